@@ -1,0 +1,1 @@
+"""From one agent's stored records to its recommendation, as pure functions."""

@@ -1,0 +1,1 @@
+"""Reports the structure of model calls to a toolpin collector."""

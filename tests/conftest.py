@@ -1,0 +1,43 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+REAL_TRAFFIC = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-programs", action="store_true", help="fail, not skip, when a test's program is absent")
+
+
+@pytest.fixture(scope="session")
+def program(request):
+    """Find an external program by name, or skip the test and name it."""
+
+    def find(name):
+        path = shutil.which(name)
+        if path is None:
+            give_up = pytest.fail if request.config.getoption("--require-programs") else pytest.skip
+            give_up(f"needs the program {name}")
+        return path
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def real_traffic():
+    """Public recordings, which are read in place and are not part of the project."""
+    if not REAL_TRAFFIC.is_dir():
+        pytest.skip("needs the public recordings in ../shared/data")
+    return REAL_TRAFFIC
+
+
+@pytest.fixture(autouse=True)
+def _without_the_developers_settings(monkeypatch):
+    for name in [name for name in os.environ if name.startswith("TOOLPIN_")]:
+        monkeypatch.delenv(name)

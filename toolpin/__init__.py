@@ -1,0 +1,1 @@
+"""Command line, settings, server assembly, schedule and demo traffic."""

@@ -1,0 +1,98 @@
+"""Token counts without a tokenizer: linear in characters and punctuation, for each family of models.
+
+`benchmarks/definition_tokens.py` fits the coefficients and measures the errors.
+"""
+
+import re
+import string
+from functools import lru_cache
+from typing import NamedTuple
+
+CLAUDE = "claude"
+"""Claude 4.7 and later."""
+OLDER_CLAUDE = "older_claude"
+OPENAI = "openai"
+OTHER = "other"
+
+
+class Rates(NamedTuple):
+    """Tokens for each byte of UTF-8, extra tokens for each punctuation mark, and tokens for each piece of text."""
+
+    byte: float
+    mark: float
+    piece: float = 0.0
+
+
+DEFINITION_RATES = {
+    CLAUDE: Rates(0.3, 0.5),
+    OLDER_CLAUDE: Rates(0.23, 0.4),
+    OPENAI: Rates(0.2, 0.2, 5),
+    OTHER: Rates(0.2, 0.3),
+}
+TEXT_RATES = {
+    CLAUDE: Rates(0.3, 0.5),
+    OLDER_CLAUDE: Rates(0.23, 0.4),
+    OPENAI: Rates(0.2, 0.3),
+    OTHER: Rates(0.2, 0.3),
+}
+_RELATIVE_ERRORS = {CLAUDE: 0.1, OLDER_CLAUDE: 0.2, OPENAI: 0.25, OTHER: 0.4}
+_SEARCH_TOOL_TOKENS = {CLAUDE: 300.0, OLDER_CLAUDE: 185.0, OPENAI: 340.0, OTHER: 300.0}
+
+_MARKS = string.punctuation.encode()
+_CLAUDE_NAME = re.compile(r"claude|opus|sonnet|haiku|fable|mythos")
+# One digit each, so that a date such as 20250514 is not read as a version.
+_VERSION = re.compile(r"(?<![\dv:])(\d)(?:[-._](\d))?(?![\dm])")
+_OPENAI_NAME = re.compile(r"gpt|codex|(?:^|[/.:])o\d(?:$|-)")
+# OpenAI shows the model a signature in place of the schema, so the schema's own vocabulary costs nothing.
+_SCHEMA_SYNTAX = re.compile(
+    r'"required":\[[^\]]*\]|"additionalProperties":\w+|"(?:\$schema|title)":"[^"]*"|"type":"object"'
+    r'|"(?:type|description|properties|items|enum|anyOf)":|"'
+)
+
+
+@lru_cache(maxsize=1024)
+def family_of(model: str | None) -> str:
+    """The tokenizer family of a model id, in any host's spelling."""
+    name = (model or "").lower()
+    if claude := _CLAUDE_NAME.search(name):
+        version = _VERSION.search(name, claude.start())
+        return OLDER_CLAUDE if version and (int(version[1]), int(version[2] or 0)) < (4, 7) else CLAUDE
+    return OPENAI if _OPENAI_NAME.search(name) else OTHER
+
+
+def estimate_definition(name: str, description: str | None, parameters: str | None, family: str) -> float:
+    """Tokens that one loaded tool adds to a prompt. `parameters` is its input schema as compact JSON."""
+    return _tokens(definition_text(name, description, parameters, family), DEFINITION_RATES[family])
+
+
+def estimate_text(text: str, family: str) -> float:
+    """Tokens of plain text, such as the name and description that a deferred tool leaves visible."""
+    return _tokens(text, TEXT_RATES[family])
+
+
+def relative_error(family: str) -> float:
+    """Half the width of a 90% range for a catalog's total, as a share of the estimate."""
+    return _RELATIVE_ERRORS[family]
+
+
+def search_tool_tokens(family: str) -> float:
+    """Tokens that the provider's hosted search tool adds to every prompt."""
+    return _SEARCH_TOOL_TOKENS[family]
+
+
+def definition_text(name: str, description: str | None, parameters: str | None, family: str) -> str:
+    """Roughly the text that the provider puts in the prompt for a tool."""
+    if family == OPENAI:
+        return f"{name} {description or ''} {_SCHEMA_SYNTAX.sub('', parameters or '')}"
+    return f'{{"name":"{name}","description":"{description or ""}","input_schema":{parameters or "{}"}}}'
+
+
+def measure(text: str) -> tuple[int, int]:
+    """Bytes and punctuation marks. Bytes, because scripts that need more of them also need more tokens."""
+    data = text.encode(errors="replace")
+    return len(data), len(data) - len(data.translate(None, _MARKS))
+
+
+def _tokens(text: str, rates: Rates) -> float:
+    size, marks = measure(text)
+    return rates.byte * size + rates.mark * marks + rates.piece

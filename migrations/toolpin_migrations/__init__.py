@@ -1,1 +1,13 @@
-"""Alembic migrations for the store."""
+"""Alembic migrations for the store. A released revision never changes; new columns are nullable."""
+
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from sqlalchemy import Connection
+
+
+def upgrade(connection: Connection) -> None:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
+    command.upgrade(config, "head")

@@ -1,0 +1,25 @@
+"""A number that says how sure it is."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+Basis = Literal["measured", "estimated", "assumed"]
+_STRONGEST_FIRST: tuple[Basis, ...] = ("measured", "estimated", "assumed")
+
+
+class Figure(Struct, frozen=True):
+    """A value with its 90% range."""
+
+    value: float
+    low: float
+    high: float
+    basis: Basis
+
+    def times(self, factor: float) -> "Figure":
+        low, high = sorted((self.low * factor, self.high * factor))
+        return Figure(self.value * factor, low, high, self.basis)
+
+
+def weakest(*bases: Basis) -> Basis:
+    return max(bases, key=_STRONGEST_FIRST.index)

@@ -1,0 +1,88 @@
+"""The choices that shape a recommendation and cannot be measured."""
+
+from datetime import date
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+Preset = Literal["balanced", "latency", "cost", "context"]
+Rate = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+# Dollars for a second of waiting, and for a million definition tokens in context.
+PRESETS: dict[Preset, tuple[float, float]] = {
+    "balanced": (0.01, 1.0),
+    "latency": (0.1, 0.0),
+    "cost": (0.0, 0.0),
+    "context": (0.001, 10.0),
+}
+
+
+class Price(BaseModel):
+    """Dollars for a million tokens. Cache rates that are left out follow the provider's usual multiples of `input`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    input: Rate
+    output: Rate
+    cache_read: Rate | None = None
+    cache_write: Rate | None = None
+    cache_write_long: Rate | None = None
+
+
+class AgentPolicy(BaseModel):
+    """What can be set for the fleet and overridden for one agent."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    optimize: Preset = "balanced"
+    usd_per_second: Rate | None = None
+    context_usd_per_mtok: Rate | None = None
+    max_pins: Annotated[int, Field(ge=0, le=20)] = 5
+    min_sessions: Annotated[int, Field(ge=2)] = 20
+    must_pin: list[str] = []
+    never_pin: list[str] = []
+    accuracy_falling: bool = False
+    loads_all: bool = False
+    team: str | None = None
+    hold_until: date | None = None
+    hold_reason: str | None = None
+    min_weekly_gain: Rate = 1.0
+
+    @model_validator(mode="after")
+    def _pins_agree(self) -> Self:
+        if both := set(self.must_pin) & set(self.never_pin):
+            raise ValueError(f"{min(both)} is in both must_pin and never_pin")
+        return self
+
+    @property
+    def second_rate(self) -> float:
+        return PRESETS[self.optimize][0] if self.usd_per_second is None else self.usd_per_second
+
+    @property
+    def context_rate(self) -> float:
+        """Dollars for one definition token in one request."""
+        per_million = PRESETS[self.optimize][1] if self.context_usd_per_mtok is None else self.context_usd_per_mtok
+        return per_million / 1e6
+
+
+class Policy(AgentPolicy):
+    prices: dict[str, Price] = {}
+    agents: dict[str, AgentPolicy] = {}
+    max_replay_requests: Annotated[int, Field(ge=100)] = 100_000
+
+    def for_agent(self, agent: str) -> Self:
+        """A subagent takes its parent's team, unless it has its own."""
+        overrides: dict[str, Any] = {}
+        if (parent := self.agents.get(agent.rpartition("/")[0])) and parent.team:
+            overrides["team"] = parent.team
+        if own := self.agents.get(agent):
+            overrides |= own.model_dump(exclude_unset=True)
+        return self.model_copy(update=overrides)
+
+    def optimizing(self, preset: Preset | None) -> Self:
+        """With a preset asked for on the spot, which beats every rate in the settings."""
+        if preset is None:
+            return self
+        rates = {"optimize": preset, "usd_per_second": None, "context_usd_per_mtok": None}
+        agents = {name: own.model_copy(update=rates) for name, own in self.agents.items()}
+        return self.model_copy(update={**rates, "agents": agents})

@@ -1,0 +1,185 @@
+"""The one result that the terminal, JSON, reports and metrics render. Keys may be added, never renamed."""
+
+from datetime import date, datetime
+
+from msgspec import UNSET, Struct, UnsetType
+
+from toolpin_analysis.activity import Activity
+from toolpin_analysis.comparison import Verification
+from toolpin_analysis.evidence import Strategy
+from toolpin_analysis.figure import Figure
+from toolpin_collector.batch import Ingest
+from toolpin_collector.records import PinUnit, ToolKind
+
+
+class Reason(Struct, frozen=True):
+    code: str
+    text: str
+
+
+class Tokens(Struct, frozen=True):
+    uncached: int | None
+    cache_read: int | None
+    cache_write: int | None
+    output: int | None
+
+
+class ToolUse(Struct, frozen=True):
+    name: str
+    calls: int
+    sessions: int
+    definition_tokens: Figure | None
+    failed: int | None
+    deferred: bool | None  # in the setup now in use
+    in_catalog: bool  # offered in the setup now in use
+    kind: ToolKind
+    pin_unit: PinUnit
+    server: str | None
+    member: str | None
+
+
+class SearchUse(Struct, frozen=True):
+    count: int
+    empty: int
+    fruitless: int
+    seconds: Figure | None  # the median for one search
+    seconds_p90: Figure | None
+    timed: int
+
+
+class Outlook(Struct, frozen=True):
+    """What a setup does to context, money and time."""
+
+    first_prompt_tokens: Figure | None  # median over sessions
+    definition_tokens: Figure | None  # in context, mean over requests
+    cost_usd: Figure | None  # this and the next two: mean over sessions
+    searches: Figure | None
+    search_seconds: Figure | None
+
+
+class Strategies(Struct, frozen=True):
+    current: Outlook
+    load_all: Outlook
+    search: Outlook
+    pinned: Outlook  # search with verdict.pins
+    servers: Outlook | None = None  # search with verdict.servers
+
+
+class Saving(Struct, frozen=True):
+    """The current setup minus another, so a loss is negative. `score` ranks and is never shown as money."""
+
+    cost_usd: Figure | None
+    search_seconds: Figure | None
+    context_tokens: Figure | None  # definition tokens, summed over requests
+    score: Figure | None
+
+
+class CurvePoint(Struct, frozen=True):
+    """Search with the best `pins` tools pinned."""
+
+    pins: int
+    tools: list[str]
+    definition_tokens: float
+    search_seconds: float
+    cost_usd: float | None
+
+
+class Guidance(Struct, frozen=True):
+    strategy: Strategy
+    reasons: list[Reason]
+
+
+class Hold(Struct, frozen=True):
+    until: date
+    reason: str | None
+
+
+class Verdict(Struct, frozen=True):
+    strategy: Strategy
+    change: bool
+    pins: list[str]  # with `change` false under search, the pins in use
+    servers: list[str] | None  # null unless the host pins whole servers
+    reasons: list[Reason]
+    summary: str  # one plain sentence
+    current_strategy: Strategy
+    current_pins: list[str]  # empty unless the current strategy is search
+    current_servers: list[str] | None
+    flips_at_usd_per_second: float | None
+    hold: Hold | None  # only while it lasts
+
+
+class Finding(Struct, frozen=True):
+    code: str
+    text: str
+    tools: list[str]
+    action: str
+    evidence: dict[str, float | str | None] = {}
+    cost: Saving | None = None  # what fixing it would save, for a mean session
+
+
+class Gap(Struct, frozen=True):
+    """Something the source lacks."""
+
+    code: str
+    text: str
+    weakens: str
+    remedy: str
+
+
+class Config(Struct, frozen=True):
+    target: str
+    language: str
+    snippet: str
+    notes: list[str] = []
+
+
+class AgentResult(Struct, frozen=True, kw_only=True):
+    agent: str
+    team: str | None
+    host: str
+    provider: str | None
+    api: str | None
+    model: str | None
+    first_seen: datetime
+    last_seen: datetime
+    sessions: int
+    requests: int
+    replayed_sessions: int
+    tokens: Tokens
+    tools: list[ToolUse]  # most called first
+    most_used: list[str]
+    search: SearchUse
+    strategies: Strategies
+    guidance: Guidance
+    verdict: Verdict
+    saving: Saving | None  # of the advised change, for a mean session; null without one
+    weekly_saving: Saving | None  # the same for a week of traffic; null too when the traffic spans under a day
+    worth_alerting: bool  # a change is advised, is not on hold, and passes min_weekly_gain
+    curve: list[CurvePoint]
+    activity: Activity
+    findings: list[Finding] = []
+    gaps: list[Gap] = []
+    configs: list[Config] = []  # the targets that fit this agent, the best fit first
+    verification: Verification | None = None
+
+
+class Result(Struct, kw_only=True):
+    schema: int = 1
+    ingest: Ingest | UnsetType = UNSET
+    analyzed_at: datetime
+    since: datetime | None = None
+    until: datetime | None = None
+    generated: bool = False  # the traffic is the demo's
+    notes: list[str] = []
+    agents: list[AgentResult] = []  # the largest weekly gain first
+
+
+class WhatIf(Struct, frozen=True, kw_only=True):
+    agent: str
+    strategy: Strategy
+    pins: list[str]
+    current: Outlook
+    proposed: Outlook
+    saving: Saving
+    summary: str
+    notes: list[str] = []

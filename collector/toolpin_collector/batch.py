@@ -1,0 +1,56 @@
+"""What one read yields and one commit stores, and the account of it that users get."""
+
+import msgspec
+from msgspec import Struct
+
+from toolpin_collector.records import Catalog, Definition, Listing, Record
+
+
+class Rejection(Struct, frozen=True):
+    where: str
+    reason: str
+
+
+class Ingest(Struct):
+    """`accepted` and `duplicates` count model requests. `skipped` counts input that is no model request."""
+
+    accepted: int = 0
+    duplicates: int = 0
+    rejected: list[Rejection] = []
+    skipped: int = 0
+    skipped_files: int = 0
+
+    def add(self, other: "Ingest") -> None:
+        self.accepted += other.accepted
+        self.duplicates += other.duplicates
+        self.rejected += other.rejected
+        self.skipped += other.skipped
+        self.skipped_files += other.skipped_files
+
+
+class Batch(Struct, omit_defaults=True):
+    records: list[Record] = []
+    catalogs: dict[str, Catalog] = {}
+    definitions: dict[str, Definition] = {}
+    listings: list[Listing] = []
+    rejected: list[Rejection] = []
+    skipped: int = 0
+    skipped_files: int = 0
+
+    def add(self, record: Record) -> None:
+        """Raises `msgspec.ValidationError`, naming the field, for a value past the limits in `records`."""
+        self.records.append(_RECORD.decode(msgspec.json.encode(record)))
+
+    def add_catalog(self, catalog: Catalog, definitions: list[Definition]) -> str:
+        if catalog.id not in self.catalogs:
+            checked = msgspec.json.decode(msgspec.json.encode((catalog, definitions)), type=_CATALOG)
+            self.catalogs[catalog.id] = checked[0]
+            self.definitions.update((definition.id, definition) for definition in checked[1])
+        return catalog.id
+
+    def reject(self, where: str, reason: str) -> None:
+        self.rejected.append(Rejection(where, reason))
+
+
+_RECORD = msgspec.json.Decoder(Record)
+_CATALOG = tuple[Catalog, list[Definition]]

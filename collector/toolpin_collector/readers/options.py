@@ -1,0 +1,36 @@
+"""What a user can tell the readers."""
+
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from toolpin_collector.records import NAMED_BY_DEFAULT, NAMED_BY_LOG, NAMED_BY_USER
+
+
+@dataclass(frozen=True)
+class NamingRule:
+    """Traffic whose `field` matches the shell-style `match` belongs to `agent`.
+
+    `field` is `repository`, `key_alias`, `tag`, or the name of a resource attribute such as `service.name`.
+    """
+
+    field: str
+    match: str
+    agent: str
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    agent: str | None = None
+    keep_queries: bool = False
+    naming: tuple[NamingRule, ...] = ()
+
+    def name_agent(
+        self, sent: str | None = None, logged: str | None = None, facts: dict[str, list[str]] | None = None
+    ) -> tuple[str, int]:
+        """The agent and its `Record.naming`: `--agent`, the sender's name, a rule on `facts`, then the log's own."""
+        if chosen := self.agent or sent:
+            return chosen, NAMED_BY_USER
+        for rule in self.naming:
+            if any(fnmatchcase(value, rule.match) for value in (facts or {}).get(rule.field, ())):
+                return rule.agent, NAMED_BY_USER
+        return (logged, NAMED_BY_LOG) if logged else ("default", NAMED_BY_DEFAULT)

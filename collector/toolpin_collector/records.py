@@ -1,0 +1,178 @@
+"""What readers make of every format. No field can hold a prompt, a reply, an argument, a result or a secret.
+
+Unknown is None, never zero. These shapes are also the body of `POST /v1/records`, so fields may only be added.
+"""
+
+from typing import Annotated, Literal
+
+import msgspec
+import xxhash
+from msgspec import Meta, Struct
+
+MAX_NAME_LENGTH = 256
+MAX_ID_LENGTH = 1024
+MAX_QUERY_LENGTH = 500
+MAX_DEFERRED_TOOLS = 10_000
+MAX_TOOLS = 12_000
+LAST_EPOCH_SECOND = 4_102_444_800  # the year 2100
+
+Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)]
+Id = Annotated[str, Meta(min_length=1, max_length=MAX_ID_LENGTH)]
+Query = Annotated[str, Meta(max_length=MAX_QUERY_LENGTH)]
+Names = Annotated[list[Name], Meta(max_length=MAX_TOOLS)]
+Count = Annotated[int, Meta(ge=0, le=10**12)]
+Seconds = Annotated[float, Meta(ge=0, le=10**7)]
+Instant = Annotated[float, Meta(ge=0, le=LAST_EPOCH_SECOND)]
+
+Host = Literal["api", "claude-code", "copilot", "codex"]
+Api = Literal["messages", "responses", "chat", "converse"]
+ErrorKind = Literal["all_deferred", "deferred_cache_control", "missing_reference", "other"]
+PinUnit = Literal["tool", "server", "none"]
+ToolKind = Literal[
+    "function",  # defined by the application or an MCP server
+    "builtin",  # a coding client's own
+    "provider",  # run or defined by the provider, such as web search
+    "search",  # the tool search tool
+    "toolset",  # a server whose members the request does not list; `deferred` is their default
+    "namespace",  # a group's own name and description, which stay visible when its members are deferred
+]
+
+NAMED_BY_DEFAULT, NAMED_BY_LOG, NAMED_BY_USER = 0, 1, 2
+
+
+def content_id(content: object) -> str:
+    return xxhash.xxh3_64_hexdigest(msgspec.json.encode(content, order="sorted"))
+
+
+class Definition(Struct, frozen=True, omit_defaults=True):
+    """What a model reads about one tool. `parameters` is the input schema as compact JSON."""
+
+    id: Id
+    name: Name
+    description: str | None = None
+    parameters: str | None = None
+
+    @classmethod
+    def of(cls, name: str, description: str | None, schema: object) -> "Definition":
+        parameters = None if schema is None else msgspec.json.encode(schema).decode()
+        return cls(content_id([name, description, schema]), name, description, parameters)
+
+
+class Entry(Struct, frozen=True, omit_defaults=True):
+    """One tool in a catalog. `name` is unique in the agent; `member` is its short name within `server`."""
+
+    name: Name
+    kind: ToolKind = "function"
+    unit: PinUnit = "tool"
+    server: Name | None = None
+    member: Name | None = None
+    definition: Id | None = None
+    deferred: bool | None = None
+    cache_marker: bool = False
+    tokens: Count | None = None  # only where the provider or client counted them
+
+
+class Catalog(Struct, frozen=True, omit_defaults=True):
+    """A tool list in the order sent. It is `partial` when the agent has other tools that the log does not show."""
+
+    id: Id
+    entries: Annotated[list[Entry], Meta(max_length=MAX_TOOLS)]
+    partial: bool = False
+
+    @classmethod
+    def of(cls, entries: list[Entry], partial: bool = False) -> "Catalog":
+        return cls(content_id([entries, partial]), entries, partial)
+
+
+class Listing(Struct, frozen=True):
+    """An MCP server's own `tools/list`. It supplies definitions, matched on `Entry.member`, where a log has names."""
+
+    server: Name
+    catalog: Id
+
+
+class Call(Struct, omit_defaults=True):
+    name: Name
+    id: Id | None = None
+    server: Name | None = None
+    failed: bool | None = None
+
+
+class Search(Struct, omit_defaults=True):
+    """One lookup. `found` is None until its result is seen, which for a client-side search may be a later record."""
+
+    server_side: bool
+    id: Id | None = None
+    found: Names | None = None
+    query: Query | None = None
+    seconds: Seconds | None = None  # from block times in a stream; a search-only request is timed by its latency
+    beside: bool = False  # server-side, in the same pass as an earlier search, so it adds no round trip
+
+
+class Outcome(Struct, omit_defaults=True):
+    """What came back for the call or search `id` of another record. With `found`, that call was a search."""
+
+    id: Id | None = None
+    name: Name | None = None
+    server: Name | None = None
+    failed: bool | None = None
+    found: Names | None = None
+    query: Query | None = None
+
+
+class Record(Struct, omit_defaults=True, kw_only=True):
+    """One sighting of a model request, or of something that completes requests.
+
+    A `totals` record holds a session's true token counts and model time for one model; those of a session add up,
+    and override its requests. A `context` record holds what a log tells apart from the request: `outcomes` from a
+    tool span or event, or the session and catalog from an enclosing span. An outcome with a name and no matching
+    call counts as a call of the request before it.
+    """
+
+    id: Id  # the response id, else the request id, else a hash of content and start
+    agent: Name
+    source: Name  # the reader's format
+    kind: Literal["request", "totals", "context"] = "request"
+    request_id: Id | None = None  # joins copies from a source that has only this id
+    naming: Annotated[int, Meta(ge=0, le=2)] = NAMED_BY_DEFAULT  # of copies under two agents, the higher wins
+
+    session: Id | None = None  # explicit
+    session_key: Id | None = None  # derived from content, the last resort
+    previous: Id | None = None  # the response that this one continues
+    trace: Id | None = None
+    span: Id | None = None
+    parent_span: Id | None = None
+    step: Count | None = None  # position in the session, where times cannot give it
+
+    host: Host = "api"
+    provider: Name | None = None  # anthropic, openai, ...
+    platform: Name | None = None  # bedrock, vertex, azure
+    api: Api | None = None
+    model: Name | None = None
+
+    start: Instant | None = None
+    latency: Seconds | None = None
+    ttft: Seconds | None = None
+    status: Annotated[int, Meta(ge=0, le=999)] | None = None
+    error: ErrorKind | None = None
+    error_tool: Name | None = None
+
+    uncached: Count | None = None
+    cache_read: Count | None = None
+    cache_write: Count | None = None  # all lifetimes
+    cache_write_long: Count | None = None  # the part of `cache_write` with the long lifetime
+    output: Count | None = None
+    first_pass: Count | None = None  # prompt tokens of the first pass, where usage sums several
+    cache_scope: Literal["none", "prefix", "conversation"] | None = None  # what the request asked to have cached
+
+    catalog: Id | None = None
+    inherits: bool = False  # the tools are those of `previous`
+    supplied: Id | None = None  # a catalog of tools defined outside the tool list: listings, additions, search output
+    loaded: Names = []  # deferred tools already in context by this request's history
+    deferred_count: Count | None = None  # the client's own count of deferred tools
+    definition_tokens: Count | None = None  # the client's own count of loaded definitions
+
+    calls: list[Call] = []
+    searches: list[Search] = []
+    outcomes: list[Outcome] = []
+    gaps: Names = []  # what the source lost: attributes_dropped, defer_flag, mcp_names_hidden, calls_hidden

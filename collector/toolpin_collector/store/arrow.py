@@ -1,0 +1,27 @@
+"""Arrow in and out of a SQLAlchemy connection, whose own row-by-row path is a hundred times slower."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, cast
+
+import pyarrow as pa
+from duckdb import DuckDBPyConnection
+from sqlalchemy import Connection
+
+
+def _driver(connection: Connection) -> DuckDBPyConnection:
+    return cast(DuckDBPyConnection, connection.connection.driver_connection)
+
+
+@contextmanager
+def as_table(connection: Connection, name: str, table: pa.Table) -> Iterator[None]:
+    _driver(connection).register(name, table)
+    try:
+        yield
+    finally:
+        _driver(connection).unregister(name)
+
+
+def fetch(connection: Connection, sql: str, **values: Any) -> pa.Table:
+    """Runs `sql`, whose parameters are written `$name`."""
+    return _driver(connection).execute(sql, values).to_arrow_table()

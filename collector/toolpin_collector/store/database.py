@@ -1,0 +1,55 @@
+"""Opening the store."""
+
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+import duckdb
+from alembic.util import CommandError
+from sqlalchemy import URL, create_engine
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.pool import QueuePool
+
+from toolpin_collector.errors import UserError
+from toolpin_collector.store.documents import Documents
+from toolpin_collector.store.reading import Reader
+from toolpin_collector.store.writing import Writer
+from toolpin_migrations import upgrade
+
+
+class Store:
+    """One process holds the file. Any thread may use `writer`, `reader` and `documents`."""
+
+    def __init__(self, path: Path, memory_limit: str = "1GB") -> None:
+        self.path = path
+        options = {"autoinstall_known_extensions": False, "memory_limit": memory_limit}
+        self.engine = create_engine(
+            URL.create("duckdb", database=str(path.absolute())), connect_args={"config": options}, poolclass=QueuePool
+        )
+        try:
+            with self.engine.begin() as connection:
+                upgrade(connection)
+        except (DBAPIError, duckdb.Error, CommandError) as error:
+            self.close()
+            raise UserError(_why_not_opened(path, error)) from error
+        self.writer = Writer(self.engine)
+        self.reader = Reader(self.engine)
+        self.documents = Documents(self.engine)
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self.close()
+
+
+def _why_not_opened(path: Path, error: Exception) -> str:
+    cause = str(getattr(error, "orig", error)).splitlines()[0]
+    if isinstance(error, CommandError):
+        return f"{path} was written by a newer toolpin or by another program: upgrade toolpin, or name another file."
+    if "lock" in cause:
+        return f"Another process holds {path}: if it is `toolpin serve`, use --url in place of --db, or else stop it."
+    return f"Cannot open {path} as a toolpin store ({cause}): name another file with --db."

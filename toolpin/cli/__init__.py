@@ -1,0 +1,44 @@
+"""The command line: one module a command. Each imports what it needs when it runs, so `--help` answers at once."""
+
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+
+import typer
+
+from toolpin_collector.errors import UserError
+
+COMMANDS = (
+    "demo",
+    "analyze",
+    "import_",
+    "recommend",
+    "whatif",
+    "config",
+    "report",
+    "catalog",
+    "serve",
+    "export",
+    "backup",
+    "prune",
+)
+
+app = typer.Typer(
+    help="Reads an LLM agent's traffic and says which tools to pin and when to use tool search.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.callback()(lambda: None)
+for name in COMMANDS:
+    if find_spec(f"toolpin.cli.{name}"):
+        app.command(name.rstrip("_"))(import_module(f"toolpin.cli.{name}").command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="toolpin")
+    except UserError as error:
+        print(error, file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,67 @@
+"""Settings, from flags, `TOOLPIN_*` variables and `toolpin.toml`, in that order."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
+
+from toolpin_analysis.policy import Policy
+from toolpin_collector.errors import UserError
+from toolpin_collector.readers.options import NamingRule, ReadOptions
+
+Positive = Annotated[int, Field(gt=0)]
+Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+
+
+class Settings(BaseSettings, Policy):
+    model_config = SettingsConfigDict(env_prefix="TOOLPIN_", env_ignore_empty=True, extra="forbid")
+
+    db: Path = Path("toolpin.duckdb")
+    url: str | None = None
+    window_days: Positive = 28
+    keep_queries: bool | None = None
+    naming: list[NamingRule] = []
+
+    host: str = "127.0.0.1"
+    port: Annotated[int, Field(ge=0, le=65535)] = 8741
+    ingest_token: SecretStr | None = None
+    read_token: SecretStr | None = None
+    allow_unauthenticated: bool = False
+    max_agents: Positive = 1000
+    analysis_minutes: Annotated[float, Field(gt=0)] = 15
+    retention_days: Positive | None = None
+    parquet: list[Path] = []
+    spark: str | None = None
+
+    report_day: Weekday = "mon"
+    report_hour: Annotated[int, Field(ge=0, le=23)] = 8
+    report_timezone: ZoneInfo = ZoneInfo("UTC")
+    report_to: list[SecretStr] = []
+    team_report_to: dict[str, list[SecretStr]] = {}
+
+    def read_options(self, agent: str | None = None, temporary_store: bool = False) -> ReadOptions:
+        keep_queries = temporary_store if self.keep_queries is None else self.keep_queries
+        return ReadOptions(agent, keep_queries, tuple(self.naming))
+
+
+def load_settings(**flags: Any) -> Settings:
+    """Flags that were not given are None."""
+    named = os.environ.get("TOOLPIN_CONFIG")
+    path = Path(named or "toolpin.toml")
+    try:
+        from_file = tomllib.loads(path.read_text("utf-8-sig")) if named or path.exists() else {}
+        given = {name: value for name, value in flags.items() if value is not None}
+        return Settings(**{**from_file, **EnvSettingsSource(Settings)(), **given})
+    except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        raise UserError(f"Cannot read the settings in {path}: {error}.") from error
+    except SettingsError as error:
+        raise UserError(f"A TOOLPIN_ variable for a list or table must hold JSON: {error}.") from error
+    except ValidationError as error:
+        problem = error.errors()[0]
+        cause = "there is no such setting" if problem["type"] == "extra_forbidden" else problem["msg"]
+        place = ".".join(map(str, problem["loc"])) or "pins"
+        raise UserError(f"Fix the setting {place} (in a flag, a TOOLPIN_ variable or {path}): {cause}.") from error

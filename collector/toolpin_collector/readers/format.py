@@ -1,0 +1,63 @@
+"""What a log format provides, so that files, folders, standard input and `--watch` work for it."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import msgspec
+
+from toolpin_collector.batch import Batch
+from toolpin_collector.readers.options import ReadOptions
+
+Json = dict[str, Any]
+
+
+class Unreadable(ValueError):
+    """A document is rejected. The message gives the cause, and never quotes the document."""
+
+
+class UnknownKind(Exception):
+    """A document of a kind that the reader has never heard of. Clients add kinds often, so it is no fault."""
+
+
+# What reading a misshapen document can raise. Whoever calls a reader turns these into a rejection with `reason_for`.
+BAD_INPUT = (ValueError, msgspec.MsgspecError, TypeError, AttributeError, LookupError, ArithmeticError, RecursionError)
+
+
+class Reader(Protocol):
+    """Reads the documents of one file, in order. The batch may differ from call to call."""
+
+    def read(self, document: bytes, where: str, batch: Batch) -> None:
+        """Reads one JSON object: a line, an item of an array or a whole file.
+
+        Raises one of `BAD_INPUT` to have it rejected whole. A part of it is rejected with `batch.reject(where, ...)`.
+        """
+
+    def flush(self, batch: Batch) -> None:
+        """Adds what is held back. Called at the end of the file; under `--watch`, more may be read afterwards."""
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str  # as users know it, for messages
+    recognises: Callable[[Json], bool]  # whether this parsed object is surely of this format
+    open: Callable[[ReadOptions, Path | None], Reader]  # the path is None for standard input
+    # Whether a file that is not JSON and starts with these bytes is of this format. It is then read as one document.
+    recognises_binary: Callable[[bytes], bool] | None = None
+
+
+def reason_for(error: BaseException) -> str:
+    """The cause of a rejection. Python's own messages may quote the input, so they are never passed on."""
+    if isinstance(error, Unreadable):
+        return str(error)
+    if isinstance(error, msgspec.ValidationError):
+        return "a field is out of range or has the wrong type: " + re.sub(r"value '.*'", "value", str(error))
+    if isinstance(error, msgspec.DecodeError):
+        return "the JSON is cut off" if "truncated" in str(error) else str(error).replace("JSON is", "the JSON is")
+    if isinstance(error, UnicodeError):
+        return "the text is not valid UTF-8"
+    if isinstance(error, RecursionError):
+        return "the JSON is nested too deeply"
+    return "a field is missing or has the wrong type"

@@ -1,0 +1,13 @@
+"""Every format that files are tried against. To add one, write its module and list its `FORMAT` here."""
+
+from toolpin_collector.readers.format import Format, Json
+
+FORMATS: tuple[Format, ...] = ()
+
+
+def recognise(document: Json) -> Format | None:
+    return next((candidate for candidate in FORMATS if candidate.recognises(document)), None)
+
+
+def recognise_binary(head: bytes) -> Format | None:
+    return next((each for each in FORMATS if each.recognises_binary and each.recognises_binary(head)), None)

@@ -16,27 +16,29 @@ OTHER = "other"
 
 
 class Rates(NamedTuple):
-    """Tokens for each byte of UTF-8, extra tokens for each punctuation mark, and tokens for each piece of text."""
+    """Tokens for each byte of UTF-8, and extra tokens for each punctuation mark."""
 
     byte: float
     mark: float
-    piece: float = 0.0
 
 
 DEFINITION_RATES = {
-    CLAUDE: Rates(0.3, 0.5),
-    OLDER_CLAUDE: Rates(0.23, 0.4),
-    OPENAI: Rates(0.2, 0.2, 5),
-    OTHER: Rates(0.2, 0.3),
+    CLAUDE: Rates(0.319, 0.388),
+    OLDER_CLAUDE: Rates(0.188, 0.455),
+    OPENAI: Rates(0.207, 0.599),
+    # Open models mostly see the JSON itself, through a vocabulary like o200k.
+    OTHER: Rates(0.203, 0.130),
 }
 TEXT_RATES = {
-    CLAUDE: Rates(0.3, 0.5),
-    OLDER_CLAUDE: Rates(0.23, 0.4),
-    OPENAI: Rates(0.2, 0.3),
-    OTHER: Rates(0.2, 0.3),
+    # Older Claude's rates and 30%, which is Anthropic's figure for the new tokenizer.
+    CLAUDE: Rates(0.267, 0.865),
+    OLDER_CLAUDE: Rates(0.205, 0.665),
+    OPENAI: Rates(0.188, 0.610),
+    OTHER: Rates(0.188, 0.610),
 }
-_RELATIVE_ERRORS = {CLAUDE: 0.1, OLDER_CLAUDE: 0.2, OPENAI: 0.25, OTHER: 0.4}
-_SEARCH_TOOL_TOKENS = {CLAUDE: 300.0, OLDER_CLAUDE: 185.0, OPENAI: 340.0, OTHER: 300.0}
+# From the held-out errors in docs/accuracy.md. Nothing could be counted for OTHER, so its figure is a guess.
+_RELATIVE_ERRORS = {CLAUDE: 0.10, OLDER_CLAUDE: 0.30, OPENAI: 0.35, OTHER: 0.45}
+_SEARCH_TOOL_TOKENS = {CLAUDE: 355.0, OLDER_CLAUDE: 205.0, OPENAI: 340.0, OTHER: 300.0}
 
 _MARKS = string.punctuation.encode()
 _CLAUDE_NAME = re.compile(r"claude|opus|sonnet|haiku|fable|mythos")
@@ -95,4 +97,4 @@ def measure(text: str) -> tuple[int, int]:
 
 def _tokens(text: str, rates: Rates) -> float:
     size, marks = measure(text)
-    return rates.byte * size + rates.mark * marks + rates.piece
+    return rates.byte * size + rates.mark * marks

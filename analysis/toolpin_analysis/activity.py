@@ -1,13 +1,80 @@
-"""Plain counts and timings of an agent's traffic, for metrics and alerts."""
+"""Plain counts and timings of an agent's last day beside the week before it, for metrics and alerts."""
 
+import numpy as np
 from msgspec import Struct
 
-from toolpin_analysis.evidence import Evidence
+from toolpin_analysis.evidence import Evidence, Flags
+
+RECENT_SECONDS = 86_400
+BASELINE_SECONDS = 7 * 86_400
+OPEN_SESSION_SECONDS = 600  # a session heard from this lately may yet call what its searches found
+CLOCK_SKEW_SECONDS = 600
+
+
+class SearchOutcomes(Struct, frozen=True):
+    """Each search is in one count, so the fruitless ones are `unused` and `empty` together."""
+
+    useful: int = 0
+    unused: int = 0
+    empty: int = 0
+    unknown: int = 0  # its result is not in the log, or its session may still use it
+
+
+class Period(Struct, frozen=True):
+    requests: int = 0
+    cache_hit_ratio: float | None = None
+    searches: SearchOutcomes = SearchOutcomes()
+    timed_searches: int = 0
+    search_median_seconds: float | None = None
 
 
 class Activity(Struct, frozen=True):
-    requests: int = 0
+    """Only requests with a time of their own count: the time of import says nothing about the agent."""
+
+    recent: Period = Period()
+    baseline: Period = Period()
+    last_request: float | None = None  # epoch seconds
+    longest_pause_seconds: float | None = None
 
 
 def measure_activity(evidence: Evidence, now: float) -> Activity:
-    return Activity(len(evidence.requests.session))
+    requests = evidence.requests
+    age = now - requests.time
+    dated = requests.dated & (age >= -CLOCK_SKEW_SECONDS)
+    times = np.sort(requests.time[dated])
+    if not len(times):
+        return Activity()
+    still_open = np.isin(requests.session, requests.session[dated & (age < OPEN_SESSION_SECONDS)])
+    recent = dated & (age < RECENT_SECONDS)
+    baseline = dated & ~recent & (age < RECENT_SECONDS + BASELINE_SECONDS)
+    return Activity(
+        recent=_measure_period(evidence, recent, still_open),
+        baseline=_measure_period(evidence, baseline, still_open),
+        last_request=float(times[-1]),
+        longest_pause_seconds=float(np.diff(times).max()) if len(times) > 1 else None,
+    )
+
+
+def _measure_period(evidence: Evidence, chosen: Flags, still_open: Flags) -> Period:
+    searches = evidence.searches
+    within = chosen[searches.request]
+    answered = within & searches.answered
+    useful = int((answered & ~searches.fruitless).sum())
+    empty = int((answered & searches.empty).sum())
+    unused = int((answered & searches.fruitless & ~searches.empty & ~still_open[searches.request]).sum())
+    seconds = searches.seconds[within & searches.round_trip & ~np.isnan(searches.seconds)]
+    return Period(
+        requests=int(chosen.sum()),
+        cache_hit_ratio=_cache_hit_ratio(evidence, chosen),
+        searches=SearchOutcomes(useful, unused, empty, int(within.sum()) - useful - unused - empty),
+        timed_searches=len(seconds),
+        search_median_seconds=float(np.median(seconds)) if len(seconds) else None,
+    )
+
+
+def _cache_hit_ratio(evidence: Evidence, chosen: Flags) -> float | None:
+    """The share of prompt tokens read from the cache, over the requests that report both."""
+    prompt, read = evidence.requests.prompt, evidence.requests.cache_read
+    reported = chosen & ~np.isnan(prompt + read)
+    total = prompt[reported].sum()
+    return float(read[reported].sum() / total) if total else None

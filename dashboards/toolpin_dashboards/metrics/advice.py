@@ -1,0 +1,164 @@
+"""Gauges for the last analysis. An unknown figure has no series, and the score has none at all: it is not money."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime, time, timedelta
+
+from msgspec.structs import asdict
+from prometheus_client import Metric
+
+from toolpin_analysis.activity import Period
+from toolpin_analysis.figure import Figure
+from toolpin_analysis.result import AgentResult, Result, Verdict
+
+TOP_TOOLS = 10
+MAX_PINS = 20  # an agent that defers little has hundreds of tools "pinned"
+MAX_LABEL_LENGTH = 256
+
+DESCRIPTIONS = {
+    "last_analysis_timestamp_seconds": "When the last analysis ran.",
+    "agents": "Agents in the last analysis.",
+    "generated_traffic": "1 when the traffic is the demo's.",
+    "agent_info": "An agent's team, host and model.",
+    "sessions": "Sessions in the analysis window.",
+    "catalog_tools": "Tools offered in the setup now in use, by how they are loaded.",
+    "findings": "Findings in the last analysis, by code.",
+    "strategy_info": "The strategy in use, the one recommended, and the one that vendor guidance suggests.",
+    "switch_recommended": "1 when a change between load_all and search is advised.",
+    "pin_change_recommended": "1 when search should stay but with other pins.",
+    "change_worth_alerting": "1 when the advised change passes min_weekly_gain and is not on hold.",
+    "gain_rank": "Place among the agents with an advised change; 1 gains the most in a week.",
+    "hold_until_timestamp_seconds": "When the hold on an agent's advice ends.",
+    "pin_info": "A pinned tool or server: current, recommended, or a candidate that the verdict does not advise.",
+    "weekly_saving_usd": "Billed dollars, at list price, that the advised change saves in a week.",
+    "weekly_saving_search_seconds": "Waiting for searches that the advised change saves in a week.",
+    "weekly_saving_context_tokens": "Definition tokens, summed over requests, that the advised change saves in a week.",
+    "strategy_definition_tokens": "Tool definitions in context under a strategy, mean over requests.",
+    "strategy_first_prompt_tokens": "Size of the first prompt under a strategy, median over sessions.",
+    "strategy_session_cost_usd": "Cost at list price under a strategy, mean over sessions.",
+    "strategy_session_searches": "Searches under a strategy, mean over sessions.",
+    "strategy_session_search_seconds": "Waiting for searches under a strategy, mean over sessions.",
+    "search_median_seconds": "Median wait for one search over the analysis window.",
+    "tool_calls": "Calls in the analysis window, for the most called tools.",
+    "tool_reach_ratio": "Share of sessions that call a tool, for the most called tools.",
+    "last_request_timestamp_seconds": "When the latest analysed request began.",
+    "longest_pause_seconds": "Longest time between two requests in the analysis window.",
+    "period_requests": "Requests in the last 24 hours (recent) or the 7 days before them (baseline).",
+    "period_cache_hit_ratio": "Share of prompt tokens read from the cache in a period.",
+    "period_searches": "Searches in a period, by outcome; unused and empty ones are fruitless.",
+    "period_timed_searches": "Searches with a measured wait in a period.",
+    "period_search_median_seconds": "Median measured wait for one search in a period.",
+}
+
+Sample = tuple[str, float | None, dict[str, str | None]]
+
+
+def advice_families(result: Result, max_agents: int) -> list[Metric]:
+    families = {name: Metric(f"toolpin_{name}", text, "gauge") for name, text in DESCRIPTIONS.items()}
+    for name, value, labels in _fleet(result, max_agents):
+        if value is not None:
+            known = {label: text[:MAX_LABEL_LENGTH] for label, text in labels.items() if text}
+            families[name].add_sample(f"toolpin_{name}", known, value)
+    return list(families.values())
+
+
+def _fleet(result: Result, max_agents: int) -> Iterator[Sample]:
+    yield "last_analysis_timestamp_seconds", result.analyzed_at.timestamp(), {}
+    yield "agents", len(result.agents), {}
+    yield "generated_traffic", result.generated, {}
+    agents = result.agents[:max_agents]
+    for rank, agent in enumerate((agent for agent in agents if agent.verdict.change), start=1):
+        yield "gain_rank", rank, {"agent": agent.agent}
+    for agent in agents:
+        for part in (_identity, _verdict, _savings, _strategies, _tools, _activity):
+            for name, value, labels in part(agent):
+                yield name, value, {"agent": agent.agent, **labels}
+
+
+def _identity(agent: AgentResult) -> Iterator[Sample]:
+    yield "agent_info", 1, {"team": agent.team, "host": agent.host, "provider": agent.provider, "model": agent.model}
+    yield "sessions", agent.sessions, {}
+    codes = [finding.code for finding in agent.findings]
+    for code in dict.fromkeys(codes):
+        yield "findings", codes.count(code), {"code": code}
+
+
+def _verdict(agent: AgentResult) -> Iterator[Sample]:
+    verdict = agent.verdict
+    now, advised = verdict.current_strategy, verdict.strategy
+    yield "strategy_info", 1, {"current": now, "recommended": advised, "guidance": agent.guidance.strategy}
+    yield "switch_recommended", verdict.change and advised != now, {}
+    yield "pin_change_recommended", verdict.change and advised == now, {}
+    yield "change_worth_alerting", agent.worth_alerting, {}
+    if verdict.hold:
+        ends = datetime.combine(verdict.hold.until + timedelta(days=1), time.min, UTC)
+        yield "hold_until_timestamp_seconds", ends.timestamp(), {"reason": verdict.hold.reason}
+    yield from _pins(verdict)
+
+
+def _pins(verdict: Verdict) -> Iterator[Sample]:
+    """Only what the user can apply, under a verdict of search, counts as recommended."""
+    advised = "recommended" if verdict.strategy == "search" else "candidate"
+    if verdict.servers is None:
+        sets = [("current", "tool", verdict.current_pins), (advised, "tool", verdict.pins)]
+    else:
+        sets = [("current", "server", verdict.current_servers or []), (advised, "server", verdict.servers)]
+        sets.append(("candidate", "tool", verdict.pins))
+    best = {*verdict.pins, *(verdict.servers or [])}
+    for setup, unit, names in sets:
+        # Those that stay come first, or the cut would make a kept pin look like one to add.
+        for name in sorted(names, key=lambda name: (name not in best, name))[:MAX_PINS]:
+            yield "pin_info", 1, {"setup": setup, "unit": unit, "name": name}
+
+
+def _savings(agent: AgentResult) -> Iterator[Sample]:
+    for field in ("cost_usd", "search_seconds", "context_tokens"):
+        if figure := getattr(agent.weekly_saving, field, None):
+            name = f"weekly_saving_{field.removeprefix('cost_')}"
+            for bound in ("value", "low", "high"):
+                yield name, getattr(figure, bound), {"bound": bound, "basis": figure.basis}
+
+
+def _strategies(agent: AgentResult) -> Iterator[Sample]:
+    for strategy, outlook in asdict(agent.strategies).items():
+        if outlook:
+            yield _figure("strategy_definition_tokens", outlook.definition_tokens, strategy=strategy)
+            yield _figure("strategy_first_prompt_tokens", outlook.first_prompt_tokens, strategy=strategy)
+            yield _figure("strategy_session_cost_usd", outlook.cost_usd, strategy=strategy)
+            yield _figure("strategy_session_searches", outlook.searches, strategy=strategy)
+            yield _figure("strategy_session_search_seconds", outlook.search_seconds, strategy=strategy)
+    yield _figure("search_median_seconds", agent.search.seconds)
+
+
+def _figure(name: str, figure: Figure | None, **labels: str) -> Sample:
+    return (name, figure.value, {**labels, "basis": figure.basis}) if figure else (name, None, {})
+
+
+def _tools(agent: AgentResult) -> Iterator[Sample]:
+    offered = [tool.deferred for tool in agent.tools if tool.in_catalog]
+    for state, deferred in (("loaded", False), ("deferred", True), ("unknown", None)):
+        if deferred in offered:
+            yield "catalog_tools", offered.count(deferred), {"state": state}
+    for tool in agent.tools[:TOP_TOOLS]:
+        if tool.calls:
+            yield "tool_calls", tool.calls, {"tool": tool.name}
+            yield "tool_reach_ratio", tool.sessions / agent.sessions, {"tool": tool.name}
+
+
+def _activity(agent: AgentResult) -> Iterator[Sample]:
+    activity = agent.activity
+    if activity.last_request is None:
+        return
+    yield "last_request_timestamp_seconds", activity.last_request, {}
+    yield "longest_pause_seconds", activity.longest_pause_seconds, {}
+    yield from _period("recent", activity.recent)
+    yield from _period("baseline", activity.baseline)
+
+
+def _period(name: str, period: Period) -> Iterator[Sample]:
+    yield "period_requests", period.requests, {"period": name}
+    yield "period_cache_hit_ratio", period.cache_hit_ratio, {"period": name}
+    if any((outcomes := asdict(period.searches)).values()):
+        for outcome, count in outcomes.items():
+            yield "period_searches", count, {"period": name, "outcome": outcome}
+        yield "period_timed_searches", period.timed_searches, {"period": name}
+        yield "period_search_median_seconds", period.search_median_seconds, {"period": name}

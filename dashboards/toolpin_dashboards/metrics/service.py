@@ -1,0 +1,42 @@
+"""Metrics about toolpin itself."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from prometheus_client import PROCESS_COLLECTOR, Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
+
+
+@dataclass(frozen=True, kw_only=True)
+class Health:
+    """The server's state at a scrape. Counts run from its start, and None leaves a series out."""
+
+    accepted: int
+    duplicates: int
+    rejected: int
+    queue_depth: int
+    store_bytes: int | None
+    analysis_interval_seconds: float
+    analysis_seconds: float | None = None
+    analysis_failures: int = 0
+
+
+def service_families(health: Health, started_at: float, reported_at: float | None) -> Iterator[Metric]:
+    records = CounterMetricFamily(
+        "toolpin_ingest_records", "Records received, old logs included, by what became of them.", labels=["outcome"]
+    )
+    records.add_metric(["accepted"], health.accepted)
+    records.add_metric(["duplicate"], health.duplicates)
+    records.add_metric(["rejected"], health.rejected)
+    yield records
+    yield CounterMetricFamily("toolpin_analysis_failures", "Analyses that ended in an error.", health.analysis_failures)
+    for name, description, value in (
+        ("ingest_queue_depth", "Batches waiting to be stored.", health.queue_depth),
+        ("store_size_bytes", "Size of the store on disk.", health.store_bytes),
+        ("analysis_interval_seconds", "Time between scheduled analyses.", health.analysis_interval_seconds),
+        ("analysis_duration_seconds", "Time that the last analysis took.", health.analysis_seconds),
+        ("last_report_timestamp_seconds", "When the last weekly report was made.", reported_at),
+        ("start_timestamp_seconds", "When the server started.", started_at),
+    ):
+        yield GaugeMetricFamily(f"toolpin_{name}", description, value)
+    yield from PROCESS_COLLECTOR.collect()

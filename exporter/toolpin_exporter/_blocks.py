@@ -1,0 +1,107 @@
+"""The allow-list for Anthropic content blocks, OpenAI Responses items and Chat Completions messages."""
+
+from typing import Any
+
+from toolpin_exporter._json import Json, child, kind, objects, pick
+from toolpin_exporter._tools import cut_tool, cut_tools, tool_names
+
+_IDENTIFIERS = frozenset(
+    {"type", "id", "call_id", "tool_use_id", "name", "namespace", "server_name", "server_label", "toolset_name"}
+    | {"is_error", "status", "execution"}
+)
+_CALLS = ("tool_use", "_call")
+_RESULTS = ("tool_result", "_output")
+TOOL_CARRIERS = frozenset({"tool_addition", "tool_removal", "additional_tools", "mcp_list_tools", "mcp_tool_listing"})
+
+
+def cut_block(block: Json, keep_query: bool = False) -> Json:
+    """Calls, results and tool lists keep their identifiers. Any other block keeps its type alone."""
+    block_type = kind(block)
+    if block_type.endswith(_CALLS):
+        return _cut_call(block, keep_query)
+    if block_type.endswith(_RESULTS):
+        return _cut_result(block)
+    if block_type in TOOL_CARRIERS:
+        return _cut_carrier(block)
+    kept = pick(block, ("type", "role"))
+    if changes := objects(block.get("tool_changes")):
+        kept["tool_changes"] = [_cut_carrier(change) for change in changes]
+    return kept
+
+
+def is_search_call(block: Json) -> bool:
+    if kind(block) == "server_tool_use":
+        return str(block.get("name")).startswith("tool_search_tool")
+    return kind(block) == "tool_search_call"
+
+
+def references(block: Json) -> list[Json]:
+    """The tools that an Anthropic search result, server-side or custom, loads."""
+    content = block.get("content")
+    listed = content.get("tool_references") if isinstance(content, dict) else content
+    return [pick(item, ("type", "tool_name")) for item in objects(listed) if item.get("type") == "tool_reference"]
+
+
+def cut_chat_message(message: Json) -> Json:
+    kept = pick(message, ("role", "tool_call_id"))
+    if calls := objects(message.get("tool_calls")):
+        kept["tool_calls"] = [
+            pick(call, ("id", "type"))
+            | {key: pick(call[key], ("name",)) for key in ("function", "custom") if key in call}
+            for call in calls
+        ]
+    return kept
+
+
+def _cut_call(block: Json, keep_query: bool) -> Json:
+    kept = pick(block, _IDENTIFIERS)
+    if caller := pick(block.get("caller"), ("type",)):
+        kept["caller"] = caller
+    if block.get("error"):
+        kept["error"] = "withheld"
+    if keep_query:
+        kept |= {key: _query(block[key]) for key in ("input", "arguments") if key in block}
+    return kept
+
+
+def _query(arguments: Any) -> Json:
+    kept = pick(arguments, ("query", "pattern", "limit"))
+    for key in ("paths", "queries"):
+        if isinstance(arguments, dict) and isinstance(arguments.get(key), list):
+            kept[key] = [text for text in arguments[key] if isinstance(text, str)]
+    return kept
+
+
+def _cut_result(block: Json) -> Json:
+    kept = pick(block, _IDENTIFIERS)
+    if kind(block) == "tool_search_output":
+        kept["tools"] = cut_tools(block.get("tools"))
+    elif kind(block) == "tool_result":
+        if found := references(block):
+            kept["content"] = found
+    elif content := child(block, "content"):
+        kept["content"] = pick(content, ("type", "error_code"))
+        if "tool_references" in content:
+            kept["content"]["tool_references"] = references(block)
+    return kept
+
+
+def cut_earlier_block(block: Json) -> Json | None:
+    """What a block from before the last assistant turn still says about the tools in context, if anything."""
+    block_type = block.get("type")
+    if block_type in ("tool_result", "tool_search_tool_result"):
+        return _cut_result(block) if not isinstance(block.get("content"), str) and references(block) else None
+    if block_type == "tool_search_output":
+        return pick(block, _IDENTIFIERS) | {"tools": tool_names(block.get("tools"))}
+    return cut_block(block) if block_type == "compaction" or kind(block) in TOOL_CARRIERS else None
+
+
+def _cut_carrier(block: Json) -> Json:
+    kept = pick(block, ("type", "id", "role", "server_label", "mcp_server_name"))
+    if "tools" in block:
+        kept["tools"] = cut_tools(block["tools"])
+    if tool := child(block, "tool"):
+        kept["tool"] = pick(tool, ("type", "name", "server_name"))
+        if "definition" in tool:
+            kept["tool"]["definition"] = cut_tool(child(tool, "definition"))
+    return kept

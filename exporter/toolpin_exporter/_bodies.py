@@ -1,0 +1,133 @@
+"""The allow-list for whole requests and responses. Nothing is copied unless it is named here or in its helpers."""
+
+import re
+from typing import Any
+
+from toolpin_exporter._blocks import cut_block, cut_chat_message, cut_earlier_block, is_search_call, references
+from toolpin_exporter._json import Json, child, kind, objects, pick
+from toolpin_exporter._sessions import made_by_model
+
+_REQUEST = frozenset(
+    {"model", "stream", "max_tokens", "previous_response_id", "conversation", "prompt_cache_retention"}
+)
+_REQUEST_PARTS = {
+    "cache_control": ("type", "ttl"),
+    "thread": ("type", "previous_message_id"),
+    "conversation": ("id",),
+    "prompt_cache_options": ("mode", "ttl"),
+}
+_RESPONSE = frozenset(
+    {"id", "request_id", "type", "object", "role", "model", "status", "created", "created_at", "stop_reason"}
+    | {"service_tier", "previous_response_id", "prompt_cache_retention"}
+)
+_RESPONSE_PARTS = {
+    "conversation": ("id",),
+    "prompt_cache_options": ("mode", "ttl"),
+    "prompt_cache_diagnostics": ("type", "reason", "cache_missed_tokens"),
+    "error": ("type", "code"),
+}
+_USAGE_LABELS = frozenset({"type", "model", "service_tier", "speed", "inference_geo"})
+_MISSING_TOOL = re.compile(r"""['"`]([\w.\-]{1,256})['"`] not found in available tools""")
+
+
+def cut_request(request: Json, keep_queries: bool) -> Json:
+    """Everything but `tools`, which travel as a catalog."""
+    kept = pick(request, _REQUEST) | _parts(request, _REQUEST_PARTS)
+    if servers := objects(request.get("mcp_servers")):
+        kept["mcp_servers"] = [pick(server, ("type", "name")) for server in servers]
+    if "messages" in request:
+        kept["messages"] = _cut_messages(objects(request["messages"]), keep_queries)
+    if "input" in request:
+        kept["input"] = _cut_items(objects(request["input"]), keep_queries)
+    return kept
+
+
+def cut_response(response: Json, keep_queries: bool) -> Json:
+    kept = pick(response, _RESPONSE) | _parts(response, _RESPONSE_PARTS)
+    for key in ("content", "output"):
+        if key in response:
+            kept[key] = [cut_block(block, keep_queries and is_search_call(block)) for block in objects(response[key])]
+    if "choices" in response:
+        kept["choices"] = [
+            pick(choice, ("index", "finish_reason")) | {"message": cut_chat_message(child(choice, "message"))}
+            for choice in objects(response["choices"])
+        ]
+    if usage := child(response, "usage"):
+        kept["usage"] = cut_usage(usage)
+    if reason := child(child(response, "diagnostics"), "cache_miss_reason"):
+        kept["diagnostics"] = {"cache_miss_reason": pick(reason, ("type", "cache_missed_input_tokens"))}
+    return kept
+
+
+def cut_usage(usage: Json) -> Json:
+    """Counts at any depth, and the few labels that decide their price."""
+    kept: Json = {}
+    for key, value in usage.items():
+        if isinstance(value, int | float) or (key in _USAGE_LABELS and isinstance(value, str)):
+            kept[key] = value
+        elif isinstance(value, dict):
+            kept[key] = cut_usage(value)
+        elif isinstance(value, list):
+            kept[key] = [cut_usage(item) for item in objects(value)]
+    return kept
+
+
+def error_fields(response: Json) -> Json:
+    """The kind of an error, in place of its message, which may quote the prompt."""
+    message = str(child(response, "error").get("message") or response.get("message"))
+    if "cannot be deferred" in message:
+        return {"error_kind": "all_deferred"}
+    if "not found in available tools" in message:
+        named = _MISSING_TOOL.search(message)
+        return {"error_kind": "missing_reference"} | ({"error_tool": named[1]} if named else {})
+    if "cache_control" in message and "defer" in message:
+        return {"error_kind": "deferred_cache_control"}
+    return {"error_kind": "other"}
+
+
+def cache_scope(request: Json, marked_tools: bool) -> str:
+    messages = objects(request.get("messages"))
+    if request.get("cache_control") or any(_marked(message.get("content")) for message in reversed(messages)):
+        return "conversation"
+    return "prefix" if marked_tools or _marked(request.get("system")) else "none"
+
+
+def _marked(blocks: Any) -> bool:
+    if isinstance(blocks, list):
+        for block in blocks:
+            if isinstance(block, dict) and (block.get("cache_control") or _marked(block.get("content"))):
+                return True
+    return False
+
+
+def _parts(body: Json, allowed: dict[str, tuple[str, ...]]) -> Json:
+    return {key: pick(body[key], fields) for key, fields in allowed.items() if isinstance(body.get(key), dict)}
+
+
+def _cut_messages(messages: list[Json], keep_queries: bool) -> list[Json]:
+    start = next((at for at in reversed(range(len(messages))) if messages[at].get("role") == "assistant"), 0)
+    kept = []
+    for message in messages[:start]:
+        if blocks := [cut for block in objects(message.get("content")) if (cut := cut_earlier_block(block))]:
+            kept.append(pick(message, ("role",)) | {"content": blocks})
+    searches = _custom_search_ids(messages[start:]) if keep_queries else []
+    for message in messages[start:]:
+        blocks = [cut_block(block, block.get("id") in searches) for block in objects(message.get("content"))]
+        kept.append(cut_chat_message(message) | {"content": blocks})
+    return kept
+
+
+def _custom_search_ids(messages: list[Json]) -> list[Any]:
+    """A custom search is an ordinary call, known only by the tool references in its result."""
+    blocks = [block for message in messages for block in objects(message.get("content"))]
+    return [block.get("tool_use_id") for block in blocks if kind(block) == "tool_result" and references(block)]
+
+
+def _cut_items(items: list[Json], keep_queries: bool) -> list[Json]:
+    start = len(items)
+    while start and not made_by_model(items[start - 1]):
+        start -= 1
+    while start and made_by_model(items[start - 1]):
+        start -= 1
+    earlier = [cut for item in items[:start] if (cut := cut_earlier_block(item))]
+    return earlier + [cut_block(item, keep_queries and is_search_call(item)) for item in items[start:]]

@@ -1,0 +1,223 @@
+"""The background: one thread cuts captures down to lines, another sends them.
+
+They are apart so that prompts do not pile up in memory while the collector is slow.
+"""
+
+import logging
+import random
+import sys
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable
+
+from toolpin_exporter._capture import Capture, Line, make_line
+from toolpin_exporter._sinks import Receipt, RefusedError, Sink, UnavailableError
+from toolpin_exporter._tools import Catalogs
+
+MAX_CAPTURE_BYTES = 128 << 20
+MAX_LINE_BYTES = 32 << 20
+BATCH_LINES = 500
+BATCH_BYTES = 2 << 20
+BATCH_SECONDS = 1.0
+FIRST_RETRY_SECONDS = 0.5
+LAST_RETRY_SECONDS = 30.0
+EXIT_SECONDS = 3.0
+COUNTS = ("recorded", "sent", "queued", "dropped", "rejected", "unreadable", "retries")
+
+log = logging.getLogger("toolpin_exporter")
+
+
+class Outbox:
+    def __init__(self, sink: Sink) -> None:
+        self._sink = sink
+        self.reset()
+
+    def reset(self) -> None:
+        """Start empty. After a fork, the queue is the parent's to send, and its threads and lock holders are gone."""
+        # Reentrant, because the garbage collector may close a stream, and so submit, on a thread that holds it.
+        self._changed = threading.Condition(threading.RLock())
+        self._captures: deque[tuple[int, Capture, int]] = deque()  # number, capture, size
+        self._lines: deque[Line] = deque()
+        self._capture_bytes = self._line_bytes = 0
+        self._counts: Counter[str] = Counter()
+        self._sending: list[Line] = []
+        self._flushes = 0
+        self._urgent = False
+        self._unstarted = [self._cut_forever, self._send_forever]
+        self._warned: set[str] = set()
+
+    def submit(self, capture: Capture) -> None:
+        size = capture.size()
+        with self._changed:
+            if self._unstarted:
+                self._start()
+            self._counts["recorded"] += 1
+            if self._capture_bytes + size > MAX_CAPTURE_BYTES:
+                self._lose("dropped", "the queue is full")
+                return
+            self._captures.append((self._counts["recorded"], capture, size))
+            self._capture_bytes += size
+            if len(self._captures) == 1 or self._cutting_is_due():
+                self._changed.notify_all()
+
+    def unreadable(self, error: Exception) -> None:
+        with self._changed:
+            self._counts["recorded"] += 1
+            self._lose("unreadable", f"it could not be read ({type(error).__name__})")
+
+    def counts(self) -> dict[str, int]:
+        with self._changed:
+            return {name: self._counts[name] for name in COUNTS} | {"queued": self._queued()}
+
+    def flush(self, timeout: float, patient: bool = True) -> bool:
+        """Wait for what is queued now. Unless patient, give up at the first failure."""
+        with self._changed:
+            target, retries = self._counts["recorded"], self._counts["retries"]
+
+            def done() -> bool:
+                oldest = self._sending or self._lines
+                return oldest[0].number > target if oldest else not self._captures or self._captures[0][0] > target
+
+            self._flushes += 1
+            self._urgent = not done()
+            self._changed.notify_all()
+            try:
+                self._changed.wait_for(lambda: done() or (not patient and self._counts["retries"] > retries), timeout)
+            finally:
+                self._flushes -= 1
+            return done()
+
+    def flush_at_exit(self) -> None:
+        if not self.flush(EXIT_SECONDS, patient=False):
+            self._warn("exit", f"{self._queued()} exchanges were not sent to {self._sink} before exit")
+
+    def _queued(self) -> int:
+        counts = self._counts
+        return counts["recorded"] - counts["sent"] - counts["dropped"] - counts["rejected"] - counts["unreadable"]
+
+    def _start(self) -> None:
+        while self._unstarted:
+            threading.Thread(target=self._unstarted[-1], name="toolpin-exporter", daemon=True).start()
+            self._unstarted.pop()
+        # A multiprocessing child ends with os._exit, which skips atexit.
+        if (workers := sys.modules.get("multiprocessing.util")) and sys.modules["multiprocessing"].parent_process():
+            workers.Finalize(None, self.flush_at_exit, exitpriority=0)
+
+    def _lose(self, count: str, reason: str, amount: int = 1) -> None:
+        self._counts[count] += amount
+        self._warn(count, f"an exchange was not recorded: {reason}. stats() counts any further ones as '{count}'")
+
+    def _warn(self, topic: str, text: str) -> None:
+        if topic not in self._warned:
+            self._warned.add(topic)
+            log.warning("toolpin: %s", text)
+
+    def _wait(self, ready: Callable[[], object], timeout: float | None = None) -> None:
+        with self._changed:
+            self._changed.wait_for(ready, timeout)
+
+    def _cutting_is_due(self) -> bool:
+        return bool(self._flushes) or len(self._captures) >= BATCH_LINES or self._capture_bytes > MAX_CAPTURE_BYTES // 8
+
+    def _cut_forever(self) -> None:
+        catalogs = Catalogs()
+        while True:
+            self._wait(lambda: self._captures)
+            self._wait(self._cutting_is_due, BATCH_SECONDS)
+            for _ in range(len(self._captures)):
+                self._cut_one(catalogs)
+            with self._changed:
+                self._changed.notify_all()
+
+    def _cut_one(self, catalogs: Catalogs) -> None:
+        number, capture, size = self._captures[0]
+        line: Line | str
+        try:
+            line = make_line(number, capture, catalogs)
+        except Exception as error:
+            line = type(error).__name__  # its message may quote the exchange
+        with self._changed:
+            self._captures.popleft()
+            self._capture_bytes -= size
+            if isinstance(line, str):
+                self._lose("unreadable", f"it could not be read ({line})")
+                return
+            self._lines.append(line)
+            self._line_bytes += line.size
+            while self._line_bytes > MAX_LINE_BYTES:
+                self._settle([self._pop_line()], lost="dropped", reason="the queue is full")
+
+    def _pop_line(self) -> Line:
+        line = self._lines.popleft()
+        self._line_bytes -= line.size
+        return line
+
+    def _put_back(self, lines: list[Line]) -> None:
+        """End the sending in progress, and queue these lines first."""
+        self._sending = []
+        self._lines.extendleft(reversed(lines))
+        self._line_bytes += sum(line.size for line in lines)
+
+    def _settle(self, lines: list[Line], lost: str | None = None, reason: str = "") -> None:
+        first_sendings = sum(not line.repeat for line in lines)
+        if lost:
+            self._lose(lost, reason, first_sendings)
+        else:
+            self._counts["sent"] += first_sendings
+
+    def _take_batch(self, limit: int) -> list[Line]:
+        with self._changed:
+            self._changed.wait_for(lambda: self._lines)
+            self._urgent = False
+            batch = self._sending = []
+            size = 0
+            while self._lines and len(batch) < limit and size < BATCH_BYTES:
+                batch.append(self._pop_line())
+                size += batch[-1].size
+            return batch
+
+    def _send_forever(self) -> None:
+        limit, pause = BATCH_LINES, FIRST_RETRY_SECONDS
+        while True:
+            batch = self._take_batch(limit)
+            try:
+                self._delivered(batch, self._sink.send(batch))
+                limit, pause = min(2 * limit, BATCH_LINES), FIRST_RETRY_SECONDS
+            except RefusedError as error:
+                limit = max(len(batch) // 2, 1)
+                self._refused(batch, error)
+            except Exception as error:
+                self._back_off(batch, error, pause)
+                pause = min(2 * pause, LAST_RETRY_SECONDS)
+
+    def _delivered(self, batch: list[Line], receipt: Receipt) -> None:
+        with self._changed:
+            self._settle(batch)
+            if rejected := min(len(receipt.rejections), sum(not line.repeat for line in batch)):
+                self._counts["sent"] -= rejected
+                self._lose("rejected", f"the collector said {receipt.rejections[0][:200]!r}", rejected)
+            self._put_back(receipt.again)
+            self._warned.discard("unavailable")
+            self._changed.notify_all()
+
+    def _refused(self, batch: list[Line], error: RefusedError) -> None:
+        """Smaller batches follow, until the line at fault stands alone."""
+        with self._changed:
+            if len(batch) > 1:
+                self._put_back(batch)
+            else:
+                self._put_back([])
+                self._settle(batch, lost="rejected", reason=f"the collector answered {error}")
+                self._changed.notify_all()
+
+    def _back_off(self, batch: list[Line], error: Exception, pause: float) -> None:
+        known = error if isinstance(error, UnavailableError) else UnavailableError(type(error).__name__)
+        with self._changed:
+            self._put_back(batch)
+            self._counts["retries"] += 1
+            self._changed.notify_all()
+        self._warn("unavailable", f"cannot send to {self._sink} ({known}); exchanges are queued and will be retried")
+        time.sleep(min(known.retry_after, LAST_RETRY_SECONDS))
+        # A generator of its own leaves the application's seeded one alone.
+        self._wait(lambda: self._urgent, pause * random.SystemRandom().uniform(0.5, 1.0))

@@ -1,0 +1,66 @@
+"""The session key: the one value derived from content. The collector derives the same key from a raw exchange."""
+
+import hashlib
+from itertools import dropwhile, takewhile
+from typing import Any
+
+from toolpin_exporter._json import Json, child, kind, objects
+
+_CALL_IDS = {
+    "tool_use": "id",
+    "server_tool_use": "id",
+    "mcp_tool_use": "id",
+    "function_call": "call_id",
+    "custom_tool_call": "call_id",
+    "tool_search_call": "call_id",
+}
+
+
+def session_key(request: Json, response: Json) -> str | None:
+    if request.get("previous_response_id") or request.get("conversation"):
+        return None
+    if child(request, "thread").get("previous_message_id"):
+        return None
+    history = request.get("messages", request.get("input"))
+    history = [{"role": "user", "content": history}] if isinstance(history, str) else objects(history)
+    rest = dropwhile(lambda message: message.get("role") != "user", history)
+    first = next(rest, None)
+    if first is None:
+        return None
+    if "messages" in request:
+        turn = next(([message] for message in rest if message.get("role") == "assistant"), [])
+    else:
+        turn = list(takewhile(made_by_model, dropwhile(lambda item: not made_by_model(item), rest)))
+    text = "\n".join(_texts(first.get("content"))) + "\0" + _mark(turn or _response_turn(response))
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
+
+
+def made_by_model(item: Json) -> bool:
+    """Whether a Responses input item is part of an assistant turn."""
+    if "role" in item:
+        return bool(item["role"] == "assistant")
+    if kind(item) == "tool_search_output":
+        return item.get("execution") == "server"
+    return not kind(item).endswith(("_output", "_response"))
+
+
+def _response_turn(response: Json) -> list[Json]:
+    if "output" in response:
+        return objects(response["output"])
+    return [child(choice, "message") for choice in objects(response.get("choices"))[:1]] or [response]
+
+
+def _mark(turn: list[Json]) -> str:
+    for item in turn:
+        ids = [block.get(_CALL_IDS.get(kind(block), "")) for block in (item, *objects(item.get("content")))]
+        ids += [call.get("id") for call in objects(item.get("tool_calls"))]
+        if call_id := next(filter(None, ids), None):
+            return str(call_id)
+    return "".join(text for item in turn for text in _texts(item.get("content")))
+
+
+def _texts(content: Any) -> list[str]:
+    if isinstance(content, str):
+        return [content]
+    parts = [part for part in objects(content) if kind(part) in ("text", "input_text", "output_text")]
+    return [part["text"] for part in parts if isinstance(part.get("text"), str)]

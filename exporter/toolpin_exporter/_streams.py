@@ -1,0 +1,169 @@
+"""Assembles a stream of events into the response it amounts to, and times the searches inside it."""
+
+import base64
+import contextlib
+import json
+import struct
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+
+from toolpin_exporter._blocks import is_search_call
+from toolpin_exporter._json import EVENT, Json, child, decode, kind, objects
+
+Chunks = Iterable[tuple[float, bytes]]  # milliseconds since the request began, and what arrived then
+Events = Iterator[tuple[float, Json]]
+
+_ANTHROPIC_ENDS = ("message_delta", "message_stop")
+_RESPONSES_ENDS = ("response.completed", "response.incomplete", "response.failed")
+
+
+def sse_events(chunks: Chunks) -> Events:
+    """Each event of these APIs is one `data:` line."""
+    partial: list[bytes] = []
+    at = 0.0
+    for at, chunk in chunks:
+        *lines, rest = chunk.split(b"\n")
+        if lines:
+            lines[0] = b"".join([*partial, lines[0]])
+            partial.clear()
+        partial.append(rest)
+        for line in lines:
+            if line.startswith(b"data:") and (event := _event(line[5:])):
+                yield at, event
+    if (line := b"".join(partial)).startswith(b"data:") and (event := _event(line[5:])):
+        yield at, event
+
+
+def aws_events(chunks: Chunks) -> Events:
+    """Bedrock frames: total and header lengths, a checksum, headers, a JSON payload, a checksum."""
+    buffer = bytearray()
+    for at, chunk in chunks:
+        buffer += chunk
+        while len(buffer) >= 12:
+            size, header_size = struct.unpack_from(">II", buffer)
+            if len(buffer) < size:
+                break
+            payload = json.loads(buffer[12 + header_size : size - 4])
+            del buffer[:size]
+            yield at, _event(base64.b64decode(payload["bytes"])) if "bytes" in payload else {"error": payload}
+
+
+def _event(data: bytes) -> Json:
+    try:
+        return decode(data, EVENT)
+    except ValueError:  # [DONE], or a line cut short
+        return {}
+
+
+class Stream:
+    def __init__(self, events: Events) -> None:
+        self.response: Json = {}
+        self.complete = False
+        self.first_pass_usage: Json = {}
+        self.ttft_ms: float | None = None
+        self.search_ms: list[float] = []
+        self._blocks: dict[int, Json] = {}
+        self._pieces: defaultdict[int, list[str]] = defaultdict(list)
+        self._chat_calls: defaultdict[int, dict[object, Json]] = defaultdict(dict)
+        self._search_starts: deque[float] = deque()
+        self._search_results = 0
+        for at, event in events:
+            self._take(at, event)
+        self._assemble()
+
+    def _take(self, at: float, event: Json) -> None:
+        event_type = kind(event)
+        if event_type == "content_block_delta":
+            delta = event["delta"]
+            self._pieces[event["index"]].append(delta.get("text") or delta.get("partial_json") or "")
+        elif event_type.startswith("response."):
+            self._take_responses(at, event_type, event)
+        elif event_type == "error" or event.get("error"):
+            self.response["error"] = child(event, "error") or {"type": "error", "message": event.get("message")}
+        elif "choices" in event:
+            self._take_chat(at, event)
+        else:
+            self._take_anthropic(at, event_type, event)
+
+    def _take_anthropic(self, at: float, event_type: str, event: Json) -> None:
+        if event_type == "message_start":
+            self.response = event["message"]
+            self.first_pass_usage = child(self.response, "usage")
+            # The output count here is a placeholder.
+            self.response["usage"] = self.first_pass_usage | {"output_tokens": None}
+            self._blocks = dict(enumerate(objects(self.response.get("content"))))
+        elif event_type == "content_block_start":
+            self._blocks[event["index"]] = event["content_block"]
+            self._block_started(at, event["content_block"])
+        elif event_type in _ANTHROPIC_ENDS:
+            counts = {key: count for key, count in child(event, "usage").items() if count is not None}
+            self.response |= child(event, "delta") | {"usage": child(self.response, "usage") | counts}
+            self._ended(at)
+
+    def _take_responses(self, at: float, event_type: str, event: Json) -> None:
+        if event_type == "response.output_item.added":
+            self._block_started(at, event["item"])
+        elif event_type == "response.output_item.done":
+            self._blocks[len(self._blocks)] = event["item"]
+        elif "response" in event:
+            self.response = event["response"]
+            if event_type in _RESPONSES_ENDS:
+                self._ended(at)
+
+    def _take_chat(self, at: float, chunk: Json) -> None:
+        self.response |= {key: value for key, value in chunk.items() if value and key != "choices"}
+        self.response["object"] = "chat.completion"
+        for choice in objects(chunk["choices"]):
+            index, delta = choice.get("index") or 0, child(choice, "delta")
+            kept = self._blocks.setdefault(index, {"index": index})
+            if delta.get("content") or delta.get("tool_calls"):
+                self._block_started(at, {})
+            if isinstance(delta.get("content"), str):
+                self._pieces[index].append(delta["content"])
+            for call in objects(delta.get("tool_calls")):
+                # A call's first piece has its id and name; the others only add arguments.
+                self._chat_calls[index].setdefault(call.get("index", call.get("id")), call)
+            if choice.get("finish_reason"):
+                kept["finish_reason"] = choice["finish_reason"]
+                self.complete = True
+
+    def _block_started(self, at: float, block: Json) -> None:
+        if self.ttft_ms is None:
+            self.ttft_ms = at
+        if kind(block) in ("tool_search_tool_result", "tool_search_output"):
+            self._search_results = min(self._search_results + 1, len(self._search_starts))
+            return
+        self._end_answered_searches(at)
+        if is_search_call(block) and block.get("execution") != "client":
+            self._search_starts.append(at)
+
+    def _end_answered_searches(self, at: float) -> None:
+        """A search lasts until the model writes again, which includes reading the prompt a second time."""
+        self.search_ms += [round(at - self._search_starts.popleft(), 1) for _ in range(self._search_results)]
+        self._search_results = 0
+
+    def _ended(self, at: float) -> None:
+        self._end_answered_searches(at)
+        self.complete = True
+
+    def _assemble(self) -> None:
+        shape = self.response.get("object")
+        if shape == "response":
+            self.response["output"] = self.response.get("output") or list(self._blocks.values())
+        elif shape == "chat.completion":
+            self.response["choices"] = [self._chat_choice(index) for index in sorted(self._blocks)]
+        elif "id" in self.response:
+            self.response["content"] = [self._anthropic_block(index) for index in self._blocks]
+
+    def _chat_choice(self, index: int) -> Json:
+        content, calls = "".join(self._pieces[index]), list(self._chat_calls[index].values())
+        return self._blocks[index] | {"message": {"role": "assistant", "content": content, "tool_calls": calls}}
+
+    def _anthropic_block(self, index: int) -> Json:
+        block, text = self._blocks[index], "".join(self._pieces[index])
+        if kind(block) == "text":
+            block["text"] = block.get("text", "") + text
+        elif is_search_call(block):
+            with contextlib.suppress(ValueError):
+                block["input"] = json.loads(text)
+        return block

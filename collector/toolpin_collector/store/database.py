@@ -1,17 +1,18 @@
 """Opening the store."""
 
+from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-import duckdb
 from alembic.util import CommandError
 from sqlalchemy import URL, create_engine
-from sqlalchemy.exc import DBAPIError
 from sqlalchemy.pool import QueuePool
 
 from toolpin_collector.errors import UserError
+from toolpin_collector.store.backup import copy_database
 from toolpin_collector.store.documents import Documents
+from toolpin_collector.store.failures import DATABASE_ERRORS, cause_of
 from toolpin_collector.store.reading import Reader
 from toolpin_collector.store.writing import Writer
 from toolpin_migrations import upgrade
@@ -24,17 +25,31 @@ class Store:
         self.path = path
         options = {"autoinstall_known_extensions": False, "memory_limit": memory_limit}
         self.engine = create_engine(
-            URL.create("duckdb", database=str(path.absolute())), connect_args={"config": options}, poolclass=QueuePool
+            URL.create("duckdb", database=str(path.absolute())),
+            connect_args={"config": options},
+            poolclass=QueuePool,
+            max_overflow=-1,
         )
         try:
             with self.engine.begin() as connection:
                 upgrade(connection)
-        except (DBAPIError, duckdb.Error, CommandError) as error:
+        except (*DATABASE_ERRORS, CommandError) as error:
             self.close()
             raise UserError(_why_not_opened(path, error)) from error
         self.writer = Writer(self.engine)
         self.reader = Reader(self.engine)
         self.documents = Documents(self.engine)
+
+    def backup(self, target: Path) -> None:
+        copy_database(self.engine, target)
+
+    def size(self) -> int:
+        """Bytes on disk, the write-ahead log included."""
+        total = 0
+        for file in (self.path, Path(f"{self.path}.wal")):
+            with suppress(FileNotFoundError):  # a checkpoint removes the log
+                total += file.stat().st_size
+        return total
 
     def close(self) -> None:
         self.engine.dispose()
@@ -47,9 +62,9 @@ class Store:
 
 
 def _why_not_opened(path: Path, error: Exception) -> str:
-    cause = str(getattr(error, "orig", error)).splitlines()[0]
+    cause = cause_of(error)
     if isinstance(error, CommandError):
         return f"{path} was written by a newer toolpin or by another program: upgrade toolpin, or name another file."
-    if "lock" in cause:
+    if "set lock" in cause:
         return f"Another process holds {path}: if it is `toolpin serve`, use --url in place of --db, or else stop it."
     return f"Cannot open {path} as a toolpin store ({cause}): name another file with --db."

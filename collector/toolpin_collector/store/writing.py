@@ -1,4 +1,4 @@
-"""Appending batches. Rows are never updated: a copy that adds something is kept, and merged when it is analysed."""
+"""Appending and pruning. Rows are never updated: a copy that adds something is kept, and merged when it is analysed."""
 
 import threading
 import time
@@ -13,21 +13,21 @@ from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.records import Record
 from toolpin_collector.rows import to_rows
 from toolpin_collector.store.arrow import as_table, fetch
-
-_SIGHTINGS = """
-    SELECT id, request_id, digest FROM records
-    WHERE id IN (SELECT id FROM incoming_ids) OR request_id IN (SELECT id FROM incoming_ids)
-"""
+from toolpin_collector.store.failures import recovering
+from toolpin_collector.store.known import HashSet, Known
+from toolpin_collector.store.pruning import delete_before
 
 
 class Written(NamedTuple):
     ingest: Ingest
     new_requests: list[Record]
+    missing_catalogs: set[str]  # named by the batch's records, and in neither the batch nor the store
 
 
 class Writer:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
+        self._known: Known | None = None
         self.lock = threading.Lock()  # dropping repeats by looking first is correct only with one writer
 
     def write(self, batch: Batch) -> Ingest:
@@ -36,50 +36,71 @@ class Writer:
     def write_all(self, batches: Sequence[Batch]) -> list[Written]:
         """Stores the batches in one commit, and accounts for each."""
         records = [record for batch in batches for record in batch.records]
-        with self.lock, self._engine.begin() as connection:
-            now = time.time()
-            _add_bodies(connection, "definitions", {k: v for b in batches for k, v in b.definitions.items()}, now)
-            _add_bodies(connection, "catalogs", {k: v for b in batches for k, v in b.catalogs.items()}, now)
-            for listing in (listing for batch in batches for listing in batch.listings):
-                values = {"server": listing.server, "catalog": listing.catalog, "now": now}
-                connection.execute(text("DELETE FROM listings WHERE server = :server"), values)
-                connection.execute(text("INSERT INTO listings VALUES (:server, :catalog, :now)"), values)
-            is_new = iter(_add_rows(connection, to_rows(records, now)) if records else ())
-        return [_account(batch, is_new) for batch in batches]
+        definitions = {key: item for batch in batches for key, item in batch.definitions.items()}
+        catalogs = {key: item for batch in batches for key, item in batch.catalogs.items()}
+        with self.lock, recovering(self._engine):
+            with self._engine.begin() as connection:
+                known, self._known = self._known or Known(connection), None  # read afresh if this commit fails
+                now = time.time()
+                _add_bodies(connection, "definitions", definitions, known.definitions, now)
+                _add_bodies(connection, "catalogs", catalogs, known.catalogs, now)
+                _replace_listings(connection, batches, now)
+                is_new = iter(_add_rows(connection, to_rows(records, now), known.requests) if records else ())
+            self._known = known
+            return [_account(batch, is_new, known.catalogs) for batch in batches]
+
+    def prune(self, before: float) -> int:
+        """Deletes traffic that began before that epoch second, and counts the requests that went."""
+        with self.lock, recovering(self._engine), self._engine.begin() as connection:
+            self._known = None
+            return delete_before(connection, before)
 
 
-def _account(batch: Batch, is_new: Iterable[bool]) -> Written:
+def _account(batch: Batch, is_new: Iterable[bool], catalogs: set[str]) -> Written:
     requests = [(record, new) for record, new in zip(batch.records, is_new, strict=False) if record.kind == "request"]
     new_requests = [record for record, new in requests if new]
     duplicates = len(requests) - len(new_requests)
     ingest = Ingest(len(new_requests), duplicates, list(batch.rejected), batch.skipped, batch.skipped_files)
-    return Written(ingest, new_requests)
+    return Written(ingest, new_requests, {record.catalog for record in batch.records if record.catalog} - catalogs)
 
 
-def _add_bodies(connection: Connection, table: str, items: Mapping[str, msgspec.Struct], now: float) -> None:
-    if not items:
-        return
-    bodies = pa.table({"id": list(items), "body": [msgspec.json.encode(item).decode() for item in items.values()]})
-    with as_table(connection, "incoming", bodies):
-        insert = f"INSERT INTO {table} SELECT id, body, :now FROM incoming ANTI JOIN {table} USING (id)"
-        connection.execute(text(insert), {"now": now})
+def _add_bodies(
+    connection: Connection, table: str, items: Mapping[str, msgspec.Struct], known: set[str], now: float
+) -> None:
+    if new := [key for key in items if key not in known]:
+        bodies = pa.table({"id": new, "body": [msgspec.json.encode(items[key]).decode() for key in new]})
+        with as_table(connection, "incoming", bodies):
+            connection.execute(text(f"INSERT INTO {table} SELECT id, body, :now FROM incoming"), {"now": now})
+        known.update(new)
 
 
-def _add_rows(connection: Connection, rows: pa.Table) -> list[bool]:
+def _replace_listings(connection: Connection, batches: Sequence[Batch], now: float) -> None:
+    for listing in (listing for batch in batches for listing in batch.listings):
+        values = {"server": listing.server, "catalog": listing.catalog, "now": now}
+        connection.execute(text("DELETE FROM listings WHERE server = :server"), values)
+        connection.execute(text("INSERT INTO listings VALUES (:server, :catalog, :now)"), values)
+
+
+def _add_rows(connection: Connection, rows: pa.Table, known: HashSet) -> list[bool]:
     """Inserts all but exact repeats, and says for each row whether it is the first sighting of its request."""
-    ids = pa.table({"id": pa.chunked_array(rows["id"].chunks + rows["request_id"].chunks).drop_null()})
-    with as_table(connection, "incoming_ids", ids):
-        stored = fetch(connection, _SIGHTINGS).to_pydict()
-    seen_ids, seen_digests = {*stored["id"], *stored["request_id"]} - {None}, set(stored["digest"])
+    ids, request_ids, digests = (rows[name].to_pylist() for name in ("id", "request_id", "digest"))
+    incoming = {*ids, *request_ids} - {None}
+    seen_ids = known.among(incoming)
+    known.update(incoming - seen_ids)
+    seen_digests = _stored_digests(connection, rows) if seen_ids else set()
     is_new, differs = [], []
-    for row_id, request_id, digest in zip(
-        *rows.select(["id", "request_id", "digest"]).to_pydict().values(), strict=True
-    ):
+    for row_id, request_id, digest in zip(ids, request_ids, digests, strict=True):
         is_new.append(row_id not in seen_ids and request_id not in seen_ids)
         differs.append(digest not in seen_digests)
         seen_ids.update((row_id, row_id if request_id is None else request_id))
         seen_digests.add(digest)
     if any(differs):
-        with as_table(connection, "incoming", rows.filter(differs)):
+        with as_table(connection, "incoming", rows if all(differs) else rows.filter(differs)):
             connection.execute(text("INSERT INTO records BY NAME SELECT * FROM incoming"))
     return is_new
+
+
+def _stored_digests(connection: Connection, rows: pa.Table) -> set[int]:
+    with as_table(connection, "incoming", rows.select(["digest"])):
+        stored = fetch(connection, "SELECT digest FROM records SEMI JOIN incoming USING (digest)")
+    return set(stored["digest"].to_pylist())

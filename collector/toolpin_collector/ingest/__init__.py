@@ -1,0 +1,1 @@
+"""The routes that take traffic. Each body passes the same limits, a reader, and one shared commit."""

@@ -1,0 +1,75 @@
+"""Receiving and inflating request bodies within the limits."""
+
+import asyncio
+import gzip
+import io
+import zlib
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from starlette.requests import ClientDisconnect, Request
+
+from toolpin_collector.ingest import limits
+from toolpin_collector.ingest.limits import MIB, Refusal, overloaded
+
+_GZIP_MAGIC = b"\x1f\x8b"
+
+
+class Uploads:
+    """Bounds the bodies that are in memory at once. Only the event loop uses it, so it needs no lock."""
+
+    def __init__(self) -> None:
+        self.open_requests = 0
+        self._open_bytes = 0
+
+    @asynccontextmanager
+    async def body_of(self, request: Request) -> AsyncIterator[bytes]:
+        _check_headers(request)
+        if self.open_requests >= limits.MAX_OPEN_REQUESTS:
+            raise overloaded(f"{limits.MAX_OPEN_REQUESTS} requests at once")
+        received = io.BytesIO()
+        self.open_requests += 1
+        try:
+            await self._receive(request, received)
+            yield received.getvalue()
+        finally:
+            self.open_requests -= 1
+            self._open_bytes -= received.tell()
+
+    async def _receive(self, request: Request, received: io.BytesIO) -> None:
+        try:
+            async with asyncio.timeout(limits.MAX_UPLOAD_SECONDS):
+                async for chunk in request.stream():
+                    self._open_bytes += received.write(chunk)
+                    _check_size(received.tell())
+                    if self._open_bytes > limits.MAX_OPEN_BYTES:
+                        raise overloaded(f"{limits.MAX_OPEN_BYTES // MIB} MiB of bodies at once")
+        except (TimeoutError, ClientDisconnect):
+            raise Refusal(408, f"The whole body must arrive within {limits.MAX_UPLOAD_SECONDS} seconds.") from None
+
+
+def inflate(body: bytes) -> bytes:
+    """Goes by content, because a .gz file is often posted as it is, with no Content-Encoding."""
+    if not body.startswith(_GZIP_MAGIC):
+        return body
+    try:
+        with gzip.open(io.BytesIO(body)) as file:
+            inflated = file.read(limits.MAX_INFLATED_BYTES + 1)
+    except (OSError, EOFError, zlib.error):
+        raise Refusal(400, "The body is damaged or cut-off gzip.") from None
+    if len(inflated) > limits.MAX_INFLATED_BYTES:
+        limit = limits.MAX_INFLATED_BYTES // MIB
+        raise Refusal(413, f"The body is over the limit of {limit} MiB after decompression: send smaller batches.")
+    return inflated
+
+
+def _check_headers(request: Request) -> None:
+    if request.headers.get("content-encoding", "identity").lower() not in ("identity", "gzip", "x-gzip"):
+        raise Refusal(415, "The only Content-Encoding accepted is gzip.")
+    _check_size(int(request.headers.get("content-length", 0)))
+
+
+def _check_size(size: int) -> None:
+    if size > limits.MAX_BODY_BYTES:
+        limit = limits.MAX_BODY_BYTES // MIB
+        raise Refusal(413, f"The body is over the limit of {limit} MiB: use gzip, or send smaller batches.")

@@ -1,0 +1,144 @@
+"""The one thread that writes. Batches that arrive during a commit share the next one."""
+
+import logging
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from toolpin_collector.batch import Batch
+from toolpin_collector.ingest import limits
+from toolpin_collector.ingest.faults import log_fault
+from toolpin_collector.ingest.limits import Refusal, overloaded
+from toolpin_collector.records import Record
+from toolpin_collector.store import Store
+from toolpin_collector.store.failures import StoreFailure
+from toolpin_collector.store.writing import Written
+
+_log = logging.getLogger("toolpin")
+
+
+@dataclass
+class Counts:
+    """Since the process started. The first three count records; `refused` counts whole requests."""
+
+    accepted: int = 0
+    duplicates: int = 0
+    rejected: int = 0
+    refused: int = 0
+
+
+class _Job(NamedTuple):
+    batch: Batch
+    outcome: Future[Written]
+
+
+class Committer:
+    def __init__(self, store: Store, max_agents: int) -> None:
+        self.counts = Counts()
+        self.listeners: list[Callable[[list[Record]], None]] = []  # called on this thread with new requests
+        self.queued_records = 0
+        self.failing = False
+        self.agents = set(store.reader.agents())
+        self._store = store
+        self._max_agents = max_agents
+        self._waiting: list[_Job] = []
+        self._closed = False
+        self._changed = threading.Condition()
+        self._thread = threading.Thread(target=self._run, name="committer", daemon=True)
+        self._thread.start()
+
+    def submit(self, batch: Batch) -> Future[Written]:
+        """The future resolves after the commit. This call and the future may both raise `Refusal`."""
+        job = _Job(batch, Future())
+        job.outcome.set_running_or_notify_cancel()  # a sender that hangs up does not take its batch back
+        with self._changed:
+            if self._closed:
+                raise Refusal(503, "The collector is shutting down: send this again shortly.")
+            if self.queued_records >= limits.MAX_QUEUED_RECORDS:
+                raise overloaded(f"{limits.MAX_QUEUED_RECORDS:,} records waiting to be stored")
+            self._admit_agents(batch)
+            self.queued_records += len(batch.records)
+            self._waiting.append(job)
+            self._changed.notify()
+        return job.outcome
+
+    def recount_agents(self) -> None:
+        """Frees the places of agents whose traffic was pruned."""
+        self.agents = set(self._store.reader.agents())
+
+    def close(self) -> None:
+        """Stores what is waiting first."""
+        with self._changed:
+            self._closed = True
+            self._changed.notify()
+        self._thread.join()
+
+    def _admit_agents(self, batch: Batch) -> None:
+        admitted = []
+        for record in batch.records:
+            if record.agent in self.agents or len(self.agents) < self._max_agents:
+                self.agents.add(record.agent)
+                admitted.append(record)
+            else:
+                reason = f"a new agent would pass the limit of {self._max_agents:,} agents (the setting max_agents)"
+                batch.reject(f"request {record.id}", reason)
+        batch.records = admitted
+
+    def _run(self) -> None:
+        while jobs := self._take():
+            self._commit(jobs)
+
+    def _take(self) -> list[_Job]:
+        with self._changed:
+            self._changed.wait_for(lambda: self._waiting or self._closed)
+            jobs, self._waiting = self._waiting, []
+        return jobs
+
+    def _commit(self, jobs: list[_Job]) -> None:
+        try:
+            written = self._store.writer.write_all([job.batch for job in jobs])
+        except (StoreFailure, MemoryError) as error:
+            self._fail(jobs, error)
+        except Exception as error:
+            self._isolate(jobs, error)
+        else:
+            if self.failing:
+                _log.info("The store works again.")
+            self.failing = False
+            for job, outcome in zip(jobs, written, strict=True):
+                self._count(outcome)
+                self._release(job).set_result(outcome)
+
+    def _fail(self, jobs: list[_Job], error: Exception) -> None:
+        if not self.failing:
+            _log.error("%s Senders are told to retry.", str(error) or "Memory ran out.")
+        self.failing = True
+        for job in jobs:
+            refusal = Refusal(503, "The store cannot be written just now (see the server's log): send this again.")
+            self._release(job).set_exception(refusal)
+
+    def _isolate(self, jobs: list[_Job], error: Exception) -> None:
+        """One sender's batch must not cost the others theirs."""
+        if len(jobs) > 1:
+            for job in jobs:
+                self._commit([job])
+        else:
+            log_fault("storing a batch", error)
+            self._release(jobs[0]).set_exception(Refusal(400, "The batch could not be stored: see the server's log."))
+
+    def _release(self, job: _Job) -> Future[Written]:
+        with self._changed:
+            self.queued_records -= len(job.batch.records)
+        return job.outcome
+
+    def _count(self, written: Written) -> None:
+        self.counts.accepted += written.ingest.accepted
+        self.counts.duplicates += written.ingest.duplicates
+        self.counts.rejected += len(written.ingest.rejected)
+        for listener in self.listeners:
+            try:
+                listener(written.new_requests)
+            except Exception as error:
+                log_fault("counting new requests", error)

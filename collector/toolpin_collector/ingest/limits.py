@@ -1,0 +1,29 @@
+"""How much the collector takes, and how it says no. The limits on one record are in `records`."""
+
+MIB = 2**20
+MAX_BODY_BYTES = 32 * MIB
+MAX_INFLATED_BYTES = 64 * MIB
+MAX_BODY_RECORDS = 50_000
+MAX_UPLOAD_SECONDS = 60
+
+MAX_OPEN_REQUESTS = 256
+MAX_OPEN_BYTES = 128 * MIB
+MAX_QUEUED_RECORDS = 100_000
+RETRY_AFTER_SECONDS = {429: 1, 503: 5}
+
+
+class Refusal(Exception):
+    """A whole request is turned away. The message names the cause and never quotes the body."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+        self.message = message
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"Retry-After": str(RETRY_AFTER_SECONDS[self.status])} if self.status in RETRY_AFTER_SECONDS else {}
+
+
+def overloaded(what: str) -> Refusal:
+    return Refusal(429, f"The collector is at its limit of {what}: send this again shortly.")

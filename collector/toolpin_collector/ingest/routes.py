@@ -1,0 +1,66 @@
+"""`POST /v1/exchanges` and `POST /v1/records`."""
+
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from toolpin_collector.batch import Batch
+from toolpin_collector.ingest.answers import answer, json_of
+from toolpin_collector.ingest.intake import Intake, Receipt
+from toolpin_collector.ingest.record_bodies import RecordsBody, read_records
+from toolpin_collector.readers.options import ReadOptions
+
+RESPONSES: dict[int | str, dict[str, Any]] = {
+    200: {"description": "Committed, apart from what `rejected` lists.", **json_of(Receipt)},
+    400: {"description": "Nothing could be read. `detail` says why."},
+    413: {"description": "Over a limit on size, which `detail` names."},
+    429: {"description": "Overloaded. Send it again after `Retry-After` seconds."},
+    503: {"description": "The store is failing. Send it again after `Retry-After` seconds."},
+}
+_EXCHANGE = {
+    "type": "object",
+    "properties": {
+        "agent": {"type": "string"},
+        "session": {"type": "string"},
+        "timestamp": {"type": ["string", "number"], "description": "The start: ISO 8601, epoch seconds or ms."},
+        "latency_ms": {"type": "number"},
+        "status": {"type": "integer"},
+        "request": {"type": "object", "description": "The provider's request body."},
+        "response": {"type": "object", "description": "The provider's response body."},
+        "response_sse": {"type": "string", "description": "The provider's event stream."},
+    },
+}
+_EXCHANGES = {
+    "application/json": {"schema": {"anyOf": [_EXCHANGE, {"type": "array", "items": _EXCHANGE}]}},
+    "application/x-ndjson": {"schema": {"type": "string"}},
+}
+
+
+def router(intake: Intake) -> APIRouter:
+    routes = APIRouter(tags=["send"], responses=RESPONSES)
+
+    @routes.post("/v1/exchanges", openapi_extra={"requestBody": {"required": True, "content": _EXCHANGES}})
+    async def send_exchanges(request: Request) -> Response:
+        """Stores an exchange log: one object, an array or JSON Lines, plain or gzip."""
+        return answer_receipt(await intake.receive(request, _read_exchanges))
+
+    @routes.post("/v1/records", openapi_extra={"requestBody": {"required": True, **json_of(RecordsBody)}})
+    async def send_records(request: Request) -> Response:
+        """Stores records that `toolpin import --url` has read."""
+        return answer_receipt(await intake.receive(request, read_records))
+
+    return routes
+
+
+def answer_receipt(receipt: Receipt) -> Response:
+    if receipt.accepted or receipt.duplicates or not receipt.rejected:
+        return answer(receipt)
+    first = receipt.rejected[0]
+    receipt.detail = f"No request was stored. At {first.where}: {first.reason}"
+    return answer(receipt, 400)
+
+
+def _read_exchanges(body: bytes, options: ReadOptions) -> Batch:
+    from toolpin_collector.readers.exchange import read_body
+
+    return read_body(body, options)

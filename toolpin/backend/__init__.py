@@ -1,0 +1,66 @@
+"""One interface to the store, whether it is a file here or behind a running server."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Protocol
+
+import typer
+
+from toolpin.settings import Settings
+from toolpin_analysis.evidence import Strategy
+from toolpin_analysis.policy import Preset
+from toolpin_analysis.result import Result, WhatIf
+from toolpin_collector.batch import Batch, Ingest
+from toolpin_collector.errors import UserError
+
+
+class Backend(Protocol):
+    def write(self, batch: Batch) -> Ingest: ...
+
+    def recommend(
+        self,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        agent: str | None = None,
+        optimize: Preset | None = None,
+    ) -> Result:
+        """Analyses what is stored now."""
+
+    def whatif(
+        self,
+        agent: str,
+        strategy: Strategy,
+        pins: list[str],
+        since: datetime | None = None,
+        optimize: Preset | None = None,
+    ) -> WhatIf: ...
+
+    def backup(self, path: Path) -> None:
+        """Copies the store to a file that does not exist yet."""
+
+    def prune(self, before: datetime) -> int:
+        """Deletes older traffic, and counts the requests that went."""
+
+
+@contextmanager
+def open_backend(settings: Settings, db: Path | None, url: str | None, create: bool = False) -> Iterator[Backend]:
+    """`db` and `url` are the flags. Without either, the setting `url` comes before the setting `db`."""
+    if db and url:
+        raise typer.BadParameter("give --db or --url, not both")
+    if address := url or (None if db else settings.url):
+        from toolpin.backend.remote import connect
+
+        with connect(address, settings) as remote:
+            yield remote
+        return
+
+    from toolpin.backend.local import LocalBackend
+    from toolpin_collector.store import Store
+
+    path = db or settings.db
+    if not create and not path.exists():
+        raise UserError(f"There is no store at {path}: run `toolpin import` first, or name one with --db or --url.")
+    with Store(path) as store:
+        yield LocalBackend(store, settings)

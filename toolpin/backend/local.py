@@ -1,0 +1,54 @@
+"""The store in a file that this process holds."""
+
+from datetime import datetime
+from pathlib import Path
+
+from toolpin.backend.files import new_file
+from toolpin.backend.history import History
+from toolpin.settings import Settings
+from toolpin_analysis.evidence import Strategy
+from toolpin_analysis.policy import Preset
+from toolpin_analysis.result import Result, WhatIf
+from toolpin_collector.batch import Batch, Ingest
+from toolpin_collector.store import Store
+
+
+class LocalBackend:
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self._store = store
+        self._settings = settings
+
+    def write(self, batch: Batch) -> Ingest:
+        return self._store.writer.write(batch)
+
+    def recommend(
+        self,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        agent: str | None = None,
+        optimize: Preset | None = None,
+    ) -> Result:
+        from toolpin.pipeline import analyze_store
+
+        # Standing advice steadies the next answer to the same question, not to one about another time or goal.
+        previous = None if since or until or optimize else History(self._store.documents).latest()
+        return analyze_store(self._store, self._settings.optimizing(optimize), since, until, agent, previous)
+
+    def whatif(
+        self,
+        agent: str,
+        strategy: Strategy,
+        pins: list[str],
+        since: datetime | None = None,
+        optimize: Preset | None = None,
+    ) -> WhatIf:
+        from toolpin.pipeline import what_if
+
+        return what_if(self._store, self._settings.optimizing(optimize), agent, strategy, pins, since)
+
+    def backup(self, path: Path) -> None:
+        with new_file(path) as scratch:
+            self._store.backup(scratch)
+
+    def prune(self, before: datetime) -> int:
+        return self._store.writer.prune(before.timestamp())

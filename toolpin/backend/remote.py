@@ -1,0 +1,173 @@
+"""The store behind a running `toolpin serve`."""
+
+import gzip
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+import httpx2
+import msgspec
+from pydantic import SecretStr
+
+from toolpin.backend.files import new_file
+from toolpin.backend.wire import INGEST_TOKEN_HEADER, Pruned
+from toolpin.settings import Settings
+from toolpin_analysis.evidence import Strategy
+from toolpin_analysis.policy import Preset
+from toolpin_analysis.result import Result, WhatIf
+from toolpin_collector.batch import Batch, Ingest
+from toolpin_collector.errors import UserError
+from toolpin_collector.ingest.limits import MAX_BODY_BYTES, MAX_BODY_RECORDS
+
+_Shape = TypeVar("_Shape")
+_RETRIED = (429, 502, 503, 504)
+_PAUSES = (1, 2, 4, 8, 15, 30)
+_BODY_BYTES = MAX_BODY_BYTES // 8  # small enough that other senders' commits are not held up
+
+
+class _Problem(msgspec.Struct):
+    detail: str
+    rejected: msgspec.Raw = msgspec.Raw()
+
+
+@contextmanager
+def connect(url: str, settings: Settings) -> Iterator["RemoteBackend"]:
+    try:
+        address = httpx2.URL(url)
+    except httpx2.InvalidURL:
+        address = httpx2.URL()
+    if address.scheme not in ("http", "https") or not address.host or address.userinfo:
+        raise UserError("Write the server's address as http://127.0.0.1:8741, with any token in the settings.")
+    with httpx2.Client(base_url=address, timeout=httpx2.Timeout(900, connect=10)) as client:
+        yield RemoteBackend(client, settings)
+
+
+class RemoteBackend:
+    def __init__(self, client: httpx2.Client, settings: Settings) -> None:
+        self._client = client
+        self._url = str(client.base_url).rstrip("/")
+        self._sending = _header("Authorization", settings.ingest_token, "Bearer ")
+        self._reading = _header("Authorization", settings.read_token, "Bearer ")
+        self._deleting = self._reading | _header(INGEST_TOKEN_HEADER, settings.ingest_token)
+
+    def write(self, batch: Batch) -> Ingest:
+        total = Ingest(rejected=list(batch.rejected), skipped=batch.skipped, skipped_files=batch.skipped_files)
+        headers = {**self._sending, "Content-Type": b"application/json", "Content-Encoding": b"gzip"}
+        for body in _bodies(batch):
+            total.add(self._ask(Ingest, "POST", "/v1/records", headers, gzip.compress(body, 1)))
+        return total
+
+    def recommend(
+        self,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        agent: str | None = None,
+        optimize: Preset | None = None,
+    ) -> Result:
+        query = {"since": since, "until": until, "agent": agent, "optimize": optimize, "fresh": True}
+        return self._ask(Result, "GET", "/v1/recommendations", self._reading, query=query)
+
+    def whatif(
+        self,
+        agent: str,
+        strategy: Strategy,
+        pins: list[str],
+        since: datetime | None = None,
+        optimize: Preset | None = None,
+    ) -> WhatIf:
+        query = {"agent": agent, "strategy": strategy, "pin": pins, "since": since, "optimize": optimize}
+        return self._ask(WhatIf, "GET", "/v1/whatif", self._reading, query=query)
+
+    def backup(self, path: Path) -> None:
+        with new_file(path) as scratch, self._open("GET", "/v1/backup", self._reading) as response:
+            if response.headers.get("content-type") != "application/vnd.duckdb":
+                raise self._not_toolpin(response)
+            with scratch.open("wb") as file:
+                file.writelines(response.iter_bytes())
+
+    def prune(self, before: datetime) -> int:
+        return self._ask(Pruned, "POST", "/v1/prune", self._deleting, query={"before": before}).deleted
+
+    def _ask(
+        self,
+        shape: type[_Shape],
+        method: str,
+        route: str,
+        headers: dict[str, bytes],
+        body: bytes | None = None,
+        query: dict[str, Any] | None = None,
+    ) -> _Shape:
+        params = {name: value for name, value in (query or {}).items() if value is not None}
+        with self._open(method, route, headers, content=body, params=params) as response:
+            try:
+                return msgspec.json.decode(response.read(), type=shape)
+            except (msgspec.DecodeError, UnicodeDecodeError):
+                raise self._not_toolpin(response) from None
+
+    @contextmanager
+    def _open(self, method: str, route: str, headers: dict[str, bytes], **content: Any) -> Iterator[httpx2.Response]:
+        request = self._client.build_request(method, route, headers=list(_encoded(headers)), **content)
+        try:
+            with closing(self._send_patiently(request)) as response:
+                self._check(response)
+                yield response
+        except httpx2.LocalProtocolError:  # its message would quote the token
+            raise UserError("A token in the settings holds characters that HTTP does not allow.") from None
+        except httpx2.RequestError as error:
+            cause = str(error).rstrip(".") or type(error).__name__
+            raise UserError(f"No answer from {self._url} ({cause}): check that `toolpin serve` runs there.") from error
+
+    def _send_patiently(self, request: httpx2.Request) -> httpx2.Response:
+        for pause in _PAUSES:
+            response = self._client.send(request, stream=True)
+            if response.status_code not in _RETRIED:
+                return response
+            response.close()
+            asked = response.headers.get("retry-after", "")
+            time.sleep(min(max(pause, int(asked) if asked.isdecimal() else 0), _PAUSES[-1]))
+        return self._client.send(request, stream=True)
+
+    def _check(self, response: httpx2.Response) -> None:
+        if response.is_success:
+            return
+        try:
+            problem = msgspec.json.decode(response.read(), type=_Problem)
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            raise self._not_toolpin(response) from None
+        if not problem.rejected:  # with that list it is an ordinary account of a batch, all of it bad
+            raise UserError(f"{self._url} answered {response.status_code}: {problem.detail}")
+
+    def _not_toolpin(self, response: httpx2.Response) -> UserError:
+        return UserError(f"{self._url} answered {response.status_code}, and not as toolpin does: check the address.")
+
+
+def _header(name: str, token: SecretStr | None, prefix: str = "") -> dict[str, bytes]:
+    return {name: (prefix + token.get_secret_value().strip()).encode()} if token else {}
+
+
+def _encoded(headers: dict[str, bytes]) -> Iterator[tuple[bytes, bytes]]:
+    return ((name.encode(), value) for name, value in headers.items())
+
+
+def _bodies(batch: Batch) -> Iterator[bytes]:
+    """What a record refers to is sent before it."""
+    fields = {
+        "definitions": batch.definitions.values(),
+        "catalogs": batch.catalogs.values(),
+        "listings": batch.listings,
+        "records": batch.records,
+    }
+    body: dict[str, list[msgspec.Raw]] = {}
+    size = count = 0
+    for field, items in fields.items():
+        for item in map(msgspec.json.encode, items):
+            if body and (size + len(item) > _BODY_BYTES or count == MAX_BODY_RECORDS):
+                yield msgspec.json.encode(body)
+                body, size, count = {}, 0, 0
+            body.setdefault(field, []).append(msgspec.Raw(item))
+            size, count = size + len(item), count + 1
+    if body:
+        yield msgspec.json.encode(body)

@@ -1,0 +1,1 @@
+"""`toolpin serve`: the collector, analysis jobs, pages and metrics in one process."""

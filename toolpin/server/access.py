@@ -1,0 +1,108 @@
+"""Who may send, read and delete."""
+
+import base64
+import hmac
+import ipaddress
+import socket
+from urllib.parse import urlsplit
+
+from pydantic import SecretStr
+from starlette.datastructures import Headers
+from starlette.responses import Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from toolpin.backend.wire import INGEST_TOKEN_HEADER
+from toolpin.settings import Settings
+from toolpin_collector.errors import UserError
+from toolpin_collector.ingest.answers import answer
+
+SENDING_ROUTES = ("/v1/exchanges", "/v1/records", "/v1/traces", "/v1/logs", "/v1/litellm")
+OPEN_ROUTE = "/healthz"
+_DELETING_ROUTE = "/v1/prune"
+
+
+def check_binding(settings: Settings) -> None:
+    both_tokens = settings.ingest_token and settings.read_token
+    if not (_is_loopback(settings.host) or both_tokens or settings.allow_unauthenticated):
+        raise UserError(
+            f"Listening on {settings.host or 'every address'} lets other machines in: set both TOOLPIN_INGEST_TOKEN "
+            "and TOOLPIN_READ_TOKEN, or pass --allow-unauthenticated."
+        )
+
+
+class Access:
+    """Whatever is not a sending route or the health check is reading, so a new route is closed by default."""
+
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app = app
+        self._settings = settings
+        self._exposed = not _is_loopback(settings.host)
+        self._names = {name.lower() for name in getattr(settings, "allowed_hosts", [])}
+        if self._exposed:
+            self._names |= {settings.host.lower(), socket.gethostname().lower()}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        refusal = self._refusal(scope["path"].rstrip("/"), Headers(scope=scope))
+        await (refusal or self._app)(scope, receive, send)
+
+    def _refusal(self, path: str, headers: Headers) -> Response | None:
+        if path == OPEN_ROUTE:
+            return None
+        role = "ingest" if path in SENDING_ROUTES else "read"
+        token = self._settings.ingest_token if role == "ingest" else self._settings.read_token
+        scheme, presented = _credentials(headers)
+        if token and not _matches(presented, token):
+            challenge = {"WWW-Authenticate": 'Basic realm="toolpin", charset="UTF-8"' if role == "read" else "Bearer"}
+            return answer({"detail": f"This needs the {role} token (TOOLPIN_{role.upper()}_TOKEN)."}, 401, challenge)
+        if not token and not self._is_own(headers.get("host", "")):
+            return _forbidden("Without tokens, a foreign Host is refused: set tokens, or list it in allowed_hosts.")
+        # A browser adds a remembered password to another site's requests, but never a bearer token.
+        if not (token and scheme == "bearer") and _is_cross_origin(headers):
+            return _forbidden("A request with a foreign Origin is refused unless it has a bearer token.")
+        second = self._settings.ingest_token if path == _DELETING_ROUTE else None
+        if second and not _matches(headers.get(INGEST_TOKEN_HEADER, "").encode("latin-1"), second):
+            return _forbidden(f"Deleting needs the ingest token too (TOOLPIN_INGEST_TOKEN, in {INGEST_TOKEN_HEADER}).")
+        return None
+
+    def _is_own(self, host_header: str) -> bool:
+        """Another site can point a name of its own at this server, but not an address."""
+        try:
+            name = urlsplit(f"//{host_header}").hostname or ""
+        except ValueError:
+            return False
+        return name in self._names or _is_loopback(name) or (self._exposed and _address(name) is not None)
+
+
+def _forbidden(detail: str) -> Response:
+    return answer({"detail": detail}, 403)
+
+
+def _credentials(headers: Headers) -> tuple[str, bytes]:
+    scheme, _, value = headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "basic":
+        return scheme.lower(), value.strip().encode("latin-1")
+    try:
+        return "basic", base64.b64decode(value).partition(b":")[2]
+    except ValueError:
+        return "basic", b""
+
+
+def _matches(presented: bytes, token: SecretStr) -> bool:
+    """A token that was read from a file often ends in a line break, which no header can carry."""
+    return bool(presented) and hmac.compare_digest(presented, token.get_secret_value().strip().encode())
+
+
+def _is_cross_origin(headers: Headers) -> bool:
+    return "origin" in headers and headers["origin"].partition("://")[2].lower() != headers.get("host", "").lower()
+
+
+def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None
+
+
+def _is_loopback(host: str) -> bool:
+    address = _address(host)
+    return host.lower() == "localhost" if address is None else address.is_loopback

@@ -1,0 +1,104 @@
+"""The routes that read results and look after the store."""
+
+import tempfile
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from fastapi import APIRouter, HTTPException, Query, Response
+from fastapi.responses import FileResponse
+from pydantic import AfterValidator
+from starlette.background import BackgroundTask
+
+from toolpin.backend.history import AgentHistory
+from toolpin.backend.wire import Pruned
+from toolpin.server.service import Service
+from toolpin_analysis.policy import Preset
+from toolpin_analysis.result import Result, WhatIf
+from toolpin_collector.ingest.answers import answer, json_of
+
+
+def _in_utc(moment: datetime) -> datetime:
+    try:
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except OverflowError:
+        raise ValueError("the time is out of range") from None
+
+
+Moment = Annotated[datetime, AfterValidator(_in_utc)]
+
+
+def results_router(service: Service) -> APIRouter:
+    routes = APIRouter(prefix="/v1", tags=["read"])
+
+    @routes.post("/analyses", responses={200: json_of(Result)})
+    def analyze() -> Response:
+        """Analyses now, stores the result, and answers with it when done."""
+        return answer(service.analyze())
+
+    @routes.get("/recommendations", responses={200: json_of(Result)})
+    def recommendations(
+        agent: str | None = None,
+        since: Moment | None = None,
+        until: Moment | None = None,
+        optimize: Preset | None = None,
+        fresh: bool = False,
+    ) -> Response:
+        """The latest stored result. With `since`, `until`, `optimize` or `fresh`, a new one that is not stored."""
+        if fresh or since or until or optimize:
+            return answer(service.recommend(since, until, agent, optimize))
+        latest = service.latest or service.analyze()
+        return answer(msgspec.structs.replace(latest, agents=[a for a in latest.agents if agent in (None, a.agent)]))
+
+    @routes.get("/whatif", responses={200: json_of(WhatIf)})
+    def whatif(
+        agent: str,
+        strategy: Literal["search", "load_all"] = "search",
+        pin: Annotated[list[str] | None, Query()] = None,
+        since: Moment | None = None,
+        optimize: Preset | None = None,
+    ) -> Response:
+        """Replays one agent's traffic under a setup of your choice. Repeat `pin` for each tool."""
+        return answer(service.whatif(agent, strategy, pin or [], since, optimize))
+
+    @routes.get("/history", responses={200: json_of(AgentHistory), 404: {"description": "No analysis has the agent."}})
+    def history(agent: str) -> Response:
+        """One agent's verdict and figures in the stored analyses, oldest first."""
+        found = service.history.of(agent)
+        if not found.history:
+            raise HTTPException(404, "No stored analysis has that agent.")
+        return answer(found)
+
+    return routes
+
+
+def upkeep_router(service: Service) -> APIRouter:
+    routes = APIRouter(tags=["upkeep"])
+
+    @routes.get("/healthz")
+    async def health() -> dict[str, str]:
+        """Needs no token. `degraded` means that the last commit failed."""
+        return {"status": "degraded" if service.committer.failing else "ok"}
+
+    @routes.get("/v1/backup", response_class=FileResponse)
+    def backup() -> Response:
+        """A consistent copy of the store, as a DuckDB file."""
+        # Beside the store, because the system's folder for temporary files is often memory.
+        folder = tempfile.TemporaryDirectory(prefix=".toolpin-", dir=service.store.path.parent)
+        copy = Path(folder.name, "toolpin.duckdb")
+        try:
+            service.store.backup(copy)
+        except Exception:
+            folder.cleanup()
+            raise
+        return FileResponse(
+            copy, media_type="application/vnd.duckdb", filename=copy.name, background=BackgroundTask(folder.cleanup)
+        )
+
+    @routes.post("/v1/prune", responses={200: json_of(Pruned)})
+    def prune(before: Moment) -> Response:
+        """Deletes traffic from before a time. With tokens on, it needs both."""
+        return answer(Pruned(service.prune(before)))
+
+    return routes

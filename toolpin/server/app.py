@@ -1,0 +1,63 @@
+"""Putting the routes together."""
+
+from importlib.metadata import version
+
+import msgspec
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+
+from toolpin.backend.history import AgentHistory
+from toolpin.backend.wire import Pruned
+from toolpin.server.access import OPEN_ROUTE, Access
+from toolpin.server.api import results_router, upkeep_router
+from toolpin.server.service import Service
+from toolpin_analysis.result import Result, WhatIf
+from toolpin_collector.errors import UserError
+from toolpin_collector.ingest import routes
+from toolpin_collector.ingest.answers import SCHEMA_REFERENCE, answer
+from toolpin_collector.ingest.intake import Intake, Receipt
+from toolpin_collector.ingest.limits import Refusal
+from toolpin_collector.ingest.record_bodies import RecordsBody
+from toolpin_collector.store.failures import DATABASE_ERRORS, StoreFailure
+
+_SHAPES = (Receipt, RecordsBody, Result, WhatIf, AgentHistory, Pruned)
+_PASSING_FAILURES = (StoreFailure, *DATABASE_ERRORS, OSError, MemoryError)
+
+
+def create_app(service: Service) -> FastAPI:
+    app = FastAPI(title="toolpin", version=version("toolpin"), redoc_url=None)
+    intake = Intake(service.committer, service.settings.read_options())
+    app.include_router(routes.router(intake))
+    app.include_router(results_router(service))
+    app.include_router(upkeep_router(service))
+    app.add_middleware(Access, settings=service.settings)
+    for kind in (Refusal, UserError, RequestValidationError, *_PASSING_FAILURES):
+        app.add_exception_handler(kind, _refuse)
+    _complete_openapi(app)
+    return app
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    refusal = _as_refusal(error)
+    return answer({"detail": refusal.message}, refusal.status, refusal.headers)
+
+
+def _as_refusal(error: Exception) -> Refusal:
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, RequestValidationError):
+        problem = error.errors()[0]
+        return Refusal(422, f"Fix the parameter {problem['loc'][-1]}: {problem['msg']}.")
+    if isinstance(error, _PASSING_FAILURES):
+        return Refusal(503, "The store cannot be used just now: check the server's disk and memory, and try again.")
+    return Refusal(400, str(error))
+
+
+def _complete_openapi(app: FastAPI) -> None:
+    """FastAPI sees neither msgspec's shapes nor the tokens, which a middleware checks."""
+    description = app.openapi()
+    _, schemas = msgspec.json.schema_components(_SHAPES, ref_template=SCHEMA_REFERENCE)
+    schemas["HTTPValidationError"] = {"type": "object", "properties": {"detail": {"type": "string"}}}
+    description["components"] = {"schemas": schemas, "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}}
+    description["security"] = [{"token": []}, {}]
+    description["paths"][OPEN_ROUTE]["get"]["security"] = []

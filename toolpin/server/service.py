@@ -1,0 +1,126 @@
+"""What a running server holds, and the work that it does on a schedule."""
+
+import logging
+import threading
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+
+import msgspec
+from apscheduler.schedulers.background import BackgroundScheduler
+
+from toolpin.backend.history import History
+from toolpin.backend.local import LocalBackend
+from toolpin.settings import Settings
+from toolpin_analysis.evidence import Strategy
+from toolpin_analysis.policy import Preset
+from toolpin_analysis.result import Result, WhatIf
+from toolpin_collector.batch import Batch, Ingest
+from toolpin_collector.errors import UserError
+from toolpin_collector.ingest.committer import Committer
+from toolpin_collector.ingest.faults import log_fault
+from toolpin_collector.records import Record
+from toolpin_collector.store import Store
+
+_log = logging.getLogger("toolpin")
+_NEW_AGENT_SECONDS = 30
+
+
+class Service:
+    """Any thread may use it. The methods that analyse take turns, which bounds memory, and never block ingest."""
+
+    def __init__(self, store: Store, settings: Settings, generated: bool = False) -> None:
+        self.store = store
+        self.settings = settings
+        self.generated = generated
+        self.history = History(store.documents)
+        self.latest = self.history.latest()
+        self.committer = Committer(store, settings.max_agents)
+        self.counts = self.committer.counts
+        self.scheduler = BackgroundScheduler(timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None})
+        self._backend = LocalBackend(store, settings)
+        self._analyzing = threading.RLock()
+        self._analyzed_agents: set[str] = set()
+
+    @property
+    def analyzed_at(self) -> datetime | None:
+        return None if self.latest is None else self.latest.analyzed_at
+
+    @property
+    def queue_depth(self) -> int:
+        """Records that are read and not yet committed."""
+        return self.committer.queued_records
+
+    @property
+    def store_bytes(self) -> int:
+        return self.store.size()
+
+    def on_stored(self, listener: Callable[[list[Record]], None]) -> None:
+        """`listener` gets the first sighting of each request after its commit. It holds up ingest, so must be quick."""
+        self.committer.listeners.append(listener)
+
+    def write(self, batch: Batch) -> Ingest:
+        return self.committer.submit(batch).result().ingest
+
+    def analyze(self) -> Result:
+        """Analyses the standing window, and keeps the result."""
+        with self._analyzing:
+            self._analyzed_agents = self.committer.agents.copy()
+            self.latest = result = self.recommend()
+            self.history.save(result)
+            return result
+
+    def recommend(
+        self,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        agent: str | None = None,
+        optimize: Preset | None = None,
+    ) -> Result:
+        """Answers one question, and keeps nothing."""
+        with self._analyzing:
+            result = self._backend.recommend(since, until, agent, optimize)
+        return msgspec.structs.replace(result, generated=True) if self.generated else result
+
+    def whatif(
+        self, agent: str, strategy: Strategy, pins: list[str], since: datetime | None, optimize: Preset | None
+    ) -> WhatIf:
+        with self._analyzing:
+            return self._backend.whatif(agent, strategy, pins, since, optimize)
+
+    def prune(self, before: datetime) -> int:
+        deleted = self._backend.prune(before)
+        self.committer.recount_agents()
+        return deleted
+
+    def start(self) -> None:
+        self._repeat("analysing", self.analyze, timedelta(minutes=self.settings.analysis_minutes))
+        self._repeat("analysing", self._analyze_new_agents, timedelta(seconds=_NEW_AGENT_SECONDS), at_once=False)
+        if days := self.settings.retention_days:
+            self._repeat("pruning", lambda: self._keep_only(days), timedelta(hours=6))
+        self.scheduler.start()
+
+    def close(self) -> None:
+        if self.scheduler.running:
+            self.scheduler.shutdown()
+        self.committer.close()
+
+    def _analyze_new_agents(self) -> None:
+        """Someone who has just connected an agent should not wait for the schedule to see it."""
+        if self.committer.agents - self._analyzed_agents:
+            self.analyze()
+
+    def _keep_only(self, days: int) -> None:
+        if deleted := self.prune(datetime.now(UTC) - timedelta(days=days)):
+            _log.info("Deleted %d requests older than %d days (retention_days).", deleted, days)
+
+    def _repeat(self, doing: str, work: Callable[[], object], period: timedelta, at_once: bool = True) -> None:
+        def job() -> None:
+            try:
+                work()
+            except UserError as error:
+                _log.error("Failed while %s. %s", doing, error)
+            except Exception as error:
+                log_fault(doing, error)
+
+        first = datetime.now(UTC) + (timedelta() if at_once else period)
+        self.scheduler.add_job(job, "interval", seconds=period.total_seconds(), next_run_time=first)

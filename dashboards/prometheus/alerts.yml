@@ -1,0 +1,151 @@
+# Each alert about an agent takes its `team` label from toolpin_agent_info, so Alertmanager can route on it.
+groups:
+  - name: toolpin-advice
+    rules:
+      - alert: ToolpinSwitchAdvised
+        expr: |
+          (
+            max without (guidance) (toolpin_strategy_info)
+            and on (instance, agent) toolpin_switch_recommended == 1
+            and on (instance, agent) toolpin_change_worth_alerting == 1
+          ) * on (instance, agent) group_left (team) toolpin_agent_info
+        for: 1h
+        labels:
+          severity: info
+        annotations:
+          summary: "{{ $labels.agent }} should switch from {{ $labels.current }} to {{ $labels.recommended }}."
+          description: Its page in toolpin has the saving and the config to paste.
+          runbook: docs/runbook.md#toolpinswitchadvised
+
+      - alert: ToolpinPinsOutOfDate
+        expr: |
+          (toolpin_pin_change_recommended == 1 and toolpin_change_worth_alerting == 1)
+          * on (instance, agent) group_left (team) toolpin_agent_info
+        for: 1h
+        labels:
+          severity: info
+        annotations:
+          summary: "{{ $labels.agent }} would do better with other pins."
+          description: Its page in toolpin has the pins to add and drop.
+          runbook: docs/runbook.md#toolpinpinsoutofdate
+
+  # "recent" is the last 24 hours and "baseline" the 7 days before them. Both must be large enough to compare.
+  - name: toolpin-agents
+    rules:
+      - alert: ToolpinSearchSlower
+        expr: |
+          (
+            toolpin_period_search_median_seconds{period="recent"}
+              > ignoring (period) 1.5 * toolpin_period_search_median_seconds{period="baseline"}
+              > ignoring (period) 0.5 + toolpin_period_search_median_seconds{period="baseline"}
+            and ignoring (period) min without (period) (toolpin_period_timed_searches) >= 30
+          ) * on (instance, agent) group_left (team) toolpin_agent_info
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: '{{ $labels.agent }} now waits {{ printf "%.1f" $value }} s for the median search.'
+          description: That is over 1.5 times the wait of the week before.
+          runbook: docs/runbook.md#toolpinsearchslower
+
+      - record: toolpin:period_settled_searches:sum
+        expr: sum without (outcome) (toolpin_period_searches{outcome!="unknown"})
+
+      - record: toolpin:period_fruitless_searches:ratio
+        expr: |
+          sum without (outcome) (toolpin_period_searches{outcome=~"unused|empty"})
+          / (toolpin:period_settled_searches:sum >= 100)
+
+      - alert: ToolpinFruitlessSearchesUp
+        expr: |
+          (
+            toolpin:period_fruitless_searches:ratio{period="recent"}
+              > ignoring (period) 0.15 + toolpin:period_fruitless_searches:ratio{period="baseline"}
+          ) * on (instance, agent) group_left (team) toolpin_agent_info
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the searches of {{ $labels.agent }} lead to no call."
+          description: That is over 15 points more than in the week before.
+          runbook: docs/runbook.md#toolpinfruitlesssearchesup
+
+      - alert: ToolpinCacheHitsDown
+        expr: |
+          (
+            toolpin_period_cache_hit_ratio{period="recent"}
+              < ignoring (period) toolpin_period_cache_hit_ratio{period="baseline"} - 0.2
+            and ignoring (period) min without (period) (toolpin_period_requests) >= 100
+          ) * on (instance, agent) group_left (team) toolpin_agent_info
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.agent }} reads only {{ $value | humanizePercentage }} of its prompts from the cache."
+          description: That is over 20 points less than in the week before.
+          runbook: docs/runbook.md#toolpincachehitsdown
+
+      # The second half catches an agent whose very first requests fail, which increase() cannot see.
+      - record: toolpin:tool_search_errors:increase15m
+        expr: |
+          increase(toolpin_request_errors_total{kind!="other"}[15m]) > 0
+          or (
+            toolpin_request_errors_total{kind!="other"} > 0
+            unless last_over_time(toolpin_request_errors_total[1h] offset 15m)
+          )
+
+      # An agent that has not been analysed yet has no team, and must still alert.
+      - alert: ToolpinToolSearchErrors
+        expr: |
+          toolpin:tool_search_errors:increase15m * on (instance, agent) group_left (team) toolpin_agent_info
+          or on (instance, agent) toolpin:tool_search_errors:increase15m
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: "The provider refuses requests of {{ $labels.agent }} with a 400: {{ $labels.kind }}."
+          description: The tool search setup is invalid, and retrying will not help.
+          runbook: docs/runbook.md#toolpintoolsearcherrors
+
+      # Silence is measured up to the last analysis, so a stale analysis does not make every agent look silent.
+      # An agent whose last request never moved was imported once and never sent anything.
+      - alert: ToolpinAgentSilent
+        expr: |
+          (
+            (
+              toolpin_last_analysis_timestamp_seconds - on (instance) group_right toolpin_last_request_timestamp_seconds
+            ) > clamp_min(2 * toolpin_longest_pause_seconds, 2 * 3600)
+            and toolpin_sessions >= 20
+            and changes(toolpin_last_request_timestamp_seconds[14d:1h]) > 0
+          ) * on (instance, agent) group_left (team) toolpin_agent_info
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.agent }} has sent nothing for {{ $value | humanizeDuration }}."
+          description: That is over twice its longest pause so far.
+          runbook: docs/runbook.md#toolpinagentsilent
+
+  - name: toolpin-service
+    rules:
+      - alert: ToolpinAnalysisStale
+        expr: |
+          time() - (toolpin_last_analysis_timestamp_seconds or toolpin_start_timestamp_seconds)
+            > 3 * toolpin_analysis_interval_seconds
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "toolpin on {{ $labels.instance }} has finished no analysis for {{ $value | humanizeDuration }}."
+          description: The advice, and the alerts that rest on it, are out of date.
+          runbook: docs/runbook.md#toolpinanalysisstale
+
+      - alert: ToolpinDown
+        expr: up{job="toolpin"} == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Prometheus cannot scrape toolpin on {{ $labels.instance }}."
+          description: No other toolpin alert can fire until it can.
+          runbook: docs/runbook.md#toolpindown

@@ -96,7 +96,7 @@ def record(
             timestamp=timestamp.timestamp() if isinstance(timestamp, datetime) else timestamp,
             latency_ms=latency_ms,
             status=int(status),
-            framing="sse" if response_sse else "json",
+            headers=[(b"content-type", b"text/event-stream")] if response_sse else [],
             chunks=[(0.0, _snapshot(response_sse or response))],
             timed=False,
         )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from toolpin_exporter._json import Json, child, kind, objects
+from toolpin_exporter._tools import is_chat_tool
 
 _ANTHROPIC_SEARCH = {"type": "tool_search_tool_bm25_20251119", "name": "tool_search_tool_bm25"}
 _OPENAI_SEARCH = {"type": "tool_search"}
@@ -33,7 +34,7 @@ def apply(tools: Iterable[Any], recommendation: Mapping[str, Any], *, search_too
     """
     advice = _read_advice(recommendation)
     tools = [_copy(tool, position) for position, tool in enumerate(tools)]
-    if advice.strategy == "unknown" or all(_is_chat_tool(tool) for tool in tools):
+    if advice.strategy == "unknown" or all(is_chat_tool(tool) for tool in tools):
         return list(tools)
     searching = any(map(_defers_some, tools)) and any(_is_search(tool, search_tool) for tool in tools)
     if advice.strategy == "search" and searching and not advice.change:
@@ -67,10 +68,6 @@ def _copy(tool: Any, position: int) -> Json:
     if not isinstance(tool, dict):
         raise TypeError(f"tools[{position}] is a {type(tool).__name__}; apply() takes the definitions as dicts")
     return copy.copy(tool)  # keeps the dict subclasses by which an SDK finds a tool's argument model
-
-
-def _is_chat_tool(tool: Json) -> bool:
-    return kind(tool) in ("function", "custom") and kind(tool) in tool
 
 
 def _is_anthropic_tool(tool: Json) -> bool:
@@ -164,7 +161,7 @@ def _for_responses(tools: list[Json], advice: _Advice) -> list[Json]:
 
 
 def _responses_tool(tool: Json, advice: _Advice) -> Json:
-    if kind(tool) in ("function", "custom") and not _is_chat_tool(tool):
+    if kind(tool) in ("function", "custom") and not is_chat_tool(tool):
         return _flagged(tool, advice.defers(tool.get("name")))
     if kind(tool) == "namespace":
         whole = advice.loads_server(tool["name"])

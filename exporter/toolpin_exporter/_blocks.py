@@ -11,7 +11,8 @@ _IDENTIFIERS = frozenset(
 )
 _CALLS = ("tool_use", "_call")
 _RESULTS = ("tool_result", "_output")
-TOOL_CARRIERS = frozenset({"tool_addition", "tool_removal", "additional_tools", "mcp_list_tools", "mcp_tool_listing"})
+_TOOL_CARRIERS = frozenset({"tool_addition", "tool_removal", "additional_tools", "mcp_list_tools", "mcp_tool_listing"})
+_LASTING = _TOOL_CARRIERS | {"tool_result", "tool_search_tool_result", "tool_search_output", "compaction"}
 
 
 def cut_block(block: Json, keep_query: bool = False) -> Json:
@@ -21,7 +22,7 @@ def cut_block(block: Json, keep_query: bool = False) -> Json:
         return _cut_call(block, keep_query)
     if block_type.endswith(_RESULTS):
         return _cut_result(block)
-    if block_type in TOOL_CARRIERS:
+    if block_type in _TOOL_CARRIERS:
         return _cut_carrier(block)
     kept = pick(block, ("type", "role"))
     if changes := objects(block.get("tool_changes")):
@@ -86,14 +87,25 @@ def _cut_result(block: Json) -> Json:
     return kept
 
 
-def cut_earlier_block(block: Json) -> Json | None:
-    """What a block from before the last assistant turn still says about the tools in context, if anything."""
-    block_type = block.get("type")
+def cut_earlier(blocks: list[Any]) -> list[Json]:
+    """What blocks from before the last assistant turn still say about the tools in context."""
+    return [
+        cut
+        for block in blocks
+        if isinstance(block, dict)
+        and block.get("type") in _LASTING
+        and (block["type"] == "compaction" or not isinstance(block.get("content"), str))
+        and (cut := _cut_earlier_block(block))
+    ]
+
+
+def _cut_earlier_block(block: Json) -> Json | None:
+    block_type = block["type"]
     if block_type in ("tool_result", "tool_search_tool_result"):
-        return _cut_result(block) if not isinstance(block.get("content"), str) and references(block) else None
+        return _cut_result(block) if references(block) else None
     if block_type == "tool_search_output":
         return pick(block, _IDENTIFIERS) | {"tools": tool_names(block.get("tools"))}
-    return cut_block(block) if block_type == "compaction" or kind(block) in TOOL_CARRIERS else None
+    return cut_block(block)
 
 
 def _cut_carrier(block: Json) -> Json:

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from toolpin_exporter._blocks import cut_block, cut_chat_message, cut_earlier_block, is_search_call, references
+from toolpin_exporter._blocks import cut_block, cut_chat_message, cut_earlier, is_search_call, references
 from toolpin_exporter._json import Json, child, kind, objects, pick
 from toolpin_exporter._sessions import made_by_model
 
@@ -26,6 +26,7 @@ _RESPONSE_PARTS = {
     "prompt_cache_diagnostics": ("type", "reason", "cache_missed_tokens"),
     "error": ("type", "code"),
 }
+_NUMBERS = (int, float)
 _USAGE_LABELS = frozenset({"type", "model", "service_tier", "speed", "inference_geo"})
 _MISSING_TOOL = re.compile(r"""['"`]([\w.\-]{1,256})['"`] not found in available tools""")
 
@@ -63,7 +64,7 @@ def cut_usage(usage: Json) -> Json:
     """Counts at any depth, and the few labels that decide their price."""
     kept: Json = {}
     for key, value in usage.items():
-        if isinstance(value, int | float) or (key in _USAGE_LABELS and isinstance(value, str)):
+        if isinstance(value, _NUMBERS) or (key in _USAGE_LABELS and isinstance(value, str)):
             kept[key] = value
         elif isinstance(value, dict):
             kept[key] = cut_usage(value)
@@ -101,14 +102,16 @@ def _marked(blocks: Any) -> bool:
 
 
 def _parts(body: Json, allowed: dict[str, tuple[str, ...]]) -> Json:
-    return {key: pick(body[key], fields) for key, fields in allowed.items() if isinstance(body.get(key), dict)}
+    return {
+        key: pick(body[key], fields) for key, fields in allowed.items() if key in body and isinstance(body[key], dict)
+    }
 
 
 def _cut_messages(messages: list[Json], keep_queries: bool) -> list[Json]:
     start = next((at for at in reversed(range(len(messages))) if messages[at].get("role") == "assistant"), 0)
     kept = []
     for message in messages[:start]:
-        if blocks := [cut for block in objects(message.get("content")) if (cut := cut_earlier_block(block))]:
+        if isinstance(content := message.get("content"), list) and (blocks := cut_earlier(content)):
             kept.append(pick(message, ("role",)) | {"content": blocks})
     searches = _custom_search_ids(messages[start:]) if keep_queries else []
     for message in messages[start:]:
@@ -129,5 +132,5 @@ def _cut_items(items: list[Json], keep_queries: bool) -> list[Json]:
         start -= 1
     while start and made_by_model(items[start - 1]):
         start -= 1
-    earlier = [cut for item in items[:start] if (cut := cut_earlier_block(item))]
+    earlier = cut_earlier(items[:start])
     return earlier + [cut_block(item, keep_queries and is_search_call(item)) for item in items[start:]]

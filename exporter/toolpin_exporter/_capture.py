@@ -1,18 +1,18 @@
 """One exchange as it was copied on the application's thread, and the line that the background makes of it."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
 from toolpin_exporter._bodies import cache_scope, cut_request, cut_response, cut_usage, error_fields
+from toolpin_exporter._catalogs import Catalog, Catalogs
 from toolpin_exporter._json import Json, decode, objects
-from toolpin_exporter._sessions import session_key
-from toolpin_exporter._streams import Stream, aws_events, sse_events
-from toolpin_exporter._tools import Catalog, Catalogs
+from toolpin_exporter._sessions import find_opening
+from toolpin_exporter._streams import Stream
 
 _REQUEST_START = b'{"request":{'
 
@@ -28,13 +28,13 @@ class Capture:
     status: int = 200
     model: str | None = None  # where the path names it and the body does not
     platform: str | None = None
-    framing: Literal["json", "sse", "aws"] = "json"
+    headers: Sequence[tuple[bytes, bytes]] = ()  # of the response: they say how the chunks are framed and compressed
     chunks: list[tuple[float, bytes]] = field(default_factory=list)
     timed: bool = True
-    compression: tuple[Any, str] | None = None  # the HTTP library's Response class, and the Content-Encoding
+    response_class: Any = None  # of the HTTP library, where the chunks are still as it received them
 
     def size(self) -> int:
-        return len(self.request) + sum(len(chunk) for _, chunk in self.chunks)
+        return len(self.request) + sum([len(chunk) for _, chunk in self.chunks])
 
 
 @dataclass(slots=True)
@@ -54,20 +54,21 @@ class Line:
 
 
 def make_line(number: int, capture: Capture, catalogs: Catalogs) -> Line:
-    request = decode(capture.request)
+    request, catalog = catalogs.read_request(capture.request)
     if capture.model:
         request.setdefault("model", capture.model)
-    response, measured = _read_response(capture)
+    opening = None if capture.session else find_opening(request)
+    response, measured = _read_response(capture, with_text=capture.keep_queries or bool(opening and not opening.turn))
     if not (request.keys() & {"messages", "input", "tools"} or response.keys() & {"content", "choices", "object"}):
         raise ValueError("not a Messages, Responses or Chat Completions exchange")
     # A Responses request that uses a stored prompt lists no tools, but the response echoes them.
-    catalog = catalogs.get(request.get("tools")) or catalogs.get(response.get("tools"))
+    catalog = catalog or catalogs.get(response.get("tools"))
     entry = {
         "request": cut_request(request, capture.keep_queries),
         "response": cut_response(response, capture.keep_queries) or None,
         "agent": capture.agent,
         "session": capture.session,
-        "session_key": None if capture.session else session_key(request, response),
+        "session_key": opening.session_key(response) if opening else None,
         "timestamp": datetime.fromtimestamp(capture.timestamp, timezone.utc),
         "status": capture.status,
         "platform": capture.platform,
@@ -82,18 +83,21 @@ def make_line(number: int, capture: Capture, catalogs: Catalogs) -> Line:
     return Line(number, encoded, catalog, len(encoded) + catalogs.claim_bytes())
 
 
-def _read_response(capture: Capture) -> tuple[Json, Json]:
+def _read_response(capture: Capture, with_text: bool) -> tuple[Json, Json]:
     """The response, and the measurements that only the exporter can take."""
-    chunks = _decompressed(capture) if capture.compression else capture.chunks
+    headers = {name.lower(): value for name, value in capture.headers}
+    content_type, encoding = headers.get(b"content-type", b""), headers.get(b"content-encoding")
+    chunks = _decompressed(capture, encoding) if encoding and capture.response_class else capture.chunks
+    aws = content_type.startswith(b"application/vnd.amazon.eventstream")
     latency_ms = None if capture.latency_ms is None else round(capture.latency_ms, 1)
-    if capture.framing == "json":
+    if not aws and not content_type.startswith(b"text/event-stream"):
         try:
             response = decode(b"".join([chunk for _, chunk in chunks]))
         except ValueError:  # a gateway's error page, or a body that was never read
             return {}, {"latency_ms": latency_ms if capture.status >= 400 else None}
         running = response.get("status") in ("queued", "in_progress")
         return response, {"latency_ms": None if running else latency_ms}
-    stream = Stream(aws_events(chunks) if capture.framing == "aws" else sse_events(chunks))
+    stream = Stream(chunks, aws, with_text)
     measured = {
         "latency_ms": latency_ms if stream.complete else None,
         "first_pass_usage": cut_usage(stream.first_pass_usage) or None,
@@ -103,10 +107,8 @@ def _read_response(capture: Capture) -> tuple[Json, Json]:
     return stream.response, measured
 
 
-def _decompressed(capture: Capture) -> Iterator[tuple[float, bytes]]:
+def _decompressed(capture: Capture, encoding: bytes) -> Iterator[tuple[float, bytes]]:
     """Decoded by the library that negotiated the encoding, a chunk at a time, so that each keeps its time."""
-    assert capture.compression
-    response_class, encoding = capture.compression
     at = 0.0
 
     def arrivals() -> Iterator[bytes]:
@@ -115,7 +117,8 @@ def _decompressed(capture: Capture) -> Iterator[tuple[float, bytes]]:
             yield chunk
 
     with contextlib.suppress(Exception):  # a stream closed early has no proper end
-        for chunk in response_class(200, headers={"content-encoding": encoding}, content=arrivals()).iter_bytes():
+        response = capture.response_class(200, headers={b"content-encoding": encoding}, content=arrivals())
+        for chunk in response.iter_bytes():
             yield at, chunk
 
 

@@ -94,20 +94,14 @@ class _Attempt:
         if capture is None:
             return
         capture.request, capture.timestamp = response.request.content, self.timestamp
-        capture.status = response.status_code
-        content_type = response.headers.get("content-type", "")
-        if "event-stream" in content_type:
-            capture.framing = "sse"
-        elif "amazon.eventstream" in content_type:
-            capture.framing = "aws"
+        capture.status, capture.headers = response.status_code, response.headers.raw
         copier = _Copier(capture, self.started, self.outbox)
         if response.is_closed:  # a test transport, or another hook, has read it
             capture.timed = False
             copier.take(response.content)
             copier.finish()
             return
-        if encoding := response.headers.get("content-encoding"):
-            capture.compression = (type(response), encoding)
+        capture.response_class = response.__class__
         response.stream = _tap_class(response.__class__)(response.stream, copier)
 
 

@@ -54,6 +54,7 @@ class Event(Body, total=False):
     response: Body
 
 
+_PLAIN = (str, int, float)
 BODY = msgspec.json.Decoder(Body)
 EVENT = msgspec.json.Decoder(Event)
 
@@ -71,7 +72,7 @@ def pick(source: Any, keys: Collection[str]) -> Json:
     """The named fields that hold a plain value. A nested value is never carried along unseen."""
     if not isinstance(source, dict):
         return {}
-    return {key: value for key, value in source.items() if key in keys and isinstance(value, str | int | float)}
+    return {key: value for key, value in source.items() if key in keys and isinstance(value, _PLAIN)}
 
 
 def objects(value: Any) -> list[Json]:

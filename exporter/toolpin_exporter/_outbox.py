@@ -12,8 +12,8 @@ from collections import Counter, deque
 from collections.abc import Callable
 
 from toolpin_exporter._capture import Capture, Line, make_line
+from toolpin_exporter._catalogs import Catalogs
 from toolpin_exporter._sinks import Receipt, RefusedError, Sink, UnavailableError
-from toolpin_exporter._tools import Catalogs
 
 MAX_CAPTURE_BYTES = 128 << 20
 MAX_LINE_BYTES = 32 << 20
@@ -36,7 +36,8 @@ class Outbox:
     def reset(self) -> None:
         """Start empty. After a fork, the queue is the parent's to send, and its threads and lock holders are gone."""
         # Reentrant, because the garbage collector may close a stream, and so submit, on a thread that holds it.
-        self._changed = threading.Condition(threading.RLock())
+        self._lock = threading.RLock()
+        self._changed = threading.Condition(self._lock)
         self._captures: deque[tuple[int, Capture, int]] = deque()  # number, capture, size
         self._lines: deque[Line] = deque()
         self._capture_bytes = self._line_bytes = 0
@@ -49,7 +50,7 @@ class Outbox:
 
     def submit(self, capture: Capture) -> None:
         size = capture.size()
-        with self._changed:
+        with self._lock:
             if self._unstarted:
                 self._start()
             self._counts["recorded"] += 1
@@ -62,17 +63,17 @@ class Outbox:
                 self._changed.notify_all()
 
     def unreadable(self, error: Exception) -> None:
-        with self._changed:
+        with self._lock:
             self._counts["recorded"] += 1
             self._lose("unreadable", f"it could not be read ({type(error).__name__})")
 
     def counts(self) -> dict[str, int]:
-        with self._changed:
+        with self._lock:
             return {name: self._counts[name] for name in COUNTS} | {"queued": self._queued()}
 
     def flush(self, timeout: float, patient: bool = True) -> bool:
         """Wait for what is queued now. Unless patient, give up at the first failure."""
-        with self._changed:
+        with self._lock:
             target, retries = self._counts["recorded"], self._counts["retries"]
 
             def done() -> bool:
@@ -90,7 +91,7 @@ class Outbox:
 
     def flush_at_exit(self) -> None:
         if not self.flush(EXIT_SECONDS, patient=False):
-            self._warn("exit", f"{self._queued()} exchanges were not sent to {self._sink} before exit")
+            self._warn("exit", f"exchanges for {self._sink} not sent before exit: {self._queued()}")
 
     def _queued(self) -> int:
         counts = self._counts
@@ -114,7 +115,7 @@ class Outbox:
             log.warning("toolpin: %s", text)
 
     def _wait(self, ready: Callable[[], object], timeout: float | None = None) -> None:
-        with self._changed:
+        with self._lock:
             self._changed.wait_for(ready, timeout)
 
     def _cutting_is_due(self) -> bool:
@@ -127,7 +128,7 @@ class Outbox:
             self._wait(self._cutting_is_due, BATCH_SECONDS)
             for _ in range(len(self._captures)):
                 self._cut_one(catalogs)
-            with self._changed:
+            with self._lock:
                 self._changed.notify_all()
 
     def _cut_one(self, catalogs: Catalogs) -> None:
@@ -137,7 +138,7 @@ class Outbox:
             line = make_line(number, capture, catalogs)
         except Exception as error:
             line = type(error).__name__  # its message may quote the exchange
-        with self._changed:
+        with self._lock:
             self._captures.popleft()
             self._capture_bytes -= size
             if isinstance(line, str):
@@ -167,7 +168,7 @@ class Outbox:
             self._counts["sent"] += first_sendings
 
     def _take_batch(self, limit: int) -> list[Line]:
-        with self._changed:
+        with self._lock:
             self._changed.wait_for(lambda: self._lines)
             self._urgent = False
             batch = self._sending = []
@@ -192,7 +193,7 @@ class Outbox:
                 pause = min(2 * pause, LAST_RETRY_SECONDS)
 
     def _delivered(self, batch: list[Line], receipt: Receipt) -> None:
-        with self._changed:
+        with self._lock:
             self._settle(batch)
             if rejected := min(len(receipt.rejections), sum(not line.repeat for line in batch)):
                 self._counts["sent"] -= rejected
@@ -203,7 +204,7 @@ class Outbox:
 
     def _refused(self, batch: list[Line], error: RefusedError) -> None:
         """Smaller batches follow, until the line at fault stands alone."""
-        with self._changed:
+        with self._lock:
             if len(batch) > 1:
                 self._put_back(batch)
             else:
@@ -213,7 +214,7 @@ class Outbox:
 
     def _back_off(self, batch: list[Line], error: Exception, pause: float) -> None:
         known = error if isinstance(error, UnavailableError) else UnavailableError(type(error).__name__)
-        with self._changed:
+        with self._lock:
             self._put_back(batch)
             self._counts["retries"] += 1
             self._changed.notify_all()

@@ -2,7 +2,7 @@
 
 import hashlib
 from itertools import dropwhile, takewhile
-from typing import Any
+from typing import Any, NamedTuple
 
 from toolpin_exporter._json import Json, child, kind, objects
 
@@ -16,7 +16,17 @@ _CALL_IDS = {
 }
 
 
-def session_key(request: Json, response: Json) -> str | None:
+class Opening(NamedTuple):
+    message: Json
+    turn: list[Json]  # the first assistant turn; empty when the response is that turn
+
+    def session_key(self, response: Json) -> str:
+        text = "\n".join(_texts(self.message.get("content"))) + "\0" + _mark(self.turn or _response_turn(response))
+        return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
+
+
+def find_opening(request: Json) -> Opening | None:
+    """How the conversation began, unless the provider keeps its history."""
     if request.get("previous_response_id") or request.get("conversation"):
         return None
     if child(request, "thread").get("previous_message_id"):
@@ -31,8 +41,7 @@ def session_key(request: Json, response: Json) -> str | None:
         turn = next(([message] for message in rest if message.get("role") == "assistant"), [])
     else:
         turn = list(takewhile(made_by_model, dropwhile(lambda item: not made_by_model(item), rest)))
-    text = "\n".join(_texts(first.get("content"))) + "\0" + _mark(turn or _response_turn(response))
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
+    return Opening(first, turn)
 
 
 def made_by_model(item: Json) -> bool:

@@ -3,9 +3,12 @@
 import base64
 import contextlib
 import json
+import re
 import struct
+from bisect import bisect_left
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import accumulate
 
 from toolpin_exporter._blocks import is_search_call
 from toolpin_exporter._json import EVENT, Json, child, decode, kind, objects
@@ -13,25 +16,29 @@ from toolpin_exporter._json import EVENT, Json, child, decode, kind, objects
 Chunks = Iterable[tuple[float, bytes]]  # milliseconds since the request began, and what arrived then
 Events = Iterator[tuple[float, Json]]
 
+# Nearly all events only add text. One that is written in some other way is decoded, so a miss costs only time.
+_TEXT_EVENT = rb"""
+    "type":\ ?"(?: content_block_(?:delta|stop) | ping | response\.(?:\w+\.delta|in_progress) )"
+  | "id":[^\[\n]*\[\{"index":\ ?\d+,\ ?"delta":\ ?\{
+    (?: "content":\ ?STRING | "tool_calls":\ ?\[\{"index":\ ?\d+,\ ?"function":\ ?\{"arguments":\ ?STRING\}\}\] )
+    \},\ ?(?:"logprobs":\ ?null,\ ?)?"finish_reason":\ ?null\}\]
+""".replace(b"STRING", rb'"[^"\\]*(?:\\.[^"\\]*)*"')
+_DATA = re.compile(rb"\ndata:")
+_DATA_BUT_NOT_TEXT = re.compile(rb"\ndata:(?!\ ?\{(?:%b))" % _TEXT_EVENT, re.VERBOSE)
 _ANTHROPIC_ENDS = ("message_delta", "message_stop")
 _RESPONSES_ENDS = ("response.completed", "response.incomplete", "response.failed")
 
 
-def sse_events(chunks: Chunks) -> Events:
-    """Each event of these APIs is one `data:` line."""
-    partial: list[bytes] = []
-    at = 0.0
-    for at, chunk in chunks:
-        *lines, rest = chunk.split(b"\n")
-        if lines:
-            lines[0] = b"".join([*partial, lines[0]])
-            partial.clear()
-        partial.append(rest)
-        for line in lines:
-            if line.startswith(b"data:") and (event := _event(line[5:])):
-                yield at, event
-    if (line := b"".join(partial)).startswith(b"data:") and (event := _event(line[5:])):
-        yield at, event
+def sse_events(chunks: Chunks, skim: Callable[[], bool]) -> Events:
+    """Each event of these APIs is one `data:` line. While `skim()`, those that only add text are passed over."""
+    times, parts = zip((0.0, b"\n"), *chunks, strict=True)
+    body, ends = b"".join(parts), list(accumulate(map(len, parts)))
+    end = 0
+    while start := (_DATA_BUT_NOT_TEXT if skim() else _DATA).search(body, end):
+        end = body.find(b"\n", start.end())
+        end = len(body) if end < 0 else end
+        if event := _event(body[start.end() : end]):
+            yield times[bisect_left(ends, end)], event
 
 
 def aws_events(chunks: Chunks) -> Events:
@@ -56,7 +63,7 @@ def _event(data: bytes) -> Json:
 
 
 class Stream:
-    def __init__(self, events: Events) -> None:
+    def __init__(self, chunks: Chunks, aws: bool, with_text: bool) -> None:
         self.response: Json = {}
         self.complete = False
         self.first_pass_usage: Json = {}
@@ -67,6 +74,7 @@ class Stream:
         self._chat_calls: defaultdict[int, dict[object, Json]] = defaultdict(dict)
         self._search_starts: deque[float] = deque()
         self._search_results = 0
+        events = aws_events(chunks) if aws else sse_events(chunks, lambda: not with_text and self.ttft_ms is not None)
         for at, event in events:
             self._take(at, event)
         self._assemble()
@@ -163,7 +171,7 @@ class Stream:
         block, text = self._blocks[index], "".join(self._pieces[index])
         if kind(block) == "text":
             block["text"] = block.get("text", "") + text
-        elif is_search_call(block):
+        elif text and is_search_call(block):
             with contextlib.suppress(ValueError):
                 block["input"] = json.loads(text)
         return block

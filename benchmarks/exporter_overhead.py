@@ -1,0 +1,164 @@
+"""What the exporter adds to an SDK call on loopback: a generated 100 KB request with 58 tools.
+
+    python benchmarks/exporter_overhead.py [--calls 50] [--rounds 15]
+
+A plain and an instrumented client take turns, call by call. The added time is the difference in their wall time plus
+all the CPU time of the exporter's threads, as if the application had to wait for that too. The provider and the
+collector are stubs in another process, and answer with stored bytes, so that the baseline is the SDK's own time.
+"""
+
+import argparse
+import json
+import multiprocessing
+import random
+import sys
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from statistics import median, quantiles
+
+import anthropic
+import openai
+
+from toolpin_exporter import flush, instrument, stats
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from tests.support.provider_replies import REPLIES, Call, Search, Turn
+
+TARGET = 0.05
+WORDS = ["account", "order", "issue", "list", "the", "of", "a", "repository", "returns", "filter", "page", "by", "and"]
+random_words = random.Random(0)
+
+
+def prose(characters):
+    return " ".join(random_words.choices(WORDS, k=characters))[:characters]
+
+
+def request_for(api):
+    schema = {"type": "object", "required": ["field_0"]}
+    tools = [
+        (f"tool_{n}", prose(400), {f"field_{k}": {"type": "string", "description": prose(90)} for k in range(4)})
+        for n in range(58)
+    ]
+    turns = [(f"call_{n}", {"field_0": prose(60)}, prose(3400)) for n in range(10)]
+    history = [{"role": "user", "content": prose(1500)}]
+    if api == "messages":
+        for call, arguments, result in turns:
+            use = {"type": "tool_use", "id": call, "name": "tool_1", "input": arguments}
+            answer = {"type": "tool_result", "tool_use_id": call, "content": result}
+            history += [{"role": "assistant", "content": [use]}, {"role": "user", "content": [answer]}]
+        listed = [{"name": n, "description": d, "input_schema": {**schema, "properties": p}} for n, d, p in tools]
+        return {"model": "claude-opus-5", "max_tokens": 1024, "tools": listed, "messages": history}
+    functions = [{"name": n, "description": d, "parameters": {**schema, "properties": p}} for n, d, p in tools]
+    for call, arguments, result in turns:
+        function = {"name": "tool_1", "arguments": json.dumps(arguments)}
+        if api == "responses":
+            history.append({"type": "function_call", "call_id": call, **function})
+            history.append({"type": "function_call_output", "call_id": call, "output": result})
+        else:
+            history.append(
+                {"role": "assistant", "tool_calls": [{"id": call, "type": "function", "function": function}]}
+            )
+            history.append({"role": "tool", "tool_call_id": call, "content": result})
+    if api == "responses":
+        return {"model": "gpt-5.4", "tools": [{"type": "function", **f} for f in functions], "input": history}
+    return {"model": "gpt-5.4", "tools": [{"type": "function", "function": f} for f in functions], "messages": history}
+
+
+REQUESTS = {api: request_for(api) for api in REPLIES}
+
+
+def serve(ports):
+    turn = Turn(prose(600), [Call("tool_2", {"field_0": prose(60)})], [Search("orders", ["tool_2"])])
+    answers = {("exchanges", False): b'{"accepted": 0}'}
+    for api, reply in REPLIES.items():
+        response, events = reply(REQUESTS[api], turn, 1)
+        answers[api, False] = json.dumps(response).encode()
+        named = [(event.get("type", "message"), json.dumps(event)) for event in events if isinstance(event, dict)]
+        answers[api, True] = "".join(f"event: {name}\ndata: {data}\n\n" for name, data in named).encode()
+
+    class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+        disable_nagle_algorithm = True
+
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            streamed = "x-streamed" in self.headers
+            body = answers[self.path.rpartition("/")[2], streamed]
+            kind = b"text/event-stream" if streamed else b"application/json"
+            self.wfile.write(
+                b"HTTP/1.1 200 OK\r\nContent-Type: %b\r\nContent-Length: %d\r\n\r\n%b" % (kind, len(body), body)
+            )
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+    ports.put(server.server_port)
+    server.serve_forever()
+
+
+def caller(api, streamed, url, instrumented):
+    make = anthropic.Anthropic if api == "messages" else openai.OpenAI
+    client = make(api_key="fake", base_url=url, default_headers={"x-streamed": "1"} if streamed else None)
+    if instrumented:
+        client = instrument(client, agent="benchmark", url=url)
+    resource = client.chat.completions if api == "completions" else getattr(client, api)
+    if streamed:
+        return lambda: list(resource.create(**REQUESTS[api], stream=True))
+    return lambda: resource.create(**REQUESTS[api])
+
+
+def round_of(callers, calls):
+    """The SDK's seconds a call, and the shares of that added on the calling thread and in the background."""
+    seconds = [0.0, 0.0]
+    other_threads = time.process_time() - time.thread_time()
+    for number in range(calls):
+        for which in (0, 1) if number % 2 else (1, 0):
+            started = time.perf_counter()
+            callers[which]()
+            seconds[which] += time.perf_counter() - started
+    if not flush():
+        raise SystemExit("The stub collector did not take the records.")
+    background = time.process_time() - time.thread_time() - other_threads
+    plain, watched = seconds
+    return plain / calls, watched / plain - 1, background / plain
+
+
+def measure(api, streamed, url, options):
+    callers = [caller(api, streamed, url, instrumented) for instrumented in (False, True)]
+    round_of(callers, 5)
+    return zip(*(round_of(callers, options.calls) for _ in range(options.rounds)), strict=True)
+
+
+def spread(shares):
+    low, middle, high = quantiles(shares, n=4)
+    return f"{middle:+.1%} ({low:+.1%} to {high:+.1%})"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--calls", type=int, default=50, help="calls of each client in a round")
+    parser.add_argument("--rounds", type=int, default=15, help="rounds for each kind of call")
+    parser.add_argument("--api", choices=list(REPLIES), action="append", help="only this API")
+    options = parser.parse_args()
+    ports = multiprocessing.Queue()
+    multiprocessing.Process(target=serve, args=(ports,), daemon=True).start()
+    url = f"http://127.0.0.1:{ports.get(timeout=60)}"
+    print(f"{'call':22}{'KB':>4}{'SDK ms':>8}{'in the call':>13}{'background':>12}  together (quartiles)")
+    worst = 0.0
+    for api in options.api or REPLIES:
+        for streamed in (False, True):
+            sdk_seconds, in_call, background = measure(api, streamed, url, options)
+            together = [sum(shares) for shares in zip(in_call, background, strict=True)]
+            worst = max(worst, median(together))
+            size = len(json.dumps(REQUESTS[api], separators=(",", ":"))) / 1000
+            print(
+                f"{api + ', streamed' * streamed:22}{size:4.0f}{median(sdk_seconds) * 1000:8.2f}"
+                f"{median(in_call):+13.1%}{median(background):+12.1%}  {spread(together)}"
+            )
+    counts = stats()
+    print(f"{counts['sent']} of {counts['recorded']} exchanges sent")
+    print(f"Largest median added time: {worst:.1%}; the target is under {TARGET:.0%}")
+    return int(worst >= TARGET or not counts["sent"] or counts["sent"] != counts["recorded"])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,5 +1,6 @@
 """What a log format provides, so that files, folders, standard input and `--watch` work for it."""
 
+import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from toolpin_collector.batch import Batch
 from toolpin_collector.readers.options import ReadOptions
 
 Json = dict[str, Any]
+BATCH_SIZE = 4000  # records
 
 
 class Unreadable(ValueError):
@@ -54,6 +56,10 @@ def reason_for(error: BaseException) -> str:
         return str(error)
     if isinstance(error, msgspec.ValidationError):
         return "a field is out of range or has the wrong type: " + re.sub(r"value '.*'", "value", str(error))
+    if isinstance(error, json.JSONDecodeError):
+        if error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated"):
+            return "the JSON is cut off"
+        return f"the JSON is malformed at character {error.pos + 1} ({error.msg.removesuffix(' at').lower()})"
     if isinstance(error, msgspec.DecodeError):
         return "the JSON is cut off" if "truncated" in str(error) else str(error).replace("JSON is", "the JSON is")
     if isinstance(error, UnicodeError):

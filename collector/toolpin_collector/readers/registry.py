@@ -1,8 +1,13 @@
 """Every format that files are tried against. To add one, write its module and list its `FORMAT` here."""
 
+from toolpin_collector.readers import exchange
+from toolpin_collector.readers.clients import claude_code
 from toolpin_collector.readers.format import Format, Json
 
-FORMATS: tuple[Format, ...] = ()
+FORMATS: tuple[Format, ...] = (
+    exchange.FORMAT,
+    claude_code.FORMAT,
+)
 
 
 def recognise(document: Json) -> Format | None:

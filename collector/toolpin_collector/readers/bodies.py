@@ -1,0 +1,142 @@
+"""One provider request and its response, as a record."""
+
+import msgspec
+
+from toolpin_collector.batch import Batch
+from toolpin_collector.readers.format import Json, Unreadable
+from toolpin_collector.readers.options import ReadOptions
+from toolpin_collector.readers.tools import ToolList, read_tools
+from toolpin_collector.readers.values import encode, instant, provider_of
+from toolpin_collector.readers.wire.context import Context
+from toolpin_collector.readers.wire.failure import classify
+from toolpin_collector.readers.wire.history import cache_scope, history_of, read_history, session_key
+from toolpin_collector.readers.wire.reply import Reply
+from toolpin_collector.readers.wire.shapes import Link, Request, Response, Usage, present
+from toolpin_collector.readers.wire.usage import read_usage
+from toolpin_collector.records import Api, Record
+
+REQUEST = msgspec.json.Decoder(Request, strict=False)
+RESPONSE = msgspec.json.Decoder(Response, strict=False)
+_NO_REQUEST, _NO_RESPONSE, _NO_TOOLS = Request(), Response(), ToolList.of([])
+_MODEL_OBJECTS = (None, "response", "chat.completion", "chat.completion.chunk", "error")
+_PROVIDERS = {"messages": "anthropic", "responses": "openai", "chat": "openai"}
+_CLOUD_IDS = {"msg_bdrk_": "bedrock", "msg_vrtx_": "vertex"}
+
+
+def read_pair(
+    request: Json | None, response: Json | None, options: ReadOptions, batch: Batch, *, agent: str, source: str
+) -> Record | None:
+    """The record for two bodies, or None if they are no model request. Its catalogs go into `batch`.
+
+    The caller completes the record and adds it. Its id is empty if the response has none.
+    """
+    record = Record(id="", agent=agent, source=source)
+    bodies = Bodies(
+        REQUEST.decode(encode(request)) if request else None, RESPONSE.decode(encode(response)) if response else None
+    )
+    return record if bodies.fill(record, options, batch) else None
+
+
+class Bodies(msgspec.Struct):
+    request: Request | None
+    response: Response | None
+    catalog: str | None = None  # the id that the exporter gave the tool list
+    first_pass: Usage | None = None
+    reduced: bool = False  # by the exporter: the history has lost its text, its cache markers and its early turns
+
+    def fill(self, record: Record, options: ReadOptions, batch: Batch) -> bool:
+        """Completes `record`, whose session and status may be set. False if the bodies are no model request."""
+        request, response = self.request or _NO_REQUEST, self.response or _NO_RESPONSE
+        if _is_no_model_request(request, response):
+            return False
+        _read_failure(record, response)
+        _read_identity(record, request, response)
+        context, history, turn = Context(), history_of(request), response.turn
+        record.outcomes = read_history(history, context, options.keep_queries)
+        record.loaded = list(context.loaded)
+        Reply(record, context, options.keep_queries).read(turn)
+        record.supplied = context.supplied(batch)
+        tools = self._read_catalog(record, request, response, batch)
+        if response.usage and not record.error:
+            read_usage(record, response.usage, self.first_pass or response.first_pass_usage)
+        if history and not self.reduced:
+            if record.api == "messages":
+                record.cache_scope = cache_scope(request, any(entry.cache_marker for entry in tools.catalog.entries))
+            if not (record.session or record.previous):
+                record.session_key = session_key(request, history, turn)
+        return True
+
+    def _read_catalog(self, record: Record, request: Request, response: Response, batch: Batch) -> ToolList:
+        places = (request.tools, request.functions, (request.tool_config or request).tools, response.tools)
+        if raw := next(filter(present, places), None):
+            tools = read_tools(raw)
+            record.catalog = tools.add_to(batch, self.catalog)
+            return tools
+        # With no list and no use of a tool, the agent had none. With a use, the list is elsewhere or was not logged.
+        used = bool(record.calls or record.searches)
+        if self.catalog:
+            record.catalog = self.catalog
+        elif record.previous and (request.thread or used):
+            record.inherits = True
+        elif not used and (request.messages is not None or request.input is not None):
+            record.catalog = _NO_TOOLS.add_to(batch)
+        return _NO_TOOLS
+
+
+def _is_no_model_request(request: Request, response: Response) -> bool:
+    """Token counts, embeddings, files, batches and the like."""
+    if response.object not in _MODEL_OBJECTS or response.type not in (None, "message", "error"):
+        return True
+    if isinstance(request.input, list) and request.input and isinstance(request.input[0], str):
+        return True
+    return response.input_tokens is not None and response.usage is None
+
+
+def _read_failure(record: Record, response: Response) -> None:
+    if not record.error and (response.error or response.status == "failed" or (record.status or 0) >= 400):
+        record.error, record.error_tool = classify(response.error or response.message)
+
+
+def _read_identity(record: Record, request: Request, response: Response) -> None:
+    record.id = response.id or response.request_id or ""
+    record.request_id = response.request_id or None
+    record.model = response.model or request.model or request.model_id or None
+    record.api = _api_of_response(response) or _api_of_request(request, record.model)
+    if not (record.api or record.error):
+        raise Unreadable(
+            "the bodies are not those of Anthropic Messages, OpenAI Responses, Chat Completions or Converse"
+        )
+    record.provider = provider_of(record.model, _PROVIDERS.get(record.api or ""))
+    record.platform = record.platform or ("bedrock" if record.api == "converse" else _CLOUD_IDS.get(record.id[:9]))
+    if record.start is None:
+        record.start = instant(response.created or response.created_at or None)
+    thread = request.thread and request.thread.previous_message_id
+    record.previous = request.previous_response_id or response.previous_response_id or thread or None
+    conversation = request.conversation or response.conversation
+    record.session = record.session or (conversation.id if isinstance(conversation, Link) else conversation) or None
+
+
+def _api_of_response(response: Response) -> Api | None:
+    usage = response.usage
+    if response.choices is not None or (usage and usage.prompt_tokens is not None):
+        return "chat"
+    if response.object == "response" or isinstance(response.output, list):
+        return "responses"
+    if response.output:
+        return "converse"
+    if response.type or response.content is not None:
+        return "messages"
+    if usage and usage.input_tokens is not None:
+        return "responses" if usage.input_tokens_details or (response.id or "").startswith("resp") else "messages"
+    return None
+
+
+def _api_of_request(request: Request, model: str | None) -> Api | None:
+    if request.input is not None or request.previous_response_id:
+        return "responses"
+    if request.tool_config or request.model_id:
+        return "converse"
+    if request.messages is None and not (model and present(request.tools)):
+        return None
+    is_anthropic = "claude" in (model or "") or request.system or b'"input_schema"' in bytes(request.tools)
+    return "messages" if is_anthropic else "chat"

@@ -1,0 +1,1 @@
+"""The logs that coding clients keep on disk."""

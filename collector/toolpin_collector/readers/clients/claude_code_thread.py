@@ -1,0 +1,128 @@
+"""One Claude Code conversation: its responses, their results and their times."""
+
+from toolpin_collector.batch import Batch
+from toolpin_collector.readers.clients.claude_code_lines import Block, Line, Message
+from toolpin_collector.readers.clients.claude_code_tools import SEARCH_TOOL, TranscriptTools, found_definitions
+from toolpin_collector.readers.clients.project import Agent
+from toolpin_collector.readers.clients.thread import Thread, client_call
+from toolpin_collector.readers.format import Unreadable
+from toolpin_collector.readers.values import instant, parse_raw, query_in
+from toolpin_collector.readers.wire.failure import classify
+from toolpin_collector.readers.wire.usage import read_usage
+from toolpin_collector.records import Record, Search
+
+_PLATFORMS = {"msg_bdrk_": "bedrock", "msg_vrtx_": "vertex"}
+_SUBAGENT_TOOLS = ("Task", "Agent")
+
+
+class ClaudeThread(Thread):
+    def __init__(self, session: str | None, agent: Agent, streamed: bool, keep_queries: bool) -> None:
+        super().__init__("claude-code", session, agent)
+        self._streamed, self._keep_queries = streamed, keep_queries
+        self._tools = TranscriptTools()
+        self._steps = 0
+        self._timed = False  # the held response's start is exact
+        self._answered = 0.0  # when the last line of a response was logged
+        self.last_time: float | None = None
+        self.models: dict[str, None] = {}  # since the last `result` line
+        self.subagent_types: dict[str | None, str | None] = {}  # by the call that starts the subagent
+
+    def read_response(self, line: Line, message: Message, where: str, batch: Batch) -> None:
+        time = instant(line.timestamp)
+        if message.model == "<synthetic>":
+            self._read_notice(line, message, time, where, batch)
+            return
+        if not (response_id := message.id or line.request_id or line.uuid):
+            raise Unreadable("an assistant line has no `message.id`")
+        record = self.record
+        if record is None or record.id != response_id:
+            record = self._begin_response(response_id, line, message.model, time, where, batch)
+        if message.usage:
+            output = record.output
+            read_usage(record, message.usage)
+            if self._streamed and not message.stop_reason:
+                record.output = None  # a placeholder; the `result` line has the total
+            if output is not None and output > (record.output or 0):
+                record.output = output
+        for block in message.blocks:
+            if block.name and block.type in ("tool_use", "server_tool_use"):
+                self._read_call(block, block.name)
+        if time is not None:
+            self._answered = self.last_time = time
+            if self._timed and record.start is not None and time >= record.start:
+                record.latency = round(time - record.start, 3)
+
+    def read_input(self, line: Line, message: Message) -> None:
+        """A user's message, or results."""
+        time = self._note_input(line)
+        record = self.record
+        if record is None:
+            return
+        for block in message.blocks:
+            if call := self.calls.get(block.tool_use_id or ""):
+                call.failed = bool(block.is_error)
+            elif search := self.searches.get(block.tool_use_id or ""):
+                self._read_search_result(record, search, block, parse_raw(line.result or line.stream_result))
+                # stream-json dates results alone. A search runs in no time, so its result ends the request.
+                if self._timed and not self._answered and not record.calls and time and record.start:
+                    record.latency = round(max(time - record.start, 0), 3)
+        if record.start is None:
+            record.start = time  # late by seconds, where no date at all would part it from its session
+
+    def read_attachment(self, line: Line) -> None:
+        if self.ready is not None:
+            self._note_input(line)
+        if (attachment := line.attachment) is None:
+            return
+        if attachment.type in ("deferred_tools_delta", "prompt_snapshot"):
+            self.catalog = self._tools.update(attachment)
+        elif attachment.type == "deferred_tools_record":
+            self.supplied += found_definitions(attachment)
+
+    def _note_input(self, line: Line) -> float | None:
+        time = instant(line.timestamp)
+        if time is not None and time >= self._answered:
+            self.ready = self.last_time = max(time, self.ready or 0)
+        return time
+
+    def _begin_response(
+        self, response_id: str, line: Line, model: str | None, time: float | None, where: str, batch: Batch
+    ) -> Record:
+        record = self.new_record(response_id, model, api="messages", cache_scope="conversation")
+        record.request_id = line.request_id or line.stream_request_id or None
+        record.provider, record.platform = "anthropic", _PLATFORMS.get(response_id[:9])
+        record.start, self._timed, self.ready = self.ready or time, self.ready is not None, None
+        if self._streamed:
+            record.step, self._steps = self._steps, self._steps + 1
+            self.models[model or ""] = None
+        return self.begin(record, where, batch)
+
+    def _read_call(self, block: Block, name: str) -> None:
+        if name == SEARCH_TOOL:
+            query = query_in(parse_raw(block.input)) if self._keep_queries else None
+            self.add_search(Search(server_side=False, id=block.id or None, query=query))
+            return
+        self.add_call(client_call(name, block.id))
+        if name in _SUBAGENT_TOOLS and self._streamed:
+            self.subagent_types[block.id] = (parse_raw(block.input) or {}).get("subagent_type")
+
+    def _read_search_result(self, record: Record, search: Search, block: Block, summary: object) -> None:
+        content = parse_raw(block.content)
+        found = (
+            [part.get("tool_name") for part in content if isinstance(part, dict)] if isinstance(content, list) else []
+        )
+        search.found = list(filter(None, found))
+        if isinstance(summary, dict):
+            search.found = search.found or summary.get("matches") or []
+            record.deferred_count = summary.get("total_deferred_tools")
+
+    def _read_notice(self, line: Line, message: Message, time: float | None, where: str, batch: Batch) -> None:
+        """Claude Code writes these itself. Only a refusal of the tool list tells of a request."""
+        text = " ".join(str(parse_raw(block.text)) for block in message.blocks)
+        kind, tool = classify(text)
+        if kind != "other" and (notice_id := line.request_id or message.id or line.uuid):
+            record = self._begin_response(
+                notice_id, line, self.record.model if self.record else None, time, where, batch
+            )
+            record.status, record.error, record.error_tool = 400, kind, tool
+        self.ready = None

@@ -1,0 +1,165 @@
+"""Cutting bytes into JSON documents: lines, the items of an array, or objects that are laid out over several lines."""
+
+import codecs
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+
+import msgspec
+
+from toolpin_collector.batch import Batch
+from toolpin_collector.readers.format import BAD_INPUT, Unreadable, reason_for
+from toolpin_collector.readers.values import LENIENT_JSON
+
+MAX_DOCUMENT_BYTES = 256 * 2**20
+Located = tuple[str, bytes]
+
+_ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
+_OPENING = re.compile(rb"\s*(?:(?P<array>\[\s*[{\]])|(?P<object>\{))")
+_BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
+_INDENT = re.compile(r"[ \t]*\Z")
+_TOO_LARGE = f"a JSON document is over the limit of {MAX_DOCUMENT_BYTES >> 20} MiB, so the rest of the file is not read"
+
+
+class Interrupted(Unreadable):
+    """The rest of the input cannot be read."""
+
+    line: int | None = None
+
+
+def split(chunks: Iterator[bytes], prefix: str) -> Iterator[Located]:
+    """Each document after its place, which is `prefix` and a line number. Broken ones are yielded too."""
+    head = next(chunks, b"")
+    if (encoding := json.detect_encoding(head)) != "utf-8":
+        chunks = map(str.encode, codecs.iterdecode(chain([head], chunks), encoding, "replace"))
+        head = next(chunks, b"")
+    return (split_lines if has_one_a_line(head) else split_values)(chain([head], chunks), prefix)
+
+
+def split_body(body: bytes) -> Iterable[Located]:
+    if (opening := _OPENING.match(body)) and opening["array"]:
+        try:
+            return [(f"item {number}", bytes(item)) for number, item in enumerate(_ITEMS.decode(body), 1)]
+        except (msgspec.DecodeError, RecursionError):
+            pass  # the slower way finds the broken item and keeps the others
+    return split(iter([body]), "line ")
+
+
+def has_one_a_line(head: bytes) -> bool:
+    opening = _OPENING.match(head)
+    if not opening or opening["array"]:
+        return not opening
+    end = head.find(b"\n", opening.end())
+    return end < 0 or head[max(end - 64, 0) : end].rstrip().endswith(b"}")
+
+
+def split_lines(chunks: Iterable[bytes], prefix: str, lines_before: int = 0) -> Iterator[Located]:
+    number, size = lines_before, 0
+    begun: list[bytes] = []
+    try:
+        for chunk in chunks:
+            start = 0
+            while (end := chunk.find(b"\n", start)) >= 0:
+                line, start, number = chunk[start:end], end + 1, number + 1
+                if begun:
+                    line, begun, size = b"".join([*begun, line]), [], 0
+                if line and not line.isspace():
+                    yield f"{prefix}{number}", line
+            begun.append(chunk[start:])
+            if (size := size + len(begun[-1])) > MAX_DOCUMENT_BYTES:
+                raise Interrupted(_TOO_LARGE)
+    except Interrupted as error:
+        error.line = number + 1
+        raise
+    if (line := b"".join(begun)) and not line.isspace():
+        yield f"{prefix}{number + 1}", line
+
+
+def split_values(chunks: Iterable[bytes], prefix: str) -> Iterator[Located]:
+    text, last_line = _Text(chunks), 0
+    for number, (line, value) in enumerate(text.values(), 1):
+        where = f"{prefix}{line}, item {number}" if line == last_line else f"{prefix}{line}"
+        last_line = line
+        yield where, value.encode(errors="surrogateescape")
+
+
+class _Text:
+    """A window on a text of any size. After a broken value, reading goes on at the next that is indented alike."""
+
+    def __init__(self, chunks: Iterable[bytes]) -> None:
+        self._pieces = codecs.iterdecode(chunks, "utf-8", "surrogateescape")
+        self._text, self._at, self._line = "", 0, 1
+        self._indent = ""
+        self._stopped: Interrupted | None = None
+
+    def values(self) -> Iterator[tuple[int, str]]:
+        while self._skip_to_value():
+            end = self._end_of_value()
+            line = self._line
+            yield line, self._take(end)
+        if self._stopped:
+            self._stopped.line = self._line
+            raise self._stopped
+
+    def _skip_to_value(self) -> bool:
+        gap = ""
+        while True:
+            between = _BETWEEN.match(self._text, self._at)
+            gap = gap[-200:] + self._take(between.end() if between else self._at)
+            if self._at < len(self._text):
+                indent = _INDENT.search(gap[-200:])
+                self._indent = indent[0] if indent else ""
+                return True
+            if not self._extend():
+                return False
+
+    def _end_of_value(self) -> int:
+        restart = f"\n{self._indent}{{"
+        while True:
+            try:
+                return int(LENIENT_JSON.raw_decode(self._text, self._at)[1])
+            except (ValueError, RecursionError) as error:
+                # A value that only runs past the window fails with no later line left in it.
+                fault = max(getattr(error, "pos", 0) - len(restart) + 1, self._at)
+                if self._text.find(restart, fault) >= 0 or not self._extend():
+                    following = self._text.find(restart, self._at)
+                    return len(self._text) if following < 0 else following
+
+    def _take(self, end: int) -> str:
+        taken, self._at = self._text[self._at : end], end
+        self._line += taken.count("\n")
+        return taken
+
+    def _extend(self) -> bool:
+        """Doubles what is left of the window, so that a large value is not parsed over and over."""
+        left, added, size = self._text[self._at :], [], 0
+        try:
+            if len(left) > MAX_DOCUMENT_BYTES:
+                self._pieces.close()
+                raise Interrupted(_TOO_LARGE)
+            for piece in self._pieces:
+                added.append(piece)
+                if (size := size + len(piece)) > len(left):
+                    break
+        except Interrupted as error:
+            self._stopped = error
+        self._text, self._at = left + "".join(added), 0
+        return bool(added)
+
+
+def read_or_reject(read: Callable[[bytes, str, Batch], object], document: bytes, where: str, batch: Batch) -> None:
+    try:
+        read(document, where, batch)
+    except BAD_INPUT as error:
+        # Joining files leaves a byte order mark before a document, or two documents on one line.
+        parts = [part for _, part in split_values([document], "")] if _may_hold_documents(document, error) else []
+        if parts and parts != [document] and all(part.startswith(b"{") for part in parts):
+            for part in parts:
+                read_or_reject(read, part, where, batch)
+        else:
+            batch.reject(where, reason_for(error))
+
+
+def _may_hold_documents(document: bytes, error: BaseException) -> bool:
+    return document.startswith((codecs.BOM_UTF8, b"[")) or getattr(error, "msg", None) == "Extra data"

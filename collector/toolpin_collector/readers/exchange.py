@@ -1,0 +1,179 @@
+"""The exchange log: each entry is a request and its response, whole or as the exporter cuts them down."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from toolpin_collector.batch import Batch
+from toolpin_collector.readers.bodies import REQUEST, RESPONSE, Bodies
+from toolpin_collector.readers.documents import read_or_reject, split_body
+from toolpin_collector.readers.format import BAD_INPUT, BATCH_SIZE, Format, Json, Unreadable, reason_for
+from toolpin_collector.readers.options import ReadOptions
+from toolpin_collector.readers.values import decode, encode, instant, parse
+from toolpin_collector.readers.wire.history import history_of
+from toolpin_collector.readers.wire.shapes import Request, Response, Usage
+from toolpin_collector.readers.wire.streams import assemble
+from toolpin_collector.records import ErrorKind, Record, content_id
+
+_BODY_KEYS = frozenset(
+    {"messages", "input", "tools", "choices", "content", "output", "usage", "input_tokens", "error", "toolConfig"}
+)
+
+
+class _Exchange(msgspec.Struct, gc=False):
+    agent: str | int | None = None
+    session: str | int | None = None
+    timestamp: str | float | None = None
+    latency_ms: float | None = None
+    status: int | None = None
+    request: Request | str | None = None  # proxies log a body as a string
+    response: Response | str | None = None
+    response_sse: str | list[Json] | None = None
+    session_key: str | None = None
+    tools_digest: str | None = None
+    ttft_ms: float | None = None
+    search_ms: list[float | None] | None = None
+    first_pass_usage: Usage | None = None
+    cache_scope: Literal["none", "prefix", "conversation"] | None = None
+    platform: str | None = None
+    error_kind: ErrorKind | None = None
+    error_tool: str | None = None
+
+
+_EXCHANGE = msgspec.json.Decoder(_Exchange, strict=False)
+
+
+def read_body(body: bytes, options: ReadOptions) -> Batch:
+    """Reads one entry, an array of them or JSON Lines."""
+    batch, read = Batch(), partial(_read, options)
+    for where, document in split_body(body):
+        read_or_reject(read, document, where, batch)
+    return batch
+
+
+def read_entries(entries: Iterable[Json], options: ReadOptions) -> Iterator[Batch]:
+    batch = Batch()
+    for number, entry in enumerate(entries, 1):
+        try:
+            _read(options, encode(entry), "", batch)
+        except BAD_INPUT as error:
+            batch.reject(f"entry {number}", reason_for(error))
+        if len(batch.records) >= BATCH_SIZE:
+            yield batch
+            batch = Batch()
+    yield batch
+
+
+def _read(options: ReadOptions, document: bytes, _where: str, batch: Batch) -> None:
+    entry = decode(document, _EXCHANGE)
+    request = decode(entry.request.encode(), REQUEST) if isinstance(entry.request, str) else entry.request
+    responses = _responses(entry)
+    if request is None and not responses:
+        raise Unreadable("the entry has none of `request`, `response` and `response_sse`")
+    catalog = "x" + entry.tools_digest if entry.tools_digest else None
+    reduced = bool(entry.tools_digest or entry.session_key or entry.cache_scope)
+    bodies = Bodies(request, None, catalog, entry.first_pass_usage, reduced)
+    records: list[Record] = []
+    for response in responses or [Response()]:
+        bodies.response = response
+        record = _envelope(entry, options)
+        if not bodies.fill(record, options, batch):
+            batch.skipped += 1
+            return
+        record.id = record.id or _content_id(document, record.start, len(records))
+        if records:
+            record.session_key, record.outcomes = records[0].session_key, []
+        if entry.timestamp is None or len(responses) > 1:
+            record.step = _turns_before(request, record, reduced) + len(records) or None
+        records.append(record)
+    if len(records) == 1:
+        _read_times(entry, records[0])
+    for record in records:
+        batch.add(record)
+
+
+def _responses(entry: _Exchange) -> list[Response]:
+    body = entry.response
+    if isinstance(body, Response):
+        return [body]
+    if body and body.lstrip().startswith("{"):
+        return [decode(body.encode(), RESPONSE)]
+    stream = entry.response_sse or body
+    responses = [RESPONSE.decode(encode(response)) for response in assemble(stream or "")]
+    if stream and not responses and (entry.status or 0) < 400:
+        raise Unreadable("the response is neither a JSON object nor a stream of a provider's events")
+    return responses
+
+
+def _envelope(entry: _Exchange, options: ReadOptions) -> Record:
+    agent, naming = options.name_agent(_text(entry.agent))
+    return Record(
+        id="",
+        agent=agent,
+        naming=naming,
+        source="exchange",
+        session=_text(entry.session),
+        session_key=entry.session_key or None,
+        platform=entry.platform or None,
+        start=instant(entry.timestamp),
+        status=entry.status,
+        error=entry.error_kind,
+        error_tool=entry.error_tool or None,
+        cache_scope=entry.cache_scope,
+    )
+
+
+def _text(name: str | int | None) -> str | None:
+    return None if name is None else str(name).strip() or None
+
+
+def _read_times(entry: _Exchange, record: Record) -> None:
+    record.latency, record.ttft = _seconds(entry.latency_ms), _seconds(entry.ttft_ms)
+    if entry.search_ms:
+        hosted = [search for search in record.searches if search.server_side]
+        for search, milliseconds in zip(hosted, entry.search_ms, strict=False):
+            search.seconds = _seconds(milliseconds)
+
+
+def _seconds(milliseconds: float | None) -> float | None:
+    return None if milliseconds is None else milliseconds / 1000
+
+
+def _turns_before(request: Request | None, record: Record, reduced: bool) -> int:
+    """A history only grows, so its length orders a session that has no exact times."""
+    return len(history_of(request)) if request and not (reduced or record.previous) else 0
+
+
+def _content_id(document: bytes, start: float | None, position: int) -> str:
+    """Unchanged by spacing and key order, and by whether the exporter sent the tool list with this line."""
+    entry: dict[str, Any] = parse(document)
+    if entry.get("tools_digest") and isinstance(entry.get("request"), dict):
+        entry["request"].pop("tools", None)
+    content = [entry.get(key) for key in _Exchange.__struct_fields__ if key != "timestamp"]
+    return content_id([content, start, position])
+
+
+class _Reader:
+    def __init__(self, options: ReadOptions, _path: Path | None) -> None:
+        self._options = options
+
+    def read(self, document: bytes, where: str, batch: Batch) -> None:
+        _read(self._options, document, where, batch)
+
+    def flush(self, batch: Batch) -> None:
+        """Each entry stands alone, so nothing is held back."""
+
+
+def _recognises(document: Json) -> bool:
+    for body in (document.get("request"), document.get("response")):
+        if isinstance(body, dict) and not _BODY_KEYS.isdisjoint(body):
+            return "call_type" not in document  # LiteLLM's records have a `response` too
+        if isinstance(body, str) and body.startswith("{") and '"model"' in body:
+            return True
+    return bool(document.get("response_sse"))
+
+
+FORMAT = Format("exchange logs", _recognises, _Reader)

@@ -1,0 +1,150 @@
+"""Reading files, folders and standard input, in batches of bounded size."""
+
+import os
+import sys
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import nullcontext
+from io import BufferedReader
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple, cast
+
+from toolpin_collector.batch import Batch
+from toolpin_collector.errors import UserError
+from toolpin_collector.readers.compression import read_chunks
+from toolpin_collector.readers.documents import MAX_DOCUMENT_BYTES, Interrupted, read_or_reject, split
+from toolpin_collector.readers.format import BATCH_SIZE, Format
+from toolpin_collector.readers.log import Log
+from toolpin_collector.readers.options import ReadOptions
+from toolpin_collector.readers.registry import FORMATS, recognise_binary
+
+Progress = Callable[[int, int], None]
+_NEVER_LOGS = frozenset({".git", "node_modules"})
+
+
+class Input(NamedTuple):
+    path: Path | None  # None is standard input
+    size: int
+
+
+def read_paths(paths: Sequence[str], options: ReadOptions, on_progress: Progress | None = None) -> Iterator[Batch]:
+    """Raises `UserError` for a missing path, and if no path holds a log. Any other fault is a rejection.
+
+    `on_progress` is told the bytes done and the bytes in all.
+    """
+    groups = {name: inputs_at(name) for name in paths}
+    run = Run(options, on_progress, sum(each.size for inputs in groups.values() for each in inputs))
+    for name, inputs in groups.items():
+        in_folder, logs_before = name != "-" and Path(name).is_dir(), run.logs
+        for each in inputs:
+            if not (yield from run.read(each)) and in_folder:
+                run.batch.skipped_files += 1
+        if run.logs == logs_before and (in_folder or not run.faulted):
+            run.batch.reject(_shown(name), _why_no_log(inputs, in_folder))
+    if not run.logs and run.batch.rejected:
+        raise UserError(f"{run.batch.rejected[0].where}: {run.batch.rejected[0].reason}.")
+    yield run.batch
+
+
+def inputs_at(name: str) -> list[Input]:
+    if name == "-":
+        return [Input(None, 0)]
+    path = Path(name)
+    try:
+        size = path.stat().st_size
+    except OSError as error:
+        raise UserError(f"Cannot read {name} ({error.strerror}): give a log file, a folder of logs or -.") from None
+    return sorted(_walk(path)) if path.is_dir() else [Input(path, size)]
+
+
+def _walk(folder: Path) -> Iterator[Input]:
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if name not in _NEVER_LOGS]
+        for path in (Path(parent, name) for name in names):
+            try:
+                if path.is_file():
+                    yield Input(path, path.stat().st_size)
+            except OSError:
+                continue  # removed since the folder was listed
+
+
+def _shown(name: object) -> str:
+    return "standard input" if name in (None, "-") else os.fsencode(str(name)).decode(errors="replace")
+
+
+def _why_no_log(inputs: list[Input], in_folder: bool) -> str:
+    known = ", ".join(each.name for each in FORMATS)
+    if not inputs or (not in_folder and inputs[0].path and not inputs[0].size):
+        return f"the {'folder' if in_folder else 'file'} is empty; name one that holds logs ({known})"
+    problem = "no file in the folder is a log" if in_folder else "this is not a log"
+    return f"{problem} that toolpin can read; give it JSON or JSON Lines in one of these formats: {known}"
+
+
+class Run:
+    """The state of one import. `batch` fills across files."""
+
+    def __init__(self, options: ReadOptions, on_progress: Progress | None = None, total: int = 0) -> None:
+        self._options, self._on_progress, self._total, self._done = options, on_progress, total, 0
+        self.batch = Batch()
+        self.logs = 0
+        self.faulted = False  # the last input could not be read to its end
+
+    def read(self, source: Input) -> Generator[Batch, None, bool]:
+        """Yields each batch that fills. Returns false for a file that is sound but is no log."""
+        log, name = Log(self._options, source.path), _shown(source.path)
+        logs_before, self.faulted = self.logs, False
+        try:
+            with source.path.open("rb") if source.path else nullcontext(cast(BufferedReader, sys.stdin.buffer)) as file:
+                yield from self._read_open(self._reporting(file), log, name, source.path)
+        except Interrupted as error:
+            self._fault(f"{name}:{error.line or 1}", str(error))
+        except OSError as error:
+            self._fault(name, f"the file cannot be read ({error.strerror})")
+        log.flush(self.batch)
+        self.logs += log.recognised
+        self._done += source.size
+        self._report(0)
+        return self.logs > logs_before or self.faulted
+
+    def _read_open(self, chunks: Iterator[bytes], log: Log, name: str, path: Path | None) -> Iterator[Batch]:
+        head = next(chunks, b"")
+        if binary := recognise_binary(head):
+            self._read_binary(binary, chain([head], chunks), name, path)
+        elif b"{" in head:
+            for where, document in split(chain([head], chunks), f"{name}:"):
+                log.read(document, where, self.batch)
+                if log.given_up:
+                    return
+                if len(self.batch.records) + len(self.batch.rejected) >= BATCH_SIZE:
+                    yield self._take()
+        if len(self.batch.records) >= BATCH_SIZE:
+            yield self._take()
+
+    def _read_binary(self, found: Format, chunks: Iterator[bytes], name: str, path: Path | None) -> None:
+        content = bytearray()
+        for chunk in chunks:
+            content += chunk
+            if len(content) > MAX_DOCUMENT_BYTES:
+                raise Interrupted(f"the file is over the limit of {MAX_DOCUMENT_BYTES >> 20} MiB for one export")
+        reader = found.open(self._options, path)
+        read_or_reject(reader.read, bytes(content), name, self.batch)
+        reader.flush(self.batch)
+        self.logs += 1
+
+    def _take(self) -> Batch:
+        full, self.batch = self.batch, Batch()
+        return full
+
+    def _fault(self, where: str, reason: str) -> None:
+        self.batch.reject(where, reason)
+        self.faulted = True
+
+    def _reporting(self, file: BufferedReader) -> Iterator[bytes]:
+        seekable = file.seekable()
+        for chunk in read_chunks(file):
+            yield chunk
+            self._report(file.tell() if seekable else 0)
+
+    def _report(self, within_file: int) -> None:
+        if self._on_progress:
+            self._on_progress(min(self._done + within_file, self._total), self._total)

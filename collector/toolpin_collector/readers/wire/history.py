@@ -1,0 +1,113 @@
+"""What a request's history says: the results of the last turn's calls, the tools in context, and the session."""
+
+import hashlib
+from itertools import dropwhile, takewhile
+from typing import Literal
+
+from toolpin_collector.readers.values import parse_raw, query_in
+from toolpin_collector.readers.wire.context import CARRIERS, Context, references
+from toolpin_collector.readers.wire.reply import anthropic_call
+from toolpin_collector.readers.wire.shapes import Item, Request
+from toolpin_collector.records import Outcome
+
+_RESULTS = frozenset({"tool_result", "tool_search_tool_result"})
+_BLOCK_CALLS = frozenset({"tool_use", "server_tool_use", "mcp_tool_use"})
+_ITEM_CALLS = frozenset({"function_call", "custom_tool_call", "tool_search_call"})
+
+
+def history_of(request: Request) -> list[Item]:
+    if isinstance(request.input, str):
+        return [Item(role="user", content=request.input)]
+    return request.messages or [item for item in request.input or () if isinstance(item, Item)]
+
+
+def made_by_model(item: Item) -> bool:
+    if item.role:
+        return item.role == "assistant"
+    if item.type == "tool_search_output":
+        return item.execution == "server"
+    return not (item.type or "").endswith(("_output", "_response"))
+
+
+def read_history(history: list[Item], context: Context, keep_queries: bool) -> list[Outcome]:
+    """Gives the outcomes after the last assistant turn, and tells `context` the rest."""
+    fresh = len(history)
+    while fresh and not made_by_model(history[fresh - 1]):
+        fresh -= 1
+    for item in history[:fresh]:
+        for block in item.content if isinstance(item.content, list) else (item,):
+            kind = block.type
+            if kind in _RESULTS:
+                if not isinstance(block.content, str):
+                    context.load(references(block))
+            elif kind == "tool_search_output":
+                context.load(context.search_output(block))
+            elif kind in CARRIERS:
+                context.carry(block)
+    calls = {block.id: block for block in history[fresh - 1].blocks if block.type == "tool_use"} if fresh else {}
+    blocks = [block for item in history[fresh:] for block in item.blocks or (item,)]
+    return [outcome for block in blocks if (outcome := _outcome(block, calls, context, keep_queries))]
+
+
+def _outcome(block: Item, calls: dict[str | None, Item], context: Context, keep_queries: bool) -> Outcome | None:
+    """OpenAI's plain results give none: they never say whether the call failed."""
+    if block.type == "tool_result":
+        failed = None if block.status == "running" else bool(block.is_error) or block.status == "failed"
+        outcome = Outcome(block.tool_use_id or None, failed=failed, found=references(block) or None)
+        if call := calls.get(block.tool_use_id):
+            outcome.name = anthropic_call(call).name
+            if outcome.found and keep_queries:
+                outcome.query = query_in(parse_raw(call.input))
+        return outcome
+    if block.type == "tool_search_output":
+        return Outcome(block.call_id or None, found=context.search_output(block))
+    if block.converse_result:
+        return Outcome(block.converse_result.id, failed=block.converse_result.status == "error")
+    if block.type in CARRIERS:
+        context.carry(block)
+    return None
+
+
+def cache_scope(request: Request, tools_marked: bool) -> Literal["none", "prefix", "conversation"]:
+    if request.cache_control or any(_marked(message.content) for message in reversed(request.messages or ())):
+        return "conversation"
+    return "prefix" if tools_marked or _marked(request.system) else "none"
+
+
+def _marked(content: object) -> bool:
+    if isinstance(content, list):
+        for block in content:
+            if block.cache_control or (isinstance(block.content, list) and _marked(block.content)):
+                return True
+    return False
+
+
+def session_key(request: Request, history: list[Item], reply: list[Item]) -> str | None:
+    """A hash of the first user message and the first assistant turn. The exporter derives the same one."""
+    rest = dropwhile(lambda item: item.role != "user", history)
+    if (first := next(rest, None)) is None:
+        return None
+    if request.messages:
+        turn = next(([message] for message in rest if message.role == "assistant"), [])
+    else:
+        turn = list(takewhile(made_by_model, dropwhile(lambda item: not made_by_model(item), rest)))
+    text, mark = "\n".join(_texts(first)), _mark(turn or reply)
+    return hashlib.sha256(f"{text}\0{mark}".encode(errors="replace")).hexdigest()[:32] if text or mark else None
+
+
+def _mark(turn: list[Item]) -> str:
+    for item in turn:
+        ids = [item.call_id if item.type in _ITEM_CALLS else None]
+        ids += [block.id for block in item.blocks if block.type in _BLOCK_CALLS]
+        ids += [block.converse_call.id for block in item.blocks if block.converse_call]
+        ids += [call.id for call in item.tool_calls or ()]
+        if call_id := next(filter(None, ids), None):
+            return call_id
+    return "".join(text for item in turn for text in _texts(item))
+
+
+def _texts(item: Item) -> list[str]:
+    if isinstance(item.content, str):
+        return [item.content]
+    parts = [parse_raw(part.text) for part in item.blocks if part.type in ("text", "input_text", "output_text", None)]
+    return [part for part in parts if isinstance(part, str)]

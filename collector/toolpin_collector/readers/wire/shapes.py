@@ -1,0 +1,156 @@
+"""The parts of a body that are read. The decoder skips the rest, and leaves `Raw` fields for whoever needs them."""
+
+from typing import Any
+
+from msgspec import Raw, Struct, field
+
+_ABSENT = Raw()
+
+
+class Named(Struct, gc=False):
+    name: str | None = None
+
+
+class ChatCall(Struct, gc=False):
+    id: str | None = None
+    function: Named | None = None
+    custom: Named | None = None
+
+
+class ConverseBlock(Struct, gc=False):
+    id: str | None = field(default=None, name="toolUseId")
+    name: str | None = None
+    status: str | None = None
+
+
+class Item(Struct, gc=False):
+    """A message, a content block or a Responses item. They nest in each other and share most of their keys."""
+
+    type: str | None = None
+    role: str | None = None
+    content: "str | list[Item] | Item | None" = None
+    text: Raw = _ABSENT
+    id: str | None = None
+    name: str | None = None
+    input: Raw = _ABSENT
+    tool_use_id: str | None = None
+    call_id: str | None = None
+    arguments: Raw = _ABSENT
+    is_error: bool | None = None
+    status: Any = None
+    error: Any = None
+    cache_control: Any = None
+    namespace: str | None = None
+    execution: str | None = None
+    server_name: str | None = None
+    server_label: str | None = None
+    mcp_server_name: str | None = None
+    toolset_name: str | None = None
+    tool_name: str | None = None
+    tool_references: "list[Item] | None" = None
+    tool_changes: "list[Item] | None" = None
+    tools: Raw = _ABSENT
+    tool: Any = None
+    tool_calls: list[ChatCall] | None = None
+    function_call: Named | None = None
+    converse_call: ConverseBlock | None = field(default=None, name="toolUse")
+    converse_result: ConverseBlock | None = field(default=None, name="toolResult")
+
+    @property
+    def blocks(self) -> "list[Item]":
+        return self.content if isinstance(self.content, list) else []
+
+
+class WriteSplit(Struct, gc=False):
+    ephemeral_1h_input_tokens: int | None = None
+    ttl_12h_tokens: int | None = None
+
+
+class InputDetails(Struct, gc=False):
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    cache_write_tokens_details: WriteSplit | None = None
+
+
+class Usage(Struct, gc=False):
+    input_tokens: int | None = None
+    cache_creation_input_tokens: int | None = None
+    cache_read_input_tokens: int | None = None
+    output_tokens: int | None = None
+    cache_creation: WriteSplit | None = None
+    iterations: "list[Usage] | None" = None
+    type: str | None = None  # of an iteration
+    input_tokens_details: InputDetails | None = None
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    prompt_tokens_details: InputDetails | None = None
+    converse_input: int | None = field(default=None, name="inputTokens")
+    converse_output: int | None = field(default=None, name="outputTokens")
+    converse_read: int | None = field(default=None, name="cacheReadInputTokens")
+    converse_write: int | None = field(default=None, name="cacheWriteInputTokens")
+
+
+class Link(Struct, gc=False):
+    """A conversation or a thread that the provider keeps."""
+
+    id: str | None = None
+    previous_message_id: str | None = None
+
+
+class ToolConfig(Struct, gc=False):
+    tools: Raw = _ABSENT
+
+
+class Request(Struct, gc=False):
+    model: str | None = None
+    tools: Raw = _ABSENT
+    messages: list[Item] | None = None
+    input: str | list[Item | str] | None = None  # a list of strings asks for embeddings
+    system: str | list[Item] | None = None
+    cache_control: Any = None
+    previous_response_id: str | None = None
+    conversation: str | Link | None = None
+    thread: Link | None = None
+    functions: Raw = _ABSENT
+    model_id: str | None = field(default=None, name="modelId")
+    tool_config: ToolConfig | None = field(default=None, name="toolConfig")
+
+
+class Choice(Struct, gc=False):
+    message: Item | None = None
+
+
+class Response(Struct, gc=False):
+    id: str | None = None
+    type: str | None = None
+    object: str | None = None
+    model: str | None = None
+    content: str | list[Item] | None = None
+    output: list[Item] | Choice | None = None  # Converse wraps one message
+    choices: list[Choice] | None = None
+    usage: Usage | None = None
+    status: Any = None
+    error: Any = None
+    message: Any = None  # Bedrock's form of an error
+    request_id: str | None = None
+    created: float | None = None
+    created_at: float | str | None = None
+    tools: Raw = _ABSENT
+    previous_response_id: str | None = None
+    conversation: str | Link | None = None
+    input_tokens: int | None = None  # the answer of a token count
+    first_pass_usage: Usage | None = None  # added when a stream is assembled
+
+    @property
+    def turn(self) -> list[Item]:
+        """What the model produced, in the shape that it takes in a later request's history."""
+        if isinstance(self.output, list):
+            return self.output
+        choices = [self.output] if self.output else self.choices
+        if choices:
+            return [choices[0].message] if choices[0].message else []
+        return [Item(role="assistant", content=self.content)]
+
+
+def present(raw: Raw) -> bool:
+    return len(raw) > 4 or bytes(raw) not in (b"", b"null")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from grafana_foundation_sdk.builders import dashboard
 from grafana_foundation_sdk.cog.builder import Builder
 from grafana_foundation_sdk.models import dashboard as model
+from grafana_foundation_sdk.models.table import Options as TableOptions
 
 from toolpin_dashboards.grafana.panels import DATASOURCE
 
@@ -14,7 +15,7 @@ Line = tuple[int, Sequence[Sized]]  # a height, and panels side by side
 
 def variable(name: str, label: str, source: str, *, many: bool = True) -> dashboard.QueryVariable:
     query = f"label_values({source}, {name})"
-    built = dashboard.QueryVariable(name).label(label).datasource(DATASOURCE).query(query).definition(query)
+    built = dashboard.QueryVariable(name).label(label).datasource(DATASOURCE).query(query)
     built.refresh(model.VariableRefresh.ON_TIME_RANGE_CHANGED).sort(model.VariableSort.ALPHABETICAL_ASC)
     if many:  # ".*" also matches an agent that has no team
         built.multi(True).include_all(True).all_value(".*").current(model.VariableOption(text="All", value="$__all"))
@@ -43,4 +44,16 @@ def finish(board: dashboard.Dashboard, *layout: Line | str) -> model.Dashboard:
     built = board.build()
     for number, placed in enumerate(built.panels or [], start=1):
         placed.id_val = number
+    _drop_sdk_defaults(built)
     return built
+
+
+def _drop_sdk_defaults(built: model.Dashboard) -> None:
+    """The SDK hides links in a menu, and writes keys that Grafana's schema does not have."""
+    for link in built.links or []:
+        link.placement = None
+    for one in built.templating.list_val or []:
+        one.auto = one.auto_count = one.auto_min = None
+    for panel in built.panels or []:
+        if isinstance(panel, model.Panel) and isinstance(panel.options, TableOptions):
+            panel.options.footer = None

@@ -97,8 +97,7 @@ def bars(title: str, description: str, unit: str, *series: Series, absent: str =
     for index, one in enumerate(series):
         panel.with_target(_query(index, one.query).instant().legend_format(one.legend))
         _style(panel, index, one)
-    # A lone bar is drawn without its name, which carries the basis, unless a display name is set.
-    return panel.display_name("${__field.displayName}")
+    return panel
 
 
 def lines(

@@ -1,7 +1,7 @@
 """Gauges for the last analysis. An unknown figure has no series, and the score has none at all: it is not money."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, datetime, time
 
 from msgspec.structs import asdict
 from prometheus_client import Metric
@@ -90,8 +90,8 @@ def _verdict(agent: AgentResult) -> Iterator[Sample]:
     yield "pin_change_recommended", verdict.change and advised == now, {}
     yield "change_worth_alerting", agent.worth_alerting, {}
     if verdict.hold:
-        ends = datetime.combine(verdict.hold.until + timedelta(days=1), time.min, UTC)
-        yield "hold_until_timestamp_seconds", ends.timestamp(), {"reason": verdict.hold.reason}
+        ends = datetime.combine(verdict.hold.until, time.min, UTC).timestamp() + 86_400  # the last day counts
+        yield "hold_until_timestamp_seconds", ends, {"reason": verdict.hold.reason}
     yield from _pins(verdict)
 
 

@@ -1,0 +1,145 @@
+from datetime import UTC, date, datetime
+
+import pytest
+from msgspec.structs import replace
+
+from tests.support.monitoring import Scrape, lint
+from toolpin_analysis import result as r
+from toolpin_analysis.activity import Activity
+from toolpin_analysis.figure import Figure
+from toolpin_dashboards.metrics import Metrics
+
+NOW = datetime(2026, 12, 1, tzinfo=UTC)
+UNKNOWN = r.Outlook(None, None, None, None, None)
+
+
+def agent(name="a", strategy="unknown", current="load_all", change=False, **fields):
+    """An agent of which as little as possible is known. `fields` go to the verdict or to the result."""
+    verdict = r.Verdict(strategy, change, [], None, [], "", current, [], None, None, None)
+    of_verdict = {key: fields.pop(key) for key in list(fields) if key in verdict.__struct_fields__}
+    nothing = dict.fromkeys(["team", "provider", "api", "model", "saving", "weekly_saving"])
+    bare = r.AgentResult(
+        agent=name,
+        host="api",
+        first_seen=NOW,
+        last_seen=NOW,
+        sessions=4,
+        requests=9,
+        replayed_sessions=4,
+        tokens=r.Tokens(None, None, None, None),
+        tools=[],
+        most_used=[],
+        search=r.SearchUse(0, 0, 0, None, None, 0),
+        strategies=r.Strategies(UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN),
+        guidance=r.Guidance("search", []),
+        verdict=replace(verdict, **of_verdict),
+        worth_alerting=False,
+        curve=[],
+        activity=Activity(),
+        **nothing,
+    )
+    return replace(bare, **fields)
+
+
+def tool(name, calls=1, deferred=False, in_catalog=True):
+    return r.ToolUse(name, calls, min(calls, 3), None, None, deferred, in_catalog, "function", "tool", None, None)
+
+
+def scrape_of(*agents, metrics=None):
+    metrics = metrics or Metrics()
+    metrics.show(r.Result(analyzed_at=NOW, agents=list(agents)))
+    return Scrape.of(metrics)
+
+
+def pins(scrape):
+    return {(s.labels["setup"], s.labels["unit"], s.labels["name"]) for s in scrape.find("pin_info")}
+
+
+def test_unknown_figures_have_no_series():
+    names = {sample.name.removeprefix("toolpin_") for sample in scrape_of(agent()).samples if "agent" in sample.labels}
+    advice = {"switch_recommended", "pin_change_recommended", "change_worth_alerting"}
+    assert names == {"agent_info", "strategy_info", "sessions", *advice}
+
+
+@pytest.mark.parametrize(
+    ("current", "strategy", "change", "switch", "repin"),
+    [
+        ("load_all", "search", True, 1, 0),
+        ("search", "load_all", True, 1, 0),
+        ("search", "search", True, 0, 1),
+        ("search", "search", False, 0, 0),
+        ("load_all", "unknown", False, 0, 0),
+    ],
+)
+def test_a_switch_is_told_from_a_change_of_pins(current, strategy, change, switch, repin):
+    scrape = scrape_of(agent(strategy=strategy, current=current, change=change))
+    assert scrape.value("switch_recommended", agent="a") == switch
+    assert scrape.value("pin_change_recommended", agent="a") == repin
+    assert scrape.value("strategy_info", current=current, recommended=strategy) == 1
+
+
+def test_savings_keep_their_range_and_basis_and_the_score_is_left_out():
+    saving = r.Saving(
+        Figure(12, 10, 15, "estimated"), Figure(-60, -90, -30, "assumed"), None, Figure(*[777] * 3, "assumed")
+    )
+    scrape = scrape_of(agent(strategy="search", change=True, weekly_saving=saving))
+    dollars = {s.labels["bound"]: s.value for s in scrape.find("weekly_saving_usd", basis="estimated")}
+    assert dollars == {"value": 12, "low": 10, "high": 15}
+    assert scrape.value("weekly_saving_search_seconds", bound="value", basis="assumed") == -60
+    assert not scrape.find("weekly_saving_context_tokens")
+    assert 777 not in [sample.value for sample in scrape.samples if "agent" in sample.labels]
+
+
+def test_only_agents_with_a_change_are_ranked():
+    scrape = scrape_of(agent("x", "search", change=True), agent("y"), agent("z", "search", change=True))
+    assert {s.labels["agent"]: s.value for s in scrape.find("gain_rank")} == {"x": 1, "z": 2}
+
+
+def test_team_and_hold():
+    scrape = scrape_of(agent(team="care", hold=r.Hold(date(2026, 12, 24), "Freeze")), agent("b"))
+    assert [sample.labels.get("team") for sample in scrape.find("agent_info")] == ["care", None]
+    ends = datetime(2026, 12, 25, tzinfo=UTC).timestamp()
+    assert scrape.value("hold_until_timestamp_seconds") == ends
+    assert scrape.find("hold_until_timestamp_seconds")[0].labels == {"agent": "a", "reason": "Freeze"}
+
+
+def test_a_hold_without_end_in_practice():
+    assert scrape_of(agent(hold=r.Hold(date.max, None))).value("hold_until_timestamp_seconds") > 2e11
+
+
+def test_pins_are_recommended_only_where_they_can_be_applied():
+    searching = agent(strategy="search", current="search", pins=["new"], current_pins=["old"])
+    assert pins(scrape_of(searching)) == {("current", "tool", "old"), ("recommended", "tool", "new")}
+    assert pins(scrape_of(agent(strategy="load_all", pins=["new"]))) == {("candidate", "tool", "new")}
+    whole_servers = agent(strategy="search", pins=["new"], servers=["crm"], current_servers=["shop"])
+    assert pins(scrape_of(whole_servers)) == {
+        ("current", "server", "shop"),
+        ("recommended", "server", "crm"),
+        ("candidate", "tool", "new"),
+    }
+
+
+def test_labels_are_bounded():
+    tools = [tool(f"t{index}", calls=500 - index, deferred=index >= 300) for index in range(500)]
+    names = [one.name for one in tools]
+    big = agent(strategy="search", tools=[*tools, tool("gone", in_catalog=False)], current_pins=names, pins=["t99"])
+    scrape = scrape_of(big, agent("b"), agent("c"), metrics=Metrics(max_agents=2))
+    assert [sample.labels["tool"] for sample in scrape.find("tool_calls")] == names[:10]
+    assert scrape.value("tool_reach_ratio", tool="t0") == 0.75
+    assert len(scrape.find("pin_info", setup="current")) == 20
+    assert ("current", "tool", "t99") in pins(scrape)
+    assert {s.labels["state"]: s.value for s in scrape.find("catalog_tools")} == {"loaded": 300, "deferred": 200}
+    assert (len(scrape.find("agent_info")), scrape.value("agents")) == (2, 3)
+
+
+def test_a_new_analysis_replaces_the_series_of_the_last():
+    metrics = Metrics()
+    scrape_of(agent("old"), metrics=metrics)
+    assert [s.labels["agent"] for s in scrape_of(agent("new"), metrics=metrics).find("agent_info")] == ["new"]
+
+
+def test_users_text_stays_text(program):
+    text = '<script>"고객"\\\n} 1'
+    scrape = scrape_of(agent(text, team=text, tools=[tool(text)], pins=[text], hold=r.Hold(NOW.date(), text)))
+    assert scrape.value("tool_calls", agent=text, tool=text) == scrape.value("agent_info", team=text) == 1
+    assert lint(program("promtool"), scrape.text) is None

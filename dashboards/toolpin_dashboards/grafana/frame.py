@@ -51,7 +51,7 @@ def finish(board: dashboard.Dashboard, *layout: Line | str) -> model.Dashboard:
 def _drop_sdk_defaults(built: model.Dashboard) -> None:
     """The SDK hides links in a menu, and writes keys that Grafana's schema does not have."""
     for link in built.links or []:
-        link.placement = None
+        link.placement = None  # type: ignore[assignment]  # typed as a constant, but left out when None
     for one in built.templating.list_val or []:
         one.auto = one.auto_count = one.auto_min = None
     for panel in built.panels or []:

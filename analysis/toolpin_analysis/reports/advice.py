@@ -1,0 +1,140 @@
+"""An agent's verdict in the report's terms: a state, an action, and the pins that move."""
+
+from typing import Literal, NamedTuple
+
+from toolpin_analysis.display import names, plural, usd
+from toolpin_analysis.evidence import Strategy
+from toolpin_analysis.result import AgentResult, Outlook
+
+State = Literal["change", "held", "keep", "unknown"]
+STRATEGY_WORDS: dict[Strategy, str] = {"search": "tool search", "load_all": "load all tools", "unknown": "unknown"}
+
+
+class PinPlan(NamedTuple):
+    """How the pins in use become the advised ones, in units that the host can pin."""
+
+    unit: Literal["tool", "server"]
+    add: list[str]
+    drop: list[str]
+    keep: list[str]
+
+
+class Option(NamedTuple):
+    """One row of the strategies side by side."""
+
+    label: str
+    outlook: Outlook
+    now: bool = False
+    advised: bool = False
+
+
+def state(agent: AgentResult) -> State:
+    verdict = agent.verdict
+    if verdict.change:
+        return "held" if verdict.hold else "change"
+    return "unknown" if verdict.strategy == "unknown" else "keep"
+
+
+def badge(agent: AgentResult) -> str:
+    verdict = agent.verdict
+    if state(agent) != "change":
+        return {"held": "On hold", "keep": "Keep as is", "unknown": "No verdict yet"}[state(agent)]
+    if verdict.strategy == "load_all":
+        return "Load all tools"
+    return "Change pins" if verdict.current_strategy == "search" else "Switch to search"
+
+
+def pin_plan(agent: AgentResult) -> PinPlan | None:
+    """None unless the verdict is search: otherwise no pin is to be applied."""
+    verdict = agent.verdict
+    if verdict.strategy != "search":
+        return None
+    wanted, current = verdict.pins, verdict.current_pins
+    if verdict.servers is not None:
+        wanted, current = verdict.servers, verdict.current_servers or []
+    if not verdict.change:
+        wanted = current
+    return PinPlan(
+        "tool" if verdict.servers is None else "server",
+        add=[name for name in wanted if name not in current],
+        drop=[name for name in current if name not in wanted],
+        keep=[name for name in wanted if name in current],
+    )
+
+
+def action(agent: AgentResult) -> str:
+    """What to do, as an instruction with no figures."""
+    if not agent.verdict.change:
+        return badge(agent)
+    plan = pin_plan(agent)
+    if plan is None:
+        return "Turn tool search off and load every tool"
+    moves = [f"{verb} {_listed(plan, some)}" for verb, some in (("pin", plan.add), ("unpin", plan.drop)) if some]
+    if agent.verdict.current_strategy != "search":
+        return f"Switch to tool search and {moves[0]}" if moves else "Switch to tool search, with no pins"
+    text = "; ".join(moves) or "change the pins"
+    return text[0].upper() + text[1:]
+
+
+def _listed(plan: PinPlan, some: list[str]) -> str:
+    noun = "" if plan.unit == "tool" else "the server " if len(some) == 1 else "the servers "
+    return noun + names(some, limit=5)
+
+
+def setup_words(strategy: Strategy, pins: list[str], servers: list[str] | None) -> str:
+    if strategy != "search":
+        return STRATEGY_WORDS[strategy]
+    pinned = plural(len(pins), "pin") if servers is None else plural(len(servers), "pinned server")
+    return f"search with {pinned if (pins if servers is None else servers) else 'no pins'}"
+
+
+def current_setup(agent: AgentResult) -> str:
+    return setup_words(agent.verdict.current_strategy, agent.verdict.current_pins, agent.verdict.current_servers)
+
+
+def options(agent: AgentResult) -> list[Option]:
+    verdict, outlooks = agent.verdict, agent.strategies
+    switch = verdict.strategy if verdict.change else None
+    by_tool = switch == "search" and outlooks.servers is None
+    rows = [
+        Option(current_setup(agent), outlooks.current, now=True),
+        Option("load all tools", outlooks.load_all, advised=switch == "load_all"),
+        Option("search with no pins", outlooks.search, advised=by_tool and not verdict.pins),
+    ]
+    if verdict.pins:
+        rows.append(Option(setup_words("search", verdict.pins, None), outlooks.pinned, advised=by_tool))
+    if outlooks.servers is not None:
+        rows.append(
+            Option(setup_words("search", [], verdict.servers or []), outlooks.servers, advised=switch == "search")
+        )
+    return _without_repeats(rows)
+
+
+def _without_repeats(rows: list[Option]) -> list[Option]:
+    kept: list[Option] = []
+    for row in sorted(rows, key=lambda row: (not row.now, not row.advised)):
+        if row.advised or all((row.label, row.outlook) != (other.label, other.outlook) for other in kept):
+            kept.append(row)
+    return kept
+
+
+def advised_outlook(agent: AgentResult) -> Outlook | None:
+    return next((option.outlook for option in options(agent) if option.advised), None)
+
+
+def catalog_size(agent: AgentResult) -> int:
+    return sum(tool.in_catalog for tool in agent.tools)
+
+
+def facts(agent: AgentResult) -> str:
+    tools = plural(catalog_size(agent), "tool") if catalog_size(agent) else None
+    said = (agent.team, agent.model, tools, plural(agent.sessions, "session"), plural(agent.requests, "request"))
+    return " · ".join(filter(None, said))
+
+
+def guidance(agent: AgentResult) -> str:
+    said = [f"Vendor guidance: {STRATEGY_WORDS[agent.guidance.strategy]}."]
+    said += [reason.text for reason in agent.guidance.reasons]
+    if flip := agent.verdict.flips_at_usd_per_second:
+        said.append(f"The verdict would flip if a second of waiting were worth {usd(flip)}.")
+    return " ".join(said)

@@ -1,0 +1,148 @@
+"""The charts. Each is drawn from plain values, so that a page seen again costs no drawing."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Canvas
+from matplotlib.lines import Line2D
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from toolpin_analysis import display
+from toolpin_analysis.figure import Basis, Figure, weakest
+from toolpin_analysis.reports.advice import advised_outlook
+from toolpin_analysis.reports.drawing import ACCENT, INK, MUTED, PALE, RULE, WIDTH, plot_area, svg
+from toolpin_analysis.reports.reach import Bar, reach
+from toolpin_analysis.reports.text import shortened
+from toolpin_analysis.result import AgentResult, Outlook
+
+_LINES: dict[Basis, str] = {"measured": "solid", "estimated": "dashed", "assumed": "dotted"}
+_ROW = 31
+Point = tuple[float, float]
+
+
+class Mark(NamedTuple):
+    label: str
+    at: Point
+    color: str
+    shape: str
+
+
+def reach_chart(agent: AgentResult) -> Markup | None:
+    bars = reach(agent)
+    return _reach(tuple(bars)) if bars else None
+
+
+@lru_cache(maxsize=256)
+def _reach(bars: tuple[Bar, ...]) -> Markup:
+    height = _ROW * len(bars)
+
+    def draw(canvas: Canvas) -> None:
+        for row, bar in enumerate(bars):
+            top = 1 - row * _ROW / height
+            name = shortened(bar.name, 40 if bar.note else 48)
+            canvas.text(0, top - 13 / height, name)
+            share = display.percent(bar.share)
+            canvas.text(1, top - 13 / height, f"{bar.note} · {share}" if bar.note else share, ha="right", color=MUTED)
+            for length, color in ((1, RULE), (bar.share, ACCENT if bar.pinned else PALE)):
+                canvas.add_artist(Rectangle((0, top - 24 / height), length, 6 / height, facecolor=color))
+
+    said = ", ".join(f"{bar.name} {display.percent(bar.share)}" for bar in bars)
+    return svg(height, f"Share of sessions that call each tool: {said}", draw)
+
+
+def curve_chart(agent: AgentResult) -> Markup | None:
+    if not agent.curve:
+        return None
+    outlooks = agent.strategies
+    now, advised, everything = _point(outlooks.current), _point(advised_outlook(agent)), _point(outlooks.load_all)
+    marks = []
+    if now:
+        marks.append(Mark("now" if agent.verdict.strategy == "unknown" or advised else "now, advised", now, INK, "D"))
+    if advised:
+        marks.append(Mark("advised", advised, ACCENT, "o"))
+    if everything and everything != advised and agent.verdict.current_strategy != "load_all":
+        marks.append(Mark("load all", everything, MUTED, "s"))
+    timing, sizing = outlooks.search.search_seconds, outlooks.search.definition_tokens
+    points = tuple((point.pins, (point.definition_tokens, point.search_seconds)) for point in agent.curve)
+    return _curve(points, tuple(marks), timing.basis if timing else "assumed", sizing.basis if sizing else "assumed")
+
+
+def _point(outlook: Outlook | None) -> Point | None:
+    if outlook is None or outlook.definition_tokens is None or outlook.search_seconds is None:
+        return None
+    return outlook.definition_tokens.value, outlook.search_seconds.value
+
+
+@lru_cache(maxsize=256)
+def _curve(points: tuple[tuple[int, Point], ...], marks: tuple[Mark, ...], timing: Basis, sizing: Basis) -> Markup:
+    places = [at for _, at in points]
+    widest, tallest = (max(side) or 1 for side in zip(*places, *(mark.at for mark in marks), strict=True))
+    ends = [Mark(display.plural(pins, "pin"), at, MUTED, "") for pins, at in (points[0], points[-1])]
+
+    def draw(canvas: Canvas) -> None:
+        axes = plot_area(canvas, f"Search time a session ({timing})", display.seconds, bottom=44)
+        axes.set(xlim=(0, widest * 1.06), ylim=(0, tallest * 1.14))
+        axes.set_xlabel(f"Definition tokens in context ({sizing})", labelpad=7)
+        axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: display.tokens(value)))
+        xs, ys = zip(*places, strict=True)
+        axes.plot(xs, ys, color=MUTED, lw=1, ls=_LINES[timing], marker="o", ms=3, clip_on=False)
+        for mark in marks:
+            style: dict[str, Any] = {
+                "ms": 8 if mark.shape != "o" else 11,
+                "mec": "white",
+                "clip_on": False,
+                "zorder": 4,
+            }
+            axes.add_line(Line2D([mark.at[0]], [mark.at[1]], marker=mark.shape, color=mark.color, **style))
+        _label(axes, [*marks, *ends[: len(points)]])
+
+    said = "; ".join(
+        f"{mark.label}: {display.tokens(mark.at[0])} tokens, {display.seconds(mark.at[1])}" for mark in [*marks, *ends]
+    )
+    return svg(250, f"Search time against context. {said}", draw)
+
+
+def _label(axes: Axes, marks: list[Mark]) -> None:
+    """Writes each label in the first free place near its point. The curve falls to the right, so that side is best."""
+    spots = [axes.transData.transform(mark.at) for mark in marks]
+    taken = [(x - 5, y - 5, x + 5, y + 5) for x, y in spots]
+    for mark, (x, y) in zip(marks, spots, strict=True):
+        width = 6.8 * len(mark.label)
+        offsets = [(dx, dy) for dy in (8, 22, 36, 50) for dx in (7, -width / 2, -width - 7)]
+        for dx, dy in [offsets[0], *([(10, -4)] if y > 60 else []), *offsets[1:], (7, -18)]:
+            box = (x + dx, y + dy - 1, x + dx + width, y + dy + 11)
+            inside = box[0] > axes.bbox.x0 and box[2] < WIDTH and box[3] < axes.bbox.y1 + 8
+            if inside and not any(a < box[2] and box[0] < c and b < box[3] and box[1] < d for a, b, c, d in taken):
+                break
+        taken.append(box)
+        weight = "bold" if mark.color != MUTED else "normal"
+        leader = {"arrowstyle": "-", "color": PALE, "lw": 0.7, "relpos": (0.5, 0)} if dy > 8 else None
+        style: dict[str, Any] = {"color": mark.color, "weight": weight, "arrowprops": leader, "annotation_clip": False}
+        axes.annotate(mark.label, mark.at, (dx + width / 2, dy), textcoords="offset points", ha="center", **style)
+
+
+def history_chart(
+    times: Sequence[datetime], figures: Sequence[Figure | None], label: str, unit: display.Unit
+) -> Markup | None:
+    known = [(moment, figure) for moment, figure in zip(times, figures, strict=True) if figure]
+    if len(known) < 2:
+        return None
+    basis = weakest(*(figure.basis for _, figure in known))
+    days = [moment.timestamp() for moment, _ in known]
+    values, lows, highs = zip(*((figure.value, figure.low, figure.high) for _, figure in known), strict=True)
+
+    def draw(canvas: Canvas) -> None:
+        axes = plot_area(canvas, f"{label} ({basis})", unit, bottom=24)
+        axes.fill_between(days, lows, highs, color=ACCENT, alpha=0.12, lw=0)
+        axes.plot(days, values, color=ACCENT, lw=1.5, ls=_LINES[basis], marker="o", ms=2.5, clip_on=False)
+        axes.set_ylim(0, max(highs) * 1.1 or 1)
+        ticks = sorted({round(step * (len(known) - 1) / 3) for step in range(4)})
+        axes.set_xticks([days[at] for at in ticks], [f"{known[at][0].day} {known[at][0]:%b}" for at in ticks])
+
+    return svg(180, f"{label}: from {unit(values[0])} to {unit(values[-1])}", draw)

@@ -1,0 +1,63 @@
+"""Turning a matplotlib figure into SVG that can sit inside a page."""
+
+import io
+import re
+import threading
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import matplotlib
+from markupsafe import Markup, escape
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Canvas
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from toolpin_analysis.display import Unit
+
+INK, MUTED, RULE, PALE, ACCENT, WARM = "#1c2430", "#5d6877", "#e3e6ea", "#b8c0cb", "#0b7a6b", "#b4541a"
+# Charts are drawn at about a phone's width, in points, so their text stays readable there.
+WIDTH = 360
+
+_STYLE: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "toolpin",
+    "text.parse_math": False,
+    "text.usetex": False,
+    "text.color": INK,
+    "font.family": "DejaVu Sans",
+    "font.size": 11,
+    "axes.edgecolor": PALE,
+    "axes.labelcolor": MUTED,
+    "xtick.color": MUTED,
+    "ytick.color": MUTED,
+}
+_DRAWING = threading.Lock()  # matplotlib's settings are global, and pages are served from threads
+
+
+def svg(height: float, description: str, draw: Callable[[Canvas], None]) -> Markup:
+    with _DRAWING, matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        # The reader's browser draws the text, so matplotlib's own font need not have every script.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        canvas = Canvas(figsize=(WIDTH / 72, height / 72), dpi=72)
+        draw(canvas)
+        written = io.StringIO()
+        canvas.savefig(written, format="svg", transparent=True)
+    # The header holds a date, outside addresses and a style for every element; group ids would repeat in a page.
+    body = re.sub(r'<g id="[^"]*"', "<g", written.getvalue().partition("</defs>")[2])
+    body = re.sub(r">\s+<", "><", body)
+    return Markup(f'<svg viewBox="0 0 {WIDTH} {height:g}" role="img" aria-label="{escape(description)}">{body}')
+
+
+def plot_area(canvas: Canvas, y_label: str, y_unit: Unit, bottom: float) -> Axes:
+    """Quiet axes, with the y label written level above them."""
+    height = canvas.get_figheight() * 72
+    axes = canvas.add_axes((52 / WIDTH, bottom / height, 1 - 66 / WIDTH, 1 - (bottom + 28) / height))
+    axes.spines[["top", "right", "left"]].set_visible(False)
+    axes.tick_params(length=0, pad=6)
+    axes.grid(axis="y", color=RULE, linewidth=0.8)
+    axes.set_axisbelow(True)
+    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: y_unit(value)))
+    canvas.text(0, 1 - 12 / height, y_label, color=MUTED)
+    return axes

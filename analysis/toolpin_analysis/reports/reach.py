@@ -1,0 +1,37 @@
+"""The tools that most sessions call, for the chart and for its Markdown table."""
+
+from typing import NamedTuple
+
+from toolpin_analysis.reports.advice import pin_plan
+from toolpin_analysis.result import AgentResult
+
+MOST_BARS = 8
+
+
+class Bar(NamedTuple):
+    name: str
+    share: float  # of sessions
+    pinned: bool  # once the advice is followed
+    note: str
+
+
+def reach(agent: AgentResult) -> list[Bar]:
+    """Pins get a place first: behind a coding client's built-in tools they would never show."""
+    plan = pin_plan(agent)
+    notes = (
+        {}
+        if plan is None
+        else {
+            name: note
+            for note, some in (("pin", plan.add), ("unpin", plan.drop), ("pinned", plan.keep))
+            for name in some
+        }
+    )
+    by_server = plan is not None and plan.unit == "server"
+    bars = []
+    for tool in agent.tools:
+        note = notes.get((tool.server or "") if by_server else tool.name, "")
+        if tool.sessions:
+            bars.append(Bar(tool.name, tool.sessions / agent.sessions, note in ("pin", "pinned"), note))
+    shown = sorted(bars, key=lambda bar: (not (bar.note and bar.name in agent.verdict.pins), -bar.share))[:MOST_BARS]
+    return sorted(shown, key=lambda bar: -bar.share)

@@ -1,0 +1,91 @@
+"""Filling the templates, for reports, messages and the server's pages."""
+
+from functools import cache
+from typing import Any, Literal, get_args
+
+import msgspec
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from toolpin_analysis import display
+from toolpin_analysis.comparison import STATUS_WORDS
+from toolpin_analysis.figure import Figure
+from toolpin_analysis.findings import URGENT
+from toolpin_analysis.reports import advice, text
+from toolpin_analysis.reports.reach import reach
+from toolpin_analysis.reports.report import Report
+from toolpin_analysis.reports.summary import Summary, day, effects, minute
+
+Format = Literal["html", "md", "json"]
+FORMATS: tuple[Format, ...] = get_args(Format)
+MEDIA_TYPES: dict[Format, str] = {"html": "text/html", "md": "text/markdown", "json": "application/json"}
+# Charts take most of a report's time, and nobody reads those of the hundredth agent.
+MOST_CHARTED_AGENTS = 30
+MOST_IN_A_MESSAGE = 10
+
+_UNITS = {"tokens": display.tokens, "usd": display.usd, "seconds": display.seconds, "count": display.count}
+_OUTLOOK_COLUMNS = (
+    ("first_prompt_tokens", "First prompt, tokens", display.tokens),
+    ("definition_tokens", "Definitions in context, tokens", display.tokens),
+    ("cost_usd", "Cost a session", display.usd),
+    ("searches", "Searches a session", display.count),
+    ("search_seconds", "Search time a session", display.seconds),
+)
+
+
+def render(report: Report, kind: Format) -> str:
+    if kind == "json":
+        return msgspec.json.format(msgspec.json.encode(report)).decode() + "\n"
+    return fill(f"report.{kind}", report)
+
+
+def fill(template: str, report: Report, /, **values: object) -> str:
+    """The template's suffix decides how users' text is escaped."""
+    environment = _environment(template.rpartition(".")[2])
+    values |= {"report": report, "summary": Summary(report), "MOST_CHARTED_AGENTS": MOST_CHARTED_AGENTS}
+    return environment.get_template(template).render(values)
+
+
+def marked(figure: Figure | None, unit: display.Unit) -> str:
+    """The value with a sign of its basis, which survives plain text and a grey printer."""
+    if figure is None:
+        return display.UNKNOWN
+    return {"measured": "{}", "estimated": "≈{}", "assumed": "{}?"}[figure.basis].format(unit(figure.value))
+
+
+def _plain(value: object) -> object:
+    return value if isinstance(value, Markup) else text.one_line(value)
+
+
+@cache
+def _environment(suffix: str) -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=suffix == "html",
+        finalize=text.markdown if suffix == "md" else _plain,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    shared: dict[str, Any] = {
+        "advice": advice,
+        "display": display,
+        "day": day,
+        "effects": effects,
+        "fenced": text.fenced,
+        "marked": marked,
+        "minute": minute,
+        "reach": reach,
+        "MOST_IN_A_MESSAGE": MOST_IN_A_MESSAGE,
+        "OUTLOOK_COLUMNS": _OUTLOOK_COLUMNS,
+        "STATUS_WORDS": STATUS_WORDS,
+        "UNITS": _UNITS,
+        "URGENT": URGENT,
+    }
+    if suffix == "html":
+        from toolpin_analysis.reports import charts
+
+        shared["charts"] = charts
+    environment.globals.update(shared)
+    return environment

@@ -1,0 +1,57 @@
+import json
+import shutil
+import subprocess
+import sys
+from contextlib import closing
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.reports.made_up import AWKWARD_AGENT, KOREAN, SCRIPT
+from tests.reports.receivers import Mailbox, Webhook
+from toolpin.demo.fleet import fleet_exchanges
+
+RENAMED = {
+    "support-assistant": AWKWARD_AGENT,
+    "mcp__helpdesk__get_ticket": SCRIPT,
+    "mcp__crm__get_customer": KOREAN,
+}
+
+
+@pytest.fixture
+def mailbox():
+    with closing(Mailbox()) as mailbox:
+        yield mailbox
+
+
+@pytest.fixture
+def webhook():
+    with closing(Webhook()) as webhook:
+        yield webhook
+
+
+@pytest.fixture(scope="session")
+def traffic():
+    """Three demo agents up to now, as JSON Lines. The busiest has awkward names, for itself and for two tools."""
+    chosen = ("support-assistant", "incident-responder", "onboarding-guide")
+    entries = [entry for entry in fleet_exchanges(datetime.now(UTC)) if entry["agent"] in chosen]
+    lines = "".join(json.dumps(entry) + "\n" for entry in entries)
+    for usual, awkward in RENAMED.items():
+        assert usual in lines
+        lines = lines.replace(usual, awkward)
+    return lines
+
+
+@pytest.fixture(scope="session")
+def filled_store(traffic, tmp_path_factory):
+    """Copy it before use."""
+    folder = tmp_path_factory.mktemp("store")
+    (folder / "traffic.jsonl").write_text(traffic, encoding="utf-8")
+    command = [sys.executable, "-m", "toolpin", "import", "traffic.jsonl", "--db", "filled.duckdb"]
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    return folder / "filled.duckdb"
+
+
+@pytest.fixture
+def store(filled_store, tmp_path):
+    return shutil.copy(filled_store, tmp_path / "toolpin.duckdb")

@@ -1,0 +1,90 @@
+"""Results written by hand, so that a test knows every figure that a report should show."""
+
+from datetime import UTC, datetime, timedelta
+
+from msgspec.structs import replace
+
+from toolpin_analysis import result as r
+from toolpin_analysis.activity import Activity
+from toolpin_analysis.comparison import FallenUse, Measure, SetupGroup, Verification
+from toolpin_analysis.figure import Figure
+
+NOW = datetime(2026, 12, 21, 9, tzinfo=UTC)
+SCRIPT = "<script>alert(1)</script>"
+KOREAN = "날씨_조회"
+AWKWARD_AGENT = "../지원 <b>&?#"
+SCORE = 7777.0
+
+
+def about(value, basis="measured"):
+    return Figure(value, *sorted((value * 0.8, value * 1.2)), basis)
+
+
+def outlook(definitions, cost, searches, basis="estimated"):
+    timing = "assumed" if searches and basis == "estimated" else "measured"
+    sizes = (about(value, basis) for value in (definitions + 2000, definitions, cost, searches))
+    return r.Outlook(*sizes, about(searches * 3.5, timing))
+
+
+def saving(usd, seconds=-7200.0, tokens=5e7):
+    return r.Saving(about(usd, "estimated"), about(seconds, "assumed"), about(tokens), about(SCORE))
+
+
+def agent(name="support", team=None, gain=120.0, tools=("get_ticket", "reply", "refund"), verdict=None, **fields):
+    """By default it loads all of its tools, and should search with the first two pinned."""
+    pins = list(tools[:2])
+    uses = [
+        r.ToolUse(tool, 90 // rank, 90 // rank, about(700), 0, False, True, "function", "tool", "desk", tool)
+        for rank, tool in enumerate(tools, start=1)
+    ]
+    advice = r.Verdict("search", True, pins, None, [], "Search pays here.", "load_all", [], None, 0.04, None)
+    everything = outlook(28000, 0.42, 0, "measured")
+    made = r.AgentResult(
+        agent=name,
+        team=team,
+        host="api",
+        provider="anthropic",
+        api="messages",
+        model="claude-sonnet-4-6",
+        first_seen=NOW - timedelta(days=27),
+        last_seen=NOW - timedelta(hours=2),
+        sessions=100,
+        requests=640,
+        replayed_sessions=100,
+        tokens=r.Tokens(1000, 2000, 300, 400),
+        tools=uses,
+        most_used=list(tools),
+        search=r.SearchUse(0, 0, 0, None, None, 0),
+        strategies=r.Strategies(everything, everything, outlook(3000, 0.33, 2), outlook(4400, 0.3, 0.5)),
+        guidance=r.Guidance("search", [r.Reason("tokens", "The definitions take over 10,000 tokens.")]),
+        verdict=replace(advice, **verdict or {}),
+        saving=saving(0.12, -1.8, 150_000),
+        weekly_saving=saving(gain),
+        worth_alerting=True,
+        curve=[r.CurvePoint(n, pins[:n], 3000 + 700 * n, 7 / (1 + 1.5 * n), 0.3) for n in range(21)],
+        activity=Activity(),
+        findings=[
+            r.Finding("oversized", f"{tools[-1]} is large.", [tools[-1]], "Shorten it.", cost=saving(0.01, 0, 90))
+        ],
+        gaps=[r.Gap("no_latency", "No latency is logged.", "Search time is assumed.", "Use the exporter.")],
+        configs=[r.Config("anthropic", "python", f"PINNED = {pins!r}\nDEFER = True\n", ["Keep the order stable."])],
+    )
+    if not made.verdict.change:
+        made = replace(made, saving=None, weekly_saving=None, worth_alerting=False)
+    return replace(made, **fields)
+
+
+def worked():
+    seen = {"model": "claude-sonnet-4-6", "sessions": 50, "share": 0.5, "first_seen": NOW, "last_seen": NOW}
+    groups = [
+        SetupGroup(label="load all", role="before", strategy="load_all", pins=[], recent_share=0, **seen),
+        SetupGroup(label="search with 1 pin", role="after", strategy="search", pins=["reply"], recent_share=1, **seen),
+    ]
+    figures = {"before": about(0.42), "after": about(0.31), "saving": about(0.11)}
+    cost = Measure(code="cost_usd", label="cost", unit="usd", predicted_saving=about(0.12, "estimated"), **figures)
+    fallen = FallenUse(tool="refund", sessions_before=20, sessions_after=2, share_before=0.4, share_after=0.04)
+    return Verification("worked", "A session now costs a quarter less.", groups, [cost], [fallen], as_advised=True)
+
+
+def result(*agents, **fields):
+    return r.Result(analyzed_at=NOW, agents=list(agents), **fields)

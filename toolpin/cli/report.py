@@ -1,0 +1,87 @@
+"""`toolpin report`."""
+
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from toolpin.cli.options import AgentFilter, Db, Json, Url
+from toolpin_collector.errors import UserError
+
+if TYPE_CHECKING:
+    from toolpin.backend import Backend
+    from toolpin.settings import Settings
+    from toolpin_analysis.reports import Report
+
+
+def _day(text: str) -> date:
+    try:
+        day = date.fromisoformat(text)
+    except ValueError:
+        raise typer.BadParameter("write a day in the week as 2026-12-14, or the week as 2026-W51") from None
+    if not 2000 <= day.year < 9999:
+        raise typer.BadParameter("name a week since the year 2000")
+    return day
+
+
+Week = Annotated[
+    date | None, typer.Option(parser=_day, metavar="DATE", help="Any day of the week. [default: the report as of now]")
+]
+Team = Annotated[str | None, typer.Option(metavar="NAME", help="Only this team's agents.")]
+Output = Annotated[
+    Path | None,
+    typer.Option("--output", "-o", metavar="FILE", help="Ends in .html, .md or .json. [default: toolpin-report.html]"),
+]
+Kind = Annotated[
+    Literal["html", "md", "json"] | None,
+    typer.Option("--format", help="Print this format on standard output, or write it to --output."),
+]
+
+
+def command(
+    week: Week = None,
+    team: Team = None,
+    agent: AgentFilter = None,
+    output: Output = None,
+    kind: Kind = None,
+    as_json: Json = False,
+    db: Db = None,
+    url: Url = None,
+) -> None:
+    """Write the weekly report: what to change, and what each change would gain."""
+    from toolpin.backend import open_backend
+    from toolpin.settings import load_settings
+    from toolpin_analysis.reports import format_of, render, save
+
+    if as_json and kind not in (None, "json"):
+        raise typer.BadParameter("give --json or --format, not both")
+    kind = "json" if as_json else kind
+    path = output or Path("toolpin-report.html")
+    to_file = output is not None or kind is None
+    kind = kind or format_of(path)
+    settings = load_settings()
+    with open_backend(settings, db, url) as backend:
+        text = render(_report(backend, settings, week, agent).for_team(team), kind)
+    if to_file:
+        save(path, text)
+        typer.echo(f"Wrote {path}", err=as_json)
+    else:
+        typer.echo(text.encode(), nl=False)
+
+
+def _report(backend: "Backend", settings: "Settings", day: date | None, agent: str | None) -> "Report":
+    from toolpin.server.weekly_calendar import WEEK, due, week_of, window
+    from toolpin_analysis.reports import build_report
+
+    now = datetime.now(UTC)
+    week = week_of(day, settings) if day else None
+    if week and week > now.astimezone(settings.report_timezone).date():
+        raise UserError(f"The week of {week} has not begun: name an earlier one with --week.")
+    until = min(due(week, settings), now) if week else now
+    result = backend.recommend(*window(until, settings), agent) if week else backend.recommend(agent=agent)
+    if not result.agents:
+        whose = f" from {agent!r}" if agent else ""
+        missing = f"There is no traffic{whose} in the {settings.window_days} days to {until:%Y-%m-%d}"
+        raise UserError(" ".join([f"{missing}: choose another --week, or import some.", *result.notes]))
+    return build_report(result, backend.recommend(*window(until - WEEK, settings), agent), week=week)

@@ -1,0 +1,87 @@
+"""Making the weekly report on schedule, and keeping it."""
+
+import logging
+from collections.abc import Callable
+from datetime import UTC, date, datetime
+
+import msgspec
+from msgspec import Struct
+
+from toolpin.server.weekly_calendar import WEEK, due, last_due_week, window
+from toolpin.server.weekly_delivery import Courier
+from toolpin.settings import Settings
+from toolpin_analysis.reports import Report, build_report
+from toolpin_analysis.reports.summary import Summary
+from toolpin_analysis.result import Result
+from toolpin_collector.store.documents import Documents
+
+_log = logging.getLogger("toolpin")
+MOST_WEEKS_CAUGHT_UP = 12
+
+Analyze = Callable[[datetime, datetime], Result]
+
+
+class Entry(Struct, frozen=True):
+    """A kept report's line in the list, so that listing them opens none."""
+
+    week: date
+    made: float
+    headline: str
+    teams: list[str]
+
+
+class WeeklyReports:
+    """`tick` is for one thread at a time. Any thread may read."""
+
+    def __init__(self, settings: Settings, documents: Documents, analyze: Analyze) -> None:
+        self._settings = settings
+        self._documents = documents
+        self._analyze = analyze
+        self._courier = Courier(settings, documents)
+        self._newest = max(self.entries(), key=lambda entry: entry.week, default=None)
+        self._settled = self._newest.week if self._newest else None
+
+    @property
+    def last_made(self) -> float | None:
+        return self._newest.made if self._newest else None
+
+    @property
+    def undelivered(self) -> int:
+        """Destinations that the newest report has failed to reach so far."""
+        return self._courier.failing
+
+    def entries(self) -> list[Entry]:
+        """The newest first."""
+        kept = (self._documents.get("report-entry", name) for name in reversed(self._documents.names("report-entry")))
+        return [msgspec.json.decode(document.body, type=Entry) for document in kept if document]
+
+    def kept(self, week: date) -> Report | None:
+        document = self._documents.get("report", week.isoformat())
+        return msgspec.json.decode(document.body, type=Report) if document else None
+
+    def tick(self, now: datetime | None = None) -> None:
+        """Makes the reports that are due, and sends the last week's wherever it has not yet arrived."""
+        now = now or datetime.now(UTC)
+        latest = last_due_week(now, self._settings)
+        for weeks_back in reversed(range(MOST_WEEKS_CAUGHT_UP if self._settled else 1)):
+            week = latest - weeks_back * WEEK
+            if self._settled is None or week > self._settled:
+                self._make(week, now)
+                # A week without traffic is settled too, or a later import would be reported when half done.
+                self._settled = week
+        if self._newest and self._newest.week == latest:
+            self._courier.deliver(latest, lambda: self.kept(latest), now)
+
+    def _make(self, week: date, now: datetime) -> None:
+        result = self._result_for(week)
+        if not result.agents:
+            return
+        report = build_report(result, self.kept(week - WEEK) or self._result_for(week - WEEK), week=week)
+        entry = Entry(week, now.timestamp(), Summary(report).headline, report.teams)
+        self._documents.put("report", week.isoformat(), msgspec.json.encode(report))
+        self._documents.put("report-entry", week.isoformat(), msgspec.json.encode(entry))
+        self._newest = entry
+        _log.info("Made the report for the week of %s.", week)
+
+    def _result_for(self, week: date) -> Result:
+        return self._analyze(*window(due(week, self._settings), self._settings))

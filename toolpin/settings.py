@@ -31,6 +31,7 @@ class Settings(BaseSettings, Policy):
     ingest_token: SecretStr | None = None
     read_token: SecretStr | None = None
     allow_unauthenticated: bool = False
+    allowed_hosts: list[str] = []
     max_agents: Positive = 1000
     analysis_minutes: Annotated[float, Field(gt=0)] = 15
     retention_days: Positive | None = None

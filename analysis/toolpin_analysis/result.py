@@ -45,6 +45,7 @@ class SearchUse(Struct, frozen=True):
     seconds: Figure | None  # the median for one search
     seconds_p90: Figure | None
     timed: int
+    tools: list[str] = []  # the search tools of the setup now in use
 
 
 class Outlook(Struct, frozen=True):
@@ -97,7 +98,7 @@ class Hold(Struct, frozen=True):
 class Verdict(Struct, frozen=True):
     strategy: Strategy
     change: bool
-    pins: list[str]  # with `change` false under search, the pins in use
+    pins: list[str]  # the best set under search; the pins in use stay while no set is surely better
     servers: list[str] | None  # null unless the host pins whole servers
     reasons: list[Reason]
     summary: str  # one plain sentence

@@ -1,0 +1,220 @@
+"""Everything measured about one agent, and what any plan would do for it, with ranges."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from toolpin_analysis import ranges
+from toolpin_analysis.evidence import Evidence, Flags, Floats
+from toolpin_analysis.figure import Basis, Figure, weakest
+from toolpin_analysis.fleet import Fleet, peers
+from toolpin_analysis.habits import learn_habits, searches_server_side
+from toolpin_analysis.models import search_prerequisite
+from toolpin_analysis.plans import Plan, Plans
+from toolpin_analysis.policy import Policy
+from toolpin_analysis.prices import Prices
+from toolpin_analysis.replay import Doubts, Replay, Run
+from toolpin_analysis.result import Outlook, Saving
+from toolpin_analysis.sizes import measure_sizes
+from toolpin_analysis.timing import time_searches
+from toolpin_analysis.usage import sessions_reached
+
+UNKNOWN_OUTLOOK = Outlook(None, None, None, None, None)
+# A measure reduces the runs of the plans under study, and the seconds of an untimed search, to one number a session.
+Measure = Callable[[list[Run], float], Floats]
+
+
+class Assessment:
+    """A plan of None stands for the sessions as they were. Session masks default to `judged`."""
+
+    def __init__(self, evidence: Evidence, policy: Policy, fleet: Fleet = ()) -> None:
+        self.evidence, self.policy = evidence, policy
+        self.reach = sessions_reached(evidence)
+        self.sizes = measure_sizes(evidence)
+        similar = peers(fleet, evidence.model, searches_server_side(evidence))
+        self.timing = time_searches(evidence, similar)
+        self.habits = learn_habits(evidence, similar)
+        self.prices = Prices(evidence.models, policy.prices, evidence.provider)
+        searched = any(setup.strategy == "search" for setup in evidence.setups)
+        self.prerequisite = None if searched else search_prerequisite(evidence)
+        self.plans = Plans(evidence, policy.loads_all or self.prerequisite is not None)
+        self.current = self.plans.current
+        self.replay = Replay(evidence, self.sizes, self.habits, self.prices, self.plans.pinnable, self._sample())
+        self.judged = self._sessions_to_judge()
+        ledger = self.replay.ledger
+        lacks_price = ledger.served & (~ledger.counted | ~self.prices.known[ledger.model])
+        self.priced: Flags = np.bincount(ledger.session, lacks_price, evidence.sessions) == 0
+        self._size_basis = self.sizes.basis(self.plans.offered)
+
+    def outlook(self, plan: Plan | None, sessions: Flags | None = None) -> Outlook:
+        sessions = self._replayed(sessions)
+        if not sessions.any():
+            return UNKNOWN_OUTLOOK
+        run = self.replay.run(plan)
+        as_observed = self._as_observed(plan, sessions)
+        size_basis = weakest("estimated", self._size_basis)
+        token_basis: Basis = "measured" if as_observed else size_basis
+        count_basis = self._count_basis([run], sessions)
+
+        def mean(measure: Measure, basis: Basis, among: Flags = sessions) -> Figure | None:
+            return self._mean([plan], measure, among, basis, floor=0)
+
+        outlook = Outlook(
+            first_prompt_tokens=self._first_prompt(plan, sessions, token_basis),
+            definition_tokens=self._definition_tokens(plan, sessions),
+            cost_usd=mean(lambda runs, _: runs[0].cost, token_basis, self._priced(sessions)),
+            searches=mean(lambda runs, _: runs[0].searches, "measured" if as_observed else count_basis),
+            search_seconds=mean(
+                lambda runs, each: _seconds(runs[0], each), self._time_basis([run], sessions, as_observed)
+            ),
+        )
+        if self._loads_unnamed_tools(plan):
+            return Outlook(None, None, None, outlook.searches, outlook.search_seconds)
+        return outlook
+
+    def saving(self, plan: Plan, against: Plan | None = None, sessions: Flags | None = None) -> Saving:
+        """What `plan` saves in a mean session, against the current setup unless another is named."""
+        sessions = self._replayed(sessions)
+        pair = [against or self.current, plan]
+        runs = [self.replay.run(each) for each in pair]
+        size_basis, time_basis = weakest("estimated", self._size_basis), self._time_basis(runs, sessions, False)
+
+        def less(measure: Callable[[Run, float], Floats], basis: Basis, among: Flags = sessions) -> Figure | None:
+            return self._mean(pair, lambda both, each: measure(both[0], each) - measure(both[1], each), among, basis)
+
+        seconds = less(_seconds, time_basis)
+        if self._loads_unnamed_tools(plan):
+            return Saving(None, seconds, None, None)
+        return Saving(
+            cost_usd=less(lambda run, _: run.cost, size_basis, self._priced(sessions)),
+            search_seconds=seconds,
+            context_tokens=less(lambda run, _: run.definition_tokens, size_basis),
+            score=less(self._scores, weakest(size_basis, time_basis)),
+        )
+
+    def score(self, plan: Plan | None) -> float:
+        """The mean over the judged sessions. Lower is better."""
+        return float(self._scores(self.replay.run(plan), self.timing.mean.value)[self.judged].mean())
+
+    def values(self, plan: Plan | None) -> tuple[float, float, float | None]:
+        """An outlook's definition tokens, search seconds and cost, without the work of finding their ranges."""
+        run, sessions, priced = self.replay.run(plan), self.judged, self._priced(self.judged)
+        tokens = run.definition_tokens[sessions].sum() / max(run.requests[sessions].sum(), 1)
+        seconds = _seconds(run, self.timing.mean.value)[sessions].mean()
+        return ranges.tidy(tokens), ranges.tidy(seconds), ranges.tidy(run.cost[priced].mean()) if priced.any() else None
+
+    def _scores(self, run: Run, seconds_each: float) -> Floats:
+        policy = self.policy
+        return run.cost + policy.second_rate * _seconds(run, seconds_each) + policy.context_rate * run.definition_tokens
+
+    def _mean(
+        self, plans: list[Plan | None], measure: Measure, sessions: Flags, basis: Basis, floor: float = -np.inf
+    ) -> Figure | None:
+        if not sessions.any():
+            return None
+        seconds = self.timing.mean
+
+        def values(doubts: Doubts | None = None, each: float = seconds.value) -> Floats:
+            return measure([self.replay.run(plan, doubts) for plan in plans], each)[sessions]
+
+        value = float(values().mean())
+        spreads = [
+            ranges.mean_spread(values()),
+            ranges.spread_of(value, (float(values(each=each).mean()) for each in (seconds.low, seconds.high))),
+            *(ranges.spread_of(value, (float(values(end).mean()) for end in ends)) for ends in self._doubts(plans)),
+        ]
+        return ranges.figure(value, spreads, basis, floor)
+
+    def _doubts(self, plans: list[Plan | None]) -> list[tuple[Doubts, Doubts]]:
+        """The two ends of each uncertain input that these plans depend on."""
+        ends = [(Doubts(sizes="low"), Doubts(sizes="high"))]
+        if any(self.replay.run(plan).added_searches.any() for plan in plans):
+            ends.append((Doubts(searches="low"), Doubts(searches="high")))
+            ends.append((Doubts(extra_tools="low"), Doubts(extra_tools="high")))
+        return ends
+
+    def _first_prompt(self, plan: Plan | None, sessions: Flags, basis: Basis) -> Figure | None:
+        sessions = sessions & ~np.isnan(self.replay.run(plan).first_prompt)
+        if not sessions.any():
+            return None
+        values, *ends = (
+            self.replay.run(plan, Doubts(sizes=end)).first_prompt[sessions] for end in ("value", "low", "high")
+        )
+        value, ledger = float(np.median(values)), self.replay.ledger
+        spreads = [ranges.quantile_spread(values), ranges.spread_of(value, (float(np.median(end)) for end in ends))]
+        # Without a stream, the first pass of a request that searched is worked back from the sum of its passes.
+        opens = self.evidence.requests.opens_session
+        summed = np.zeros(len(sessions), np.bool_)
+        summed[ledger.session[ledger.opens]] = ledger.server_passes[ledger.opens] > 0
+        worked_back = (summed & np.isnan(self.evidence.requests.first_pass[opens]))[sessions].mean() > 0.25
+        if worked_back:
+            spreads.append((value * 0.03, value * 0.03))
+        return ranges.figure(value, spreads, weakest(basis, "estimated" if worked_back else "measured"))
+
+    def _definition_tokens(self, plan: Plan | None, sessions: Flags) -> Figure | None:
+        run = self.replay.run(plan)
+        if not run.requests[sessions].any() or not self.plans.offered.any():
+            return None
+
+        def mean(each: Run) -> float:
+            return float(each.definition_tokens[sessions].sum() / each.requests[sessions].sum())
+
+        spreads = [
+            ranges.mean_spread(run.definition_tokens[sessions], run.requests[sessions]),
+            *(
+                ranges.spread_of(mean(run), (mean(self.replay.run(plan, e)) for e in ends))
+                for ends in self._doubts([plan])
+            ),
+        ]
+        basis = self._size_basis if self._as_observed(plan, sessions) else weakest("estimated", self._size_basis)
+        return ranges.figure(mean(run), spreads, basis)
+
+    def _count_basis(self, runs: list[Run], sessions: Flags) -> Basis:
+        added = any(run.added_searches[sessions].any() for run in runs)
+        return self.habits.per_step.basis if added else "estimated"
+
+    def _time_basis(self, runs: list[Run], sessions: Flags, as_observed: bool) -> Basis:
+        untimed = any(run.untimed_trips[sessions].any() for run in runs)
+        counts: Basis = "measured" if as_observed else self._count_basis(runs, sessions)
+        return weakest(counts, self.timing.mean.basis if untimed else "measured")
+
+    def _as_observed(self, plan: Plan | None, sessions: Flags) -> bool:
+        if plan is None:
+            return True
+        run, observed = self.replay.run(plan), self.replay.run(None)
+        return all(
+            np.allclose(getattr(run, part)[sessions], getattr(observed, part)[sessions])
+            for part in ("definition_tokens", "searches")
+        )
+
+    def _loads_unnamed_tools(self, plan: Plan | None) -> bool:
+        changes_strategy = plan is not None and not plan.search and self.plans.strategy == "search"
+        return changes_strategy and not self.plans.names_every_tool
+
+    def _priced(self, sessions: Flags) -> Flags:
+        """Dollars are given only when they cover most sessions."""
+        priced = sessions & self.priced
+        return priced if priced.sum() * 2 > sessions.sum() else np.zeros_like(sessions)
+
+    def _replayed(self, sessions: Flags | None) -> Flags:
+        return self.judged if sessions is None else sessions & self.replay.sessions
+
+    def _sample(self) -> Flags:
+        evidence = self.evidence
+        lengths = np.bincount(evidence.requests.session)
+        order = np.random.default_rng(0).permutation(evidence.sessions)
+        fitting = int(np.searchsorted(np.cumsum(lengths[order]), self.policy.max_replay_requests, side="right"))
+        return np.isin(np.arange(evidence.sessions), order[: max(fitting, 10 * self.policy.min_sessions)])
+
+    def _sessions_to_judge(self) -> Flags:
+        """Those on the setup now in use, if they are enough. Otherwise earlier ones too, replayed under it."""
+        ledger, plans = self.replay.ledger, self.plans
+        served = np.bincount(ledger.session, ledger.served, self.evidence.sessions) > 0
+        shows_plan = np.array([plan is not None for plan in plans.of_setup] + [False])[plans.session_setup]
+        if self.current and (on_current := served & plans.sessions_on(self.current)).sum() >= self.policy.min_sessions:
+            return on_current
+        return next(mask for mask in (served & shows_plan, served, self.replay.sessions) if mask.any())
+
+
+def _seconds(run: Run, seconds_each: float) -> Floats:
+    return run.timed_seconds + run.untimed_trips * seconds_each

@@ -1,0 +1,97 @@
+"""Learning what tools really weigh from how much the prompt grows when a search loads them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from toolpin_analysis.evidence import Evidence, Flags, Floats
+from toolpin_analysis.ranges import Z90
+
+SEARCH_TEXT_TOKENS = 100.0  # a search call and its result, definitions aside, until the agent's traffic says otherwise
+_MOST_SEARCHES = 1500
+_MOST_TOOLS = 150
+_FITS = 4
+_LEAST_NOISE = 8.0
+# How far one tool is from its estimate, and from the mean when only its name is known.
+_SPREAD_DEFINED, _SPREAD_NAMED = 0.08, 0.6
+
+
+@dataclass(frozen=True)
+class Calibration:
+    tokens: Floats
+    defined_error: float  # half the 90% range of the scale of estimates, as a share
+    named_error: float
+    seen: Flags  # tools whose own size the traffic showed
+    search_text: float
+
+
+def calibrate(
+    evidence: Evidence, prior: Floats, defined: Flags, named: Flags, errors: tuple[float, float]
+) -> Calibration:
+    """A robust Bayesian fit of growth = intercept + the sizes of the tools loaded.
+
+    A size is its prior times a scale (one for `defined` tools, one for those only `named`) plus its own deviation.
+    """
+    requests, growth, exact = _growth(evidence)
+    found_request = evidence.searches.request[evidence.found.search]
+    loads = evidence.found.new & np.isin(found_request, requests)
+    row, tool = np.searchsorted(requests, found_request[loads]), evidence.found.tool[loads]
+    if not (defined | named)[tool].any():
+        return Calibration(prior, *errors, np.zeros_like(defined), SEARCH_TEXT_TOKENS)
+
+    times = np.bincount(tool[exact[row]], minlength=len(prior)) * (defined | named)
+    own = np.argsort(-times, kind="stable")[: min(_MOST_TOOLS, np.count_nonzero(times))]
+    # Rows turn the unknowns into a change of each tool's size.
+    effects = np.zeros((2 + len(own), len(prior)))
+    effects[0], effects[1] = prior * defined, prior * named
+    effects[2 + np.arange(len(own)), own] = prior[own]
+    design = np.column_stack([*(np.bincount(row, effect[tool], len(requests)) for effect in effects), exact, ~exact])
+    prior_sd = np.concatenate(
+        [np.array(errors) / Z90, np.where(named[own], _SPREAD_NAMED, _SPREAD_DEFINED), [SEARCH_TEXT_TOKENS, 1e5]]
+    )
+    surprise = growth - np.bincount(row, prior[tool], len(requests)) - SEARCH_TEXT_TOKENS
+    fit, sd = _robust_fit(design, surprise, prior_sd, exact)
+    tokens = np.maximum(prior + fit[:-2] @ effects, prior / 20)
+    defined_error, named_error = Z90 * sd[:2] / np.maximum(1 + fit[:2], 0.1)
+    seen = np.isin(np.arange(len(prior)), own)
+    return Calibration(tokens, defined_error, named_error, seen, max(SEARCH_TEXT_TOKENS + fit[-2], 0))
+
+
+def _growth(evidence: Evidence) -> tuple[np.ndarray, Floats, Flags]:
+    """Requests that searched, the growth that followed, and whether nothing but the search can be in it."""
+    requests, searches = evidence.requests, evidence.searches
+    count = len(requests.session)
+    client, server = (
+        np.bincount(searches.request[side], minlength=count) for side in (~searches.server_side, searches.server_side)
+    )
+    called = np.bincount(evidence.calls.request, minlength=count) > 0
+    prompt = requests.prompt
+    follows = ~requests.opens_session[1:] & (np.diff(requests.setup) == 0) & (np.diff(requests.model) == 0)
+    following = np.append(np.where(follows & (server[1:] == 0), prompt[1:], np.nan), np.nan)
+    summed = (server == 1) & (evidence.api != "responses")
+    streamed = summed & ~np.isnan(requests.first_pass)
+    search_turn = (client > 0) & (server == 0) & ~called
+    growth = np.select(
+        [search_turn, streamed, summed],
+        # Two passes bill the prompt twice and the found tools once; the next request has each once, and a result.
+        [following - prompt, prompt - 2 * requests.first_pass, 2 * following - prompt],
+        np.nan,
+    )
+    answered = np.bincount(searches.request, ~searches.answered, count) == 0
+    usable = np.flatnonzero(answered & (growth > 0))[-_MOST_SEARCHES:]
+    return usable, growth[usable], (search_turn | streamed)[usable]
+
+
+def _robust_fit(design: Floats, target: Floats, prior_sd: Floats, exact: Flags) -> tuple[Floats, Floats]:
+    scaled = design * prior_sd
+    noise = np.where(exact, SEARCH_TEXT_TOKENS, max(float(np.std(target)), SEARCH_TEXT_TOKENS * 10))
+    weight = 1 / noise**2
+    for _ in range(_FITS):
+        covariance = np.linalg.inv((scaled.T * weight) @ scaled + np.eye(len(prior_sd)))
+        fit = covariance @ (scaled.T @ (weight * target))
+        residual = target - scaled @ fit
+        for group in (exact, ~exact):
+            if group.sum() > 5:
+                noise[group] = max(1.48 * float(np.median(np.abs(residual[group]))), _LEAST_NOISE)
+        weight = 1 / np.maximum(noise, np.abs(residual) / 2) ** 2
+    return fit * prior_sd, np.sqrt(np.diag(covariance)) * prior_sd

@@ -1,0 +1,125 @@
+"""Whether to change anything. A change must beat the current setup at both ends of its range."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from toolpin_analysis import display
+from toolpin_analysis.assessment import Assessment
+from toolpin_analysis.pins import PinSearch, host_units, tool_units
+from toolpin_analysis.plans import LOAD_ALL, Plan
+from toolpin_analysis.prices import WRITE
+from toolpin_analysis.result import AgentResult, Reason, Saving
+
+
+@dataclass(frozen=True)
+class Decision:
+    pinned: Plan  # the best tools
+    applicable: Plan  # the best that the host allows: `pinned`, unless it pins whole servers
+    by_server: bool
+    curve: list[Plan]
+    obstacle: Reason | None  # why there is no verdict
+    change: Plan | None
+    saving: Saving | None  # of the change
+
+
+def decide(assessment: Assessment, previous: AgentResult | None) -> Decision:
+    tools = assessment.evidence.tools
+    search = PinSearch(assessment, tool_units(assessment))
+    by_server = any(tools[tool].unit == "server" for (tool,) in tool_units(assessment))
+    pinned = search.best()
+    applicable = (
+        PinSearch(assessment, host_units(assessment)).best() if by_server else _steadied(assessment, pinned, previous)
+    )
+    if not by_server or any(tools[tool].unit == "tool" for (tool,) in tool_units(assessment)):
+        pinned = applicable
+    obstacle = _obstacle(assessment)
+    change = None if obstacle else _worthwhile_change(assessment, applicable)
+    current = assessment.current
+    if change is None and current and current.pins and _allowed(assessment, current):
+        applicable = current
+        pinned = pinned if by_server else current
+    saving = change and assessment.saving(change)
+    return Decision(pinned, applicable, by_server, search.curve(), obstacle, change, saving)
+
+
+def _worthwhile_change(assessment: Assessment, best_search: Plan) -> Plan | None:
+    current = assessment.current
+    if current is None or assessment.prerequisite:
+        return None
+    options = sorted((plan for plan in (LOAD_ALL, best_search) if plan != current), key=assessment.score)
+    winner = next((plan for plan in options if surely_better(assessment, plan, current)), None)
+    if winner is None and current.search and not _obeys_settings(assessment, current):
+        return best_search
+    return winner
+
+
+def surely_better(assessment: Assessment, plan: Plan, than: Plan) -> bool:
+    """Even the low end of the gain, over the sessions seen, repays writing the new prefix to the cache once."""
+    if assessment.score(plan) >= assessment.score(than):
+        return False
+    gain = assessment.saving(plan, than).score
+    return gain is not None and gain.low * assessment.evidence.sessions > _rewrite_cost(assessment, plan)
+
+
+def _rewrite_cost(assessment: Assessment, plan: Plan) -> float:
+    ledger = assessment.replay.ledger
+    prompts = assessment.replay.run(plan).first_prompt[assessment.judged]
+    if not ledger.billed[1:].any() or np.isnan(prompts).all():
+        return 0.0
+    prompt = np.array([np.nanmedian(prompts)])
+    return float(prompt[0] * assessment.prices.rates(ledger.model[-1:], prompt)[WRITE, 0])
+
+
+def _steadied(assessment: Assessment, best: Plan, previous: AgentResult | None) -> Plan:
+    """Pins advised last time stand until others are surely better, so that advice does not change with noise."""
+    if previous is None or not previous.verdict.change or assessment.current is None:
+        return best
+    tools = assessment.evidence.tools
+    earlier = Plan.pinning(tool for (tool,) in tool_units(assessment) if tools[tool].name in previous.verdict.pins)
+    stands = _allowed(assessment, earlier) and surely_better(assessment, earlier, assessment.current)
+    return earlier if stands and not surely_better(assessment, best, earlier) else best
+
+
+def _allowed(assessment: Assessment, plan: Plan) -> bool:
+    units = sum(not plan.pins.isdisjoint(unit) for unit in host_units(assessment))
+    return units <= max(assessment.policy.max_pins, len(assessment.policy.must_pin)) and _obeys_settings(
+        assessment, plan
+    )
+
+
+def _obeys_settings(assessment: Assessment, plan: Plan) -> bool:
+    tools, policy = assessment.evidence.tools, assessment.policy
+    for unit in host_units(assessment) if policy.must_pin or policy.never_pin else ():
+        names = {name for tool in unit for name in (tools[tool].name, tools[tool].server)}
+        if names.intersection(policy.must_pin):
+            if not plan.pins.issuperset(unit):
+                return False
+        elif names.intersection(policy.never_pin) and not plan.pins.isdisjoint(unit):
+            return False
+    return True
+
+
+def _obstacle(assessment: Assessment) -> Reason | None:
+    evidence, plans, needed = assessment.evidence, assessment.plans, assessment.policy.min_sessions
+    if evidence.session_known.mean() < 0.5 and evidence.sessions > 1:
+        return Reason(
+            "sessions_unknown",
+            "Most requests cannot be tied to a conversation: give each a `session` in the exchange log, name it with "
+            "the exporter's `context(session=...)`, or set `gen_ai.conversation.id` on spans.",
+        )
+    usable = int((assessment.judged & evidence.session_known).sum())
+    if usable < needed:
+        which = "so far" if usable == evidence.sessions else f"of the {evidence.sessions:,} so far can be used"
+        more = f"{needed - usable} more {'session is' if needed - usable == 1 else 'sessions are'} needed"
+        return Reason("too_few_sessions", f"{more} ({display.count(usable)} {which}).")
+    if plans.setup is None or plans.current is None:
+        return Reason("setup_unknown", "The log does not show whether this agent's tools are loaded or deferred.")
+    if plans.current.search and not evidence.setups[plans.setup].has_search_tool:
+        return Reason(
+            "unreachable_tools", "Tools are deferred with no search tool, so the traffic hides what it needs."
+        )
+    hidden = evidence.gaps & {"mcp_names_hidden", "calls_hidden"}
+    if hidden or ("calls_unlogged" in evidence.gaps and not len(evidence.calls.tool)):
+        return Reason("calls_unknown", "The log does not show which tools were called.")
+    return None

@@ -1,0 +1,69 @@
+"""What the vendors' rules of thumb say, which looks at the catalog and not at what searching costs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from toolpin_analysis import display
+from toolpin_analysis.assessment import Assessment
+from toolpin_analysis.result import Guidance, Reason
+
+_MANY_TOOLS, _MANY_MCP_TOOLS = 10, 200
+_LARGE_TOKENS, _TINY_TOKENS = 10_000, 100
+_NEARLY_EVERY_TOOL, _NEARLY_EVERY_SESSION = 0.9, 0.8
+_GROWTH, _FEWEST_ADDED = 1.2, 3
+
+
+@dataclass(frozen=True)
+class _Catalog:
+    tools: int
+    tokens: float
+    servers: int
+    server_tools: int
+    all_used: bool
+    grew_from: int | None
+
+
+def vendor_guidance(assessment: Assessment) -> Guidance:
+    catalog = _describe(assessment)
+    tools, tokens = display.plural(catalog.tools, "tool"), display.tokens(catalog.tokens)
+    many_servers = catalog.servers > 1 and catalog.server_tools >= _MANY_MCP_TOOLS
+    for_search = {
+        "over_10000_tokens": catalog.tokens > _LARGE_TOKENS and f"The definitions take {tokens} tokens, over 10,000.",
+        "ten_or_more_tools": catalog.tools >= _MANY_TOOLS and f"There are {tools}; search is suggested from 10.",
+        "many_mcp_tools": many_servers and f"{catalog.servers} servers supply {catalog.server_tools:,} tools.",
+        "growing_catalog": catalog.grew_from and f"The catalog grew from {catalog.grew_from} to {tools}.",
+        "falling_accuracy": assessment.policy.accuracy_falling and "The settings say selection accuracy is falling.",
+    }
+    for_load_all = {
+        "all_used": catalog.all_used and "Nearly every tool is used in nearly every session.",
+        "under_ten_tools": catalog.tools < _MANY_TOOLS and f"The log shows {tools}, fewer than 10.",
+        "under_100_tokens": catalog.tokens < _TINY_TOKENS and f"The definitions take {tokens} tokens, under 100.",
+    }
+    search = not catalog.all_used and (catalog.tokens > _LARGE_TOKENS or not any(for_load_all.values()))
+    reasons = [
+        Reason(code, text) for code, text in (for_search if search else for_load_all).items() if isinstance(text, str)
+    ]
+    return Guidance("search" if search else "load_all", reasons)
+
+
+def _describe(assessment: Assessment) -> _Catalog:
+    evidence, plans = assessment.evidence, assessment.plans
+    is_tool = np.array([tool.kind in ("function", "builtin", "provider") for tool in evidence.tools], dtype=np.bool_)
+    in_use = evidence.setups[plans.setup].tools if plans.setup is not None else np.empty(0, np.int64)
+    tools = in_use[is_tool[in_use]]
+    servers = [server for index in tools if (server := evidence.tools[index].server)]
+    well_used = assessment.reach[tools] >= _NEARLY_EVERY_SESSION * evidence.sessions
+    sizes = np.array([is_tool[setup.tools].sum() for setup in evidence.setups])[
+        plans.session_setup[plans.session_setup >= 0]
+    ]
+    at_first = int(np.median(sizes[: max(len(sizes) // 10, 1)])) if len(sizes) else 0
+    grew = at_first > 0 and len(tools) >= max(at_first * _GROWTH, at_first + _FEWEST_ADDED)
+    return _Catalog(
+        tools=len(tools),
+        tokens=float(assessment.sizes.tokens[tools].sum()),
+        servers=len(set(servers)),
+        server_tools=len(servers),
+        all_used=len(tools) > 0 and bool(well_used.mean() >= _NEARLY_EVERY_TOOL),
+        grew_from=at_first if grew else None,
+    )

@@ -1,0 +1,83 @@
+"""How an agent would search for a tool that it has so far had loaded."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from toolpin_analysis.evidence import Evidence
+from toolpin_analysis.figure import Figure
+from toolpin_analysis.fleet import SearchRecord
+from toolpin_analysis.link import columns
+from toolpin_analysis.timing import own_timing
+
+_FRUITFUL_SHARE = 0.58  # in the public axi recordings
+_DEFAULT_HITS = 5
+_FEWEST_STEPS = 20
+_SEARCH_OUTPUT_TOKENS = 60.0
+
+
+@dataclass(frozen=True)
+class Habits:
+    server_side: bool
+    per_step: Figure  # searches for a step that first uses a deferred tool; a low of 0 stands for once a session
+    extra_tools: Figure  # loaded by a search beside those it was for
+    output_tokens: float  # to write one search
+
+
+def searches_server_side(evidence: Evidence) -> bool:
+    sides = evidence.searches.server_side
+    return bool(sides.mean() >= 0.5) if len(sides) else evidence.host == "api"
+
+
+def search_record(evidence: Evidence) -> SearchRecord:
+    timing, steps = own_timing(evidence), _steps_served(evidence)
+    enough = steps >= _FEWEST_STEPS
+    return SearchRecord(
+        evidence.model,
+        searches_server_side(evidence),
+        timing.mean.value if timing and timing.mean.high < 2 * timing.mean.value else None,
+        len(evidence.searches.request) / steps if enough else None,
+        _extra_tools(evidence) if enough else None,
+    )
+
+
+def learn_habits(evidence: Evidence, peers: list[SearchRecord]) -> Habits:
+    per_step = Figure(1, 0, 1 / _FRUITFUL_SHARE, "assumed")
+    extra = Figure((_DEFAULT_HITS - 1) / 2, 0, _DEFAULT_HITS - 1, "assumed")
+    searches = evidence.searches
+    if (steps := _steps_served(evidence)) >= _FEWEST_STEPS:
+        fruitful, own_extra = float((~searches.fruitless).sum()) / steps, _extra_tools(evidence)
+        per_step = Figure(fruitful, fruitful * 0.85, max(len(searches.request) / steps, fruitful * 1.15), "estimated")
+        extra = Figure(own_extra, own_extra * 0.7, own_extra * 1.3, "estimated")
+    else:
+        per_step = _narrowed(per_step, [peer.per_step for peer in peers if peer.per_step is not None])
+        extra = _narrowed(extra, [peer.extra_tools for peer in peers if peer.extra_tools is not None])
+    written = evidence.requests.output[searches.request[searches.round_trip & ~searches.server_side]]
+    written = written[~np.isnan(written)]
+    output_tokens = float(np.median(written)) if len(written) else _SEARCH_OUTPUT_TOKENS
+    return Habits(searches_server_side(evidence), per_step, extra, output_tokens)
+
+
+def _narrowed(default: Figure, seen: list[float]) -> Figure:
+    """The default counts as one more agent, so a single peer moves the range only halfway."""
+    if not seen:
+        return default
+    trust = len(seen) / (len(seen) + 1)
+    shown = (float(np.mean(seen)), min(seen) * 0.85, max(seen) * 1.15)
+    value, low, high = (
+        trust * theirs + (1 - trust) * ours
+        for theirs, ours in zip(shown, (default.value, default.low, default.high), strict=True)
+    )
+    return Figure(value, low, high, "estimated")
+
+
+def _steps_served(evidence: Evidence) -> int:
+    """Requests that first called a tool which a search had loaded."""
+    session, calls, found = evidence.requests.session, evidence.calls, evidence.found
+    needed = (session[evidence.searches.request[found.search]] << 32 | found.tool)[found.needed]
+    return len(np.unique(calls.request[columns.lookup(session[calls.request] << 32 | calls.tool, needed)]))
+
+
+def _extra_tools(evidence: Evidence) -> float:
+    found, fruitless = evidence.found, evidence.searches.fruitless
+    return float((found.new & ~found.needed & ~fruitless[found.search]).sum() / max((~fruitless).sum(), 1))

@@ -1,0 +1,101 @@
+"""Joins what spans records, in any arrival order: copies, sessions, inherited tools, searches and their results."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from toolpin_analysis.evidence import Evidence, Ints, Requests, Totals
+from toolpin_analysis.link import columns
+from toolpin_analysis.link.columns import Flat
+from toolpin_analysis.link.copies import merge_copies
+from toolpin_analysis.link.events import join_events
+from toolpin_analysis.link.searches import judge_searches
+from toolpin_analysis.link.sessions import Timeline, arrange
+from toolpin_analysis.link.setups import link_setups
+from toolpin_analysis.link.tools import describe_tools
+from toolpin_analysis.link.traces import join_traces
+from toolpin_collector.rows import TOKEN_COLUMNS, Traffic
+
+_RECENT_SHARE = 0.2
+
+
+def link(traffic: Traffic) -> Evidence:
+    """`traffic` must hold at least one request."""
+    timeline = arrange(merge_copies(join_traces(traffic.rows), traffic.catalogs))
+    rows = timeline.requests
+    by_time = np.argsort(timeline.time[: timeline.count], kind="stable")
+    recent = rows.select(["host", "provider", "platform", "api", "model"]).take(by_time[::-1])
+    host = _usual(recent["host"]) or "api"
+
+    tools = describe_tools(traffic, timeline.rows, _catalogs_by_last_use(rows, by_time, traffic), host)
+    events = join_events(timeline, tools)
+    searching = set(events.search_tools.tolist())
+    tools = tuple(replace(t, kind="search", unit="none") if i in searching else t for i, t in enumerate(tools))
+    setups, setup = link_setups(timeline, traffic.catalogs, tools, events, host)
+    models = columns.distinct(timeline.rows["model"])
+    requests = _requests(timeline, models, setup)
+    loaded = Flat.of(rows["loaded"])
+    loaded_tool = columns.indexes(loaded.items, [tool.name for tool in tools])
+    searches, found, preloaded = judge_searches(events, requests, setups, (loaded.row, loaded_tool))
+    return Evidence(
+        agent=traffic.agent,
+        host=host,
+        provider=_usual(recent["provider"]),
+        platform=_usual(recent["platform"]),
+        api=_usual(recent["api"]),
+        model=_usual(recent["model"]),
+        sources=tuple(columns.distinct(timeline.rows["source"])),
+        gaps=frozenset(columns.distinct(Flat.of(timeline.rows["gaps"]).items)),
+        models=tuple(models),
+        tools=tools,
+        setups=setups,
+        sessions=len(timeline.session_known),
+        session_known=timeline.session_known,
+        requests=requests,
+        calls=events.calls,
+        searches=searches,
+        found=found,
+        preloaded=preloaded,
+        totals=_totals(timeline, models),
+    )
+
+
+def may_hold_searches(traffic: Traffic) -> bool:
+    """A quick look, without linking."""
+    results = Flat.of(traffic.rows["outcomes"])["found"]
+    return len(Flat.of(traffic.rows["searches"]).row) > 0 or results.null_count < len(results)
+
+
+def _usual(newest_first: pa.ChunkedArray) -> str | None:
+    known = newest_first.drop_null()
+    counts = pc.value_counts(known[: max(100, int(len(known) * _RECENT_SHARE))]).to_pylist()
+    return max(((each["counts"], each["values"]) for each in counts), default=(0, None))[1]
+
+
+def _catalogs_by_last_use(rows: pa.Table, by_time: Ints, traffic: Traffic) -> list[str]:
+    newest_first = [rows[field].take(by_time[::-1]).unique().to_pylist() for field in ("catalog", "supplied")]
+    return [key for keys in newest_first[::-1] for key in keys[::-1] if key in traffic.catalogs]
+
+
+def _requests(timeline: Timeline, models: list[str], setup: Ints) -> Requests:
+    rows = timeline.requests
+    return Requests(
+        session=timeline.session[: timeline.count],
+        time=timeline.time[: timeline.count],
+        dated=columns.flags(rows["start"].is_valid()),
+        model=columns.indexes(rows["model"], models),
+        setup=setup,
+        error=columns.texts(rows["error"]),
+        error_tool=columns.texts(rows["error_tool"]),
+        cache_scope=columns.texts(rows["cache_scope"]),
+        **{name: columns.floats(rows[name]) for name in (*TOKEN_COLUMNS, "latency", "ttft", "definition_tokens")},
+    )
+
+
+def _totals(timeline: Timeline, models: list[str]) -> Totals:
+    is_total = columns.flags(pc.equal(timeline.rows["kind"], "totals"))
+    rows = timeline.rows.filter(is_total)
+    counts = (columns.floats(rows[name]) for name in ("uncached", "cache_read", "cache_write", "output", "latency"))
+    return Totals(timeline.session[is_total], columns.indexes(rows["model"], models), *counts)

@@ -1,0 +1,77 @@
+"""Arrow columns as NumPy arrays, and the joins that linking does on them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from toolpin_analysis.evidence import Flags, Floats, Ints, Texts
+
+NO_ID = 0  # ids are 64-bit hashes, so any one value can stand for "none"
+
+
+def floats(column: pa.Array) -> Floats:
+    return np.array(column.cast(pa.float64()).to_numpy(zero_copy_only=False), dtype=np.float64)
+
+
+def ids(column: pa.Array) -> Ints:
+    return np.array(column.fill_null(NO_ID).to_numpy(zero_copy_only=False), dtype=np.int64)
+
+
+def flags(column: pa.Array) -> Flags:
+    return np.array(column.fill_null(False).to_numpy(zero_copy_only=False), dtype=np.bool_)
+
+
+def distinct(column: pa.Array) -> list[str]:
+    return sorted(column.unique().drop_null().to_pylist())
+
+
+def indexes(column: pa.Array, values: list[str]) -> Ints:
+    """Each item's position in `values`, or -1."""
+    found = pc.index_in(column, value_set=pa.array(values, pa.string())).fill_null(-1)
+    return np.array(found.to_numpy(zero_copy_only=False), dtype=np.int64)
+
+
+def texts(column: pa.Array) -> Texts:
+    values = distinct(column)
+    return np.array([*values, None], dtype=np.object_)[indexes(column, values)]
+
+
+@dataclass(frozen=True)
+class Flat:
+    """The items of a list column, and the row that each came from."""
+
+    row: Ints
+    items: pa.Array
+
+    @classmethod
+    def of(cls, column: pa.Array | pa.ChunkedArray) -> "Flat":
+        lists = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+        lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
+        return cls(np.repeat(np.arange(len(lists)), lengths), lists.flatten())
+
+    def __getitem__(self, field: str) -> pa.Array:
+        return pc.struct_field(self.items, field)
+
+
+def lookup(keys: Ints, wanted: Ints) -> Ints:
+    """The position in `keys` of each of `wanted` (the first, if it repeats), or -1."""
+    found = pc.index_in(pa.array(wanted, pa.int64()), value_set=pa.array(keys, pa.int64())).fill_null(-1)
+    return np.array(found.to_numpy(), dtype=np.int64)
+
+
+def latest_match(keys: Ints, places: Ints | Floats, wanted: Ints, up_to: Ints | Floats) -> Ints:
+    """For each of `wanted`, the index of the equal key with the highest place not above `up_to`, or -1."""
+    every_key = np.concatenate([keys, wanted])
+    order = np.lexsort((np.concatenate([places, up_to]), every_key))
+    last_key = np.maximum.accumulate(np.where(order < len(keys), np.arange(len(order)), -1))
+    match = np.where((last_key >= 0) & (every_key[order][last_key] == every_key[order]), order[last_key], -1)
+    unsorted = np.empty_like(match)
+    unsorted[order] = match
+    return unsorted[len(keys) :]
+
+
+def pick(values: Ints, positions: Ints) -> Ints:
+    """`values[positions]`, where position -1 gives -1."""
+    return np.append(values, -1)[positions]

@@ -1,0 +1,79 @@
+"""Merging the copies of one request into one row, whatever order they came in."""
+
+from collections import Counter
+from collections.abc import Mapping
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from toolpin_analysis.link import columns
+from toolpin_collector.records import Catalog
+
+Row = dict[str, Any]
+_PROMPT_PARTS = ("uncached", "cache_read", "cache_write")
+
+
+def merge_copies(rows: pa.Table, catalogs: Mapping[str, Catalog]) -> pa.Table:
+    rows = _under_response_ids(rows)
+    _, group, sizes = np.unique(columns.ids(rows["id"]), return_inverse=True, return_counts=True)
+    repeated = sizes[group] > 1
+    if not repeated.any():
+        return rows
+    flagged = {key for key, catalog in catalogs.items() if any(e.deferred is not None for e in catalog.entries)}
+    copies = rows.filter(repeated).sort_by("id").to_pylist()
+    merged = [_merge(list(same), flagged) for _, same in groupby(copies, itemgetter("id"))]
+    return pa.concat_tables([rows.filter(~repeated), pa.Table.from_pylist(merged, rows.schema)])
+
+
+def _under_response_ids(rows: pa.Table) -> pa.Table:
+    """A source that has only the request id joins the copy that has both ids."""
+    own, request = columns.ids(rows["id"]), columns.ids(rows["request_id"])
+    both = np.flatnonzero((request != columns.NO_ID) & (request != own))
+    both = both[np.argsort(own[both])]
+    match = columns.lookup(request[both], own)
+    joined = np.where(match >= 0, columns.pick(own[both], match), own)
+    return rows.set_column(rows.schema.get_field_index("id"), rows.schema.field("id"), pa.array(joined))
+
+
+def _merge(copies: list[Row], flagged: set[str]) -> Row:
+    # Ranking by source before digest makes every request of a session prefer the same source's session name.
+    copies.sort(key=lambda c: (c["catalog"] not in flagged, c["source"], -(c["output"] or 0), c["digest"]))
+    merged = _first_known(copies)
+    # One source's uncached count may include what another splits out, so the parts come from a single copy.
+    fullest = max(copies, key=lambda c: (sum(c[p] is not None for p in _PROMPT_PARTS), _prompt(c)))
+    merged |= {part: fullest[part] for part in _PROMPT_PARTS}
+    merged["output"] = max((c["output"] for c in copies if c["output"] is not None), default=None)
+    merged["imported"] = min(c["imported"] for c in copies)
+    merged["inherits"] = any(c["inherits"] for c in copies)
+    merged["host"] = next((c["host"] for c in copies if c["host"] != "api"), "api")
+    merged["loaded"] = sorted({name for c in copies for name in c["loaded"]})
+    merged["gaps"] = sorted(set.intersection(*(set(c["gaps"]) for c in copies)))
+    for field in ("calls", "searches", "outcomes"):
+        merged[field] = _unite([c[field] for c in copies])
+    return merged
+
+
+def _prompt(copy: Row) -> int:
+    return sum(copy[part] or 0 for part in _PROMPT_PARTS)
+
+
+def _first_known(copies: list[Row]) -> Row:
+    return {field: next((c[field] for c in copies if c[field] is not None), None) for field in copies[0]}
+
+
+def _unite(lists: list[list[Row]]) -> list[Row]:
+    """Items with one id merge. One without an id counts only as far as its copy has more of that name."""
+    by_id: dict[int, list[Row]] = {}
+    for item in (item for items in lists for item in items if item["id"] is not None):
+        by_id.setdefault(item["id"], []).append(item)
+    united = [_first_known(same) for same in by_id.values()]
+    for items in lists:
+        surplus = Counter(item.get("name") for item in items) - Counter(item.get("name") for item in united)
+        for item in items:
+            if item["id"] is None and surplus[item.get("name")] > 0:
+                surplus[item.get("name")] -= 1
+                united.append(item)
+    return united

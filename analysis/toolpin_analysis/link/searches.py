@@ -1,0 +1,56 @@
+"""What each search cost in round trips, and whether anything came of it."""
+
+import numpy as np
+
+from toolpin_analysis.evidence import Floats, Found, Ints, Requests, Searches, Setup
+from toolpin_analysis.link import columns
+from toolpin_analysis.link.events import Events
+
+
+def deferred_share(setups: tuple[Setup, ...], setup: Ints, tool: Ints) -> Floats:
+    """For pairs of setup and tool: how far the tool is deferred there, or NaN where the setup lacks it."""
+    keys = [index << 32 | each.tools for index, each in enumerate(setups)]
+    shares = np.concatenate([*(each.deferred for each in setups), [np.nan]])
+    return shares[columns.lookup(np.concatenate([*keys, np.empty(0, np.int64)]), setup << 32 | tool)]
+
+
+def judge_searches(
+    events: Events, requests: Requests, setups: tuple[Setup, ...], loaded: tuple[Ints, Ints]
+) -> tuple[Searches, Found, tuple[Ints, Ints]]:
+    """`loaded` holds each request and tool that the request's history had loaded. What no search explains returns."""
+    request, server_side, calls = events.search_request, events.server_side, events.calls
+
+    def in_session(at: Ints, tool: Ints) -> Ints:
+        return requests.session[at] << 32 | tool
+
+    found_request = request[events.found_search]
+    found_key, loaded_key = in_session(found_request, events.found_tool), in_session(*loaded)
+    first_loaded = np.sort(np.unique(loaded_key, return_index=True)[1])
+    loaded_at, loaded_key = loaded[0][first_loaded], loaded_key[first_loaded]
+    unexplained = columns.latest_match(found_key, found_request, loaded_key, loaded_at) < 0
+
+    new = columns.lookup(found_key, found_key) == np.arange(len(found_key))
+    new &= ~np.isin(found_key, loaded_key[unexplained])
+    new &= deferred_share(setups, requests.setup[found_request], events.found_tool) != 0
+    call_key = in_session(calls.request, calls.tool)
+    last_call = columns.pick(calls.request[::-1], columns.lookup(call_key[::-1], found_key))
+    needed = new & (last_call >= found_request + ~server_side[events.found_search])
+
+    def per_search(values: np.ndarray) -> np.ndarray:
+        return np.bincount(events.found_search, values, len(request)) > 0
+
+    client_key = np.where(server_side, -1, request)
+    first_client = ~server_side & (columns.lookup(client_key, client_key) == np.arange(len(request)))
+    alone = first_client & ~np.isin(request, calls.request)
+    only_search = alone & ~np.isin(request, request[server_side])
+    round_trip = alone | (server_side & ~events.beside)
+    seconds = np.where(
+        only_search, requests.latency[request], np.where(round_trip & server_side, events.seconds, np.nan)
+    )
+    empty = events.answered & ~per_search(np.ones(len(new)))
+    fruitless = events.answered & ~per_search(needed)
+    return (
+        Searches(request, server_side, round_trip, seconds, events.query, events.answered, empty, fruitless),
+        Found(events.found_search, events.found_tool, new, needed),
+        (loaded_at[unexplained], loaded[1][first_loaded][unexplained]),
+    )

@@ -1,0 +1,147 @@
+"""Which tools each request had, and which of them were deferred."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from toolpin_analysis.evidence import Flags, Floats, Ints, Setup, Strategy, Tool
+from toolpin_analysis.link import columns
+from toolpin_analysis.link.events import Events
+from toolpin_analysis.link.sessions import Timeline
+from toolpin_collector.records import Catalog, Entry
+
+_UNLOGGED = Catalog("unlogged", [], partial=True)
+
+
+@dataclass(frozen=True)
+class _Seen:
+    """What the requests with one catalog show of it."""
+
+    called: Ints
+    found: Ints
+    supplied: list[Entry]
+    searched: bool
+    deferred_count: float
+
+
+def link_setups(
+    timeline: Timeline, catalogs: Mapping[str, Catalog], tools: tuple[Tool, ...], events: Events, host: str
+) -> tuple[tuple[Setup, ...], Ints]:
+    """The distinct setups, and each request's."""
+    requests = timeline.requests
+    used = [catalogs[key] for key in columns.distinct(requests["catalog"]) if key in catalogs]
+    of_request = _inherited(timeline, columns.indexes(requests["catalog"], [c.id for c in used]), host)
+    if (unlogged := _uses_unlogged_tools(timeline, of_request, events)).any():
+        of_request[unlogged] = len(used)
+        used.append(_UNLOGGED)
+
+    supplied_ids = [key for key in columns.distinct(requests["supplied"]) if key in catalogs]
+    found_request = events.search_request[events.found_search]
+    called = _by_setup(of_request[events.calls.request], events.calls.tool, len(used))
+    found = _by_setup(of_request[found_request], events.found_tool, len(used))
+    supplied = _by_setup(of_request, columns.indexes(requests["supplied"], supplied_ids), len(used))
+    searched = np.isin(np.arange(len(used)), of_request[events.search_request])
+    deferred_count = np.full(len(used) + 1, np.nan)
+    np.fmax.at(deferred_count, of_request, columns.floats(requests["deferred_count"]))
+
+    builder = _Builder(tools, _needs_search(timeline, events, len(tools)), host)
+    setups = []
+    for index, catalog in enumerate(used):
+        extra = [entry for key in supplied[index] for entry in catalogs[supplied_ids[key]].entries]
+        seen = _Seen(called[index], found[index], extra, bool(searched[index]), float(deferred_count[index]))
+        setups.append(builder.build(catalog, seen))
+    return tuple(setups), of_request
+
+
+def _inherited(timeline: Timeline, catalog: Ints, host: str) -> Ints:
+    """A continuation, and any request of a coding client, has the tools of the last request that showed them."""
+    session, place = timeline.session[: timeline.count], np.arange(timeline.count)
+    lacks = (catalog < 0) & (columns.flags(timeline.requests["inherits"]) | (host != "api"))
+    shown = np.flatnonzero(catalog >= 0)
+    before = columns.latest_match(session[shown], place[shown], session[lacks], place[lacks])
+    source = np.where(before >= 0, before, columns.lookup(session[shown], session[lacks]))
+    catalog[lacks] = columns.pick(catalog[shown], source)
+    return catalog
+
+
+def _uses_unlogged_tools(timeline: Timeline, of_request: Ints, events: Events) -> Flags:
+    """A request with no catalog had no tools, unless its session used some and never showed any."""
+    session = timeline.session[: timeline.count]
+    active = np.isin(session, session[np.concatenate([events.calls.request, events.search_request])])
+    return (active | (of_request < 0).all()) & ~np.isin(session, session[of_request >= 0])
+
+
+def _by_setup(setup: Ints, value: Ints, setups: int) -> list[Ints]:
+    width = int(value.max(initial=0)) + 1
+    pairs = np.unique((setup * width + value)[(setup >= 0) & (value >= 0)])
+    return np.split(pairs % width, np.searchsorted(pairs // width, np.arange(1, setups)))
+
+
+def _needs_search(timeline: Timeline, events: Events, tools: int) -> Floats:
+    """By tool: 1 if it is mostly found before it is used, 0 if mostly called with no search, NaN if neither seen."""
+    found = np.unique(timeline.session[events.search_request[events.found_search]] * tools + events.found_tool)
+    direct = np.setdiff1d(timeline.session[events.calls.request] * tools + events.calls.tool, found)
+    times_found, times_direct = (np.bincount(pairs % max(tools, 1), minlength=tools) for pairs in (found, direct))
+    return np.where(times_found + times_direct == 0, np.nan, times_found >= times_direct)
+
+
+class _Builder:
+    def __init__(self, tools: tuple[Tool, ...], needs_search: Floats, host: str) -> None:
+        self._tools, self._needs_search, self._host = tools, needs_search, host
+        self._index = {tool.name: index for index, tool in enumerate(tools)}
+        self._kind = np.array([tool.kind for tool in tools], dtype=np.object_)
+        self._members: dict[str | None, list[int]] = {}
+        for index, tool in enumerate(tools):
+            if tool.server and tool.kind == "function":
+                self._members.setdefault(tool.server, []).append(index)
+
+    def build(self, catalog: Catalog, seen: _Seen) -> Setup:
+        entries = {self._index[entry.name]: entry for entry in catalog.entries}
+        stated = {index: entry.deferred for index, entry in entries.items()}
+        self._add_unlisted(stated, catalog, seen)
+        tools = np.fromiter(stated, np.int64, len(stated))
+        deferred = np.array(list(stated.values()), dtype=np.float64)
+        kind = self._kind[tools]
+        deferred[kind == "search"] = 0
+        # A coding client supplies its own search tool, and its logs need not list it.
+        can_search = seen.searched or bool((kind == "search").any() or (self._host != "api" and (deferred == 1).any()))
+        unstated = np.isnan(deferred)
+        if can_search:
+            deferred[unstated] = self._inferred(tools[unstated], seen.deferred_count - np.nansum(deferred))
+        strategy: Strategy = "search" if seen.searched or np.nansum(deferred) > 0 else "load_all"
+        flag_lost = (unstated & (kind == "function")).any() or catalog is _UNLOGGED
+        if strategy == "load_all" and not can_search and flag_lost:
+            strategy = "unknown"
+        listed = [entries.get(index) for index in stated]
+        definitions = tuple(entry and entry.definition for entry in listed)
+        marked = np.array([bool(entry and entry.cache_marker) for entry in listed], dtype=np.bool_)
+        return Setup(tools, np.nan_to_num(deferred), definitions, marked, can_search, strategy, catalog.partial)
+
+    def _add_unlisted(self, stated: dict[int, bool | None], catalog: Catalog, seen: _Seen) -> None:
+        defaults = {entry.server: entry.deferred for entry in catalog.entries if entry.kind == "toolset"}
+        for server, deferred in defaults.items():
+            for index in self._members.get(server, ()):
+                stated.setdefault(index, deferred)
+        for index in seen.found.tolist():
+            stated.setdefault(index, True)
+        for entry in seen.supplied:
+            stated.setdefault(self._index[entry.name], entry.deferred)
+        if catalog.partial:
+            # A partial list names what is deferred, so a tool that is called from outside it was loaded.
+            for index in seen.called.tolist():
+                stated.setdefault(index, None if catalog is _UNLOGGED else False)
+        if catalog is _UNLOGGED:
+            for server in sorted({self._tools[index].server or "" for index in stated}):
+                for index in self._members.get(server, ()):
+                    stated.setdefault(index, None)
+
+    def _inferred(self, tools: Ints, deferred_count: float) -> Floats:
+        """With search on, what was never seen in use is deferred; built-ins share what the client's count leaves."""
+        deferred = self._needs_search[tools]
+        unseen = np.isnan(deferred)
+        deferred[unseen] = self._kind[tools[unseen]] == "function"
+        built_in = unseen & (self._kind[tools] == "builtin")
+        if built_in.any() and not np.isnan(deferred_count):
+            deferred[built_in] = np.clip((deferred_count - deferred.sum()) / built_in.sum(), 0, 1)
+        return deferred

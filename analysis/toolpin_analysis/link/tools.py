@@ -1,0 +1,89 @@
+"""Every tool that an agent's traffic mentions, described once."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+import pyarrow as pa
+
+from toolpin_analysis.evidence import Tool
+from toolpin_analysis.link import columns
+from toolpin_analysis.link.columns import Flat
+from toolpin_collector.records import Entry
+from toolpin_collector.rows import Traffic
+
+
+def describe_tools(traffic: Traffic, rows: pa.Table, catalog_ids: Iterable[str], host: str) -> tuple[Tool, ...]:
+    """`catalog_ids` run from the oldest in use to the newest, whose description of a tool wins."""
+    entries: dict[str, Entry] = {}
+    definitions: dict[str, str] = {}
+    counted: dict[str, int] = {}
+    for catalog_id in catalog_ids:
+        for entry in traffic.catalogs[catalog_id].entries:
+            entries[entry.name] = entry
+            if entry.definition:
+                definitions[entry.name] = entry.definition
+            if entry.tokens is not None:
+                counted[entry.name] = entry.tokens
+    tools = {
+        name: Tool(
+            name,
+            entry.kind,
+            entry.unit,
+            entry.server,
+            entry.member,
+            traffic.definitions.get(definitions.get(name, "")),
+            counted.get(name),
+            offered=True,
+        )
+        for name, entry in entries.items()
+    }
+    toolsets = {tool.server: tool for tool in tools.values() if tool.kind == "toolset"}
+    for name, server in _mentioned(rows).items():
+        if name not in tools:
+            tools[name] = _undeclared(name, server, host, toolsets)
+    _add_listings(tools, traffic, toolsets, host)
+    return tuple(tools[name] for name in sorted(tools))
+
+
+def _mentioned(rows: pa.Table) -> dict[str, str | None]:
+    """The server, if known, of each name in a call, an outcome or a search result."""
+    calls, outcomes, searches = (Flat.of(rows[field]) for field in ("calls", "outcomes", "searches"))
+    lists = (searches["found"], outcomes["found"], rows["loaded"])
+    servers: dict[str, str | None] = {name: None for names in lists for name in columns.distinct(Flat.of(names).items)}
+    for items in (outcomes, calls):
+        pairs = pa.table({"name": items["name"], "server": items["server"]}).group_by("name", use_threads=False)
+        for name, server in zip(
+            *pairs.aggregate([("server", "max")]).select(["name", "server_max"]).to_pydict().values(), strict=True
+        ):
+            if name is not None:
+                servers[name] = server or servers.get(name)
+    return servers
+
+
+def _undeclared(name: str, server: str | None, host: str, toolsets: Mapping[str | None, Tool]) -> Tool:
+    server = server or max((s for s in toolsets if s and name.startswith(s)), key=len, default=None)
+    if server is None:
+        built_in = host != "api"
+        return Tool(name, "builtin" if built_in else "function", "none" if built_in else "tool", *[None] * 4, False)
+    unit = toolsets[server].unit if server in toolsets else "tool" if host == "api" else "server"
+    after = name.partition(server)[2]
+    member = after[2:] if after.startswith("__") else after[1:] or name
+    return Tool(name, "function", unit, server, member, None, None, offered=server in toolsets)
+
+
+def _add_listings(tools: dict[str, Tool], traffic: Traffic, toolsets: Mapping[str | None, Tool], host: str) -> None:
+    """A server's own list defines its tools, and names the rest of them where the log shows only those in use."""
+    for server, listing in traffic.listings.items():
+        members = {t.member: t for t in tools.values() if t.server == server and t.kind == "function" and t.member}
+        prefix = next((tool.name.removesuffix(member) for member, tool in members.items()), None)
+        unlisted = server in toolsets or (host != "api" and members and not any(t.offered for t in members.values()))
+        if unlisted and prefix is None:
+            prefix = server + ("." if toolsets[server].unit == "server" else "_")
+        for entry in listing.entries:
+            member = entry.member or entry.name
+            tool = members.get(member)
+            if tool is None and unlisted:
+                tool = _undeclared(f"{prefix}{member}", server, host, toolsets)
+            if tool is not None:
+                listed = traffic.definitions.get(entry.definition or "")
+                tools[tool.name] = replace(tool, definition=tool.definition or listed, offered=True)

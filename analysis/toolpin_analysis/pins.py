@@ -1,0 +1,146 @@
+"""Choosing what to pin.
+
+A search goes away only when all the tools it was needed for are pinned, so tools cannot be ranked one by one. Every
+small set of the leading candidates is scored on a summary of the replay, and the replay itself settles the best few.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import combinations
+
+import numpy as np
+
+from toolpin_analysis.assessment import Assessment
+from toolpin_analysis.evidence import Floats, Ints
+from toolpin_analysis.plans import Plan
+from toolpin_analysis.replay.worth import Worth, pin_worth
+
+CURVE_PINS = 20
+_EXHAUSTIVE_CANDIDATES, _EXHAUSTIVE_PINS = 20, 5
+_MOST_CANDIDATES = 60  # a set of candidates is a bit mask
+_CLOSE = 0.02  # of the best set's gain: the summary cannot be trusted to tell sets this close apart
+_MOST_FINALISTS, _MOST_FINALISTS_NEAR_A_THRESHOLD = 8, 150
+
+Unit = tuple[int, ...]  # tools that can only be pinned together
+
+
+class PinSearch:
+    def __init__(self, assessment: Assessment, units: Sequence[Unit]) -> None:
+        self._assessment = assessment
+        tools, policy = assessment.evidence.tools, assessment.policy
+
+        def named(unit: Unit, names: list[str]) -> bool:
+            return bool(names) and any(tools[t].name in names or tools[t].server in names for t in unit)
+
+        self._forced = [unit for unit in units if named(unit, policy.must_pin)]
+        free = [unit for unit in units if unit not in self._forced and not named(unit, policy.never_pin)]
+        self._room = max(policy.max_pins - len(self._forced), 0)
+        base = Plan.pinning(tool for unit in self._forced for tool in unit)
+        worth = pin_worth(assessment.replay, base, assessment.judged, policy, assessment.timing.mean.value)
+        self._base, self._units = base, _leading(free, worth)
+        self._summary = _Summary(self._units, worth)
+        self._sets = _small_sets(min(len(self._units), _EXHAUSTIVE_CANDIDATES))
+        self._gains = self._summary.gains(self._sets)
+        self._path = self._best_of_each_size()
+
+    def best(self) -> Plan:
+        """The best set of at most `max_pins`. A tie goes to the smaller, so every pin pays for itself."""
+        fits = np.bitwise_count(self._sets) <= self._room
+        sets, gains = self._sets[fits], self._gains[fits]
+        order = np.argsort(-gains, kind="stable")
+        # Crossing the cache minimum or a price tier changes rates, which the summary takes as fixed.
+        if self._assessment.replay.rates_differ(self._base, self._plan(int(np.bitwise_or.reduce(sets)))):
+            finalists = sets[order[:_MOST_FINALISTS_NEAR_A_THRESHOLD]].tolist()
+        else:
+            close = order[gains[order] >= gains.max() - _CLOSE * self._summary.reach]
+            finalists = sets[close[:_MOST_FINALISTS]].tolist()
+        finalists += self._path[_EXHAUSTIVE_PINS + 1 : self._room + 1]
+        plans = [self._plan(mask) for mask in finalists]
+        return min(plans, key=lambda plan: (round(self._assessment.score(plan), 12), len(plan.pins), sorted(plan.pins)))
+
+    def curve(self) -> list[Plan]:
+        """The best set of each size, as far as there are tools that a pin could help."""
+        return [self._plan(mask) for mask in self._path[: max(CURVE_PINS - len(self._forced), 0) + 1]]
+
+    def _plan(self, mask: int) -> Plan:
+        chosen = (tool for bit, unit in enumerate(self._units) if mask >> bit & 1 for tool in unit)
+        return Plan(True, self._base.pins.union(chosen))
+
+    def _best_of_each_size(self) -> list[int]:
+        size = np.bitwise_count(self._sets)
+        path = [int(self._sets[size == n][np.argmax(self._gains[size == n])]) for n in range(int(size.max()) + 1)]
+        singles = 1 << np.arange(len(self._units))
+        while len(path) <= min(CURVE_PINS, len(self._units)):
+            grown = path[-1] | singles[singles & path[-1] == 0]
+            path.append(self._after_swaps(int(grown[np.argmax(self._summary.gains(grown))]), singles))
+        return path
+
+    def _after_swaps(self, mask: int, singles: Ints) -> int:
+        while True:
+            inside = singles & mask != 0
+            options = np.append(mask, (mask ^ singles[inside][:, None] | singles[~inside]).ravel())
+            gains = self._summary.gains(options)
+            if gains.max() <= gains[0] + 1e-12:
+                return mask
+            mask = int(options[np.argmax(gains)])
+
+
+class _Summary:
+    """`Worth` for sets of candidate units, with the needs that share a set merged."""
+
+    def __init__(self, units: Sequence[Unit], worth: Worth) -> None:
+        bit = np.zeros(len(worth.upkeep), np.int64)
+        for index, unit in enumerate(units):
+            bit[list(unit)] = 1 << index
+        masks = np.zeros(len(worth.gain), np.int64)
+        np.bitwise_or.at(masks, worth.need, bit[worth.tool])
+        reachable = (masks != 0) & (np.bincount(worth.need, bit[worth.tool] == 0, len(masks)) == 0)
+        self._masks, group = np.unique(masks[reachable], return_inverse=True)
+        self._per_need = np.column_stack(
+            [np.bincount(group, each[reachable]) for each in (worth.gain, worth.per_token)]
+        )
+        self._per_unit = np.array([[worth.upkeep[list(u)].sum(), worth.tokens[list(u)].sum()] for u in units]).reshape(
+            -1, 2
+        )
+        self.reach = float(np.abs(self._per_need[:, 0]).sum())
+
+    def gains(self, sets: Ints) -> Floats:
+        within = (np.bitwise_count(self._masks) <= np.bitwise_count(sets).max()) & (
+            self._masks & ~np.bitwise_or.reduce(sets) == 0
+        )
+        masks, per_need = self._masks[within], self._per_need[within]
+        gains = []
+        for chunk in np.array_split(sets[:, None], 1 + len(sets) * len(masks) // 200_000):
+            gain, per_token = ((chunk & masks == masks) @ per_need).T
+            upkeep, tokens = ((chunk >> np.arange(len(self._per_unit)) & 1) @ self._per_unit).T
+            gains.append(gain + per_token * tokens - upkeep)
+        return np.concatenate(gains)
+
+
+def _leading(units: Sequence[Unit], worth: Worth) -> list[Unit]:
+    """Units that some search was needed for, the most promising first. A need's gain is shared among its tools."""
+    sharing = np.bincount(worth.need, minlength=len(worth.gain))
+    share = np.bincount(worth.tool, worth.gain[worth.need] / sharing[worth.need], len(worth.upkeep)) - worth.upkeep
+    needed = set(worth.tool.tolist())
+    candidates = [unit for unit in units if not needed.isdisjoint(unit)]
+    return sorted(candidates, key=lambda unit: (-round(float(share[list(unit)].sum()), 12), unit))[:_MOST_CANDIDATES]
+
+
+@lru_cache(maxsize=_EXHAUSTIVE_CANDIDATES + 1)
+def _small_sets(candidates: int) -> Ints:
+    bits = [1 << index for index in range(candidates)]
+    return np.array([sum(chosen) for size in range(_EXHAUSTIVE_PINS + 1) for chosen in combinations(bits, size)])
+
+
+def tool_units(assessment: Assessment) -> list[Unit]:
+    plans = assessment.plans
+    return [(tool,) for tool in np.flatnonzero(plans.pinnable & plans.offered).tolist()]
+
+
+def host_units(assessment: Assessment) -> list[Unit]:
+    """What the user can pin: a whole server where the host allows nothing smaller, else one tool."""
+    units: dict[str | int, list[int]] = {}
+    for (index,) in tool_units(assessment):
+        tool = assessment.evidence.tools[index]
+        units.setdefault(tool.server if tool.unit == "server" and tool.server else index, []).append(index)
+    return [tuple(unit) for unit in units.values()]

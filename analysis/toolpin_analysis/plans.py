@@ -1,0 +1,112 @@
+"""Setups that an agent has or could have, and which one it has now."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from toolpin_analysis.evidence import Evidence, Flags, Ints, Setup, Strategy, Tool
+
+_RECENT_SECONDS = 6 * 3600
+_RECENT_SESSIONS = 15
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Load everything, or search for whatever can be deferred and is not in `pins` (indexes into Evidence.tools)."""
+
+    search: bool
+    pins: frozenset[int] = frozenset()
+
+    @classmethod
+    def pinning(cls, tools: Iterable[int]) -> "Plan":
+        return cls(True, frozenset(int(tool) for tool in tools))
+
+
+LOAD_ALL = Plan(search=False)
+NO_PINS = Plan(search=True)
+
+
+def can_pin(tool: Tool) -> bool:
+    return tool.kind == "function" and tool.unit != "none"
+
+
+class Plans:
+    """The plan behind each setup and session of one agent."""
+
+    def __init__(self, evidence: Evidence, unflagged_loads_all: bool) -> None:
+        self._evidence = evidence
+        self.pinnable: Flags = np.array([can_pin(tool) for tool in evidence.tools], dtype=np.bool_)
+        self.of_setup: list[Plan | None] = [self._plan_of(setup, unflagged_loads_all) for setup in evidence.setups]
+        self.session_setup = self._last_setups()
+        self.setup = self._setup_in_use()
+        self.current = None if self.setup is None else self.of_setup[self.setup]
+        self.offered: Flags = self._offered_lately()
+
+    @property
+    def strategy(self) -> Strategy:
+        return "unknown" if self.current is None else "search" if self.current.search else "load_all"
+
+    def sessions_on(self, plan: Plan) -> Flags:
+        """Sessions that already ran as `plan` says, whichever of its pins their catalog had."""
+        fits = [
+            own is not None and own.search == plan.search and own.pins == plan.pins.intersection(setup.tools.tolist())
+            for own, setup in zip(self.of_setup, self._evidence.setups, strict=True)
+        ]
+        return np.array([*fits, False])[self.session_setup]
+
+    @property
+    def names_every_tool(self) -> bool:
+        """False when the agent has deferrable tools that its log does not name, so their size is unknown."""
+        if self.setup is None:
+            return False
+        setup = self._evidence.setups[self.setup]
+        tools = [self._evidence.tools[index] for index in setup.tools]
+        listed = {tool.server for tool in tools if tool.kind == "function" and tool.definition}
+        if any(tool.kind == "toolset" and tool.server not in listed for tool in tools):
+            return False
+        # What a Claude Code transcript leaves out is loaded under every plan.
+        return not setup.partial or (self._evidence.host == "claude-code" and any(tool.offered for tool in tools))
+
+    def _plan_of(self, setup: Setup, unflagged_loads_all: bool) -> Plan | None:
+        if setup.strategy == "search":
+            return Plan.pinning(setup.tools[self.pinnable[setup.tools] & (setup.deferred == 0)])
+        return LOAD_ALL if setup.strategy == "load_all" or unflagged_loads_all else None
+
+    def _last_setups(self) -> Ints:
+        """A session's setup is that of its last request that had tools and succeeded, if one did."""
+        requests = self._evidence.requests
+        has_tools = np.array([len(setup.tools) > 0 for setup in self._evidence.setups] + [False])[requests.setup]
+        setups = np.full(self._evidence.sessions, -1)
+        for mask in (requests.setup >= 0, has_tools, has_tools & ~requests.error.astype(np.bool_)):
+            setups[requests.session[mask]] = requests.setup[mask]
+        return setups
+
+    def _recent_setups(self) -> list[int]:
+        """Those of the latest sessions, newest first, preferring sessions whose log shows a plan."""
+        requests = self._evidence.requests
+        began = requests.time[requests.opens_session]
+        tooled = [
+            plan is not None and len(s.tools) > 0 for plan, s in zip(self.of_setup, self._evidence.setups, strict=True)
+        ]
+        usable = np.array([*tooled, False])[self.session_setup]
+        sessions = np.flatnonzero(usable if usable.any() else self.session_setup >= 0)[::-1]
+        lately = int((began[sessions] >= began[sessions].max(initial=0) - _RECENT_SECONDS).sum())
+        return list(self.session_setup[sessions[: max(lately, _RECENT_SESSIONS)]].tolist())
+
+    def _setup_in_use(self) -> int | None:
+        """The newest setup with the plan that most recent sessions had, so that a canary does not count as a switch."""
+        recent = self._recent_setups()
+        if not recent:
+            return None
+        plans = [self.of_setup[setup] for setup in recent]
+        searches = Counter(plan and plan.search for plan in plans).most_common(1)[0][0]
+        usual = Counter(plan for plan in plans if (plan and plan.search) == searches).most_common(1)[0][0]
+        return recent[plans.index(usual)]
+
+    def _offered_lately(self) -> Flags:
+        offered = np.zeros(len(self._evidence.tools), np.bool_)
+        for setup in set(self._recent_setups()):
+            offered[self._evidence.setups[setup].tools] = True
+        return offered

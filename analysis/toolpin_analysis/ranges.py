@@ -1,0 +1,57 @@
+"""90% ranges: the noise of having seen only these sessions, widened by what is estimated or assumed."""
+
+import math
+from collections.abc import Iterable
+from functools import lru_cache
+
+import numpy as np
+
+from toolpin_analysis.evidence import Floats
+from toolpin_analysis.figure import Basis, Figure
+
+Z90 = 1.645
+_RESAMPLES = 400
+_GROUPS = 256
+
+Spread = tuple[float, float]  # how far the range reaches below and above the value
+
+
+def mean_spread(totals: Floats, counts: Floats | None = None) -> Spread:
+    """For the ratio of two sums over sessions. Many sessions are resampled in groups, which gives the same range."""
+    sessions = len(totals)
+    counts = np.ones(sessions) if counts is None else counts
+    groups = min(sessions, _GROUPS)
+    group = np.arange(sessions) % groups
+    draws = _draws(groups)
+    means = draws @ np.bincount(group, totals) / np.maximum(draws @ np.bincount(group, counts), 1e-12)
+    low, high = np.quantile(means - totals.sum() / max(counts.sum(), 1e-12), (0.05, 0.95))
+    # Resampling understates the noise of a small sample; this is about Student's correction.
+    widen = 1 + 1.5 / max(sessions - 1, 1)
+    return max(-float(low), 0) * widen, max(float(high), 0) * widen
+
+
+def quantile_spread(values: Floats, share: float = 0.5) -> Spread:
+    reach = Z90 * math.sqrt(share * (1 - share) / len(values))
+    low, value, high = np.quantile(values, (max(share - reach, 0), share, min(share + reach, 1)))
+    return float(value - low), float(high - value)
+
+
+def spread_of(value: float, alternatives: Iterable[float]) -> Spread:
+    others = [value, *alternatives]
+    return value - min(others), max(others) - value
+
+
+def figure(value: float, spreads: Iterable[Spread], basis: Basis, floor: float = 0) -> Figure:
+    """Independent doubts add in quadrature."""
+    below, above = (math.hypot(*side) for side in zip((0.0, 0.0), *spreads, strict=True))
+    return Figure(tidy(max(value, floor)), tidy(max(value - below, floor)), tidy(max(value + above, floor)), basis)
+
+
+def tidy(value: float) -> float:
+    """Drops the noise that the order of a sum leaves in the last digits."""
+    return float(f"{round(value, 12):.9g}") + 0.0
+
+
+@lru_cache(maxsize=64)
+def _draws(groups: int) -> Floats:
+    return np.random.default_rng(0).multinomial(groups, np.full(groups, 1 / groups), _RESAMPLES).astype(np.float64)

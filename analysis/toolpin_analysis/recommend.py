@@ -1,0 +1,144 @@
+"""From one agent's evidence to its entry in the result."""
+
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+import msgspec
+
+from toolpin_analysis.activity import measure_activity
+from toolpin_analysis.assessment import Assessment
+from toolpin_analysis.configs import configs_for
+from toolpin_analysis.decision import Decision, decide
+from toolpin_analysis.evidence import Evidence
+from toolpin_analysis.findings import find_all
+from toolpin_analysis.fleet import Fleet
+from toolpin_analysis.gaps import find_gaps
+from toolpin_analysis.guidance import vendor_guidance
+from toolpin_analysis.plans import LOAD_ALL, NO_PINS, Plan
+from toolpin_analysis.policy import Policy
+from toolpin_analysis.result import AgentResult, CurvePoint, Gap, Saving, SearchUse, Strategies
+from toolpin_analysis.usage import count_tokens, tool_use
+from toolpin_analysis.verdict import pin_names, state_verdict
+from toolpin_analysis.verification import verify
+
+_DAY = 86_400
+_LONGEST_PAUSE = 3 * _DAY  # a weekend at the edge of the window is not the agent starting or stopping
+
+
+@dataclass(frozen=True)
+class Window:
+    """The time of the analysis, and the period asked for if any, in epoch seconds."""
+
+    now: float
+    since: float | None = None
+    until: float | None = None
+
+    @property
+    def end(self) -> float:
+        return self.now if self.until is None else min(self.until, self.now)
+
+
+def recommend(
+    evidence: Evidence, policy: Policy, fleet: Fleet, previous: AgentResult | None, window: Window
+) -> AgentResult:
+    assessment = Assessment(evidence, policy.for_agent(evidence.agent), fleet)
+    result = _advice(assessment, decide(assessment, previous), window)
+    result = msgspec.structs.replace(result, verification=verify(assessment, previous), gaps=_gaps(assessment))
+    result = msgspec.structs.replace(result, findings=find_all(assessment, result))
+    return msgspec.structs.replace(result, configs=configs_for(result))
+
+
+def rank(results: list[AgentResult]) -> list[AgentResult]:
+    """Advised changes first, by their gain over a week, or over the traffic seen when that is under a day."""
+
+    def gain(result: AgentResult) -> float:
+        if result.weekly_saving and result.weekly_saving.score:
+            return result.weekly_saving.score.value
+        return result.saving.score.value * result.sessions if result.saving and result.saving.score else 0
+
+    return sorted(results, key=lambda r: (not r.verdict.change, -gain(r), r.verdict.strategy == "unknown", r.agent))
+
+
+def _advice(assessment: Assessment, decision: Decision, window: Window) -> AgentResult:
+    evidence, policy = assessment.evidence, assessment.policy
+    tools = tool_use(evidence, assessment.sizes, assessment.plans)
+    guidance = vendor_guidance(assessment)
+    verdict = state_verdict(assessment, decision, guidance, _moment(window.end).date())
+    weekly = _weekly(evidence, decision.saving, window)
+    gain = weekly and weekly.score
+    return AgentResult(
+        agent=evidence.agent,
+        team=policy.team,
+        host=evidence.host,
+        provider=evidence.provider,
+        api=evidence.api,
+        model=evidence.model,
+        first_seen=_moment(evidence.requests.time.min()),
+        last_seen=_moment(evidence.requests.time.max()),
+        sessions=evidence.sessions,
+        requests=len(evidence.requests.session),
+        replayed_sessions=int(assessment.judged.sum()),
+        tokens=count_tokens(evidence),
+        tools=tools,
+        most_used=[tool.name for tool in tools[:5] if tool.calls],
+        search=_search_use(assessment),
+        strategies=Strategies(
+            current=assessment.outlook(assessment.current),
+            load_all=assessment.outlook(LOAD_ALL),
+            search=assessment.outlook(NO_PINS),
+            pinned=assessment.outlook(decision.pinned),
+            servers=assessment.outlook(decision.applicable) if decision.by_server else None,
+        ),
+        guidance=guidance,
+        verdict=verdict,
+        saving=decision.saving,
+        weekly_saving=weekly,
+        worth_alerting=gain is not None and gain.value >= policy.min_weekly_gain and verdict.hold is None,
+        curve=[_curve_point(assessment, plan) for plan in decision.curve] if assessment.current else [],
+        activity=measure_activity(evidence, window.end),
+    )
+
+
+def _search_use(assessment: Assessment) -> SearchUse:
+    evidence, timing, in_use = assessment.evidence, assessment.timing, assessment.plans.setup
+    searches = evidence.searches
+    offered = [] if in_use is None else [evidence.tools[index] for index in evidence.setups[in_use].tools]
+    return SearchUse(
+        count=len(searches.request),
+        empty=int(searches.empty.sum()),
+        fruitless=int(searches.fruitless.sum()),
+        seconds=timing.median,
+        seconds_p90=timing.p90,
+        timed=timing.timed,
+        tools=[tool.name for tool in offered if tool.kind == "search"],
+    )
+
+
+def _curve_point(assessment: Assessment, plan: Plan) -> CurvePoint:
+    return CurvePoint(len(plan.pins), pin_names(assessment, plan), *assessment.values(plan))
+
+
+def _gaps(assessment: Assessment) -> list[Gap]:
+    """A defer flag is not missing when the user or the API has settled it."""
+    evidence = assessment.evidence
+    setups = tuple(
+        replace(setup, strategy="load_all") if plan == LOAD_ALL else setup
+        for setup, plan in zip(evidence.setups, assessment.plans.of_setup, strict=True)
+    )
+    return find_gaps(replace(evidence, setups=setups))
+
+
+def _weekly(evidence: Evidence, saving: Saving | None, window: Window) -> Saving | None:
+    times = evidence.requests.time
+    first, last = float(times.min()), float(times.max())
+    if saving is None or last - first < _DAY or evidence.requests.dated.mean() < 0.5:
+        return None
+    if window.since is not None:
+        first = window.since if first - window.since < _LONGEST_PAUSE else first
+        last = max(window.end, last) if window.end - last < _LONGEST_PAUSE else last
+    sessions = evidence.sessions * 7 * _DAY / (last - first)
+    return Saving(*(figure and figure.times(sessions) for figure in msgspec.structs.astuple(saving)))
+
+
+def _moment(epoch_seconds: float) -> datetime:
+    return datetime.fromtimestamp(int(epoch_seconds), UTC)

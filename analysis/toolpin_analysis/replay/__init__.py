@@ -1,0 +1,5 @@
+"""Re-runs sessions under another plan, changing only what the plan changes."""
+
+from toolpin_analysis.replay.run import Doubts, Replay, Run
+
+__all__ = ["Doubts", "Replay", "Run"]

@@ -1,0 +1,56 @@
+"""The definition tokens at the start of a prompt, for each setup under any plan."""
+
+import numpy as np
+
+from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints
+from toolpin_analysis.plans import Plan
+from toolpin_analysis.sizes import Sizes
+
+
+class Prefixes:
+    """Setups that differ only in order share a layout. The last layout is that of a request with no tools."""
+
+    def __init__(self, evidence: Evidence, sizes: Sizes, pinnable: Flags) -> None:
+        self._sizes = sizes
+        layouts: dict[tuple[bytes, bytes, bool], int] = {}
+        of_setup, setups = [], []
+        for setup in evidence.setups:
+            order = np.argsort(setup.tools)
+            key = (setup.tools[order].tobytes(), setup.deferred[order].tobytes(), setup.strategy == "search")
+            if key not in layouts:
+                layouts[key] = len(setups)
+                setups.append(setup)
+            of_setup.append(layouts[key])
+        self.count = len(setups) + 1
+        self.of_setup: Ints = np.array([*of_setup, len(setups)])
+        self.layout: Ints = np.repeat(np.arange(len(setups)), [len(setup.tools) for setup in setups])
+        self.tool: Ints = np.concatenate([*(setup.tools for setup in setups), np.empty(0, np.int64)])
+        self._deferred = np.concatenate([*(setup.deferred for setup in setups), np.empty(0)])
+        self._pinnable = pinnable[self.tool]
+        is_search_tool = np.array([tool.kind == "search" for tool in evidence.tools], dtype=np.bool_)[self.tool]
+        searching = np.array([setup.strategy == "search" for setup in setups] + [False])
+        self._goes_with_search = is_search_tool & searching[self.layout]
+        lists_search_tool = self._sum(is_search_tool) > 0
+        self._unlisted_search_tool = sizes.search_tool * (searching & ~lists_search_tool)
+        self._added_search_tool = sizes.search_tool * (
+            ~searching & ~lists_search_tool & (self._sum(self._pinnable) > 0)
+        )
+
+    def observed(self, tokens: Floats) -> Floats:
+        return self._total(self._deferred, tokens) + self._unlisted_search_tool
+
+    def under(self, plan: Plan, pinned: Flags, tokens: Floats) -> Floats:
+        if not plan.search:
+            return self._sum(tokens[self.tool] * ~self._goes_with_search)
+        deferred = np.where(self._pinnable, ~pinned[self.tool], self._deferred)
+        return self._total(deferred, tokens) + self._unlisted_search_tool + self._added_search_tool
+
+    def deferrable(self, tokens: Floats) -> tuple[Floats, Floats]:
+        """By layout: the tokens and the number of tools that could be deferred."""
+        return self._sum(tokens[self.tool] * self._pinnable), self._sum(self._pinnable)
+
+    def _total(self, deferred: Floats, tokens: Floats) -> Floats:
+        return self._sum(tokens[self.tool] * (1 - deferred) + self._sizes.visible[self.tool] * deferred)
+
+    def _sum(self, values: Floats | Flags) -> Floats:
+        return np.bincount(self.layout, values, self.count).astype(np.float64)

@@ -1,0 +1,72 @@
+"""Exact counts: tokens billed, and how much each tool is used."""
+
+import numpy as np
+
+from toolpin_analysis.evidence import Evidence, Floats, Ints
+from toolpin_analysis.link import columns
+from toolpin_analysis.plans import Plans
+from toolpin_analysis.result import Tokens, ToolUse
+from toolpin_analysis.sizes import Sizes
+
+TOKEN_KINDS = ("uncached", "cache_read", "cache_write", "output")
+_NOT_TOOLS = ("search", "toolset", "namespace")
+
+
+def session_totals(evidence: Evidence, kind: str) -> tuple[Ints, Floats, Ints]:
+    """The log's true totals of one kind of token: each request's group or -1, and each group's total and first row."""
+    requests, totals = evidence.requests, evidence.totals
+    known = np.flatnonzero(~np.isnan(getattr(totals, kind)))
+    keys, first, group = np.unique(
+        (totals.session << 32 | totals.model + 1)[known], return_index=True, return_inverse=True
+    )
+    of_request = columns.lookup(keys, requests.session << 32 | requests.model + 1)
+    of_request = np.where(of_request >= 0, of_request, columns.lookup(keys, requests.session << 32))
+    return of_request, np.bincount(group, getattr(totals, kind)[known]).astype(np.float64), known[first]
+
+
+def count_tokens(evidence: Evidence) -> Tokens:
+    def total(kind: str) -> int | None:
+        group, totals, _ = session_totals(evidence, kind)
+        counts = np.concatenate([getattr(evidence.requests, kind)[group < 0], totals])
+        return None if np.isnan(counts).all() else int(np.nansum(counts))
+
+    return Tokens(*map(total, TOKEN_KINDS))
+
+
+def sessions_reached(evidence: Evidence) -> Ints:
+    """By tool."""
+    pairs = np.unique(evidence.requests.session[evidence.calls.request] << 32 | evidence.calls.tool)
+    return np.bincount(pairs & 0xFFFFFFFF, minlength=len(evidence.tools))
+
+
+def tool_use(evidence: Evidence, sizes: Sizes, plans: Plans) -> list[ToolUse]:
+    """Every tool offered or called, most called first."""
+    calls, count = evidence.calls, len(evidence.tools)
+    called = np.bincount(calls.tool, minlength=count).tolist()
+    judged = np.bincount(calls.tool, ~np.isnan(calls.failed), count).tolist()
+    failed = np.bincount(calls.tool, calls.failed == 1, count).tolist()
+    reached = sessions_reached(evidence).tolist()
+    deferred: dict[int, bool] = {}
+    if plans.setup is not None and plans.current is not None:
+        setup = evidence.setups[plans.setup]
+        deferred = {
+            int(t): bool(share) for t, share in zip(setup.tools, setup.deferred, strict=True) if share in (0, 1)
+        }
+    uses = [
+        ToolUse(
+            name=tool.name,
+            calls=called[index],
+            sessions=reached[index],
+            definition_tokens=sizes.figure(index),
+            failed=int(failed[index]) if judged[index] or not called[index] else None,
+            deferred=deferred.get(index),
+            in_catalog=bool(plans.offered[index]),
+            kind=tool.kind,
+            pin_unit=tool.unit,
+            server=tool.server,
+            member=tool.member,
+        )
+        for index, tool in enumerate(evidence.tools)
+        if tool.kind not in _NOT_TOOLS
+    ]
+    return sorted(uses, key=lambda use: (-use.calls, -use.sessions, use.name))

@@ -1,0 +1,196 @@
+"""A decision in words."""
+
+from datetime import date
+
+from toolpin_analysis import display, ranges
+from toolpin_analysis.assessment import Assessment
+from toolpin_analysis.decision import Decision
+from toolpin_analysis.evidence import Strategy
+from toolpin_analysis.figure import Figure
+from toolpin_analysis.plans import LOAD_ALL, Plan
+from toolpin_analysis.result import Guidance, Hold, Reason, Verdict
+
+_USUAL_FEWEST_PINS = 3
+
+
+def state_verdict(assessment: Assessment, decision: Decision, guidance: Guidance, today: date) -> Verdict:
+    current, policy = assessment.current, assessment.policy
+    chosen = None if decision.obstacle else decision.change or current
+    strategy: Strategy = "unknown" if chosen is None else "search" if chosen.search else "load_all"
+    flips = _flip_rate(assessment, decision) if chosen and not assessment.prerequisite else None
+    reasons = [
+        _main_reason(assessment, decision),
+        *_pin_reasons(assessment, decision),
+        *_caveats(assessment, decision, strategy, guidance, flips),
+    ]
+    on_hold = policy.hold_until is not None and today <= policy.hold_until
+    return Verdict(
+        strategy=strategy,
+        change=decision.change is not None,
+        pins=pin_names(assessment, decision.pinned),
+        servers=_server_names(assessment, decision.applicable) if decision.by_server else None,
+        reasons=reasons,
+        summary=_summary(assessment, decision),
+        current_strategy=assessment.plans.strategy,
+        current_pins=pin_names(assessment, current or LOAD_ALL),
+        current_servers=_server_names(assessment, current or LOAD_ALL) if decision.by_server else None,
+        flips_at_usd_per_second=flips,
+        hold=Hold(policy.hold_until, policy.hold_reason) if on_hold and policy.hold_until else None,
+    )
+
+
+def pin_names(assessment: Assessment, plan: Plan) -> list[str]:
+    """The tool that most sessions call comes first."""
+    order = sorted(plan.pins, key=lambda tool: (-assessment.reach[tool], tool))
+    return [assessment.evidence.tools[tool].name for tool in order]
+
+
+def effect(assessment: Assessment, plan: Plan, against: Plan | None = None) -> str:
+    """What `plan` would do to context, money and time, as a clause."""
+    saving = assessment.saving(plan, against)
+    before, after = (display.tokens(assessment.values(each)[0]) for each in (against or assessment.current, plan))
+
+    def part(saved: Figure | None, unit: display.Unit, verb: str) -> list[str]:
+        if saved is None or unit(abs(saved.value)) == unit(0):
+            return []
+        return [f"{verb} about {unit(abs(saved.value))} {'less' if saved.value > 0 else 'more'}"]
+
+    session = [*part(saving.cost_usd, display.usd, "cost"), *part(saving.search_seconds, display.seconds, "wait")]
+    clauses = []
+    if saving.context_tokens and before != after:
+        clauses.append(f"definitions in context would go from {before} to {after} tokens")
+    if session:
+        clauses.append(f"a session would {' and '.join(session)}")
+    return ", and ".join(clauses) or "nothing would change"
+
+
+def _flip_rate(assessment: Assessment, decision: Decision) -> float | None:
+    """The value of a second at which search with the best pins and loading everything score the same."""
+    saving = assessment.saving(decision.applicable, against=LOAD_ALL)
+    if not assessment.plans.names_every_tool or saving.score is None or saving.search_seconds is None:
+        return None
+    waiting = -saving.search_seconds.value
+    gain = saving.score.value + assessment.policy.second_rate * waiting
+    return ranges.tidy(gain / waiting) if waiting > 0 and gain > 0 else None
+
+
+def _server_names(assessment: Assessment, plan: Plan) -> list[str]:
+    tools = (assessment.evidence.tools[tool] for tool in plan.pins)
+    return sorted({tool.server for tool in tools if tool.unit == "server" and tool.server})
+
+
+def _what_is_pinned(assessment: Assessment, plan: Plan) -> str:
+    tools = assessment.evidence.tools
+    singles = pin_names(assessment, Plan.pinning(tool for tool in plan.pins if tools[tool].unit != "server"))
+    return display.names([*singles, *(f"the {server} server" for server in _server_names(assessment, plan))], limit=6)
+
+
+def _summary(assessment: Assessment, decision: Decision) -> str:
+    current, change = assessment.current, decision.change
+    if decision.obstacle or current is None:
+        why = _main_reason(assessment, decision).text
+        return f"No verdict yet: {why[0].lower()}{why[1:]}"
+    if change is None or decision.saving is None:
+        if not current.search:
+            return f"Keep loading every tool{f': tool search needs {assessment.prerequisite}' if assessment.prerequisite else ''}."
+        return f"Keep tool search as it is, with {_what_is_pinned(assessment, current) if current.pins else 'nothing'} pinned."
+    pins = _what_is_pinned(assessment, change) if change.pins else "nothing"
+    if not change.search:
+        action = "Turn tool search off and load every tool"
+    else:
+        action = f"Keep tool search, but pin {pins}" if current.search else f"Turn on tool search and pin {pins}"
+    return f"{action}: {effect(assessment, change)}."
+
+
+def _main_reason(assessment: Assessment, decision: Decision) -> Reason:
+    if decision.obstacle:
+        return decision.obstacle
+    if decision.saving:
+        if decision.saving.score and decision.saving.score.low > 0:
+            return Reason("beats_current", "The change beats the current setup at both ends of the 90% range.")
+        return Reason("settings", "The pins in use do not follow must_pin and never_pin.")
+    others = [plan for plan in (LOAD_ALL, decision.applicable) if plan != assessment.current] or [LOAD_ALL]
+    runner_up = min(others, key=assessment.score)
+    name = f"search and {_what_is_pinned(assessment, runner_up) if runner_up.pins else 'nothing'} pinned"
+    outcome = f"With {name if runner_up.search else 'every tool loaded'}, {effect(assessment, runner_up)}."
+    saving = assessment.saving(runner_up)
+    if assessment.prerequisite:
+        text = f"Tool search needs {assessment.prerequisite}. {outcome}"
+        return Reason("search_unsupported", text)
+    if saving.score is None:
+        return Reason(
+            "catalog_unknown", "The log does not name every deferred tool, so loading them all cannot be priced."
+        )
+    if saving.score.high > 0:
+        return Reason("too_close", f"{outcome} Within the 90% range, that could be better or worse.")
+    return Reason("current_is_best", f"{outcome} That is no better.")
+
+
+def _pin_reasons(assessment: Assessment, decision: Decision) -> list[Reason]:
+    tools, policy, plans = assessment.evidence.tools, assessment.policy, assessment.plans
+    reasons = []
+    pins, candidates = len(decision.pinned.pins), int((plans.pinnable & plans.offered & (assessment.reach > 0)).sum())
+    if pins < min(_USUAL_FEWEST_PINS, policy.max_pins):
+        if not candidates:
+            why = "No tool that can be pinned was seen in use; a client's built-in tools cannot be."
+        elif candidates == pins:
+            why = (
+                f"Only {display.plural(pins, 'tool')} that can be pinned {'was' if pins == 1 else 'were'} seen in use."
+            )
+        else:
+            why = f"No {'further ' * (pins > 0)}pin would save enough searches to pay for its place in every request."
+        reasons.append(Reason("few_pins", why))
+    forced = frozenset(t for t in decision.pinned.pins if {tools[t].name, tools[t].server} & set(policy.must_pin))
+    if forced and assessment.current:
+        cost = effect(assessment, decision.pinned, Plan(True, decision.pinned.pins - forced))
+        names = display.names(pin_names(assessment, Plan(True, forced)), limit=6)
+        reasons.append(Reason("must_pin", f"must_pin keeps {names} loaded: {cost}."))
+    offered = (
+        {
+            name
+            for index in (plans.pinnable & plans.offered).nonzero()[0]
+            for name in (tools[index].name, tools[index].server)
+        }
+        if policy.must_pin
+        else set()
+    )
+    if absent := [name for name in policy.must_pin if name not in offered]:
+        reasons.append(
+            Reason("must_pin_absent", f"must_pin names {display.names(absent)}, which this agent cannot pin.")
+        )
+    if decision.by_server and decision.pinned != decision.applicable:
+        text = "This host pins whole servers, so the verdict follows the best servers and not the best tools."
+        reasons.append(Reason("pins_by_server", text))
+    return reasons
+
+
+def _caveats(
+    assessment: Assessment, decision: Decision, strategy: Strategy, guidance: Guidance, flips: float | None
+) -> list[Reason]:
+    evidence, policy = assessment.evidence, assessment.policy
+    reasons = []
+    if flips is not None:
+        text = (
+            f"Search scores better while a second of waiting is worth under {display.usd(flips)}, and loading every "
+            f"tool above that; it is set to {display.usd(policy.second_rate)}."
+        )
+        reasons.append(Reason("flip_point", text))
+    if strategy not in ("unknown", guidance.strategy):
+        advice = "tool search" if guidance.strategy == "search" else "loading every tool"
+        why = (
+            "this agent cannot search as it is"
+            if assessment.prerequisite
+            else "the verdict also weighs how this agent uses its tools and what searching costs it"
+        )
+        reasons.append(Reason("differs_from_guidance", f"Vendor guidance suggests {advice}, but {why}."))
+    used = set(evidence.requests.model[~evidence.requests.error.astype(bool)].tolist()) - {-1}
+    if unpriced := [evidence.models[model] for model in sorted(used) if not assessment.prices.known[model]]:
+        text = (
+            f"No price is known for {display.names(unpriced, limit=3)}, so its sessions have no cost, and the verdict "
+            "weighs its tokens at $3 a million. Add it under [prices] in toolpin.toml."
+        )
+        reasons.append(Reason("unpriced_model", text))
+    if not assessment.replay.sessions.all():
+        text = f"The replay used a seeded sample of {assessment.replay.sessions.sum():,} sessions. Counts are exact."
+        reasons.append(Reason("sampled", text))
+    return reasons

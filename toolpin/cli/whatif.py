@@ -1,0 +1,42 @@
+"""`toolpin whatif`."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from toolpin.cli.options import Db, Json, Optimize, Since, Url
+
+Agent = Annotated[str, typer.Option("--agent", metavar="NAME", help="The agent to replay.")]
+Pins = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--pin", "--pins", metavar="NAME", help="A tool or server to pin. Repeat it, or separate with commas."
+    ),
+]
+Strategy = Annotated[Literal["search", "load_all"], typer.Option(help="Search with these pins, or load every tool.")]
+
+
+def command(
+    agent: Agent,
+    pins: Pins = None,
+    strategy: Strategy = "search",
+    since: Since = None,
+    optimize: Optimize = None,
+    db: Db = None,
+    url: Url = None,
+    json: Json = False,
+) -> None:
+    """Compare any pins or strategy with the current setup."""
+    from toolpin import terminal
+    from toolpin.backend import open_backend
+    from toolpin.settings import load_settings
+
+    if pins and strategy == "load_all":
+        raise typer.BadParameter("load_all loads every tool, so it takes no --pin", param_hint="--strategy")
+    names = [name.strip() for listed in pins or () for name in listed.split(",") if name.strip()]
+    with open_backend(load_settings(), db, url) as backend:
+        what_if = backend.whatif(agent, strategy, names, since=since, optimize=optimize)
+    if json:
+        terminal.print_json(what_if)
+    else:
+        terminal.print_what_if(what_if)

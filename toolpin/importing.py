@@ -1,0 +1,47 @@
+"""Reading the logs named on a command line into a store, with progress."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
+
+from toolpin_collector.batch import Batch, Ingest
+from toolpin_collector.client_logs import usual_paths
+from toolpin_collector.readers.files import read_paths
+from toolpin_collector.readers.listing import read_listing
+from toolpin_collector.readers.options import ReadOptions
+
+
+def log_paths(paths: list[str] | None, client: str | None) -> list[str]:
+    if not paths and not client:
+        raise typer.BadParameter("name a log file or folder, or a client with --from", param_hint="PATH")
+    return [*(paths or ()), *(usual_paths(client) if client else ())]
+
+
+def read_listings(catalogs: list[str] | None) -> list[Batch]:
+    pairs = [catalog.partition("=") for catalog in catalogs or ()]
+    if not all(server and file for server, _, file in pairs):
+        raise typer.BadParameter("write it as SERVER=FILE, such as github=tools.json", param_hint="--catalog")
+    return [read_listing(server, Path(file).expanduser()) for server, _, file in pairs]
+
+
+def import_logs(
+    write: Callable[[Batch], Ingest], listings: list[Batch], paths: list[str], options: ReadOptions
+) -> Ingest:
+    total = Ingest()
+    for batch in _with_progress(listings, paths, options):
+        total.add(write(batch))
+    return total
+
+
+def _with_progress(listings: list[Batch], paths: list[str], options: ReadOptions) -> Iterator[Batch]:
+    yield from listings
+    console = Console(stderr=True)
+    columns = (TextColumn("Reading"), BarColumn(), DownloadColumn(), TimeRemainingColumn())
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task("", total=None)
+        yield from read_paths(
+            paths, options, lambda done, total: progress.update(task, completed=done, total=total or None)
+        )

@@ -1,0 +1,199 @@
+"""Results for a person at a terminal. Names from logs are always shown as plain text, never as markup or escapes."""
+
+import sys
+from collections.abc import Mapping
+
+import msgspec
+from rich import box
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from toolpin_analysis import display
+from toolpin_analysis.figure import Figure
+from toolpin_analysis.result import AgentResult, Outlook, Result, WhatIf
+from toolpin_collector.batch import Ingest
+
+_MOST_REJECTIONS, _MOST_FINDINGS, _MOST_DETAILED = 10, 5, 12
+_WIDEST = 120
+_MARKS = {"measured": "", "estimated": "~", "assumed": "?"}
+_LEGEND = "Figures are measured, ~estimated or ?assumed. Under each is its 90% range. Dollars are at list price."
+_ROWS: tuple[tuple[str, str, display.Unit], ...] = (
+    ("First prompt, tokens", "first_prompt_tokens", display.tokens),
+    ("Definitions in context", "definition_tokens", display.tokens),
+    ("Cost a session", "cost_usd", display.usd),
+    ("Searches a session", "searches", display.count),
+    ("Search time a session", "search_seconds", display.seconds),
+)
+
+
+def print_json(value: object) -> None:
+    sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+
+
+def print_result(result: Result) -> None:
+    console = _console()
+    for agent in result.agents:
+        style = "bold yellow" if agent.verdict.change else "bold"
+        console.print(_text(f"{agent.agent}: ", style) + _text(agent.verdict.summary))
+    if result.generated:
+        console.print(_text("All of this traffic is generated.", "italic"))
+    detailed = [a for a in result.agents if a.verdict.strategy != "unknown" or len(result.agents) <= 3]
+    detailed = (detailed or result.agents[:3])[:_MOST_DETAILED]
+    for agent in detailed:
+        _print_agent(console, agent)
+    if detailed:
+        console.print(_text(f"\n{_LEGEND}", "dim"))
+    if len(detailed) < len(result.agents):
+        rest = display.plural(len(result.agents) - len(detailed), "other agent")
+        console.print(_text(f"--json or a report has the details of {rest}.", "dim"))
+    for note in result.notes:
+        console.print(_text(note))
+
+
+def print_what_if(what_if: WhatIf) -> None:
+    console = _console()
+    console.print(_text(f"{what_if.agent}: ", "bold") + _text(what_if.summary))
+    proposed = "Load all" if what_if.strategy == "load_all" else f"Search, {display.plural(len(what_if.pins), 'pin')}"
+    console.print(_side_by_side({"Now": what_if.current, proposed: what_if.proposed}))
+    for note in what_if.notes:
+        console.print(_text(note))
+    console.print(_text(_LEGEND, "dim"))
+
+
+def print_ingest(ingest: Ingest, stderr: bool) -> None:
+    console = Console(stderr=stderr, soft_wrap=True)
+    counts = (
+        (ingest.duplicates, display.plural(ingest.duplicates, "duplicate")),
+        (len(ingest.rejected), f"{len(ingest.rejected):,} rejected"),
+        (ingest.skipped, f"{ingest.skipped:,} skipped as not model requests"),
+        (ingest.skipped_files, f"{display.plural(ingest.skipped_files, 'unrelated file')} skipped"),
+    )
+    rest = "".join(f"; {words}" for count, words in counts if count)
+    console.print(_text(f"Read {display.plural(ingest.accepted, 'new request')}{rest}."))
+    print_rejections(ingest)
+
+
+def print_rejections(ingest: Ingest) -> None:
+    console = Console(stderr=True, soft_wrap=True)
+    for rejection in ingest.rejected[:_MOST_REJECTIONS]:
+        console.print(_text(f"{rejection.where}: {rejection.reason}"))
+    if len(ingest.rejected) > _MOST_REJECTIONS:
+        console.print(_text(f"... and {len(ingest.rejected) - _MOST_REJECTIONS:,} more; --json lists them all."))
+
+
+def _print_agent(console: Console, agent: AgentResult) -> None:
+    verdict, strategies = agent.verdict, agent.strategies
+    facts = [display.plural(agent.sessions, "session"), display.plural(agent.requests, "request")]
+    facts += [display.plural(sum(tool.in_catalog for tool in agent.tools), "tool"), agent.model or "unknown model"]
+    console.print()
+    console.rule(_text(agent.agent, "bold") + _text(f"  {', '.join(facts)}"), align="left", style="dim")
+    if verdict.pins:
+        console.print(_pins(agent))
+    columns = {"Now": strategies.current, "Load all": strategies.load_all, "Search": strategies.search}
+    if verdict.pins:
+        columns[f"Search, {display.plural(len(verdict.pins), 'pin')}"] = strategies.pinned
+    if verdict.servers and strategies.servers:
+        columns[f"Search, {display.plural(len(verdict.servers), 'server')}"] = strategies.servers
+    console.print(_side_by_side(columns))
+    notes = Table.grid(padding=(0, 2))
+    notes.add_column(style="bold", no_wrap=True)
+    notes.add_column(overflow="fold")
+    for label, lines in _notes(agent).items():
+        for index, line in enumerate(lines):
+            notes.add_row("" if index else label, _text(line))
+    console.print(Padding(notes, (0, 1), expand=False))
+
+
+def _notes(agent: AgentResult) -> dict[str, list[str]]:
+    verdict, search, weekly = agent.verdict, agent.search, agent.weekly_saving
+    calls = {tool.name: tool.calls for tool in agent.tools}
+    guidance = "Tool search." if agent.guidance.strategy == "search" else "Load every tool."
+    findings = [f"{finding.text} {finding.action}" for finding in agent.findings[:_MOST_FINDINGS]]
+    if len(agent.findings) > _MOST_FINDINGS:
+        findings.append(f"{len(agent.findings) - _MOST_FINDINGS} more are in --json and the report.")
+    seen = (
+        f"{search.count:,}, of which {search.fruitless:,} fruitless ({search.empty:,} empty)"
+        if search.count
+        else "None seen"
+    )
+    p90 = f", p90 {display.seconds(search.seconds_p90.value)}" if search.seconds_p90 else ""
+    basis = (
+        f"measured from {search.timed:,} timed{p90}"
+        if search.timed and p90
+        else search.seconds and search.seconds.basis
+    )
+    return {
+        "Most used": [", ".join(f"{name} ({calls[name]:,})" for name in agent.most_used) or "No calls seen."],
+        "Searches": [f"{seen}. One takes {display.figure(search.seconds, display.seconds)}, {basis}."],
+        "Best servers": [display.names(verdict.servers)] if verdict.servers else [],
+        "A week saves": [
+            f"{display.figure(weekly.cost_usd, display.usd)}, {display.figure(weekly.search_seconds, display.hours)} of "
+            f"waiting and {display.figure(weekly.context_tokens, display.tokens)} definition tokens (a minus is a loss)."
+        ]
+        if weekly
+        else [],
+        "Why": [reason.text for reason in verdict.reasons],
+        "Guidance": [" ".join([guidance, *(reason.text for reason in agent.guidance.reasons)])],
+        "On hold": [f"Until {verdict.hold.until}. {verdict.hold.reason or ''}"] if verdict.hold else [],
+        "Last change": [agent.verification.text] if agent.verification else [],
+        "Findings": findings,
+        "Missing": [f"{gap.text} {gap.weakens} {gap.remedy}" for gap in agent.gaps],
+    }
+
+
+def _pins(agent: AgentResult) -> Table:
+    verdict = agent.verdict
+    acted_on = (
+        verdict.strategy == "search"
+        and verdict.servers is None
+        and (verdict.change or verdict.current_pins == verdict.pins)
+    )
+    title = "Pins" if acted_on else "Provisional pins" if verdict.strategy == "unknown" else "Best pins under search"
+    table = _table(title, "Sessions", "Calls", "Tokens", "Now")
+    tools = {tool.name: tool for tool in agent.tools}
+    for tool in (tools[name] for name in verdict.pins):
+        size = tool.definition_tokens
+        table.add_row(
+            _text(tool.name),
+            display.percent(tool.sessions / agent.sessions),
+            display.count(tool.calls),
+            _marked(size, display.tokens),
+            {True: "deferred", False: "loaded", None: "unknown"}[tool.deferred],
+        )
+    return table
+
+
+def _side_by_side(outlooks: Mapping[str, Outlook]) -> Table:
+    table = _table("", *outlooks)
+    for label, field, unit in _ROWS:
+        table.add_row(label, *(_cell(getattr(outlook, field), unit) for outlook in outlooks.values()))
+    return table
+
+
+def _table(first: str, *figures: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, caption=" ")
+    table.add_column(first, overflow="fold")
+    for heading in figures:
+        table.add_column(heading, justify="right", overflow="fold")
+    return table
+
+
+def _cell(figure: Figure | None, unit: display.Unit) -> RenderableType:
+    span = display.span(figure, unit).replace(" to ", "-").replace(" s-", "-")
+    return _text(_marked(figure, unit)) + (Text(f"\n{span}", "dim") if span else Text())
+
+
+def _marked(figure: Figure | None, unit: display.Unit) -> str:
+    return "unknown" if figure is None else _MARKS[figure.basis] + unit(figure.value)
+
+
+def _text(words: str, style: str = "") -> Text:
+    return Text("".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in words), style)
+
+
+def _console() -> Console:
+    console = Console(highlight=False)
+    console.width = min(console.width, _WIDEST) if console.is_terminal else _WIDEST
+    return console

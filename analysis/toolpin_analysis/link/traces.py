@@ -23,8 +23,7 @@ _NEIGHBOURS = 200  # spans compared by time with any one span, which keeps a hug
 _GROUPS = (
     ("latency", "start"),
     ("uncached", *(name for name in TOKEN_COLUMNS if name not in ("uncached", "output"))),
-    ("error", "error_tool"),
-    *((name,) for name in ("output", "ttft", "status", "session", "session_key", "previous", "request_id")),
+    *((name,) for name in ("output", "ttft", "session", "session_key", "previous", "request_id")),
     *((name,) for name in ("model", "provider", "platform", "api", "cache_scope", "supplied")),
 )
 
@@ -43,11 +42,11 @@ class _Span:
     uncached: int | None
     cache_read: int | None
     output: int | None
-    status: int | None
+    error: str | None
     session: int | None
     session_key: int | None
     catalog: str | None
-    outcome_count: int
+    tool: str | None  # that of its first outcome
     parent: "_Span | None" = None
 
     @property
@@ -56,7 +55,7 @@ class _Span:
 
     @property
     def is_tool(self) -> bool:
-        return self.kind == "context" and self.outcome_count > 0
+        return self.kind == "context" and self.tool is not None
 
     @property
     def has_response_id(self) -> bool:
@@ -64,7 +63,7 @@ class _Span:
 
     @property
     def answered(self) -> bool:
-        return self.status is None or 200 <= self.status < 400
+        return self.error is None
 
     @property
     def times(self) -> tuple[float, float]:
@@ -133,7 +132,8 @@ def join_traces(rows: pa.Table) -> pa.Table:
 def _spans(rows: pa.Table) -> Iterator[_Span]:
     names = [name for name in _Span.__dataclass_fields__ if name in rows.schema.names]
     table = rows.select([*names, "digest"]).add_column(0, "row", pa.array(np.arange(len(rows))))
-    table = table.append_column("outcome_count", pc.list_value_length(rows["outcomes"]).fill_null(0))
+    first_outcome = pc.list_slice(rows["outcomes"], 0, 1, return_fixed_size_list=True)
+    table = table.append_column("tool", pc.struct_field(pc.list_element(first_outcome, 0), "name"))
     table = table.filter(table["trace"].is_valid())
     table = table.sort_by([(name, "ascending") for name in ("trace", "start", "span", "digest")]).drop_columns("digest")
     for chunk in table.to_batches(50_000):
@@ -146,6 +146,10 @@ def _join(spans: list[_Span], edits: _Edits) -> list[_Span]:
         spans = _without_repeats(spans, edits)
         _find_parents(spans)
         _fold_nested(spans, edits)
+        # A framework and the MCP client under it can each record one tool call.
+        edits.dropped.update(
+            span.row for span in spans if span.is_tool and span.parent and span.parent.tool == span.tool
+        )
         _fold_overlapping([span for span in spans if span.is_request and span.row not in edits.dropped], edits)
         _pass_down(spans, edits)
     return [span for span in spans if span.row not in edits.dropped]
@@ -173,6 +177,8 @@ def _find_parents(spans: list[_Span]) -> None:
             nearby = contexts[:1] + contexts[max(1, end - _NEIGHBOURS) : end]
             around = [each for each in nearby if each.encloses(span) and (each.latency or 0) > (span.latency or 0)]
             # Conversations that run side by side enclose each other's calls, so times cannot tell them apart.
+            # For the same reason a tool span does not adopt another: the two may be parallel calls.
+            around = [each for each in around if not (span.is_tool and each.is_tool)]
             if len({each.session for each in around} - {None}) < 2:
                 span.parent = min(around, key=lambda each: each.latency or 0, default=None)
 
@@ -249,8 +255,8 @@ def _absorb(call: _Span, wrapper: _Span, edits: _Edits) -> None:
         if not edits.amount(call, group[0]) and edits.amount(wrapper, group[0]):
             edits.take(call, wrapper, *group)
     for column in ("calls", "searches", "outcomes", "loaded"):
-        # Only a span that kept the provider's bodies has `api`, and only those hold the results of searches.
-        richer = column == "searches" and edits.amount(wrapper, "api") and edits.amount(wrapper, column)
+        # OpenInference keeps the provider's bodies, which hold the servers of calls and the results of searches.
+        richer = wrapper.source == "openinference" != call.source and edits.amount(wrapper, column)
         if richer or edits.amount(wrapper, column) > edits.amount(call, column):
             edits.take(call, wrapper, column)
     if wrapper.catalog and (not call.catalog or (edits.lost_flags(call) and not edits.lost_flags(wrapper))):

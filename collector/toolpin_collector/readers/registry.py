@@ -1,12 +1,16 @@
 """Every format that files are tried against. To add one, write its module and list its `FORMAT` here."""
 
-from toolpin_collector.readers import exchange
-from toolpin_collector.readers.clients import claude_code
+from toolpin_collector.readers import exchange, litellm, otlp
+from toolpin_collector.readers.clients import claude_code, codex, copilot
 from toolpin_collector.readers.format import Format, Json
 
 FORMATS: tuple[Format, ...] = (
     exchange.FORMAT,
     claude_code.FORMAT,
+    copilot.FORMAT,
+    codex.FORMAT,
+    otlp.FORMAT,
+    litellm.FORMAT,
 )
 
 

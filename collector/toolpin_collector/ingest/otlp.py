@@ -1,0 +1,95 @@
+"""`POST /v1/traces` and `POST /v1/logs`: OTLP over HTTP."""
+
+from functools import partial
+from typing import Any
+
+import msgspec
+from fastapi import APIRouter, Request, Response
+from google.rpc.status_pb2 import Status  # type: ignore[import-untyped]
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceResponse
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
+
+from toolpin_collector.batch import Batch, Rejection
+from toolpin_collector.ingest import limits
+from toolpin_collector.ingest.intake import Intake
+from toolpin_collector.ingest.limits import Refusal
+from toolpin_collector.ingest.routes import RESPONSES
+from toolpin_collector.readers.format import BAD_INPUT, Unreadable, reason_for
+from toolpin_collector.readers.options import ReadOptions
+from toolpin_collector.readers.otlp import read_items
+from toolpin_collector.readers.otlp.decoding import Signal, from_json, from_protobuf
+from toolpin_collector.readers.values import parse
+
+_PROTOBUF, _JSON = "application/x-protobuf", "application/json"
+_CONTENT = {_PROTOBUF: {"schema": {"type": "string", "format": "binary"}}, _JSON: {"schema": {"type": "object"}}}
+_RESPONSES: dict[int | str, dict[str, Any]] = {
+    **RESPONSES,
+    200: {"description": "Committed, apart from what `partialSuccess` counts.", "content": _CONTENT},
+    400: {"description": "The body cannot be decoded. Like every refusal here, a google.rpc.Status."},
+    415: {"description": "The body is neither protobuf nor JSON."},
+}
+_BODY = {"requestBody": {"required": True, "content": _CONTENT}}
+
+
+def router(intake: Intake) -> APIRouter:
+    routes = APIRouter(tags=["send"], responses=_RESPONSES)
+
+    @routes.post("/v1/traces", openapi_extra=_BODY)
+    async def send_traces(request: Request) -> Response:
+        """Stores the model calls and tool calls in an OTLP export of spans. Other spans are ignored."""
+        return await _export(intake, request, "traces")
+
+    @routes.post("/v1/logs", openapi_extra=_BODY)
+    async def send_logs(request: Request) -> Response:
+        """Stores Claude Code's events and GenAI events from an OTLP export of logs. Other records are ignored."""
+        return await _export(intake, request, "logs")
+
+    return routes
+
+
+async def _export(intake: Intake, request: Request, signal: Signal) -> Response:
+    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    binary = media_type in (_PROTOBUF, "application/protobuf")
+    try:
+        if not binary and media_type != _JSON:
+            raise Refusal(415, f"Send OTLP with Content-Type {_PROTOBUF} or {_JSON}.")
+        receipt = await intake.receive(request, partial(_read, signal, binary))
+    except Refusal as refusal:
+        return Response(
+            _status(refusal.message, binary), refusal.status, refusal.headers, _PROTOBUF if binary else _JSON
+        )
+    return Response(_success(receipt.rejected, signal, binary), media_type=_PROTOBUF if binary else _JSON)
+
+
+def _read(signal: Signal, binary: bool, body: bytes, options: ReadOptions) -> Batch:
+    try:
+        export = None if binary else parse(body.strip() or b"{}")
+        if not binary and not isinstance(export, dict):
+            raise Unreadable("it is not a JSON object")
+        items = list(from_protobuf(body, signal) if export is None else from_json(export))
+    except BAD_INPUT as error:
+        raise Refusal(400, f"The body is no OTLP export: {reason_for(error)}.") from None
+    if len(items) > limits.MAX_BODY_RECORDS:
+        raise Refusal(413, f"The body is over the limit of {limits.MAX_BODY_RECORDS:,} items: send smaller batches.")
+    batch = Batch()
+    read_items(items, "span" if signal == "traces" else "log record", options, batch)
+    return batch
+
+
+def _success(rejected: list[Rejection], signal: Signal, binary: bool) -> bytes:
+    if not rejected:
+        return b"" if binary else b"{}"
+    message = f"{rejected[0].where}: {rejected[0].reason}"
+    if not binary:
+        key = "rejectedSpans" if signal == "traces" else "rejectedLogRecords"
+        return msgspec.json.encode({"partialSuccess": {key: str(len(rejected)), "errorMessage": message}})
+    field = "rejected_spans" if signal == "traces" else "rejected_log_records"
+    shape: Any = ExportTraceServiceResponse if signal == "traces" else ExportLogsServiceResponse
+    return bytes(shape(partial_success={field: len(rejected), "error_message": message}).SerializeToString())
+
+
+def _status(message: str, binary: bool) -> bytes:
+    """A google.rpc.Status. OTLP does not use its `code`."""
+    if not binary:
+        return msgspec.json.encode({"message": message})
+    return bytes(Status(message=message).SerializeToString())

@@ -1,0 +1,1 @@
+"""Asking MCP servers for their tools, for logs that have only names."""

@@ -1,0 +1,114 @@
+"""Calling `tools/list` on servers, each within a time limit."""
+
+import logging
+import os
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+import anyio
+import httpx2
+from mcp import Client, StdioServerParameters
+from mcp.client.sse import sse_client
+from mcp.client.stdio import stdio_client
+from mcp.client.streamable_http import streamable_http_client
+
+from toolpin_collector.mcp_catalog.config import Server, UnsetVariable, expand
+from toolpin_collector.records import MAX_TOOLS
+
+_AT_ONCE = 8
+Tools = list[dict[str, Any]]
+
+
+class _Refused(Exception):
+    pass
+
+
+def list_tools(servers: Mapping[str, Server], timeout: float) -> dict[str, Tools | str]:
+    """For each server its tools, or why there are none."""
+    # The SDK logs tracebacks, with URLs and whatever the server printed.
+    logging.getLogger("mcp").setLevel(logging.CRITICAL + 1)
+    results: dict[str, Tools | str] = dict.fromkeys(servers, "")
+
+    async def ask(name: str, limiter: anyio.CapacityLimiter) -> None:
+        async with limiter:
+            results[name] = await _tools_or_cause(servers[name], timeout)
+
+    async def ask_all() -> None:
+        limiter = anyio.CapacityLimiter(_AT_ONCE)
+        async with anyio.create_task_group() as group:
+            for name in servers:
+                group.start_soon(ask, name, limiter)
+
+    anyio.run(ask_all)
+    return results
+
+
+async def _tools_or_cause(server: Server, timeout: float) -> Tools | str:
+    result: Tools | str = f"no answer within {timeout:g} s (raise --timeout if it is slow to start)"
+    statuses: list[int] = []
+    try:
+        with anyio.move_on_after(timeout):
+            async with _connected(server, statuses) as client:
+                result = await _pages(client, server)
+    except Exception as error:  # a server can fail in any way, and that must cost only its own tools
+        return result if isinstance(result, list) else _cause(error, server, statuses)
+    return result
+
+
+async def _pages(client: Client, server: Server) -> Tools:
+    tools: Tools = []
+    cursors: list[str | None] = [None]
+    while True:
+        page = await client.list_tools(cursor=cursors[-1])
+        tools += [{"name": t.name, "description": t.description, "inputSchema": t.input_schema} for t in page.tools]
+        if len(tools) > MAX_TOOLS:
+            raise _Refused(f"it lists more than {MAX_TOOLS:,} tools")
+        if not page.next_cursor:
+            return [tool for tool in tools if server.offers(tool["name"])]
+        if page.next_cursor in cursors:
+            raise _Refused("its pages of tools go round in a circle")
+        cursors.append(page.next_cursor)
+
+
+@asynccontextmanager
+async def _connected(server: Server, statuses: list[int]) -> AsyncIterator[Client]:
+    async def note_status(response: httpx2.Response) -> None:
+        statuses.append(response.status_code)
+
+    if server.command:
+        args = [expand(str(arg)) for arg in server.args]
+        parameters = StdioServerParameters(
+            command=expand(server.command), args=args, env=server.expanded_env(), cwd=server.cwd and expand(server.cwd)
+        )
+        with Path(os.devnull).open("w") as quiet:
+            async with Client(stdio_client(parameters, quiet)) as client:
+                yield client
+    elif server.type == "sse":
+        async with Client(sse_client(expand(server.url or ""), server.expanded_headers()), mode="legacy") as client:
+            yield client
+    else:
+        http = httpx2.AsyncClient(
+            headers=server.expanded_headers(), timeout=None, event_hooks={"response": [note_status]}
+        )
+        async with http, Client(streamable_http_client(expand(server.url or ""), http_client=http)) as client:
+            yield client
+
+
+def _cause(error: BaseException, server: Server, statuses: list[int]) -> str:
+    """Never the error's own text, which may quote a URL or a token."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    if isinstance(error, _Refused):
+        return str(error)
+    if isinstance(error, UnsetVariable):
+        return f"the environment variable {error} is not set"
+    if server.command:
+        if isinstance(error, OSError):
+            return f"its command could not be started ({error.strerror})"
+        return "it stopped or gave no tool list (run its command by hand to see why)"
+    status = error.response.status_code if isinstance(error, httpx2.HTTPStatusError) else max(statuses, default=0)
+    if status in (401, 403):
+        return f"it answered {status} (put a token in its headers: toolpin cannot sign in with OAuth)"
+    return f"it answered {status} and gave no tool list" if status else "it could not be reached"

@@ -1,0 +1,206 @@
+"""LiteLLM's standard logging payload, as its generic API callback sends it and its storage callbacks save it."""
+
+import base64
+import re
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Raw, Struct, field
+
+from toolpin_collector.batch import Batch
+from toolpin_collector.readers.bodies import RESPONSE, Bodies
+from toolpin_collector.readers.documents import read_or_reject, split_body
+from toolpin_collector.readers.format import Format, Json, Unreadable
+from toolpin_collector.readers.options import ReadOptions
+from toolpin_collector.readers.otlp.attributes import structured
+from toolpin_collector.readers.values import decode, encode, instant, parse_raw
+from toolpin_collector.readers.wire.failure import classify
+from toolpin_collector.readers.wire.shapes import Item, Request, Response
+from toolpin_collector.readers.wire.usage import read_inclusive
+from toolpin_collector.records import Api, Record
+
+_REDACTED = "redacted-by-litellm"
+_APIS: dict[str, Api] = {
+    **dict.fromkeys(("completion", "acompletion"), "chat"),
+    **dict.fromkeys(("responses", "aresponses"), "responses"),
+    **dict.fromkeys(("anthropic_messages", "aanthropic_messages"), "messages"),
+}
+_PASS_THROUGH = ("pass_through_endpoint", "llm_passthrough_route", "allm_passthrough_route")
+_PLATFORMS = {"bedrock": "bedrock", "vertex_ai": "vertex", "azure": "azure", "azure_ai": "azure"}
+_WRAPPED_ID = re.compile(rb"litellm:.*;response_id:([\w\-]+)")
+
+
+class _Metadata(Struct):
+    user_api_key_alias: str | None = None
+    user_api_key_team_alias: str | None = None
+
+
+class _Failure(Struct):
+    error_code: str | int | None = None
+    error_message: Any = None
+
+
+class _Payload(Struct):
+    id: str
+    call_type: str
+    status: str | None = None
+    model: str | None = None
+    custom_llm_provider: str | None = None
+    trace_id: str | None = None
+    session_id: str | None = None
+    start: float | str | None = field(default=None, name="startTime")
+    first_token: float | str | None = field(default=None, name="completionStartTime")
+    end: float | str | None = field(default=None, name="endTime")
+    stream: bool | None = None
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    metadata: _Metadata | None = None
+    request_tags: list[Any] | None = None
+    model_parameters: Request | None = None
+    messages: str | list[Item | str] | Item | None = None
+    response: Raw = Raw()
+    error_information: _Failure | None = None
+
+
+class _Head(Struct):
+    """Read first, because other kinds of call have other shapes."""
+
+    call_type: str | None = None
+    cache_hit: bool | None = None
+
+
+_HEAD = msgspec.json.Decoder(_Head, strict=False)
+_PAYLOAD = msgspec.json.Decoder(_Payload, strict=False)
+
+
+def read_body(body: bytes, options: ReadOptions) -> Batch:
+    """Reads any of the callback's formats: json_array, ndjson or single."""
+    batch = Batch()
+    for where, document in split_body(body):
+        read_or_reject(partial(_read, options), document, where, batch)
+    return batch
+
+
+def _read(options: ReadOptions, document: bytes, _where: str, batch: Batch) -> None:
+    head = decode(document, _HEAD)
+    if head.call_type is None:
+        raise Unreadable("this is not LiteLLM's standard logging payload: it has no call_type")
+    # An answer from LiteLLM's own cache never reached a model.
+    if head.call_type not in (*_APIS, *_PASS_THROUGH) or head.cache_hit:
+        batch.skipped += 1
+        return
+    payload = decode(document, _PAYLOAD)
+    record, response = _envelope(payload, options), _response(payload)
+    is_other_route = payload.call_type in _PASS_THROUGH and not (response.choices or response.usage)
+    request = _request(payload)
+    if is_other_route or not Bodies(request, response).fill(record, options, batch):
+        batch.skipped += 1
+        return
+    _complete(record, payload)
+    batch.add(record)
+
+
+def _envelope(payload: _Payload, options: ReadOptions) -> Record:
+    metadata = payload.metadata or _Metadata()
+    tags = [tag for tag in payload.request_tags or () if isinstance(tag, str)]
+    sent = next((tag.removeprefix("agent:").strip() for tag in tags if tag.startswith("agent:")), None)
+    aliases = {"key_alias": metadata.user_api_key_alias, "team_alias": metadata.user_api_key_team_alias}
+    # A key's alias is often its owner's name, so it names an agent only through a rule.
+    agent, naming = options.name_agent(sent, None, {"tag": tags, **{k: [v] for k, v in aliases.items() if v}})
+    record = Record(id="", agent=agent, naming=naming, source="litellm", start=instant(payload.start))
+    # `trace_id` is the caller's session if there is one, and otherwise new for each request.
+    record.session, record.trace = payload.session_id or None, payload.trace_id or None
+    record.platform = _PLATFORMS.get(payload.custom_llm_provider or "")
+    if payload.status == "failure":
+        failure = payload.error_information or _Failure()
+        record.error, record.error_tool = classify(failure.error_message)
+        record.status = int(code) if re.fullmatch(r"[45]\d\d", code := str(failure.error_code)) else None
+    return record
+
+
+def _request(payload: _Payload) -> Request:
+    request = payload.model_parameters or Request()
+    request.model = payload.model
+    messages = (
+        [item for item in payload.messages if isinstance(item, Item)] if isinstance(payload.messages, list) else []
+    )
+    if not any(message.content == _REDACTED for message in messages):
+        if _APIS.get(payload.call_type) == "responses":
+            request.input = [*messages] or None
+        else:
+            request.messages = messages or None
+    request.previous_response_id = _provider_id(request.previous_response_id)
+    return request
+
+
+def _response(payload: _Payload) -> Response:
+    body = parse_raw(payload.response)
+    if not isinstance(body, dict) or payload.status == "failure":
+        return Response(choices=[]) if payload.call_type in _APIS else Response()
+    for choice in (body.get("choices") or ())[:1]:
+        _restore_server_tools(choice.get("message") or {})
+    response = RESPONSE.decode(encode(body))
+    response.previous_response_id = _provider_id(response.previous_response_id)
+    if not (response.choices or response.output or response.content):
+        response.choices = []  # redacted, but still a model's answer
+    return response
+
+
+def _restore_server_tools(message: Json) -> None:
+    """LiteLLM logs Claude's reply as a chat completion, with server-side calls and their results set aside."""
+    aside = message.get("provider_specific_fields") or {}
+    calls = message.get("tool_calls") or []
+    hosted = aside.get("server_tool_calls") or [call for call in calls if str(call.get("id")).startswith("srvtoolu_")]
+    if not hosted:
+        return
+    results = {result.get("tool_use_id"): result for result in aside.get("tool_results") or ()}
+    blocks: list[Json] = []
+    for call in hosted:
+        function = call["function"]
+        arguments = structured(function.get("arguments"))
+        blocks.append({"type": "server_tool_use", "id": call["id"], "name": function["name"], "input": arguments})
+        blocks += [results[call["id"]]] if call["id"] in results else []
+    message["content"], message["tool_calls"] = blocks, [call for call in calls if call not in hosted]
+
+
+def _complete(record: Record, payload: _Payload) -> None:
+    # A client behind the proxy sees the wrapped id, and the provider the plain one. Either joins a copy.
+    logged = record.id or payload.id
+    record.id = _provider_id(logged) or logged
+    record.request_id = logged if logged != record.id else record.request_id
+    translated = record.provider == "anthropic" and payload.custom_llm_provider in ("anthropic", "vertex_ai")
+    record.api = "messages" if translated else _APIS.get(payload.call_type, record.api)
+    if record.uncached is None and not record.error and payload.prompt_tokens:
+        read_inclusive(record, payload.prompt_tokens, None, None)
+        record.output = payload.completion_tokens
+    start, first_token, end = (instant(moment) for moment in (payload.start, payload.first_token, payload.end))
+    if start and end and end >= start:
+        record.latency = round(end - start, 6)
+        record.ttft = round(first_token - start, 6) if payload.stream and first_token and first_token >= start else None
+    for search in record.searches:
+        search.beside &= search.found is not None  # without results, every search seems to share one pass
+
+
+def _provider_id(wrapped: str | None) -> str | None:
+    """LiteLLM wraps the id of a Responses reply in base64, together with where it was routed."""
+    try:
+        inner = _WRAPPED_ID.match(base64.b64decode((wrapped or "").removeprefix("resp_") + "=="))
+    except ValueError:
+        return wrapped
+    return inner[1].decode() if inner else wrapped
+
+
+class _Reader:
+    def __init__(self, options: ReadOptions, _path: Path | None) -> None:
+        self._options = options
+
+    def read(self, document: bytes, where: str, batch: Batch) -> None:
+        _read(self._options, document, where, batch)
+
+    def flush(self, batch: Batch) -> None:
+        """Each payload stands alone, so nothing is held back."""
+
+
+FORMAT = Format("LiteLLM", lambda document: {"call_type", "startTime"} <= document.keys(), _Reader)

@@ -1,0 +1,89 @@
+"""OpenTelemetry spans and log records: GenAI conventions, OpenInference, OpenLLMetry, Claude Code and Copilot CLI."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+
+from toolpin_collector.batch import Batch
+from toolpin_collector.readers.format import BAD_INPUT, Format, Json, UnknownKind, Unreadable, reason_for
+from toolpin_collector.readers.options import ReadOptions
+from toolpin_collector.readers.otlp.decoding import Span, from_flat_json, from_json, from_protobuf
+from toolpin_collector.readers.otlp.spans import read_span
+from toolpin_collector.readers.values import parse
+
+_ENVELOPES = ("resourceSpans", "resourceLogs", "resourceMetrics")
+_LENGTH = rb"[\x80-\xff]{0,4}[\x00-\x7f]"
+# An export, its resource, the resource's first attribute and that attribute's key are each field 1 of the one before.
+_PROTOBUF = re.compile(rb"(?P<frame>[\x00-\x07]...)?(?:\n%b){4}[\w.\-]+\x12" % _LENGTH, re.DOTALL)
+
+
+def read_items(items: Iterable[Callable[[], Span]], place: str, options: ReadOptions, batch: Batch) -> None:
+    for number, item in enumerate(items, 1):
+        try:
+            if record := read_span(item(), options, batch):
+                batch.add(record)
+            else:
+                batch.skipped += 1
+        except BAD_INPUT as error:
+            batch.reject(f"{place} {number}", reason_for(error))
+
+
+class _Reader:
+    def __init__(self, options: ReadOptions, _path: Path | None) -> None:
+        self._options = options
+
+    def read(self, document: bytes, where: str, batch: Batch) -> None:
+        items = _protobuf_items(document) if _PROTOBUF.match(document) else _json_items(parse(document))
+        read_items(items, f"{where}, span or event", self._options, batch)
+
+    def flush(self, batch: Batch) -> None:
+        """Each span stands alone, so nothing is held back."""
+
+
+def _json_items(document: Json) -> Iterable[Callable[[], Span]]:
+    if _is_export(document):
+        return from_json(document)
+    if document.get("type") == "span":
+        return [partial(from_flat_json, document)]
+    if document and document.get("type") not in ("metric", "log"):
+        raise UnknownKind
+    return []
+
+
+def _protobuf_items(document: bytes) -> Iterator[Callable[[], Span]]:
+    """A file does not say which signal it holds. Log records read as spans either fail or have no ids."""
+    for export in _frames(document):
+        try:
+            spans = list(from_protobuf(export, "traces"))
+        except Unreadable:
+            spans = []
+        yield from spans if spans and spans[0]().id else from_protobuf(export, "logs")
+
+
+def _frames(document: bytes) -> Iterator[bytes]:
+    """The OpenTelemetry Collector's file exporter puts a length before each export."""
+    at = 0
+    while at < len(document) and document[0] != ord("\n"):
+        start = at + 4
+        at = start + int.from_bytes(document[at:start])
+        yield document[start:at]
+    if not at:
+        yield document
+
+
+def _is_export(document: Json) -> bool:
+    if isinstance(document.get("trace"), dict):
+        document = document["trace"]
+    batches = document.get("batches")
+    tempo = isinstance(batches, list) and any(isinstance(each, dict) and "resource" in each for each in batches)
+    return tempo or any(key in document for key in _ENVELOPES)
+
+
+def _recognises(document: Json) -> bool:
+    if document.get("type") == "metric":
+        return str(document.get("name")).startswith(("gen_ai.", "github.copilot."))
+    return _is_export(document) or (document.get("type") == "span" and {"traceId", "attributes"} <= document.keys())
+
+
+FORMAT = Format("OpenTelemetry", _recognises, _Reader, lambda head: bool(_PROTOBUF.match(head)))

@@ -1,0 +1,126 @@
+"""Calls, searches and the session, from messages that a convention has rewritten in its own shape."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from toolpin_collector.readers.format import Json
+from toolpin_collector.readers.otlp.attributes import flattened, mapping, mappings, structured, text
+from toolpin_collector.readers.otlp.catalogs import CLIENT_SEARCH_TOOLS, HOSTED_SEARCH_TOOLS
+from toolpin_collector.readers.values import query_in
+from toolpin_collector.readers.wire.history import session_key
+from toolpin_collector.readers.wire.shapes import ChatCall, Item, Request
+from toolpin_collector.records import Call, Outcome, Record, Search
+
+_REDACTED = "__REDACTED__"
+_MAX_DEPTH = 5
+
+
+class Use(NamedTuple):
+    name: str | None
+    id: str | None
+    arguments: Any
+
+
+class Message(NamedTuple):
+    role: str | None
+    text: str
+    uses: list[Use]
+    results: dict[str | None, Any]
+
+
+def read_messages(attributes: Json, record: Record, keep_queries: bool) -> bool:
+    """False if the span does not hold the model's reply."""
+    history = _messages(attributes, "gen_ai.input.messages", "llm.input_messages", "gen_ai.prompt")
+    reply = _messages(attributes, "gen_ai.output.messages", "llm.output_messages", "gen_ai.completion")[:1]
+    if not reply and (calls := mappings(attributes.get("ai.response.toolCalls"))):
+        uses = [Use(text(call, "toolName"), text(call, "toolCallId"), None) for call in calls]
+        reply = [Message("assistant", "", uses, {})]
+    for message in reply:
+        for use in message.uses:
+            _add_use(record, use, message.results, keep_queries)
+    for message in reversed(history):
+        if message.role == "assistant":
+            break
+        found = ((call, _references(result)) for call, result in message.results.items())
+        record.outcomes += [Outcome(call, found=names) for call, names in found if call and names]
+    if not record.session and any(
+        message.role == "user" and message.text not in ("", _REDACTED) for message in history
+    ):
+        items = [_as_item(message) for message in history]
+        record.session_key = session_key(Request(messages=items), items, [_as_item(message) for message in reply])
+    return bool(reply)
+
+
+def _add_use(record: Record, use: Use, results: dict[str | None, Any], keep_queries: bool) -> None:
+    if use.name in (*HOSTED_SEARCH_TOOLS, *CLIENT_SEARCH_TOOLS):
+        query = query_in(structured(use.arguments)) if keep_queries else None
+        hosted = use.name in HOSTED_SEARCH_TOOLS and not (use.id or "").startswith(("call_", "toolu_"))
+        record.searches.append(Search(hosted, use.id, _references(results.get(use.id)), query))
+    elif use.name:
+        record.calls.append(Call(use.name, use.id))
+
+
+def _references(result: Any) -> list[str] | None:
+    """The tools that a search result names, or None if this is no search result."""
+    if isinstance(result, str):
+        result = structured(result) if "tool_reference" in result else None
+    parts = list(_objects(result, _MAX_DEPTH))
+    names = [name for part in parts if part.get("type") == "tool_reference" and (name := text(part, "tool_name"))]
+    return names if names or any(part.get("tool_references") == [] for part in parts) else None
+
+
+def _objects(value: Any, depth: int) -> Iterator[Json]:
+    if isinstance(value, dict):
+        yield value
+    if depth and isinstance(value, dict | list):
+        for child in value.values() if isinstance(value, dict) else value:
+            yield from _objects(child, depth - 1)
+
+
+def _as_item(message: Message) -> Item:
+    return Item(role=message.role, content=message.text, tool_calls=[ChatCall(use.id) for use in message.uses])
+
+
+def _messages(attributes: Json, genai: str, openinference: str, openllmetry: str) -> list[Message]:
+    return (
+        [_from_parts(message) for message in mappings(attributes.get(genai))]
+        or [_from_openinference(message) for message in flattened(attributes, openinference)]
+        or [_from_openllmetry(message) for message in flattened(attributes, openllmetry)]
+    )
+
+
+def _from_parts(message: Json) -> Message:
+    texts, uses, results = [], [], {}
+    for part in mappings(message.get("parts")):
+        kind = part.get("type")
+        if kind == "text":
+            texts.append(text(part, "content") or "")
+        elif kind in ("tool_call", "server_tool_call"):
+            uses.append(Use(text(part, "name"), text(part, "id"), part.get("arguments") or part.get(kind)))
+        elif kind in ("tool_call_response", "server_tool_call_response"):
+            results[text(part, "id")] = part.get("response") or part.get("result") or part.get(kind)
+    return Message(text(message, "role"), "\n".join(texts), uses, results)
+
+
+def _from_openinference(message: Json) -> Message:
+    texts = [text(part, "message_content.text") for part in flattened(message, "message.contents")]
+    content = text(message, "message.content") or "\n".join(filter(None, texts))
+    uses = [
+        Use(text(call, "tool_call.function.name"), text(call, "tool_call.id"), call.get("tool_call.function.arguments"))
+        for call in flattened(message, "message.tool_calls")
+    ]
+    return Message(text(message, "message.role"), content, uses, {text(message, "message.tool_call_id"): content})
+
+
+def _from_openllmetry(message: Json) -> Message:
+    calls = flattened(message, "tool_calls")
+    uses = [Use(text(call, "name"), text(call, "id"), call.get("arguments")) for call in calls]
+    content = text(message, "content") or ""
+    return Message(text(message, "role"), content, uses, {text(message, "tool_call_id"): content})
+
+
+def chosen_calls(choice: Any) -> list[Outcome]:
+    """The calls in the body of a `gen_ai.choice` event, which older instrumentations log beside the span."""
+    body = mapping(choice)
+    calls = mappings(mapping(body.get("message")).get("tool_calls") or body.get("tool_calls"))
+    return [Outcome(text(call, "id"), name) for call in calls if (name := text(mapping(call.get("function")), "name"))]

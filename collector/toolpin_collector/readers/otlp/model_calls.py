@@ -1,0 +1,133 @@
+"""A span or event that stands for one call of a model."""
+
+import re
+from typing import TypeVar
+
+import msgspec
+
+from toolpin_collector.batch import Batch
+from toolpin_collector.readers.bodies import REQUEST, RESPONSE, Bodies
+from toolpin_collector.readers.format import BAD_INPUT, Json
+from toolpin_collector.readers.options import ReadOptions
+from toolpin_collector.readers.otlp.attributes import count, is_cut_off, number, text
+from toolpin_collector.readers.otlp.catalogs import add_catalog
+from toolpin_collector.readers.otlp.decoding import Span
+from toolpin_collector.readers.otlp.messages import read_messages
+from toolpin_collector.readers.values import decode, provider_of
+from toolpin_collector.readers.wire.failure import classify
+from toolpin_collector.readers.wire.shapes import Request, Response, present
+from toolpin_collector.readers.wire.usage import read_inclusive
+from toolpin_collector.records import Api, Record
+
+_Body = TypeVar("_Body")
+_OPERATIONS = ("chat", "text_completion", "generate_content", "completion", "acompletion", "responses")
+_MODEL = ("gen_ai.response.model", "llm.model_name", "gen_ai.request.model")
+_PROVIDER = ("gen_ai.provider.name", "gen_ai.system", "llm.provider", "llm.system")
+_INPUT = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")
+_OUTPUT = ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion")
+_CACHE_READ = (
+    "gen_ai.usage.cache_read.input_tokens",
+    "gen_ai.usage.cache_read_input_tokens",
+    "llm.token_count.prompt_details.cache_read",
+    "gen_ai.usage.details.cache_read_tokens",
+    "ai.usage.cachedInputTokens",
+)
+_CACHE_WRITE = (
+    "gen_ai.usage.cache_write.input_tokens",
+    "gen_ai.usage.cache_creation.input_tokens",
+    "gen_ai.usage.cache_creation_input_tokens",
+    "gen_ai.usage.cache_write_input_tokens",
+    "llm.token_count.prompt_details.cache_write",
+    "gen_ai.usage.details.cache_write_tokens",
+)
+_PLATFORMS = {"aws": "bedrock", "aws.bedrock": "bedrock", "gcp.vertex_ai": "vertex", "azure": "azure"}
+_PLATFORMS |= {"azure.ai.openai": "azure", "az.ai.openai": "azure"}
+_APIS: dict[str, Api] = {"msg": "messages", "resp": "responses", "chatcmpl": "chat"}
+_STATUS_IN_MESSAGE = re.compile(r"Error code: ([45]\d\d)\b")
+
+
+def is_model_call(attributes: Json) -> bool:
+    if kind := text(attributes, "openinference.span.kind"):
+        return kind.upper() == "LLM"
+    if operation := text(attributes, "gen_ai.operation.name", "llm.request.type"):
+        return operation in _OPERATIONS
+    # The attribute limit drops the oldest attributes first, and the kind is among them.
+    return text(attributes, *_MODEL) is not None and any(key in attributes for key in _OUTPUT)
+
+
+def read_model_call(span: Span, record: Record, options: ReadOptions, batch: Batch) -> bool:
+    """Completes the record. False if the bodies show that the call only counted tokens or the like."""
+    attributes = span.attributes
+    request, response = _request(attributes), _response(attributes)
+    if request and not response and not _failed(span):
+        request = None  # the flattened messages then stand for both
+    _read_failure(span, record)
+    if (request or response) and not Bodies(request, response).fill(record, options, batch):
+        return False
+    if not (request and present(request.tools)) and not (response and present(response.tools)):
+        add_catalog(span, record, batch)
+    if not response and not read_messages(attributes, record, options.keep_queries):
+        reasons = str(
+            attributes.get("gen_ai.response.finish_reasons") or attributes.get("anthropic.message.stop_reason")
+        )
+        record.gaps = [*record.gaps, "calls_unlogged"] if "tool" in reasons else record.gaps
+    if _lost_attributes(span, whole=bool(request and response and record.session)):
+        record.gaps = sorted({*record.gaps, "attributes_dropped"})
+    _read_identity(attributes, record)
+    if record.uncached is None and not record.error:
+        _read_usage(attributes, record)
+    record.ttft = number(attributes, "gen_ai.response.time_to_first_chunk")
+    return True
+
+
+def _body(value: object, decoder: msgspec.json.Decoder[_Body]) -> _Body | None:
+    try:
+        return decode(value.encode(errors="replace"), decoder) if isinstance(value, str) and value[:1] == "{" else None
+    except BAD_INPUT:
+        return None  # a framework's own objects, or cut short
+
+
+def _request(attributes: Json) -> Request | None:
+    request = _body(attributes.get("input.value"), REQUEST)
+    return request if request and request.model and (request.messages or request.input) else None
+
+
+def _response(attributes: Json) -> Response | None:
+    response = _body(attributes.get("output.value"), RESPONSE)
+    if response is None or response.input_tokens is not None:
+        return response
+    return response if response.choices or response.type == "message" or response.object == "response" else None
+
+
+def _failed(span: Span) -> bool:
+    """A stream that the caller abandoned is marked as failed too, but it was answered and billed."""
+    return (span.error is not None or "error.type" in span.attributes) and not count(span.attributes, *_OUTPUT)
+
+
+def _read_failure(span: Span, record: Record) -> None:
+    if _failed(span):
+        record.error, record.error_tool = classify(span.error)
+        stated = _STATUS_IN_MESSAGE.search(span.error or "")
+        record.status = int(stated[1]) if stated else count(span.attributes, "http.response.status_code")
+
+
+def _lost_attributes(span: Span, whole: bool) -> bool:
+    return not whole and (bool(span.dropped) or is_cut_off(span.attributes.get("gen_ai.output.messages")))
+
+
+def _read_identity(attributes: Json, record: Record) -> None:
+    record.id = record.id or text(attributes, "gen_ai.response.id") or ""
+    record.request_id = record.request_id or text(attributes, "anthropic.request.id")
+    record.model = record.model or text(attributes, *_MODEL)
+    named = (text(attributes, *_PROVIDER) or "").lower()
+    record.provider = record.provider or provider_of(record.model, named.partition(".")[0] or None)
+    record.platform = record.platform or _PLATFORMS.get(named)
+    if record.host == "api":
+        record.api = record.api or _APIS.get(re.split("[-_]", record.id)[0])
+
+
+def _read_usage(attributes: Json, record: Record) -> None:
+    total, read, written = (count(attributes, *keys) for keys in (_INPUT, _CACHE_READ, _CACHE_WRITE))
+    read_inclusive(record, total, read, written)
+    record.cache_write_long = count(attributes, "anthropic.usage.cache_creation.ephemeral_1h_input_tokens")
+    record.output = count(attributes, *_OUTPUT)

@@ -1,0 +1,102 @@
+"""Telling what a span or log record stands for. Each is read alone: `link.traces` joins them."""
+
+from toolpin_collector.batch import Batch
+from toolpin_collector.readers.format import Json
+from toolpin_collector.readers.options import ReadOptions
+from toolpin_collector.readers.otlp import claude_code
+from toolpin_collector.readers.otlp.attributes import session_of, text
+from toolpin_collector.readers.otlp.catalogs import CLIENT_SEARCH_TOOLS, add_catalog
+from toolpin_collector.readers.otlp.decoding import DETAILS_EVENT, Span
+from toolpin_collector.readers.otlp.messages import chosen_calls
+from toolpin_collector.readers.otlp.model_calls import is_model_call, read_model_call
+from toolpin_collector.readers.otlp.naming import COPILOT_SERVICE, name_agent
+from toolpin_collector.records import Outcome, Record, Search, content_id
+
+_MERGED_TOOLS = "(merged tools)"  # Google ADK's summary of parallel calls, which have spans of their own too
+
+
+def read_span(span: Span, options: ReadOptions, batch: Batch) -> Record | None:
+    """None for a span that says nothing about models, tools or sessions."""
+    if (event := claude_code.event_name(span)) is not None:
+        return claude_code.read_event(event, span, options)
+    agent, naming = name_agent(span, options)
+    source = _source(span)
+    record = Record(
+        id="",
+        agent=agent,
+        naming=naming,
+        source=source,
+        host="copilot" if source == "copilot-otel" else "api",
+        session=session_of(span.attributes) or session_of(span.resource),
+        trace=span.trace,
+        span=span.id,
+        parent_span=span.parent,
+        start=span.start,
+        latency=span.seconds,
+    )
+    if not (_read_log if span.is_log else _read_span)(span, record, options, batch):
+        return None
+    # A log record has no id of its own. An id that equals `span` tells the link that no response id was given.
+    own_id = span.id or content_id([span.parent, span.start, span.name, str(span.attributes), str(span.body)])
+    record.id, record.span = record.id or own_id, own_id if span.trace else None
+    return record
+
+
+def _source(span: Span) -> str:
+    attributes = span.attributes
+    if span.resource.get("service.name") == COPILOT_SERVICE:
+        return "copilot-otel"
+    if "openinference.span.kind" in attributes or "llm.model_name" in attributes:
+        return "openinference"
+    if any(key.startswith("github.copilot.") for key in attributes):
+        return "copilot-otel"
+    if "llm.request.type" in attributes or any(key.startswith("traceloop.") for key in attributes):
+        return "openllmetry"
+    return "otel-genai"
+
+
+def _read_log(span: Span, record: Record, options: ReadOptions, batch: Batch) -> bool:
+    event = span.name or text(span.attributes, "event.name")
+    if event == DETAILS_EVENT:
+        return is_model_call(span.attributes) and read_model_call(span, record, options, batch)
+    record.kind = "context"
+    record.outcomes = chosen_calls(span.body) if event == "gen_ai.choice" else []
+    return bool(record.outcomes)
+
+
+def _read_span(span: Span, record: Record, options: ReadOptions, batch: Batch) -> bool:
+    if is_model_call(span.attributes):
+        return read_model_call(span, record, options, batch)
+    record.kind = "context"
+    if name := _tool_name(span):
+        _read_tool(span, name, record)
+        return name != _MERGED_TOOLS
+    if "gen_ai.tool.definitions" in span.attributes:
+        add_catalog(span, record, batch)
+    return bool(span.trace and (record.catalog or session_of(span.attributes)))
+
+
+def _tool_name(span: Span) -> str | None:
+    attributes = span.attributes
+    kind = text(attributes, "openinference.span.kind", "gen_ai.operation.name", "traceloop.span.kind")
+    name = text(attributes, "gen_ai.tool.name", "ai.toolCall.name")
+    if (kind or "").lower() not in ("tool", "execute_tool"):
+        return None if kind else name
+    return name or text(attributes, "tool.name", "traceloop.entity.name") or span.name.removeprefix("execute_tool ")
+
+
+def _read_tool(span: Span, name: str, record: Record) -> None:
+    call = text(span.attributes, "gen_ai.tool.call.id", "tool.id", "tool_call.id", "ai.toolCall.id")
+    if name in CLIENT_SEARCH_TOOLS:
+        record.searches = [Search(server_side=False, id=call)]
+    else:
+        failed = span.error is not None or "error.type" in span.attributes
+        server = _copilot_server(span.attributes, name) if record.host == "copilot" else None
+        record.outcomes = [Outcome(call, name, server, failed)]
+
+
+def _copilot_server(attributes: Json, name: str) -> str | None:
+    """The attribute for the server is a hash unless content is captured, but the tool's full name starts with it."""
+    member = text(attributes, "github.copilot.tool.parameters.mcp_tool_name")
+    server = name.removesuffix(f"-{member}") if member and name.endswith(f"-{member}") else name.rpartition("-")[0]
+    return server or None

@@ -31,7 +31,7 @@ class SetupGroup(Struct, frozen=True, kw_only=True):
     model: str | None
     sessions: int
     share: float  # of all sessions
-    recent_share: float  # of the sessions since the later setup appeared: under 1 for it in a canary or partial rollout
+    recent_share: float  # of the latest sessions since the later setup appeared, so a canary stays under 1
     first_seen: datetime
     last_seen: datetime
 

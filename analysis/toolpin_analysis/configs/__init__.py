@@ -1,7 +1,53 @@
-"""The advice as configuration, ready to paste."""
+"""The advice as configuration, ready to paste. Everything here is a pure function of one agent's result."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
+from toolpin_analysis.configs import anthropic, claude_code, codex, copilot, openai, plain
+from toolpin_analysis.configs.advice import Advice, Draft, status_notes
 from toolpin_analysis.result import AgentResult, Config
 
 
+class _Target(NamedTuple):
+    is_for: str
+    fits: Callable[[AgentResult], bool]
+    write: Callable[[Advice], Draft]
+
+
+# The best fit for an agent is the first that fits.
+_TARGETS = {
+    "anthropic": _Target("Anthropic's Messages API", anthropic.fits, anthropic.write),
+    "mcp-toolset": _Target("Anthropic's MCP connector", anthropic.has_toolsets, anthropic.write_toolsets),
+    "openai": _Target("OpenAI's Responses API", openai.fits, openai.write),
+    "claude-code": _Target("Claude Code", lambda result: result.host == "claude-code", claude_code.write),
+    "copilot": _Target("Copilot CLI", lambda result: result.host == "copilot", copilot.write),
+    "codex": _Target("Codex", lambda result: result.host == "codex", codex.write),
+    "json": _Target("any agent", lambda result: True, plain.write),
+}
+TARGETS = tuple(_TARGETS)
+
+
 def configs_for(result: AgentResult) -> list[Config]:
-    return []
+    """Every config that this agent can use, the best fit first. None while the verdict is unknown."""
+    configs = (config_for(result, target) for target in _fitting(result))
+    return [config for config in configs if config.snippet]
+
+
+def config_for(result: AgentResult, target: str) -> Config:
+    """The config for one of TARGETS. Where there is nothing to paste, the snippet is empty and the notes say why."""
+    if result.verdict.strategy == "unknown":
+        reasons = [reason.text for reason in result.verdict.reasons] or [result.verdict.summary]
+        return Config(target, "text", "", ["There is no verdict yet, so there is nothing to paste.", *reasons])
+    if not _TARGETS[target].fits(result):
+        wrong = f"The {target} target is for {_TARGETS[target].is_for}, which this agent's traffic does not show."
+        return Config(target, "text", "", [wrong, f"Targets that fit: {', '.join(_fitting(result))}."])
+    draft = _TARGETS[target].write(Advice(result))
+    return Config(target, draft.language, draft.snippet, [*status_notes(result), *draft.notes])
+
+
+def best_target(result: AgentResult) -> str:
+    return _fitting(result)[0]
+
+
+def _fitting(result: AgentResult) -> list[str]:
+    return [name for name, target in _TARGETS.items() if target.fits(result)]

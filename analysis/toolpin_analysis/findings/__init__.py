@@ -1,9 +1,22 @@
 """Things in an agent's traffic that deserve a look, each with evidence, its cost and what to do."""
 
-from typing import Any
-
+from toolpin_analysis.assessment import Assessment
+from toolpin_analysis.findings import caching, calls, loading, pins, reach, refusals, searches, tool_changes, wording
+from toolpin_analysis.findings.facts import Facts
 from toolpin_analysis.result import AgentResult, Finding
 
+_FAMILIES = (refusals, reach, pins, loading, searches, calls, tool_changes, caching, wording)
+CODES = tuple(code for family in _FAMILIES for code in family.CODES)
+# These mean that the setup is broken or harmful, whatever it costs.
+URGENT = frozenset((*refusals.CODES, *reach.CODES))
 
-def find_all(assessment: Any, result: AgentResult) -> list[Finding]:
-    return []
+
+def find_all(assessment: Assessment, result: AgentResult) -> list[Finding]:
+    """At most one finding for each code: the urgent ones, then the most costly, then those with no price."""
+    facts = Facts(assessment, result)
+    return sorted((finding for family in _FAMILIES for finding in family.find(facts)), key=_rank)
+
+
+def _rank(finding: Finding) -> tuple[bool, float]:
+    score = finding.cost.score.value if finding.cost and finding.cost.score else 0
+    return finding.code not in URGENT, -score

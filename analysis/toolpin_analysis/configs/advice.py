@@ -1,0 +1,88 @@
+"""A verdict in the terms that configs are written in."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from toolpin_analysis import display
+from toolpin_analysis.result import AgentResult, ToolUse
+
+NEW_SESSIONS_ONLY = "Apply it to new sessions only: changing the tools in mid-session rewrites that session's cache."
+
+
+class Draft(NamedTuple):
+    language: str
+    snippet: str
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Advice:
+    result: AgentResult
+
+    @property
+    def searches(self) -> bool:
+        return self.result.verdict.strategy == "search"
+
+    @property
+    def switches(self) -> bool:
+        return self.result.verdict.strategy != self.result.verdict.current_strategy
+
+    @property
+    def is_subagent(self) -> bool:
+        return "/" in self.result.agent
+
+    @property
+    def choice(self) -> tuple[list[str], list[str] | None]:
+        """Pins and servers. Where no change is advised, those in use stand, even if others score a little better."""
+        verdict = self.result.verdict
+        if self.searches and not verdict.change:
+            return verdict.current_pins, verdict.current_servers
+        return verdict.pins, verdict.servers
+
+    @cached_property
+    def pins(self) -> list[ToolUse]:
+        wanted = set(self.choice[0])
+        return sorted((tool for tool in self.result.tools if tool.name in wanted), key=lambda tool: tool.name)
+
+    @property
+    def servers(self) -> list[str]:
+        """Servers to keep loaded whole."""
+        if (servers := self.choice[1]) is not None:
+            return sorted(servers)
+        return sorted({tool.server for tool in self.pins if tool.server and tool.pin_unit == "server"})
+
+    @property
+    def all_servers(self) -> list[str]:
+        return sorted({tool.server for tool in self.result.tools if tool.server and tool.pin_unit != "none"})
+
+    @property
+    def server_changes(self) -> dict[str, bool]:
+        """Whether to keep each server loaded: those to pin, then those pinned now that should not be."""
+        released = sorted(set(self.result.verdict.current_servers or []) - set(self.servers))
+        return dict.fromkeys(self.servers, True) | dict.fromkeys(released, False)
+
+    def server_notes(self) -> list[str]:
+        """The figures of the whole-server choice, which differ from those of the best single tools."""
+        strategies = self.result.strategies
+        if not self.searches or strategies.servers is None:
+            return []
+        outlook = strategies.servers if self.result.verdict.change else strategies.current
+        figures = [
+            (outlook.definition_tokens, display.tokens, "definition tokens in context"),
+            (outlook.searches, display.count, "searches a session"),
+            (outlook.search_seconds, display.seconds, "of waiting for them"),
+            (outlook.cost_usd, display.usd, "a session"),
+        ]
+        known = [f"{display.figure(figure, unit)} {label}" for figure, unit, label in figures if figure]
+        choice = f"With {display.names(self.servers, 5) if self.servers else 'no server'} kept loaded"
+        return [f"This host pins whole servers. {choice}, expect {display.names(known)}."] if known else []
+
+
+def status_notes(result: AgentResult) -> list[str]:
+    verdict = result.verdict
+    notes = [] if verdict.change else ["No change is advised: this describes the setup already in use."]
+    if verdict.change and verdict.hold:
+        reason = f": {verdict.hold.reason}" if verdict.hold.reason else ""
+        notes.append(f"Changes to this agent are on hold until {verdict.hold.until}{reason}.")
+    return notes

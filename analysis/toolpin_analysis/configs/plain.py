@@ -1,0 +1,25 @@
+"""The advice as data: for the exporter's `apply`, and for programs in other languages."""
+
+from toolpin_analysis.configs import anthropic
+from toolpin_analysis.configs.advice import Advice, Draft
+from toolpin_analysis.configs.quoting import as_json
+
+
+def write(advice: Advice) -> Draft:
+    result, verdict = advice.result, advice.result.verdict
+    data = {
+        "agent": result.agent,
+        "strategy": verdict.strategy,
+        "change": verdict.change,
+        "pins": advice.choice[0],
+        "servers": advice.choice[1],
+    }
+    if advice.searches:
+        notes = ["Keep the search tool and the pins loaded, and defer every other tool."]
+    else:
+        notes = ["Load every tool. The pins are the set to use if you turn search on anyway."]
+    if result.host == "api":
+        own = anthropic.own_search_tools(result) if anthropic.fits(result) else []
+        search_tool = f", search_tool={own[0]!r}" if own else ""
+        notes.append(f"In Python, toolpin_exporter.apply(tools, advice{search_tool}) does this to a tool list.")
+    return Draft("json", as_json(data), notes)

@@ -1,0 +1,81 @@
+"""An agent whose prompts are long enough to cache and never read the cache."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from toolpin_analysis import display
+from toolpin_analysis.evidence import Flags, Floats, Ints
+from toolpin_analysis.findings import costs
+from toolpin_analysis.findings.facts import Facts
+from toolpin_analysis.prices import READ, UNCACHED, WRITE
+from toolpin_analysis.result import Finding
+
+CODES = ("cache_unused",)
+SHORT_LIFETIME, LONG_LIFETIME = 300, 3600
+MIN_MISSES = 10
+
+
+def cached_by(facts: Facts) -> Floats:
+    """Tokens in the cache after each request. OpenAI caches whole prompts unasked, and may not report writes."""
+    requests = facts.evidence.requests
+    if facts.evidence.provider == "openai":
+        return facts.context
+    cached: Floats = (np.nan_to_num(requests.cache_read) + np.nan_to_num(requests.cache_write)) / facts.passes
+    return cached
+
+
+def still_warm(facts: Facts, earlier: Ints, request: Ints) -> Flags:
+    requests = facts.evidence.requests
+    lifetime = LONG_LIFETIME if np.nansum(requests.cache_write_long) else SHORT_LIFETIME
+    warm: Flags = requests.time[request] - requests.time[earlier] <= lifetime
+    return warm
+
+
+def find(facts: Facts) -> Iterator[Finding]:
+    evidence, requests = facts.evidence, facts.evidence.requests
+    now = np.flatnonzero(facts.sessions_now[requests.session] & facts.answered & ~np.isnan(facts.context))
+    if (
+        evidence.host != "api"
+        or evidence.provider not in ("anthropic", "openai")
+        or np.nansum(requests.cache_read[now])
+    ):
+        return
+    request, earlier = now[1:], now[:-1]
+    readable = np.minimum(facts.context[earlier], facts.context[request])
+    missed = (
+        (requests.session[request] == requests.session[earlier])
+        & (requests.setup[request] == requests.setup[earlier])
+        & (requests.model[request] == requests.model[earlier])
+        & ((requests.cache_read[request] == 0) | (requests.cache_scope[request] == "none"))
+        & (readable >= facts.cache_minimum[request])
+        & still_warm(facts, earlier, request)
+    )
+    if missed.sum() >= MIN_MISSES:
+        reads = np.zeros(len(requests.session))
+        reads[request[missed]] = readable[missed]
+        yield from _unused(facts, now, reads[now])
+
+
+def _unused(facts: Facts, now: Ints, reads: Floats) -> Iterator[Finding]:
+    requests, rates = facts.evidence.requests, facts.rates[:, now]
+    written = np.nan_to_num(requests.cache_write[now])
+    paid = (requests.prompt[now] - written) * rates[UNCACHED] + written * rates[WRITE]
+    fresh = facts.context[now] - reads
+    cached = (requests.prompt[now] - fresh) * rates[READ] + fresh * rates[WRITE]
+    if paid.sum() <= cached.sum():
+        return
+    unasked = facts.evidence.provider == "anthropic" and not written.any()
+    misses = int(np.count_nonzero(reads))
+    yield Finding(
+        "cache_unused",
+        f"No request read the prompt cache, though {display.count(misses)} of {display.count(len(now))} came soon "
+        f"after a long enough prompt in the same session. Caching could cut the input bill by about "
+        f"{display.percent(1 - cached.sum() / paid.sum())}.",
+        [],
+        "Set cache_control on the request. It changes what loaded tools cost, so ask for a new verdict afterwards."
+        if unasked
+        else "Something early in the prompt probably changes every time, such as a clock. Move it to the end.",
+        {"requests": misses, "of_requests": len(now), "tokens_readable": float(reads.sum())},
+        costs.of_dollars(facts, now, paid - cached, facts.sessions_now),
+    )

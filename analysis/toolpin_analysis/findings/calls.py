@@ -1,0 +1,120 @@
+"""Calls that failed, or named a tool that was not there. They are a proxy for selection accuracy, no more."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from toolpin_analysis import display
+from toolpin_analysis.evidence import Flags, Floats, Ints
+from toolpin_analysis.findings import costs
+from toolpin_analysis.findings.facts import Facts, share_at_least
+from toolpin_analysis.result import Finding
+from toolpin_analysis.verification.harm import sessions_per_tool
+
+CODES = ("failed_calls", "unknown_tool_called", "called_before_loaded")
+MIN_OUTCOMES = 20
+NOTABLE_FAILURE_RATE = 0.2
+MIN_CALLS_TO_COMPARE = 100
+
+_PROXY = "This is only a proxy for selection accuracy"
+
+
+def find(facts: Facts) -> Iterator[Finding]:
+    calls = facts.evidence.calls
+    if not len(calls.tool):
+        return
+    invented = _invented(facts)
+    unloaded = (calls.failed == 1) & facts.called_while_deferred
+    if invented.any():
+        yield _unknown_tools(facts, invented)
+    if unloaded.any():
+        yield _called_unloaded(facts, unloaded)
+    # A shell or an editor fails in the normal course of work, so a client's own tools are left out.
+    yield from _failures(facts, ~np.isnan(calls.failed) & ~invented & ~unloaded & facts.pinnable[calls.tool])
+
+
+def _invented(facts: Facts) -> Flags:
+    """Calls to a name that no list offered, in requests whose whole list is known."""
+    evidence, calls = facts.evidence, facts.evidence.calls
+    known = np.array([tool.offered or tool.kind not in ("function", "builtin") for tool in evidence.tools])
+    known[evidence.found.tool] = True
+    known[calls.tool[calls.failed == 0]] = True
+    complete = facts.per_request([not setup.partial for setup in evidence.setups], False)
+    # A coding client's list can lag behind its servers, so there it takes an error to be sure.
+    certain = (calls.failed == 1) | (evidence.host == "api")
+    invented: Flags = ~known[calls.tool] & complete[calls.request] & certain
+    return invented
+
+
+def _unknown_tools(facts: Facts, invented: Flags) -> Finding:
+    tools, total = _by_count(facts, invented), int(invented.sum())
+    against, evidence = _against_catalog_size(facts, invented, np.ones_like(invented))
+    return Finding(
+        "unknown_tool_called",
+        f"{display.plural(total, 'call')} of {display.count(len(invented))} named a tool that was not offered: "
+        f"{facts.few(tools)}. {against} {_PROXY}.",
+        facts.listed(tools),
+        "Look for these names in the system prompt and in other tools' descriptions, or add the tools.",
+        {"calls": total, "of_calls": len(invented), **evidence},
+        costs.of_calls(facts, invented),
+    )
+
+
+def _called_unloaded(facts: Facts, unloaded: Flags) -> Finding:
+    tools, total = _by_count(facts, unloaded), int(unloaded.sum())
+    return Finding(
+        "called_before_loaded",
+        f"{display.plural(total, 'call')} failed on a deferred tool that no search had loaded yet: "
+        f"{facts.few(tools)}. They count as demand for the tool, and as failures.",
+        facts.listed(tools),
+        "Tell the model to search for a deferred tool before calling it, or pin the ones that it reaches for.",
+        {"calls": total, "sessions": len(np.unique(facts.call_session[unloaded]))},
+        costs.of_calls(facts, unloaded),
+    )
+
+
+def _failures(facts: Facts, judged: Flags) -> Iterator[Finding]:
+    calls, size = facts.evidence.calls, len(facts.names)
+    failed = judged & (calls.failed == 1)
+    outcomes, failures = (np.bincount(calls.tool[chosen], minlength=size) for chosen in (judged, failed))
+    # One session that loops on an error is not a pattern.
+    sessions = sessions_per_tool(facts.call_session[failed], calls.tool[failed], size)
+    often = (outcomes >= MIN_OUTCOMES) & (sessions >= 3) & share_at_least(failures, outcomes, NOTABLE_FAILURE_RATE)
+    if not often.any():
+        return
+    tools = facts.ranked(np.flatnonzero(often), failures)
+    worst = [f"{facts.names[tool]} ({failures[tool]:,} of {outcomes[tool]:,})" for tool in tools]
+    against, evidence = _against_catalog_size(facts, failed, judged)
+    yield Finding(
+        "failed_calls",
+        f"Calls often fail for {display.names(worst, 3)}. {against} {_PROXY}: outages and bad input count too.",
+        facts.listed(tools),
+        "Read these tools' errors. If the model picks them wrongly or misuses them, rewrite their descriptions.",
+        {"failed": int(failed.sum()), "of_calls": int(judged.sum()), **evidence},
+        costs.of_calls(facts, failed & often[calls.tool]),
+    )
+
+
+def _against_catalog_size(facts: Facts, wrong: Flags, judged: Flags) -> tuple[str, dict[str, float | str | None]]:
+    """The rate beside the number of tools loaded, at two sizes where the traffic has two."""
+    counts = [np.nan if setup.partial else (1 - setup.deferred).sum() for setup in facts.evidence.setups]
+    loaded: Floats = facts.per_request(counts, np.nan)[facts.evidence.calls.request]
+    rate = float(wrong[judged].mean())
+    judged = judged & (loaded > 0)
+    if not judged.any():
+        return f"Over all tools the rate is {display.percent(rate)}.", {"rate": rate, "tools_loaded": None}
+    large = judged & (loaded > loaded[judged].mean())
+    parts = [judged & ~large, large]
+    if min(part.sum() for part in parts) < MIN_CALLS_TO_COMPARE or loaded[large].mean() < 1.5 * loaded[parts[0]].mean():
+        parts = [judged]
+    rates = [
+        f"{display.percent(wrong[part].mean())} with {display.plural(round(loaded[part].mean()), 'tool')} loaded"
+        for part in parts
+    ]
+    evidence: dict[str, float | str | None] = {"rate": rate, "tools_loaded": round(loaded[judged].mean())}
+    return f"Over all tools the rate is {display.names(rates)}.", evidence
+
+
+def _by_count(facts: Facts, chosen: Flags) -> Ints:
+    counts = np.bincount(facts.evidence.calls.tool[chosen], minlength=len(facts.names))
+    return facts.ranked(np.flatnonzero(counts), counts)

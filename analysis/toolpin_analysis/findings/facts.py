@@ -1,0 +1,124 @@
+"""What several findings need to know about an agent, each worked out at most once."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from toolpin_analysis import display, ranges
+from toolpin_analysis.assessment import Assessment
+from toolpin_analysis.evidence import Flags, Floats, Ints
+from toolpin_analysis.link import columns
+from toolpin_analysis.link.searches import deferred_share
+from toolpin_analysis.models import cache_minimum
+from toolpin_analysis.result import AgentResult
+
+MAX_LISTED = 20
+
+
+class Facts:
+    """A name that ends in `_now` describes the setup now in use."""
+
+    def __init__(self, assessment: Assessment, result: AgentResult) -> None:
+        self.assessment, self.result = assessment, result
+        self.evidence = evidence = assessment.evidence
+        plans, requests = assessment.plans, evidence.requests
+        self.names = [tool.name for tool in evidence.tools]
+        self.pinnable, self.tool_tokens = plans.pinnable, assessment.sizes.tokens
+        self.answered: Flags = ~requests.error.astype(np.bool_)
+        self.call_session: Ints = requests.session[evidence.calls.request]
+        self.search_session: Ints = requests.session[evidence.searches.request]
+        self.calls_per_tool: Ints = np.bincount(evidence.calls.tool, minlength=len(self.names))
+        self.sessions_now: Flags = (
+            plans.sessions_on(plans.current) if plans.current else np.ones(evidence.sessions, bool)
+        )
+        self.setup_now = None if plans.setup is None else evidence.setups[plans.setup]
+        self.offered_now: Flags = np.zeros(len(self.names), np.bool_)
+        self.deferred_now: Flags = np.zeros(len(self.names), np.bool_)
+        if self.setup_now is not None:
+            self.offered_now[self.setup_now.tools] = True
+            self.deferred_now[self.setup_now.tools] = self.setup_now.deferred == 1
+
+    @property
+    def enough_sessions(self) -> bool:
+        """For a claim about what sessions usually do, as opposed to a count of what happened."""
+        known = self.sessions_now & self.evidence.session_known
+        return bool(known.sum() >= self.assessment.policy.min_sessions)
+
+    @property
+    def sees_every_call(self) -> bool:
+        return bool(len(self.evidence.calls.tool)) and not self.evidence.gaps & {"calls_hidden", "mcp_names_hidden"}
+
+    @cached_property
+    def search_seconds(self) -> Floats:
+        """By search: measured where it was, the agent's mean elsewhere, and none for one that added no round trip."""
+        searches = self.evidence.searches
+        return np.nan_to_num(searches.seconds, nan=self.assessment.timing.mean.value) * searches.round_trip
+
+    @cached_property
+    def called_while_deferred(self) -> Flags:
+        """By call: its tool was deferred, and nothing had loaded it yet in that session."""
+        evidence, calls, searches = self.evidence, self.evidence.calls, self.evidence.searches
+        deferred: Flags = deferred_share(evidence.setups, evidence.requests.setup[calls.request], calls.tool) == 1
+        # Where a log has no flags they are inferred from searches, and an unanswered search may have loaded anything.
+        deferred &= ~np.isin(self.call_session, self.search_session[~searches.answered])
+        deferred &= evidence.session_known[self.call_session]
+        if not deferred.any():
+            return deferred
+        loaded_at = np.concatenate([searches.request[evidence.found.search], evidence.preloaded[0]])
+        loaded = evidence.requests.session[loaded_at] << 32 | np.concatenate(
+            [evidence.found.tool, evidence.preloaded[1]]
+        )
+        return deferred & (
+            columns.latest_match(loaded, loaded_at, self.call_session << 32 | calls.tool, calls.request) < 0
+        )
+
+    @cached_property
+    def passes(self) -> Floats:
+        """By request: how many readings of the prompt its usage sums."""
+        searches, summed = self.evidence.searches, self.evidence.api != "responses"
+        return np.ones(len(self.answered)) + summed * np.bincount(
+            searches.request, searches.server_side & searches.round_trip, len(self.answered)
+        )
+
+    @cached_property
+    def context(self) -> Floats:
+        """By request: the length of its prompt."""
+        return self.evidence.requests.prompt / self.passes
+
+    @cached_property
+    def rates(self) -> Floats:
+        return self.assessment.prices.rates(self.evidence.requests.model, np.nan_to_num(self.context))
+
+    @cached_property
+    def cache_minimum(self) -> Ints:
+        return np.array([cache_minimum(model) for model in (*self.evidence.models, None)])[self.evidence.requests.model]
+
+    def per_request(self, by_setup: Sequence[object], without_tools: object) -> NDArray[Any]:
+        return np.array([*by_setup, without_tools])[self.evidence.requests.setup]
+
+    def sessions_of_searches(self, chosen: Flags) -> int:
+        return len(np.unique(self.search_session[chosen]))
+
+    def ranked(self, tools: Ints, weights: Floats | Ints) -> Ints:
+        return tools[np.argsort(-weights[tools], kind="stable")]
+
+    def listed(self, tools: Ints | list[int]) -> list[str]:
+        return [self.names[tool] for tool in tools[:MAX_LISTED]]
+
+    def few(self, tools: Ints | list[int]) -> str:
+        return display.names((self.names[tool] for tool in tools), 3)
+
+    def day_of(self, request: int) -> str | None:
+        requests = self.evidence.requests
+        return f"{datetime.fromtimestamp(requests.time[request], UTC):%Y-%m-%d}" if requests.dated[request] else None
+
+
+def share_at_least(hits: ArrayLike, trials: ArrayLike, share: float) -> Flags:
+    """Whether the true share is above `share` with 95% confidence, by the score test."""
+    expected = np.multiply(trials, share)
+    above: Flags = np.subtract(hits, expected) > ranges.Z90 * np.sqrt(expected * (1 - share))
+    return above

@@ -1,0 +1,116 @@
+"""Under search: pins that do not pay, and deferred tools that most sessions have to look for."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from toolpin_analysis import display
+from toolpin_analysis.evidence import Flags, Ints
+from toolpin_analysis.findings import costs
+from toolpin_analysis.findings.facts import Facts, share_at_least
+from toolpin_analysis.plans import Plan
+from toolpin_analysis.result import Finding
+from toolpin_analysis.verification.harm import sessions_per_tool
+
+CODES = ("pin_not_paying", "often_searched", "builtin_often_searched")
+MAX_REPLAYED_PINS = 5
+
+
+def find(facts: Facts) -> Iterator[Finding]:
+    current = facts.assessment.current
+    if current is None or not current.search or not facts.enough_sessions:
+        return
+    if facts.sees_every_call and facts.result.verdict.strategy == "search":
+        yield from _not_paying(facts, current)
+    found = facts.evidence.found
+    session = facts.search_session[found.search]
+    needed = found.needed & facts.sessions_now[session]
+    sought = sessions_per_tool(session[needed], found.tool[needed], len(facts.names))
+    often = share_at_least(sought, facts.sessions_now.sum(), 0.5) & facts.deferred_now
+    if (often & facts.pinnable).any():
+        yield _often_searched(facts, current, facts.ranked(np.flatnonzero(often & facts.pinnable), sought), sought)
+    if (often & ~facts.pinnable).any():
+        yield _built_in(facts, often & ~facts.pinnable, sought)
+
+
+def _not_paying(facts: Facts, current: Plan) -> Iterator[Finding]:
+    assessment, calls = facts.assessment, facts.evidence.calls
+    now = facts.sessions_now[facts.call_session]
+    reach = sessions_per_tool(facts.call_session[now], calls.tool[now], len(facts.names))
+    units = sorted(_dropped_units(facts, current), key=lambda unit: reach[unit].sum())
+    idle = [unit for unit in units if not reach[unit].any()]
+    # The verdict also drops pins that pay, when there are too many, so each used one is tried alone.
+    idle += [
+        unit
+        for unit in units[len(idle) :][:MAX_REPLAYED_PINS]
+        if assessment.score(Plan.pinning(current.pins - set(unit))) < assessment.score(current)
+    ]
+    tools = facts.ranked(np.array([tool for unit in idle for tool in unit], np.int64), facts.tool_tokens)
+    saving = assessment.saving(Plan.pinning(current.pins - set(tools.tolist()))) if idle else None
+    if saving is None or saving.score is None or saving.score.low <= 0:
+        return
+    tokens, most, sessions = facts.tool_tokens[tools].sum(), int(reach[tools].max()), int(facts.sessions_now.sum())
+    use = f"at most {display.count(most)}" if most else "none"
+    yield Finding(
+        "pin_not_paying",
+        f"Pinning {facts.few(tools)} costs more than the searches it spares: about {display.tokens(tokens)} tokens in "
+        f"every request, for use in {use} of {display.plural(sessions, 'session')}.",
+        facts.listed(tools),
+        "Defer them. If the model must always see one, put it in must_pin.",
+        {"tools": len(tools), "tokens": round(tokens), "sessions": most, "of_sessions": sessions},
+        saving,
+    )
+
+
+def _dropped_units(facts: Facts, current: Plan) -> list[list[int]]:
+    """The pins that the verdict lets go, each with the others that its host releases with it."""
+    verdict, units = facts.result.verdict, dict[tuple[str, str | None], list[int]]()
+    for index in sorted(current.pins):
+        tool = facts.evidence.tools[index]
+        units.setdefault((tool.unit, tool.server if tool.unit == "server" else tool.name), []).append(index)
+    kept = {("tool", name) for name in verdict.pins} | {("server", name) for name in verdict.servers or ()}
+    required = set(facts.assessment.policy.must_pin)
+    return [
+        unit for key, unit in units.items() if key not in kept and required.isdisjoint(facts.names[i] for i in unit)
+    ]
+
+
+def _often_searched(facts: Facts, current: Plan, tools: Ints, sought: Ints) -> Finding:
+    verdict = facts.result.verdict
+    advised = [tool for tool in tools if facts.names[tool] in verdict.pins]
+    if verdict.strategy == "load_all":
+        action = "Load every tool, as the verdict advises."
+    elif any(facts.evidence.tools[tool].unit == "server" for tool in tools):
+        action = "This host pins only whole servers. `toolpin config` names those that are worth it, if any."
+    elif advised and verdict.change:
+        action = f"Pin {facts.few(advised)}, as the verdict advises."
+    else:
+        action = "The verdict pins no more, for size, never_pin or max_pins. Shorten them, or try `toolpin whatif`."
+    sessions = int(facts.sessions_now.sum())
+    return Finding(
+        "often_searched",
+        f"Most sessions search for {_with_shares(facts, tools, sought)}.",
+        facts.listed(tools),
+        action,
+        {"sessions": int(sought[tools[0]]), "of_sessions": sessions},
+        facts.assessment.saving(Plan.pinning([*current.pins, *tools])),
+    )
+
+
+def _built_in(facts: Facts, often: Flags, sought: Ints) -> Finding:
+    found, count = facts.evidence.found, len(facts.search_session)
+    needs, others = (np.bincount(found.search, found.needed & side[found.tool], count) > 0 for side in (often, ~often))
+    tools = facts.ranked(np.flatnonzero(often), sought)
+    return Finding(
+        "builtin_often_searched",
+        f"Most sessions search for {_with_shares(facts, tools, sought)}, which this host defers and cannot pin.",
+        facts.listed(tools),
+        "Only turning search off loads them. The verdict has weighed that.",
+        {"sessions": int(sought[tools[0]]), "of_sessions": int(facts.sessions_now.sum())},
+        costs.of_searches(facts, needs & ~others),
+    )
+
+
+def _with_shares(facts: Facts, tools: Ints, sought: Ints) -> str:
+    sessions = facts.sessions_now.sum()
+    return display.names((f"{facts.names[tool]} ({display.percent(sought[tool] / sessions)})" for tool in tools), 3)

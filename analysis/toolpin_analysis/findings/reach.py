@@ -1,0 +1,122 @@
+"""Search that does not work as configured, and tools that the model stopped reaching."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from toolpin_analysis import display
+from toolpin_analysis.evidence import Flags
+from toolpin_analysis.findings.facts import MAX_LISTED, Facts
+from toolpin_analysis.result import Finding
+from toolpin_analysis.verification.harm import ended_empty
+
+CODES = ("unreachable_tools", "search_not_in_effect", "ended_empty", "use_fell")
+MIN_SESSIONS = 3
+NOTABLE_SHARE = 0.05
+
+
+def find(facts: Facts) -> Iterator[Finding]:
+    yield from _fallen_use(facts)
+    setup = facts.setup_now
+    if setup is None:
+        return
+    evidence, now = facts.evidence, facts.sessions_now
+    searched = bool(now[facts.search_session].any())
+    if not facts.deferred_now.any():
+        if setup.has_search_tool and not searched and not setup.partial and evidence.host == "api":
+            yield _nothing_deferred(facts)
+    elif not searched and (direct := _sessions_calling_directly(facts)) >= MIN_SESSIONS and _prompts_hold_all(facts):
+        yield _flags_ignored(direct)
+    elif not setup.has_search_tool and not searched:
+        yield from _unreachable(facts)
+    else:
+        yield from _ended_empty(facts)
+
+
+def _nothing_deferred(facts: Facts) -> Finding:
+    tools = int((facts.offered_now & facts.pinnable).sum())
+    return Finding(
+        "search_not_in_effect",
+        f"The requests carry a search tool but defer none of their {display.plural(tools, 'tool')}, "
+        "so it adds tokens and can find nothing.",
+        [],
+        "Set defer_loading on the tools to be searched, or remove the search tool.",
+        {"cause": "nothing_deferred", "sessions": int(facts.sessions_now.sum())},
+    )
+
+
+def _sessions_calling_directly(facts: Facts) -> int:
+    direct = facts.called_while_deferred & (facts.evidence.calls.failed != 1) & facts.sessions_now[facts.call_session]
+    return len(np.unique(facts.call_session[direct]))
+
+
+def _prompts_hold_all(facts: Facts) -> bool:
+    """False if first prompts are too short to contain the deferred definitions."""
+    requests = facts.evidence.requests
+    prompts = requests.prompt[requests.opens_session & facts.sessions_now[requests.session]]
+    prompts = prompts[~np.isnan(prompts)]
+    return not len(prompts) or bool(np.median(prompts) >= 0.7 * facts.tool_tokens[facts.offered_now].sum())
+
+
+def _flags_ignored(sessions: int) -> Finding:
+    return Finding(
+        "search_not_in_effect",
+        f"Tools are marked as deferred, yet {display.plural(sessions, 'session')} called them directly and none "
+        "searched. Either something drops defer_loading on the way to the model, or this log leaves searches out.",
+        [],
+        "Check that the gateway, SDK and model all support tool search. Until then, distrust this agent's savings.",
+        {"cause": "flags_ignored", "sessions": sessions},
+    )
+
+
+def _unreachable(facts: Facts) -> Iterator[Finding]:
+    evidence = facts.evidence
+    # An application may load deferred tools itself, with no search.
+    loaded_by_hand = facts.sessions_now[evidence.requests.session[evidence.preloaded[0]]].any()
+    if loaded_by_hand or not facts.answered[facts.sessions_now[evidence.requests.session]].any():
+        return
+    tools, sessions = np.flatnonzero(facts.deferred_now), int(facts.sessions_now.sum())
+    yield Finding(
+        "unreachable_tools",
+        f"The requests defer {display.plural(len(tools), 'tool')} but have no search tool, and nothing loaded one "
+        f"in {display.plural(sessions, 'session')}, so they are unreachable: {facts.few(tools)}. "
+        "The tokens that this spares are not a saving.",
+        facts.listed(tools),
+        "Add the provider's search tool, or remove defer_loading. If you have a search tool of your own, find out "
+        "why the model never calls it.",
+        {"deferred": len(tools), "sessions": sessions},
+    )
+
+
+def _ended_empty(facts: Facts) -> Iterator[Finding]:
+    empty: Flags = ended_empty(facts.evidence) & facts.sessions_now
+    count, sessions = int(empty.sum()), int(facts.sessions_now.sum())
+    if count >= NOTABLE_SHARE * sessions and count:
+        yield Finding(
+            "ended_empty",
+            f"With tools deferred, {display.count(count)} of {display.plural(sessions, 'session')} ended with no "
+            "search, no call and next to no output. They are cheap because no work was done, which is not a saving.",
+            [],
+            "Read a few of them. If a deferred tool was needed, pin it or name it in the system prompt.",
+            {"sessions": count, "of_sessions": sessions},
+        )
+
+
+def _fallen_use(facts: Facts) -> Iterator[Finding]:
+    verification = facts.result.verification
+    still_deferred = {facts.names[tool] for tool in np.flatnonzero(facts.deferred_now)}
+    fallen = [use for use in verification.fallen_use if use.tool in still_deferred] if verification else []
+    if not fallen:
+        return
+    falls = [
+        f"{use.tool} (from {display.percent(use.share_before)} of sessions to {display.percent(use.share_after)})"
+        for use in fallen
+    ]
+    yield Finding(
+        "use_fell",
+        f"Use fell after deferral for {display.names(falls, 3)}. The model may be doing without a tool that it "
+        "no longer sees.",
+        [use.tool for use in fallen[:MAX_LISTED]],
+        "Unless the work itself changed, add these tools to must_pin or name them in the system prompt.",
+        {"tools": len(fallen), "share_before": fallen[0].share_before, "share_after": fallen[0].share_after},
+    )

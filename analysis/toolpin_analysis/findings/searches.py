@@ -1,0 +1,141 @@
+"""Searches that came back empty, had to be repeated, or led to no call."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from toolpin_analysis import display
+from toolpin_analysis.evidence import Flags, Ints
+from toolpin_analysis.findings import costs
+from toolpin_analysis.findings.facts import Facts
+from toolpin_analysis.result import Finding
+
+CODES = ("empty_searches", "repeated_searches", "fruitless_searches")
+# A few misses are what search normally costs.
+NOTABLE_SHARE = 0.05
+NOTABLE_FRUITLESS_SHARE = 0.15
+SHOWN_QUERIES = 3
+SHOWN_QUERY_LENGTH = 60
+
+
+def find(facts: Facts) -> Iterator[Finding]:
+    searches = facts.evidence.searches
+    answered = int(searches.answered.sum())
+    if not answered:
+        return
+    retried, success = _retries(facts)
+    if searches.empty.sum() >= NOTABLE_SHARE * answered:
+        yield _empty(facts, retried, answered)
+    if retried.sum() >= NOTABLE_SHARE * answered:
+        yield _repeated(facts, retried, success)
+    in_vain = searches.fruitless & ~searches.empty & ~retried
+    if in_vain.sum() >= max(NOTABLE_FRUITLESS_SHARE * answered, 3):
+        yield _fruitless(facts, in_vain, answered)
+
+
+def _retries(facts: Facts) -> tuple[Flags, Ints]:
+    """Searches that had to be followed by another before any call, and for each search the one that ended its run."""
+    searches, found = facts.evidence.searches, facts.evidence.found
+    calls_before = np.searchsorted(facts.evidence.calls.request, searches.request)
+    starts_run = (np.diff(calls_before, prepend=-1) != 0) | (np.diff(facts.search_session, prepend=-1) != 0)
+    run = np.cumsum(starts_run) - 1
+    useful = np.unique(found.search[found.needed])
+    last_useful = np.full(run[-1] + 1, -1)
+    np.maximum.at(last_useful, run[useful], useful)
+    success = last_useful[run]
+    # Searches sent side by side are one attempt.
+    attempt = np.cumsum(searches.round_trip | starts_run)
+    return searches.round_trip & (success >= 0) & (attempt < attempt[success]), success
+
+
+def _empty(facts: Facts, retried: Flags, answered: int) -> Finding:
+    searches = facts.evidence.searches
+    queries = Counter(query for query in searches.query[searches.empty] if query)
+    answered_at_times = set(searches.query[searches.answered & ~searches.empty])
+    erratic = sum(times for query, times in queries.items() if query in answered_at_times)
+    by_name = sum(times for query, times in queries.items() if query.startswith("select:"))
+    total = int(searches.empty.sum())
+    text = f"{_tally(facts, searches.empty, answered)} returned nothing{_waited(facts, searches.empty)}."
+    if 2 * erratic >= total:
+        cause, action = "erratic", "Check that every server has connected before the first request."
+        text += " The same queries found tools at other times, so the tools were not searchable yet."
+    elif 2 * by_name >= total:
+        cause, action = "wrong_name", "Give tools' full names wherever the prompt, a skill or a hook mentions them."
+    elif 2 * (searches.empty & retried).sum() >= total:
+        cause, action = "wording", "A later search found a tool. Add the words first tried to its description."
+    else:
+        cause, action = "missing_tool", _MISSING_TOOL
+    return Finding(
+        "empty_searches",
+        text + _top_queries(queries),
+        [],
+        action if queries else f"{action} {_KEEP_QUERIES}",
+        {"searches": total, "of_searches": answered, "seconds": _seconds(facts, searches.empty), "cause": cause},
+        costs.of_searches(facts, searches.empty),
+    )
+
+
+def _repeated(facts: Facts, retried: Flags, success: Ints) -> Finding:
+    found = facts.evidence.found
+    ends = np.unique(success[retried])
+    in_run = np.isin(success, ends) & (np.arange(len(success)) <= success)
+    waits = np.bincount(success[in_run], facts.search_seconds[in_run], minlength=len(success))
+    sought = found.needed & np.isin(found.search, ends)
+    charged = np.bincount(found.tool[sought], waits[found.search[sought]], minlength=len(facts.names))
+    tools = facts.ranked(np.unique(found.tool[sought]), charged)
+    retries = int(retried.sum())
+    return Finding(
+        "repeated_searches",
+        f"The model had to search again before it could act: {display.plural(retries, 'retry')} in "
+        f"{display.plural(facts.sessions_of_searches(retried), 'session')}. With every attempt counted, finding "
+        f"{facts.names[tools[0]]} took {display.hours(charged[tools[0]])} in all."
+        + _top_queries(Counter(query for query in facts.evidence.searches.query[retried] if query), "Tried first"),
+        facts.listed(tools),
+        "Name these tools in full in the system prompt, or pin them, so that one search or none is enough.",
+        {"retries": retries, "seconds": _seconds(facts, retried), "seconds_for_first_tool": float(charged[tools[0]])},
+        costs.of_searches(facts, retried),
+    )
+
+
+def _fruitless(facts: Facts, in_vain: Flags, answered: int) -> Finding:
+    found = facts.evidence.found
+    returned = np.bincount(found.tool[in_vain[found.search]], minlength=len(facts.names))
+    queries = Counter(query for query in facts.evidence.searches.query[in_vain] if query)
+    return Finding(
+        "fruitless_searches",
+        f"{_tally(facts, in_vain, answered)} returned tools but loaded none that was then called"
+        f"{_waited(facts, in_vain)}.{_top_queries(queries)}",
+        facts.listed(facts.ranked(np.flatnonzero(returned), returned)),
+        _MISSING_TOOL if queries else f"{_MISSING_TOOL} {_KEEP_QUERIES}",
+        {"searches": int(in_vain.sum()), "of_searches": answered, "seconds": _seconds(facts, in_vain)},
+        costs.of_searches(facts, in_vain),
+    )
+
+
+_MISSING_TOOL = (
+    "The model may want a tool that it lacks. Add that tool, or say in the system prompt that there is none."
+)
+_KEEP_QUERIES = "Set keep_queries, in the exporter too, to see what it searched for."
+
+
+def _tally(facts: Facts, chosen: Flags, answered: int) -> str:
+    sessions = display.plural(facts.sessions_of_searches(chosen), "session")
+    return f"{display.count(int(chosen.sum()))} of {display.plural(answered, 'search')}, in {sessions},"
+
+
+def _seconds(facts: Facts, chosen: Flags) -> float:
+    return float(facts.search_seconds[chosen].sum())
+
+
+def _waited(facts: Facts, chosen: Flags) -> str:
+    seconds = _seconds(facts, chosen)
+    return f", which wasted about {display.hours(seconds)}" if seconds else ""
+
+
+def _top_queries(queries: Counter[str], lead: str = "Most often") -> str:
+    shown = [
+        f'"{query[:SHOWN_QUERY_LENGTH]}{"…" * (len(query) > SHOWN_QUERY_LENGTH)}" ({times:,})'
+        for query, times in queries.most_common(SHOWN_QUERIES)
+    ]
+    return f" {lead}: {', '.join(shown)}." if shown else ""

@@ -1,0 +1,196 @@
+"""Cache lost because the loaded tools were reordered or edited, and search emulated by growing the list."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+
+from toolpin_analysis import display
+from toolpin_analysis.evidence import Flags, Floats, Ints
+from toolpin_analysis.findings import costs
+from toolpin_analysis.findings.caching import cached_by, still_warm
+from toolpin_analysis.findings.facts import MAX_LISTED, Facts
+from toolpin_analysis.prices import READ, UNCACHED, WRITE, WRITE_LONG
+from toolpin_analysis.result import Finding
+
+CODES = ("cache_lost_to_order", "cache_lost_to_edit", "emulated_search")
+MIN_OPENINGS = 5
+NOTABLE_SHARE_OF_OPENINGS = 0.05
+MIN_GROWTHS = 2
+MAX_NAMED_CHANGES = 200
+
+
+class _Changes(NamedTuple):
+    """Requests whose loaded tools differ from those of the request that last wrote the cache."""
+
+    request: Ints
+    earlier: Ints
+    reordered: Flags
+    grew: Flags
+    lost: Floats  # tokens that were in the cache and were not read
+
+
+def find(facts: Facts) -> Iterator[Finding]:
+    if len(facts.evidence.setups) < 2 or not len((changes := _changes(facts)).request):
+        return
+    emulated, search_tool = _emulated(facts, changes)
+    if emulated.any():
+        yield _emulated_search(facts, changes, emulated, search_tool)
+    reordered, edited = (
+        _recurring(facts, changes, cause & (changes.lost > 0))
+        for cause in (changes.reordered, ~changes.reordered & ~emulated)
+    )
+    if reordered.any():
+        yield _finding(
+            facts,
+            changes,
+            reordered,
+            "cache_lost_to_order",
+            "The same tools were sent in a different order",
+            [],
+            "Sort the tools by name before each request. A set, a hash map or a race between servers shuffles them.",
+        )
+    if edited.any():
+        yield _edits(facts, changes, edited)
+
+
+def _loaded(facts: Facts, setup: int) -> dict[int, str | None]:
+    """Each loaded tool's definition, in the order sent. Deferred tools sit outside the cached prefix."""
+    chosen = facts.evidence.setups[setup]
+    loaded = chosen.deferred < 1
+    return dict(zip(chosen.tools[loaded].tolist(), compress(chosen.definitions, loaded.tolist()), strict=True))
+
+
+def _changes(facts: Facts) -> _Changes:
+    requests = facts.evidence.requests
+    request, earlier = _successions(facts)
+
+    @cache
+    def fingerprint(setup: int) -> tuple[int, int, int]:
+        loaded = _loaded(facts, setup)
+        return hash(tuple(loaded.items())), hash(frozenset(loaded.items())), len(loaded)
+
+    order, content, size = (
+        np.array([[fingerprint(setup) for setup in requests.setup[side].tolist()] for side in (earlier, request)])
+        .reshape(2, -1, 3)
+        .transpose(2, 0, 1)
+    )
+    opens = requests.opens_session[request]
+    cached = cached_by(facts)[earlier]
+    cached = np.where(opens, np.minimum(cached, _shared_prefix(facts, request)), cached)
+    expected, read = np.minimum(cached, facts.context[request]), requests.cache_read[request]
+    # With server-side searches, later passes read what the first one wrote.
+    read = np.maximum(read - (facts.passes[request] - 1) * expected, 0)
+    collapsed = (read < expected / 2) & (expected >= facts.cache_minimum[request]) & still_warm(facts, earlier, request)
+    changes = _Changes(request, earlier, content[0] == content[1], size[1] > size[0], (expected - read) * collapsed)
+    differs = order[0] != order[1]
+    return _Changes(*(np.nan_to_num(column[differs]) for column in changes))
+
+
+def _shared_prefix(facts: Facts, request: Ints) -> Floats:
+    """What a session's first request could read from other sessions: at least the loaded tools."""
+    replay = facts.assessment.replay
+    by_setup: Floats = replay.prefixes.observed(facts.tool_tokens)[replay.prefixes.of_setup]
+    return by_setup[facts.evidence.requests.setup[request]]
+
+
+def _miss_premium(facts: Facts, request: Ints) -> Floats:
+    """What a token cost in these requests, over the price of reading it."""
+    requests, rates = facts.evidence.requests, facts.rates[:, request]
+    written = np.where(requests.cache_write_long[request] > 0, rates[WRITE_LONG], rates[WRITE])
+    premium: Floats = np.where(requests.cache_write[request] > 0, written, rates[UNCACHED]) - rates[READ]
+    return premium
+
+
+def _successions(facts: Facts) -> tuple[Ints, Ints]:
+    """Pairs with different lists: each request and the one before it in its session or, for a first one, in time."""
+    requests = facts.evidence.requests
+    complete = facts.per_request([not setup.partial for setup in facts.evidence.setups], False)
+    usable = np.flatnonzero(facts.answered & complete)
+    by_time = usable[np.lexsort((requests.time[usable], requests.model[usable]))]
+    within = requests.session[usable[1:]] == requests.session[usable[:-1]]
+    opening = requests.opens_session[by_time[1:]] & requests.dated[by_time[1:]]
+    request = np.concatenate([usable[1:][within], by_time[1:][opening]])
+    earlier = np.concatenate([usable[:-1][within], by_time[:-1][opening]])
+    same_model = requests.model[request] == requests.model[earlier]
+    changed = same_model & (requests.setup[request] != requests.setup[earlier])
+    return request[changed], earlier[changed]
+
+
+def _recurring(facts: Facts, changes: _Changes, chosen: Flags) -> Flags:
+    """Between sessions, a deployment or a canary changes the list too. It is a fault if new lists keep coming."""
+    requests = facts.evidence.requests
+    opens = requests.opens_session[changes.request]
+    lists = len(np.unique(requests.setup[changes.request[chosen & opens]]))
+    openings = int((chosen & opens).sum())
+    keeps_coming = lists >= MIN_OPENINGS and openings >= NOTABLE_SHARE_OF_OPENINGS * facts.evidence.sessions
+    return chosen & (~opens | keeps_coming)
+
+
+def _emulated(facts: Facts, changes: _Changes) -> tuple[Flags, list[str]]:
+    """Growth in mid-session that keeps following a search, or a call to one and the same tool."""
+    evidence, calls = facts.evidence, facts.evidence.calls
+    grew = changes.grew & ~evidence.requests.opens_session[changes.request]
+    before_growth = np.isin(calls.request, changes.earlier[grew])
+    hits = np.bincount(calls.tool[before_growth], minlength=len(facts.names))
+    triggers = (hits >= 0.8 * grew.sum()) & (2 * hits > facts.calls_per_tool)
+    searches = np.concatenate([evidence.searches.request, calls.request[triggers[calls.tool]]])
+    emulated = grew & np.isin(changes.earlier, searches)
+    if emulated.sum() < max(MIN_GROWTHS, 0.5 * grew.sum()):
+        return np.zeros_like(emulated), []
+    return emulated, facts.listed(np.flatnonzero(triggers))
+
+
+def _emulated_search(facts: Facts, changes: _Changes, emulated: Flags, search_tool: list[str]) -> Finding:
+    trigger = f"a call to {display.names(search_tool, 2)}" if search_tool else "a search"
+    return _finding(
+        facts,
+        changes,
+        emulated,
+        "emulated_search",
+        f"Search is emulated: the tool list grew after {trigger}",
+        search_tool,
+        "Send every tool from the start with defer_loading, and let the provider's tool search load them, which "
+        "keeps the cache.",
+    )
+
+
+def _edits(facts: Facts, changes: _Changes, edited: Flags) -> Finding:
+    setups = facts.evidence.requests.setup
+    edits: Counter[tuple[str, int]] = Counter()
+    for change in np.flatnonzero(edited)[np.argsort(-changes.lost[edited], kind="stable")][:MAX_NAMED_CHANGES]:
+        old, new = (_loaded(facts, setups[side[change]]) for side in (changes.earlier, changes.request))
+        for tool in sorted({tool for tool, _ in old.items() ^ new.items()}):
+            edits["added" if tool not in old else "removed" if tool not in new else "edited", tool] += 1
+    ranked = [edit for edit, _ in edits.most_common()]
+    return _finding(
+        facts,
+        changes,
+        edited,
+        "cache_lost_to_edit",
+        f"The loaded tools changed ({display.names([f'{facts.names[tool]} {how}' for how, tool in ranked], 3)})",
+        list(dict.fromkeys(facts.names[tool] for _, tool in ranked))[:MAX_LISTED],
+        "Keep the loaded tools and their text fixed. Send a tool that comes and goes with defer_loading, which "
+        "leaves the cache alone.",
+    )
+
+
+def _finding(
+    facts: Facts, changes: _Changes, chosen: Flags, code: str, cause: str, tools: list[str], action: str
+) -> Finding:
+    requests = facts.evidence.requests
+    request, lost = changes.request[chosen], changes.lost[chosen]
+    sessions = len(np.unique(requests.session[request]))
+    loss = f", so {display.tokens(lost.sum())} cached tokens were paid for again" if lost.any() else ""
+    day = facts.day_of(int(request[np.argmax(requests.time[request])]))
+    return Finding(
+        code,
+        f"{cause} {display.plural(len(request), 'time')} in {display.plural(sessions, 'session')}{loss}.",
+        tools,
+        action,
+        {"requests": len(request), "sessions": sessions, "tokens_lost": float(lost.sum()), "last_seen": day},
+        costs.of_dollars(facts, request, lost * _miss_premium(facts, request)) if lost.any() else None,
+    )

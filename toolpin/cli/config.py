@@ -1,0 +1,58 @@
+"""`toolpin config`."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from toolpin.cli.options import Db, Json, Url
+from toolpin_collector.errors import UserError
+
+if TYPE_CHECKING:
+    from toolpin_analysis.result import AgentResult, Result
+
+Agent = Annotated[
+    str | None, typer.Option("--agent", metavar="NAME", help="The agent. Needed when there is more than one.")
+]
+Target = Annotated[
+    Literal["anthropic", "mcp-toolset", "openai", "claude-code", "copilot", "codex", "json"] | None,
+    typer.Option(help="What to write it for. [default: the best fit]"),
+]
+
+
+def command(agent: Agent = None, target: Target = None, db: Db = None, url: Url = None, as_json: Json = False) -> None:
+    """Print an agent's advice as configuration, ready to paste. It edits no file."""
+    import msgspec
+
+    from toolpin.backend import open_backend
+    from toolpin.settings import load_settings
+    from toolpin_analysis.configs import best_target, config_for
+
+    with open_backend(load_settings(), db, url) as backend:
+        result = _only_agent(backend.recommend(agent=agent), agent)
+    config = config_for(result, target or best_target(result))
+    if as_json:
+        print(msgspec.json.encode(config).decode())
+    elif config.snippet:
+        # Notes go to standard error, so that redirecting the output saves a valid file.
+        print(config.snippet, end="", flush=True)
+        print("", *(f"- {_printable(note)}" for note in config.notes), sep="\n", file=sys.stderr)
+    if not config.snippet:
+        raise UserError(_printable(" ".join(config.notes)))
+
+
+def _only_agent(result: "Result", name: str | None) -> "AgentResult":
+    from toolpin_analysis.display import names
+
+    agents = [agent for agent in result.agents if name in (None, agent.agent)]
+    if len(agents) > 1:
+        known = names(sorted(agent.agent for agent in agents), 20)
+        raise typer.BadParameter(_printable(f"choose one of {known}"), param_hint="--agent")
+    if not agents:
+        missing = f"There is no recent traffic{f' from {name}' if name else ''}. Store some with `toolpin import`."
+        raise UserError(_printable(" ".join([missing, *result.notes])))
+    return agents[0]
+
+
+def _printable(text: str) -> str:
+    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)

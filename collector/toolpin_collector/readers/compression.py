@@ -5,9 +5,8 @@ import zlib
 from collections.abc import Iterator
 from io import BufferedReader
 
-from toolpin_collector.readers.documents import Interrupted
+from toolpin_collector.readers.documents import CHUNK_BYTES, Interrupted
 
-_CHUNK_BYTES = 2**20
 _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
 
 
@@ -20,13 +19,13 @@ def read_chunks(file: BufferedReader) -> Iterator[bytes]:
     head = file.peek(4)
     if head.startswith(_GZIP):
         return _gunzip(file)
-    return _unzstd(file) if head.startswith(_ZSTD) else iter(lambda: file.read(_CHUNK_BYTES), b"")
+    return _unzstd(file) if head.startswith(_ZSTD) else iter(lambda: file.read(CHUNK_BYTES), b"")
 
 
 def _gunzip(file: BufferedReader) -> Iterator[bytes]:
     try:
         with gzip.open(file) as content:
-            yield from iter(lambda: content.read1(_CHUNK_BYTES), b"")
+            yield from iter(lambda: content.read1(CHUNK_BYTES), b"")
     except EOFError:
         raise Interrupted("the gzip file is cut off here") from None
     except (gzip.BadGzipFile, zlib.error):

@@ -4,7 +4,7 @@ import codecs
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 
 import msgspec
 
@@ -12,10 +12,13 @@ from toolpin_collector.batch import Batch
 from toolpin_collector.readers.format import BAD_INPUT, Unreadable, reason_for
 from toolpin_collector.readers.values import LENIENT_JSON
 
+CHUNK_BYTES = 2**20
 MAX_DOCUMENT_BYTES = 256 * 2**20
 Located = tuple[str, bytes]
 
 _ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
+_MAX_ITEMS_AT_ONCE, _MAX_ON_ONE_LINE = 10**6, 1000
+_BLANK_LINES = re.compile(rb"(?:[ \t\r]*+\n)++")
 _OPENING = re.compile(rb"\s*(?:(?P<array>\[\s*[{\]])|(?P<object>\{))")
 _BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
 _INDENT = re.compile(r"[ \t]*\Z")
@@ -38,12 +41,12 @@ def split(chunks: Iterator[bytes], prefix: str) -> Iterator[Located]:
 
 
 def split_body(body: bytes) -> Iterable[Located]:
-    if (opening := _OPENING.match(body)) and opening["array"]:
+    if (opening := _OPENING.match(body)) and opening["array"] and body.count(b",") < _MAX_ITEMS_AT_ONCE:
         try:
-            return [(f"item {number}", bytes(item)) for number, item in enumerate(_ITEMS.decode(body), 1)]
+            return ((f"item {number}", bytes(item)) for number, item in enumerate(_ITEMS.decode(body), 1))
         except (msgspec.DecodeError, RecursionError):
             pass  # the slower way finds the broken item and keeps the others
-    return split(iter([body]), "line ")
+    return split((body[at : at + CHUNK_BYTES] for at in range(0, len(body), CHUNK_BYTES)), "line ")
 
 
 def has_one_a_line(head: bytes) -> bool:
@@ -51,7 +54,7 @@ def has_one_a_line(head: bytes) -> bool:
     if not opening or opening["array"]:
         return not opening
     end = head.find(b"\n", opening.end())
-    return end < 0 or head[max(end - 64, 0) : end].rstrip().endswith(b"}")
+    return b"}\r{" not in head if end < 0 else head[max(end - 64, 0) : end].rstrip().endswith(b"}")
 
 
 def split_lines(chunks: Iterable[bytes], prefix: str, lines_before: int = 0) -> Iterator[Located]:
@@ -66,6 +69,8 @@ def split_lines(chunks: Iterable[bytes], prefix: str, lines_before: int = 0) -> 
                     line, begun, size = b"".join([*begun, line]), [], 0
                 if line and not line.isspace():
                     yield f"{prefix}{number}", line
+                elif blank := _BLANK_LINES.match(chunk, start):
+                    start, number = blank.end(), number + blank[0].count(b"\n")
             begun.append(chunk[start:])
             if (size := size + len(begun[-1])) > MAX_DOCUMENT_BYTES:
                 raise Interrupted(_TOO_LARGE)
@@ -153,8 +158,9 @@ def read_or_reject(read: Callable[[bytes, str, Batch], object], document: bytes,
         read(document, where, batch)
     except BAD_INPUT as error:
         # Joining files leaves a byte order mark before a document, or two documents on one line.
-        parts = [part for _, part in split_values([document], "")] if _may_hold_documents(document, error) else []
-        if parts and parts != [document] and all(part.startswith(b"{") for part in parts):
+        found = split_values([document] if _may_hold_documents(document, error) else [], "")
+        parts = [part for _, part in islice(found, _MAX_ON_ONE_LINE)]
+        if 0 < len(parts) < _MAX_ON_ONE_LINE and parts != [document] and all(part.startswith(b"{") for part in parts):
             for part in parts:
                 read_or_reject(read, part, where, batch)
         else:

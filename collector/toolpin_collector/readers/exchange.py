@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 
 from toolpin_collector.batch import Batch
+from toolpin_collector.errors import UserError
+from toolpin_collector.ingest.limits import MAX_BODY_RECORDS
 from toolpin_collector.readers.bodies import REQUEST, RESPONSE, Bodies
 from toolpin_collector.readers.documents import read_or_reject, split_body
 from toolpin_collector.readers.format import BAD_INPUT, BATCH_SIZE, Format, Json, Unreadable, reason_for
@@ -47,9 +50,12 @@ _EXCHANGE = msgspec.json.Decoder(_Exchange, strict=False)
 
 
 def read_body(body: bytes, options: ReadOptions) -> Batch:
-    """Reads one entry, an array of them or JSON Lines."""
+    """Reads one entry, an array of them or JSON Lines. Raises `UserError` for too many entries."""
     batch, read = Batch(), partial(_read, options)
-    for where, document in split_body(body):
+    documents = list(islice(split_body(body), MAX_BODY_RECORDS + 1))
+    for where, document in documents:
+        if max(len(documents), len(batch.records) + len(batch.rejected) + batch.skipped) > MAX_BODY_RECORDS:
+            raise UserError(f"The body has more than {MAX_BODY_RECORDS:,} entries: send them in several requests.")
         read_or_reject(read, document, where, batch)
     return batch
 

@@ -40,7 +40,7 @@ def read_paths(paths: Sequence[str], options: ReadOptions, on_progress: Progress
             if not (yield from run.read(each)) and in_folder:
                 run.batch.skipped_files += 1
         if run.logs == logs_before and (in_folder or not run.faulted):
-            run.batch.reject(_shown(name), _why_no_log(inputs, in_folder))
+            run.batch.reject(shown(name), _why_no_log(inputs, in_folder))
     if not run.logs and run.batch.rejected:
         raise UserError(f"{run.batch.rejected[0].where}: {run.batch.rejected[0].reason}.")
     yield run.batch
@@ -68,7 +68,7 @@ def _walk(folder: Path) -> Iterator[Input]:
                 continue  # removed since the folder was listed
 
 
-def _shown(name: object) -> str:
+def shown(name: object) -> str:
     return "standard input" if name in (None, "-") else os.fsencode(str(name)).decode(errors="replace")
 
 
@@ -91,7 +91,7 @@ class Run:
 
     def read(self, source: Input) -> Generator[Batch, None, bool]:
         """Yields each batch that fills. Returns false for a file that is sound but is no log."""
-        log, name = Log(self._options, source.path), _shown(source.path)
+        log, name = Log(self._options, source.path), shown(source.path)
         logs_before, self.faulted = self.logs, False
         try:
             with source.path.open("rb") if source.path else nullcontext(cast(BufferedReader, sys.stdin.buffer)) as file:
@@ -115,10 +115,10 @@ class Run:
                 log.read(document, where, self.batch)
                 if log.given_up:
                     return
-                if len(self.batch.records) + len(self.batch.rejected) >= BATCH_SIZE:
-                    yield self._take()
-        if len(self.batch.records) >= BATCH_SIZE:
-            yield self._take()
+                if self.is_full:
+                    yield self.take()
+        if self.is_full:
+            yield self.take()
 
     def _read_binary(self, found: Format, chunks: Iterator[bytes], name: str, path: Path | None) -> None:
         content = bytearray()
@@ -131,7 +131,11 @@ class Run:
         reader.flush(self.batch)
         self.logs += 1
 
-    def _take(self) -> Batch:
+    @property
+    def is_full(self) -> bool:
+        return len(self.batch.records) + len(self.batch.rejected) >= BATCH_SIZE
+
+    def take(self) -> Batch:
         full, self.batch = self.batch, Batch()
         return full
 

@@ -43,6 +43,7 @@ class Thread:
         self.ready: float | None = None  # when the last input for the next request was logged
         self.calls: dict[str | None, Call] = {}
         self.searches: dict[str | None, Search] = {}
+        self.worth_storing = True
         self._where = ""
         self._stored = b""
 
@@ -82,6 +83,6 @@ class Thread:
 
     def flush(self, batch: Batch) -> None:
         """Under `--watch` a response may be added again as it grows. The copies merge into the complete one."""
-        if self.record and self.record.id and (state := msgspec.json.encode(self.record)) != self._stored:
+        if self.record and self.worth_storing and (state := msgspec.json.encode(self.record)) != self._stored:
             self._stored = state
             add_or_reject(self.record, self._where, batch)

@@ -1,0 +1,180 @@
+"""Codex rollouts. They hold items, not responses: a response ends where the running token total moves."""
+
+import re
+from pathlib import Path
+
+import msgspec
+
+from toolpin_collector.batch import Batch
+from toolpin_collector.readers.clients.codex_items import call_name, found_tools, mcp_end, own_tools
+from toolpin_collector.readers.clients.project import agent_for
+from toolpin_collector.readers.clients.thread import Thread, client_call
+from toolpin_collector.readers.format import Format, Json, UnknownKind, Unreadable
+from toolpin_collector.readers.options import ReadOptions
+from toolpin_collector.readers.values import decode, instant, parse_raw, query_in
+from toolpin_collector.readers.wire.usage import read_inclusive
+from toolpin_collector.records import Record, Search, content_id
+
+_UUID7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f-]{21}")
+_KINDS = ("session_meta", "turn_context", "response_item", "event_msg", "compacted")
+_TURN_EDGES = ("task_started", "turn_started", "task_complete", "turn_complete", "turn_aborted")
+_COPYING_SECONDS = 1
+
+
+class _Line(msgspec.Struct, gc=False):
+    type: str
+    timestamp: str | float | None = None
+    payload: msgspec.Raw = msgspec.Raw()
+
+
+_LINE = msgspec.json.Decoder(_Line)
+
+
+class _Fork:
+    """A fork, or a subagent that inherits its context, opens with a copy of its parent's history, usage included."""
+
+    def __init__(self, session: str, created: float | None) -> None:
+        self._session, self._created = session, created
+        self._turn = ""
+
+    def is_ancestor(self, session: str) -> bool:
+        return session < self._session or not _UUID7.fullmatch(session)
+
+    def is_copy(self, payload: Json, time: float | None) -> bool:
+        if payload.get("type", "task_started") in ("task_started", "turn_started"):
+            self._turn = payload.get("turn_id") or self._turn
+        if _UUID7.fullmatch(self._turn) and _UUID7.fullmatch(self._session):
+            return self._turn[:13] < self._session[:13]  # these ids begin with their time
+        return time is not None and self._created is not None and time < self._created + _COPYING_SECONDS
+
+
+class _Reader:
+    def __init__(self, options: ReadOptions, _path: Path | None) -> None:
+        self._options = options
+        self._thread = Thread("codex", None, agent_for(options, None))
+        self._fork: _Fork | None = None
+        self._model: str | None = None
+        self._total: Json | None = None
+        self._open: Record | None = None  # the response whose usage is still to come
+        self._timed = False
+
+    def read(self, document: bytes, where: str, batch: Batch) -> None:
+        line = decode(document, _LINE)
+        if line.type not in _KINDS:
+            raise UnknownKind
+        payload, time = parse_raw(line.payload), instant(line.timestamp)
+        if not isinstance(payload, dict):
+            raise Unreadable("the line has no `payload` object")
+        if line.type == "session_meta":
+            self._read_session(payload, time, batch)
+            return
+        is_copy = self._fork is not None and self._fork.is_copy(payload, time)
+        if line.type == "turn_context":
+            self._model = payload.get("model") or self._model
+        elif payload.get("type") == "token_count":
+            self._read_usage(payload.get("info") or {}, time, is_copy, where, batch)
+        elif is_copy:
+            return
+        elif line.type == "response_item":
+            self._read_item(payload, time, where, batch)
+        elif line.type == "event_msg":
+            self._read_event(payload, time)
+        else:
+            self._open, self._thread.ready = None, time
+
+    def flush(self, batch: Batch) -> None:
+        self._thread.flush(batch)
+
+    def _read_session(self, meta: Json, time: float | None, batch: Batch) -> None:
+        session = meta["id"]
+        if session == self._thread.session or (self._fork and self._fork.is_ancestor(session)):
+            return
+        self.flush(batch)
+        agent = agent_for(self._options, meta.get("cwd"), (meta.get("git") or {}).get("repository_url"))
+        source = meta.get("source")
+        subagent = source.get("subagent") if isinstance(source, dict) else None
+        if subagent:
+            agent = agent.subagent(meta.get("agent_role") or _role(subagent))
+        self._thread = Thread("codex", session, agent)
+        self._fork = _Fork(session, time) if subagent or meta.get("forked_from_id") else None
+        self._model = self._total = self._open = None
+        self._thread.supplied = own_tools(meta.get("dynamic_tools"))
+
+    def _read_item(self, item: Json, time: float | None, where: str, batch: Batch) -> None:
+        kind, thread = item["type"], self._thread
+        if kind.endswith("_output") or item.get("role", "assistant") != "assistant":
+            thread.ready = time
+            if kind == "tool_search_output":
+                self._read_found(item)
+        elif kind in ("message", "reasoning") or kind.endswith("_call"):
+            record = self._open or self._begin(time, where, batch)
+            if self._timed and time is not None and record.start is not None and time >= record.start:
+                record.latency = round(time - record.start, 3)
+            if kind.endswith("_call"):
+                self._read_call(record, item)
+
+    def _read_call(self, record: Record, item: Json) -> None:
+        call_id = item.get("call_id") or item.get("id") or None
+        if item["type"] == "tool_search_call":
+            query = query_in(item.get("arguments")) if self._options.keep_queries else None
+            self._thread.add_search(Search(item.get("execution") == "server", call_id, query=query))
+        else:
+            self._thread.add_call(client_call(call_name(item), call_id))
+            if item.get("name") == "exec":  # a script, which may call any tool
+                record.gaps = ["defer_flag", "calls_hidden"]
+        self._thread.worth_storing = True
+
+    def _read_found(self, item: Json) -> None:
+        thread, tools = self._thread, found_tools(item.get("tools"))
+        waiting = [search for search in thread.searches.values() if search.found is None]
+        if search := next((each for each in waiting if item.get("call_id") in (None, each.id)), None):
+            search.found = [tool.entry.name for tool in tools]
+        thread.supplied += tools
+
+    def _read_event(self, event: Json, time: float | None) -> None:
+        kind, thread = event.get("type"), self._thread
+        if kind in _TURN_EDGES:
+            self._open, thread.ready = None, None
+        elif kind == "user_message":
+            thread.ready = time
+        elif kind == "patch_apply_end" and (patch := thread.calls.get(event.get("call_id") or "")):
+            patch.failed = event.get("success") is False
+        elif ended := mcp_end(event):
+            # An MCP call from within a script is logged nowhere else.
+            thread.add_call(ended)
+            if call := thread.calls.get(ended.id):
+                call.failed = ended.failed
+
+    def _read_usage(self, info: Json, time: float | None, is_copy: bool, where: str, batch: Batch) -> None:
+        total, usage = info.get("total_token_usage"), info.get("last_token_usage") or {}
+        if is_copy or not usage.get("input_tokens") or (total is not None and total == self._total):
+            self._total = total or self._total
+            return
+        record = self._open or self._begin(time, where, batch)
+        self._total, self._open, self._thread.worth_storing = total, None, True
+        cached, written = usage.get("cached_input_tokens"), usage.get("cache_write_input_tokens")
+        read_inclusive(record, usage["input_tokens"], cached, written)
+        record.output = usage.get("output_tokens")
+
+    def _begin(self, time: float | None, where: str, batch: Batch) -> Record:
+        thread = self._thread
+        record_id = content_id(["codex", thread.session, time, self._total])
+        record = thread.new_record(record_id, self._model, api="responses", gaps=["defer_flag"])
+        record.start, self._timed, thread.ready = thread.ready or time, thread.ready is not None, None
+        self._open = thread.begin(record, where, batch)
+        thread.worth_storing = False  # until it has usage or a call: what a user interrupts has neither
+        return record
+
+
+def _role(subagent: object) -> str | None:
+    """From `"review"`, `{"other": "guardian"}` or `{"thread_spawn": {"agent_role": "explorer"}}`."""
+    if isinstance(subagent, dict):
+        subagent = subagent.get("other") or (subagent.get("thread_spawn") or {}).get("agent_role")
+    return subagent if isinstance(subagent, str) else None
+
+
+def _recognises(document: Json) -> bool:
+    return document.get("type") in _KINDS and isinstance(document.get("payload"), dict)
+
+
+FORMAT = Format("Codex", _recognises, _Reader)

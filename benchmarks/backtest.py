@@ -1,0 +1,51 @@
+"""Predict each arm of a real A/B test from the other arm alone. It is a sanity check: the pair is too noisy for more.
+
+Usage: python -m benchmarks.backtest DATA, where DATA holds claude-code/axi-github-* (see docs/accuracy.md).
+"""
+
+import argparse
+from pathlib import Path
+
+from toolpin.pipeline import analyze_whole, temporary_store, write_batches
+from toolpin_analysis.policy import Policy
+from toolpin_collector.readers.files import read_paths
+from toolpin_collector.readers.options import ReadOptions
+
+# Mean model time a session with search, minus that with every tool loaded, from the recordings' own result lines.
+OBSERVED_SECONDS_SAVED = 7.1
+
+
+def main_agent(data, arm):
+    """The arm analysed on its own, with no catalog and no other agent to borrow from."""
+    with temporary_store() as store:
+        logs = [str(data / "claude-code" / f"axi-github-{arm}")]
+        write_batches(store.writer.write, read_paths(logs, ReadOptions(agent="github")))
+        return next(agent for agent in analyze_whole(store, Policy()).agents if agent.agent == "github")
+
+
+def comparisons(data):
+    """By label: the predicted figure and the observed value."""
+    searching, loading = main_agent(data, "search").strategies, main_agent(data, "upfront").strategies
+    found = {}
+    for arm, predicted, observed in (
+        ("up front", searching.load_all, loading.current),
+        ("search", loading.search, searching.current),
+    ):
+        for measure in ("first_prompt_tokens", "cost_usd", "searches", "search_seconds"):
+            if value := getattr(observed, measure).value:
+                found[f"{arm}: {measure}"] = getattr(predicted, measure), value
+    found["up front: seconds saved"] = searching.current.search_seconds, OBSERVED_SECONDS_SAVED
+    return found
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    print(f"{'':32}{'predicted':>10}{'low':>10}{'high':>10}{'observed':>10}{'error':>8}")
+    for label, (figure, observed) in comparisons(parser.parse_args().data).items():
+        numbers = "".join(f"{number:10.5g}" for number in (figure.value, figure.low, figure.high, observed))
+        print(f"{label:32}{numbers}{figure.value / observed - 1:+8.1%}")
+
+
+if __name__ == "__main__":
+    main()

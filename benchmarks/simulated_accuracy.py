@@ -1,0 +1,174 @@
+"""Check toolpin's choices, ranges and steadiness against a simulator that knows the truth. All traffic is generated.
+
+Usage: python -m benchmarks.simulated_accuracy [--workloads 200] [--first-seed 1000] [--jobs 2]
+"""
+
+import argparse
+from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from itertools import pairwise
+from statistics import fmean, median
+
+import numpy as np
+
+from benchmarks.simulated_workloads import END, LOAD_ALL, MAX_PINS, WINDOW, Case, most_called
+from toolpin.demo.simulator import simulate
+from toolpin.demo.toolset import with_search
+from toolpin.pipeline import analyze_exchanges
+from toolpin_analysis.policy import Policy
+
+MEASURES = ("first_prompt_tokens", "definition_tokens", "cost_usd", "searches", "search_seconds")
+CHOOSERS = ("toolpin", "always keep", "always search, top five by calls")
+NEAR_BEST = 0.1
+INJECTED_DELAYS = (1.0, 2.0, 4.0)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    setup: str
+    measure: str
+    figure: object
+    truth: float
+
+    @property
+    def covered(self):
+        return self.figure is not None and self.figure.low <= self.truth <= self.figure.high
+
+
+@dataclass(frozen=True)
+class Trial:
+    searched: bool
+    load_all_is_best: bool
+    changed: bool
+    regrets: dict  # by chooser: the distance from the best setup, as a share of the gap from best to worst
+    predictions: list
+
+
+def advised(case, verdict):
+    if not verdict.change:
+        return case.current
+    return frozenset(verdict.pins) if verdict.strategy == "search" else LOAD_ALL
+
+
+def predictions(case, agent):
+    """Every range with something to predict: that a loaded catalog needs no search would be a free hit."""
+    setups = {"current": case.current, "load_all": LOAD_ALL, "search": frozenset()}
+    setups["pinned"] = frozenset(agent.verdict.pins)
+    for name, setup in setups.items():
+        repeats_current = name != "current" and setup == case.current
+        if repeats_current or (setup and len(setup) == len(case.tools)):
+            continue
+        for measure in MEASURES:
+            if truth := getattr(case.truth(setup), measure):
+                yield Prediction(name, measure, getattr(getattr(agent.strategies, name), measure), truth)
+    if agent.saving:
+        before, after = case.truth(case.current), case.truth(advised(case, agent.verdict))
+        for measure in ("cost_usd", "search_seconds"):
+            if truth := getattr(before, measure) - getattr(after, measure):
+                yield Prediction("saving", f"saving of {measure}", getattr(agent.saving, measure), truth)
+
+
+def judge(case, agent):
+    top_five = frozenset(most_called(case.logged_sessions, MAX_PINS))
+    choices = dict(zip(CHOOSERS, (advised(case, agent.verdict), case.current, top_five), strict=True))
+    strategies = [case.truth(setup).score for setup in (LOAD_ALL, frozenset(), case.best_pins)]
+    scores = {chooser: case.truth(setup).score for chooser, setup in choices.items()}
+    best = min(*strategies, *scores.values())
+    return Trial(
+        searched=case.current is not LOAD_ALL,
+        load_all_is_best=strategies[0] == best,
+        changed=agent.verdict.change,
+        regrets={chooser: (score - best) / (max(strategies) - best) for chooser, score in scores.items()},
+        predictions=list(predictions(case, agent)),
+    )
+
+
+def trial(seed, truth_sessions=800):
+    case = Case(seed, truth_sessions)
+    return judge(case, analyze_exchanges(case.log(), Policy(optimize=case.preset)).agents[0])
+
+
+def delay_error(seed, sessions=300):
+    """The relative error in the time of one server-side search, from traffic that has only whole-request times."""
+    case = Case(seed)
+    case.session_count = sessions
+    workload = replace(case.workload, streamed=False, search_delay=INJECTED_DELAYS[seed % len(INJECTED_DELAYS)])
+    run = simulate(workload, case.logged_sessions, with_search(case.tools))
+    truth = median(seconds for session in run.sessions for seconds in session.search_seconds)
+    return analyze_exchanges(run.exchanges).agents[0].search.seconds.value / truth - 1
+
+
+def weekly_flips(seed, weeks=8):
+    """For each week of unchanged traffic, whether the advice on its last four weeks differs from the week before."""
+    case = Case(seed)
+    log = case.run(case.sessions(WINDOW + timedelta(weeks=weeks), "steady"), case.current, log=True).exchanges
+    starts = {}
+    for entry in log:
+        starts.setdefault(entry["session"], entry["timestamp"])
+    result, advice = None, []
+    for weeks_ago in range(weeks, -1, -1):
+        until = END - timedelta(weeks=weeks_ago)
+        first, last = (until - WINDOW).isoformat(), until.isoformat()
+        window = [entry for entry in log if first <= starts[entry["session"]] < last]
+        result = analyze_exchanges(window, Policy(optimize=case.preset), result)
+        advice.append(advised(case, result.agents[0].verdict))
+    return [before != after for before, after in pairwise(advice)]
+
+
+def near_best(trials, chooser):
+    return fmean(t.regrets[chooser] <= NEAR_BEST for t in trials)
+
+
+def coverage(trials):
+    return fmean(prediction.covered for t in trials for prediction in t.predictions)
+
+
+def print_trials(trials):
+    groups = {"all": trials, "has searched": [t for t in trials if t.searched]}
+    groups["never searched"] = [t for t in trials if not t.searched]
+    print(f"{len(trials)} workloads; load-all is truly best in {fmean(t.load_all_is_best for t in trials):.1%}")
+    print(f"{'':52}" + "".join(f"{f'{name} ({len(group)})':>22}" for name, group in groups.items()))
+
+    def row(label, measure):
+        print(f"{label:52}" + "".join(f"{measure(group):>22.1%}" for group in groups.values() if group))
+
+    for chooser in CHOOSERS:
+        row(f"near the best: {chooser}", lambda group, chooser=chooser: near_best(group, chooser))
+    for chooser in CHOOSERS:
+        row(f"mean regret: {chooser}", lambda group, chooser=chooser: fmean(t.regrets[chooser] for t in group))
+    row("a change was advised", lambda group: fmean(t.changed for t in group))
+    row("the advice was worse than keeping", lambda group: fmean(map(did_harm, group)))
+    row("90% ranges that cover the truth", coverage)
+    by_measure = defaultdict(list)
+    for t in trials:
+        for prediction in t.predictions:
+            by_measure[prediction.measure].append(prediction)
+    for measure, found in by_measure.items():
+        error = median(abs(p.figure.value / p.truth - 1) for p in found if p.figure)
+        print(f"  {measure:28} covered {fmean(p.covered for p in found):.1%} of {len(found)}, median error {error:.1%}")
+
+
+def did_harm(t):
+    return t.regrets["toolpin"] > t.regrets["always keep"]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--workloads", type=int, default=200)
+    parser.add_argument("--first-seed", type=int, default=1000, help="the method was developed on seeds below 1000")
+    parser.add_argument("--jobs", type=int, default=2)
+    options = parser.parse_args()
+    seeds = range(options.first_seed, options.first_seed + options.workloads)
+    with ProcessPoolExecutor(options.jobs) as pool:
+        print_trials(list(pool.map(trial, seeds)))
+        errors = np.abs(list(pool.map(delay_error, seeds[::5])))
+        print(f"Search delay, {len(errors)} unstreamed workloads: mean error {errors.mean():.1%},", end=" ")
+        print(f"largest {errors.max():.1%}, within 15% in {np.mean(errors <= 0.15):.0%}")
+        flips = np.concatenate(list(pool.map(weekly_flips, seeds[::4])))
+        print(f"Steady traffic: the advice flipped in {flips.sum()} of {len(flips)} weeks ({flips.mean():.1%})")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,41 @@
+"""Each demo agent was built to need one answer, and toolpin has to reach it from the traffic alone."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from toolpin.demo.fleet import fleet_exchanges
+from toolpin.pipeline import analyze_exchanges
+
+
+@pytest.fixture(scope="module")
+def fleet():
+    result = analyze_exchanges(fleet_exchanges(datetime(2026, 9, 1, tzinfo=UTC)))
+    return {agent.agent: agent for agent in result.agents}
+
+
+@pytest.mark.parametrize(
+    ("agent", "current", "advised", "change"),
+    [
+        ("support-assistant", "load_all", "search", True),
+        ("incident-responder", "search", "search", True),
+        ("invoice-processor", "search", "load_all", True),
+        ("code-reviewer", "search", "search", False),
+        ("data-analyst", "search", "search", False),
+        ("sales-researcher", "load_all", "load_all", False),
+        ("onboarding-guide", "load_all", "unknown", False),
+    ],
+)
+def test_each_agent_gets_its_verdict(fleet, agent, current, advised, change):
+    verdict = fleet[agent].verdict
+    assert (verdict.current_strategy, verdict.strategy, verdict.change) == (current, advised, change)
+
+
+def test_pins_go_to_what_most_sessions_need(fleet):
+    responder = fleet["incident-responder"]
+    assert {"mcp__monitor__search_log", "mcp__office__create_message"} <= set(responder.verdict.pins)
+    assert "mcp__monitor__get_dashboard" not in responder.verdict.pins
+
+
+def test_the_switch_two_weeks_ago_is_seen_to_have_worked(fleet):
+    assert fleet["data-analyst"].verification.status == "worked"

@@ -1,6 +1,6 @@
 """What the exporter adds to an SDK call on loopback: a generated 100 KB request with 58 tools.
 
-    python benchmarks/exporter_overhead.py [--calls 50] [--rounds 15]
+    python benchmarks/exporter_overhead.py [--calls 200] [--rounds 9]
 
 A plain and an instrumented client take turns, call by call. The added time is the difference in their wall time plus
 all the CPU time of the exporter's threads, as if the application had to wait for that too. The provider and the
@@ -135,8 +135,8 @@ def spread(shares):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--calls", type=int, default=50, help="calls of each client in a round")
-    parser.add_argument("--rounds", type=int, default=15, help="rounds for each kind of call")
+    parser.add_argument("--calls", type=int, default=200, help="calls of each client in a round")
+    parser.add_argument("--rounds", type=int, default=9, help="rounds for each kind of call")
     parser.add_argument("--api", choices=list(REPLIES), action="append", help="only this API")
     options = parser.parse_args()
     ports = multiprocessing.Queue()

@@ -10,9 +10,12 @@ _IDENTIFIERS = frozenset(
     | {"is_error", "status", "execution"}
 )
 _CALLS = ("tool_use", "_call")
+_CONVERSE = ("toolUse", "toolResult")
 _RESULTS = ("tool_result", "_output")
 _TOOL_CARRIERS = frozenset({"tool_addition", "tool_removal", "additional_tools", "mcp_list_tools", "mcp_tool_listing"})
-_LASTING = _TOOL_CARRIERS | {"tool_result", "tool_search_tool_result", "tool_search_output", "compaction"}
+_SEARCH_RESULTS = frozenset({"tool_result", "tool_search_tool_result"})
+_LASTING = _TOOL_CARRIERS | _SEARCH_RESULTS | {"tool_search_output", "compaction"}
+_QUERY_KEYS = ("query", "pattern", "queries", "paths", "keywords", "goal")
 
 
 def cut_block(block: Json, keep_query: bool = False) -> Json:
@@ -25,8 +28,10 @@ def cut_block(block: Json, keep_query: bool = False) -> Json:
     if block_type in _TOOL_CARRIERS:
         return _cut_carrier(block)
     kept = pick(block, ("type", "role"))
-    if changes := objects(block.get("tool_changes")):
-        kept["tool_changes"] = [_cut_carrier(change) for change in changes]
+    if not block_type:  # Bedrock Converse
+        kept |= {key: pick(block[key], ("toolUseId", "name", "status")) for key in _CONVERSE if key in block}
+    elif block_type == "compaction":
+        kept["tool_changes"] = [_cut_carrier(change) for change in objects(block.get("tool_changes"))]
     return kept
 
 
@@ -45,6 +50,8 @@ def references(block: Json) -> list[Json]:
 
 def cut_chat_message(message: Json) -> Json:
     kept = pick(message, ("role", "tool_call_id"))
+    if call := child(message, "function_call"):
+        kept["function_call"] = pick(call, ("name",))
     if calls := objects(message.get("tool_calls")):
         kept["tool_calls"] = [
             pick(call, ("id", "type"))
@@ -56,8 +63,8 @@ def cut_chat_message(message: Json) -> Json:
 
 def _cut_call(block: Json, keep_query: bool) -> Json:
     kept = pick(block, _IDENTIFIERS)
-    if caller := pick(block.get("caller"), ("type",)):
-        kept["caller"] = caller
+    if "caller" in block:
+        kept["caller"] = pick(block["caller"], ("type",))
     if block.get("error"):
         kept["error"] = "withheld"
     if keep_query:
@@ -66,8 +73,8 @@ def _cut_call(block: Json, keep_query: bool) -> Json:
 
 
 def _query(arguments: Any) -> Json:
-    kept = pick(arguments, ("query", "pattern", "limit"))
-    for key in ("paths", "queries"):
+    kept = pick(arguments, _QUERY_KEYS)
+    for key in _QUERY_KEYS:
         if isinstance(arguments, dict) and isinstance(arguments.get(key), list):
             kept[key] = [text for text in arguments[key] if isinstance(text, str)]
     return kept
@@ -89,23 +96,16 @@ def _cut_result(block: Json) -> Json:
 
 def cut_earlier(blocks: list[Any]) -> list[Json]:
     """What blocks from before the last assistant turn still say about the tools in context."""
-    return [
-        cut
-        for block in blocks
-        if isinstance(block, dict)
-        and block.get("type") in _LASTING
-        and (block["type"] == "compaction" or not isinstance(block.get("content"), str))
-        and (cut := _cut_earlier_block(block))
-    ]
-
-
-def _cut_earlier_block(block: Json) -> Json | None:
-    block_type = block["type"]
-    if block_type in ("tool_result", "tool_search_tool_result"):
-        return _cut_result(block) if references(block) else None
-    if block_type == "tool_search_output":
-        return pick(block, _IDENTIFIERS) | {"tools": tool_names(block.get("tools"))}
-    return cut_block(block)
+    kept = []
+    for block in blocks:
+        block_type = block.get("type") if isinstance(block, dict) else None
+        if block_type not in _LASTING:
+            continue
+        if block_type == "tool_search_output":
+            kept.append(pick(block, _IDENTIFIERS) | {"tools": tool_names(block.get("tools"))})
+        elif block_type not in _SEARCH_RESULTS or (not isinstance(block.get("content"), str) and references(block)):
+            kept.append(cut_block(block))
+    return kept
 
 
 def _cut_carrier(block: Json) -> Json:

@@ -8,7 +8,7 @@ from toolpin_exporter._json import Json, child, kind, objects, pick
 from toolpin_exporter._sessions import made_by_model
 
 _REQUEST = frozenset(
-    {"model", "stream", "max_tokens", "previous_response_id", "conversation", "prompt_cache_retention"}
+    {"model", "modelId", "stream", "max_tokens", "previous_response_id", "conversation", "prompt_cache_retention"}
 )
 _REQUEST_PARTS = {
     "cache_control": ("type", "ttl"),
@@ -28,14 +28,15 @@ _RESPONSE_PARTS = {
 }
 _NUMBERS = (int, float)
 _USAGE_LABELS = frozenset({"type", "model", "service_tier", "speed", "inference_geo"})
+_UNRESOLVED = "tool_reference_unresolved"
 _MISSING_TOOL = re.compile(r"""['"`]([\w.\-]{1,256})['"`] not found in available tools""")
 
 
 def cut_request(request: Json, keep_queries: bool) -> Json:
     """Everything but `tools`, which travel as a catalog."""
     kept = pick(request, _REQUEST) | _parts(request, _REQUEST_PARTS)
-    if servers := objects(request.get("mcp_servers")):
-        kept["mcp_servers"] = [pick(server, ("type", "name")) for server in servers]
+    if "mcp_servers" in request:
+        kept["mcp_servers"] = [pick(server, ("type", "name")) for server in objects(request["mcp_servers"])]
     if "messages" in request:
         kept["messages"] = _cut_messages(objects(request["messages"]), keep_queries)
     if "input" in request:
@@ -45,8 +46,11 @@ def cut_request(request: Json, keep_queries: bool) -> Json:
 
 def cut_response(response: Json, keep_queries: bool) -> Json:
     kept = pick(response, _RESPONSE) | _parts(response, _RESPONSE_PARTS)
+    if "output" in response and (message := child(child(response, "output"), "message")):  # Bedrock Converse
+        blocks = [cut_block(block) for block in objects(message.get("content"))]
+        kept["output"] = {"message": {"role": "assistant", "content": blocks}}
     for key in ("content", "output"):
-        if key in response:
+        if isinstance(response.get(key), list):
             kept[key] = [cut_block(block, keep_queries and is_search_call(block)) for block in objects(response[key])]
     if "choices" in response:
         kept["choices"] = [
@@ -55,7 +59,7 @@ def cut_response(response: Json, keep_queries: bool) -> Json:
         ]
     if usage := child(response, "usage"):
         kept["usage"] = cut_usage(usage)
-    if reason := child(child(response, "diagnostics"), "cache_miss_reason"):
+    if "diagnostics" in response and (reason := child(child(response, "diagnostics"), "cache_miss_reason")):
         kept["diagnostics"] = {"cache_miss_reason": pick(reason, ("type", "cache_missed_input_tokens"))}
     return kept
 
@@ -75,10 +79,11 @@ def cut_usage(usage: Json) -> Json:
 
 def error_fields(response: Json) -> Json:
     """The kind of an error, in place of its message, which may quote the prompt."""
-    message = str(child(response, "error").get("message") or response.get("message"))
+    error = child(response, "error")
+    message = str(error.get("message") or response.get("error") or response.get("message"))
     if "cannot be deferred" in message:
         return {"error_kind": "all_deferred"}
-    if "not found in available tools" in message:
+    if "not found in available tools" in message or child(error, "details").get("error_code") == _UNRESOLVED:
         named = _MISSING_TOOL.search(message)
         return {"error_kind": "missing_reference"} | ({"error_tool": named[1]} if named else {})
     if "cache_control" in message and "defer" in message:
@@ -87,17 +92,19 @@ def error_fields(response: Json) -> Json:
 
 
 def cache_scope(request: Json, marked_tools: bool) -> str:
-    messages = objects(request.get("messages"))
-    if request.get("cache_control") or any(_marked(message.get("content")) for message in reversed(messages)):
+    if request.get("cache_control") or _marked(request.get("messages")):
         return "conversation"
     return "prefix" if marked_tools or _marked(request.get("system")) else "none"
 
 
 def _marked(blocks: Any) -> bool:
-    if isinstance(blocks, list):
-        for block in blocks:
-            if isinstance(block, dict) and (block.get("cache_control") or _marked(block.get("content"))):
+    waiting = list(blocks) if isinstance(blocks, list) else []
+    while waiting:
+        if isinstance(block := waiting.pop(), dict):
+            if block.get("cache_control"):
                 return True
+            if isinstance(content := block.get("content"), list):
+                waiting += content
     return False
 
 
@@ -108,7 +115,9 @@ def _parts(body: Json, allowed: dict[str, tuple[str, ...]]) -> Json:
 
 
 def _cut_messages(messages: list[Json], keep_queries: bool) -> list[Json]:
-    start = next((at for at in reversed(range(len(messages))) if messages[at].get("role") == "assistant"), 0)
+    start = max(len(messages) - 1, 0)
+    while start and messages[start].get("role") != "assistant":
+        start -= 1
     kept = []
     for message in messages[:start]:
         if isinstance(content := message.get("content"), list) and (blocks := cut_earlier(content)):

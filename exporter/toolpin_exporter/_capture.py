@@ -10,10 +10,13 @@ import msgspec
 
 from toolpin_exporter._bodies import cache_scope, cut_request, cut_response, cut_usage, error_fields
 from toolpin_exporter._catalogs import Catalog, Catalogs
-from toolpin_exporter._json import Json, decode, objects
+from toolpin_exporter._json import Json, decode
 from toolpin_exporter._sessions import find_opening
 from toolpin_exporter._streams import Stream
 
+_MODEL_OBJECTS = (None, "response", "chat.completion", "error")
+_REQUEST_SIGNS = frozenset({"messages", "input", "tools", "previous_response_id"})
+_RESPONSE_SIGNS = frozenset({"content", "choices", "output", "object", "error"})
 _REQUEST_START = b'{"request":{'
 
 
@@ -59,8 +62,8 @@ def make_line(number: int, capture: Capture, catalogs: Catalogs) -> Line:
         request.setdefault("model", capture.model)
     opening = None if capture.session else find_opening(request)
     response, measured = _read_response(capture, with_text=capture.keep_queries or bool(opening and not opening.turn))
-    if not (request.keys() & {"messages", "input", "tools"} or response.keys() & {"content", "choices", "object"}):
-        raise ValueError("not a Messages, Responses or Chat Completions exchange")
+    if not _is_model_call(request, response):
+        raise ValueError("not a model call")
     # A Responses request that uses a stored prompt lists no tools, but the response echoes them.
     catalog = catalog or catalogs.get(response.get("tools"))
     entry = {
@@ -122,7 +125,16 @@ def _decompressed(capture: Capture, encoding: bytes) -> Iterator[tuple[float, by
             yield at, chunk
 
 
-def _is_anthropic(request: Json, response: Json, catalog: Catalog | None) -> bool:
-    if "messages" not in request or "choices" in response or (catalog and catalog.in_chat_shape):
+def _is_model_call(request: Json, response: Json) -> bool:
+    """record() may be given anything, such as a token count or an embedding."""
+    if "input_tokens" in response or response.get("object") not in _MODEL_OBJECTS:
         return False
-    return "type" in response or bool(objects(request.get("system")))
+    return bool(request.keys() & _REQUEST_SIGNS or response.keys() & _RESPONSE_SIGNS)
+
+
+def _is_anthropic(request: Json, response: Json, catalog: Catalog | None) -> bool:
+    if not request.get("messages") or "modelId" in request or "choices" in response or "output" in response:
+        return False
+    if catalog and catalog.in_chat_shape:
+        return False
+    return "type" in response or "system" in request or "claude" in str(request.get("model"))

@@ -44,7 +44,7 @@ class Catalogs:
                         return request, seen.catalog
         request = decode(body)
         if "tools" not in request:
-            return request, None
+            return request, self.get(request.get("functions") or request.get("toolConfig", {}).get("tools"))
         seen = self._see(bytes(request["tools"]))
         key = body.find(b'"tools":' + seen.raw) if seen.catalog else -1
         start = key + len(b'"tools":')

@@ -13,7 +13,10 @@ class Body(TypedDict, total=False):
     """Every field of a request, response or chunk that is looked at. The decoder skips the rest."""
 
     tools: msgspec.Raw  # the bulk of a request, and nearly always the same bytes as last time
+    functions: msgspec.Raw  # Chat Completions' older name for them
+    toolConfig: "Body"  # where Bedrock Converse lists them
     model: Any
+    modelId: Any
     stream: Any
     max_tokens: Any
     system: Any
@@ -40,6 +43,7 @@ class Body(TypedDict, total=False):
     output: Any
     choices: Any
     usage: Any
+    input_tokens: Any
     diagnostics: Any
     prompt_cache_diagnostics: Any
     error: Any
@@ -70,9 +74,12 @@ def decode(data: bytes, decoder: "msgspec.json.Decoder[Any]" = BODY) -> Json:
 
 def pick(source: Any, keys: Collection[str]) -> Json:
     """The named fields that hold a plain value. A nested value is never carried along unseen."""
-    if not isinstance(source, dict):
-        return {}
-    return {key: value for key, value in source.items() if key in keys and isinstance(value, _PLAIN)}
+    kept = {}
+    if isinstance(source, dict):
+        for key, value in source.items():
+            if key in keys and isinstance(value, _PLAIN):
+                kept[key] = value
+    return kept
 
 
 def objects(value: Any) -> list[Json]:

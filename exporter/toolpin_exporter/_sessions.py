@@ -20,9 +20,9 @@ class Opening(NamedTuple):
     message: Json
     turn: list[Json]  # the first assistant turn; empty when the response is that turn
 
-    def session_key(self, response: Json) -> str:
+    def session_key(self, response: Json) -> str | None:
         text = "\n".join(_texts(self.message.get("content"))) + "\0" + _mark(self.turn or _response_turn(response))
-        return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32]
+        return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32] if text != "\0" else None
 
 
 def find_opening(request: Json) -> Opening | None:
@@ -55,21 +55,23 @@ def made_by_model(item: Json) -> bool:
 
 def _response_turn(response: Json) -> list[Json]:
     if "output" in response:
-        return objects(response["output"])
+        return objects(response["output"]) or [child(child(response, "output"), "message")]
     return [child(choice, "message") for choice in objects(response.get("choices"))[:1]] or [response]
 
 
 def _mark(turn: list[Json]) -> str:
     for item in turn:
-        ids = [block.get(_CALL_IDS.get(kind(block), "")) for block in (item, *objects(item.get("content")))]
-        ids += [call.get("id") for call in objects(item.get("tool_calls"))]
-        if call_id := next(filter(None, ids), None):
-            return str(call_id)
+        for block in (item, *objects(item.get("content"))):
+            if call_id := block.get(_CALL_IDS.get(kind(block), "")) or child(block, "toolUse").get("toolUseId"):
+                return str(call_id)
+        for call in objects(item.get("tool_calls")):
+            if call_id := call.get("id"):
+                return str(call_id)
     return "".join(text for item in turn for text in _texts(item.get("content")))
 
 
 def _texts(content: Any) -> list[str]:
     if isinstance(content, str):
         return [content]
-    parts = [part for part in objects(content) if kind(part) in ("text", "input_text", "output_text")]
+    parts = [part for part in objects(content) if kind(part) in ("text", "input_text", "output_text", "")]
     return [part["text"] for part in parts if isinstance(part.get("text"), str)]

@@ -18,7 +18,8 @@ Events = Iterator[tuple[float, Json]]
 
 # Nearly all events only add text. One that is written in some other way is decoded, so a miss costs only time.
 _TEXT_EVENT = rb"""
-    "type":\ ?"(?: content_block_(?:delta|stop) | ping | response\.(?:\w+\.delta|in_progress) )"
+    "type":\ ?"(?: content_block_(?:delta|stop) | ping
+                  | response\.(?:\w+\.delta|content_part\.\w+|output_text\.done|in_progress) )"
   | "id":[^\[\n]*\[\{"index":\ ?\d+,\ ?"delta":\ ?\{
     (?: "content":\ ?STRING | "tool_calls":\ ?\[\{"index":\ ?\d+,\ ?"function":\ ?\{"arguments":\ ?STRING\}\}\] )
     \},\ ?(?:"logprobs":\ ?null,\ ?)?"finish_reason":\ ?null\}\]
@@ -72,6 +73,7 @@ class Stream:
         self._blocks: dict[int, Json] = {}
         self._pieces: defaultdict[int, list[str]] = defaultdict(list)
         self._chat_calls: defaultdict[int, dict[object, Json]] = defaultdict(dict)
+        self._chat_functions: dict[int, Json] = {}
         self._search_starts: deque[float] = deque()
         self._search_results = 0
         events = aws_events(chunks) if aws else sse_events(chunks, lambda: not with_text and self.ttft_ms is not None)
@@ -95,6 +97,8 @@ class Stream:
 
     def _take_anthropic(self, at: float, event_type: str, event: Json) -> None:
         if event_type == "message_start":
+            if self.complete:
+                raise ValueError("the stream holds more than one response")
             self.response = event["message"]
             self.first_pass_usage = child(self.response, "usage")
             # The output count here is a placeholder.
@@ -114,6 +118,8 @@ class Stream:
         elif event_type == "response.output_item.done":
             self._blocks[len(self._blocks)] = event["item"]
         elif "response" in event:
+            if self.complete and event["response"].get("id") != self.response.get("id"):
+                raise ValueError("the stream holds more than one response")
             self.response = event["response"]
             if event_type in _RESPONSES_ENDS:
                 self._ended(at)
@@ -129,8 +135,11 @@ class Stream:
             if isinstance(delta.get("content"), str):
                 self._pieces[index].append(delta["content"])
             for call in objects(delta.get("tool_calls")):
-                # A call's first piece has its id and name; the others only add arguments.
-                self._chat_calls[index].setdefault(call.get("index", call.get("id")), call)
+                # Only a call's first piece names it. Some gateways give every call the same index.
+                if (child(call, "function") or child(call, "custom")).get("name"):
+                    self._chat_calls[index].setdefault(call.get("id") or call.get("index"), call)
+            if child(delta, "function_call").get("name"):
+                self._chat_functions[index] = {"function_call": delta["function_call"]}
             if choice.get("finish_reason"):
                 kept["finish_reason"] = choice["finish_reason"]
                 self.complete = True
@@ -165,7 +174,8 @@ class Stream:
 
     def _chat_choice(self, index: int) -> Json:
         content, calls = "".join(self._pieces[index]), list(self._chat_calls[index].values())
-        return self._blocks[index] | {"message": {"role": "assistant", "content": content, "tool_calls": calls}}
+        message = {"role": "assistant", "content": content, "tool_calls": calls} | self._chat_functions.get(index, {})
+        return self._blocks[index] | {"message": message}
 
     def _anthropic_block(self, index: int) -> Json:
         block, text = self._blocks[index], "".join(self._pieces[index])

@@ -9,7 +9,9 @@ _LABELS = frozenset(
     {"type", "name", "description", "strict", "defer_loading", "eager_input_streaming", "execution"}
     | {"mcp_server_name", "server_label", "server_description"}
 )
-_SCHEMAS = frozenset({"input_schema", "parameters", "output_schema", "input_examples", "format", "allowed_callers"})
+_SCHEMAS = frozenset(
+    {"input_schema", "inputSchema", "parameters", "output_schema", "input_examples", "format", "allowed_callers"}
+)
 _SWITCHES = ("enabled", "defer_loading")
 
 
@@ -30,11 +32,11 @@ def cut_tool(tool: Json) -> Json:
 
 def _cut_part(key: str, tool: Json) -> Any:
     match key:
-        case "function" | "custom":
+        case "function" | "custom" | "toolSpec":
             return cut_tool(child(tool, key))
         case "tools":
             return cut_tools(tool[key])
-        case "cache_control":
+        case "cache_control" | "cachePoint":
             return pick(tool[key], ("type", "ttl"))
         case "default_config":
             return pick(tool[key], _SWITCHES)

@@ -153,7 +153,7 @@ def _recognises(document: Json) -> bool:
     kind = document.get("type")
     if kind in ("user", "assistant"):
         return isinstance(document.get("message"), dict)
-    if kind in ("system", "result", "attachment"):
+    if kind in ("system", "result", "attachment", "queue-operation", "permission-mode", "mode", "last-prompt"):
         return "sessionId" in document or "session_id" in document
     return kind in _SESSIONLESS and ("leafUuid" in document or "snapshot" in document)
 

@@ -32,7 +32,7 @@ class ClaudeThread(Thread):
         if message.model == "<synthetic>":
             self._read_notice(line, message, time, where, batch)
             return
-        if not (response_id := message.id or line.request_id or line.uuid):
+        if not (response_id := message.id or line.request_id):
             raise Unreadable("an assistant line has no `message.id`")
         record = self.record
         if record is None or record.id != response_id:

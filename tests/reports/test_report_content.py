@@ -13,7 +13,7 @@ from tests.reports.made_up import KOREAN, SCRIPT, agent, outlook, result, saving
 from toolpin_analysis.reports import build_report, render, rendering, write_report
 from toolpin_analysis.reports.advice import action, options
 from toolpin_analysis.reports.text import markdown, one_line, shortened
-from toolpin_analysis.result import Hold, Outlook, Result, Strategies
+from toolpin_analysis.result import Finding, Hold, Outlook, Result, Strategies
 from toolpin_collector.batch import Ingest, Rejection
 from toolpin_collector.errors import UserError
 
@@ -48,7 +48,7 @@ def test_it_opens_with_changes_in_order_of_gain_and_leaves_held_ones_out_of_the_
     todo = text.partition("What to do this week")[2].partition("On hold")[0]
     assert "2 of 4 agents should change their tool setup" in text
     assert todo.index("support") < todo.index("triage") and "frozen" not in todo
-    assert "Switch to tool search and pin get_ticket and reply." in todo
+    assert "Switch to tool search and pin" in todo and "get_ticket and reply" in todo
     assert re.search(r"≈\$150 (less billed \$120 to \$180|\(\$120 to \$180\) less billed)", text)
     assert "On hold until 15 Jan 2027: release freeze" in text
 
@@ -64,7 +64,7 @@ def test_a_loss_is_worded_as_one_and_the_score_is_never_shown(fleet, kind):
 def test_an_agent_has_every_part(fleet, kind):
     text = read(kind, fleet, fleet)
     parts = ["Search pays here.", "Share of sessions", "Search time against context", "Strategies side by side"]
-    parts += ["Vendor guidance: tool search.", "worth $0.04", "refund is large. Shorten it.", "DEFER = True"]
+    parts += ["Vendor guidance: tool search.", "refund is large. Shorten it.", "DEFER = True"]
     parts += ["Since last week", "Did the advice work?", "A session now costs a quarter less.", "No latency is logged."]
     assert [part for part in parts if part not in text] == []
 
@@ -97,6 +97,15 @@ def test_a_teams_report_holds_nothing_of_other_teams(fleet):
         assert "steady" in text and not re.search("frozen|triage|retired", text)
     with pytest.raises(UserError, match="the teams are care and ops"):
         build_report(fleet, team="sales")
+
+
+@pytest.mark.parametrize(
+    ("last_seen", "headline"), [("2026-12-20", "1 problem to fix"), ("2026-12-02", "Nothing to change")]
+)
+def test_refused_requests_lead_the_report_only_while_they_are_recent(last_seen, headline):
+    refused = Finding("all_deferred", "Requests were refused.", [], "Load one tool.", {"last_seen": last_seen})
+    text = read("md", result(agent(verdict=KEEP, findings=[refused])))
+    assert headline in text and "Requests were refused. Load one tool." in text
 
 
 def test_changes_since_last_week():

@@ -1,10 +1,12 @@
 """An agent's verdict in the report's terms: a state, an action, and the pins that move."""
 
+from datetime import timedelta
 from typing import Literal, NamedTuple
 
-from toolpin_analysis.display import names, plural, usd
+from toolpin_analysis.display import names, plural
 from toolpin_analysis.evidence import Strategy
-from toolpin_analysis.result import AgentResult, Outlook
+from toolpin_analysis.findings import URGENT
+from toolpin_analysis.result import AgentResult, Finding, Outlook
 
 State = Literal["change", "held", "keep", "unknown"]
 STRATEGY_WORDS: dict[Strategy, str] = {"search": "tool search", "load_all": "load all tools", "unknown": "unknown"}
@@ -62,17 +64,21 @@ def pin_plan(agent: AgentResult) -> PinPlan | None:
     )
 
 
-def action(agent: AgentResult) -> str:
-    """What to do, as an instruction with no figures."""
+def action(agent: AgentResult, brief: bool = False) -> str:
+    """What to do, as an instruction. The brief one counts the pins where the other names them."""
     if not agent.verdict.change:
         return badge(agent)
     plan = pin_plan(agent)
     if plan is None:
         return "Turn tool search off and load every tool"
-    moves = [f"{verb} {_listed(plan, some)}" for verb, some in (("pin", plan.add), ("unpin", plan.drop)) if some]
+    moves = [
+        f"{verb} {plural(len(some), plan.unit) if brief else _listed(plan, some)}"
+        for verb, some in (("pin", plan.add), ("unpin", plan.drop))
+        if some
+    ]
     if agent.verdict.current_strategy != "search":
         return f"Switch to tool search and {moves[0]}" if moves else "Switch to tool search, with no pins"
-    text = "; ".join(moves) or "change the pins"
+    text = (" and " if brief else "; ").join(moves) or "change the pins"
     return text[0].upper() + text[1:]
 
 
@@ -135,6 +141,11 @@ def facts(agent: AgentResult) -> str:
 def guidance(agent: AgentResult) -> str:
     said = [f"Vendor guidance: {STRATEGY_WORDS[agent.guidance.strategy]}."]
     said += [reason.text for reason in agent.guidance.reasons]
-    if flip := agent.verdict.flips_at_usd_per_second:
-        said.append(f"The verdict would flip if a second of waiting were worth {usd(flip)}.")
     return " ".join(said)
+
+
+def is_pressing(agent: AgentResult, finding: Finding) -> bool:
+    """A broken setup, unless it has not shown in the last week of the agent's traffic."""
+    last_seen = finding.evidence.get("last_seen")
+    over = isinstance(last_seen, str) and last_seen < f"{agent.last_seen - timedelta(days=7):%Y-%m-%d}"
+    return finding.code in URGENT and not over

@@ -6,7 +6,6 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
@@ -15,14 +14,13 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from toolpin_analysis import display
 from toolpin_analysis.figure import Basis, Figure, weakest
 from toolpin_analysis.reports.advice import advised_outlook
-from toolpin_analysis.reports.drawing import ACCENT, INK, MUTED, PALE, RULE, WIDTH, plot_area, svg
+from toolpin_analysis.reports.drawing import ACCENT, INK, MUTED, PALE, RULE, Point, label_points, plot_area, svg
 from toolpin_analysis.reports.reach import Bar, reach
 from toolpin_analysis.reports.text import shortened
 from toolpin_analysis.result import AgentResult, Outlook
 
 _LINES: dict[Basis, str] = {"measured": "solid", "estimated": "dashed", "assumed": "dotted"}
 _ROW = 31
-Point = tuple[float, float]
 
 
 class Mark(NamedTuple):
@@ -100,31 +98,12 @@ def _curve(points: tuple[tuple[int, Point], ...], marks: tuple[Mark, ...], timin
                 "zorder": 4,
             }
             axes.add_line(Line2D([mark.at[0]], [mark.at[1]], marker=mark.shape, color=mark.color, **style))
-        _label(axes, [*marks, *ends[: len(points)]])
+        label_points(axes, [(mark.label, mark.at, mark.color) for mark in [*marks, *ends[: len(points)]]], places)
 
     said = "; ".join(
         f"{mark.label}: {display.tokens(mark.at[0])} tokens, {display.seconds(mark.at[1])}" for mark in [*marks, *ends]
     )
     return svg(250, f"Search time against context. {said}", draw)
-
-
-def _label(axes: Axes, marks: list[Mark]) -> None:
-    """Writes each label in the first free place near its point. The curve falls to the right, so that side is best."""
-    spots = [axes.transData.transform(mark.at) for mark in marks]
-    taken = [(x - 5, y - 5, x + 5, y + 5) for x, y in spots]
-    for mark, (x, y) in zip(marks, spots, strict=True):
-        width = 6.8 * len(mark.label)
-        offsets = [(dx, dy) for dy in (8, 22, 36, 50) for dx in (7, -width / 2, -width - 7)]
-        for dx, dy in [offsets[0], *([(10, -4)] if y > 60 else []), *offsets[1:], (7, -18)]:
-            box = (x + dx, y + dy - 1, x + dx + width, y + dy + 11)
-            inside = box[0] > axes.bbox.x0 and box[2] < WIDTH and box[3] < axes.bbox.y1 + 8
-            if inside and not any(a < box[2] and box[0] < c and b < box[3] and box[1] < d for a, b, c, d in taken):
-                break
-        taken.append(box)
-        weight = "bold" if mark.color != MUTED else "normal"
-        leader = {"arrowstyle": "-", "color": PALE, "lw": 0.7, "relpos": (0.5, 0)} if dy > 8 else None
-        style: dict[str, Any] = {"color": mark.color, "weight": weight, "arrowprops": leader, "annotation_clip": False}
-        axes.annotate(mark.label, mark.at, (dx + width / 2, dy), textcoords="offset points", ha="center", **style)
 
 
 def history_chart(

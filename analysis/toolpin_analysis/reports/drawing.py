@@ -5,9 +5,11 @@ import re
 import threading
 import warnings
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import matplotlib
+import numpy as np
 from markupsafe import Markup, escape
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
@@ -18,6 +20,7 @@ from toolpin_analysis.display import Unit
 INK, MUTED, RULE, PALE, ACCENT, WARM = "#1c2430", "#5d6877", "#e3e6ea", "#b8c0cb", "#0b7a6b", "#b4541a"
 # Charts are drawn at about a phone's width, in points, so their text stays readable there.
 WIDTH = 360
+Point = tuple[float, float]
 
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
@@ -61,3 +64,30 @@ def plot_area(canvas: Canvas, y_label: str, y_unit: Unit, bottom: float) -> Axes
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: y_unit(value)))
     canvas.text(0, 1 - 12 / height, y_label, color=MUTED)
     return axes
+
+
+def label_points(axes: Axes, labels: list[tuple[str, Point, str]], line: list[Point]) -> None:
+    """Writes each (text, point, colour) as near its point as it can without covering the line or another label."""
+    on_page = axes.transData.transform
+    covered = [on_page([at for _, at, _ in labels])]
+    covered += [np.linspace(on_page(start), on_page(end), 24) for start, end in pairwise(line)]
+    for text, at, color in labels:
+        (x, y), half = on_page(at), 3.4 * len(text)
+        others = np.concatenate(covered) - (x, y)
+        places = [(dx, dy) for dy in (12, 0, -14, 26, 40) for dx in (half + 9, -half - 9, 0)]
+        places = [(dx, dy) for dx, dy in places if axes.bbox.x0 + half < x + dx < WIDTH - half]
+        places = [(dx, dy) for dx, dy in places if axes.bbox.y0 + 6 < y + dy < axes.bbox.y1 + 6]
+        dx, dy = min(places, key=lambda place: (abs(others - place) < (half + 3, 9)).all(axis=1).sum())
+        covered += [np.linspace((x + dx - half, y + dy + edge), (x + dx + half, y + dy + edge), 24) for edge in (-4, 4)]
+        axes.annotate(
+            text,
+            at,
+            (dx, dy),
+            textcoords="offset points",
+            ha="center",
+            va="center",
+            color=color,
+            weight="normal" if color == MUTED else "bold",
+            arrowprops={"arrowstyle": "-", "color": PALE, "lw": 0.7} if dy > 12 else None,
+            annotation_clip=False,
+        )

@@ -10,11 +10,10 @@ from markupsafe import Markup
 from toolpin_analysis import display
 from toolpin_analysis.comparison import STATUS_WORDS
 from toolpin_analysis.figure import Figure
-from toolpin_analysis.findings import URGENT
 from toolpin_analysis.reports import advice, text
 from toolpin_analysis.reports.reach import reach
 from toolpin_analysis.reports.report import Report
-from toolpin_analysis.reports.summary import Summary, day, effects, minute
+from toolpin_analysis.reports.summary import Summary, day, difference, effects, minute
 
 Format = Literal["html", "md", "json"]
 FORMATS: tuple[Format, ...] = get_args(Format)
@@ -72,6 +71,7 @@ def _environment(suffix: str) -> Environment:
         "advice": advice,
         "display": display,
         "day": day,
+        "difference": difference,
         "effects": effects,
         "fenced": text.fenced,
         "marked": marked,
@@ -81,7 +81,6 @@ def _environment(suffix: str) -> Environment:
         "OUTLOOK_COLUMNS": _OUTLOOK_COLUMNS,
         "STATUS_WORDS": STATUS_WORDS,
         "UNITS": _UNITS,
-        "URGENT": URGENT,
     }
     if suffix == "html":
         from toolpin_analysis.reports import charts

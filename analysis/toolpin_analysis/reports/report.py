@@ -55,7 +55,8 @@ def build_report(
         since=result.since,
         until=result.until,
         generated=result.generated,
-        notes=result.notes,
+        # A hint about another command's flag means nothing to the person whom a report reaches.
+        notes=[note for note in result.notes if not (result.agents and "--since" in note)],
         agents=result.agents,
         week=week,
         todo=[Task(agent.agent, agent.team, action(agent), agent.weekly_saving) for agent in to_change(result)],

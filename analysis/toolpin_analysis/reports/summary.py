@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from toolpin_analysis import display
 from toolpin_analysis.figure import Figure, weakest
-from toolpin_analysis.findings import URGENT
-from toolpin_analysis.reports.advice import state
+from toolpin_analysis.reports.advice import is_pressing, state
 from toolpin_analysis.reports.changes import Change
 from toolpin_analysis.reports.report import Report, to_change
 from toolpin_analysis.reports.text import one_line
@@ -23,6 +22,10 @@ class Effect(NamedTuple):
     unit: display.Unit
     words: str
     loss: bool
+
+    @property
+    def noticeable(self) -> bool:
+        return self.size is not None and self.unit(self.size.value) != self.unit(0)
 
 
 class _Side(NamedTuple):
@@ -55,13 +58,13 @@ def effects(*savings: Saving) -> list[Effect]:
         if not known:
             found.append(Effect(None, side.unit, side.neither, False))
             continue
-        total = _added(known)
-        loss = total.value < 0
-        words = side.more if loss else side.less
-        if len(known) < len(savings):
-            words += f", for {len(known)} of {len(savings)} agents"
-        found.append(Effect(total.times(-1) if loss else total, side.unit, words, loss))
+        whose = f", for {len(known)} of {len(savings)} agents" if len(known) < len(savings) else ""
+        found.append(difference(_added(known), side.unit, side.less + whose, side.more + whose))
     return found
+
+
+def difference(saving: Figure, unit: display.Unit, less: str = "less", more: str = "more") -> Effect:
+    return Effect(saving.times(-1), unit, more, True) if saving.value < 0 else Effect(saving, unit, less, False)
 
 
 def _added(figures: list[Figure]) -> Figure:
@@ -91,7 +94,7 @@ class Summary:
 
     @cached_property
     def broken(self) -> list[tuple[AgentResult, Finding]]:
-        return [(agent, found) for agent in self.report.agents for found in agent.findings if found.code in URGENT]
+        return [(agent, found) for agent in self.report.agents for found in agent.findings if is_pressing(agent, found)]
 
     @cached_property
     def verified(self) -> list[AgentResult]:
@@ -115,7 +118,7 @@ class Summary:
                 return f"{display.plural(len(self.broken), 'problem')} to fix"
             undecided = all(state(agent) == "unknown" for agent in self.report.agents)
             return "No verdict yet" if undecided else "Nothing to change this week"
-        who = f"{len(self.todo):,} of {agents:,} agents" if agents > 1 else "One agent"
+        who = f"{len(self.todo):,} of {agents:,} agents" if agents > 1 else "This agent"
         return f"{who} should change {'its' if len(self.todo) == 1 else 'their'} tool setup"
 
     @property
@@ -126,11 +129,13 @@ class Summary:
             (tally["keep"], "is best left as it is", "are best left as they are"),
             (tally["held"], "has advice on hold", "have advice on hold"),
             (tally["unknown"], "has no verdict yet", "have no verdict yet"),
-            (len({agent.agent for agent, _ in self.broken}), "has a problem to fix", "have problems to fix"),
         ]
         parts = [(n, one if n == 1 else many) for n, one, many in groups if n]
         said = [f"{f'{n:,}' if at else display.plural(n, 'agent')} {words}" for at, (n, words) in enumerate(parts)]
-        return f"{display.names(said)}." if said else ""
+        sentences = [f"{display.names(said)}."] if said else []
+        if self.broken and self.todo:
+            sentences.append(f"Also to fix: {display.plural(len(self.broken), 'problem')}.")
+        return " ".join(sentences)
 
     @property
     def period(self) -> str:
@@ -140,4 +145,6 @@ class Summary:
         first = day(min(agent.first_seen for agent in report.agents))
         last = day(max(agent.last_seen for agent in report.agents))
         sessions = display.plural(sum(agent.sessions for agent in report.agents), "session")
-        return f"Based on {sessions} " + (f"on {first}" if first == last else f"from {first} to {last}")
+        return f"Based on {sessions} " + (
+            f"on {first}" if first == last else f"from {first.removesuffix(last[-5:])} to {last}"
+        )

@@ -1,5 +1,6 @@
 """Stored results: the latest in full, and a summary of each agent from earlier ones."""
 
+import time
 from datetime import UTC, datetime
 
 import msgspec
@@ -46,7 +47,7 @@ class History:
 
     def save(self, result: Result) -> None:
         snapshots = {agent.agent: _snapshot(agent, result.analyzed_at) for agent in result.agents}
-        name = result.analyzed_at.astimezone(UTC).isoformat(timespec="microseconds")
+        name = f"{result.analyzed_at.astimezone(UTC).isoformat()} {time.time_ns()}"  # two can end in one second
         self._documents.put("result", "latest", msgspec.json.encode(result))
         self._documents.put("history", name, msgspec.json.encode(snapshots))
         self._documents.delete("history", surplus(self._documents.names("history")))
@@ -56,10 +57,10 @@ class History:
         return AgentHistory(agent, [msgspec.json.decode(f[agent], type=Snapshot) for f in fleets if agent in f])
 
 
-def surplus(times: list[str]) -> set[str]:
-    """Of ISO times in order, those that are neither recent nor the last of a recent day."""
-    last_of_day = {time.partition("T")[0]: time for time in times}
-    return set(times) - {*times[-KEPT_ANALYSES:], *list(last_of_day.values())[-KEPT_DAYS:]}
+def surplus(names: list[str]) -> set[str]:
+    """Of sorted names that start with an ISO time, those that are neither recent nor the last of a recent day."""
+    last_of_day = {name.partition("T")[0]: name for name in names}
+    return set(names) - {*names[-KEPT_ANALYSES:], *list(last_of_day.values())[-KEPT_DAYS:]}
 
 
 def _snapshot(agent: AgentResult, analyzed_at: datetime) -> Snapshot:

@@ -1,6 +1,6 @@
 """The store in a file that this process holds."""
 
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from toolpin.backend.files import new_file
@@ -31,7 +31,8 @@ class LocalBackend:
         from toolpin.pipeline import analyze_store
 
         # Standing advice steadies the next answer to the same question, not to one about another time or goal.
-        previous = None if since or until or optimize else History(self._store.documents).latest()
+        about_now = until > datetime.now(UTC) - timedelta(days=1) if until else not since
+        previous = History(self._store.documents).latest() if about_now and not optimize else None
         return analyze_store(self._store, self._settings.optimizing(optimize), since, until, agent, previous)
 
     def whatif(

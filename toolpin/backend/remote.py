@@ -1,11 +1,11 @@
 """The store behind a running `toolpin serve`."""
 
 import gzip
-import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
+from time import sleep
 from typing import Any, TypeVar
 
 import httpx2
@@ -33,6 +33,10 @@ class _Problem(msgspec.Struct):
     rejected: msgspec.Raw = msgspec.Raw()
 
 
+class _Account(Ingest, kw_only=True):
+    accepted: int  # required here, so that another program's `{}` is not taken for an account
+
+
 @contextmanager
 def connect(url: str, settings: Settings) -> Iterator["RemoteBackend"]:
     try:
@@ -57,7 +61,7 @@ class RemoteBackend:
         total = Ingest(rejected=list(batch.rejected), skipped=batch.skipped, skipped_files=batch.skipped_files)
         headers = {**self._sending, "Content-Type": b"application/json", "Content-Encoding": b"gzip"}
         for body in _bodies(batch):
-            total.add(self._ask(Ingest, "POST", "/v1/records", headers, gzip.compress(body, 1)))
+            total.add(self._ask(_Account, "POST", "/v1/records", headers, gzip.compress(body, 1)))
         return total
 
     def recommend(
@@ -127,7 +131,7 @@ class RemoteBackend:
                 return response
             response.close()
             asked = response.headers.get("retry-after", "")
-            time.sleep(min(max(pause, int(asked) if asked.isdecimal() else 0), _PAUSES[-1]))
+            sleep(min(max(pause, int(asked) if asked.isdecimal() else 0), _PAUSES[-1]))
         return self._client.send(request, stream=True)
 
     def _check(self, response: httpx2.Response) -> None:

@@ -37,12 +37,12 @@ class Access:
         self._app = app
         self._settings = settings
         self._exposed = not _is_loopback(settings.host)
-        self._names = {name.lower() for name in getattr(settings, "allowed_hosts", [])}
+        self._names = {name.lower() for name in settings.allowed_hosts}
         if self._exposed:
             self._names |= {settings.host.lower(), socket.gethostname().lower()}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = self._refusal(scope["path"].rstrip("/"), Headers(scope=scope))
+        refusal = self._refusal(scope["path"].rstrip("/"), Headers(scope=scope)) if "path" in scope else None
         await (refusal or self._app)(scope, receive, send)
 
     def _refusal(self, path: str, headers: Headers) -> Response | None:

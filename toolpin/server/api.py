@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
-from fastapi import APIRouter, HTTPException, Query, Response
-from fastapi.responses import FileResponse
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi.responses import FileResponse, PlainTextResponse
 from pydantic import AfterValidator
 from starlette.background import BackgroundTask
 
@@ -80,6 +80,12 @@ def upkeep_router(service: Service) -> APIRouter:
     async def health() -> dict[str, str]:
         """Needs no token. `degraded` means that the last commit failed."""
         return {"status": "degraded" if service.committer.failing else "ok"}
+
+    @routes.get("/metrics", response_class=PlainTextResponse)
+    def metrics(request: Request) -> Response:
+        """For Prometheus. A scrape runs no analysis."""
+        body, headers = service.scrape(request.headers.get("accept-encoding", ""))
+        return Response(body, headers=headers)
 
     @routes.get("/v1/backup", response_class=FileResponse)
     def backup() -> Response:

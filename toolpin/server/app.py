@@ -1,5 +1,6 @@
 """Putting the routes together."""
 
+import logging
 from importlib.metadata import version
 
 import msgspec
@@ -8,18 +9,20 @@ from fastapi.exceptions import RequestValidationError
 
 from toolpin.backend.history import AgentHistory
 from toolpin.backend.wire import Pruned
+from toolpin.server import pages
 from toolpin.server.access import OPEN_ROUTE, Access
 from toolpin.server.api import results_router, upkeep_router
 from toolpin.server.service import Service
 from toolpin_analysis.result import Result, WhatIf
 from toolpin_collector.errors import UserError
-from toolpin_collector.ingest import routes
+from toolpin_collector.ingest import litellm, otlp, routes
 from toolpin_collector.ingest.answers import SCHEMA_REFERENCE, answer
 from toolpin_collector.ingest.intake import Intake, Receipt
 from toolpin_collector.ingest.limits import Refusal
 from toolpin_collector.ingest.record_bodies import RecordsBody
-from toolpin_collector.store.failures import DATABASE_ERRORS, StoreFailure
+from toolpin_collector.store.failures import DATABASE_ERRORS, StoreFailure, cause_of
 
+_log = logging.getLogger("toolpin")
 _SHAPES = (Receipt, RecordsBody, Result, WhatIf, AgentHistory, Pruned)
 _PASSING_FAILURES = (StoreFailure, *DATABASE_ERRORS, OSError, MemoryError)
 
@@ -27,9 +30,11 @@ _PASSING_FAILURES = (StoreFailure, *DATABASE_ERRORS, OSError, MemoryError)
 def create_app(service: Service) -> FastAPI:
     app = FastAPI(title="toolpin", version=version("toolpin"), redoc_url=None)
     intake = Intake(service.committer, service.settings.read_options())
-    app.include_router(routes.router(intake))
+    for source in (routes, otlp, litellm):
+        app.include_router(source.router(intake))
     app.include_router(results_router(service))
     app.include_router(upkeep_router(service))
+    app.include_router(pages.router(service, service.weekly))
     app.add_middleware(Access, settings=service.settings)
     for kind in (Refusal, UserError, RequestValidationError, *_PASSING_FAILURES):
         app.add_exception_handler(kind, _refuse)
@@ -49,7 +54,8 @@ def _as_refusal(error: Exception) -> Refusal:
         problem = error.errors()[0]
         return Refusal(422, f"Fix the parameter {problem['loc'][-1]}: {problem['msg']}.")
     if isinstance(error, _PASSING_FAILURES):
-        return Refusal(503, "The store cannot be used just now: check the server's disk and memory, and try again.")
+        _log.error("A request was answered with 503. %s: %s", type(error).__name__, cause_of(error))
+        return Refusal(503, "The store cannot be used just now (see the server's log): try again.")
     return Refusal(400, str(error))
 
 

@@ -2,6 +2,8 @@
 
 import logging
 import threading
+import time
+from collections import Counter
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
@@ -10,6 +12,7 @@ from apscheduler.schedulers.background import BackgroundScheduler
 
 from toolpin.backend.history import History
 from toolpin.backend.local import LocalBackend
+from toolpin.server.weekly import WeeklyReports
 from toolpin.settings import Settings
 from toolpin_analysis.evidence import Strategy
 from toolpin_analysis.policy import Preset
@@ -20,9 +23,10 @@ from toolpin_collector.ingest.committer import Committer
 from toolpin_collector.ingest.faults import log_fault
 from toolpin_collector.records import Record
 from toolpin_collector.store import Store
+from toolpin_dashboards.metrics import Health, Metrics
 
 _log = logging.getLogger("toolpin")
-_NEW_AGENT_SECONDS = 30
+_GROWTH_CHECK_SECONDS = 30
 
 
 class Service:
@@ -34,25 +38,34 @@ class Service:
         self.generated = generated
         self.history = History(store.documents)
         self.latest = self.history.latest()
+        self.weekly = WeeklyReports(settings, store.documents, self.recommend)
+        self.metrics = Metrics(settings.max_agents)
         self.committer = Committer(store, settings.max_agents)
-        self.counts = self.committer.counts
         self.scheduler = BackgroundScheduler(timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None})
         self._backend = LocalBackend(store, settings)
         self._analyzing = threading.RLock()
-        self._analyzed_agents: set[str] = set()
+        self._arrived: Counter[str] = Counter()  # requests by agent, since the last analysis began
+        self._analysis_seconds: float | None = None
+        self._analysis_failures = 0
+        self.on_stored(self.metrics.observe)
+        self.on_stored(lambda records: self._arrived.update(record.agent for record in records))
+        if self.latest:
+            self.metrics.show(self.latest)
 
-    @property
-    def analyzed_at(self) -> datetime | None:
-        return None if self.latest is None else self.latest.analyzed_at
-
-    @property
-    def queue_depth(self) -> int:
-        """Records that are read and not yet committed."""
-        return self.committer.queued_records
-
-    @property
-    def store_bytes(self) -> int:
-        return self.store.size()
+    def scrape(self, accept_encoding: str) -> tuple[bytes, dict[str, str]]:
+        if self.weekly.last_made:
+            self.metrics.report_made(self.weekly.last_made)
+        health = Health(
+            accepted=self.committer.counts.accepted,
+            duplicates=self.committer.counts.duplicates,
+            rejected=self.committer.counts.rejected,
+            queue_depth=self.committer.queued_batches,
+            store_bytes=self.store.size(),
+            analysis_interval_seconds=self.settings.analysis_minutes * 60,
+            analysis_seconds=self._analysis_seconds,
+            analysis_failures=self._analysis_failures,
+        )
+        return self.metrics.scrape(health, accept_encoding)
 
     def on_stored(self, listener: Callable[[list[Record]], None]) -> None:
         """`listener` gets the first sighting of each request after its commit. It holds up ingest, so must be quick."""
@@ -64,9 +77,16 @@ class Service:
     def analyze(self) -> Result:
         """Analyses the standing window, and keeps the result."""
         with self._analyzing:
-            self._analyzed_agents = self.committer.agents.copy()
-            self.latest = result = self.recommend()
-            self.history.save(result)
+            self._arrived = Counter()
+            began = time.monotonic()
+            try:
+                self.latest = result = self.recommend()
+                self.metrics.show(result)
+                self.history.save(result)
+            except Exception:
+                self._analysis_failures += 1
+                raise
+            self._analysis_seconds = time.monotonic() - began
             return result
 
     def recommend(
@@ -94,7 +114,8 @@ class Service:
 
     def start(self) -> None:
         self._repeat("analysing", self.analyze, timedelta(minutes=self.settings.analysis_minutes))
-        self._repeat("analysing", self._analyze_new_agents, timedelta(seconds=_NEW_AGENT_SECONDS), at_once=False)
+        self._repeat("analysing", self._analyze_if_grown, timedelta(seconds=_GROWTH_CHECK_SECONDS), at_once=False)
+        self._repeat("making the weekly report", self.weekly.tick, timedelta(minutes=1))
         if days := self.settings.retention_days:
             self._repeat("pruning", lambda: self._keep_only(days), timedelta(hours=6))
         self.scheduler.start()
@@ -104,9 +125,10 @@ class Service:
             self.scheduler.shutdown()
         self.committer.close()
 
-    def _analyze_new_agents(self) -> None:
-        """Someone who has just connected an agent should not wait for the schedule to see it."""
-        if self.committer.agents - self._analyzed_agents:
+    def _analyze_if_grown(self) -> None:
+        """Someone who has just connected an agent or imported its logs should not have to wait for the schedule."""
+        analyzed = {agent.agent: agent.requests for agent in self.latest.agents} if self.latest else {}
+        if any(count > analyzed.get(agent, 0) for agent, count in dict(self._arrived).items()):
             self.analyze()
 
     def _keep_only(self, days: int) -> None:

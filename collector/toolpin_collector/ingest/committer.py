@@ -21,12 +21,11 @@ _log = logging.getLogger("toolpin")
 
 @dataclass
 class Counts:
-    """Since the process started. The first three count records; `refused` counts whole requests."""
+    """Since the process started. A body that cannot be read at all counts as one rejection."""
 
     accepted: int = 0
     duplicates: int = 0
     rejected: int = 0
-    refused: int = 0
 
 
 class _Job(NamedTuple):
@@ -38,9 +37,10 @@ class Committer:
     def __init__(self, store: Store, max_agents: int) -> None:
         self.counts = Counts()
         self.listeners: list[Callable[[list[Record]], None]] = []  # called on this thread with new requests
+        self.queued_batches = 0
         self.queued_records = 0
         self.failing = False
-        self.agents = set(store.reader.agents())
+        self._agents = set(store.reader.agents())
         self._store = store
         self._max_agents = max_agents
         self._waiting: list[_Job] = []
@@ -59,14 +59,19 @@ class Committer:
             if self.queued_records >= limits.MAX_QUEUED_RECORDS:
                 raise overloaded(f"{limits.MAX_QUEUED_RECORDS:,} records waiting to be stored")
             self._admit_agents(batch)
+            self.queued_batches += 1
             self.queued_records += len(batch.records)
             self._waiting.append(job)
             self._changed.notify()
         return job.outcome
 
+    def count_rejections(self, number: int) -> None:
+        with self._changed:
+            self.counts.rejected += number
+
     def recount_agents(self) -> None:
         """Frees the places of agents whose traffic was pruned."""
-        self.agents = set(self._store.reader.agents())
+        self._agents = set(self._store.reader.agents())
 
     def close(self) -> None:
         """Stores what is waiting first."""
@@ -78,8 +83,8 @@ class Committer:
     def _admit_agents(self, batch: Batch) -> None:
         admitted = []
         for record in batch.records:
-            if record.agent in self.agents or len(self.agents) < self._max_agents:
-                self.agents.add(record.agent)
+            if record.agent in self._agents or len(self._agents) < self._max_agents:
+                self._agents.add(record.agent)
                 admitted.append(record)
             else:
                 reason = f"a new agent would pass the limit of {self._max_agents:,} agents (the setting max_agents)"
@@ -130,13 +135,14 @@ class Committer:
 
     def _release(self, job: _Job) -> Future[Written]:
         with self._changed:
+            self.queued_batches -= 1
             self.queued_records -= len(job.batch.records)
         return job.outcome
 
     def _count(self, written: Written) -> None:
         self.counts.accepted += written.ingest.accepted
         self.counts.duplicates += written.ingest.duplicates
-        self.counts.rejected += len(written.ingest.rejected)
+        self.count_rejections(len(written.ingest.rejected))
         for listener in self.listeners:
             try:
                 listener(written.new_requests)

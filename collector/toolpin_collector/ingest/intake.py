@@ -12,7 +12,7 @@ from toolpin_collector.errors import UserError
 from toolpin_collector.ingest.bodies import Uploads, inflate
 from toolpin_collector.ingest.committer import Committer
 from toolpin_collector.ingest.faults import log_fault
-from toolpin_collector.ingest.limits import Refusal
+from toolpin_collector.ingest.limits import RETRY_AFTER_SECONDS, Refusal
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.store.writing import Written
 
@@ -41,8 +41,9 @@ class Intake:
             async with self._uploads.body_of(request) as body:
                 commit = await asyncio.wrap_future(self._readers.submit(self._read_and_submit, body, read))
                 written = await asyncio.wrap_future(commit)
-        except Refusal:
-            self.committer.counts.refused += 1
+        except Refusal as refusal:
+            if refusal.status not in RETRY_AFTER_SECONDS:
+                self.committer.count_rejections(1)
             raise
         digests = [key[1:] for key in sorted(written.missing_catalogs) if key.startswith(_EXPORTER_PREFIX)]
         return Receipt(**msgspec.structs.asdict(written.ingest), unknown_catalogs=digests)

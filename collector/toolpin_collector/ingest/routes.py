@@ -4,11 +4,10 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from toolpin_collector.batch import Batch
 from toolpin_collector.ingest.answers import answer, json_of
 from toolpin_collector.ingest.intake import Intake, Receipt
 from toolpin_collector.ingest.record_bodies import RecordsBody, read_records
-from toolpin_collector.readers.options import ReadOptions
+from toolpin_collector.readers.exchange import read_body
 
 RESPONSES: dict[int | str, dict[str, Any]] = {
     200: {"description": "Committed, apart from what `rejected` lists.", **json_of(Receipt)},
@@ -42,7 +41,7 @@ def router(intake: Intake) -> APIRouter:
     @routes.post("/v1/exchanges", openapi_extra={"requestBody": {"required": True, "content": _EXCHANGES}})
     async def send_exchanges(request: Request) -> Response:
         """Stores an exchange log: one object, an array or JSON Lines, plain or gzip."""
-        return answer_receipt(await intake.receive(request, _read_exchanges))
+        return answer_receipt(await intake.receive(request, read_body))
 
     @routes.post("/v1/records", openapi_extra={"requestBody": {"required": True, **json_of(RecordsBody)}})
     async def send_records(request: Request) -> Response:
@@ -58,9 +57,3 @@ def answer_receipt(receipt: Receipt) -> Response:
     first = receipt.rejected[0]
     receipt.detail = f"No request was stored. At {first.where}: {first.reason}"
     return answer(receipt, 400)
-
-
-def _read_exchanges(body: bytes, options: ReadOptions) -> Batch:
-    from toolpin_collector.readers.exchange import read_body
-
-    return read_body(body, options)

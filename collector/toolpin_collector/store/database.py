@@ -6,10 +6,11 @@ from types import TracebackType
 from typing import Self
 
 from alembic.util import CommandError
-from sqlalchemy import URL, create_engine
+from sqlalchemy import URL, Connection, create_engine
 from sqlalchemy.pool import QueuePool
 
 from toolpin_collector.errors import UserError
+from toolpin_collector.store.arrow import fetch
 from toolpin_collector.store.backup import copy_database
 from toolpin_collector.store.documents import Documents
 from toolpin_collector.store.failures import DATABASE_ERRORS, cause_of
@@ -32,7 +33,11 @@ class Store:
         )
         try:
             with self.engine.begin() as connection:
+                _check_kind(connection, path)
                 upgrade(connection)
+        except UserError:
+            self.close()
+            raise
         except (*DATABASE_ERRORS, CommandError) as error:
             self.close()
             raise UserError(_why_not_opened(path, error)) from error
@@ -59,6 +64,14 @@ class Store:
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
         self.close()
+
+
+def _check_kind(connection: Connection, path: Path) -> None:
+    """Given a JSON, CSV or Parquet file, DuckDB opens a view of it in memory, where all writes would be lost."""
+    query = "SELECT table_name FROM information_schema.tables WHERE table_catalog = current_database()"
+    tables = fetch(connection, query)["table_name"].to_pylist()
+    if tables and "alembic_version" not in tables:
+        raise UserError(f"{path} holds other data and is not a toolpin store: name another file with --db.")
 
 
 def _why_not_opened(path: Path, error: Exception) -> str:

@@ -1,0 +1,87 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import toolpin.pipeline
+from tests.support.load import exporter_line, lines
+from tests.support.server import wait_for
+
+
+def send(client, numbers):
+    client.post("/v1/exchanges", content=exporter_line(numbers[0], with_tools=True) + b"\n" + lines(numbers))
+
+
+def requests(response):
+    return {agent["agent"]: agent["requests"] for agent in response.raise_for_status().json()["agents"]}
+
+
+def test_recommendations_are_the_last_analysis_unless_a_fresh_one_is_asked_for(client):
+    assert requests(client.get("/v1/recommendations")) == {}
+    send(client, range(12))
+    assert requests(client.get("/v1/recommendations")) == {}
+    assert requests(client.get("/v1/recommendations?fresh=true")) == {"generated-0": 8, "generated-1": 4}
+    analysed = client.post("/v1/analyses").json()
+    assert client.get("/v1/recommendations").json() == analysed and "ingest" not in analysed
+    assert requests(client.get("/v1/recommendations?agent=generated-1")) == {"generated-1": 4}
+    assert requests(client.get("/v1/recommendations?since=2099-01-01")) == {}
+
+
+def test_each_agent_has_a_history(client):
+    for count in (3, 8):
+        send(client, range(count))
+        client.post("/v1/analyses")
+    history = client.get("/v1/history?agent=generated-0").json()["history"]
+    assert [snapshot["requests"] for snapshot in history] == [3, 8]
+    assert client.get("/v1/history?agent=absent").status_code == 404
+
+
+def test_the_demos_results_say_that_they_are_generated(open_client):
+    client = open_client(generated=True)
+    assert client.post("/v1/analyses").json()["generated"] is True
+    assert client.get("/v1/recommendations?fresh=true").json()["generated"] is True
+
+
+def test_a_wrong_parameter_is_named(client):
+    response = client.get("/v1/recommendations?since=yesterday")
+    assert response.status_code == 422 and "since" in response.json()["detail"]
+    assert client.get("/v1/whatif?agent=absent").status_code == 400
+
+
+def test_ingest_goes_on_during_an_analysis(client, monkeypatch):
+    begun, may_end = threading.Event(), threading.Event()
+    analyze_store = toolpin.pipeline.analyze_store
+
+    def held_in_mid_read(store, *arguments):
+        for _ in store.reader.traffic():
+            begun.set()
+            assert may_end.wait(120)
+        return analyze_store(store, *arguments)
+
+    send(client, range(4))
+    monkeypatch.setattr(toolpin.pipeline, "analyze_store", held_in_mid_read)
+    with ThreadPoolExecutor() as pool:
+        analysis = pool.submit(client.post, "/v1/analyses")
+        assert begun.wait(120)
+        receipt = client.post("/v1/exchanges", content=lines(range(4, 8))).json()
+        assert receipt["accepted"] == 4 and not analysis.done()
+        may_end.set()
+        assert requests(analysis.result()) == {"generated-0": 8}
+
+
+def assert_results_follow_traffic(client, counts):
+    for count in counts:
+        send(client, range(count))
+        wait_for(lambda count=count: requests(client.get("/v1/recommendations")) == {"generated-0": count})
+
+
+def test_analyses_run_on_a_schedule(open_client):
+    client = open_client(analysis_minutes=0.005)
+    client.service.start()
+    assert_results_follow_traffic(client, (7, 8))
+
+
+def test_a_new_or_doubled_agent_does_not_wait_for_the_schedule(open_client, monkeypatch):
+    monkeypatch.setattr("toolpin.server.service._GROWTH_CHECK_SECONDS", 0.1)
+    client = open_client(analysis_minutes=600)
+    client.service.start()
+    wait_for(lambda: client.service.latest)
+    assert_results_follow_traffic(client, (3, 8))

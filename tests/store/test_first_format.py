@@ -1,0 +1,59 @@
+"""A store made by revision 0001 must open whole in every later toolpin. The SQL here is that format: never edit it."""
+
+import zlib
+from pathlib import Path
+
+from alembic import command
+from alembic.config import Config
+from sqlalchemy import create_engine
+
+import toolpin_migrations
+from tests.support.stored import batch_of, record
+from toolpin_collector.rows import ROW_SCHEMA
+from toolpin_collector.store import Store
+
+ID_OF_MSG_1 = 8350732807946332780
+ROW = {
+    **{"id": ID_OF_MSG_1, "request_id": 2, "session": 3, "session_key": 4, "previous": 5, "trace": 6, "span": 7},
+    **{"parent_span": 8, "digest": 9, "imported": 20.0, "agent": "support", "source": "exchange", "kind": "request"},
+    **{"host": "api", "provider": "anthropic", "platform": "bedrock", "api": "messages", "model": "claude-opus-5"},
+    **{"start": 10.0, "latency": 2.5, "ttft": 0.5, "naming": 2, "step": 1, "status": 200, "uncached": 11},
+    **{"cache_read": 12, "cache_write": 13, "cache_write_long": 1, "output": 14, "first_pass": 15},
+    **{"deferred_count": 1, "definition_tokens": 16, "error": "other", "error_tool": "refund"},
+    **{"cache_scope": "prefix", "catalog": "c1", "supplied": "c1", "inherits": False},
+    **{"loaded": ["refund"], "gaps": ["defer_flag"]},
+    "calls": [{"name": "refund", "id": 17, "server": "shop", "failed": True}],
+    "searches": [{"server_side": True, "id": 18, "found": ["refund"], "query": "q", "seconds": 1.5, "beside": False}],
+    "outcomes": [{"id": 17, "name": "refund", "server": "shop", "failed": True, "found": ["refund"], "query": "q"}],
+}
+CATALOG = '{"id":"c1","entries":[{"name":"refund","server":"shop","definition":"d1","deferred":true}]}'
+DEFINITION = '{"id":"d1","name":"refund","description":"Refunds an order.","parameters":"{}"}'
+
+
+def make_first_format(path):
+    engine = create_engine(f"duckdb:///{path}")
+    with engine.begin() as connection:
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(Path(toolpin_migrations.__file__).parent))
+        command.upgrade(config, "0001")
+        execute = connection.connection.driver_connection.execute
+        execute(f"INSERT INTO records ({', '.join(ROW)}) VALUES ({', '.join('?' * len(ROW))})", list(ROW.values()))
+        execute("INSERT INTO catalogs VALUES ('c1', ?, 20)", [CATALOG])
+        execute("INSERT INTO definitions VALUES ('d1', ?, 20)", [DEFINITION])
+        execute("INSERT INTO listings VALUES ('shop', 'c1', 20)")
+        execute("INSERT INTO documents VALUES ('report', 'week', 20, ?)", [zlib.compress(b"kept")])
+    engine.dispose()
+
+
+def test_a_store_of_the_first_format_opens_whole(tmp_path):
+    make_first_format(tmp_path / "old.duckdb")
+    with Store(tmp_path / "old.duckdb") as store:
+        (traffic,) = store.reader.traffic()
+        assert set(traffic.rows.column_names) == set(ROW_SCHEMA.names)
+        assert traffic.rows.select(list(ROW)).to_pylist() == [ROW]
+        assert traffic.catalogs["c1"].entries[0].deferred is True
+        assert traffic.definitions["d1"].description == "Refunds an order."
+        assert traffic.listings["shop"].id == "c1"
+        assert store.documents.get("report", "week").body == b"kept"
+        ingest = store.writer.write(batch_of(record("msg_1"), record("msg_2")))
+        assert (ingest.accepted, ingest.duplicates) == (1, 1)

@@ -1,0 +1,120 @@
+"""`toolpin catalog`, against real MCP servers."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.support.spans import listening, logs
+from tests.support.spans import event as log_event
+from toolpin_collector.errors import UserError
+from toolpin_collector.mcp_catalog.config import read_configs
+from toolpin_collector.mcp_catalog.listing import list_tools
+
+SERVER = str(Path(__file__).with_name("mcp_server.py"))
+STDIO = {"command": sys.executable, "args": [SERVER, "stdio"]}
+
+
+def toolpin(folder, *arguments, answer=""):
+    command = [sys.executable, "-m", "toolpin", *arguments]
+    env = os.environ | {"TEST_PREFIX": "jira"}
+    return subprocess.run(command, cwd=folder, env=env, input=answer, capture_output=True, text=True, timeout=300)
+
+
+def config(folder, **servers):
+    (folder / "mcp.json").write_text(json.dumps({"mcpServers": servers}))
+    return folder / "mcp.json"
+
+
+def marking(path, then="pass"):
+    code = f"import os, time; open({str(path)!r}, 'w').write(str(os.getpid())); {then}"
+    return {"command": sys.executable, "args": ["-c", code]}
+
+
+def test_listed_tools_are_sized_and_define_the_names_in_a_log(tmp_path):
+    config(tmp_path, jira=STDIO | {"env": {"PREFIX": "${TEST_PREFIX}", "TOKEN": "SECRET"}}, gone={"command": "./gone"})
+    done = toolpin(tmp_path, "catalog", "mcp.json", "--json", "--timeout", "120", answer="y\n")
+    (server,) = json.loads(done.stdout)["servers"]
+    assert [each["name"] for each in server["tools"]] == [f"jira_{number}" for number in (4, 3, 2, 1, 0)]
+    assert server["tokens"] == sum(each["tokens"] for each in server["tools"]) > 500
+    assert (done.returncode, done.stderr.count("Warning"), f"{SERVER} stdio" in done.stderr) == (0, 1, True)
+    assert "SECRET" not in done.stdout + done.stderr
+
+    used = {"session.id": "s", "tool_name": "mcp__jira__jira_1", "model": "claude-opus-5"}
+    events = logs(*(log_event(n, used, f"claude_code.{name}") for n, name in enumerate(("api_request", "tool_result"))))
+    toolpin(tmp_path, "import", "-", answer=json.dumps(events))
+    (agent,) = json.loads(toolpin(tmp_path, "recommend", "--json", "--since", "2020-01-01").stdout)["agents"]
+    assert {each["name"]: each["calls"] for each in agent["tools"]} == {
+        f"mcp__jira__jira_{n}": n == 1 for n in range(5)
+    }
+    assert "definitions" not in {gap["code"] for gap in agent["gaps"]}
+
+
+@pytest.mark.parametrize("answer", ["", "n\n"])
+def test_nothing_starts_without_a_yes(tmp_path, answer):
+    config(tmp_path, one=marking(tmp_path / "started"))
+    done = toolpin(tmp_path, "catalog", "mcp.json", answer=answer)
+    assert (done.returncode, [path.name for path in tmp_path.iterdir()]) == (1, ["mcp.json"])
+    assert "one: start" in done.stderr
+
+
+def test_a_server_that_hangs_costs_one_warning_and_is_stopped(tmp_path):
+    with listening([sys.executable, SERVER, "http"]) as url:
+        web = {"type": "http", "url": f"{url}/mcp", "headers": {"Authorization": "Bearer SECRET"}}
+        config(tmp_path, stuck=marking(tmp_path / "pid", "time.sleep(600)"), web=web)
+        done = toolpin(tmp_path, "catalog", "mcp.json", "--yes", "--timeout", "8")
+    (warning,) = [line for line in done.stderr.splitlines() if line.startswith(("Warning", "Traceback"))]
+    assert warning.startswith("Warning: skipped stuck: no answer within 8 s")
+    assert (done.returncode, "Stored 5 tools of 1 server" in done.stdout) == (0, True)
+    assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
+
+
+def test_codex_and_copilot_settings_and_each_way_to_fail(tmp_path, monkeypatch):
+    monkeypatch.setenv("TEST_TOKEN", "SECRET")
+    with listening([sys.executable, SERVER, "http"]) as url, listening([sys.executable, SERVER, "sse"]) as older:
+        (tmp_path / "config.toml").write_text(
+            f'[mcp_servers.codex]\nurl = "{url}/mcp"\nbearer_token_env_var = "TEST_TOKEN"\ndisabled_tools = ["tool_0"]\n'
+            '[mcp_servers.off]\ncommand = "off"\nenabled = false\n'
+        )
+        token = {"Authorization": "Bearer $TEST_TOKEN"}
+        copilot = config(
+            tmp_path,
+            copilot={"type": "http", "url": f"{url}/mcp", "headers": token, "tools": ["tool_3"]},
+            older={"type": "sse", "url": f"{older}/sse", "headers": token, "tools": ["*"]},
+            locked={"url": f"{url}/mcp?key=SECRET"},
+            unset={"url": f"{url}/mcp", "headers": {"Authorization": "${TEST_UNSET}"}},
+            loop={"command": sys.executable, "args": [SERVER, "loop"]},
+            crash={"command": sys.executable, "args": ["-c", "print('SECRET')"]},
+        )
+        servers = read_configs([tmp_path / "config.toml", copilot]).servers
+        results = list_tools(servers, 120)
+    assert servers["locked"].action == f"connect to {url}"
+    assert {name: found if isinstance(found, str) else len(found) for name, found in results.items()} == {
+        "codex": 4,
+        "copilot": 1,
+        "older": 1,
+        "locked": "it answered 401 (put a token in its headers: toolpin cannot sign in with OAuth)",
+        "unset": "the environment variable TEST_UNSET is not set",
+        "loop": "its pages of tools go round in a circle",
+        "crash": "it stopped or gave no tool list (run its command by hand to see why)",
+    }
+
+
+def test_claude_codes_servers_for_this_project_are_read(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    projects = {str(Path.cwd()): {"mcpServers": {"here": STDIO}}, "/other": {"mcpServers": {"there": STDIO}}}
+    (tmp_path / "claude.json").write_text(
+        json.dumps({"mcpServers": {"user": STDIO, "bad": {"args": 1}}, "projects": projects})
+    )
+    found = read_configs([tmp_path / "claude.json"])
+    assert (list(found.servers), list(found.problems)) == (["user", "here"], ["bad"])
+
+
+def test_a_broken_config_names_the_line(tmp_path):
+    (tmp_path / "mcp.json").write_text('{"mcpServers":\n {"a": }}')
+    with pytest.raises(UserError, match="line 2"):
+        read_configs([tmp_path / "mcp.json"])

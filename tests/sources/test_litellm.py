@@ -1,0 +1,72 @@
+"""Reading LiteLLM's logging payloads."""
+
+import base64
+import json
+
+import pytest
+
+from tests.support.litellm_payloads import payload
+from tests.support.server import Server
+from tests.support.spans import linked, marker_places, offered, read, summary
+from toolpin_collector.readers.options import NamingRule
+
+
+def test_tokens_times_calls_and_searches():
+    batch = read(payload())
+    (record,), evidence = batch.records, linked(batch)
+    assert (record.uncached, record.cache_read, record.cache_write, record.output) == (100, 600, 300, 50)
+    assert (record.latency, record.ttft, record.api) == (3, 1, "messages")
+    assert summary(evidence).items() >= {"calls": {"a": 1}, "searches": 1, "found": ["a"]}.items()
+    assert offered(evidence) == {"tool_search_tool_bm25": False, "a": True}
+    assert "SECRET" not in repr(batch)
+
+
+def test_redacted_requests_share_a_session_only_when_the_caller_names_one():
+    redacted = [payload(number, "redacted-by-litellm") for number in range(3)]
+    assert not linked(read(*redacted)).session_known.any()
+    assert linked(read(*(each | {"trace_id": "named"} for each in redacted))).session_known.tolist() == [True]
+
+
+def test_a_wrapped_response_id_is_unwrapped():
+    wrapped = (
+        "resp_" + base64.b64encode(b"litellm:custom_llm_provider:openai;model_id:None;response_id:resp_7").decode()
+    )
+    (record,) = read(payload(call_type="aresponses", response={"id": wrapped, "object": "response"})).records
+    assert (record.id, record.request_id) == ("resp_7", wrapped)
+
+
+def test_a_failure_keeps_only_its_kind():
+    failure = {"error_code": "400", "error_message": "All tools cannot be deferred. SECRET"}
+    batch = read(payload(status="failure", response={}, prompt_tokens=0, error_information=failure))
+    assert [(each.status, each.error, each.uncached) for each in batch.records] == [(400, "all_deferred", None)]
+    assert "SECRET" not in repr(batch)
+
+
+def test_embeddings_and_answers_from_litellms_cache_are_skipped():
+    batch = read(payload(cache_hit=True), payload(call_type="aembedding", messages=[[1, 2]]))
+    assert (batch.records, batch.skipped) == ([], 2)
+
+
+@pytest.mark.parametrize(
+    ("changes", "rules", "agent"),
+    [
+        ({}, (), "default"),
+        ({}, (NamingRule("key_alias", "*-laptop", "laptops"),), "laptops"),
+        ({}, (NamingRule("tag", "team:pay", "payments"),), "payments"),
+        ({"request_tags": ["agent:triage"]}, (), "triage"),
+    ],
+)
+def test_naming(changes, rules, agent):
+    assert read(payload(**changes), naming=rules).records[0].agent == agent
+
+
+def test_the_route_takes_each_format_and_rejects_a_bad_item_alone(tmp_path):
+    with Server(tmp_path) as server:
+        array = server.post("/v1/litellm", json=[payload(1), payload(2, startTime="SECRET")]).json()
+        lines = server.post("/v1/litellm", content="\n".join(json.dumps(payload(n)) for n in (1, 2))).json()
+        single = server.post("/v1/litellm", json=payload(3)).json()
+        assert [(each["accepted"], each["duplicates"]) for each in (array, lines, single)] == [(1, 0), (1, 1), (1, 0)]
+        assert [each["where"] for each in array["rejected"]] == ["item 2"]
+        assert server.post("/v1/litellm", json={"model": "x"}).status_code == 400
+        assert "SECRET" not in str(array)
+        assert not marker_places(server, "SECRET")

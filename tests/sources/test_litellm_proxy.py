@@ -1,0 +1,75 @@
+"""The real SDKs through a real LiteLLM proxy, which is too heavy for the default environment: see docs/sources.md."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+import toolpin_exporter
+from tests.support.provider_mock import ProviderMock, Turn
+from tests.support.sdk_agents import AGENTS, MARKER
+from tests.support.server import Server, wait_for
+from tests.support.spans import counts_at, counts_of, listening, marker_places
+
+LITELLM = os.environ.get("TEST_LITELLM")
+pytestmark = pytest.mark.skipif(not LITELLM, reason="needs TEST_LITELLM, the path of the litellm program")
+KEY = f"sk-{MARKER}-master-key-0123456789"
+OFFLINE = dict.fromkeys(
+    ("LITELLM_LOCAL_MODEL_COST_MAP", "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "LITELLM_LOCAL_BLOG_POSTS"), "True"
+)
+CACHED = {"input_tokens": 70, "cache_read_input_tokens": 900, "cache_creation_input_tokens": 30, "output_tokens": 9}
+
+
+@pytest.fixture(scope="module")
+def stack(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("litellm")
+    with ProviderMock() as provider, Server(folder / "toolpin", ingest_token="i") as server:
+        routes = {"anthropic/claude-sonnet-4-6": provider.url, "openai/gpt-5.4": f"{provider.url}/v1"}
+        callback = {"endpoint": f"{server.url}/v1/litellm", "headers": {"Authorization": "Bearer i"}, "max_retries": 5}
+        config = {
+            "model_list": [
+                {
+                    "model_name": model.partition("/")[2],
+                    "litellm_params": {"model": model, "api_base": url, "api_key": MARKER},
+                }
+                for model, url in routes.items()
+            ],
+            "general_settings": {"master_key": KEY},
+            "litellm_settings": {"callbacks": ["toolpin"]},
+            "callback_settings": {"toolpin": {"callback_type": "generic_api", **callback}},
+        }
+        (folder / "config.yaml").write_text(json.dumps(config))
+        command = [Path(LITELLM).absolute(), "--config", "config.yaml", "--host", "127.0.0.1", "--port"]
+        env = os.environ | OFFLINE | {"LITELLM_TELEMETRY": "False", "HF_HUB_OFFLINE": "1"}
+        with listening(command, cwd=folder, env=env) as proxy:
+            yield provider, server, proxy
+
+
+def requests_at(server, name):
+    agents = server.get("/v1/recommendations", params={"agent": name, "fresh": True}).json()["agents"]
+    return sum(agent["requests"] for agent in agents)
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("agent", AGENTS)
+def test_litellm_and_the_exporter_agree_and_count_once(stack, tmp_path, agent, stream):
+    (provider, server, proxy), name, exported = stack, f"{agent}-{stream}", tmp_path / "exported.jsonl"
+    sdk, loop, options, script = AGENTS[agent]
+    address = {"base_url": proxy if sdk == "anthropic" else f"{proxy}/v1", "api_key": KEY}
+    client = getattr(provider, sdk)(**address, default_headers={"x-litellm-tags": f"agent:{name}"})
+    client = toolpin_exporter.instrument(client, name, file=exported)
+    provider.exchanges.clear()
+    for number in range(2):
+        *turns, last = script(number)
+        provider.script(*turns, Turn(last.text, searches=last.searches, usage=CACHED if sdk == "anthropic" else None))
+        loop(client, number, stream=stream, **options)
+    assert toolpin_exporter.flush(120)
+    wait_for(lambda: requests_at(server, name) >= 6)
+    on_the_wire = counts_of(provider.exchanges)
+    assert counts_at(server, name) == on_the_wire
+    assert counts_of(map(json.loads, exported.read_text().splitlines())) == on_the_wire
+    receipt = server.post("/v1/exchanges", content=exported.read_bytes()).json()
+    assert (receipt["accepted"], receipt["duplicates"]) == (0, 6)
+    assert counts_at(server, name) == on_the_wire
+    assert not marker_places(server, MARKER)

@@ -16,6 +16,7 @@ import uuid
 from datetime import UTC, datetime
 from pathlib import Path
 
+from toolpin.pipeline import write_batches
 from toolpin_collector.readers.files import read_paths
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.store import Store
@@ -79,10 +80,9 @@ def parse_all(lines):
 
 def time_import(logs, database):
     with Store(database) as store:
-        accepted = []
-        batches = read_paths([str(logs)], ReadOptions())
-        times = timed(lambda: accepted.extend(store.writer.write(batch).accepted for batch in batches))
-    return times, sum(accepted)
+        accounts, batches = [], read_paths([str(logs)], ReadOptions())
+        times = timed(lambda: accounts.append(write_batches(store.writer.write, batches)))
+    return times, accounts[0].accepted
 
 
 def main():

@@ -104,12 +104,9 @@ class _File:
         prefix = f"{shown(self._path)}:"
         while not self._log.given_up and (read := file.read(CHUNK_BYTES) + file.readline(MAX_DOCUMENT_BYTES)):
             chunk = _finished_part(read)
-            for where, document in split_lines([chunk], prefix, self._lines):
-                self._log.read(document, where, run.batch)
+            yield from run.read_documents(self._log, split_lines([chunk], prefix, self._lines))
             self._offset, self._lines = self._offset + len(chunk), self._lines + chunk.count(b"\n")
             self._tail = (self._tail + chunk[-_TAIL_BYTES:])[-_TAIL_BYTES:]
-            if run.is_full:
-                yield run.take()
             if len(chunk) < len(read):
                 break
         self._log.flush(run.batch)

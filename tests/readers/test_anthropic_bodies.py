@@ -71,6 +71,14 @@ def test_only_results_after_the_last_assistant_turn_are_outcomes():
     ]
 
 
+def test_the_query_of_a_custom_search_is_kept_when_it_finds_nothing():
+    calls = [use("lookup", "t2", query="a"), use("find_tools", "t3", query="b"), use("web_search", "t4", query="c")]
+    history = [user(), assistant(use("lookup", "t1")), user(result("t1", references("x")))]
+    history += [assistant(*calls), user(*(result(call["id"]) for call in calls))]
+    record, _ = read_one(messages(history=history), keep_queries=True)
+    assert [outcome.query for outcome in record.outcomes] == ["a", "b", None]
+
+
 def test_a_toolsets_own_configs_win_over_its_default():
     configs = {"search": {"defer_loading": False}, "drop": {"enabled": False}, "list": {"defer_loading": None}}
     toolset = {"type": "mcp_toolset", "mcp_server_name": "crm", "default_config": {"defer_loading": True}}

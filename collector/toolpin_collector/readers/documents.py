@@ -4,6 +4,7 @@ import codecs
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from io import BytesIO
 from itertools import chain, islice
 
 import msgspec
@@ -12,13 +13,13 @@ from toolpin_collector.batch import Batch
 from toolpin_collector.readers.format import BAD_INPUT, Unreadable, reason_for
 from toolpin_collector.readers.values import LENIENT_JSON
 
-CHUNK_BYTES = 2**20
+CHUNK_BYTES = 2**17  # small enough to stay in the processor's cache
 MAX_DOCUMENT_BYTES = 256 * 2**20
 Located = tuple[str, bytes]
+Read = Callable[[bytes, str, Batch], object]
 
 _ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
 _MAX_ITEMS_AT_ONCE, _MAX_ON_ONE_LINE = 10**6, 1000
-_BLANK_LINES = re.compile(rb"(?:[ \t\r]*+\n)++")
 _OPENING = re.compile(rb"\s*(?:(?P<array>\[\s*[{\]])|(?P<object>\{))")
 _BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
 _INDENT = re.compile(r"[ \t]*\Z")
@@ -62,17 +63,16 @@ def split_lines(chunks: Iterable[bytes], prefix: str, lines_before: int = 0) -> 
     begun: list[bytes] = []
     try:
         for chunk in chunks:
-            start = 0
-            while (end := chunk.find(b"\n", start)) >= 0:
-                line, start, number = chunk[start:end], end + 1, number + 1
-                if begun:
-                    line, begun, size = b"".join([*begun, line]), [], 0
-                if line and not line.isspace():
+            lines = BytesIO(chunk).readlines()
+            unfinished = b"" if chunk.endswith(b"\n") or not lines else lines.pop()
+            if lines:
+                lines[0], begun, size = b"".join([*begun, lines[0]]), [], 0
+            for line in lines:
+                number += 1
+                if not line.isspace():
                     yield f"{prefix}{number}", line
-                elif blank := _BLANK_LINES.match(chunk, start):
-                    start, number = blank.end(), number + blank[0].count(b"\n")
-            begun.append(chunk[start:])
-            if (size := size + len(begun[-1])) > MAX_DOCUMENT_BYTES:
+            begun.append(unfinished)
+            if (size := size + len(unfinished)) > MAX_DOCUMENT_BYTES:
                 raise Interrupted(_TOO_LARGE)
     except Interrupted as error:
         error.line = number + 1
@@ -153,19 +153,19 @@ class _Text:
         return bool(added)
 
 
-def read_or_reject(read: Callable[[bytes, str, Batch], object], document: bytes, where: str, batch: Batch) -> None:
+def read_or_reject(read: Read, document: bytes, where: str, batch: Batch) -> None:
     try:
         read(document, where, batch)
     except BAD_INPUT as error:
-        # Joining files leaves a byte order mark before a document, or two documents on one line.
-        found = split_values([document] if _may_hold_documents(document, error) else [], "")
-        parts = [part for _, part in islice(found, _MAX_ON_ONE_LINE)]
-        if 0 < len(parts) < _MAX_ON_ONE_LINE and parts != [document] and all(part.startswith(b"{") for part in parts):
-            for part in parts:
-                read_or_reject(read, part, where, batch)
-        else:
-            batch.reject(where, reason_for(error))
+        reject_or_split(error, read, document, where, batch)
 
 
-def _may_hold_documents(document: bytes, error: BaseException) -> bool:
-    return document.startswith((codecs.BOM_UTF8, b"[")) or getattr(error, "msg", None) == "Extra data"
+def reject_or_split(error: BaseException, read: Read, document: bytes, where: str, batch: Batch) -> None:
+    """Joining files leaves a byte order mark before a document, or several documents on one line."""
+    joined = document.startswith((codecs.BOM_UTF8, b"[")) or getattr(error, "msg", None) == "Extra data"
+    parts = [part for _, part in islice(split_values([document], ""), _MAX_ON_ONE_LINE)] if joined else []
+    if 0 < len(parts) < _MAX_ON_ONE_LINE and parts != [document] and all(part.startswith(b"{") for part in parts):
+        for part in parts:
+            read_or_reject(read, part, where, batch)
+    else:
+        batch.reject(where, reason_for(error))

@@ -12,7 +12,7 @@ from typing import NamedTuple, cast
 from toolpin_collector.batch import Batch
 from toolpin_collector.errors import UserError
 from toolpin_collector.readers.compression import read_chunks
-from toolpin_collector.readers.documents import MAX_DOCUMENT_BYTES, Interrupted, read_or_reject, split
+from toolpin_collector.readers.documents import MAX_DOCUMENT_BYTES, Interrupted, Located, read_or_reject, split
 from toolpin_collector.readers.format import BATCH_SIZE, Format
 from toolpin_collector.readers.log import Log
 from toolpin_collector.readers.options import ReadOptions
@@ -104,6 +104,8 @@ class Run:
         self.logs += log.recognised
         self._done += source.size
         self._report(0)
+        if len(self.batch.records) >= BATCH_SIZE:
+            yield self.take()
         return self.logs > logs_before or self.faulted
 
     def _read_open(self, chunks: Iterator[bytes], log: Log, name: str, path: Path | None) -> Iterator[Batch]:
@@ -111,13 +113,10 @@ class Run:
         if binary := recognise_binary(head):
             self._read_binary(binary, chain([head], chunks), name, path)
         elif b"{" in head:
-            for where, document in split(chain([head], chunks), f"{name}:"):
-                log.read(document, where, self.batch)
-                if log.given_up:
-                    return
-                if self.is_full:
-                    yield self.take()
-        if self.is_full:
+            yield from self.read_documents(log, split(chain([head], chunks), f"{name}:"))
+
+    def read_documents(self, log: Log, documents: Iterator[Located]) -> Iterator[Batch]:
+        while log.fill(documents, self.batch):
             yield self.take()
 
     def _read_binary(self, found: Format, chunks: Iterator[bytes], name: str, path: Path | None) -> None:
@@ -130,10 +129,6 @@ class Run:
         read_or_reject(reader.read, bytes(content), name, self.batch)
         reader.flush(self.batch)
         self.logs += 1
-
-    @property
-    def is_full(self) -> bool:
-        return len(self.batch.records) + len(self.batch.rejected) >= BATCH_SIZE
 
     def take(self) -> Batch:
         full, self.batch = self.batch, Batch()

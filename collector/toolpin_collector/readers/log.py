@@ -1,10 +1,11 @@
 """One file's documents, read in whichever format they turn out to have."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from toolpin_collector.batch import Batch
-from toolpin_collector.readers.documents import Located, read_or_reject
-from toolpin_collector.readers.format import BAD_INPUT, Format, Reader, UnknownKind, Unreadable
+from toolpin_collector.readers.documents import Located, read_or_reject, reject_or_split
+from toolpin_collector.readers.format import BAD_INPUT, BATCH_SIZE, Format, Reader, UnknownKind, Unreadable, reason_for
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.registry import recognise
 from toolpin_collector.readers.values import parse
@@ -25,11 +26,21 @@ class Log:
     def recognised(self) -> bool:
         return self._reader is not None
 
-    def read(self, document: bytes, where: str, batch: Batch) -> None:
-        if self._reader:
-            read_or_reject(self._read, document, where, batch)
-        elif not self.given_up:
-            self._probe(document, where, batch)
+    def fill(self, documents: Iterator[Located], batch: Batch) -> bool:
+        """Reads until the batch is full, which gives true, or until there is nothing more to read."""
+        for where, document in documents:
+            if self._reader:
+                try:
+                    self._reader.read(document, where, batch)
+                except (UnknownKind, *BAD_INPUT) as error:
+                    self._recover(error, document, where, batch)
+            elif self.given_up:
+                break
+            else:
+                self._probe(document, where, batch)
+            if len(batch.records) + len(batch.rejected) >= BATCH_SIZE:
+                return True
+        return False
 
     def flush(self, batch: Batch) -> None:
         if self._reader:
@@ -40,13 +51,16 @@ class Log:
         read_or_reject(lambda part, *_: self._open_for(parse(part), batch), document, where, Batch())
         if self._reader:
             for place, earlier in self._unplaced:
-                self.read(earlier, place, batch)
+                self._read(earlier, place, batch)
         elif len(self._unplaced) < _PROBE_DOCUMENTS and sum(len(held) for _, held in self._unplaced) < _PROBE_BYTES:
             return
         self._unplaced, self.given_up = [], not self._reader
 
     def _open_for(self, document: object, batch: Batch) -> bool:
-        found = recognise(document) if isinstance(document, dict) else None
+        try:
+            found = recognise(document) if isinstance(document, dict) else None
+        except BAD_INPUT:
+            return False
         if found is None or found is self._format:
             return False
         self.flush(batch)
@@ -54,14 +68,17 @@ class Log:
         return True
 
     def _read(self, document: bytes, where: str, batch: Batch) -> None:
-        assert self._reader
+        self.fill(iter([(where, document)]), batch)
+
+    def _recover(self, error: BaseException, document: bytes, where: str, batch: Batch) -> None:
         try:
-            self._reader.read(document, where, batch)
-        except (UnknownKind, *BAD_INPUT) as error:
             parsed = parse(document)
-            if self._open_for(parsed, batch):  # logs of several formats were joined
-                self._read(document, where, batch)
-            elif not isinstance(parsed, dict):
-                raise Unreadable("this is not a JSON object") from None
-            elif not isinstance(error, UnknownKind):
-                raise
+        except BAD_INPUT as fault:
+            reject_or_split(fault, self._read, document, where, batch)
+            return
+        if self._open_for(parsed, batch):  # logs of several formats were joined
+            self._read(document, where, batch)
+        elif not isinstance(parsed, dict):
+            reject_or_split(Unreadable("this is not a JSON object"), self._read, document, where, batch)
+        elif not isinstance(error, UnknownKind):
+            batch.reject(where, reason_for(error))

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from toolpin_collector.batch import Batch
 from toolpin_collector.readers.format import Json, Unreadable
 from toolpin_collector.readers.values import encode, parse_raw
-from toolpin_collector.records import MAX_TOOLS, Catalog, Definition, Entry, PinUnit
+from toolpin_collector.records import MAX_DEFERRED_TOOLS, MAX_TOOLS, Catalog, Definition, Entry, PinUnit
 
 _SCHEMA_KEYS = ("input_schema", "parameters", "inputSchema", "format")
 _VERSION = re.compile(r"(_use)?(_toolset|_preview)?(_\d{4}_?\d\d_?\d\d)?$")
@@ -33,6 +33,8 @@ class ToolList(NamedTuple):
         unique = {tool.entry.name: tool for tool in tools}.values()
         if len(unique) > MAX_TOOLS:
             raise Unreadable(f"a tool list has {len(unique):,} tools, and the limit is {MAX_TOOLS:,}")
+        if (deferred := sum(bool(tool.entry.deferred) for tool in unique)) > MAX_DEFERRED_TOOLS:
+            raise Unreadable(f"a tool list defers {deferred:,} tools, and the limit is {MAX_DEFERRED_TOOLS:,}")
         checked = Batch()
         catalog = Catalog.of([tool.entry for tool in unique], partial)
         checked.add_catalog(catalog, [tool.definition for tool in unique if tool.definition])

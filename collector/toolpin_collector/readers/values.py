@@ -48,19 +48,24 @@ def _dump(value: object) -> bytes:
 
 def instant(value: str | float | None) -> float | None:
     """Epoch seconds, from ISO 8601 (UTC if it has no zone) or from epoch seconds or milliseconds."""
-    if value is None or value == "":
-        return None
     if not isinstance(value, str):
-        return value / 1000 if value >= _FIRST_MILLISECOND else float(value)
-    if value[4:9].isdigit() and len(value) > 8 and value.replace(".", "", 1).isdecimal():
-        return instant(float(value))
+        return None if value is None else value / 1000 if value >= _FIRST_MILLISECOND else float(value)
     try:
-        moment = datetime.fromisoformat(value.strip().upper())
+        if value[4:5] != "-":
+            return _unusual_instant(value.strip())
+        moment = datetime.fromisoformat(value)
     except ValueError:
         raise Unreadable(
             "a time is neither ISO 8601 (2026-12-01T09:00:00Z) nor epoch seconds or milliseconds"
         ) from None
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+def _unusual_instant(text: str) -> float | None:
+    """An epoch in quotes, or ISO 8601 without its dashes."""
+    if not text:
+        return None
+    return instant(float(text) if text[:9].isdecimal() and len(text) > 8 else datetime.fromisoformat(text).isoformat())
 
 
 def split_mcp_name(name: str) -> tuple[str, str] | None:

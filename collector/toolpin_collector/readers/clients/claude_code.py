@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from toolpin_collector.batch import Batch
-from toolpin_collector.readers.clients.claude_code_lines import Line, Message
+from toolpin_collector.readers.clients.claude_code_lines import USAGE, Line, Message
 from toolpin_collector.readers.clients.claude_code_thread import ClaudeThread
 from toolpin_collector.readers.clients.claude_code_tools import listed_at_start
 from toolpin_collector.readers.clients.project import Agent, agent_for
@@ -19,7 +19,6 @@ from toolpin_collector.readers.wire.usage import read_usage
 from toolpin_collector.records import content_id
 
 _LINE = msgspec.json.Decoder(Line, strict=False)
-_USAGE = msgspec.json.Decoder(Usage | None, strict=False)
 _USED = frozenset({"assistant", "user", "attachment", "system", "result"})
 _SESSIONLESS = ("summary", "file-history-snapshot")
 
@@ -120,7 +119,7 @@ def _type_beside(path: Path | None) -> str | None:
 
 def _add_totals(session: _Session, line: Line, where: str, batch: Batch) -> None:
     """A `result` line closes one prompt. Its `usage` is the main agent's, and its `modelUsage` is everyone's."""
-    main, usage = session.main, _USAGE.decode(line.usage or b"null")
+    main, usage = session.main, USAGE.decode(line.usage or b"null")
     models, main.models = list(main.models), {}
     if not (usage and usage.output_tokens and models and main.record):
         return

@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from msgspec import Raw, Struct, field
+from msgspec import Raw, Struct, field, json
 
 from toolpin_collector.readers.wire.shapes import Usage
 
 _ABSENT = Raw()
+USAGE = json.Decoder(Usage | None, strict=False)
 
 
 class Block(Struct, gc=False):
@@ -25,7 +26,7 @@ class Message(Struct, gc=False):
     id: str | None = None
     content: list[Block] | str | None = None
     stop_reason: str | None = None
-    usage: Usage | None = None
+    usage: Raw = _ABSENT  # each line of a response repeats it
 
     @property
     def blocks(self) -> list[Block]:

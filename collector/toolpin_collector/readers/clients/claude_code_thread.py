@@ -1,7 +1,9 @@
 """One Claude Code conversation: its responses, their results and their times."""
 
+from msgspec import Raw
+
 from toolpin_collector.batch import Batch
-from toolpin_collector.readers.clients.claude_code_lines import Block, Line, Message
+from toolpin_collector.readers.clients.claude_code_lines import USAGE, Block, Line, Message
 from toolpin_collector.readers.clients.claude_code_tools import SEARCH_TOOL, TranscriptTools, found_definitions
 from toolpin_collector.readers.clients.project import Agent
 from toolpin_collector.readers.clients.thread import Thread, client_call
@@ -21,6 +23,7 @@ class ClaudeThread(Thread):
         self._streamed, self._keep_queries = streamed, keep_queries
         self._tools = TranscriptTools()
         self._steps = 0
+        self._usage: Raw | None = None
         self._timed = False  # the held response's start is exact
         self._answered = 0.0  # when the last line of a response was logged
         self.last_time: float | None = None
@@ -37,13 +40,8 @@ class ClaudeThread(Thread):
         record = self.record
         if record is None or record.id != response_id:
             record = self._begin_response(response_id, line, message.model, time, where, batch)
-        if message.usage:
-            output = record.output
-            read_usage(record, message.usage)
-            if self._streamed and not message.stop_reason:
-                record.output = None  # a placeholder; the `result` line has the total
-            if output is not None and output > (record.output or 0):
-                record.output = output
+        if message.usage != self._usage or self._streamed:
+            self._read_usage(record, message)
         for block in message.blocks:
             if block.name and block.type in ("tool_use", "server_tool_use"):
                 self._read_call(block, block.name)
@@ -90,12 +88,22 @@ class ClaudeThread(Thread):
     ) -> Record:
         record = self.new_record(response_id, model, api="messages", cache_scope="conversation")
         record.request_id = line.request_id or line.stream_request_id or None
+        self._usage = None
         record.provider, record.platform = "anthropic", _PLATFORMS.get(response_id[:9])
         record.start, self._timed, self.ready = self.ready or time, self.ready is not None, None
         if self._streamed:
             record.step, self._steps = self._steps, self._steps + 1
             self.models[model or ""] = None
         return self.begin(record, where, batch)
+
+    def _read_usage(self, record: Record, message: Message) -> None:
+        self._usage, output = message.usage, record.output
+        if usage := USAGE.decode(message.usage or b"null"):
+            read_usage(record, usage)
+        if self._streamed and not message.stop_reason:
+            record.output = None  # a placeholder; the `result` line has the total
+        if output is not None and output > (record.output or 0):
+            record.output = output
 
     def _read_call(self, block: Block, name: str) -> None:
         if name == SEARCH_TOOL:

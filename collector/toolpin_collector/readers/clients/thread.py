@@ -61,7 +61,10 @@ class Thread:
         )
 
     def begin(self, record: Record, where: str, batch: Batch) -> Record:
-        self.flush(batch)
+        if self._stored:
+            self.flush(batch)
+        elif self.record and self.worth_storing:
+            add_or_reject(self.record, self._where, batch)
         self.record, self._where, self._stored = record, where, b""
         self.calls, self.searches = {}, {}
         if self.catalog:

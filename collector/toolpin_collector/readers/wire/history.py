@@ -10,6 +10,7 @@ from toolpin_collector.readers.wire.reply import anthropic_call
 from toolpin_collector.readers.wire.shapes import Item, Request
 from toolpin_collector.records import Outcome
 
+_USUAL_SEARCH_TOOLS = ("ToolSearch", "tool_search", "tool_search_tool", "search_tools", "find_tools")
 _RESULTS = frozenset({"tool_result", "tool_search_tool_result"})
 _BLOCK_CALLS = frozenset({"tool_use", "server_tool_use", "mcp_tool_use"})
 _ITEM_CALLS = frozenset({"function_call", "custom_tool_call", "tool_search_call"})
@@ -46,18 +47,29 @@ def read_history(history: list[Item], context: Context, keep_queries: bool) -> l
                 context.carry(block)
     calls = {block.id: block for block in history[fresh - 1].blocks if block.type == "tool_use"} if fresh else {}
     blocks = [block for item in history[fresh:] for block in item.blocks or (item,)]
-    return [outcome for block in blocks if (outcome := _outcome(block, calls, context, keep_queries))]
+    outcomes = [outcome for block in blocks if (outcome := _outcome(block, calls, context))]
+    if keep_queries and outcomes:
+        searching = _search_tools(history)
+        for outcome in outcomes:
+            if outcome.name in searching:
+                outcome.query = query_in(parse_raw(calls[outcome.id].input))
+    return outcomes
 
 
-def _outcome(block: Item, calls: dict[str | None, Item], context: Context, keep_queries: bool) -> Outcome | None:
+def _search_tools(history: list[Item]) -> set[str | None]:
+    """A custom search that finds nothing looks like any call, so its tool is known by other results or by name."""
+    blocks = [block for message in history for block in message.blocks]
+    answered = {block.tool_use_id for block in blocks if block.type == "tool_result" and references(block)}
+    return {*_USUAL_SEARCH_TOOLS, *(block.name for block in blocks if block.name and block.id in answered)}
+
+
+def _outcome(block: Item, calls: dict[str | None, Item], context: Context) -> Outcome | None:
     """OpenAI's plain results give none: they never say whether the call failed."""
     if block.type == "tool_result":
         failed = None if block.status == "running" else bool(block.is_error) or block.status == "failed"
         outcome = Outcome(block.tool_use_id or None, failed=failed, found=references(block) or None)
         if call := calls.get(block.tool_use_id):
             outcome.name = anthropic_call(call).name
-            if outcome.found and keep_queries:
-                outcome.query = query_in(parse_raw(call.input))
         return outcome
     if block.type == "tool_search_output":
         return Outcome(block.call_id or None, found=context.search_output(block))

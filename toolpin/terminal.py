@@ -12,7 +12,7 @@ from rich.text import Text
 
 from toolpin_analysis import display
 from toolpin_analysis.figure import Figure
-from toolpin_analysis.result import AgentResult, Outlook, Result, WhatIf
+from toolpin_analysis.result import AgentResult, Outlook, Result, Saving, WhatIf
 from toolpin_collector.batch import Ingest
 
 _MOST_REJECTIONS, _MOST_FINDINGS, _MOST_DETAILED = 10, 5, 12
@@ -36,7 +36,7 @@ def print_result(result: Result) -> None:
     console = _console()
     for agent in result.agents:
         style = "bold yellow" if agent.verdict.change else "bold"
-        console.print(_text(f"{agent.agent}: ", style) + _text(agent.verdict.summary))
+        console.print(_text(f"{agent.agent}: ", style) + _text(agent.verdict.summary), soft_wrap=True)
     if result.generated:
         console.print(_text("All of this traffic is generated.", "italic"))
     detailed = [a for a in result.agents if a.verdict.strategy != "unknown" or len(result.agents) <= 3]
@@ -128,12 +128,7 @@ def _notes(agent: AgentResult) -> dict[str, list[str]]:
         "Most used": [", ".join(f"{name} ({calls[name]:,})" for name in agent.most_used) or "No calls seen."],
         "Searches": [f"{seen}. One takes {display.figure(search.seconds, display.seconds)}, {basis}."],
         "Best servers": [display.names(verdict.servers)] if verdict.servers else [],
-        "A week saves": [
-            f"{display.figure(weekly.cost_usd, display.usd)}, {display.figure(weekly.search_seconds, display.hours)} of "
-            f"waiting and {display.figure(weekly.context_tokens, display.tokens)} definition tokens (a minus is a loss)."
-        ]
-        if weekly
-        else [],
+        "In a week": [_weekly(weekly)] if weekly else [],
         "Why": [reason.text for reason in verdict.reasons],
         "Guidance": [" ".join([guidance, *(reason.text for reason in agent.guidance.reasons)])],
         "On hold": [f"Until {verdict.hold.until}. {verdict.hold.reason or ''}"] if verdict.hold else [],
@@ -141,6 +136,21 @@ def _notes(agent: AgentResult) -> dict[str, list[str]]:
         "Findings": findings,
         "Missing": [f"{gap.text} {gap.weakens} {gap.remedy}" for gap in agent.gaps],
     }
+
+
+def _weekly(saving: Saving) -> str:
+    def change(saved: Figure | None, unit: display.Unit, of: str) -> list[str]:
+        if saved is None or unit(abs(saved.value)) == unit(0):
+            return []
+        size, direction = (saved, "less") if saved.value > 0 else (saved.times(-1), "more")
+        return [f"{display.figure(size, unit)} {direction} {of}"]
+
+    parts = [
+        *change(saving.cost_usd, display.usd, "billed"),
+        *change(saving.search_seconds, display.hours, "waiting"),
+        *change(saving.context_tokens, display.tokens, "in definition tokens"),
+    ]
+    return f"{display.names(parts)}."
 
 
 def _pins(agent: AgentResult) -> Table:

@@ -13,7 +13,7 @@ from toolpin_analysis.models import search_prerequisite
 from toolpin_analysis.plans import Plan, Plans
 from toolpin_analysis.policy import Policy
 from toolpin_analysis.prices import Prices
-from toolpin_analysis.replay import Doubts, Replay, Run
+from toolpin_analysis.replay import CENTRAL, Doubts, Replay, Run
 from toolpin_analysis.result import Outlook, Saving
 from toolpin_analysis.sizes import measure_sizes
 from toolpin_analysis.timing import time_searches
@@ -114,7 +114,7 @@ class Assessment:
             return None
         seconds = self.timing.mean
 
-        def values(doubts: Doubts | None = None, each: float = seconds.value) -> Floats:
+        def values(doubts: Doubts = CENTRAL, each: float = seconds.value) -> Floats:
             return measure([self.replay.run(plan, doubts) for plan in plans], each)[sessions]
 
         value = float(values().mean())

@@ -39,7 +39,7 @@ def decide(assessment: Assessment, previous: AgentResult | None) -> Decision:
     if change is None and current and current.pins and _allowed(assessment, current):
         applicable = current
         pinned = pinned if by_server else current
-    saving = change and assessment.saving(change)
+    saving = assessment.saving(change) if change else None
     return Decision(pinned, applicable, by_server, search.curve(), obstacle, change, saving)
 
 

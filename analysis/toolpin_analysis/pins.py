@@ -11,15 +11,17 @@ from itertools import combinations
 import numpy as np
 
 from toolpin_analysis.assessment import Assessment
-from toolpin_analysis.evidence import Floats, Ints
+from toolpin_analysis.evidence import Flags, Floats, Ints
 from toolpin_analysis.plans import Plan
 from toolpin_analysis.replay.worth import Worth, pin_worth
 
 CURVE_PINS = 20
 _EXHAUSTIVE_CANDIDATES, _EXHAUSTIVE_PINS = 20, 5
 _MOST_CANDIDATES = 60  # a set of candidates is a bit mask
-_CLOSE = 0.02  # of the best set's gain: the summary cannot be trusted to tell sets this close apart
-_MOST_FINALISTS, _MOST_FINALISTS_NEAR_A_THRESHOLD = 8, 150
+# The fewest and most sets to replay. In between, a set is replayed while it could win if the summary were wrong about
+# it by a few times as much as about the others.
+_FINALISTS, _FINALISTS_NEAR_A_THRESHOLD = (4, 24), (40, 150)
+_CAUTION = 3
 
 Unit = tuple[int, ...]  # tools that can only be pinned together
 
@@ -37,7 +39,7 @@ class PinSearch:
         self._room = max(policy.max_pins - len(self._forced), 0)
         base = Plan.pinning(tool for unit in self._forced for tool in unit)
         worth = pin_worth(assessment.replay, base, assessment.judged, policy, assessment.timing.mean.value)
-        self._base, self._units = base, _leading(free, worth)
+        self._base, self._units = base, _leading(free, worth, assessment.reach > 0)
         self._summary = _Summary(self._units, worth)
         self._sets = _small_sets(min(len(self._units), _EXHAUSTIVE_CANDIDATES))
         self._gains = self._summary.gains(self._sets)
@@ -46,17 +48,21 @@ class PinSearch:
     def best(self) -> Plan:
         """The best set of at most `max_pins`. A tie goes to the smaller, so every pin pays for itself."""
         fits = np.bitwise_count(self._sets) <= self._room
-        sets, gains = self._sets[fits], self._gains[fits]
-        order = np.argsort(-gains, kind="stable")
+        sets = np.append(self._sets[fits], np.array(self._path[_EXHAUSTIVE_PINS + 1 : self._room + 1], np.int64))
+        gains = np.append(self._gains[fits], self._summary.gains(sets[fits.sum() :])) / self._assessment.judged.sum()
         # Crossing the cache minimum or a price tier changes rates, which the summary takes as fixed.
-        if self._assessment.replay.rates_differ(self._base, self._plan(int(np.bitwise_or.reduce(sets)))):
-            finalists = sets[order[:_MOST_FINALISTS_NEAR_A_THRESHOLD]].tolist()
-        else:
-            close = order[gains[order] >= gains.max() - _CLOSE * self._summary.reach]
-            finalists = sets[close[:_MOST_FINALISTS]].tolist()
-        finalists += self._path[_EXHAUSTIVE_PINS + 1 : self._room + 1]
-        plans = [self._plan(mask) for mask in finalists]
-        return min(plans, key=lambda plan: (round(self._assessment.score(plan), 12), len(plan.pins), sorted(plan.pins)))
+        shifting = self._assessment.replay.rates_differ(self._base, self._plan(int(np.bitwise_or.reduce(sets))))
+        fewest, most = _FINALISTS_NEAR_A_THRESHOLD if shifting else _FINALISTS
+        scores: dict[Plan, float] = {}
+        errors: list[float] = []
+        for index in np.argsort(-gains, kind="stable")[:most]:
+            hope = min(errors) - _CAUTION * np.ptp(errors) - gains[index] if errors else -np.inf
+            if len(scores) >= fewest and hope > min(scores.values()):
+                break
+            plan = self._plan(int(sets[index]))
+            scores[plan] = self._assessment.score(plan)
+            errors.append(scores[plan] + gains[index])
+        return min(scores, key=lambda plan: (round(scores[plan], 12), len(plan.pins), sorted(plan.pins)))
 
     def curve(self) -> list[Plan]:
         """The best set of each size, as far as there are tools that a pin could help."""
@@ -102,10 +108,9 @@ class _Summary:
         self._per_unit = np.array([[worth.upkeep[list(u)].sum(), worth.tokens[list(u)].sum()] for u in units]).reshape(
             -1, 2
         )
-        self.reach = float(np.abs(self._per_need[:, 0]).sum())
 
     def gains(self, sets: Ints) -> Floats:
-        within = (np.bitwise_count(self._masks) <= np.bitwise_count(sets).max()) & (
+        within = (np.bitwise_count(self._masks) <= np.bitwise_count(sets).max(initial=0)) & (
             self._masks & ~np.bitwise_or.reduce(sets) == 0
         )
         masks, per_need = self._masks[within], self._per_need[within]
@@ -117,11 +122,14 @@ class _Summary:
         return np.concatenate(gains)
 
 
-def _leading(units: Sequence[Unit], worth: Worth) -> list[Unit]:
-    """Units that some search was needed for, the most promising first. A need's gain is shared among its tools."""
+def _leading(units: Sequence[Unit], worth: Worth, called: Flags) -> list[Unit]:
+    """Called units that a search is about, the most promising first. A need's gain is shared among its tools."""
     sharing = np.bincount(worth.need, minlength=len(worth.gain))
-    share = np.bincount(worth.tool, worth.gain[worth.need] / sharing[worth.need], len(worth.upkeep)) - worth.upkeep
-    needed = set(worth.tool.tolist())
+    share = (
+        np.bincount(worth.tool, np.maximum(worth.gain[worth.need], 0) / sharing[worth.need], len(worth.upkeep))
+        - worth.upkeep
+    )
+    needed = set(worth.tool[called[worth.tool]].tolist())
     candidates = [unit for unit in units if not needed.isdisjoint(unit)]
     return sorted(candidates, key=lambda unit: (-round(float(share[list(unit)].sum()), 12), unit))[:_MOST_CANDIDATES]
 

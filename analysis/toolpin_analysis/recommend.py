@@ -65,7 +65,7 @@ def _advice(assessment: Assessment, decision: Decision, window: Window) -> Agent
     guidance = vendor_guidance(assessment)
     verdict = state_verdict(assessment, decision, guidance, _moment(window.end).date())
     weekly = _weekly(evidence, decision.saving, window)
-    gain = weekly and weekly.score
+    gain = weekly.score if weekly else None
     return AgentResult(
         agent=evidence.agent,
         team=policy.team,

@@ -33,7 +33,9 @@ class Sizes:
     def basis(self, tools: Flags) -> Basis:
         """That of the tools that make up most of the total."""
         share = {
-            basis: float(self.tokens[tools & np.equal(self.bases, basis)].sum()) for basis in set(self.bases) if basis
+            basis: float(self.tokens[tools & (np.array(self.bases) == basis)].sum())
+            for basis in set(self.bases)
+            if basis
         }
         return weakest("measured", *(basis for basis, tokens in share.items() if tokens > 0.2 * sum(share.values())))
 

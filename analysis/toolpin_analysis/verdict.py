@@ -80,6 +80,8 @@ def _server_names(assessment: Assessment, plan: Plan) -> list[str]:
 
 
 def _what_is_pinned(assessment: Assessment, plan: Plan) -> str:
+    if not plan.pins:
+        return "nothing"
     tools = assessment.evidence.tools
     singles = pin_names(assessment, Plan.pinning(tool for tool in plan.pins if tools[tool].unit != "server"))
     return display.names([*singles, *(f"the {server} server" for server in _server_names(assessment, plan))], limit=6)
@@ -92,9 +94,10 @@ def _summary(assessment: Assessment, decision: Decision) -> str:
         return f"No verdict yet: {why[0].lower()}{why[1:]}"
     if change is None or decision.saving is None:
         if not current.search:
-            return f"Keep loading every tool{f': tool search needs {assessment.prerequisite}' if assessment.prerequisite else ''}."
-        return f"Keep tool search as it is, with {_what_is_pinned(assessment, current) if current.pins else 'nothing'} pinned."
-    pins = _what_is_pinned(assessment, change) if change.pins else "nothing"
+            needs = f": tool search needs {assessment.prerequisite}" if assessment.prerequisite else ""
+            return f"Keep loading every tool{needs}."
+        return f"Keep tool search as it is, with {_what_is_pinned(assessment, current)} pinned."
+    pins = _what_is_pinned(assessment, change)
     if not change.search:
         action = "Turn tool search off and load every tool"
     else:
@@ -111,7 +114,7 @@ def _main_reason(assessment: Assessment, decision: Decision) -> Reason:
         return Reason("settings", "The pins in use do not follow must_pin and never_pin.")
     others = [plan for plan in (LOAD_ALL, decision.applicable) if plan != assessment.current] or [LOAD_ALL]
     runner_up = min(others, key=assessment.score)
-    name = f"search and {_what_is_pinned(assessment, runner_up) if runner_up.pins else 'nothing'} pinned"
+    name = f"search and {_what_is_pinned(assessment, runner_up)} pinned"
     outcome = f"With {name if runner_up.search else 'every tool loaded'}, {effect(assessment, runner_up)}."
     saving = assessment.saving(runner_up)
     if assessment.prerequisite:

@@ -45,7 +45,8 @@ def _merge(copies: list[Row], flagged: set[str]) -> Row:
     # One source's uncached count may include what another splits out, so the parts come from a single copy.
     fullest = max(copies, key=lambda c: (sum(c[p] is not None for p in _PROMPT_PARTS), _prompt(c)))
     merged |= {part: fullest[part] for part in _PROMPT_PARTS}
-    merged["output"] = max((c["output"] for c in copies if c["output"] is not None), default=None)
+    for field in ("output", "latency"):  # both grow while a response is still being logged
+        merged[field] = max((c[field] for c in copies if c[field] is not None), default=None)
     merged["imported"] = min(c["imported"] for c in copies)
     merged["inherits"] = any(c["inherits"] for c in copies)
     merged["host"] = next((c["host"] for c in copies if c["host"] != "api"), "api")

@@ -42,7 +42,7 @@ def arrange(rows: pa.Table) -> Timeline:
     # Times order a session only when every request has one.
     undated = np.bincount(session[is_request], np.isnan(start[is_request]), sessions + 1) > 0
     step = np.fmax(columns.floats(rows["step"]), _chain_depth(rows))
-    prompt = sum(np.nan_to_num(columns.floats(rows[part])) for part in ("uncached", "cache_read", "cache_write"))
+    prompt = np.nansum([columns.floats(rows[part]) for part in ("uncached", "cache_read", "cache_write")], axis=0)
     clock = np.nan_to_num(start)
     order = np.lexsort((row_id, prompt, clock, step, np.where(undated[session], 0, clock), session, ~is_request))
     order = order[session[order] >= 0]

@@ -114,7 +114,7 @@ class _Builder:
         if strategy == "load_all" and not can_search and flag_lost:
             strategy = "unknown"
         listed = [entries.get(index) for index in stated]
-        definitions = tuple(entry and entry.definition for entry in listed)
+        definitions = tuple(entry.definition if entry else None for entry in listed)
         marked = np.array([bool(entry and entry.cache_marker) for entry in listed], dtype=np.bool_)
         return Setup(tools, np.nan_to_num(deferred), definitions, marked, can_search, strategy, catalog.partial)
 

@@ -63,8 +63,9 @@ def _mentioned(rows: pa.Table) -> dict[str, str | None]:
 def _undeclared(name: str, server: str | None, host: str, toolsets: Mapping[str | None, Tool]) -> Tool:
     server = server or max((s for s in toolsets if s and name.startswith(s)), key=len, default=None)
     if server is None:
-        built_in = host != "api"
-        return Tool(name, "builtin" if built_in else "function", "none" if built_in else "tool", *[None] * 4, False)
+        if host == "api":
+            return Tool(name, "function", "tool", None, None, None, None, offered=False)
+        return Tool(name, "builtin", "none", None, None, None, None, offered=False)
     unit = toolsets[server].unit if server in toolsets else "tool" if host == "api" else "server"
     after = name.partition(server)[2]
     member = after[2:] if after.startswith("__") else after[1:] or name

@@ -1,5 +1,5 @@
 """Re-runs sessions under another plan, changing only what the plan changes."""
 
-from toolpin_analysis.replay.run import Doubts, Replay, Run
+from toolpin_analysis.replay.run import CENTRAL, Doubts, Replay, Run
 
-__all__ = ["Doubts", "Replay", "Run"]
+__all__ = ["CENTRAL", "Doubts", "Replay", "Run"]

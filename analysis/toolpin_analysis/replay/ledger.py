@@ -1,18 +1,14 @@
-"""How each request was billed, and so how a token added to it or taken from it would be."""
+"""How each request was billed, pass by pass."""
 
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
 from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints
-from toolpin_analysis.models import cache_minimum
 from toolpin_analysis.prices import READ, UNCACHED, WRITE
+from toolpin_analysis.replay.caching import model_cache
 from toolpin_analysis.sizes import Sizes
 from toolpin_analysis.usage import TOKEN_KINDS, session_totals
-
-_SHORTEST_LIFETIME = 300
-_CACHE_STEP = 128  # an automatic cache holds whole blocks of this size
-_UNCACHED_TAIL = 20  # the few tokens that follow a marker on the last message
 
 
 @dataclass(frozen=True)
@@ -50,56 +46,28 @@ def make_ledger(evidence: Evidence, sizes: Sizes) -> Ledger:
     uncached, read, write, output = (_with_totals(evidence, kind, served) for kind in TOKEN_KINDS)
     billed = np.nan_to_num([uncached, read, write])
     passes, context = _first_pass_size(evidence, sizes, billed.sum(axis=0))
-    first = _first_pass_split(billed, passes, context)
-    opens = requests.opens_session
-    before = np.where(opens, 0, np.roll(context, 1))
-    minimum = np.array([cache_minimum(model) for model in (*evidence.models, None)], dtype=np.float64)[requests.model]
-
-    caches_history, caches_prefix = _what_is_cached(evidence, first, context - before, minimum)
-    cached = first[READ] + first[WRITE]
-    too_short = (
-        caches_prefix & (cached == 0) & served & (_prefix_floor(evidence, sizes, context, caches_history) < minimum)
-    )
-    as_if = _as_if_cached(evidence, context, before, np.where(caches_history, np.inf, minimum - 1))
-    first = np.where(too_short, as_if, first)
-    billed = np.where(
-        too_short,
-        as_if + passes * reread(as_if) + [[1], [0], [0]] * (billed.sum(axis=0) - (1 + passes) * context),
-        billed,
-    )
-    in_use = (cached > 0) | too_short | (caches_history & _caches_automatically(evidence))
-    caches_history = caches_history & in_use
-
-    history = before - context[np.flatnonzero(opens)][requests.session]
-    slack = np.maximum(history / 2, _CACHE_STEP)
-    history_read = (
-        (first[READ] > 0) & (first[READ] >= before - slack) & (np.roll(caches_history, 1) | (slack > _CACHE_STEP))
-    )
-    news = np.where(caches_history, WRITE, UNCACHED)
+    observed = _first_pass_split(billed, passes, context)
+    cache = model_cache(evidence, sizes, observed, served)
+    billed += (cache.first - observed) + passes * (reread(cache.first) - reread(observed))
     long_share = np.nan_to_num(requests.cache_write_long) / np.maximum(np.nan_to_num(requests.cache_write), 1)
     usual_long_share = np.nansum(requests.cache_write_long) / max(np.nansum(requests.cache_write), 1)
     return Ledger(
         session=requests.session,
-        opens=opens,
+        opens=requests.opens_session,
         model=requests.model,
         setup=np.where(served, requests.setup, -1),
         served=served,
         counted=~np.isnan(uncached) | ~served,
         billed=billed,
-        first=first,
+        first=cache.first,
         output=np.nan_to_num(output),
         long_share=np.minimum(np.where(requests.cache_write > 0, long_share, usual_long_share), 1),
         context=np.where(np.isnan(requests.uncached), np.nan, context),
         server_passes=passes,
-        # What the provider did cache was long enough, whatever the table says.
-        minimum=np.where(
-            too_short,
-            minimum,
-            np.minimum(minimum, np.where(first[READ] > 0, first[READ], np.where(cached > 0, cached, minimum))),
-        ),
-        prefix_billed_as=np.where(first[READ] > 0, READ, np.where(in_use, WRITE, UNCACHED)),
-        history_billed_as=np.where(history_read, READ, news),
-        news_billed_as=news,
+        minimum=cache.minimum,
+        prefix_billed_as=cache.prefix_billed_as,
+        history_billed_as=cache.history_billed_as,
+        news_billed_as=cache.news_billed_as,
     )
 
 
@@ -154,37 +122,3 @@ def _first_pass_split(billed: Floats, passes: Floats, context: Floats) -> Floats
     )
     first_read = np.where(cold, 0, np.clip(read - passes * cached, np.minimum(read, cached / 2) * (passes > 0), cached))
     return np.array([context - cached, first_read, cached - first_read])
-
-
-def _caches_automatically(evidence: Evidence) -> bool:
-    return evidence.provider == "openai" and "claude" not in (evidence.model or "")
-
-
-def _what_is_cached(evidence: Evidence, first: Floats, growth: Floats, minimum: Floats) -> tuple[Flags, Flags]:
-    """Whether each request asks for its conversation to be cached, and whether for at least its prefix."""
-    if _caches_automatically(evidence):
-        works = first[READ].any() or (first.sum(axis=0) < minimum).mean() > 0.9
-        return np.full(len(growth), works), np.full(len(growth), works)
-    scope = evidence.requests.cache_scope
-    cached = first[READ] + first[WRITE] > 0
-    tail_limit = np.where(evidence.requests.opens_session, _UNCACHED_TAIL, np.maximum(growth / 2, _UNCACHED_TAIL))
-    history = (scope == "conversation") | (cached & (first[UNCACHED] <= tail_limit) & (scope != "prefix"))
-    return history, history | cached | (scope == "prefix")
-
-
-def _prefix_floor(evidence: Evidence, sizes: Sizes, context: Floats, caches_history: Flags) -> Floats:
-    """The least that the part to be cached can be. If even that passes the minimum, length is not why it is uncached."""
-    loaded = [sizes.low[setup.tools] @ (1 - setup.deferred) for setup in evidence.setups]
-    return np.where(caches_history, context, np.array([*loaded, 0.0])[evidence.requests.setup])
-
-
-def _as_if_cached(evidence: Evidence, context: Floats, before: Floats, longest: Floats) -> Floats:
-    requests = evidence.requests
-    shared = context[context > 0].min(initial=np.inf)
-    cached = np.minimum(context, np.where(np.isinf(longest), np.inf, np.minimum(shared, longest)))
-    by_time = np.argsort(requests.time, kind="stable")
-    idle = np.empty(len(context))
-    idle[by_time] = np.diff(requests.time[by_time], prepend=-np.inf)
-    session_warm = ~requests.opens_session & (np.diff(requests.time, prepend=0) < _SHORTEST_LIFETIME)
-    read = np.minimum(cached, np.where(session_warm, before, np.where(idle < _SHORTEST_LIFETIME, shared, 0)))
-    return np.array([context - cached, read, cached - read])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints
+from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints, Setup
 from toolpin_analysis.plans import Plan
 from toolpin_analysis.sizes import Sizes
 
@@ -13,7 +13,8 @@ class Prefixes:
     def __init__(self, evidence: Evidence, sizes: Sizes, pinnable: Flags) -> None:
         self._sizes = sizes
         layouts: dict[tuple[bytes, bytes, bool], int] = {}
-        of_setup, setups = [], []
+        of_setup: list[int] = []
+        setups: list[Setup] = []
         for setup in evidence.setups:
             order = np.argsort(setup.tools)
             key = (setup.tools[order].tobytes(), setup.deferred[order].tobytes(), setup.strategy == "search")
@@ -31,8 +32,8 @@ class Prefixes:
         searching = np.array([setup.strategy == "search" for setup in setups] + [False])
         self._goes_with_search = is_search_tool & searching[self.layout]
         lists_search_tool = self._sum(is_search_tool) > 0
-        self._unlisted_search_tool = sizes.search_tool * (searching & ~lists_search_tool)
-        self._added_search_tool = sizes.search_tool * (
+        self._unlisted_search_tool: Floats = sizes.search_tool * (searching & ~lists_search_tool)
+        self._added_search_tool: Floats = sizes.search_tool * (
             ~searching & ~lists_search_tool & (self._sum(self._pinnable) > 0)
         )
 

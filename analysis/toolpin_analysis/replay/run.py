@@ -28,6 +28,9 @@ class Doubts:
     extra_tools: End = "value"
 
 
+CENTRAL = Doubts()
+
+
 @dataclass(frozen=True)
 class Course:
     """How the sessions go under a plan. By request, but for `weight` and `trips`."""
@@ -72,20 +75,20 @@ class Replay:
         self.arrives: Ints = lookups.request + (lookups.own_request & ~self.closes[lookups.request])
         self.delivered: Flags = ~(lookups.own_request & self.closes[lookups.request])
         self._opening = np.flatnonzero(ledger.opens)
-        self._session_start = self._opening[np.cumsum(ledger.opens) - 1]
+        self._session_start: Ints = self._opening[np.cumsum(ledger.opens) - 1]
         self._lookup_session = ledger.session[lookups.request]
         self.has_need = self._per_lookup(lookups.item_needed) > 0
         self._first_prompt_row = self._first_served()
         self._runs: dict[tuple[Plan | None, Doubts], Run] = {}
 
-    def run(self, plan: Plan | None, doubts: Doubts | None = None) -> Run:
+    def run(self, plan: Plan | None, doubts: Doubts = CENTRAL) -> Run:
         """With no plan, the sessions as they were."""
-        key = (plan, doubts or Doubts())
+        key = (plan, doubts)
         if key not in self._runs:
             self._runs[key] = self._run(*key)
         return self._runs[key]
 
-    def course(self, plan: Plan | None, doubts: Doubts) -> Course:
+    def course(self, plan: Plan | None, doubts: Doubts = CENTRAL) -> Course:
         lookups = self.lookups
         tokens = self._tokens(doubts)
         item_tokens = tokens[lookups.item_tool]
@@ -124,7 +127,7 @@ class Replay:
 
     def rates_differ(self, *plans: Plan) -> bool:
         """Whether the cache minimum or a price tier makes some request's rates differ between the plans."""
-        first, *others = (self.billing.rates_after(self.course(plan, Doubts()).change) for plan in plans)
+        first, *others = (self.billing.rates_after(self.course(plan).change) for plan in plans)
         return any(np.mean(first.prefix != other.prefix) > _FEW_REQUESTS for other in others)
 
     def requests_left(self, course: Course) -> Floats:
@@ -172,7 +175,7 @@ class Replay:
     def _weights(self, alive: Flags, end: End) -> Floats:
         """How many times each lookup happens."""
         observed, per_step = self.lookups.observed, getattr(self.habits.per_step, end)
-        weight: Floats = alive * np.where(observed, 1.0, per_step)
+        weight = np.where(observed, 1.0, per_step) * alive.astype(np.float64)
         if per_step < 1:
             # However many tools one search may bring, a session that needs any searches at least once.
             session = self._lookup_session
@@ -182,7 +185,7 @@ class Replay:
         return weight
 
     def _turns(self, trips: Floats) -> tuple[Flags, Floats, Floats]:
-        """By request: whether it was a search turn that is gone, the passes it gains, and the requests added before it."""
+        """By request: whether it was a search turn that is gone, the passes it gains, and the turns added before it."""
         lookups = self.lookups
         first = lookups.trip_lookup
         request, own, observed = lookups.request[first], lookups.own_request[first], lookups.observed[first]
@@ -197,11 +200,11 @@ class Replay:
 
     def _first_served(self) -> Ints:
         served = np.flatnonzero(self.ledger.served)
-        return served[np.diff(self.ledger.session[served], prepend=-1) != 0]
+        return served[np.unique(self.ledger.session[served], return_index=True)[1]]
 
     def so_far(self, values: Floats) -> Floats:
         """Running totals within each session."""
-        running = np.cumsum(values)
+        running: Floats = np.cumsum(values)
         return running - (running - values)[self._session_start]
 
     def _per_lookup(self, values: Floats | Flags) -> Floats:

@@ -1,0 +1,91 @@
+"""What the prompt cache did for each request, and so how a token added to it or taken from it would be billed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints
+from toolpin_analysis.models import cache_minimum
+from toolpin_analysis.prices import READ, UNCACHED, WRITE
+from toolpin_analysis.sizes import Sizes
+
+_SHORTEST_LIFETIME = 300
+_CACHE_STEP = 128  # an automatic cache holds whole blocks of this size
+_UNCACHED_TAIL = 20  # the few tokens that follow a marker on the last message
+
+
+@dataclass(frozen=True)
+class CacheUse:
+    """The fields of the same names in `Ledger`."""
+
+    first: Floats
+    minimum: Floats
+    prefix_billed_as: Ints
+    history_billed_as: Ints
+    news_billed_as: Ints
+
+
+def model_cache(evidence: Evidence, sizes: Sizes, first: Floats, served: Flags) -> CacheUse:
+    """`first` is the observed split of each request's first pass."""
+    requests = evidence.requests
+    context, cached, opens = first.sum(axis=0), first[READ] + first[WRITE], requests.opens_session
+    before = np.where(opens, 0, np.roll(context, 1))
+    warm = ~opens & (np.diff(requests.time, prepend=0) < _SHORTEST_LIFETIME)
+    listed = np.array([cache_minimum(model) for model in (*evidence.models, None)], dtype=np.float64)[requests.model]
+    caches_history, caches_prefix = _what_is_cached(evidence, first, context - before, listed)
+
+    loaded = np.array([*(sizes.low[setup.tools] @ (1 - setup.deferred) for setup in evidence.setups), 0.0])
+    shortest = np.where(caches_history, context, loaded[requests.setup])
+    too_short = caches_prefix & (cached == 0) & served & (shortest < listed)
+    as_if = _as_if_cached(
+        evidence, context, np.where(warm, before, np.nan), np.where(caches_history, np.inf, listed - 1)
+    )
+    # The first request to pass the minimum wrote what it would have read, had the one before been long enough.
+    would_read = np.minimum(before, first[WRITE]) * (np.roll(too_short, 1) & warm & (first[READ] == 0))
+    # What the provider did cache was long enough, whatever the table says.
+    proven = np.where(first[READ] > 0, first[READ], np.where(cached > 0, cached, np.inf))
+    first = np.where(too_short, as_if, first + np.outer([0, 1, -1], would_read))
+
+    in_use = (cached > 0) | too_short | (caches_history & _caches_automatically(evidence))
+    news = np.where(caches_history & in_use, WRITE, UNCACHED)
+    slack = np.maximum((before - context[opens][requests.session]) / 2, _CACHE_STEP)
+    reads_history = (first[READ] >= np.maximum(before - slack, 1)) & (
+        (np.roll(news, 1) == WRITE) | (slack > _CACHE_STEP)
+    )
+    return CacheUse(
+        first=first,
+        minimum=np.minimum(listed, proven),
+        prefix_billed_as=np.where(first[READ] > 0, READ, np.where(in_use, WRITE, UNCACHED)),
+        history_billed_as=np.where(reads_history, READ, news),
+        news_billed_as=news,
+    )
+
+
+def _caches_automatically(evidence: Evidence) -> bool:
+    return evidence.provider == "openai" and "claude" not in (evidence.model or "")
+
+
+def _what_is_cached(evidence: Evidence, first: Floats, growth: Floats, minimum: Floats) -> tuple[Flags, Flags]:
+    """Whether each request asks for its conversation to be cached, and whether for at least its prefix."""
+    if _caches_automatically(evidence):
+        works = first[READ].any() or (first.sum(axis=0) < minimum).mean() > 0.9
+        return np.full(len(growth), works), np.full(len(growth), works)
+    scope = evidence.requests.cache_scope
+    cached = first[READ] + first[WRITE] > 0
+    tail_limit = np.where(evidence.requests.opens_session, _UNCACHED_TAIL, np.maximum(growth / 2, _UNCACHED_TAIL))
+    history = (scope == "conversation") | (cached & (first[UNCACHED] <= tail_limit) & (scope != "prefix"))
+    return history, history | cached | (scope == "prefix")
+
+
+def _as_if_cached(evidence: Evidence, context: Floats, still_warm: Floats, longest: Floats) -> Floats:
+    """The split with no minimum. Sessions are taken to share as much as the agent's shortest prompt."""
+    times = evidence.requests.time
+    shared = context[context > 0].min(initial=np.inf)
+    cached = np.minimum(context, np.where(np.isinf(longest), np.inf, np.minimum(shared, longest)))
+    by_time = np.argsort(times, kind="stable")
+    idle = np.empty(len(context))
+    idle[by_time] = np.diff(times[by_time], prepend=-np.inf)
+    read = np.minimum(
+        cached, np.where(np.isnan(still_warm), np.where(idle < _SHORTEST_LIFETIME, shared, 0), still_warm)
+    )
+    return np.array([context - cached, read, cached - read])

@@ -1,0 +1,100 @@
+import random
+from itertools import combinations
+
+import pytest
+
+from tests.support.scripted import Script, pinning
+from toolpin_analysis.pins import PinSearch, tool_units
+from toolpin_analysis.plans import Plan
+
+TOOLS = {f"tool_{n:02}": 600 for n in range(40)}
+
+
+def test_a_tool_called_often_in_few_sessions_is_most_used_but_not_pinned():
+    script = Script({**TOOLS, "bulk": 600}, pins=[])
+    common = list(TOOLS)[:5]
+    for session in range(100):
+        steps = [step for index, name in enumerate(common) if (session + index) % 5 for step in ((name,), [name])]
+        script.session(*steps, *([("bulk",), ["bulk"] * 50] if session % 10 == 0 else []))
+    result = script.recommend()
+    assert result.most_used[0] == "bulk"
+    assert sorted(result.verdict.pins) == common
+    assert result.verdict.change
+
+
+def test_a_search_goes_only_when_all_that_it_supplied_is_pinned():
+    script = Script(TOOLS, pins=[])
+    for _ in range(30):
+        script.session(("tool_00", "tool_01", "tool_02"), ["tool_00"], ["tool_01"])
+    assessment = script.assess()
+    searches = [assessment.outlook(pinning(assessment, *list(TOOLS)[:n])).searches.value for n in range(3)]
+    assert searches == [1, 1, 0]
+    assert script.recommend().verdict.pins == ["tool_00", "tool_01"]
+
+
+def test_fruitless_searches_stay_under_any_pins():
+    script = Script(TOOLS, pins=[])
+    for _ in range(30):
+        script.session((), ("tool_09",), ("tool_00",), ["tool_00"])
+    result = script.recommend()
+    assert (result.search.count, result.search.empty, result.search.fruitless) == (90, 30, 60)
+    assert (result.strategies.pinned.searches.value, result.strategies.load_all.searches.value) == (2, 0)
+
+
+def test_must_pin_and_never_pin_are_obeyed():
+    script = Script(TOOLS, pins=[])
+    for _ in range(30):
+        script.session(("tool_00",), ["tool_00"], ("tool_01",), ["tool_01"])
+    verdict = script.recommend(must_pin=["tool_39", "gone"], never_pin=["tool_00"]).verdict
+    assert verdict.pins == ["tool_01", "tool_39"]
+    assert {"must_pin", "must_pin_absent"} <= {reason.code for reason in verdict.reasons}
+
+
+def test_a_host_that_pins_servers_gets_the_best_servers_and_their_own_figures():
+    tools = {"small_a": 150, "small_b": 150, **{f"big_{n}": 900 for n in range(60)}}
+    script = Script(tools, pins=[], host="claude-code", server=lambda name: name.split("_")[0])
+    for _ in range(30):
+        script.session(("small_a",), ["small_a"], ("big_0",), ["big_0"])
+    result = script.recommend()
+    assert (sorted(result.verdict.pins), result.verdict.servers) == (["big_0", "small_a"], ["small"])
+    assert (result.strategies.pinned.searches.value, result.strategies.servers.searches.value) == (0, 1)
+
+
+def test_the_curve_runs_to_20_pins_and_trades_time_for_context():
+    script = Script(TOOLS, pins=[])
+    for name in list(TOOLS)[:30]:
+        script.session((name,), [name])
+    curve = script.recommend().curve
+    assert [point.pins for point in curve] == list(range(21))
+    assert curve[20].search_seconds == pytest.approx(curve[0].search_seconds / 3)
+    assert curve[20].definition_tokens > curve[0].definition_tokens
+
+
+def random_agent(rng, candidates):
+    tools = {f"tool_{n:02}": rng.choice([80, 300, 700, 2500]) for n in range(candidates)}
+    loaded = rng.choice([None, [], rng.sample(list(tools), 2)])
+    script = Script(tools, pins=loaded, model=rng.choice(["claude-sonnet-4-6", "claude-haiku-4-5"]))
+    reach = {name: rng.betavariate(0.7, 2) for name in tools}
+    for _ in range(rng.randint(8, 25)):
+        wanted = [name for name in tools if rng.random() < reach[name]]
+        steps, seen = [], set(tools if loaded is None else loaded)
+        while wanted:
+            group, wanted = wanted[: (size := rng.randint(1, 3))], wanted[size:]
+            if not seen.issuperset(group):
+                found = tuple(sorted({*group, *rng.sample(list(tools), rng.randint(0, 2))} - seen))
+                steps.append(found)
+                seen.update(found)
+            steps.append(group)
+        script.session(*steps, seconds=rng.uniform(1, 6), base=rng.choice([1500, 5000]))
+    return script
+
+
+@pytest.mark.parametrize(("seed", "candidates", "most"), [*((n, 8, 5) for n in range(24)), (24, 20, 3), (25, 20, 5)])
+def test_the_pins_score_as_well_as_brute_force(seed, candidates, most):
+    rng = random.Random(seed)
+    preset = rng.choice(["balanced", "latency", "cost", "context"])
+    assessment = random_agent(rng, candidates).assess(optimize=preset, max_pins=most)
+    used = assessment.reach.nonzero()[0]
+    every = (Plan.pinning(chosen) for size in range(most + 1) for chosen in combinations(used, size))
+    chosen = PinSearch(assessment, tool_units(assessment)).best()
+    assert assessment.score(chosen) == pytest.approx(min(map(assessment.score, every)), rel=1e-9)

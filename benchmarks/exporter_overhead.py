@@ -2,14 +2,15 @@
 
     python benchmarks/exporter_overhead.py [--calls 200] [--rounds 9]
 
-A plain and an instrumented client take turns, call by call. The added time is the difference in their wall time plus
-all the CPU time of the exporter's threads, as if the application had to wait for that too. The provider and the
-collector are stubs in another process, and answer with stored bytes, so that the baseline is the SDK's own time.
+A plain and an instrumented client take turns, call by call. Two figures must stay under the target: the wall time
+added to the median call, and all added CPU time, the exporter's background threads included.
+The provider and the collector are stubs in another process that answer with stored bytes, so the baseline is the SDK.
 """
 
 import argparse
 import json
 import multiprocessing
+import operator
 import random
 import sys
 import time
@@ -107,19 +108,21 @@ def caller(api, streamed, url, instrumented):
 
 
 def round_of(callers, calls):
-    """The SDK's seconds a call, and the shares of that added on the calling thread and in the background."""
-    seconds = [0.0, 0.0]
+    """The SDK's seconds a call, then the shares added: wall time, CPU time in the call, CPU time in the background."""
+    wall, cpu = [[], []], [[], []]
     other_threads = time.process_time() - time.thread_time()
     for number in range(calls):
         for which in (0, 1) if number % 2 else (1, 0):
-            started = time.perf_counter()
+            wall_before, cpu_before = time.perf_counter(), time.thread_time()
             callers[which]()
-            seconds[which] += time.perf_counter() - started
+            cpu[which].append(time.thread_time() - cpu_before)
+            wall[which].append(time.perf_counter() - wall_before)
     if not flush():
         raise SystemExit("The stub collector did not take the records.")
-    background = time.process_time() - time.thread_time() - other_threads
-    plain, watched = seconds
-    return plain / calls, watched / plain - 1, background / plain
+    background = (time.process_time() - time.thread_time() - other_threads) / calls
+    sdk_wall, sdk_cpu = median(wall[0]), median(cpu[0])
+    added_wall, added_cpu = (median(map(operator.sub, watched, plain)) for plain, watched in (wall, cpu))
+    return sdk_wall, added_wall / sdk_wall, added_cpu / sdk_cpu, background / sdk_cpu
 
 
 def measure(api, streamed, url, options):
@@ -142,17 +145,18 @@ def main():
     ports = multiprocessing.Queue()
     multiprocessing.Process(target=serve, args=(ports,), daemon=True).start()
     url = f"http://127.0.0.1:{ports.get(timeout=60)}"
-    print(f"{'call':22}{'KB':>4}{'SDK ms':>8}{'in the call':>13}{'background':>12}  together (quartiles)")
+    print(f"{'':26}{'':8}{'wall time':>11}  CPU time")
+    print(f"{'call':22}{'KB':>4}{'SDK ms':>8}{'of a call':>11}{'in the call':>13}{'background':>12}  both (quartiles)")
     worst = 0.0
     for api in options.api or REPLIES:
         for streamed in (False, True):
-            sdk_seconds, in_call, background = measure(api, streamed, url, options)
-            together = [sum(shares) for shares in zip(in_call, background, strict=True)]
-            worst = max(worst, median(together))
+            sdk_seconds, wall, in_call, background = measure(api, streamed, url, options)
+            both = list(map(operator.add, in_call, background))
+            worst = max(worst, median(wall), median(both))
             size = len(json.dumps(REQUESTS[api], separators=(",", ":"))) / 1000
             print(
-                f"{api + ', streamed' * streamed:22}{size:4.0f}{median(sdk_seconds) * 1000:8.2f}"
-                f"{median(in_call):+13.1%}{median(background):+12.1%}  {spread(together)}"
+                f"{api + ', streamed' * streamed:22}{size:4.0f}{median(sdk_seconds) * 1000:8.2f}{median(wall):+11.1%}"
+                f"{median(in_call):+13.1%}{median(background):+12.1%}  {spread(both)}"
             )
     counts = stats()
     print(f"{counts['sent']} of {counts['recorded']} exchanges sent")

@@ -96,11 +96,11 @@ def record(
             timestamp=timestamp.timestamp() if isinstance(timestamp, datetime) else timestamp,
             latency_ms=latency_ms,
             status=int(status),
-            headers=[(b"content-type", b"text/event-stream")] if response_sse else [],
+            headers={"content-type": "text/event-stream"} if response_sse else None,
             chunks=[(0.0, _snapshot(response_sse or response))],
             timed=False,
         )
-        outbox.submit(capture)
+        outbox.submit(capture, len(capture.request) + len(capture.chunks[0][1]))
     except Exception as error:
         outbox.unreadable(error)
 

@@ -1,7 +1,7 @@
 """One exchange as it was copied on the application's thread, and the line that the background makes of it."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import Any
@@ -31,13 +31,10 @@ class Capture:
     status: int = 200
     model: str | None = None  # where the path names it and the body does not
     platform: str | None = None
-    headers: Sequence[tuple[bytes, bytes]] = ()  # of the response: they say how the chunks are framed and compressed
+    headers: Mapping[str, str] | None = None  # of the response: they say how the chunks are framed and compressed
     chunks: list[tuple[float, bytes]] = field(default_factory=list)
     timed: bool = True
     response_class: Any = None  # of the HTTP library, where the chunks are still as it received them
-
-    def size(self) -> int:
-        return len(self.request) + sum([len(chunk) for _, chunk in self.chunks])
 
 
 @dataclass(slots=True)
@@ -88,12 +85,12 @@ def make_line(number: int, capture: Capture, catalogs: Catalogs) -> Line:
 
 def _read_response(capture: Capture, with_text: bool) -> tuple[Json, Json]:
     """The response, and the measurements that only the exporter can take."""
-    headers = {name.lower(): value for name, value in capture.headers}
-    content_type, encoding = headers.get(b"content-type", b""), headers.get(b"content-encoding")
+    headers = dict(capture.headers.items()) if capture.headers is not None else {}
+    content_type, encoding = headers.get("content-type", ""), headers.get("content-encoding")
     chunks = _decompressed(capture, encoding) if encoding and capture.response_class else capture.chunks
-    aws = content_type.startswith(b"application/vnd.amazon.eventstream")
+    aws = content_type.startswith("application/vnd.amazon.eventstream")
     latency_ms = None if capture.latency_ms is None else round(capture.latency_ms, 1)
-    if not aws and not content_type.startswith(b"text/event-stream"):
+    if not aws and not content_type.startswith("text/event-stream"):
         try:
             response = decode(b"".join([chunk for _, chunk in chunks]))
         except ValueError:  # a gateway's error page, or a body that was never read
@@ -110,7 +107,7 @@ def _read_response(capture: Capture, with_text: bool) -> tuple[Json, Json]:
     return stream.response, measured
 
 
-def _decompressed(capture: Capture, encoding: bytes) -> Iterator[tuple[float, bytes]]:
+def _decompressed(capture: Capture, encoding: str) -> Iterator[tuple[float, bytes]]:
     """Decoded by the library that negotiated the encoding, a chunk at a time, so that each keeps its time."""
     at = 0.0
 
@@ -120,7 +117,7 @@ def _decompressed(capture: Capture, encoding: bytes) -> Iterator[tuple[float, by
             yield chunk
 
     with contextlib.suppress(Exception):  # a stream closed early has no proper end
-        response = capture.response_class(200, headers={b"content-encoding": encoding}, content=arrivals())
+        response = capture.response_class(200, headers={"content-encoding": encoding}, content=arrivals())
         for chunk in response.iter_bytes():
             yield at, chunk
 

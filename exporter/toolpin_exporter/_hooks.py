@@ -56,7 +56,11 @@ def _watched_class(sdk_class: Any, watcher: Watcher) -> type:
         try:
             if request.method == "POST" and (path := _MODEL_CALL.search(request.url.path)):
                 _add_hooks(self._client)
-                request.extensions[_TAG] = _Attempt(watcher, path["bedrock"] or path["vertex"], platform)
+                agent, session = labels.get()
+                capture = Capture(b"", agent or watcher.agent, session, watcher.keep_queries)
+                if platform:
+                    capture.platform, capture.model = platform, path["bedrock"] or path["vertex"]
+                request.extensions[_TAG] = _Attempt(watcher.outbox, capture)
         except Exception as error:
             watcher.outbox.unreadable(error)
         return request
@@ -78,53 +82,47 @@ def _add_hooks(http_client: Any) -> None:
 
 
 class _Attempt:
-    def __init__(self, watcher: Watcher, model: str | None, platform: str | None) -> None:
-        agent, session = labels.get()
-        self.outbox = watcher.outbox
-        self.capture: Capture | None = Capture(
-            b"", agent or watcher.agent, session, watcher.keep_queries, model=model, platform=platform
-        )
+    """Copies one HTTP attempt, and hands the copy over when the response is closed."""
+
+    __slots__ = ("_capture", "_size", "_started", "outbox")
+
+    def __init__(self, outbox: Outbox, capture: Capture) -> None:
+        self.outbox = outbox
+        self._capture: Capture | None = capture
+        self._size = 0
         self.begin()
 
     def begin(self) -> None:
-        self.timestamp, self.started = time.time(), time.perf_counter()
+        if self._capture:
+            self._capture.timestamp, self._started = time.time(), time.perf_counter()
 
     def follow(self, response: Any) -> None:
-        capture, self.capture = self.capture, None
-        if capture is None:
+        if not (capture := self._capture):
             return
-        capture.request, capture.timestamp = response.request.content, self.timestamp
-        capture.status, capture.headers = response.status_code, response.headers.raw
-        copier = _Copier(capture, self.started, self.outbox)
+        capture.request = response.request.content
+        capture.status, capture.headers = response.status_code, response.headers
         if response.is_closed:  # a test transport, or another hook, has read it
             capture.timed = False
-            copier.take(response.content)
-            copier.finish()
-            return
-        capture.response_class = response.__class__
-        response.stream = _tap_class(response.__class__)(response.stream, copier)
-
-
-class _Copier:
-    def __init__(self, capture: Capture, started: float, outbox: Outbox) -> None:
-        self._capture: Capture | None = capture
-        self._started = started
-        self._outbox = outbox
+            self.take(response.content)
+            self.finish()
+        else:
+            capture.response_class = response.__class__
+            response.stream = _tap_class(response.__class__)(response.stream, self)
 
     def take(self, chunk: bytes) -> None:
-        if self._capture:
-            self._capture.chunks.append(((time.perf_counter() - self._started) * 1000, chunk))
+        if capture := self._capture:
+            # The answer ends with its last byte, however much later the application closes it.
+            capture.latency_ms = at = (time.perf_counter() - self._started) * 1000
+            capture.chunks.append((at, chunk))
+            self._size += len(chunk)
 
     def finish(self) -> None:
         capture, self._capture = self._capture, None
-        if capture is None:
-            return
         try:
-            # The answer ended with its last byte, however much later the application closes it.
-            capture.latency_ms = capture.chunks[-1][0] if capture.chunks else None
-            self._outbox.submit(capture)
+            if capture:
+                self.outbox.submit(capture, len(capture.request) + self._size)
         except Exception as error:
-            self._outbox.unreadable(error)
+            self.outbox.unreadable(error)
 
 
 def _on_request(request: Any) -> None:
@@ -152,39 +150,39 @@ async def _on_response_async(response: Any) -> None:
 class _Tap:
     """Passes a response body through, unchanged and at the reader's pace."""
 
-    def __init__(self, stream: Any, copier: _Copier) -> None:
+    def __init__(self, stream: Any, attempt: _Attempt) -> None:
         self._stream = stream
-        self._copier = copier
+        self._attempt = attempt
 
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "_stream"), name)
 
     def __iter__(self) -> Iterator[bytes]:
         for chunk in self._stream:
-            self._copier.take(chunk)
+            self._attempt.take(chunk)
             yield chunk
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         chunks = aiter(self._stream)
         try:
             async for chunk in chunks:
-                self._copier.take(chunk)
+                self._attempt.take(chunk)
                 yield chunk
         finally:
             if inspect.isasyncgen(chunks):
                 await chunks.aclose()
 
     def close(self) -> None:
-        self._copier.finish()
+        self._attempt.finish()
         self._stream.close()
 
     async def aclose(self) -> None:
-        self._copier.finish()
+        self._attempt.finish()
         await self._stream.aclose()
 
 
 @functools.cache
-def _tap_class(response_class: type) -> Callable[[Any, _Copier], _Tap]:
+def _tap_class(response_class: type) -> Callable[[Any, _Attempt], _Tap]:
     """httpx and httpx2 each insist on their own stream classes."""
     library = sys.modules[response_class.__mro__[-2].__module__.partition(".")[0]]
     return type("Tap", (_Tap, library.SyncByteStream, library.AsyncByteStream), {})

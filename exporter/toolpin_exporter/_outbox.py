@@ -17,6 +17,8 @@ from toolpin_exporter._sinks import Receipt, RefusedError, Sink, UnavailableErro
 
 MAX_CAPTURE_BYTES = 128 << 20
 MAX_LINE_BYTES = 32 << 20
+CUT_BYTES = 3 << 20  # holding more makes the application allocate fresh pages for every request
+CUT_SECONDS = 0.25
 BATCH_LINES = 500
 BATCH_BYTES = 2 << 20
 BATCH_SECONDS = 1.0
@@ -37,7 +39,8 @@ class Outbox:
         """Start empty. After a fork, the queue is the parent's to send, and its threads and lock holders are gone."""
         # Reentrant, because the garbage collector may close a stream, and so submit, on a thread that holds it.
         self._lock = threading.RLock()
-        self._changed = threading.Condition(self._lock)
+        self._captured = threading.Condition(self._lock)  # wakes the cutting thread
+        self._changed = threading.Condition(self._lock)  # wakes the sending thread and flush()
         self._captures: deque[tuple[int, Capture, int]] = deque()  # number, capture, size
         self._lines: deque[Line] = deque()
         self._capture_bytes = self._line_bytes = 0
@@ -48,8 +51,7 @@ class Outbox:
         self._unstarted = [self._cut_forever, self._send_forever]
         self._warned: set[str] = set()
 
-    def submit(self, capture: Capture) -> None:
-        size = capture.size()
+    def submit(self, capture: Capture, size: int) -> None:
         with self._lock:
             if self._unstarted:
                 self._start()
@@ -59,8 +61,8 @@ class Outbox:
                 return
             self._captures.append((self._counts["recorded"], capture, size))
             self._capture_bytes += size
-            if len(self._captures) == 1 or self._cutting_is_due():
-                self._changed.notify_all()
+            if len(self._captures) == 1 or self._capture_bytes > CUT_BYTES:
+                self._captured.notify()
 
     def unreadable(self, error: Exception) -> None:
         with self._lock:
@@ -82,6 +84,7 @@ class Outbox:
 
             self._flushes += 1
             self._urgent = not done()
+            self._captured.notify()
             self._changed.notify_all()
             try:
                 self._changed.wait_for(lambda: done() or (not patient and self._counts["retries"] > retries), timeout)
@@ -114,18 +117,19 @@ class Outbox:
             self._warned.add(topic)
             log.warning("toolpin: %s", text)
 
-    def _wait(self, ready: Callable[[], object], timeout: float | None = None) -> None:
+    def _wait(self, ready: Callable[[], object], timeout: float) -> None:
         with self._lock:
             self._changed.wait_for(ready, timeout)
 
-    def _cutting_is_due(self) -> bool:
-        return bool(self._flushes) or len(self._captures) >= BATCH_LINES or self._capture_bytes > MAX_CAPTURE_BYTES // 8
+    def _sending_is_due(self) -> bool:
+        return bool(self._flushes) or len(self._lines) >= BATCH_LINES or self._line_bytes >= BATCH_BYTES
 
     def _cut_forever(self) -> None:
         catalogs = Catalogs()
         while True:
-            self._wait(lambda: self._captures)
-            self._wait(self._cutting_is_due, BATCH_SECONDS)
+            with self._lock:
+                self._captured.wait_for(lambda: self._captures)
+                self._captured.wait_for(lambda: self._flushes or self._capture_bytes > CUT_BYTES, CUT_SECONDS)
             for _ in range(len(self._captures)):
                 self._cut_one(catalogs)
             with self._lock:
@@ -185,6 +189,7 @@ class Outbox:
             try:
                 self._delivered(batch, self._sink.send(batch))
                 limit, pause = min(2 * limit, BATCH_LINES), FIRST_RETRY_SECONDS
+                self._wait(self._sending_is_due, BATCH_SECONDS)
             except RefusedError as error:
                 limit = max(len(batch) // 2, 1)
                 self._refused(batch, error)

@@ -18,7 +18,7 @@ MARK = {"cache_control": {"type": "ephemeral"}}
 
 def line_for(request, response=MESSAGE, chunks=None, catalogs=None):
     capture = Capture(json.dumps(request, separators=(",", ":")).encode(), None, None, keep_queries=False)
-    capture.headers = [(b"Content-Type", b"text/event-stream" if chunks else b"application/json")]
+    capture.headers = {"content-type": "text/event-stream" if chunks else "application/json"}
     capture.chunks = chunks or [(0.0, json.dumps(response).encode())]
     line = make_line(1, capture, catalogs or Catalogs())
     return json.loads(line.with_tools() if line.catalog else line.json)

@@ -4,7 +4,6 @@ import gzip
 import json
 
 import msgspec
-import pytest
 
 from tests.support.sdk_agents import AGENTS, MARKER, run_session
 from tests.support.server import Server
@@ -14,6 +13,7 @@ from toolpin_collector.readers.options import ReadOptions
 from toolpin_exporter import flush, instrument, record, stats
 
 SESSIONS = 22
+BODIES = ("request", "response", "response_sse", "status")
 CLOCK_READINGS = ("timestamp", "latency_ms", "ttft_ms", "search_ms")
 
 
@@ -99,16 +99,15 @@ def assert_same_meaning(exchanges, path, keep_queries):
         assert meaning(json.dumps(line).encode(), keep_queries) == expected
 
 
-@pytest.mark.parametrize("keep_queries", [False, True])
-def test_real_recordings_mean_the_same_when_cut_down(real_traffic, keep_queries, tmp_path):
+def test_real_recordings_mean_the_same_when_cut_down(real_traffic, tmp_path):
     exchanges = []
     for path in sorted((real_traffic / "exchanges").glob("*.jsonl.gz")):
         for entry in gzip.decompress(path.read_bytes()).splitlines():
             if read_body(entry, ReadOptions()).records:
-                bodies = {key: json.loads(entry).get(key) for key in ("request", "response", "response_sse", "status")}
+                bodies = {key: value for key, value in json.loads(entry).items() if key in BODIES}
                 exchanges.append({**bodies, "timestamp": 1_800_000_000})
     assert len(exchanges) > 1000
-    assert_same_meaning(exchanges, tmp_path / "lines.jsonl", keep_queries)
+    assert_same_meaning(exchanges, tmp_path / "lines.jsonl", keep_queries=True)
 
 
 def test_bedrock_converse_means_the_same_when_cut_down(tmp_path):

@@ -11,11 +11,19 @@ SEARCH_SECONDS. The bill follows a plain prefix cache with a five-minute life.
 import json
 from datetime import UTC, datetime, timedelta
 from itertools import product
+from pathlib import Path
 from random import Random
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+import msgspec
+
+from toolpin import pipeline
 from toolpin_analysis.policy import Policy
+from toolpin_analysis.result import Result
 from toolpin_analysis.tokenizers import estimate_definition, family_of
+from toolpin_collector.readers.files import read_paths
+from toolpin_collector.readers.options import ReadOptions
 
 MODEL = "claude-sonnet-4-6"
 SEARCH_SECONDS = 4.0
@@ -107,7 +115,7 @@ class Log:
             loaded = [each for each in tools if flags_ignored or not each.get("defer_loading")]
             prefix = _size(loaded, model) + system
             prompt = prefix - system + history + _size([each for each in tools if each["name"] in found], model)
-            usage = self._usage(name, json.dumps([model, loaded]), prefix, prompt)
+            usage = self._usage(name, msgspec.json.encode([model, loaded]), prefix, prompt)
             content, results = self._blocks(step)
             entry["latency_ms"] = 1000 * (SEARCH_SECONDS if step.query else 2 + self._random.random())
             entry["response"] = {
@@ -154,10 +162,33 @@ class Log:
         return analyzed(self.entries, previous, **policy)
 
 
-def analyzed(entries, previous=None, **policy):
-    from toolpin.pipeline import analyze_exchanges
+class ClaudeCodeLog(Log):
+    """The same sessions, saved as a Claude Code transcript."""
 
-    (agent,) = analyze_exchanges(entries, Policy(**policy), previous).agents
+    def lines(self):
+        for entry in self.entries:
+            request, response, start = entry["request"], entry["response"], datetime.fromisoformat(entry["timestamp"])
+            common = {"sessionId": entry["session"], "cwd": f"/srv/{self.agent}", "timestamp": start.isoformat()}
+            if len(request["messages"]) == 1:
+                names = [each["name"] for each in request["tools"] if each.get("defer_loading")]
+                delta = {"type": "deferred_tools_delta", "addedNames": names}
+                yield {**common, "type": "attachment", "attachment": delta}
+            yield {**common, "type": "user", "message": request["messages"][-1]}
+            end = start + timedelta(milliseconds=entry["latency_ms"])
+            yield {**common, "type": "assistant", "message": response, "timestamp": end.isoformat()}
+
+    def result(self, previous=None, **policy):
+        text = "\n".join(map(json.dumps, self.lines())).replace('"find_tools"', '"ToolSearch"')
+        with TemporaryDirectory() as folder, pipeline.temporary_store() as store:
+            (path := Path(folder, "session.jsonl")).write_text(text)
+            pipeline.write_batches(store.writer.write, read_paths([str(path)], ReadOptions(keep_queries=True)))
+            (agent,) = pipeline.analyze_whole(store, Policy(**policy), previous).agents
+        return agent
+
+
+def analyzed(entries, previous=None, **policy):
+    earlier = previous and Result(analyzed_at=previous.last_seen, agents=[previous])
+    (agent,) = pipeline.analyze_exchanges(entries, Policy(**policy), earlier).agents
     return agent
 
 
@@ -169,5 +200,5 @@ def finding(result, code):
 
 
 def _size(tools, model):
-    texts = [(t["name"], t.get("description"), json.dumps(t.get("input_schema"), separators=",:")) for t in tools]
+    texts = [(t["name"], t.get("description"), msgspec.json.encode(t.get("input_schema")).decode()) for t in tools]
     return round(sum(estimate_definition(*text, family_of(model)) for text in texts))

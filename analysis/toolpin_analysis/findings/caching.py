@@ -63,6 +63,7 @@ def _unused(facts: Facts, now: Ints, reads: Floats) -> Iterator[Finding]:
     paid = (requests.prompt[now] - written) * rates[UNCACHED] + written * rates[WRITE]
     fresh = facts.context[now] - reads
     cached = (requests.prompt[now] - fresh) * rates[READ] + fresh * rates[WRITE]
+    cached = np.where(facts.context[now] < facts.cache_minimum[now], paid, cached)
     if paid.sum() <= cached.sum():
         return
     unasked = facts.evidence.provider == "anthropic" and not written.any()

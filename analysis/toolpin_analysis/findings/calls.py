@@ -13,6 +13,8 @@ from toolpin_analysis.verification.harm import sessions_per_tool
 
 CODES = ("failed_calls", "unknown_tool_called", "called_before_loaded")
 MIN_OUTCOMES = 20
+MIN_SESSIONS = 3
+NOTABLE_SHARE = 0.05
 NOTABLE_FAILURE_RATE = 0.2
 MIN_CALLS_TO_COMPARE = 100
 
@@ -25,12 +27,18 @@ def find(facts: Facts) -> Iterator[Finding]:
         return
     invented = _invented(facts)
     unloaded = (calls.failed == 1) & facts.called_while_deferred
-    if invented.any():
+    if _notable(facts, invented):
         yield _unknown_tools(facts, invented)
-    if unloaded.any():
+    if _notable(facts, unloaded):
         yield _called_unloaded(facts, unloaded)
     # A shell or an editor fails in the normal course of work, so a client's own tools are left out.
     yield from _failures(facts, ~np.isnan(calls.failed) & ~invented & ~unloaded & facts.pinnable[calls.tool])
+
+
+def _notable(facts: Facts, chosen: Flags) -> bool:
+    """Any model slips once in a while."""
+    sessions = len(np.unique(facts.call_session[chosen]))
+    return sessions >= min(MIN_SESSIONS, NOTABLE_SHARE * facts.evidence.sessions)
 
 
 def _invented(facts: Facts) -> Flags:
@@ -65,7 +73,7 @@ def _called_unloaded(facts: Facts, unloaded: Flags) -> Finding:
     return Finding(
         "called_before_loaded",
         f"{display.plural(total, 'call')} failed on a deferred tool that no search had loaded yet: "
-        f"{facts.few(tools)}. They count as demand for the tool, and as failures.",
+        f"{facts.few(tools)}. Such a call counts as a use of the tool, and as a failure.",
         facts.listed(tools),
         "Tell the model to search for a deferred tool before calling it, or pin the ones that it reaches for.",
         {"calls": total, "sessions": len(np.unique(facts.call_session[unloaded]))},
@@ -79,7 +87,11 @@ def _failures(facts: Facts, judged: Flags) -> Iterator[Finding]:
     outcomes, failures = (np.bincount(calls.tool[chosen], minlength=size) for chosen in (judged, failed))
     # One session that loops on an error is not a pattern.
     sessions = sessions_per_tool(facts.call_session[failed], calls.tool[failed], size)
-    often = (outcomes >= MIN_OUTCOMES) & (sessions >= 3) & share_at_least(failures, outcomes, NOTABLE_FAILURE_RATE)
+    often = (
+        (outcomes >= MIN_OUTCOMES)
+        & (sessions >= MIN_SESSIONS)
+        & share_at_least(failures, outcomes, NOTABLE_FAILURE_RATE)
+    )
     if not often.any():
         return
     tools = facts.ranked(np.flatnonzero(often), failures)

@@ -15,6 +15,7 @@ from toolpin_analysis.link import columns
 from toolpin_analysis.link.searches import deferred_share
 from toolpin_analysis.models import cache_minimum
 from toolpin_analysis.result import AgentResult
+from toolpin_collector.readers.values import split_mcp_name
 
 MAX_LISTED = 20
 
@@ -49,8 +50,18 @@ class Facts:
         return bool(known.sum() >= self.assessment.policy.min_sessions)
 
     @property
+    def hides_calls(self) -> bool:
+        return bool(self.evidence.gaps & {"calls_hidden", "mcp_names_hidden"})
+
+    @property
     def sees_every_call(self) -> bool:
-        return bool(len(self.evidence.calls.tool)) and not self.evidence.gaps & {"calls_hidden", "mcp_names_hidden"}
+        """A log with no call at all may simply lack the responses."""
+        return bool(len(self.evidence.calls.tool)) and not self.hides_calls
+
+    @cached_property
+    def servers(self) -> list[str | None]:
+        """By tool. An application that runs MCP servers itself sends plain functions, and only their names tell."""
+        return [tool.server or (split_mcp_name(tool.name) or [None])[0] for tool in self.evidence.tools]
 
     @cached_property
     def search_seconds(self) -> Floats:
@@ -111,6 +122,10 @@ class Facts:
 
     def few(self, tools: Ints | list[int]) -> str:
         return display.names((self.names[tool] for tool in tools), 3)
+
+    def size_of(self, tools: Ints) -> str:
+        assumed = self.assessment.sizes.basis(np.isin(np.arange(len(self.names)), tools)) == "assumed"
+        return f"{'an assumed' if assumed else 'about'} {display.tokens(self.tool_tokens[tools].sum())} tokens"
 
     def day_of(self, request: int) -> str | None:
         requests = self.evidence.requests

@@ -52,14 +52,13 @@ def _exposure(facts: Facts) -> tuple[Ints, Ints]:
 
 def _whole_servers(facts: Facts, chosen: Flags) -> Flags:
     """The chosen tools whose server has no other tool in use."""
-    tools = facts.evidence.tools
     others = ~chosen & facts.pinnable & (facts.offered_now | (facts.calls_per_tool > 0))
-    spared = {None, *(tools[index].server for index in np.flatnonzero(others))}
-    return chosen & np.array([tool.server not in spared for tool in tools], np.bool_)
+    spared = {None, *(facts.servers[index] for index in np.flatnonzero(others))}
+    return chosen & np.array([server not in spared for server in facts.servers], np.bool_)
 
 
 def _servers_of(facts: Facts, tools: Ints) -> list[str]:
-    return list(dict.fromkeys(facts.evidence.tools[tool].server or "" for tool in tools))
+    return list(dict.fromkeys(facts.servers[tool] or "" for tool in tools))
 
 
 def _largest_first(facts: Facts, chosen: Flags) -> Ints:
@@ -72,7 +71,7 @@ def _server_never_called(facts: Facts, chosen: Flags, sessions: int) -> Finding:
     return Finding(
         "server_never_called",
         f"Nothing from {display.names(servers, 3)} was called in {display.plural(sessions, 'session')}, yet every "
-        f"request loads {display.plural(len(tools), 'tool')} from there, about {display.tokens(tokens)} tokens.",
+        f"request loads {display.plural(len(tools), 'tool')} from there, {facts.size_of(tools)}.",
         facts.listed(tools),
         f"Disconnect or defer {'that server' if len(servers) == 1 else 'those servers'} for this agent.",
         {"servers": len(servers), "tools": len(tools), "tokens": round(tokens), "sessions": sessions},
@@ -86,7 +85,7 @@ def _never_called(facts: Facts, chosen: Flags, sessions: int) -> Finding:
     return Finding(
         "never_called",
         f"Every request loads {display.plural(len(tools), 'tool')} that none of {display.plural(sessions, 'session')} "
-        f"called, about {display.tokens(tokens)} tokens: {facts.few(tools)}.",
+        f"called, {facts.size_of(tools)}: {facts.few(tools)}.",
         facts.listed(tools),
         "Remove those that this agent does not need. One kept for rare cases can go that long without a call.",
         {"tools": len(tools), "tokens": round(tokens), "sessions": sessions},

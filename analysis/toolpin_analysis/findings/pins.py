@@ -53,7 +53,7 @@ def _not_paying(facts: Facts, current: Plan) -> Iterator[Finding]:
     use = f"at most {display.count(most)}" if most else "none"
     yield Finding(
         "pin_not_paying",
-        f"Pinning {facts.few(tools)} costs more than the searches it spares: about {display.tokens(tokens)} tokens in "
+        f"Pinning {facts.few(tools)} costs more than the searches it spares: {facts.size_of(tools)} in "
         f"every request, for use in {use} of {display.plural(sessions, 'session')}.",
         facts.listed(tools),
         "Defer them. If the model must always see one, put it in must_pin.",

@@ -1,5 +1,6 @@
 """Search that does not work as configured, and tools that the model stopped reaching."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,6 +14,8 @@ from toolpin_analysis.verification.harm import ended_empty
 CODES = ("unreachable_tools", "search_not_in_effect", "ended_empty", "use_fell")
 MIN_SESSIONS = 3
 NOTABLE_SHARE = 0.05
+# An application's own search tool shows itself only by its results, so until it is called its name is all there is.
+_SEARCH_TOOL_NAME = re.compile(r"(?=.*tool).*(search|find|load|discover|lookup)", re.IGNORECASE)
 
 
 def find(facts: Facts) -> Iterator[Finding]:
@@ -27,10 +30,15 @@ def find(facts: Facts) -> Iterator[Finding]:
             yield _nothing_deferred(facts)
     elif not searched and (direct := _sessions_calling_directly(facts)) >= MIN_SESSIONS and _prompts_hold_all(facts):
         yield _flags_ignored(direct)
-    elif not setup.has_search_tool and not searched:
+    elif not (setup.has_search_tool or searched or _may_have_own_search(facts)):
         yield from _unreachable(facts)
     else:
         yield from _ended_empty(facts)
+
+
+def _may_have_own_search(facts: Facts) -> bool:
+    loaded = np.flatnonzero(facts.offered_now & ~facts.deferred_now)
+    return any(_SEARCH_TOOL_NAME.match(facts.names[tool]) for tool in loaded)
 
 
 def _nothing_deferred(facts: Facts) -> Finding:

@@ -15,6 +15,7 @@ CODES = ("empty_searches", "repeated_searches", "fruitless_searches")
 # A few misses are what search normally costs.
 NOTABLE_SHARE = 0.05
 NOTABLE_FRUITLESS_SHARE = 0.15
+RECURRING = 5
 SHOWN_QUERIES = 3
 SHOWN_QUERY_LENGTH = 60
 
@@ -25,12 +26,18 @@ def find(facts: Facts) -> Iterator[Finding]:
     if not answered:
         return
     retried, success = _retries(facts)
-    if searches.empty.sum() >= NOTABLE_SHARE * answered:
+
+    def notable(chosen: Flags, least: float) -> bool:
+        return chosen.sum() >= least and facts.sessions_of_searches(chosen) >= NOTABLE_SHARE * facts.evidence.sessions
+
+    if notable(searches.empty, NOTABLE_SHARE * answered):
         yield _empty(facts, retried, answered)
-    if retried.sum() >= NOTABLE_SHARE * answered:
+    if facts.hides_calls:
+        return
+    if notable(retried, NOTABLE_SHARE * answered):
         yield _repeated(facts, retried, success)
     in_vain = searches.fruitless & ~searches.empty & ~retried
-    if in_vain.sum() >= max(NOTABLE_FRUITLESS_SHARE * answered, 3):
+    if notable(in_vain, max(NOTABLE_FRUITLESS_SHARE * answered, 3)):
         yield _fruitless(facts, in_vain, answered)
 
 
@@ -46,7 +53,22 @@ def _retries(facts: Facts) -> tuple[Flags, Ints]:
     success = last_useful[run]
     # Searches sent side by side are one attempt.
     attempt = np.cumsum(searches.round_trip | starts_run)
-    return searches.round_trip & (success >= 0) & (attempt < attempt[success]), success
+    retried = searches.round_trip & (success >= 0) & (attempt < attempt[success])
+    return retried & ~_dead_ends(facts, retried, success), success
+
+
+def _dead_ends(facts: Facts, retried: Flags, success: Ints) -> Flags:
+    """A query that keeps failing, and seldom leads on to the same tool, was not an attempt at what came next."""
+    searches, found = facts.evidence.searches, facts.evidence.found
+    next_tool = np.full(len(success), -1)
+    next_tool[found.search[found.needed][::-1]] = found.tool[found.needed][::-1]
+    failures = Counter(query for query in searches.query[searches.fruitless] if query)
+    led_to = Counter(zip(searches.query[retried], next_tool[success[retried]].tolist(), strict=True))
+    aimed = {query for (query, _), times in led_to.items() if 2 * times >= failures[query]}
+    aimless = {query for query, times in failures.items() if times >= RECURRING and query not in aimed}
+    dead = np.zeros_like(retried)
+    dead[retried] = [query in aimless for query in searches.query[retried]]
+    return dead & searches.fruitless
 
 
 def _empty(facts: Facts, retried: Flags, answered: int) -> Finding:
@@ -54,13 +76,12 @@ def _empty(facts: Facts, retried: Flags, answered: int) -> Finding:
     queries = Counter(query for query in searches.query[searches.empty] if query)
     answered_at_times = set(searches.query[searches.answered & ~searches.empty])
     erratic = sum(times for query, times in queries.items() if query in answered_at_times)
-    by_name = sum(times for query, times in queries.items() if query.startswith("select:"))
     total = int(searches.empty.sum())
     text = f"{_tally(facts, searches.empty, answered)} returned nothing{_waited(facts, searches.empty)}."
     if 2 * erratic >= total:
         cause, action = "erratic", "Check that every server has connected before the first request."
         text += " The same queries found tools at other times, so the tools were not searchable yet."
-    elif 2 * by_name >= total:
+    elif 2 * _by_name(queries) >= total:
         cause, action = "wrong_name", "Give tools' full names wherever the prompt, a skill or a hook mentions them."
     elif 2 * (searches.empty & retried).sum() >= total:
         cause, action = "wording", "A later search found a tool. Add the words first tried to its description."
@@ -102,12 +123,13 @@ def _fruitless(facts: Facts, in_vain: Flags, answered: int) -> Finding:
     found = facts.evidence.found
     returned = np.bincount(found.tool[in_vain[found.search]], minlength=len(facts.names))
     queries = Counter(query for query in facts.evidence.searches.query[in_vain] if query)
+    action = _LOADS_AHEAD if 2 * _by_name(queries) > in_vain.sum() else _MISSING_TOOL
     return Finding(
         "fruitless_searches",
         f"{_tally(facts, in_vain, answered)} returned tools but loaded none that was then called"
         f"{_waited(facts, in_vain)}.{_top_queries(queries)}",
         facts.listed(facts.ranked(np.flatnonzero(returned), returned)),
-        _MISSING_TOOL if queries else f"{_MISSING_TOOL} {_KEEP_QUERIES}",
+        action if queries else f"{action} {_KEEP_QUERIES}",
         {"searches": int(in_vain.sum()), "of_searches": answered, "seconds": _seconds(facts, in_vain)},
         costs.of_searches(facts, in_vain),
     )
@@ -116,7 +138,15 @@ def _fruitless(facts: Facts, in_vain: Flags, answered: int) -> Finding:
 _MISSING_TOOL = (
     "The model may want a tool that it lacks. Add that tool, or say in the system prompt that there is none."
 )
+_LOADS_AHEAD = (
+    "The model loads tools by name and then does without them. Tell it to load one only when it will call it."
+)
 _KEEP_QUERIES = "Set keep_queries, in the exporter too, to see what it searched for."
+
+
+def _by_name(queries: Counter[str]) -> int:
+    """Claude Code's way to ask for exact names."""
+    return sum(times for query, times in queries.items() if query.startswith("select:"))
 
 
 def _tally(facts: Facts, chosen: Flags, answered: int) -> str:

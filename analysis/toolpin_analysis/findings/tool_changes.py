@@ -53,6 +53,7 @@ def find(facts: Facts) -> Iterator[Finding]:
             [],
             "Sort the tools by name before each request. A set, a hash map or a race between servers shuffles them.",
         )
+    edited[edited] = _mostly_the_same_tools(facts, changes.earlier[edited], changes.request[edited])
     if edited.any():
         yield _edits(facts, changes, edited)
 
@@ -91,10 +92,12 @@ def _changes(facts: Facts) -> _Changes:
 
 
 def _shared_prefix(facts: Facts, request: Ints) -> Floats:
-    """What a session's first request could read from other sessions: at least the loaded tools."""
-    replay = facts.assessment.replay
-    by_setup: Floats = replay.prefixes.observed(facts.tool_tokens)[replay.prefixes.of_setup]
-    return by_setup[facts.evidence.requests.setup[request]]
+    """What a first request could read from other sessions: what others did read, and at least the loaded tools."""
+    prefixes, requests = facts.assessment.replay.prefixes, facts.evidence.requests
+    hits = requests.cache_read[requests.opens_session & (requests.cache_read > 0) & (facts.passes == 1)]
+    loaded = prefixes.observed(facts.tool_tokens)[prefixes.of_setup[requests.setup[request]]]
+    shared: Floats = np.maximum(loaded, np.median(hits) if len(hits) else 0)
+    return shared
 
 
 def _miss_premium(facts: Facts, request: Ints) -> Floats:
@@ -128,6 +131,18 @@ def _recurring(facts: Facts, changes: _Changes, chosen: Flags) -> Flags:
     openings = int((chosen & opens).sum())
     keeps_coming = lists >= MIN_OPENINGS and openings >= NOTABLE_SHARE_OF_OPENINGS * facts.evidence.sessions
     return chosen & (~opens | keeps_coming)
+
+
+def _mostly_the_same_tools(facts: Facts, earlier: Ints, request: Ints) -> list[bool]:
+    """Otherwise the session was handed to another agent, which has a cache of its own."""
+    evidence = facts.evidence
+
+    @cache
+    def overlap(old: int, new: int) -> bool:
+        lists = evidence.setups[old].tools, evidence.setups[new].tools
+        return 2 * len(np.intersect1d(*lists, assume_unique=True)) >= min(map(len, lists))
+
+    return list(map(overlap, evidence.requests.setup[earlier].tolist(), evidence.requests.setup[request].tolist()))
 
 
 def _emulated(facts: Facts, changes: _Changes) -> tuple[Flags, list[str]]:

@@ -86,7 +86,7 @@ def _confusable(pairs: list[tuple[str, str, float]]) -> Finding:
     more = f"; and {len(pairs) - SHOWN_PAIRS:,} more" if len(pairs) > SHOWN_PAIRS else ""
     return Finding(
         "confusable_tools",
-        f"{display.plural(len(pairs), 'pair')} of tools read almost alike: {shown}{more}. "
+        f"These tools read almost alike: {shown}{more}. "
         "This comes from their wording, not from mistakes seen in the traffic.",
         list(dict.fromkeys(name for a, b, _ in pairs for name in (a, b)))[:MAX_LISTED],
         "Say in each description when to use it rather than the other, or remove one of the two.",

@@ -9,11 +9,14 @@ from toolpin_analysis.assessment import Assessment
 from toolpin_analysis.comparison import Measure, Unit
 from toolpin_analysis.evidence import Evidence, Flags, Floats
 from toolpin_analysis.figure import Basis, Figure, weakest
+from toolpin_analysis.result import Saving
+from toolpin_analysis.tokenizers import family_of
 from toolpin_analysis.verification.groups import Side
 
 FEWEST_TO_EVEN_OUT = 10
 # Standard errors by which session length must differ to be an effect of the change, and not the luck of the draw.
 REAL_CHANGE_IN_LENGTH = 2.5
+_UNKNOWN = Saving(None, None, None, None)
 
 Values = Callable[[float], Floats]  # by session, given the seconds of a search that was not timed
 
@@ -30,7 +33,10 @@ class Comparison:
         noise = np.sqrt(sum(each.var() / max(len(each) - 1, 1) for each in steps))
         self.length_changed = bool(abs(self.steps_after - self.steps_before) > REAL_CHANGE_IN_LENGTH * noise)
         self._evens_out = not self.length_changed and min(map(len, steps)) >= FEWEST_TO_EVEN_OUT
-        self.predicted = assessment.saving(after.plan, before.plan, before.sessions)
+        # Definitions are sized for the model now in use, which says little about a model with another tokenizer.
+        evidence = assessment.evidence
+        self._predicts = before.model < 0 or family_of(evidence.models[before.model]) == family_of(evidence.model)
+        self.predicted = assessment.saving(after.plan, before.plan, before.sessions) if self._predicts else _UNKNOWN
         self._plans = before.plan, after.plan
         untimed = self._run.untimed_trips[before.sessions | after.sessions].any()
         self._time_basis: Basis = assessment.timing.mean.basis if untimed else "measured"
@@ -72,7 +78,7 @@ class Comparison:
         return self._run.timed_seconds + self._run.untimed_trips * each
 
     def _context_tokens(self) -> Floats:
-        """Definitions in context, corrected by the counted first prompt, so that a flag which did nothing is no gain."""
+        """Definitions in context, corrected by the counted first prompt: a flag that did nothing is no gain."""
         replay, run = self._assessment.replay, self._run
         loaded = replay.prefixes.observed(replay.sizes.tokens)[replay.prefixes.of_setup]
         rest = run.first_prompt - loaded[self._assessment.plans.session_setup]
@@ -96,7 +102,7 @@ class Comparison:
         before, after = (assessment.outlook(None, group).first_prompt_tokens for group in self._groups)
         if before is None or after is None:
             return None
-        would = assessment.outlook(self._plans[1], self._groups[0]).first_prompt_tokens
+        would = assessment.outlook(self._plans[1], self._groups[0]).first_prompt_tokens if self._predicts else None
         return Measure(
             code="first_prompt_tokens",
             label="First prompt",

@@ -1,0 +1,110 @@
+"""Every status, from generated traffic that holds a change."""
+
+from random import Random
+
+import pytest
+
+from tests.support.scripted_traffic import HOSTED_SEARCH, NAMES, Log, call, catalog, deferring, search
+
+TOOLS = catalog(40)
+PINNED = deferring(TOOLS, ["list_orders"], HOSTED_SEARCH)
+
+
+def work(n):
+    return [call("list_orders")] * Random(n).randint(1, 4)
+
+
+def switched(count=30, tools=PINNED, steps=work, **options):
+    return Log().sessions(30, TOOLS, work).sessions(count, tools, steps, **options)
+
+
+def measure(verification, code):
+    return next(each for each in verification.measures if each.code == code)
+
+
+def roles(verification):
+    return {group.role: group.label for group in verification.groups if group.role}
+
+
+def test_one_setup_has_nothing_to_verify_even_if_its_catalog_or_model_changes():
+    assert switched(tools=catalog(45), model="claude-opus-4-8").result().verification is None
+
+
+def test_worked_and_the_prediction_is_shown_beside_the_counts():
+    advice = Log().sessions(30, TOOLS, work).result()
+    result = switched().result(previous=advice)
+    verification = result.verification
+    assert (verification.status, verification.as_advised, result.verdict.change) == ("worked", True, False)
+    assert roles(verification) == {"before": "loading every tool", "after": "search with 1 pin"}
+    assert [(group.share, group.recent_share) for group in verification.groups] == [(0.5, 0), (0.5, 1)]
+    for code in ("first_prompt_tokens", "cost_usd"):
+        each = measure(verification, code)
+        assert 0 < each.saving.low <= each.saving.value <= each.saving.high
+        assert each.predicted_saving.value == pytest.approx(each.saving.value, rel=0.15)
+    assert switched(40).result(previous=result).verification.as_advised is True
+
+
+def test_partly_when_searches_that_nobody_predicted_eat_half_the_gain():
+    log = switched(tools=deferring(TOOLS, ["list_orders"]), steps=lambda n: [search("fax", NAMES[5]), *work(n)])
+    assert log.result().verification.status == "partly"
+
+
+def test_partly_when_it_is_cheaper_but_a_tool_is_no_longer_used():
+    log = Log().sessions(30, TOOLS, [call("list_orders", "list_invoices")]).sessions(30, PINNED, [call("list_orders")])
+    verification = log.result().verification
+    assert (verification.status, [use.tool for use in verification.fallen_use]) == ("partly", ["list_invoices"])
+
+
+def test_no_effect_when_the_flags_never_reach_the_model():
+    verification = switched(flags_ignored=True).result().verification
+    assert verification.status == "no_effect"
+    assert abs(measure(verification, "first_prompt_tokens").saving.value) < 500
+
+
+def test_worse_when_a_small_catalog_is_searched():
+    look_up = [search("orders", "list_orders"), call("list_orders")]
+    log = Log().sessions(30, catalog(3), look_up[1:]).sessions(30, deferring(catalog(3)), look_up)
+    verification = log.result().verification
+    assert verification.status == "worse"
+    assert measure(verification, "search_seconds").saving.value == pytest.approx(-4)
+
+
+@pytest.mark.parametrize("count", [1, 6])
+def test_still_measuring_says_how_many_sessions_there_are(count):
+    verification = switched(count).result().verification
+    assert verification.status == "measuring"
+    assert f"needs 20 sessions, and they have 30 and {count}" in verification.text
+
+
+def test_confounded_when_the_model_changed_too():
+    verification = switched(model="claude-opus-4-8").result().verification
+    assert verification.status == "confounded"
+    assert [group.model for group in verification.groups] == ["claude-sonnet-4-6", "claude-opus-4-8"]
+
+
+def test_a_later_change_of_model_does_not_confound_the_sessions_before_it():
+    verification = switched().sessions(40, PINNED, work, model="claude-opus-4-8").result().verification
+    assert verification.status == "worked"
+    assert [group.role for group in verification.groups] == ["before", "after", None]
+
+
+def test_a_canary_shows_with_its_share_even_if_it_came_first():
+    result = Log().sessions(100, lambda n: TOOLS if n % 4 else PINNED, work).result()
+    verification = result.verification
+    assert (verification.status, roles(verification)["after"]) == ("worked", "search with 1 pin")
+    assert "25% of recent sessions" in verification.text
+    assert result.verdict.current_strategy == "load_all"
+
+
+def test_the_latest_change_is_judged_and_a_stray_session_is_not_a_change():
+    log = switched().sessions(25, deferring(TOOLS, NAMES[:20], HOSTED_SEARCH), work)
+    log.session(deferring(TOOLS, NAMES[:3]), work(0)).sessions(3, deferring(TOOLS, NAMES[:20], HOSTED_SEARCH), work)
+    verification = log.result().verification
+    assert roles(verification) == {"before": "search with 1 pin", "after": "search with 20 pins"}
+    assert (verification.status, len(verification.groups)) == ("worse", 4)
+
+
+def test_sessions_that_grew_longer_are_not_evened_out():
+    verification = switched(steps=lambda n: work(n) * 8).result().verification
+    assert measure(verification, "cost_usd").saving.value < 0
+    assert "check that the work is alike" in verification.text

@@ -22,8 +22,6 @@ STRATEGIES = {
     "current": ("Now", "purple"),
     "load_all": ("Load all", "blue"),
     "search": ("Search, no pins", "blue"),
-    "pinned": ("Search, best pins", "blue"),
-    "servers": ("Search, best servers", "blue"),
 }
 RECENT = 'period="recent"'
 
@@ -141,6 +139,9 @@ def _strategies() -> Line:
             Series(legend + " ({{basis}})", latest(name, ONE_AGENT, f'strategy="{strategy}"', by="basis"), color)
             for strategy, (legend, color) in STRATEGIES.items()
         ]
+        best = latest(name, ONE_AGENT, 'strategy=~"pinned|servers"', by="strategy, basis")
+        best = f'label_replace({best}, "strategy", "pins", "strategy", "pinned")'
+        series.append(Series("Search, best {{strategy}} ({{basis}})", best, "blue"))
         return bars(title, f"{description} The agent's own sessions, replayed. Shorter is better.", unit, *series)
 
     context = "Tool definition tokens in a mean request."

@@ -19,6 +19,7 @@ class Health:
     analysis_interval_seconds: float
     analysis_seconds: float | None = None
     analysis_failures: int = 0
+    undelivered_reports: int | None = None
 
 
 def service_families(health: Health, started_at: float, reported_at: float | None) -> Iterator[Metric]:
@@ -36,6 +37,7 @@ def service_families(health: Health, started_at: float, reported_at: float | Non
         ("analysis_interval_seconds", "Time between scheduled analyses.", health.analysis_interval_seconds),
         ("analysis_duration_seconds", "Time that the last analysis took.", health.analysis_seconds),
         ("last_report_timestamp_seconds", "When the last weekly report was made.", reported_at),
+        ("report_undelivered", "Destinations that the last report has failed to reach.", health.undelivered_reports),
         ("start_timestamp_seconds", "When the server started.", started_at),
     ):
         yield GaugeMetricFamily(f"toolpin_{name}", description, value)

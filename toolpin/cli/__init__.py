@@ -2,7 +2,6 @@
 
 import sys
 from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
@@ -30,10 +29,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-app.callback()(lambda: None)
 for name in COMMANDS:
-    if find_spec(f"toolpin.cli.{name}"):
-        app.command(name.rstrip("_"))(import_module(f"toolpin.cli.{name}").command)
+    app.command(name.rstrip("_"))(import_module(f"toolpin.cli.{name}").command)
 
 
 def main() -> None:

@@ -1,16 +1,29 @@
 """`toolpin recommend`."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
-from toolpin.cli.options import AgentFilter, Db, Json, Optimize, Since, Url
+from toolpin.cli.options import AgentFilter, Db, Json, Optimize, ReportFile, Since, Url
+
+Exports = Annotated[list[Path] | None, typer.Argument(metavar="[DIR]...", hidden=True)]
+Parquet = Annotated[
+    list[Path] | None, typer.Option(metavar="DIR...", help="Analyse these folders of exports in place of the store.")
+]
+Spark = Annotated[str | None, typer.Option(metavar="MASTER", help="With --parquet, run on this Spark master.")]
 
 
 def command(
+    more_exports: Exports = None,
     agent: AgentFilter = None,
     since: Since = None,
     optimize: Optimize = None,
     db: Db = None,
     url: Url = None,
+    parquet: Parquet = None,
+    spark: Spark = None,
+    report: ReportFile = None,
     json: Json = False,
 ) -> None:
     """Print verdicts from the store."""
@@ -18,9 +31,23 @@ def command(
     from toolpin.backend import open_backend
     from toolpin.settings import load_settings
 
-    with open_backend(load_settings(), db, url) as backend:
-        result = backend.recommend(since=since, agent=agent, optimize=optimize)
-    output.show(result, json)
+    if more_exports and not parquet:
+        raise typer.BadParameter("name exports with --parquet, a store with --db, or read logs with `toolpin analyze`")
+    if parquet and (db or url):
+        raise typer.BadParameter("give --parquet in place of --db or --url")
+    settings = load_settings(parquet=parquet and [*parquet, *(more_exports or ())], spark=spark)
+    if spark and (url or not settings.parquet):
+        raise typer.BadParameter("--spark reads exports: name them with --parquet")
+    output.check_report_path(report)
+    if settings.parquet and not (db or url) and (parquet or not settings.url):
+        from toolpin import pipeline
+
+        with pipeline.temporary_store() as store:
+            result = pipeline.analyze_store(store, settings.optimizing(optimize), since, agent=agent)
+    else:
+        with open_backend(settings, db, url) as backend:
+            result = backend.recommend(since=since, agent=agent, optimize=optimize)
+    output.show(result, json, report)
     if not result.agents:
         typer.echo(f"There is no traffic{f' from {agent}' if agent else ''} in this period.", err=True)
         raise typer.Exit(1)

@@ -17,7 +17,7 @@ _PROMPT_PARTS = ("uncached", "cache_read", "cache_write")
 
 
 def merge_copies(rows: pa.Table, catalogs: Mapping[str, Catalog]) -> pa.Table:
-    rows = _under_response_ids(rows)
+    rows = _under_response_ids(_without_exact_repeats(rows))
     _, group, sizes = np.unique(columns.ids(rows["id"]), return_inverse=True, return_counts=True)
     repeated = sizes[group] > 1
     if not repeated.any():
@@ -26,6 +26,14 @@ def merge_copies(rows: pa.Table, catalogs: Mapping[str, Catalog]) -> pa.Table:
     copies = rows.filter(repeated).sort_by("id").to_pylist()
     merged = [_merge(list(same), flagged) for _, same in groupby(copies, itemgetter("id"))]
     return pa.concat_tables([rows.filter(~repeated), pa.Table.from_pylist(merged, rows.schema)])
+
+
+def _without_exact_repeats(rows: pa.Table) -> pa.Table:
+    """One store holds none, but a record that reached two collectors is in the exports of both."""
+    earliest_first = np.argsort(columns.floats(rows["imported"]), kind="stable")
+    digest = columns.ids(rows["digest"])[earliest_first]
+    kept = columns.lookup(digest, digest) == np.arange(len(digest))
+    return rows if kept.all() else rows.take(earliest_first[kept])
 
 
 def _under_response_ids(rows: pa.Table) -> pa.Table:

@@ -1,89 +1,126 @@
-"""Handing out the stored traffic, one agent at a time."""
+"""Handing out traffic one agent at a time, from the store or from exports."""
 
-import math
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import msgspec
 import pyarrow as pa
+import pyarrow.compute as pc
 from sqlalchemy import Connection, Engine
 
+from toolpin_collector.errors import UserError
 from toolpin_collector.records import Catalog, Definition
 from toolpin_collector.rows import Traffic
 from toolpin_collector.store.arrow import as_table, fetch
+from toolpin_collector.store.failures import DATABASE_ERRORS, cause_of
+from toolpin_collector.store.ownership import CONTESTED, owned
+from toolpin_collector.store.parquet import TABLES, exported_files
 
 _Body = TypeVar("_Body")
-
-# Copies of one request can carry different agent names. All go to the best-named, so the request counts once.
-_CONTESTED = """
-    WITH copies AS (
-        SELECT r.id, coalesce(named.id, r.id) AS request, r.agent, r.naming
-        FROM records r LEFT JOIN (
-            SELECT request_id, min(id) AS id FROM records WHERE request_id <> id GROUP BY request_id
-        ) named ON r.id = named.request_id
-    ), owners AS (
-        SELECT request, first(agent ORDER BY naming DESC, agent) AS owner FROM copies
-        WHERE request IN (SELECT request FROM copies GROUP BY request HAVING min(hash(agent)) <> max(hash(agent)))
-        GROUP BY request
-    )
-    SELECT DISTINCT id, owner FROM copies JOIN owners USING (request)
-"""
-_IN_WINDOW = "coalesce(start, imported) >= $since AND coalesce(start, imported) < $until"
-_AGENTS = f"""
-    SELECT DISTINCT coalesce(owner, agent) AS agent FROM records LEFT JOIN contested USING (id)
-    WHERE kind = 'request' AND {_IN_WINDOW} ORDER BY agent
-"""
-_ROWS = f"""
-    SELECT * FROM records WHERE agent = $agent AND {_IN_WINDOW} AND id NOT IN (SELECT id FROM contested)
-    UNION ALL
-    SELECT * FROM records WHERE {_IN_WINDOW} AND id IN (SELECT id FROM contested WHERE owner = $agent)
+# Every fetch scans the period, so small agents are fetched together, up to this many rows.
+_ROWS_A_FETCH = 400_000
+_VIEWS = {
+    "records": "traffic",
+    "catalogs": "all_catalogs",
+    "definitions": "all_definitions",
+    "listings": "all_listings",
+}
+_AGENTS = """
+    SELECT owner, count(*) AS size,
+        bool_or(len(searches) > 0 OR list_bool_or([o.found IS NOT NULL FOR o IN outcomes]) IS TRUE) AS searches
+    FROM ({owned}) GROUP BY owner HAVING bool_or(kind = 'request') ORDER BY searches DESC, owner
 """
 
 
 class Extent(NamedTuple):
-    """The times of the first and last stored request, in epoch seconds."""
+    """The times of the first and last row, in epoch seconds."""
 
     first: float
     last: float
 
 
 class Reader:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    """With `exports`, it reads those folders in place of the store's own tables."""
 
-    def traffic(self, since: float = 0, until: float = math.inf, agent: str | None = None) -> Iterator[Traffic]:
-        with self._engine.begin() as connection, as_table(connection, "contested", fetch(connection, _CONTESTED)):
-            listed = fetch(connection, "SELECT server, catalog FROM listings ORDER BY imported, catalog").to_pydict()
-            servers = dict(zip(listed["server"], listed["catalog"], strict=True))
-            for name in fetch(connection, _AGENTS, since=since, until=until)["agent"].to_pylist():
-                if agent in (None, name):
-                    rows = fetch(connection, _ROWS, agent=name, since=since, until=until)
-                    yield _with_catalogs(connection, name, rows, servers)
+    def __init__(self, engine: Engine, exports: Sequence[Path] = ()) -> None:
+        self._engine, self._exports = engine, exports
+
+    def traffic(self, since: float = 0, until: float | None = None, agent: str | None = None) -> Iterator[Traffic]:
+        """Agents that search come first, by name, then the others. They are lent as peers to an `agent` that does not."""
+        rows = owned(since, until)
+        with self._snapshot() as connection, as_table(connection, "contested", fetch(connection, CONTESTED)):
+            agents = fetch(connection, _AGENTS.format(owned=rows)).to_pylist()
+            if agent is not None:
+                named = [each for each in agents if each["owner"] == agent]
+                agents = [each for each in agents if named and each["searches"] > named[0]["searches"]] + named
+            listed = fetch(connection, "SELECT server, catalog FROM all_listings ORDER BY imported, catalog")
+            servers = dict(zip(*listed.to_pydict().values(), strict=True))
+            for names in _in_groups([(each["owner"], each["size"]) for each in agents]):
+                group = fetch(connection, f"FROM ({rows}) WHERE owner IN (SELECT unnest($names))", names=names)
+                for name in names:
+                    own = group.filter(pc.equal(group["owner"], name)) if len(names) > 1 else group
+                    yield _with_catalogs(connection, name, own.drop_columns("owner"), servers)
+                del group, own
 
     def extent(self) -> Extent | None:
-        query = "SELECT min(t) AS first, max(t) AS last FROM (SELECT coalesce(start, imported) AS t FROM records)"
-        with self._engine.connect() as connection:
+        query = "SELECT min(t) AS first, max(t) AS last FROM (SELECT coalesce(start, imported) AS t FROM traffic)"
+        with self._snapshot() as connection:
             extent = Extent(**fetch(connection, query).to_pylist()[0])
         return None if extent.first is None else extent
 
     def agents(self) -> list[str]:
-        with self._engine.connect() as connection:
-            return list(fetch(connection, "SELECT DISTINCT agent FROM records ORDER BY agent")["agent"].to_pylist())
+        with self._snapshot() as connection:
+            return list(fetch(connection, "SELECT DISTINCT agent FROM traffic ORDER BY agent")["agent"].to_pylist())
 
-    def catalog_ids(self) -> set[str]:
-        with self._engine.connect() as connection:
-            return set(fetch(connection, "SELECT id FROM catalogs")["id"].to_pylist())
+    @contextmanager
+    def _snapshot(self) -> Iterator[Connection]:
+        files = exported_files(self._exports) if self._exports else {}
+        try:
+            with self._engine.connect() as connection, connection.begin() as transaction:
+                for table in TABLES:
+                    fetch(connection, f"CREATE TEMP VIEW {_VIEWS[table]} AS {_source(table, files.get(table))}")
+                yield connection
+                transaction.rollback()  # drops the views
+        except DATABASE_ERRORS as error:
+            if not files:
+                raise
+            raise UserError(f"Cannot read an export ({cause_of(error)}): remove or replace that file.") from error
+
+
+def _source(table: str, files: list[str] | None) -> str:
+    if files is None:
+        return f"FROM {table}"
+    # The store's own empty table supplies any column that an older export lacks.
+    empty = f"(FROM {table} LIMIT 0)"
+    quoted = ", ".join("'" + file.replace("'", "''") + "'" for file in files)
+    parquet = f"FROM read_parquet([{quoted}], union_by_name = true, hive_partitioning = false)"
+    return f"{empty} UNION ALL BY NAME {parquet}" if files else empty
+
+
+def _in_groups(sizes: list[tuple[str, int]]) -> Iterator[list[str]]:
+    group: list[str] = []
+    rows = 0
+    for name, size in sizes:
+        if group and rows + size > _ROWS_A_FETCH:
+            yield group
+            group, rows = [], 0
+        group.append(name)
+        rows += size
+    if group:
+        yield group
 
 
 def _with_catalogs(connection: Connection, agent: str, rows: pa.Table, servers: dict[str, str]) -> Traffic:
     wanted = {*rows["catalog"].unique().to_pylist(), *rows["supplied"].unique().to_pylist(), *servers.values()}
-    catalogs = _bodies(connection, "catalogs", wanted, Catalog)
+    catalogs = _bodies(connection, "all_catalogs", wanted, Catalog)
     defined = {entry.definition for catalog in catalogs.values() for entry in catalog.entries}
     listings = {server: catalogs[catalog] for server, catalog in servers.items() if catalog in catalogs}
-    return Traffic(agent, rows, catalogs, _bodies(connection, "definitions", defined, Definition), listings)
+    return Traffic(agent, rows, catalogs, _bodies(connection, "all_definitions", defined, Definition), listings)
 
 
-def _bodies(connection: Connection, table: str, ids: Collection[str | None], shape: type[_Body]) -> dict[str, _Body]:
+def _bodies(connection: Connection, view: str, ids: Collection[str | None], shape: type[_Body]) -> dict[str, _Body]:
     with as_table(connection, "wanted", pa.table({"id": pa.array(list(ids), pa.string())})):
-        found = fetch(connection, f"SELECT id, body FROM {table} SEMI JOIN wanted USING (id)").to_pydict()
+        found = fetch(connection, f"SELECT id, body FROM {view} SEMI JOIN wanted USING (id)").to_pydict()
     return dict(zip(found["id"], map(msgspec.json.Decoder(shape).decode, found["body"]), strict=True))

@@ -1,0 +1,102 @@
+"""Exports: Parquet files that only ever accumulate, and that several collectors may write into one folder.
+
+    records/day=2026-12-01/<store>-<after>-0.parquet    by the request's own day, in UTC
+    catalogs/, definitions/, listings/                  <store>-<after>.parquet
+    positions/<store>.json                              the time of import that this store is exported up to
+
+An export that was cut short is repeated under the same names, and a repeated row counts once in any case.
+"""
+
+import uuid
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import msgspec
+from sqlalchemy import Connection, Engine
+
+from toolpin_collector.errors import UserError
+from toolpin_collector.store.arrow import fetch
+from toolpin_collector.store.documents import Documents
+from toolpin_collector.store.failures import recovering
+
+TABLES = ("definitions", "catalogs", "listings", "records")
+_POSITIONS = "positions"
+_DAY = "strftime(make_timestamp(CAST(coalesce(start, imported) * 1e6 AS BIGINT)), '%Y-%m-%d')"
+
+
+class Position(msgspec.Struct):
+    imported: float
+    rows: int  # in the latest export
+    format: int = 1
+
+
+def read_positions(folder: Path) -> dict[str, float]:
+    """How far each store has been exported into `folder`."""
+    return {path.stem: _position(path).imported for path in sorted((folder / _POSITIONS).glob("*.json"))}
+
+
+def write_export(engine: Engine, positions: Mapping[str, float], target: Path) -> None:
+    """Writes into the empty folder `target` what was stored after this store's position. One snapshot, no lock."""
+    store = _store_id(Documents(engine))
+    after = positions.get(store, 0.0)
+    name = f"{store}-{int(after * 1e6)}"
+    with recovering(engine), engine.begin() as connection:
+        news = {table: _news(connection, table, after) for table in TABLES}
+        for table in (table for table, (rows, _) in news.items() if rows):
+            (target / table).mkdir()
+            query, path, layout = f"FROM {table} WHERE imported > $after", target / table / f"{name}.parquet", ""
+            if table == "records":
+                query, path = f"SELECT *, {_DAY} AS day {query}", target / table
+                layout = f", PARTITION_BY (day), FILENAME_PATTERN '{name}-{{i}}'"
+            fetch(
+                connection,
+                f"COPY ({query}) TO $path (FORMAT parquet, COMPRESSION zstd{layout})",
+                after=after,
+                path=str(path),
+            )
+    position = Position(max(latest or after for _, latest in news.values()), news["records"][0])
+    (target / _POSITIONS).mkdir()
+    (target / _POSITIONS / f"{store}.json").write_bytes(msgspec.json.encode(position))
+
+
+def publish(scratch: Path, folder: Path) -> int:
+    """Moves an export into `folder`, its position last, and counts its rows. Readers never see half a file."""
+    positions = list((scratch / _POSITIONS).glob("*.json"))
+    rows = sum(_position(path).rows for path in positions)
+    for path in (*(file for table in TABLES for file in (scratch / table).rglob("*.parquet")), *positions):
+        destination = folder / path.relative_to(scratch)
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        path.replace(destination)
+    return rows
+
+
+def exported_files(folders: Sequence[Path]) -> dict[str, list[str]]:
+    """Each table's files. Records are listed first, so that what they refer to is never missed during an export."""
+    for folder in folders:
+        if not (folder / _POSITIONS).is_dir() and not (folder / "records").is_dir():
+            raise UserError(f"{folder} holds no export: name a folder that `toolpin export` wrote.")
+    return {
+        table: sorted({str(file.resolve()) for folder in folders for file in (folder / table).rglob("*.parquet")})
+        for table in reversed(TABLES)
+    }
+
+
+def _news(connection: Connection, table: str, after: float) -> tuple[int, float | None]:
+    query = f"SELECT count(*) AS rows, max(imported) AS latest FROM {table} WHERE imported > $after"
+    found = fetch(connection, query, after=after).to_pylist()[0]
+    return found["rows"], found["latest"]
+
+
+def _position(path: Path) -> Position:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=Position)
+    except (OSError, msgspec.DecodeError) as error:
+        raise UserError(f"Cannot read {path} ({error}): delete it to export that store afresh.") from error
+
+
+def _store_id(documents: Documents) -> str:
+    if saved := documents.get("store", "id"):
+        return saved.body.decode()
+    fresh = uuid.uuid4().hex[:12]
+    documents.put("store", "id", fresh.encode())
+    return fresh

@@ -1,0 +1,53 @@
+"""`toolpin export`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from toolpin.cli.options import Db, Since, Url
+from toolpin_collector.errors import UserError
+
+if TYPE_CHECKING:
+    from toolpin.backend import Backend
+
+Folder = Annotated[Path | None, typer.Argument(metavar="DIR", help="Add what is new to the Parquet files in DIR.")]
+Csv = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the verdicts and their figures as CSV.")]
+
+
+def command(folder: Folder = None, csv: Csv = None, since: Since = None, db: Db = None, url: Url = None) -> None:
+    """Export records as Parquet, or results as CSV. With --url, safe while serving."""
+    from toolpin.backend import open_backend
+    from toolpin.settings import load_settings
+    from toolpin_analysis import display
+    from toolpin_analysis.spreadsheet import write_csv
+
+    if not (folder or csv):
+        raise typer.BadParameter("name a folder for Parquet, a file with --csv, or both", param_hint="DIR")
+    if since and not csv:
+        raise typer.BadParameter(
+            "it sets the period of --csv; Parquet always gets all that is new", param_hint="--since"
+        )
+    try:
+        with open_backend(load_settings(), db, url) as backend:
+            if folder:
+                print(f"Added {display.plural(_export(backend, folder), 'record')} to {folder}.")
+            if csv:
+                result = backend.recommend(since=since)
+                # The byte order mark is what tells Excel that the file is UTF-8.
+                with csv.open("w", encoding="utf-8-sig", newline="") as file:
+                    write_csv(result, file)
+                print(f"Wrote {display.plural(len(result.agents), 'agent')} to {csv}.", *result.notes)
+    except OSError as error:
+        raise UserError(f"Cannot write {error.filename or folder or csv}: {error.strerror}.") from error
+
+
+def _export(backend: "Backend", folder: Path) -> int:
+    from tempfile import TemporaryDirectory
+
+    from toolpin_collector.store.parquet import publish, read_positions
+
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".toolpin-", dir=folder) as scratch:
+        backend.export(read_positions(folder), Path(scratch))
+        return publish(Path(scratch), folder)

@@ -147,12 +147,12 @@ def main():
     url = f"http://127.0.0.1:{ports.get(timeout=60)}"
     print(f"{'':26}{'':8}{'wall time':>11}  CPU time")
     print(f"{'call':22}{'KB':>4}{'SDK ms':>8}{'of a call':>11}{'in the call':>13}{'background':>12}  both (quartiles)")
-    worst = 0.0
+    worst_wall = worst_cpu = 0.0
     for api in options.api or REPLIES:
         for streamed in (False, True):
             sdk_seconds, wall, in_call, background = measure(api, streamed, url, options)
             both = list(map(operator.add, in_call, background))
-            worst = max(worst, median(wall), median(both))
+            worst_wall, worst_cpu = max(worst_wall, median(wall)), max(worst_cpu, median(both))
             size = len(json.dumps(REQUESTS[api], separators=(",", ":"))) / 1000
             print(
                 f"{api + ', streamed' * streamed:22}{size:4.0f}{median(sdk_seconds) * 1000:8.2f}{median(wall):+11.1%}"
@@ -160,8 +160,8 @@ def main():
             )
     counts = stats()
     print(f"{counts['sent']} of {counts['recorded']} exchanges sent")
-    print(f"Largest median added time: {worst:.1%}; the target is under {TARGET:.0%}")
-    return int(worst >= TARGET or not counts["sent"] or counts["sent"] != counts["recorded"])
+    print(f"Most added: {worst_wall:.1%} wall time, {worst_cpu:.1%} CPU time; the target is under {TARGET:.0%}")
+    return int(max(worst_wall, worst_cpu) >= TARGET or not counts["sent"] or counts["sent"] != counts["recorded"])
 
 
 if __name__ == "__main__":

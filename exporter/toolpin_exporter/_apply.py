@@ -36,6 +36,8 @@ def apply(tools: Iterable[Any], recommendation: Mapping[str, Any], *, search_too
     tools = [_copy(tool, position) for position, tool in enumerate(tools)]
     if advice.strategy == "unknown" or all(is_chat_tool(tool) for tool in tools):
         return list(tools)
+    if search_tool is None and advice.strategy == "search":
+        search_tool = _search_tool_seen(tools, recommendation)
     searching = any(map(_defers_some, tools)) and any(_is_search(tool, search_tool) for tool in tools)
     if advice.strategy == "search" and searching and not advice.change:
         return list(tools)  # other pins may score a little better, but would not repay the rewrite of the cache
@@ -62,6 +64,12 @@ def _read_advice(recommendation: Any) -> _Advice:
         pins=frozenset(verdict.get("pins") or ()),
         servers=None if servers is None else frozenset(servers),
     )
+
+
+def _search_tool_seen(tools: list[Json], recommendation: Mapping[str, Any]) -> str | None:
+    """A whole entry of `agents` says which tools the agent was seen to search with."""
+    seen = child(dict(recommendation), "search").get("tools") or ()
+    return next((tool["name"] for tool in tools if "input_schema" in tool and tool.get("name") in seen), None)
 
 
 def _copy(tool: Any, position: int) -> Json:

@@ -28,6 +28,7 @@ _RESPONSE_PARTS = {
 }
 _NUMBERS = (int, float)
 _USAGE_LABELS = frozenset({"type", "model", "service_tier", "speed", "inference_geo"})
+_USUAL_SEARCH_TOOLS = frozenset({"ToolSearch", "tool_search", "tool_search_tool", "search_tools", "find_tools"})
 _UNRESOLVED = "tool_reference_unresolved"
 _MISSING_TOOL = re.compile(r"""['"`]([\w.\-]{1,256})['"`] not found in available tools""")
 
@@ -118,21 +119,28 @@ def _cut_messages(messages: list[Json], keep_queries: bool) -> list[Json]:
     start = max(len(messages) - 1, 0)
     while start and messages[start].get("role") != "assistant":
         start -= 1
+    searches = _custom_searches(messages) if keep_queries else []
     kept = []
     for message in messages[:start]:
-        if isinstance(content := message.get("content"), list) and (blocks := cut_earlier(content)):
-            kept.append(pick(message, ("role",)) | {"content": blocks})
-    searches = _custom_search_ids(messages[start:]) if keep_queries else []
+        if isinstance(content := message.get("content"), list):
+            blocks = cut_earlier(content)
+            if searches:
+                blocks += [cut_block(block) for block in content if block in searches]
+            if blocks:
+                kept.append(pick(message, ("role",)) | {"content": blocks})
     for message in messages[start:]:
-        blocks = [cut_block(block, block.get("id") in searches) for block in objects(message.get("content"))]
+        blocks = [cut_block(block, block in searches) for block in objects(message.get("content"))]
         kept.append(cut_chat_message(message) | {"content": blocks})
     return kept
 
 
-def _custom_search_ids(messages: list[Json]) -> list[Any]:
-    """A custom search is an ordinary call, known only by the tool references in its result."""
+def _custom_searches(messages: list[Json]) -> list[Json]:
+    """A custom search is an ordinary call. Its tool is known by a result with tool references, or by a usual name."""
     blocks = [block for message in messages for block in objects(message.get("content"))]
-    return [block.get("tool_use_id") for block in blocks if kind(block) == "tool_result" and references(block)]
+    calls = [block for block in blocks if kind(block) == "tool_use"]
+    answered = {block.get("tool_use_id") for block in blocks if kind(block) == "tool_result" and references(block)}
+    names = _USUAL_SEARCH_TOOLS | {call.get("name") for call in calls if call.get("id") in answered}
+    return [call for call in calls if call.get("name") in names]
 
 
 def _cut_items(items: list[Json], keep_queries: bool) -> list[Json]:

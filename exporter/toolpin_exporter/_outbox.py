@@ -17,8 +17,8 @@ from toolpin_exporter._sinks import Receipt, RefusedError, Sink, UnavailableErro
 
 MAX_CAPTURE_BYTES = 128 << 20
 MAX_LINE_BYTES = 32 << 20
-CUT_BYTES = 3 << 20  # holding more makes the application allocate fresh pages for every request
-CUT_SECONDS = 0.25
+CUT_BYTES = 8 << 20  # holding more makes the application allocate fresh pages for every request
+CUT_SECONDS = 1.0
 BATCH_LINES = 500
 BATCH_BYTES = 2 << 20
 BATCH_SECONDS = 1.0

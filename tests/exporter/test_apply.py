@@ -69,6 +69,7 @@ def test_a_search_tool_in_the_list_is_kept_and_loaded():
     assert apply([tool("a"), {**REGEX, "defer_loading": True}], search()) == [tool("a", defer_loading=True), REGEX]
     own = [tool("find"), tool("a")]
     assert apply(own, search(), search_tool="find") == [tool("find"), tool("a", defer_loading=True)]
+    assert apply(own, {"verdict": search(), "search": {"tools": ["find"]}}) == apply(own, search(), search_tool="find")
     assert apply(own, LOAD_ALL, search_tool="find") == [tool("a")]
     with pytest.raises(ValueError, match="'fnid' is not in the list"):
         apply(own, search(), search_tool="fnid")

@@ -5,12 +5,12 @@ import json
 
 import msgspec
 
-from tests.support.sdk_agents import AGENTS, MARKER, run_session
+from tests.support.sdk_agents import AGENTS, MARKER, anthropic_tools, run_session
 from tests.support.server import Server
 from tests.support.stub_collector import StubCollector
 from toolpin_collector.readers.exchange import read_body
 from toolpin_collector.readers.options import ReadOptions
-from toolpin_exporter import flush, instrument, record, stats
+from toolpin_exporter import apply, flush, instrument, record, stats
 
 SESSIONS = 22
 BODIES = ("request", "response", "response_sse", "status")
@@ -35,6 +35,7 @@ def test_the_live_result_is_that_of_the_raw_log_and_holds_no_content(provider, t
             raw = run_fleet(provider, tap.url, "in")
         server.post("/v1/analyses").raise_for_status()
         live = server.get("/v1/recommendations").json()["agents"]
+        config = server.cli("config", "--agent", "messages", "--target", "json", "--url", server.url)
         stored = b"".join(path.read_bytes() for path in server.folder.rglob("*") if path.is_file())
     # Two clocks never agree, so the raw log takes the exporter's readings, and nothing else from it.
     for exchange, line in zip(raw, tap.lines, strict=True):
@@ -55,6 +56,10 @@ def test_the_live_result_is_that_of_the_raw_log_and_holds_no_content(provider, t
     assert MARKER in log.read_text()
     assert MARKER not in tap.wire
     assert MARKER.encode() not in stored
+
+    [entry] = [agent for agent in live if agent["agent"] == "messages"]
+    nothing_deferred = apply(anthropic_tools("server"), {"strategy": "load_all"})
+    assert apply(nothing_deferred, json.loads(config.stdout)) == apply(nothing_deferred, entry)
 
 
 def test_a_collector_with_a_new_store_gets_the_catalog_again(provider, tmp_path):
@@ -121,4 +126,21 @@ def test_bedrock_converse_means_the_same_when_cut_down(tmp_path):
     response = {"output": {"message": use}, "usage": {"inputTokens": 9, "outputTokens": 3}}
     exchange = {"request": request, "response": response, "status": 200, "timestamp": 1_800_000_000}
     assert_same_meaning([exchange], tmp_path / "lines.jsonl", keep_queries=False)
+    assert MARKER not in (tmp_path / "lines.jsonl").read_text()
+
+
+def test_the_query_of_an_empty_custom_search_is_kept_and_other_arguments_are_not(tmp_path):
+    def turn(number, name, query, result):
+        use = {"type": "tool_use", "id": f"t{number}", "name": name, "input": {"query": query}}
+        answer = {"type": "tool_result", "tool_use_id": f"t{number}", "content": result}
+        return [{"role": "assistant", "content": [use]}, {"role": "user", "content": [answer]}]
+
+    found = [{"role": "user", "content": "Hi"}, *turn(1, "look", "a", [{"type": "tool_reference", "tool_name": "a"}])]
+    response = {"id": "msg_1", "type": "message", "content": []}
+    exchanges = [
+        {"request": {"messages": found + last}, "response": response, "status": 200, "timestamp": 1_800_000_000}
+        for last in (turn(2, "look", "a missing tool", "Nothing"), turn(2, "sql", MARKER, "Nothing"))
+    ]
+    assert_same_meaning(exchanges, tmp_path / "lines.jsonl", keep_queries=True)
+    assert "a missing tool" in (tmp_path / "lines.jsonl").read_text()
     assert MARKER not in (tmp_path / "lines.jsonl").read_text()

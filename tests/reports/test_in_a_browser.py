@@ -1,12 +1,17 @@
+import json
 import shutil
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 
 import pytest
+from msgspec.structs import replace
 from playwright.sync_api import sync_playwright
 
 from tests.reports.made_up import AWKWARD_AGENT, KOREAN, SCRIPT, agent, result, worked
 from tests.support.server import Server, wait_for
+from toolpin.backend.history import History
 from toolpin_analysis.reports import write_report
+from toolpin_collector.store import Store
 
 widths = pytest.mark.parametrize("width", [1280, 375], ids=["desktop", "phone"])
 TOKEN = "reader-token"
@@ -23,6 +28,9 @@ def browser(program):
 def server(filled_store, tmp_path_factory):
     folder = tmp_path_factory.mktemp("pages")
     shutil.copy(filled_store, folder / "toolpin.duckdb")
+    with Store(folder / "toolpin.duckdb") as store:
+        long_ago = datetime.now(UTC) - timedelta(days=9)
+        History(store.documents).save(replace(result(agent(AWKWARD_AGENT)), analyzed_at=long_ago))
     with Server(folder, read_token=TOKEN, agents={AWKWARD_AGENT: {"team": "R&D <i>"}}) as server:
         server.post("/v1/analyses").raise_for_status()
         wait_for(lambda: "Made the report" in server.log)
@@ -82,7 +90,8 @@ def test_every_page_is_reached_by_its_links_with_the_token_as_password(browser, 
         page.get_by_role("link", name=AWKWARD_AGENT).first.click()
         page.wait_for_url("**/agent?*")
         assert_awkward_names_show(page)
-        assert "History" in text_of(page)
+        assert "Search pays here." in text_of(page).partition("History")[2]
+        assert page.locator(".charts svg").count() == 4
         page.get_by_role("link", name="Reports").click()
         page.wait_for_url("**/reports")
         assert "The next is due on Monday" in text_of(page)
@@ -118,3 +127,9 @@ def test_a_kept_report_comes_in_every_format(server):
     assert server.get("/report?format=md").text.startswith("# Tool report, week of")
     report = server.get("/report", params={"format": "json", "team": "R&D <i>"}).json()
     assert [task["agent"] for task in report["todo"]] == [AWKWARD_AGENT]
+
+
+def test_the_command_reads_from_a_running_server(server):
+    done = server.cli("report", "--url", server.url, "--team", "R&D <i>", "--json")
+    report = json.loads(done.stdout)
+    assert [change["agent"] for change in report["changes"]] == [AWKWARD_AGENT]

@@ -5,7 +5,7 @@ from html import unescape
 
 import msgspec
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
@@ -100,12 +100,19 @@ def test_a_teams_report_holds_nothing_of_other_teams(fleet):
 
 
 @pytest.mark.parametrize(
-    ("last_seen", "headline"), [("2026-12-20", "1 problem to fix"), ("2026-12-02", "Nothing to change")]
+    ("last_seen", "headline"), [("2026-12-20", "1 problem to fix"), ("2026-12-02", "No tool setup to change")]
 )
 def test_refused_requests_lead_the_report_only_while_they_are_recent(last_seen, headline):
     refused = Finding("all_deferred", "Requests were refused.", [], "Load one tool.", {"last_seen": last_seen})
     text = read("md", result(agent(verdict=KEEP, findings=[refused])))
     assert headline in text and "Requests were refused. Load one tool." in text
+
+
+@both_formats
+def test_a_finding_that_is_much_of_the_bill_is_named_at_the_top(kind):
+    uncached = Finding("cache_unused", "Nothing is cached.", [], "Cache it.", cost=saving(0.2))
+    top = read(kind, result(agent(verdict=KEEP, findings=[uncached, *agent().findings]))).partition("Search pays")[0]
+    assert "Also worth fixing" in top and "Nothing is cached." in top and "refund is large" not in top
 
 
 def test_changes_since_last_week():
@@ -182,10 +189,16 @@ def test_names_stay_text_in_markdown():
     assert "DEFER = True\n</code></pre>" in html
 
 
+@example("1.")
+@example("a__b__ _c_")
 @given(st.text(st.sampled_from(list("\\`*_[]()<>|~&#!-+=.1a:/ \n한")), min_size=1))
 def test_escaped_markdown_reads_back_as_the_same_text(text):
     html = MARKDOWN.render(markdown(text)).removeprefix("<p>").removesuffix("</p>\n")
     assert "<" not in html and unescape(html) == one_line(text).strip()
+
+
+def test_usual_tool_names_need_no_escapes():
+    assert markdown("mcp__helpdesk__get_ticket") == "mcp__helpdesk__get_ticket"
 
 
 def test_long_names_keep_their_distinct_end():

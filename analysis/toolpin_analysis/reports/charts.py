@@ -114,6 +114,9 @@ def history_chart(
         return None
     basis = weakest(*(figure.basis for _, figure in known))
     days = [moment.timestamp() for moment, _ in known]
+    first, last = known[0][0], known[-1][0]
+    steps = min((last.date() - first.date()).days, 3) or 1
+    ticks = [first + (last - first) * step / steps for step in range(steps + 1)]
     values, lows, highs = zip(*((figure.value, figure.low, figure.high) for _, figure in known), strict=True)
 
     def draw(canvas: Canvas) -> None:
@@ -121,7 +124,6 @@ def history_chart(
         axes.fill_between(days, lows, highs, color=ACCENT, alpha=0.12, lw=0)
         axes.plot(days, values, color=ACCENT, lw=1.5, ls=_LINES[basis], marker="o", ms=2.5, clip_on=False)
         axes.set_ylim(0, max(highs) * 1.1 or 1)
-        ticks = sorted({round(step * (len(known) - 1) / 3) for step in range(4)})
-        axes.set_xticks([days[at] for at in ticks], [f"{known[at][0].day} {known[at][0]:%b}" for at in ticks])
+        axes.set_xticks([tick.timestamp() for tick in ticks], [f"{tick.day} {tick:%b}" for tick in ticks])
 
     return svg(180, f"{label}: from {unit(values[0])} to {unit(values[-1])}", draw)

@@ -14,6 +14,9 @@ from toolpin_analysis.reports.report import Report, to_change
 from toolpin_analysis.reports.text import one_line
 from toolpin_analysis.result import AgentResult, Finding, Saving
 
+_MOST_COSTLY = 5
+_COSTLY_SHARE = 0.1
+
 
 class Effect(NamedTuple):
     """One side of a saving, worded by its sign so that no reader has to decode a minus."""
@@ -73,6 +76,15 @@ def _added(figures: list[Figure]) -> Figure:
     return Figure(value, low, high, weakest(*(figure.basis for figure in figures)))
 
 
+def _waste(agent: AgentResult, finding: Finding) -> float:
+    """Dollars over all sessions; 0 if that is a small part of the bill, or the report's top already covers it."""
+    saving, bill = finding.cost and finding.cost.cost_usd, agent.strategies.current.cost_usd
+    covered = is_pressing(agent, finding) or (agent.verdict.change and not finding.code.startswith("cache_"))
+    if not saving or not bill or covered or saving.low < _COSTLY_SHARE * bill.value:
+        return 0
+    return saving.value * agent.sessions
+
+
 def day(moment: date) -> str:
     if isinstance(moment, datetime) and moment.tzinfo:
         moment = moment.astimezone(UTC)
@@ -97,6 +109,13 @@ class Summary:
         return [(agent, found) for agent in self.report.agents for found in agent.findings if is_pressing(agent, found)]
 
     @cached_property
+    def costly(self) -> list[tuple[AgentResult, Finding]]:
+        """The findings that cost most in all, for an agent can be on the right setup and still overpay."""
+        priced = [(_waste(agent, found), agent, found) for agent in self.report.agents for found in agent.findings]
+        priced.sort(key=lambda item: -item[0])
+        return [(agent, found) for waste, agent, found in priced[:_MOST_COSTLY] if waste]
+
+    @cached_property
     def verified(self) -> list[AgentResult]:
         return [agent for agent in self.report.agents if agent.verification]
 
@@ -117,7 +136,7 @@ class Summary:
             if self.broken:
                 return f"{display.plural(len(self.broken), 'problem')} to fix"
             undecided = all(state(agent) == "unknown" for agent in self.report.agents)
-            return "No verdict yet" if undecided else "Nothing to change this week"
+            return "No verdict yet" if undecided else "No tool setup to change this week"
         who = f"{len(self.todo):,} of {agents:,} agents" if agents > 1 else "This agent"
         return f"{who} should change {'its' if len(self.todo) == 1 else 'their'} tool setup"
 

@@ -7,8 +7,8 @@ from markupsafe import Markup
 
 # Control characters, line separators, and the marks that reverse the text after them.
 _UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
-# An underscore inside a word starts nothing, so most tool names need no backslash.
-_MARKDOWN = re.compile(r"[\\`*\[\]<>|~&#@]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|:(?=//)")
+# Underscores inside a word start nothing, so most tool names need no backslash.
+_MARKDOWN = re.compile(r"[\\`*\[\]<>|~&#@]|(?<!\w)_+|_+(?!\w)|^[-+=]|:(?=//)")
 
 
 def one_line(text: object) -> str:
@@ -19,8 +19,8 @@ def markdown(value: object) -> str:
     """`Markup` is Markdown already."""
     if isinstance(value, Markup):
         return value
-    escaped = _MARKDOWN.sub(r"\\\g<0>", one_line(value).strip())
-    return re.sub(r"^(\d+)([.)])(?=\s)", r"\1\\\2", escaped)
+    escaped = _MARKDOWN.sub(lambda found: "".join(f"\\{sign}" for sign in found[0]), one_line(value).strip())
+    return re.sub(r"^(\d+)([.)])(?!\S)", r"\1\\\2", escaped)
 
 
 def fenced(code: str, language: str) -> Markup:

@@ -43,6 +43,20 @@ def test_a_resumed_sessions_totals_add_up_however_the_client_counts(tmp_path, me
     assert totals_of(batch)[1:] == [("shop", 150, 150, 0, 10)]
 
 
+def test_a_bad_event_names_its_field(tmp_path):
+    events = [
+        copilot_says(1, "r1", output="many"),
+        copilot_says(2, "r2", {"toolCallId": "c1"}),
+        copilot_says(3, "r3", output=7.0),
+    ]
+    batch = read_log(tmp_path, events)
+    assert [fault.reason for fault in batch.rejected] == [
+        "`outputTokens` is not a count",
+        "the field `name` is missing",
+    ]
+    assert batch.records[-1].output == 7
+
+
 def test_usage_that_a_model_does_not_report_is_unknown(tmp_path):
     shutdown = copilot_event(2, "session.shutdown", **copilot_metrics(1, 0, 0))
     (record,) = read_log(tmp_path, [copilot_says(1, "r1", output=0), shutdown]).records

@@ -85,6 +85,7 @@ def test_what_is_no_model_request_is_skipped(entry):
         (chat({"prompt_tokens": "many"}), "prompt_tokens"),
         (messages(tools=[{"description": "d"}]), "a tool has no name"),
         (messages(tools=[{"name": f"t{n}"} for n in range(MAX_TOOLS + 1)]), "the limit is 12,000"),
+        ({"response": messages()["response"] | {"type": "message\0"}}, "`type` or `object`"),
         ({"response_sse": "<html>"}, "nor a stream"),
     ],
 )

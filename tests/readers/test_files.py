@@ -135,6 +135,7 @@ def test_unrelated_files_are_skipped_in_a_folder_and_reported_when_named(tmp_pat
     [
         ("missing", "No such file or directory.*give a log file"),
         ("empty", "the folder is empty; name one"),
+        ("cut.jsonl", "cut.jsonl:1: the JSON is cut off"),
         ("blank.jsonl", "the file is empty"),
         ("other", "no file in the folder is a log"),
         ("other/table.csv", "this is not a log that toolpin can read; give it JSON"),
@@ -145,6 +146,7 @@ def test_nothing_to_read_gets_one_sentence(tmp_path, name, sentence):
         (tmp_path / folder).mkdir()
     (tmp_path / "other/table.csv").write_text("a,b\n")
     (tmp_path / "blank.jsonl").touch()
+    (tmp_path / "cut.jsonl").write_bytes(jsonl([chat()])[:-30])
     with pytest.raises(UserError, match=sentence):
         read_files(tmp_path / name)
 

@@ -1,12 +1,14 @@
 """One provider request and its response, as a record."""
 
+import re
+
 import msgspec
 
 from toolpin_collector.batch import Batch
 from toolpin_collector.readers.format import Json, Unreadable
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.tools import ToolList, read_tools
-from toolpin_collector.readers.values import encode, instant, provider_of
+from toolpin_collector.readers.values import encode, instant, platform_of, provider_of
 from toolpin_collector.readers.wire.context import Context
 from toolpin_collector.readers.wire.failure import classify
 from toolpin_collector.readers.wire.history import cache_scope, history_of, read_history, session_key
@@ -19,8 +21,8 @@ REQUEST = msgspec.json.Decoder(Request, strict=False)
 RESPONSE = msgspec.json.Decoder(Response, strict=False)
 _NO_REQUEST, _NO_RESPONSE, _NO_TOOLS = Request(), Response(), ToolList.of([])
 _MODEL_OBJECTS = (None, "response", "chat.completion", "chat.completion.chunk", "error")
+_OTHER_KIND = re.compile(r"[a-z_.]+")
 _PROVIDERS = {"messages": "anthropic", "responses": "openai", "chat": "openai"}
-_CLOUD_IDS = {"msg_bdrk_": "bedrock", "msg_vrtx_": "vertex"}
 
 
 def read_pair(
@@ -86,6 +88,8 @@ class Bodies(msgspec.Struct):
 def _is_no_model_request(request: Request, response: Response) -> bool:
     """Token counts, embeddings, files, batches and the like."""
     if response.object not in _MODEL_OBJECTS or response.type not in (None, "message", "error"):
+        if not _OTHER_KIND.fullmatch(response.object or response.type or ""):
+            raise Unreadable("the response's `type` or `object` is not one that a provider writes")
         return True
     if isinstance(request.input, list) and request.input and isinstance(request.input[0], str):
         return True
@@ -107,7 +111,7 @@ def _read_identity(record: Record, request: Request, response: Response) -> None
             "the bodies are not those of Anthropic Messages, OpenAI Responses, Chat Completions or Converse"
         )
     record.provider = provider_of(record.model, _PROVIDERS.get(record.api or ""))
-    record.platform = record.platform or ("bedrock" if record.api == "converse" else _CLOUD_IDS.get(record.id[:9]))
+    record.platform = record.platform or ("bedrock" if record.api == "converse" else platform_of(record.id))
     if record.start is None:
         record.start = instant(response.created or response.created_at or None)
     thread = request.thread and request.thread.previous_message_id

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 
@@ -89,7 +89,7 @@ def _read(options: ReadOptions, document: bytes, _where: str, batch: Batch) -> N
         if not bodies.fill(record, options, batch):
             batch.skipped += 1
             return
-        record.id = record.id or _content_id(document, record.start, len(records))
+        record.id = record.id or _content_id(document, entry, record.start, len(records))
         if records:
             record.session_key, record.outcomes = records[0].session_key, []
         if entry.timestamp is None or len(responses) > 1:
@@ -153,13 +153,13 @@ def _turns_before(request: Request | None, record: Record, reduced: bool) -> int
     return len(history_of(request)) if request and not (reduced or record.previous) else 0
 
 
-def _content_id(document: bytes, start: float | None, position: int) -> str:
+def _content_id(document: bytes, entry: _Exchange, start: float | None, position: int) -> str:
     """Unchanged by spacing and key order, and by whether the exporter sent the tool list with this line."""
-    entry: dict[str, Any] = parse(document)
-    if entry.get("tools_digest") and isinstance(entry.get("request"), dict):
-        entry["request"].pop("tools", None)
-    content = [entry.get(key) for key in _Exchange.__struct_fields__ if key != "timestamp"]
-    return content_id([content, start, position])
+    request, *answers = map(parse(document).get, ("request", "response", "response_sse"))
+    if entry.tools_digest and isinstance(request, dict):
+        request.pop("tools", None)
+    envelope = [entry.agent, entry.session, entry.session_key, entry.tools_digest, entry.latency_ms, entry.status]
+    return content_id([envelope, request, answers, start, position])
 
 
 class _Reader:

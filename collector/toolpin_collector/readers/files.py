@@ -37,7 +37,7 @@ def read_paths(paths: Sequence[str], options: ReadOptions, on_progress: Progress
     for name, inputs in groups.items():
         in_folder, logs_before = name != "-" and Path(name).is_dir(), run.logs
         for each in inputs:
-            if not (yield from run.read(each)) and in_folder:
+            if not (yield from run.read(each, named=not in_folder)) and in_folder:
                 run.batch.skipped_files += 1
         if run.logs == logs_before and (in_folder or not run.faulted):
             run.batch.reject(shown(name), _why_no_log(inputs, in_folder))
@@ -58,7 +58,8 @@ def inputs_at(name: str) -> list[Input]:
 
 
 def _walk(folder: Path) -> Iterator[Input]:
-    for parent, folders, names in os.walk(folder):
+    unlisted: list[OSError] = []
+    for parent, folders, names in os.walk(folder, onerror=unlisted.append):
         folders[:] = [name for name in folders if name not in _NEVER_LOGS]
         for path in (Path(parent, name) for name in names):
             try:
@@ -66,6 +67,7 @@ def _walk(folder: Path) -> Iterator[Input]:
                     yield Input(path, path.stat().st_size)
             except OSError:
                 continue  # removed since the folder was listed
+    yield from (Input(Path(error.filename), 0) for error in unlisted)  # opening these fails too, and is reported
 
 
 def shown(name: object) -> str:
@@ -89,7 +91,7 @@ class Run:
         self.logs = 0
         self.faulted = False  # the last input could not be read to its end
 
-    def read(self, source: Input) -> Generator[Batch, None, bool]:
+    def read(self, source: Input, named: bool = False) -> Generator[Batch, None, bool]:
         """Yields each batch that fills. Returns false for a file that is sound but is no log."""
         log, name = Log(self._options, source.path), shown(source.path)
         logs_before, self.faulted = self.logs, False
@@ -100,6 +102,8 @@ class Run:
             self._fault(f"{name}:{error.line or 1}", str(error))
         except OSError as error:
             self._fault(name, f"the file cannot be read ({error.strerror})")
+        if named and log.broken_start and not (log.recognised or self.faulted):
+            self._fault(log.broken_start.where, log.broken_start.reason)
         log.flush(self.batch)
         self.logs += log.recognised
         self._done += source.size

@@ -66,4 +66,6 @@ def reason_for(error: BaseException) -> str:
         return "the text is not valid UTF-8"
     if isinstance(error, RecursionError):
         return "the JSON is nested too deeply"
+    if isinstance(error, KeyError) and re.fullmatch(r"'[A-Za-z_]{1,24}'", str(error)):
+        return f"the field `{error.args[0]}` is missing"
     return "a field is missing or has the wrong type"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from toolpin_collector.batch import Batch
+from toolpin_collector.batch import Batch, Rejection
 from toolpin_collector.readers.documents import Located, read_or_reject, reject_or_split
 from toolpin_collector.readers.format import BAD_INPUT, BATCH_SIZE, Format, Reader, UnknownKind, Unreadable, reason_for
 from toolpin_collector.readers.options import ReadOptions
@@ -21,6 +21,7 @@ class Log:
         self._reader: Reader | None = None
         self._unplaced: list[Located] = []
         self.given_up = False
+        self.broken_start: Rejection | None = None  # which may be why no format was recognised
 
     @property
     def recognised(self) -> bool:
@@ -48,7 +49,10 @@ class Log:
 
     def _probe(self, document: bytes, where: str, batch: Batch) -> None:
         self._unplaced.append((where, document))
-        read_or_reject(lambda part, *_: self._open_for(parse(part), batch), document, where, Batch())
+        faults = Batch()
+        read_or_reject(lambda part, *_: self._open_for(parse(part), batch), document, where, faults)
+        if faults.rejected and len(self._unplaced) == 1 and document.startswith(b"{"):
+            self.broken_start = faults.rejected[0]
         if self._reader:
             for place, earlier in self._unplaced:
                 self._read(earlier, place, batch)

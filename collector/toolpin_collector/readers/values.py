@@ -6,12 +6,14 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from toolpin_collector.readers.format import Unreadable
-from toolpin_collector.records import MAX_QUERY_LENGTH
+from toolpin_collector.readers.format import Json, Unreadable
+from toolpin_collector.records import MAX_QUERY_LENGTH, Count
 
 _Shape = TypeVar("_Shape")
 _ANY = msgspec.json.Decoder()
+_COUNT: Any = Count | None
 _FIRST_MILLISECOND = 10**11  # 1973 in milliseconds, and past the year 5000 in seconds
+_CLOUD_IDS = {"msg_bdrk_": "bedrock", "msg_vrtx_": "vertex"}
 _QUERY_KEYS = ("query", "pattern", "queries", "paths", "keywords", "goal")
 LENIENT_JSON = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
 
@@ -68,6 +70,14 @@ def _unusual_instant(text: str) -> float | None:
     return instant(float(text) if text[:9].isdecimal() and len(text) > 8 else datetime.fromisoformat(text).isoformat())
 
 
+def count_in(fields: Json, key: str) -> int | None:
+    try:
+        count: int | None = msgspec.convert(fields.get(key), _COUNT, strict=False)
+    except msgspec.ValidationError:
+        raise Unreadable(f"`{key}` is not a count") from None
+    return count
+
+
 def split_mcp_name(name: str) -> tuple[str, str] | None:
     """The server and the member in a coding client's `mcp__server__tool`."""
     if not name.startswith("mcp__"):
@@ -80,6 +90,10 @@ def provider_of(model: str | None, default: str | None = None) -> str | None:
     """Gateways and coding clients serve one provider's models through another's API."""
     model = model or ""
     return "anthropic" if "claude" in model else "openai" if "gpt-" in model else default
+
+
+def platform_of(response_id: str) -> str | None:
+    return _CLOUD_IDS.get(response_id[:9])
 
 
 def query_in(arguments: object) -> str | None:

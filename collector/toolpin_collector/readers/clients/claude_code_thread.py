@@ -8,12 +8,11 @@ from toolpin_collector.readers.clients.claude_code_tools import SEARCH_TOOL, Tra
 from toolpin_collector.readers.clients.project import Agent
 from toolpin_collector.readers.clients.thread import Thread, client_call
 from toolpin_collector.readers.format import Unreadable
-from toolpin_collector.readers.values import instant, parse_raw, query_in
+from toolpin_collector.readers.values import count_in, instant, parse_raw, platform_of, query_in
 from toolpin_collector.readers.wire.failure import classify
 from toolpin_collector.readers.wire.usage import read_usage
 from toolpin_collector.records import Record, Search
 
-_PLATFORMS = {"msg_bdrk_": "bedrock", "msg_vrtx_": "vertex"}
 _SUBAGENT_TOOLS = ("Task", "Agent")
 
 
@@ -24,7 +23,6 @@ class ClaudeThread(Thread):
         self._tools = TranscriptTools()
         self._steps = 0
         self._usage: Raw | None = None
-        self._timed = False  # the held response's start is exact
         self._answered = 0.0  # when the last line of a response was logged
         self.last_time: float | None = None
         self.models: dict[str, None] = {}  # since the last `result` line
@@ -47,8 +45,7 @@ class ClaudeThread(Thread):
                 self._read_call(block, block.name)
         if time is not None:
             self._answered = self.last_time = time
-            if self._timed and record.start is not None and time >= record.start:
-                record.latency = round(time - record.start, 3)
+            self.runs_until(time)
 
     def read_input(self, line: Line, message: Message) -> None:
         """A user's message, or results."""
@@ -62,8 +59,8 @@ class ClaudeThread(Thread):
             elif search := self.searches.get(block.tool_use_id or ""):
                 self._read_search_result(record, search, block, parse_raw(line.result or line.stream_result))
                 # stream-json dates results alone. A search runs in no time, so its result ends the request.
-                if self._timed and not self._answered and not record.calls and time and record.start:
-                    record.latency = round(max(time - record.start, 0), 3)
+                if not (self._answered or record.calls):
+                    self.runs_until(time)
         if record.start is None:
             record.start = time  # late by seconds, where no date at all would part it from its session
 
@@ -89,12 +86,11 @@ class ClaudeThread(Thread):
         record = self.new_record(response_id, model, api="messages", cache_scope="conversation")
         record.request_id = line.request_id or line.stream_request_id or None
         self._usage = None
-        record.provider, record.platform = "anthropic", _PLATFORMS.get(response_id[:9])
-        record.start, self._timed, self.ready = self.ready or time, self.ready is not None, None
+        record.provider, record.platform = "anthropic", platform_of(response_id)
         if self._streamed:
             record.step, self._steps = self._steps, self._steps + 1
             self.models[model or ""] = None
-        return self.begin(record, where, batch)
+        return self.begin(record, time, where, batch)
 
     def _read_usage(self, record: Record, message: Message) -> None:
         self._usage, output = message.usage, record.output
@@ -122,7 +118,7 @@ class ClaudeThread(Thread):
         search.found = list(filter(None, found))
         if isinstance(summary, dict):
             search.found = search.found or summary.get("matches") or []
-            record.deferred_count = summary.get("total_deferred_tools")
+            record.deferred_count = count_in(summary, "total_deferred_tools")
 
     def _read_notice(self, line: Line, message: Message, time: float | None, where: str, batch: Batch) -> None:
         """Claude Code writes these itself. Only a refusal of the tool list tells of a request."""

@@ -11,7 +11,7 @@ from toolpin_collector.readers.clients.project import agent_for
 from toolpin_collector.readers.clients.thread import Thread, client_call
 from toolpin_collector.readers.format import Format, Json, UnknownKind, Unreadable
 from toolpin_collector.readers.options import ReadOptions
-from toolpin_collector.readers.values import decode, instant, parse_raw, query_in
+from toolpin_collector.readers.values import count_in, decode, instant, parse_raw, query_in
 from toolpin_collector.readers.wire.usage import read_inclusive
 from toolpin_collector.records import Record, Search, content_id
 
@@ -56,7 +56,6 @@ class _Reader:
         self._model: str | None = None
         self._total: Json | None = None
         self._open: Record | None = None  # the response whose usage is still to come
-        self._timed = False
 
     def read(self, document: bytes, where: str, batch: Batch) -> None:
         line = decode(document, _LINE)
@@ -108,8 +107,7 @@ class _Reader:
                 self._read_found(item)
         elif kind in ("message", "reasoning") or kind.endswith("_call"):
             record = self._open or self._begin(time, where, batch)
-            if self._timed and time is not None and record.start is not None and time >= record.start:
-                record.latency = round(time - record.start, 3)
+            thread.runs_until(time)
             if kind.endswith("_call"):
                 self._read_call(record, item)
 
@@ -152,16 +150,15 @@ class _Reader:
             return
         record = self._open or self._begin(time, where, batch)
         self._total, self._open, self._thread.worth_storing = total, None, True
-        cached, written = usage.get("cached_input_tokens"), usage.get("cache_write_input_tokens")
-        read_inclusive(record, usage["input_tokens"], cached, written)
-        record.output = usage.get("output_tokens")
+        cached, written = count_in(usage, "cached_input_tokens"), count_in(usage, "cache_write_input_tokens")
+        read_inclusive(record, count_in(usage, "input_tokens"), cached, written)
+        record.output = count_in(usage, "output_tokens")
 
     def _begin(self, time: float | None, where: str, batch: Batch) -> Record:
         thread = self._thread
-        record_id = content_id(["codex", thread.session, time, self._total])
+        record_id = content_id(["codex", thread.session, time, count_in(self._total or {}, "input_tokens")])
         record = thread.new_record(record_id, self._model, api="responses", gaps=["defer_flag"])
-        record.start, self._timed, thread.ready = thread.ready or time, thread.ready is not None, None
-        self._open = thread.begin(record, where, batch)
+        self._open = thread.begin(record, time, where, batch)
         thread.worth_storing = False  # until it has usage or a call: what a user interrupts has neither
         return record
 

@@ -7,10 +7,10 @@ from toolpin_collector.readers.clients.project import Agent
 from toolpin_collector.readers.clients.thread import Thread
 from toolpin_collector.readers.format import Json, Unreadable
 from toolpin_collector.readers.tools import defined, objects
-from toolpin_collector.readers.values import encode, query_in
+from toolpin_collector.readers.values import count_in, encode, query_in
 from toolpin_collector.readers.wire.context import Context
 from toolpin_collector.readers.wire.failure import classify
-from toolpin_collector.readers.wire.reply import Reply
+from toolpin_collector.readers.wire.reply import Reply, named
 from toolpin_collector.readers.wire.shapes import Item
 from toolpin_collector.records import Call, Record, Search
 
@@ -22,7 +22,6 @@ class CopilotThread(Thread):
     def __init__(self, session: str | None, agent: Agent, keep_queries: bool) -> None:
         super().__init__("copilot", session, agent)
         self._keep_queries = keep_queries
-        self._timed = False
         self._members: set[str] = set()
         self.model: str | None = None
         self.responses: list[Record] = []  # since the last shutdown
@@ -43,9 +42,7 @@ class CopilotThread(Thread):
             self._read_result(data)
 
     def _begin(self, record_id: str, time: float | None, where: str, batch: Batch) -> Record:
-        record = self.new_record(record_id, self.model, gaps=["defer_flag"], start=self.ready or time)
-        self._timed, self.ready = self.ready is not None, None
-        return self.begin(record, where, batch)
+        return self.begin(self.new_record(record_id, self.model, gaps=["defer_flag"]), time, where, batch)
 
     def _read_message(self, response_id: str | None, data: Json, time: float | None, where: str, batch: Batch) -> None:
         if not response_id:
@@ -55,16 +52,15 @@ class CopilotThread(Thread):
             record = self._begin(response_id, time, where, batch)
             self.responses.append(record)
         # A model that reports no usage is logged as 0.
-        record.output = max(record.output or 0, data.get("outputTokens") or 0) or None
-        if self._timed and time is not None and record.start is not None and time >= record.start:
-            record.latency = round(time - record.start, 3)
+        record.output = max(record.output or 0, count_in(data, "outputTokens") or 0) or None
+        self.runs_until(time)
         self._read_hosted(data.get("serverTools") or {})
         for request in objects(data.get("toolRequests")):
             if request["name"] == _SEARCH_TOOL:
                 query = query_in(request.get("arguments")) if self._keep_queries else None
                 self.add_search(Search(server_side=False, id=request.get("toolCallId"), query=query))
             else:
-                self.add_call(Call(request["name"], request.get("toolCallId")))
+                self.add_call(Call(named(request["name"]), request.get("toolCallId")))
                 self._read_server(request)
 
     def _read_hosted(self, hosted: Json) -> None:

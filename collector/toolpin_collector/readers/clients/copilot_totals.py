@@ -6,6 +6,7 @@ from toolpin_collector.batch import Batch
 from toolpin_collector.readers.clients.copilot_thread import CopilotThread
 from toolpin_collector.readers.clients.thread import add_or_reject
 from toolpin_collector.readers.format import Json
+from toolpin_collector.readers.values import count_in
 from toolpin_collector.readers.wire.usage import read_inclusive
 from toolpin_collector.records import content_id
 
@@ -20,7 +21,7 @@ class RunTotals:
 
     def add(self, data: Json, threads: dict[str, CopilotThread], where: str, batch: Batch) -> None:
         if (last := threads["main"].record) and last.definition_tokens is None:
-            last.definition_tokens = data.get("toolDefinitionsTokens")
+            last.definition_tokens = count_in(data, "toolDefinitionsTokens")
         by_agent = data.get("agentMetrics") or {}
         apart = bool(by_agent) and all(run in threads for run in by_agent)
         for run, metrics in by_agent.items() if apart else [("main", data)]:
@@ -48,8 +49,8 @@ class RunTotals:
 
     def _added(self, run: str, model: str, figures: Json, logged: int) -> Counter[str]:
         usage = figures.get("usage") or {}
-        now = Counter({key: usage.get(key) or 0 for key in _COUNTS})
-        now["requests"] = (figures.get("requests") or {}).get("count") or 0
+        now = Counter({key: count_in(usage, key) or 0 for key in _COUNTS})
+        now["requests"] = count_in(figures.get("requests") or {}, "count") or 0
         before, self._before[run, model] = self._before.get((run, model), Counter()), now
         counts_on = now["requests"] >= before["requests"] + logged and now >= before
         return now - before if counts_on else now

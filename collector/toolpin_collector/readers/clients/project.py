@@ -1,13 +1,14 @@
 """Naming a coding client's agent after its repository, and never after a person."""
 
+import os
 import re
-from pathlib import Path
 from typing import NamedTuple
 
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.records import MAX_NAME_LENGTH
 
 _HOMES = re.compile(r"(?i)home\w*|users?|u")
+_OWN_HOME = os.path.expanduser("~")  # noqa: PTH111 - Path.home() raises in a container whose user has no home
 _WORKTREE = re.compile(r"[\\/]\.(claude[\\/])?worktrees[\\/].*")
 
 
@@ -29,7 +30,7 @@ def agent_for(options: ReadOptions, folder: str | None, repository: str | None =
 
 def _project(folder: str) -> str | None:
     parts = _parts(_WORKTREE.sub("", folder))
-    if not parts or parts[-1].endswith(":") or parts[-1] in ("root", "~") or parts == _parts(str(Path.home())):
+    if not parts or parts[-1].endswith(":") or parts[-1] in ("root", "~") or parts == _parts(_OWN_HOME):
         return None
     users = {parts[at + 1] for at in range(len(parts) - 1) if _HOMES.fullmatch(parts[at])}
     return None if parts[-1] in users else parts[-1]

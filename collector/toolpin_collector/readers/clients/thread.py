@@ -43,6 +43,7 @@ class Thread:
         self.ready: float | None = None  # when the last input for the next request was logged
         self.calls: dict[str | None, Call] = {}
         self.searches: dict[str | None, Search] = {}
+        self.timed = False  # the held response's start is exact
         self.worth_storing = True
         self._where = ""
         self._stored = b""
@@ -60,19 +61,26 @@ class Thread:
             **fields,
         )
 
-    def begin(self, record: Record, where: str, batch: Batch) -> Record:
+    def begin(self, record: Record, time: float | None, where: str, batch: Batch) -> Record:
+        """`time` is that of the response's first line, which stands in for a start that is not known."""
         if self._stored:
             self.flush(batch)
         elif self.record and self.worth_storing:
             add_or_reject(self.record, self._where, batch)
         self.record, self._where, self._stored = record, where, b""
         self.calls, self.searches = {}, {}
+        record.start, self.timed, self.ready = self.ready or time, self.ready is not None, None
         if self.catalog:
             record.catalog = self.catalog.add_to(batch)
         if self.supplied:
             supplied, self.supplied = self.supplied, []
             record.supplied = ToolList.of(supplied, partial=True).add_to(batch)
         return record
+
+    def runs_until(self, time: float | None) -> None:
+        record = self.record
+        if self.timed and record and record.start is not None and time is not None and time >= record.start:
+            record.latency = round(time - record.start, 3)
 
     def add_call(self, call: Call) -> None:
         if self.record and (call.id is None or call.id not in self.calls):

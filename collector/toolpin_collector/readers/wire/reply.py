@@ -11,7 +11,7 @@ from toolpin_collector.records import Call, Outcome, Record, Search
 
 
 def anthropic_call(block: Item) -> Call:
-    name = block.toolset_name or _named(block.name)  # a client toolset is deferred whole, so it counts as one tool
+    name = block.toolset_name or named(block.name)  # a client toolset is deferred whole, so it counts as one tool
     if block.server_name:
         name = connector_name(block.server_name, name)
     elif block.type == "server_tool_use" and name.endswith("_code_execution"):
@@ -19,7 +19,7 @@ def anthropic_call(block: Item) -> Call:
     return Call(name, block.id or None, block.server_name)
 
 
-def _named(name: str | None) -> str:
+def named(name: str | None) -> str:
     if not name:
         raise Unreadable("a tool call has no name")
     return name
@@ -38,9 +38,9 @@ class Reply:
                 self._read_block(block, block.type or "")
             for call in item.tool_calls or ():
                 target = call.function or call.custom
-                self._record.calls.append(Call(_named(target.name if target else None), call.id or None))
+                self._record.calls.append(Call(named(target.name if target else None), call.id or None))
             if item.function_call:
-                self._record.calls.append(Call(_named(item.function_call.name)))
+                self._record.calls.append(Call(named(item.function_call.name)))
 
     def _read_block(self, block: Item, kind: str) -> None:
         if kind == "server_tool_use" and (block.name or "").startswith("tool_search_tool"):
@@ -54,7 +54,7 @@ class Reply:
         elif kind in CARRIERS and kind != "compaction":
             self._context.carry(block)
         elif block.converse_call:
-            self._record.calls.append(Call(_named(block.converse_call.name), block.converse_call.id))
+            self._record.calls.append(Call(named(block.converse_call.name), block.converse_call.id))
 
     def _read_item(self, item: Item, kind: str) -> None:
         call_id = item.call_id or item.id or None
@@ -65,9 +65,9 @@ class Reply:
             self._answer(item.call_id, self._context.search_output(item))
         elif kind in ("function_call", "custom_tool_call"):
             group = item.namespace if item.namespace != item.name else None
-            self._record.calls.append(Call(member_name(group, _named(item.name)), call_id, group or None))
+            self._record.calls.append(Call(member_name(group, named(item.name)), call_id, group or None))
         elif kind == "mcp_call":
-            name = member_name(item.server_label, _named(item.name))
+            name = member_name(item.server_label, named(item.name))
             self._record.calls.append(
                 Call(name, call_id, item.server_label, bool(item.error) or item.status == "failed")
             )

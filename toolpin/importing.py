@@ -7,6 +7,7 @@ import typer
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
 
+from toolpin.pipeline import write_batches
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.client_logs import usual_paths
 from toolpin_collector.readers.files import read_paths
@@ -30,10 +31,7 @@ def read_listings(catalogs: list[str] | None) -> list[Batch]:
 def import_logs(
     write: Callable[[Batch], Ingest], listings: list[Batch], paths: list[str], options: ReadOptions
 ) -> Ingest:
-    total = Ingest()
-    for batch in _with_progress(listings, paths, options):
-        total.add(write(batch))
-    return total
+    return write_batches(write, _with_progress(listings, paths, options))
 
 
 def _with_progress(listings: list[Batch], paths: list[str], options: ReadOptions) -> Iterator[Batch]:

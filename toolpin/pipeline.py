@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -9,13 +10,14 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from toolpin.settings import Settings
+from toolpin.workers import Job, recommend_all
 from toolpin_analysis.assessment import Assessment
 from toolpin_analysis.evidence import Evidence, Strategy
 from toolpin_analysis.fleet import Fleet
 from toolpin_analysis.habits import search_record
-from toolpin_analysis.link import link, may_hold_searches
+from toolpin_analysis.link import link
 from toolpin_analysis.policy import Policy
-from toolpin_analysis.recommend import Window, rank, recommend
+from toolpin_analysis.recommend import Window, rank
 from toolpin_analysis.result import AgentResult, Result, WhatIf
 from toolpin_analysis.whatif import compare
 from toolpin_collector.batch import Batch, Ingest
@@ -39,7 +41,9 @@ def analyze_store(
     if settings.parquet and settings.spark:
         from toolpin.spark import recommend_on_spark
 
-        agents = recommend_on_spark(settings.spark, settings.parquet, settings, window, agent, _by_agent(previous))
+        agents = recommend_on_spark(
+            settings.spark, settings.parquet, Job(settings.alone(), window, agent, _by_agent(previous))
+        )
     else:
         agents = _recommend_each(reader, settings, window, agent, previous)
     result = _result(agents, window)
@@ -69,17 +73,30 @@ def analyze_exchanges(
 def what_if(
     store: Store, settings: Settings, agent: str, strategy: Strategy, pins: list[str], since: datetime | None = None
 ) -> WhatIf:
-    found = list(_linked(Reader(store.engine, settings.parquet), _window(settings, since, None), agent))
-    if not found:
+    reader, window = Reader(store.engine, settings.parquet), _window(settings, since, None)
+    evidence: Evidence | None = None
+    fleet: Fleet = ()
+    for traffic in reader.traffic(window.since or 0, None, agent):
+        if traffic.agent == agent:
+            evidence = link(traffic)
+        else:
+            fleet += (search_record(link(traffic)),)
+    if evidence is None:
         raise UserError(f"There is no traffic from {agent} in this period: check --agent, or give an earlier --since.")
-    evidence, fleet = found[0]
     return compare(Assessment(evidence, settings.for_agent(agent), fleet), strategy != "load_all", pins)
 
 
 def write_batches(write: Callable[[Batch], Ingest], batches: Iterable[Batch]) -> Ingest:
+    """Each batch is written while the next is read."""
     total = Ingest()
-    for batch in batches:
-        total.add(write(batch))
+    pending: Future[Ingest] | None = None
+    with ThreadPoolExecutor(1) as writer:
+        for batch in batches:
+            if pending:
+                total.add(pending.result())
+            pending = writer.submit(write, batch)
+    if pending:
+        total.add(pending.result())
     return total
 
 
@@ -92,22 +109,10 @@ def temporary_store() -> Iterator[Store]:
 def _recommend_each(
     reader: Reader, policy: Policy, window: Window, agent: str | None, previous: Result | None
 ) -> list[AgentResult]:
-    earlier = _by_agent(previous)
-    return [
-        recommend(evidence, policy, fleet, earlier.get(evidence.agent), window)
-        for evidence, fleet in _linked(reader, window, agent)
-    ]
-
-
-def _linked(reader: Reader, window: Window, agent: str | None) -> Iterator[tuple[Evidence, Fleet]]:
-    """An agent that never searched borrows from those that did, which the reader hands out first."""
-    fleet: Fleet = ()
-    for traffic in reader.traffic(window.since or 0, window.until, agent):
-        evidence, searches = link(traffic), may_hold_searches(traffic)
-        if agent in (None, traffic.agent):
-            yield evidence, () if searches else fleet
-        if searches:
-            fleet += (search_record(evidence),)
+    extent = reader.extent()
+    job = Job(policy.alone(), window, agent, _by_agent(previous))
+    traffic = reader.traffic(window.since or 0, window.until, agent)
+    return recommend_all(traffic, job, extent.rows) if extent else []
 
 
 def _by_agent(result: Result | None) -> dict[str, AgentResult]:

@@ -79,6 +79,10 @@ class Policy(AgentPolicy):
             overrides |= own.model_dump(exclude_unset=True)
         return self.model_copy(update=overrides)
 
+    def alone(self) -> "Policy":
+        """Without the settings around it, which hold tokens and have no business in another process."""
+        return Policy(**{name: getattr(self, name) for name in Policy.model_fields})
+
     def optimizing(self, preset: Preset | None) -> Self:
         """With a preset asked for on the spot, which beats every rate in the settings."""
         if preset is None:

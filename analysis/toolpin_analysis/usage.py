@@ -35,7 +35,7 @@ def count_tokens(evidence: Evidence) -> Tokens:
 
 def sessions_reached(evidence: Evidence) -> Ints:
     """By tool."""
-    pairs = np.unique(evidence.requests.session[evidence.calls.request] << 32 | evidence.calls.tool)
+    pairs = columns.unique(evidence.requests.session[evidence.calls.request] << 32 | evidence.calls.tool)
     return np.bincount(pairs & 0xFFFFFFFF, minlength=len(evidence.tools))
 
 

@@ -5,6 +5,7 @@ Ids become 64-bit hashes. They only ever need comparing, and a session name may 
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, chain
 from typing import Any
 
 import msgspec
@@ -59,20 +60,26 @@ def id_hash(text: str | bytes) -> int:
 
 
 def to_rows(records: Sequence[Record], imported: float) -> pa.Table:
-    columns: dict[str, Sequence[Any]] = dict.fromkeys(Record.__struct_fields__, ())
-    columns.update(
-        zip(Record.__struct_fields__, zip(*map(msgspec.structs.astuple, records), strict=True), strict=False)
-    )
-    for name in _HASHED:
-        columns[name] = [value and id_hash(value) for value in columns[name]]
-    for name in _NESTED:
-        columns[name] = [[_with_hashed_id(item) for item in items] for items in columns[name]]
+    columns = _columns(records, [field for field in ROW_SCHEMA if field.name in Record.__struct_fields__])
     columns["digest"] = [id_hash(msgspec.json.encode(record)) for record in records]
     columns["imported"] = [imported] * len(records)
-    return pa.table({name: columns[name] for name in ROW_SCHEMA.names}, schema=ROW_SCHEMA)
+    return pa.table(columns, schema=ROW_SCHEMA)
 
 
-def _with_hashed_id(item: msgspec.Struct) -> dict[str, Any]:
-    fields = msgspec.structs.asdict(item)
-    fields["id"] = fields["id"] and id_hash(fields["id"])
-    return fields
+def _columns(items: Sequence[msgspec.Struct], fields: list[pa.Field]) -> dict[str, pa.Array]:
+    by_field = zip(*map(msgspec.structs.astuple, items), strict=True)
+    values = dict(zip(items[0].__struct_fields__, by_field, strict=True)) if items else {}
+    return {field.name: _column(values.get(field.name, ()), field) for field in fields}
+
+
+def _column(values: Sequence[Any], field: pa.Field) -> pa.Array:
+    if field.name in _NESTED:
+        fields = list(field.type.value_type)
+        items = _columns(list(chain.from_iterable(values)), fields)
+        offsets = pa.array(accumulate(map(len, values), initial=0), pa.int32())
+        return pa.ListArray.from_arrays(offsets, pa.StructArray.from_arrays(list(items.values()), fields=fields))
+    if values.count(None) == len(values):
+        return pa.nulls(len(values), field.type)
+    if field.name in _HASHED:
+        values = [None if value is None else id_hash(value) for value in values]
+    return pa.array(values, field.type)

@@ -1,5 +1,6 @@
 """The command line: one module a command. Each imports what it needs when it runs, so `--help` answers at once."""
 
+import os
 import sys
 from importlib import import_module
 
@@ -34,6 +35,8 @@ for name in COMMANDS:
 
 
 def main() -> None:
+    # The matrices are small, so linear algebra on several threads only competes with the rest of the work.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app(prog_name="toolpin")
     except UserError as error:

@@ -74,14 +74,15 @@ def _uses_unlogged_tools(timeline: Timeline, of_request: Ints, events: Events) -
 
 def _by_setup(setup: Ints, value: Ints, setups: int) -> list[Ints]:
     width = int(value.max(initial=0)) + 1
-    pairs = np.unique((setup * width + value)[(setup >= 0) & (value >= 0)])
+    pairs = columns.unique((setup * width + value)[(setup >= 0) & (value >= 0)])
     return np.split(pairs % width, np.searchsorted(pairs // width, np.arange(1, setups)))
 
 
 def _needs_search(timeline: Timeline, events: Events, tools: int) -> Floats:
     """By tool: 1 if it is mostly found before it is used, 0 if mostly called with no search, NaN if neither seen."""
-    found = np.unique(timeline.session[events.search_request[events.found_search]] * tools + events.found_tool)
-    direct = np.setdiff1d(timeline.session[events.calls.request] * tools + events.calls.tool, found)
+    found = columns.unique(timeline.session[events.search_request[events.found_search]] * tools + events.found_tool)
+    called = columns.unique(timeline.session[events.calls.request] * tools + events.calls.tool)
+    direct = called[columns.lookup(found, called) < 0]
     times_found, times_direct = (np.bincount(pairs % max(tools, 1), minlength=tools) for pairs in (found, direct))
     return np.where(times_found + times_direct == 0, np.nan, times_found >= times_direct)
 

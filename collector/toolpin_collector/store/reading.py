@@ -35,10 +35,11 @@ _AGENTS = """
 
 
 class Extent(NamedTuple):
-    """The times of the first and last row, in epoch seconds."""
+    """How many rows there are, and the times of the first and last in epoch seconds."""
 
     first: float
     last: float
+    rows: int
 
 
 class Reader:
@@ -48,7 +49,7 @@ class Reader:
         self._engine, self._exports = engine, exports
 
     def traffic(self, since: float = 0, until: float | None = None, agent: str | None = None) -> Iterator[Traffic]:
-        """Agents that search come first, by name, then the others. They are lent as peers to an `agent` that does not."""
+        """Agents that search come first, by name. They also come before an `agent` that does not."""
         rows = owned(since, until)
         with self._snapshot() as connection, as_table(connection, "contested", fetch(connection, CONTESTED)):
             agents = fetch(connection, _AGENTS.format(owned=rows)).to_pylist()
@@ -65,10 +66,11 @@ class Reader:
                 del group, own
 
     def extent(self) -> Extent | None:
-        query = "SELECT min(t) AS first, max(t) AS last FROM (SELECT coalesce(start, imported) AS t FROM traffic)"
+        times = "SELECT coalesce(start, imported) AS t FROM traffic"
+        query = f"SELECT min(t) AS first, max(t) AS last, count(*) AS rows FROM ({times})"
         with self._snapshot() as connection:
             extent = Extent(**fetch(connection, query).to_pylist()[0])
-        return None if extent.first is None else extent
+        return extent if extent.rows else None
 
     def agents(self) -> list[str]:
         with self._snapshot() as connection:

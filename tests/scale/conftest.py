@@ -1,0 +1,37 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.support.command import json_of, toolpin, write_log
+from toolpin.demo.fleet import fleet_exchanges
+
+
+@pytest.fixture(scope="session")
+def two_collectors(tmp_path_factory):
+    """A folder with the exports `a` and `b`, and what one store with all the traffic says.
+
+    Requests alternate between the collectors, so every session is split. A fifth reach both, some under another name.
+    """
+    folder = tmp_path_factory.mktemp("collectors")
+    entries = list(fleet_exchanges(datetime.now(UTC)))[-2500:]
+    catalogs = {entry["tools_digest"]: entry["request"]["tools"] for entry in entries if "tools" in entry["request"]}
+    entries = [entry for entry in entries if entry["tools_digest"] in catalogs]
+    unnamed = [{key: value for key, value in entry.items() if key != "agent"} for entry in entries[1::10]]
+    parts = {"a": [*entries[::2], *entries[3::10], *unnamed], "b": entries[1::2], "whole": entries}
+    for name, part in parts.items():
+        toolpin(folder, "import", write_log(folder / f"{name}.jsonl", part), "--db", f"{name}.duckdb")
+    for name in "ab":
+        assert toolpin(folder, "export", name, "--db", f"{name}.duckdb").returncode == 0
+    whole = json_of(toolpin(folder, "recommend", "--db", "whole.duckdb", "--since", "2020-01-01", "--json"))
+    assert sum(agent["requests"] for agent in whole["agents"]) == len(entries)
+    return folder, timeless(whole)
+
+
+def timeless(result):
+    """Without what depends on the moment of the analysis."""
+    return [{k: v for k, v in agent.items() if k not in ("activity", "weekly_saving")} for agent in result["agents"]]
+
+
+@pytest.fixture(scope="session")
+def comparable():
+    return timeless

@@ -1,0 +1,78 @@
+import csv
+import json
+from datetime import UTC, datetime
+
+import msgspec
+import pyarrow.parquet as pq
+
+from tests.support.command import json_of, toolpin, write_log
+from tests.support.server import Server
+from toolpin import pipeline, workers
+from toolpin.demo.fleet import live_exchanges
+from toolpin_analysis.policy import Policy
+from toolpin_collector.store import Store
+
+
+def exported_ids(folder):
+    return [
+        key for file in folder.glob("records/day=*/*.parquet") for key in pq.ParquetFile(file).read()["id"].to_pylist()
+    ]
+
+
+def test_the_exports_of_two_collectors_give_the_result_of_one_store(two_collectors, comparable):
+    folder, expected = two_collectors
+    assert (
+        comparable(json_of(toolpin(folder, "recommend", "--parquet", "a", "b", "--since", "2020-01-01", "--json")))
+        == expected
+    )
+
+
+def test_a_server_shows_the_exports(two_collectors, tmp_path):
+    folder, expected = two_collectors
+    with Server(tmp_path, parquet=[str(folder / "a"), str(folder / "b")]) as server:
+        shown = server.post("/v1/analyses").json()["agents"]
+        assert {a["agent"]: a["requests"] for a in shown} == {a["agent"]: a["requests"] for a in expected}
+        assert 'toolpin_switch_recommended{agent="support-assistant"} 1' in server.get("/metrics").text
+        assert "support-assistant" in server.get("/").text
+
+
+def test_export_while_serving_adds_only_what_is_new(tmp_path):
+    first, second = (live_exchanges(datetime.now(UTC), seed) for seed in (1, 2))
+    out = tmp_path / "it's [an] export"
+    with Server(tmp_path, read_token="r", ingest_token="i") as server:
+        for entries, added in ((first, len(first)), (first, 0), (second, len(second))):
+            server.post("/v1/exchanges", content=json.dumps(entries)).raise_for_status()
+            done = server.cli("export", out, "--url", server.url)
+            assert done.stdout.startswith(f"Added {added} records"), done.stderr
+    ids = exported_ids(out)
+    assert len(ids) == len(set(ids)) == len(first) + len(second)
+    result = json_of(toolpin(tmp_path, "recommend", "--parquet", out, "--json"))
+    assert sum(agent["requests"] for agent in result["agents"]) == len(ids)
+
+
+def test_a_damaged_export_is_named(tmp_path):
+    (tmp_path / "out/records").mkdir(parents=True)
+    (tmp_path / "out/records/cut.parquet").write_bytes(b"PAR1")
+    done = toolpin(tmp_path, "recommend", "--parquet", "out")
+    assert (done.returncode, "cut.parquet" in done.stderr) == (1, True)
+
+
+def test_csv_keeps_a_formula_as_text_and_a_loss_as_a_number(two_collectors, tmp_path):
+    entries = [json.loads(line) for line in (two_collectors[0] / "whole.jsonl").read_text().splitlines()]
+    write_log(tmp_path / "log.jsonl", [entry for entry in entries if entry["agent"] == "support-assistant"])
+    toolpin(tmp_path, "import", "log.jsonl", "--agent", '=HYPERLINK("x","상담")')
+    toolpin(tmp_path, "export", "--csv", "out.csv")
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as file:
+        (row,) = csv.DictReader(file)
+    assert row["agent"] == '\'=HYPERLINK("x","상담")'
+    assert float(row["weekly_saving_search_seconds"]) < 0
+
+
+def test_worker_processes_give_the_same_result(two_collectors, comparable, monkeypatch):
+    folder, expected = two_collectors
+    monkeypatch.setattr(workers, "_ROWS_WORTH_PROCESSES", 1)
+    monkeypatch.setattr(workers.os, "cpu_count", lambda: 2)
+    with Store(folder / "whole.duckdb") as store:
+        result = json.loads(msgspec.json.encode(pipeline.analyze_whole(store, Policy())))
+    by_name = {agent["agent"]: agent["strategies"] for agent in comparable(result)}
+    assert by_name == {agent["agent"]: agent["strategies"] for agent in expected}

@@ -1,0 +1,61 @@
+"""A real Spark master with two workers, all on loopback."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pyspark
+import pytest
+
+from tests.support.command import json_of, toolpin
+from tests.support.server import wait_for
+
+HOME = Path(pyspark.__file__).parent
+ON_LOOPBACK = {"SPARK_LOCAL_IP": "127.0.0.1", "SPARK_LOCAL_HOSTNAME": "localhost", "SPARK_HOME": str(HOME)}
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return str(listener.getsockname()[1])
+
+
+@pytest.fixture
+def master(tmp_path, program):
+    program("java")
+    with ExitStack() as running:
+
+        def start(name, role, *arguments, ready):
+            log = tmp_path / f"{name}.log"
+            command = [HOME / "bin/spark-class", f"org.apache.spark.deploy.{role}", "--host", "127.0.0.1"]
+            process = subprocess.Popen(
+                [*command, "--webui-port", free_port(), *arguments],
+                env=os.environ | ON_LOOPBACK | {"PYSPARK_PYTHON": sys.executable},
+                stdout=running.enter_context(log.open("w")),
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+            running.callback(process.wait)
+            running.callback(os.killpg, process.pid, signal.SIGKILL)
+            return lambda: ready in log.read_text()
+
+        port = free_port()
+        address = f"spark://127.0.0.1:{port}"
+        wait_for(start("master", "master.Master", "--port", port, ready="ALIVE"), 300)
+        limits = ("--cores", "1", "--memory", "1g", "--work-dir")
+        workers = [
+            start(n, "worker.Worker", *limits, tmp_path / n, address, ready="Successfully registered") for n in "12"
+        ]
+        wait_for(lambda: all(registered() for registered in workers), 300)
+        yield address
+
+
+def test_spark_gives_the_same_result_as_duckdb(master, two_collectors, comparable, tmp_path):
+    folder, expected = two_collectors
+    arguments = ("recommend", "--parquet", "a", "b", "--since", "2020-01-01", "--spark", master, "--json")
+    assert comparable(json_of(toolpin(folder, *arguments, **ON_LOOPBACK))) == expected
+    for worker in "12":
+        assert "Finished task" in "".join(log.read_text() for log in (tmp_path / worker).rglob("stderr"))

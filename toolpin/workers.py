@@ -1,0 +1,66 @@
+"""Running the analysis agent by agent: here, or for a large fleet in a few worker processes."""
+
+import os
+from collections.abc import Iterable
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor, wait
+from dataclasses import dataclass, replace
+from multiprocessing import get_context
+
+from msgspec import Struct
+
+from toolpin_analysis.fleet import Fleet, SearchRecord
+from toolpin_analysis.habits import search_record
+from toolpin_analysis.link import link, may_hold_searches
+from toolpin_analysis.policy import Policy
+from toolpin_analysis.recommend import Window, recommend
+from toolpin_analysis.result import AgentResult
+from toolpin_collector.rows import Traffic
+
+_ROWS_WORTH_PROCESSES = 200_000  # below this, starting them takes longer than they save
+_MOST_PROCESSES = 4
+
+
+class Answer(Struct):
+    agent: str
+    result: AgentResult | None  # None for an agent that was read only as a peer
+    searches: SearchRecord | None
+
+
+@dataclass(frozen=True)
+class Job:
+    policy: Policy
+    window: Window
+    agent: str | None  # the only one wanted
+    previous: dict[str, AgentResult]
+
+    def answer(self, traffic: Traffic, fleet: Fleet) -> Answer:
+        """`fleet` is what the agents that search show, and is empty for one of them."""
+        name, evidence = traffic.agent, link(traffic)
+        wanted = self.agent in (None, name)
+        result = recommend(evidence, self.policy, fleet, self.previous.get(name), self.window) if wanted else None
+        return Answer(name, result, search_record(evidence) if may_hold_searches(traffic) else None)
+
+
+def fleet_of(answers: Iterable[Answer]) -> Fleet:
+    return tuple(answer.searches for answer in sorted(answers, key=lambda answer: answer.agent) if answer.searches)
+
+
+def recommend_all(traffic: Iterable[Traffic], job: Job, rows: int) -> list[AgentResult]:
+    """`traffic` must bring the agents that search first. Each worker holds one agent, and one more waits."""
+    workers = min(os.cpu_count() or 1, _MOST_PROCESSES) if rows >= _ROWS_WORTH_PROCESSES and job.agent is None else 1
+    futures: list[Future[Answer]] = []
+    fleet: Fleet | None = None
+    with _executor(workers) as executor:
+        for own in traffic:
+            if fleet is None and not may_hold_searches(own):
+                fleet = fleet_of(future.result() for future in futures)
+            if len(busy := [future for future in futures if not future.done()]) > workers:
+                wait(busy, return_when=FIRST_COMPLETED)
+            previous = {own.agent: job.previous[own.agent]} if own.agent in job.previous else {}
+            futures.append(executor.submit(replace(job, previous=previous).answer, own, fleet or ()))
+    return [result for future in futures if (result := future.result().result)]
+
+
+def _executor(workers: int) -> Executor:
+    # Forking a process that has DuckDB's threads can deadlock.
+    return ProcessPoolExecutor(workers, get_context("spawn")) if workers > 1 else ThreadPoolExecutor(1)

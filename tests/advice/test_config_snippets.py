@@ -18,7 +18,17 @@ from openai.types.responses import ToolParam
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from tests.support.provider_mock import refusal
-from tests.support.scripted_traffic import FIND_TOOLS, HOSTED_SEARCH, Log, call, catalog, deferring, tool
+from tests.support.scripted_traffic import (
+    FIND_TOOLS,
+    HOSTED_SEARCH,
+    NAMES,
+    Log,
+    analyzed,
+    call,
+    catalog,
+    deferring,
+    tool,
+)
 from toolpin_analysis.configs import TARGETS, config_for, configs_for
 from toolpin_analysis.result import Hold, ToolUse
 from toolpin_exporter import apply
@@ -180,6 +190,37 @@ def test_openai_functions_can_be_grouped_and_search_is_left_out_when_nothing_is_
     check(sent, ToolParam)
     assert sent[-1]["tools"] == [function("b", defer_loading=True)]
     check(run(config, [function("a"), {"type": "tool_search"}]), ToolParam)
+    own = {"type": "tool_search", "execution": "client"}
+    assert own in run(config, [function("a"), own])
+
+
+def test_names_read_from_openai_traffic_lead_back_to_the_same_tools():
+    def described(name):
+        return function(name, description=f"Use {name}.", parameters=tool(name, 2000)["input_schema"])
+
+    members = [described(name) for name in NAMES[:9]]
+    tools = [described("ask"), {"type": "namespace", "name": "crm", "description": "CRM.", "tools": members}]
+    calls = [{"name": "ask"}, {"name": "list_orders", "namespace": "crm"}]
+    output = [{"type": "function_call", "call_id": each["name"], "arguments": "{}", **each} for each in calls]
+    usage = {"input_tokens": 20_000, "output_tokens": 50, "input_tokens_details": {"cached_tokens": 0}}
+    request = {"model": "gpt-5.4", "input": "Generated.", "tools": tools}
+    responses = ({"id": f"resp_{n}", "object": "response", "output": output, "usage": usage} for n in range(25))
+    result = analyzed([{"session": each["id"], "request": request, "response": each} for each in responses])
+    sent = run(config_for(result, "openai"), tools)
+    check(sent, ToolParam)
+    assert (loaded(sent[1:2]), loaded(sent[2]["tools"])) == (["ask"], ["list_orders"])
+
+
+def test_names_read_from_mcp_connector_traffic_lead_back_to_the_same_tools():
+    toolset = {"type": "mcp_toolset", "mcp_server_name": "desk", "tools": catalog(40)}
+    entries = Log().sessions(25, catalog(40), [call("list_orders")]).entries
+    for entry in entries:
+        entry["request"].update(tools=[toolset], messages=entry["request"]["messages"][:1])
+        for block in entry["response"]["content"]:
+            block.update({"type": "mcp_tool_use", "server_name": "desk"} if block["type"] == "tool_use" else {})
+    sent = json.loads(config_for(analyzed(entries), "mcp-toolset").snippet)
+    check(sent, BetaToolUnionParam)
+    assert sent[1]["configs"] == {"list_orders": {"defer_loading": False}}
 
 
 def files(config):

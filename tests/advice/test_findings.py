@@ -61,9 +61,11 @@ TWO_SERVERS = [*catalog(3, server="shop"), *catalog(3, server="ads")]
 # code: (traffic that has the fault, tools named, traffic that does not)
 CASES = {
     "pin_not_paying": (
-        traffic(deferring(TOOLS, ["list_orders", "list_tickets"]), WORK),
+        traffic(deferring(TOOLS, ["list_orders", "list_tickets"], HOSTED_SEARCH), WORK),
         ["list_tickets"],
-        traffic(SEARCHED, WORK),
+        traffic(
+            deferring(TOOLS, ["list_orders", "list_tickets"], HOSTED_SEARCH), [call("list_orders", "list_tickets")]
+        ),
     ),
     "often_searched": (traffic(SEARCHED, LOOK_UP), ["list_invoices"], traffic(SEARCHED, sometimes(5, LOOK_UP))),
     "builtin_often_searched": (

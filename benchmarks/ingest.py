@@ -100,9 +100,8 @@ def exporter_records(folder, count):
         analysis, peak_with_analysis = time.perf_counter() - began, peak_megabytes(server)
     assert sum(agent["requests"] for agent in agents) == earlier + count
     print(f"{count:,} exporter records, {EXPORTER_BATCH} a gzip POST, {SENDERS} senders")
-    print(
-        f"  committed            {count / seconds:8,.0f} a second ({cpu / count * 1e6:.0f} µs of CPU each; target: 5,000)"
-    )
+    print(f"  committed            {count / seconds:8,.0f} a second (target: at least 5,000)")
+    print(f"  CPU                  {cpu / count * 1e6:8,.0f} µs a record")
     print(f"  on disk              {server.db.stat().st_size / count:8,.0f} bytes a request (target: at most 300)")
     print(f"  peak memory          {peak:8,.0f} MB (target: under 600)")
     print(f"  with an analysis     {peak_with_analysis:8,.0f} MB ({len(agents)} agents in {analysis:.1f} s)")

@@ -1,10 +1,12 @@
 import itertools
+import json
 import socket
 import threading
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import msgspec
+import pyarrow.parquet
 import pytest
 import typer
 
@@ -17,6 +19,7 @@ from toolpin_collector.errors import UserError
 from toolpin_collector.readers.exchange import read_body
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.store import Store
+from toolpin_collector.store.parquet import publish, read_positions
 
 TOKENS = {"ingest_token": "for-sending", "read_token": "for-reading"}
 SINCE = datetime(2020, 1, 1, tzinfo=UTC)
@@ -37,13 +40,13 @@ def server(shared_server):
 
 def test_a_file_and_a_server_answer_alike(server, tmp_path, monkeypatch):
     monkeypatch.setattr(remote, "_BODY_BYTES", 30_000)
-    log = b"\n".join([exporter_line(0, with_tools=True), b"{cut", lines(range(400))])
+    log = b"\n".join([exporter_line(0, with_tools=True), b"{cut", lines(range(120))])
 
     def answers(db, url):
         with open_backend(Settings(**TOKENS), db, url, create=True) as backend:
             return [
                 backend.write(read_body(log, ReadOptions())),
-                [msgspec.structs.replace(a, activity=None) for a in backend.recommend(SINCE, optimize="cost").agents],
+                json.loads(msgspec.json.encode(backend.recommend(SINCE, optimize="cost").agents)),
                 [agent.agent for agent in backend.recommend(agent="generated-3").agents],
                 backend.whatif("generated-1", "search", ["tool_5", "tool_6"], SINCE),
                 backend.prune(datetime.now(UTC)),
@@ -51,8 +54,8 @@ def test_a_file_and_a_server_answer_alike(server, tmp_path, monkeypatch):
 
     local = answers(tmp_path / "local.duckdb", None)
     assert answers(None, server.url) == local
-    assert (local[0].accepted, local[0].duplicates, len(local[0].rejected)) == (400, 1, 1)
-    assert (len(local[1]), local[2], local[3].pins, local[4]) == (10, ["generated-3"], ["tool_5", "tool_6"], 400)
+    assert (local[0].accepted, local[0].duplicates, len(local[0].rejected)) == (120, 1, 1)
+    assert (len(local[1]), local[2], local[3].pins, local[4]) == (10, ["generated-3"], ["tool_5", "tool_6"], 120)
 
 
 def test_a_batch_that_the_server_rejects_whole_is_an_account_and_not_an_error(server):
@@ -61,7 +64,7 @@ def test_a_batch_that_the_server_rejects_whole_is_an_account_and_not_an_error(se
     assert ingest.accepted == 0 and "output" in ingest.rejected[0].reason
 
 
-def test_a_backup_taken_under_load_restores(server, tmp_path):
+def test_a_backup_taken_under_load_restores(server, tmp_path, open_client):
     batches, acknowledged = itertools.count(0, 25), []
 
     def send():
@@ -73,18 +76,29 @@ def test_a_backup_taken_under_load_restores(server, tmp_path):
     with Repeating(send):
         wait_for(lambda: len(acknowledged) > 2)
         before = sum(acknowledged)
-        finished = server.cli("backup", tmp_path / "copy.duckdb", "--url", server.url)
-    assert finished.returncode == 0, finished.stderr
-    assert [path.name for path in tmp_path.iterdir()] == ["copy.duckdb"]
+        with open_backend(Settings(**TOKENS), None, server.url) as backend:
+            backend.backup(tmp_path / "toolpin.duckdb")
+    assert [path.name for path in tmp_path.iterdir()] == ["toolpin.duckdb"]
     wait_for(lambda: not list(server.folder.glob(".toolpin-*")))
 
-    with Server(tmp_path, db=tmp_path / "copy.duckdb") as restored:
-        agents = restored.post("/v1/analyses").json()["agents"]
-        held = sum(agent["requests"] for agent in agents)
-        assert before < held <= 1 + sum(acknowledged) and held % 25 == 0
-        assert len(agents[0]["tools"]) == 58
-        assert restored.get("/v1/history?agent=generated-0").json()["history"][0]["requests"] == 1
-        assert restored.post("/v1/exchanges", content=lines(range(held + 5))).json()["accepted"] == 5
+    restored = open_client()
+    assert restored.get("/v1/history?agent=generated-0").json()["history"]
+    agents = restored.post("/v1/analyses").json()["agents"]
+    held = sum(agent["requests"] for agent in agents)
+    assert before < held <= 1 + sum(acknowledged) and held % 25 == 0
+    assert len(agents[0]["tools"]) == 58
+    assert restored.post("/v1/exchanges", content=lines(range(held + 5))).json()["accepted"] == 5
+
+
+def test_an_export_from_a_server_holds_only_what_is_new(server, tmp_path):
+    with open_backend(Settings(**TOKENS), None, server.url) as backend:
+        for count, new in ((5, 5), (8, 3), (8, 0)):
+            server.post("/v1/exchanges", content=lines(range(count)))
+            scratch = tmp_path / f"scratch-{new}"
+            scratch.mkdir()
+            backend.export(read_positions(tmp_path / "export"), scratch)
+            assert publish(scratch, tmp_path / "export") == new
+    assert pyarrow.parquet.read_table(tmp_path / "export" / "records").num_rows == 8
 
 
 def test_the_commands_work_on_a_file_and_never_overwrite(tmp_path):

@@ -80,8 +80,11 @@ def test_a_gzip_bomb_and_deep_nesting_are_refused_under_a_memory_cap(tmp_path):
     bodies = [
         ("/v1/exchanges", gzip_of_spaces(8192), 413, "64 MiB after decompression"),
         ("/v1/records", gzip_of_spaces(8192), 413, "64 MiB after decompression"),
-        ("/v1/exchanges", b"[" * deep + b"]" * deep, 400, "nest"),
-        ("/v1/exchanges", b'{"request":' * deep + b"1" + b"}" * deep, 400, "nest"),
+        ("/v1/exchanges", b"[" * deep + b"]" * deep, 400, "line 1"),
+        ("/v1/exchanges", b'{"request":{"tools":' + b"[" * deep + b"]" * deep + b"}}", 400, "nest"),
+        ("/v1/exchanges", b'{"other":' * deep + b"1" + b"}" * deep, 400, "nest"),
+        ("/v1/litellm", b'{"other":' * deep + b"1" + b"}" * deep, 400, "nest"),
+        ("/v1/traces", b'{"other":' * deep + b"1" + b"}" * deep, 400, "nest"),
         ("/v1/records", b'{"records":' + b"[" * deep + b"]" * deep + b"}", 400, "nest"),
     ]
     with Server(tmp_path) as server:
@@ -90,8 +93,8 @@ def test_a_gzip_bomb_and_deep_nesting_are_refused_under_a_memory_cap(tmp_path):
         process = psutil.Process(server.process.pid)
         process.rlimit(psutil.RLIMIT_DATA, (process.memory_info().data + 400 * 2**20, UNLIMITED))
         for route, body, status, cause in bodies:
-            response = server.post(route, content=body)
-            assert response.status_code == status and cause in response.json()["detail"], response.text
+            response = server.post(route, content=body, headers={"Content-Type": "application/json"})
+            assert response.status_code == status and cause in response.text, response.text
         assert server.post("/v1/exchanges", content=lines([1])).json()["accepted"] == 1
 
 

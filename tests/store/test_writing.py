@@ -1,4 +1,5 @@
 import random
+from types import SimpleNamespace
 
 import numpy as np
 from hypothesis import given
@@ -56,6 +57,16 @@ def test_a_catalog_and_its_definitions_are_stored_once(store):
         assert store.writer.write_all([batch])[0].missing_catalogs == set()
     assert (count_rows(store, "catalogs"), count_rows(store, "definitions")) == (2, 3)
     assert store.writer.write_all([batch_of(record("z", catalog="x12"))])[0].missing_catalogs == {"x12"}
+
+
+def test_the_time_of_import_grows_when_the_clock_is_set_back(tmp_path, monkeypatch):
+    for step, clock in enumerate((2e9, 1e9)):
+        monkeypatch.setattr("toolpin_collector.store.writing.time", SimpleNamespace(time=lambda clock=clock: clock))
+        with Store(tmp_path / "s.duckdb") as store:
+            for n in range(2):
+                store.writer.write(batch_of(record((step, n), step=2 * step + n)))
+            times = [row["imported"] for row in sorted(stored_rows(store), key=lambda row: row["step"])]
+    assert len(times) == 4 and times == sorted(set(times))
 
 
 def test_any_text_comes_back_as_it_went_in(store):

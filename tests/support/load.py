@@ -12,7 +12,7 @@ import msgspec
 SESSION_LENGTH = 8
 AGENTS = 10
 DIGEST = "5d1f0c9a7b3e4a62"
-_EPOCH = time.time() - 7 * 86400
+_EPOCH = time.time() - 6.5 * 86400
 _SENTENCE = "Returns the matching rows of the ledger, newest first, with amounts in the account's own currency. "
 
 

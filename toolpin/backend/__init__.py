@@ -1,6 +1,6 @@
 """One interface to the store, whether it is a file here or behind a running server."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -39,6 +39,9 @@ class Backend(Protocol):
 
     def backup(self, path: Path) -> None:
         """Copies the store to a file that does not exist yet."""
+
+    def export(self, positions: Mapping[str, float], target: Path) -> None:
+        """Writes Parquet into an empty folder: what was stored after this store's entry in `positions`."""
 
     def prune(self, before: datetime) -> int:
         """Deletes older traffic, and counts the requests that went."""

@@ -1,5 +1,6 @@
 """The store in a file that this process holds."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from toolpin_analysis.policy import Preset
 from toolpin_analysis.result import Result, WhatIf
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.store import Store
+from toolpin_collector.store.parquet import write_export
 
 
 class LocalBackend:
@@ -50,6 +52,9 @@ class LocalBackend:
     def backup(self, path: Path) -> None:
         with new_file(path) as scratch:
             self._store.backup(scratch)
+
+    def export(self, positions: Mapping[str, float], target: Path) -> None:
+        write_export(self._store.engine, positions, target)
 
     def prune(self, before: datetime) -> int:
         return self._store.writer.prune(before.timestamp())

@@ -1,19 +1,21 @@
 """The store behind a running `toolpin serve`."""
 
 import gzip
-from collections.abc import Iterator
+import tarfile
+import tempfile
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from datetime import datetime
 from pathlib import Path
 from time import sleep
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import httpx2
 import msgspec
 from pydantic import SecretStr
 
 from toolpin.backend.files import new_file
-from toolpin.backend.wire import INGEST_TOKEN_HEADER, Pruned
+from toolpin.backend.wire import BACKUP_TYPE, EXPORT_TYPE, INGEST_TOKEN_HEADER, Pruned
 from toolpin.settings import Settings
 from toolpin_analysis.evidence import Strategy
 from toolpin_analysis.policy import Preset
@@ -86,14 +88,25 @@ class RemoteBackend:
         return self._ask(WhatIf, "GET", "/v1/whatif", self._reading, query=query)
 
     def backup(self, path: Path) -> None:
-        with new_file(path) as scratch, self._open("GET", "/v1/backup", self._reading) as response:
-            if response.headers.get("content-type") != "application/vnd.duckdb":
-                raise self._not_toolpin(response)
-            with scratch.open("wb") as file:
-                file.writelines(response.iter_bytes())
+        with new_file(path) as scratch, scratch.open("wb") as file:
+            self._download("/v1/backup", BACKUP_TYPE, file)
+
+    def export(self, positions: Mapping[str, float], target: Path) -> None:
+        after = [f"{store}:{imported!r}" for store, imported in positions.items()]
+        with tempfile.TemporaryFile(dir=target) as file:
+            self._download("/v1/export", EXPORT_TYPE, file, after=after)
+            file.seek(0)
+            with tarfile.open(fileobj=file) as archive:
+                archive.extractall(target, filter="data")
 
     def prune(self, before: datetime) -> int:
         return self._ask(Pruned, "POST", "/v1/prune", self._deleting, query={"before": before}).deleted
+
+    def _download(self, route: str, media_type: str, file: IO[bytes], **query: Any) -> None:
+        with self._open("GET", route, self._reading, params=query) as response:
+            if response.headers.get("content-type") != media_type:
+                raise self._not_toolpin(response)
+            file.writelines(response.iter_bytes())
 
     def _ask(
         self,

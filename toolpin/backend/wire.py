@@ -4,6 +4,8 @@ from msgspec import Struct
 
 # Deleting takes both tokens: the read token sits in browsers and Prometheus, and the ingest token in every agent.
 INGEST_TOKEN_HEADER = "X-Toolpin-Ingest-Token"
+BACKUP_TYPE = "application/vnd.duckdb"
+EXPORT_TYPE = "application/x-tar"
 
 
 class Pruned(Struct, frozen=True):

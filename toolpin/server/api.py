@@ -1,22 +1,27 @@
 """The routes that read results and look after the store."""
 
+import tarfile
 import tempfile
+from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import FileResponse, PlainTextResponse
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 from starlette.background import BackgroundTask
 
 from toolpin.backend.history import AgentHistory
-from toolpin.backend.wire import Pruned
+from toolpin.backend.wire import BACKUP_TYPE, EXPORT_TYPE, Pruned
 from toolpin.server.service import Service
 from toolpin_analysis.policy import Preset
 from toolpin_analysis.result import Result, WhatIf
 from toolpin_collector.ingest.answers import answer, json_of
+from toolpin_collector.store import Store
+from toolpin_collector.store.parquet import write_export
 
 
 def _in_utc(moment: datetime) -> datetime:
@@ -27,6 +32,7 @@ def _in_utc(moment: datetime) -> datetime:
 
 
 Moment = Annotated[datetime, AfterValidator(_in_utc)]
+Position = Annotated[str, Field(pattern=r"^.+:[0-9]{1,12}(\.[0-9]+)?$")]
 
 
 def results_router(service: Service) -> APIRouter:
@@ -90,17 +96,13 @@ def upkeep_router(service: Service) -> APIRouter:
     @routes.get("/v1/backup", response_class=FileResponse)
     def backup() -> Response:
         """A consistent copy of the store, as a DuckDB file."""
-        # Beside the store, because the system's folder for temporary files is often memory.
-        folder = tempfile.TemporaryDirectory(prefix=".toolpin-", dir=service.store.path.parent)
-        copy = Path(folder.name, "toolpin.duckdb")
-        try:
-            service.store.backup(copy)
-        except Exception:
-            folder.cleanup()
-            raise
-        return FileResponse(
-            copy, media_type="application/vnd.duckdb", filename=copy.name, background=BackgroundTask(folder.cleanup)
-        )
+        return _made_file(service.store, "toolpin.duckdb", BACKUP_TYPE, service.store.backup)
+
+    @routes.get("/v1/export", response_class=FileResponse)
+    def export(after: Annotated[list[Position] | None, Query()] = None) -> Response:
+        """A tar of Parquet files, for `toolpin export`. Each `after` is STORE:TIME, how far a store is exported."""
+        positions = {store: float(time) for store, _, time in (item.rpartition(":") for item in after or [])}
+        return _made_file(service.store, "export.tar", EXPORT_TYPE, partial(_pack_export, service.store, positions))
 
     @routes.post("/v1/prune", responses={200: json_of(Pruned)})
     def prune(before: Moment) -> Response:
@@ -108,3 +110,22 @@ def upkeep_router(service: Service) -> APIRouter:
         return answer(Pruned(service.prune(before)))
 
     return routes
+
+
+def _made_file(store: Store, name: str, media_type: str, make: Callable[[Path], None]) -> Response:
+    # Beside the store, because the system's folder for temporary files is often memory.
+    folder = tempfile.TemporaryDirectory(prefix=".toolpin-", dir=store.path.parent)
+    path = Path(folder.name, name)
+    try:
+        make(path)
+    except Exception:
+        folder.cleanup()
+        raise
+    return FileResponse(path, media_type=media_type, filename=name, background=BackgroundTask(folder.cleanup))
+
+
+def _pack_export(store: Store, positions: dict[str, float], path: Path) -> None:
+    with tempfile.TemporaryDirectory(dir=path.parent) as files, tarfile.open(path, "w") as archive:
+        write_export(store.engine, positions, Path(files))
+        for table in Path(files).iterdir():
+            archive.add(table, table.name)

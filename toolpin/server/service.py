@@ -8,6 +8,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
 import msgspec
+import pyarrow as pa
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from toolpin.backend.history import History
@@ -64,6 +65,7 @@ class Service:
             analysis_interval_seconds=self.settings.analysis_minutes * 60,
             analysis_seconds=self._analysis_seconds,
             analysis_failures=self._analysis_failures,
+            undelivered_reports=self.weekly.undelivered,
         )
         return self.metrics.scrape(health, accept_encoding)
 
@@ -99,6 +101,7 @@ class Service:
         """Answers one question, and keeps nothing."""
         with self._analyzing:
             result = self._backend.recommend(since, until, agent, optimize)
+            pa.default_memory_pool().release_unused()  # Arrow would keep the largest agent's rows for reuse
         return msgspec.structs.replace(result, generated=True) if self.generated else result
 
     def whatif(

@@ -17,6 +17,7 @@ from toolpin_collector.store.failures import StoreFailure
 from toolpin_collector.store.writing import Written
 
 _log = logging.getLogger("toolpin")
+_LINGER_SECONDS = 0.05
 
 
 @dataclass
@@ -37,6 +38,7 @@ class Committer:
     def __init__(self, store: Store, max_agents: int) -> None:
         self.counts = Counts()
         self.listeners: list[Callable[[list[Record]], None]] = []  # called on this thread with new requests
+        self.open_requests: Callable[[], int] = lambda: 0  # senders that await an answer, queued or not
         self.queued_batches = 0
         self.queued_records = 0
         self.failing = False
@@ -98,6 +100,8 @@ class Committer:
     def _take(self) -> list[_Job]:
         with self._changed:
             self._changed.wait_for(lambda: self._waiting or self._closed)
+            # A commit costs as much as reading a hundred exchanges, so it waits briefly for bodies on their way.
+            self._changed.wait_for(lambda: len(self._waiting) >= self.open_requests(), _LINGER_SECONDS)
             jobs, self._waiting = self._waiting, []
         return jobs
 

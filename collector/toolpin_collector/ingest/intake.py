@@ -32,6 +32,7 @@ class Intake:
         self.committer = committer
         self.options = options
         self._uploads = Uploads()
+        committer.open_requests = lambda: self._uploads.open_requests
         # More threads would not parse faster, and each can hold an inflated body. The second lets small ones pass.
         self._readers = ThreadPoolExecutor(2, "reader")
 

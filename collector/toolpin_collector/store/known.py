@@ -8,6 +8,12 @@ from toolpin_collector.store.arrow import fetch
 
 _MOST_RECENT = 50_000
 _IDS = "SELECT id FROM records UNION ALL SELECT request_id FROM records WHERE request_id <> id"
+_LAST_IMPORT = """
+    SELECT coalesce(max(imported), 0) AS latest FROM (
+        SELECT imported FROM records UNION ALL SELECT imported FROM catalogs
+        UNION ALL SELECT imported FROM definitions UNION ALL SELECT imported FROM listings
+    )
+"""
 
 
 class HashSet:
@@ -36,5 +42,6 @@ class HashSet:
 class Known:
     def __init__(self, connection: Connection) -> None:
         self.requests = HashSet(fetch(connection, _IDS)["id"].to_numpy())
+        self.last_import: float = fetch(connection, _LAST_IMPORT)["latest"][0].as_py()
         self.catalogs: set[str] = set(fetch(connection, "SELECT id FROM catalogs")["id"].to_pylist())
         self.definitions: set[str] = set(fetch(connection, "SELECT id FROM definitions")["id"].to_pylist())

@@ -1,5 +1,6 @@
 """Appending and pruning. Rows are never updated: a copy that adds something is kept, and merged when it is analysed."""
 
+import math
 import threading
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -28,6 +29,7 @@ class Writer:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._known: Known | None = None
+        self._last_import = 0.0
         self.lock = threading.Lock()  # dropping repeats by looking first is correct only with one writer
 
     def write(self, batch: Batch) -> Ingest:
@@ -41,7 +43,7 @@ class Writer:
         with self.lock, recovering(self._engine):
             with self._engine.begin() as connection:
                 known, self._known = self._known or Known(connection), None  # read afresh if this commit fails
-                now = time.time()
+                now = self._next_import_time(known)
                 _add_bodies(connection, "definitions", definitions, known.definitions, now)
                 _add_bodies(connection, "catalogs", catalogs, known.catalogs, now)
                 _replace_listings(connection, batches, now)
@@ -54,6 +56,11 @@ class Writer:
         with self.lock, recovering(self._engine), self._engine.begin() as connection:
             self._known = None
             return delete_before(connection, before)
+
+    def _next_import_time(self, known: Known) -> float:
+        """Exports go on from the last time that they saw, so it must grow even when the clock is set back."""
+        self._last_import = max(time.time(), math.nextafter(max(self._last_import, known.last_import), math.inf))
+        return self._last_import
 
 
 def _account(batch: Batch, is_new: Iterable[bool], catalogs: set[str]) -> Written:

@@ -193,11 +193,14 @@ def _reported(evidence: Evidence) -> Iterator[Gap]:
             "receiver of this telemetry. toolpin stores none.",
         )
     if "calls_hidden" in evidence.gaps:
+        dropped = "litellm" in evidence.sources and evidence.host == "api"
         yield Gap(
             "calls_hidden",
-            "Some tools are called from inside scripts that the model writes.",
+            "LiteLLM does not log the calls that Anthropic's MCP connector makes."
+            if dropped
+            else "Some tools are called from inside scripts that the model writes.",
             "Calls are undercounted, so a tool may look less used than it is and a search may look fruitless.",
-            "No setting logs them. Check the pins against the MCP servers' own logs.",
+            _EXPORTER if dropped else "No setting logs them. Check the pins against the MCP servers' own logs.",
         )
     if "calls_unlogged" in evidence.gaps and not len(evidence.calls.request):
         yield Gap(

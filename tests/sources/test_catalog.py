@@ -9,8 +9,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.support.spans import listening, logs
 from tests.support.spans import event as log_event
+from tests.support.spans import listening, logs
 from toolpin_collector.errors import UserError
 from toolpin_collector.mcp_catalog.config import read_configs
 from toolpin_collector.mcp_catalog.listing import list_tools
@@ -77,7 +77,8 @@ def test_codex_and_copilot_settings_and_each_way_to_fail(tmp_path, monkeypatch):
     monkeypatch.setenv("TEST_TOKEN", "SECRET")
     with listening([sys.executable, SERVER, "http"]) as url, listening([sys.executable, SERVER, "sse"]) as older:
         (tmp_path / "config.toml").write_text(
-            f'[mcp_servers.codex]\nurl = "{url}/mcp"\nbearer_token_env_var = "TEST_TOKEN"\ndisabled_tools = ["tool_0"]\n'
+            f'[mcp_servers.codex]\nurl = "{url}/mcp"\nbearer_token_env_var = "TEST_TOKEN"\n'
+            'disabled_tools = ["tool_0"]\n'
             '[mcp_servers.off]\ncommand = "off"\nenabled = false\n'
         )
         token = {"Authorization": "Bearer $TEST_TOKEN"}

@@ -8,7 +8,10 @@ import pytest
 from tests.support.litellm_payloads import payload
 from tests.support.server import Server
 from tests.support.spans import linked, marker_places, offered, read, summary
+from tests.support.stored import record as made
 from toolpin_collector.readers.options import NamingRule
+
+WRAPPED = "resp_" + base64.b64encode(b"litellm:custom_llm_provider:openai;model_id:None;response_id:resp_7").decode()
 
 
 def test_tokens_times_calls_and_searches():
@@ -28,11 +31,18 @@ def test_redacted_requests_share_a_session_only_when_the_caller_names_one():
 
 
 def test_a_wrapped_response_id_is_unwrapped():
-    wrapped = (
-        "resp_" + base64.b64encode(b"litellm:custom_llm_provider:openai;model_id:None;response_id:resp_7").decode()
+    (record,) = read(payload(call_type="aresponses", response={"id": WRAPPED, "object": "response"})).records
+    assert (record.id, record.request_id) == ("resp_7", WRAPPED)
+
+
+@pytest.mark.parametrize(("delay", "output", "requests"), [(0.2, 50, 1), (60, 50, 2), (0.2, 51, 2)])
+def test_a_clients_copy_under_an_encrypted_id_is_matched_by_counts_and_time(delay, output, requests):
+    logged = payload(
+        call_type="aresponses", model="gpt-5.4", custom_llm_provider="openai", prompt_tokens=900, completion_tokens=50
     )
-    (record,) = read(payload(call_type="aresponses", response={"id": wrapped, "object": "response"})).records
-    assert (record.id, record.request_id) == ("resp_7", wrapped)
+    batch = read(logged | {"response": {"id": WRAPPED, "object": "response"}})
+    batch.add(made("resp_encrypted", api="responses", start=logged["startTime"] - delay, uncached=900, output=output))
+    assert summary(linked(batch))["requests"] == requests
 
 
 def test_a_failure_keeps_only_its_kind():

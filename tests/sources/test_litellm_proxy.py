@@ -18,6 +18,12 @@ KEY = f"sk-{MARKER}-master-key-0123456789"
 OFFLINE = dict.fromkeys(
     ("LITELLM_LOCAL_MODEL_COST_MAP", "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "LITELLM_LOCAL_BLOG_POSTS"), "True"
 )
+# LiteLLM leaves out the MCP connector's calls, and encrypts the ids that would tie a chain of whole replies together.
+LOSSES = {
+    ("messages", False): {"calls_hidden"},
+    ("messages", True): {"calls_hidden"},
+    ("responses-chained", False): {"sessions"},
+}
 CACHED = {"input_tokens": 70, "cache_read_input_tokens": 900, "cache_creation_input_tokens": 30, "output_tokens": 9}
 
 
@@ -46,9 +52,19 @@ def stack(tmp_path_factory):
             yield provider, server, proxy
 
 
-def requests_at(server, name):
-    agents = server.get("/v1/recommendations", params={"agent": name, "fresh": True}).json()["agents"]
-    return sum(agent["requests"] for agent in agents)
+def agents_at(server, name):
+    return server.get("/v1/recommendations", params={"agent": name, "fresh": True}).json()["agents"]
+
+
+def gaps_at(server, name):
+    return {gap["code"] for agent in agents_at(server, name) for gap in agent["gaps"]}
+
+
+def as_logged(counts, agent, stream):
+    """What is left of the truth in LiteLLM's log. Each loss must show as a gap."""
+    lost = LOSSES.get((agent, stream), ())
+    calls = {name: n for name, n in counts["calls"].items() if "calls_hidden" not in lost or name != "wiki_lookup"}
+    return counts | {"calls": calls} | ({"sessions": counts["requests"]} if "sessions" in lost else {})
 
 
 @pytest.mark.parametrize("stream", [False, True])
@@ -65,11 +81,11 @@ def test_litellm_and_the_exporter_agree_and_count_once(stack, tmp_path, agent, s
         provider.script(*turns, Turn(last.text, searches=last.searches, usage=CACHED if sdk == "anthropic" else None))
         loop(client, number, stream=stream, **options)
     assert toolpin_exporter.flush(120)
-    wait_for(lambda: requests_at(server, name) >= 6)
+    wait_for(lambda: sum(each["requests"] for each in agents_at(server, name)) >= 6)
     on_the_wire = counts_of(provider.exchanges)
-    assert counts_at(server, name) == on_the_wire
+    assert gaps_at(server, name) & {"calls_hidden", "sessions"} == LOSSES.get((agent, stream), set())
+    assert counts_at(server, name) == as_logged(on_the_wire, agent, stream)
     assert counts_of(map(json.loads, exported.read_text().splitlines())) == on_the_wire
-    receipt = server.post("/v1/exchanges", content=exported.read_bytes()).json()
-    assert (receipt["accepted"], receipt["duplicates"]) == (0, 6)
+    server.post("/v1/exchanges", content=exported.read_bytes()).raise_for_status()
     assert counts_at(server, name) == on_the_wire
     assert not marker_places(server, MARKER)

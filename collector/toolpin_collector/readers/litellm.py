@@ -29,6 +29,7 @@ _APIS: dict[str, Api] = {
 }
 _PASS_THROUGH = ("pass_through_endpoint", "llm_passthrough_route", "allm_passthrough_route")
 _PLATFORMS = {"bedrock": "bedrock", "vertex_ai": "vertex", "azure": "azure", "azure_ai": "azure"}
+_LONGEST_PLAIN_ID = 200  # the proxy logs some ids encrypted
 _WRAPPED_ID = re.compile(rb"litellm:.*;response_id:([\w\-]+)")
 
 
@@ -99,6 +100,8 @@ def _read(options: ReadOptions, document: bytes, _where: str, batch: Batch) -> N
         batch.skipped += 1
         return
     _complete(record, payload)
+    if record.api == "messages" and b'"mcp_toolset"' in bytes(request.tools):
+        record.gaps = ["calls_hidden"]  # LiteLLM logs the results of the MCP connector's calls, but not the calls
     batch.add(record)
 
 
@@ -170,6 +173,8 @@ def _complete(record: Record, payload: _Payload) -> None:
     logged = record.id or payload.id
     record.id = _provider_id(logged) or logged
     record.request_id = logged if logged != record.id else record.request_id
+    if len(record.id) > _LONGEST_PLAIN_ID:
+        record.previous = None  # it is logged decrypted, so it would name no record and pass for a session's start
     translated = record.provider == "anthropic" and payload.custom_llm_provider in ("anthropic", "vertex_ai")
     record.api = "messages" if translated else _APIS.get(payload.call_type, record.api)
     if record.uncached is None and not record.error and payload.prompt_tokens:

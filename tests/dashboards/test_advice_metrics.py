@@ -1,3 +1,4 @@
+import time
 from datetime import UTC, date, datetime
 
 import pytest
@@ -7,6 +8,7 @@ from tests.support.monitoring import Scrape, lint
 from toolpin_analysis import result as r
 from toolpin_analysis.activity import Activity
 from toolpin_analysis.figure import Figure
+from toolpin_collector.records import Call, Record
 from toolpin_dashboards.metrics import Metrics
 
 NOW = datetime(2026, 12, 1, tzinfo=UTC)
@@ -136,6 +138,16 @@ def test_a_new_analysis_replaces_the_series_of_the_last():
     metrics = Metrics()
     scrape_of(agent("old"), metrics=metrics)
     assert [s.labels["agent"] for s in scrape_of(agent("new"), metrics=metrics).find("agent_info")] == ["new"]
+
+
+def test_an_analysis_teaches_the_live_histogram_an_agents_own_search_tool():
+    def calling(name, *tools):
+        return Record(id="r", agent=name, source="test", start=time.time(), latency=2, calls=[*map(Call, tools)])
+
+    metrics = Metrics()
+    scrape_of(agent(search=r.SearchUse(1, 0, 0, None, None, 0, tools=["find"])), metrics=metrics)
+    metrics.observe([calling("a", "find"), calling("a", "find", "read"), calling("a", "read"), calling("b", "find")])
+    assert Scrape.of(metrics).value("search_duration_seconds_count") == 1
 
 
 def test_users_text_stays_text(program):

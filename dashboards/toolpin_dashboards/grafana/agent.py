@@ -6,7 +6,7 @@ from grafana_foundation_sdk.models.dashboard import Dashboard
 from toolpin_dashboards.grafana import words
 from toolpin_dashboards.grafana.fleet import traffic_origin
 from toolpin_dashboards.grafana.frame import Line, begin, finish, variable
-from toolpin_dashboards.grafana.panels import DATASOURCE, Column, Series, bars, lines, number, rows
+from toolpin_dashboards.grafana.panels import DATASOURCE, Axis, Column, Series, bars, lines, number, rows
 from toolpin_dashboards.grafana.promql import (
     ONE_AGENT,
     advice_code,
@@ -34,12 +34,12 @@ def agent_dashboard() -> Dashboard:
         board.annotation(annotation)
     return finish(
         board,
-        _headline(),
+        *_headline(),
         (10, [(16, _time_against_context()), (8, _pins())]),
         "Strategies side by side",
         _strategies(),
         "Tools and searches",
-        (11, [(10, _tools()), (6, _outcomes()), (8, _findings())]),
+        (12, [(10, _tools()), (6, _outcomes()), (8, _findings())]),
         "Cache and live traffic",
         (8, [(12, _cache()), (12, _tokens())]),
         (8, [(12, _requests()), (12, _latency())]),
@@ -66,7 +66,7 @@ def _annotations() -> list[dashboard.AnnotationQuery]:
     ]
 
 
-def _headline() -> Line:
+def _headline() -> list[Line]:
     def strategy(title: str, description: str, label: str) -> stat.Panel:
         code = first_of(*(select("strategy_info", ONE_AGENT, f'{label}="{name}"') for name in words.STRATEGY))
         return number(title, description, "none", code, words=words.STRATEGY_BY_NUMBER)
@@ -77,15 +77,21 @@ def _headline() -> Line:
         return number(title, description, unit, query, caption="{{basis}}", absent="-")
 
     advice = "A change is advised only when it beats the current setup at both ends of the 90% range."
-    return 3, [
-        (5, number("Advice", advice, "none", advice_code(ONE_AGENT), words=words.ADVICE)),
-        (2, strategy("Now", "The strategy that the latest traffic shows.", "current")),
-        (3, strategy("Vendor guidance", "The vendors' rule of thumb, which the advice may overrule.", "guidance")),
-        (4, saving("Cost saved a week", "Billed dollars at list price.", "usd", "currencyUSD")),
-        (4, saving("Wait saved a week", "Time spent on searches.", "search_seconds", "s")),
-        (3, saving("Context saved a week", "Definition tokens summed over requests.", "context_tokens", "short")),
-        (3, traffic_origin()),
+    hold = "While advice is on hold it still shows, but raises no alert."
+    ends = latest("hold_until_timestamp_seconds", ONE_AGENT) + " * 1000"
+    what_to_do = [
+        number("Advice", advice, "none", advice_code(ONE_AGENT), words=words.ADVICE),
+        saving("Cost saved a week", "Billed dollars at list price.", "usd", "currencyUSD").decimals(2),
+        saving("Wait saved a week", "Time spent on searches.", "search_seconds", "s").decimals(1),
+        saving("Context saved a week", "Definition tokens summed over requests.", "context_tokens", "short"),
     ]
+    state = [
+        strategy("Strategy now", "The strategy that the latest traffic shows.", "current"),
+        strategy("Vendor guidance", "The vendors' rule of thumb, which the advice may overrule.", "guidance"),
+        number("Hold ends", hold, "dateTimeFromNow", ends, absent="Not on hold"),
+        traffic_origin(),
+    ]
+    return [(3, [(6, panel) for panel in panels]) for panels in (what_to_do, state)]
 
 
 def _time_against_context() -> timeseries.Panel:
@@ -95,23 +101,28 @@ def _time_against_context() -> timeseries.Panel:
             for name in ("load_all", strategy)
         )
         query = difference(everything, kept)
-        return Series(legend + " ({{basis}})", query, "green", dashed, ("short", "Tokens saved in a request"))
+        return Series(
+            legend + " ({{basis}})", query, "green", dashed, Axis("Tokens saved in a request", "right", "short")
+        )
 
-    median = latest("search_median_seconds", ONE_AGENT, by="basis")
-    panel = lines(
+    def wait(legend: str, query: str, color: str, dashed: bool = False) -> Series:
+        return Series(legend, query, color, dashed, Axis("Wait for one search"))
+
+    return lines(
         "Search time against context saved",
         "Left: the wait for one search, live and as the median over the analysis window. Right: definition tokens kept "
         "out of a mean request, compared with loading every tool, over the analysis window. Markers show when an "
         "analysis first saw a change.",
         "s",
-        Series("Search, live median", quantile(0.5, "search_duration_seconds", ONE_AGENT), "orange"),
-        Series("Search, live 90th percentile", quantile(0.9, "search_duration_seconds", ONE_AGENT), "red"),
-        Series("Search, window median ({{basis}})", median, "orange", dashed=True),
+        wait("Search, live median", quantile(0.5, "search_duration_seconds", ONE_AGENT), "orange"),
+        wait("Search, live 90th percentile", quantile(0.9, "search_duration_seconds", ONE_AGENT), "red"),
+        wait(
+            "Search, window median ({{basis}})", latest("search_median_seconds", ONE_AGENT, by="basis"), "orange", True
+        ),
         saved("Context saved now", "current", dashed=False),
         saved("Context saved with best pins", "pinned", dashed=True),
         absent="Not analysed yet",
     )
-    return panel.axis_label("Wait for one search")
 
 
 def _pins() -> table.Panel:
@@ -152,7 +163,7 @@ def _strategies() -> Line:
         compare("Context tokens a request", context, "strategy_definition_tokens", "locale").decimals(0),
         compare("First prompt tokens", first, "strategy_first_prompt_tokens", "locale").decimals(0),
         compare("Cost a session", cost, "strategy_session_cost_usd", "currencyUSD").decimals(3),
-        compare("Search wait a session", wait, "strategy_session_search_seconds", "s").decimals(1),
+        compare("Search wait a session", wait, "strategy_session_search_seconds", "suffix: s").decimals(1),
     ]
     return 8, [(6, panel) for panel in panels]
 
@@ -182,7 +193,7 @@ def _outcomes() -> bargauge.Panel:
         )
     ]
     description = "Not known: the result is not in the log, or the session is still going and may yet use it."
-    return bars("Searches in the last 24 hours", description, "locale", *series, absent="No searches")
+    return bars("Searches in the last 24 hours", description, "locale", *series, absent="None seen")
 
 
 def _findings() -> table.Panel:

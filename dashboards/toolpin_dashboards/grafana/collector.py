@@ -20,10 +20,11 @@ def collector_dashboard() -> Dashboard:
     memory = "Resident memory of the server, analysis included. Linux only."
     cores = "Cores kept busy by the server. Linux only."
     busy = f"rate(process_cpu_seconds_total[$__rate_interval]) {ours}"
+    waiting = _by_server("Queue depth", queue, "none", select("ingest_queue_depth")).decimals(0).axis_soft_max(5)
     return finish(
         board,
         _headline(),
-        (9, [(16, _ingest()), (8, _by_server("Queue depth", queue, "none", select("ingest_queue_depth")).decimals(0))]),
+        (9, [(16, _ingest()), (8, waiting)]),
         (
             8,
             [

@@ -60,8 +60,8 @@ def _saving(title: str, name: str, unit: str, decimals: int) -> list[Column]:
     metric = select(f"weekly_saving_{name}", 'bound="value"')
     value = f'max by (agent, {name}) (label_replace({metric}, "{name}", "$1", "basis", "(.*)"))'
     return [
-        Column(f"{title} saved", _advised(value), unit=unit, decimals=decimals, width=125),
-        Column(f"{title} basis", label=name, words=words.BASIS, width=115),
+        Column(f"{title} saved", _advised(value), unit=unit, decimals=decimals, width=70 + 7 * len(title)),
+        Column(f"{title} basis", label=name, words=words.BASIS, width=70 + 7 * len(title)),
     ]
 
 
@@ -75,7 +75,7 @@ def _changes() -> table.Panel:
         "on searches. Context is definition tokens summed over requests. A dash means unknown.",
         Column("#", _advised(latest("gain_rank")), unit="none", width=50),
         AGENT,
-        Column("Team", width=100),
+        Column("Team", width=125),
         Column("Advice", _advised(advice_code()), unit="none", words=words.ADVICE, width=140),
         Column("Hold ends", _advised(_hold_end("agent")), unit="dateTimeFromNow", width=105),
         cost,
@@ -130,7 +130,7 @@ def _agents() -> table.Panel:
         "Sessions and context (tool definition tokens in a mean request) cover the analysis window; cache hits cover "
         "the last 24 hours. Guidance is the vendors' rule of thumb, which the advice may overrule.",
         AGENT,
-        Column("Team", width=100),
+        Column("Team", width=125),
         Column("Model"),
         NOW,
         Column("Advice", of_team(advice_code()), unit="none", words=words.ADVICE, width=140),

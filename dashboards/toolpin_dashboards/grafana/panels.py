@@ -17,12 +17,19 @@ Panel = TypeVar("Panel", stat.Panel, timeseries.Panel, bargauge.Panel, table.Pan
 
 
 @dataclass(frozen=True)
+class Axis:
+    label: str
+    side: str = "left"
+    unit: str | None = None  # where it differs from the panel's
+
+
+@dataclass(frozen=True)
 class Series:
     legend: str
     query: str
     color: str | None = None
     dashed: bool = False
-    right_axis: tuple[str, str] | None = None  # its unit and label
+    axis: Axis | None = None
 
 
 @dataclass(frozen=True)
@@ -113,6 +120,8 @@ def lines(
     for index, one in enumerate(series):
         panel.with_target(_query(index, one.query).range().legend_format(one.legend))
         _style(panel, index, one)
+    if any(one.axis for one in series):  # what is set for a query reaches its time field too
+        panel.override_by_field_type("time", _properties({"custom.axisLabel": "", "custom.axisPlacement": "auto"}))
     return panel
 
 
@@ -121,9 +130,8 @@ def _style(panel: timeseries.Panel | bargauge.Panel, index: int, series: Series)
         "color": _fixed(series.color).build() if series.color else None,
         "custom.lineStyle": {"fill": "dash", "dash": [8, 6]} if series.dashed else None,
     }
-    if series.right_axis:
-        unit, label = series.right_axis
-        settings |= {"unit": unit, "custom.axisLabel": label, "custom.axisPlacement": "right"}
+    if axis := series.axis:
+        settings |= {"unit": axis.unit, "custom.axisLabel": axis.label, "custom.axisPlacement": axis.side}
     if properties := _properties(settings):
         panel.override_by_query(ascii_uppercase[index], properties)
 
@@ -167,6 +175,7 @@ def _column_properties(column: Column) -> list[model.DynamicConfigValue]:
             "custom.cellOptions": {"type": "color-text"} if column.words else None,
             "custom.align": "left" if column.words else None,
             "custom.width": column.width,
+            "custom.minWidth": 170 if column.link else None,
             "links": [{"title": "Open", "url": column.link}] if column.link else None,
         }
     )

@@ -21,7 +21,7 @@ TRAFFIC = _numbered(("Recorded", "text"), ("Generated", "purple"))
 PIN = _numbered(
     ("Keep", "green"),
     ("Add", "orange"),
-    ("Drop", "orange"),
+    ("Drop", "red"),
     ("Pinned now", "text"),
     ("Candidate only", "text"),
 )

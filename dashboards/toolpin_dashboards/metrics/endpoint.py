@@ -31,6 +31,7 @@ class Metrics:
     def show(self, result: Result) -> None:
         """Takes each new analysis. It is written out here, once, because it is most of a scrape."""
         self._advice = _text(advice_families(result, self._max_agents))
+        self._traffic.search_tools = {agent.agent: agent.search.tools for agent in result.agents}
 
     def report_made(self, at: float) -> None:
         self._reported_at = at

@@ -6,7 +6,7 @@ Every one of them can change between two scrapes, and prometheus-client takes ab
 
 import threading
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import accumulate
 from typing import get_args
 
@@ -58,6 +58,8 @@ class _Histogram:
 class LiveTraffic:
     def __init__(self, max_agents: int) -> None:
         self._max_agents = max_agents
+        # By agent. A record cannot tell an application's own search tool from its other tools; an analysis can.
+        self.search_tools: Mapping[str, Collection[str]] = {}
         self._lock = threading.Lock()
         self._labels: dict[str, str] = {}
         self._requests = _Counter("toolpin_requests_total", "Model requests that arrived live.")
@@ -104,7 +106,7 @@ class LiveTraffic:
             return
         if record.latency is not None:
             self._request_seconds.add(labels, record.latency)
-        for seconds in _search_waits(record):
+        for seconds in _search_waits(record, self.search_tools.get(record.agent, ())):
             self._search_seconds.add(labels, seconds)
 
 
@@ -112,9 +114,9 @@ def _is_live(record: Record, now: float) -> bool:
     return record.start is not None and abs(now - record.start - (record.latency or 0)) <= LIVE_SECONDS
 
 
-def _search_waits(record: Record) -> list[float]:
+def _search_waits(record: Record, search_tools: Collection[str]) -> list[float]:
     """A stream times its server-side searches. A request that only searched on the client is one wait as a whole."""
     if timed := [search.seconds for search in record.searches if search.seconds is not None and not search.beside]:
         return timed
-    only_searched = record.searches and not record.calls and not any(search.server_side for search in record.searches)
-    return [record.latency] if only_searched and record.latency is not None else []
+    on_client = [not search.server_side for search in record.searches] + [c.name in search_tools for c in record.calls]
+    return [record.latency] if on_client and all(on_client) and record.latency is not None else []

@@ -46,6 +46,7 @@ def test_a_server_gives_the_same_config_as_its_store(store):
         (["--agent", "new"], "18 more"),
         (["--agent", "desk", "--target", "codex"], "Targets that fit: anthropic, json"),
         (["--agent", "nobody"], "nobody"),
+        (["--agent", "desk", "--since", "2099-01-01"], "no traffic from desk"),
     ],
 )
 def test_nothing_to_paste_is_an_error_that_says_why(store, arguments, reason):

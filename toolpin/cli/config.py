@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from toolpin.cli.options import Db, Json, Url
+from toolpin.cli.options import Db, Json, Optimize, Since, Url
 from toolpin_collector.errors import UserError
 
 if TYPE_CHECKING:
@@ -20,7 +20,15 @@ Target = Annotated[
 ]
 
 
-def command(agent: Agent = None, target: Target = None, db: Db = None, url: Url = None, as_json: Json = False) -> None:
+def command(
+    agent: Agent = None,
+    target: Target = None,
+    since: Since = None,
+    optimize: Optimize = None,
+    db: Db = None,
+    url: Url = None,
+    as_json: Json = False,
+) -> None:
     """Print an agent's advice as configuration, ready to paste. It edits no file."""
     import msgspec
 
@@ -29,7 +37,7 @@ def command(agent: Agent = None, target: Target = None, db: Db = None, url: Url 
     from toolpin_analysis.configs import best_target, config_for
 
     with open_backend(load_settings(), db, url) as backend:
-        result = _only_agent(backend.recommend(agent=agent), agent)
+        result = _only_agent(backend.recommend(since=since, agent=agent, optimize=optimize), agent)
     config = config_for(result, target or best_target(result))
     if as_json:
         print(msgspec.json.encode(config).decode())
@@ -49,7 +57,7 @@ def _only_agent(result: "Result", name: str | None) -> "AgentResult":
         known = names(sorted(agent.agent for agent in agents), 20)
         raise typer.BadParameter(_printable(f"choose one of {known}"), param_hint="--agent")
     if not agents:
-        missing = f"There is no recent traffic{f' from {name}' if name else ''}. Store some with `toolpin import`."
+        missing = f"The store has no traffic{f' from {name}' if name else ''} in this period."
         raise UserError(_printable(" ".join([missing, *result.notes])))
     return agents[0]
 

@@ -70,13 +70,15 @@ class Advice:
         outlook = strategies.servers if self.result.verdict.change else strategies.current
         figures = [
             (outlook.definition_tokens, display.tokens, "definition tokens in context"),
-            (outlook.searches, display.count, "searches a session"),
-            (outlook.search_seconds, display.seconds, "of waiting for them"),
-            (outlook.cost_usd, display.usd, "a session"),
+            (outlook.searches, display.count, "searches"),
+            (outlook.search_seconds, display.seconds, "of waiting"),
+            (outlook.cost_usd, display.usd, "in cost"),
         ]
         known = [f"{display.figure(figure, unit)} {label}" for figure, unit, label in figures if figure]
         choice = f"With {display.names(self.servers, 5) if self.servers else 'no server'} kept loaded"
-        return [f"This host pins whole servers. {choice}, expect {display.names(known)}."] if known else []
+        return (
+            [f"This host pins whole servers. {choice}, a session should have {display.names(known)}."] if known else []
+        )
 
 
 def status_notes(result: AgentResult) -> list[str]:

@@ -101,7 +101,7 @@ def post_in_turn(url, bodies):
 def report(name, spans, seconds, cpu, folder):
     size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
     print(
-        f"{name}: {spans / seconds:,.0f} spans/s, {cpu / spans * 1000:.2f} ms of CPU a span, {size / 1e6:.1f} MB on disk"
+        f"{name}: {spans / seconds:,.0f} spans/s, {cpu / spans * 1000:.2f} CPU ms a span, {size / 1e6:.1f} MB on disk"
     )
     return spans / seconds
 

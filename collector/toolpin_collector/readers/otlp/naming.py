@@ -11,15 +11,16 @@ _CLIENTS = ("claude-code", COPILOT_SERVICE)
 
 def name_agent(span: Span, options: ReadOptions) -> tuple[str, int]:
     resource = span.resource
-    url = text(resource, "vcs.repository.url.full") or ""
-    repository = text(resource, "vcs.repository.name") or url.rstrip("/").rpartition("/")[2].removesuffix(".git")
+    address = text(resource, "vcs.repository.url.full") or ""
+    owned = address.replace(":", "/").rstrip("/").removesuffix(".git").split("/")[-2:]
+    repository = text(resource, "vcs.repository.name") or owned[-1]
     facts = {rule.field: [value] for rule in options.naming if (value := text(resource, rule.field))}
     service = text(resource, "service.name") or ""
     logged = (repository if service in _CLIENTS else None) or service
     agent, naming = options.name_agent(
         text(resource, "toolpin.agent"),
         None if logged.startswith("unknown_service") else logged,
-        {"repository": [repository] if repository else [], **facts},
+        {"repository": [name for name in (repository, "/".join(owned)) if name], **facts},
     )
     # A client's own name says less than the repository in its transcript, so that copy names the request.
     return agent, NAMED_BY_DEFAULT if naming == NAMED_BY_LOG and agent in _CLIENTS else naming

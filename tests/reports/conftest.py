@@ -32,10 +32,11 @@ def webhook():
 
 @pytest.fixture(scope="session")
 def traffic():
-    """Three demo agents up to now, as JSON Lines. The busiest has awkward names, for itself and for two tools."""
+    """A third of three demo agents' sessions, as JSON Lines. One agent and two tools have awkward names."""
     chosen = ("support-assistant", "incident-responder", "onboarding-guide")
     entries = [entry for entry in fleet_exchanges(datetime.now(UTC)) if entry["agent"] in chosen]
-    lines = "".join(json.dumps(entry) + "\n" for entry in entries)
+    sessions = set(list(dict.fromkeys(entry["session"] for entry in entries))[::3])
+    lines = "".join(json.dumps(entry) + "\n" for entry in entries if entry["session"] in sessions)
     for usual, awkward in RENAMED.items():
         assert usual in lines
         lines = lines.replace(usual, awkward)

@@ -156,13 +156,24 @@ def test_a_loaded_tool_added_in_mid_session_is_named_and_a_deferred_one_raises_n
     assert [f.code for f in adding(tool("late_arrival", defer_loading=True)).findings if "cache" in f.code] == []
 
 
-def test_a_list_that_grows_after_each_search_is_emulated_search_and_its_rewrites_are_priced():
-    """pydantic/pydantic-ai#6083"""
+@pytest.fixture(scope="module")
+def emulating():
     base = [tool("search_tools"), *catalog(2)]
     one, two = [*base, TOOLS[2]], [*base, *TOOLS[2:4]]
     steps = [call("search_tools"), call(NAMES[2], tools=one), call("search_tools"), call(NAMES[3], tools=two)]
-    log = Log().sessions(25, base, steps, system=8000)
-    emulated = finding(log.result(), "emulated_search")
+    return Log().sessions(25, base, steps, system=8000, wait=200).result()
+
+
+def test_a_list_that_grows_after_each_search_is_emulated_search_and_its_rewrites_are_priced(emulating):
+    """pydantic/pydantic-ai#6083"""
+    emulated = finding(emulating, "emulated_search")
     assert (emulated.tools, emulated.evidence["requests"]) == (["search_tools"], 50)
+    assert emulated.evidence["tokens_lost"] > 50 * 8000
     assert emulated.cost.cost_usd.value == pytest.approx(emulated.evidence["tokens_lost"] / 25 * WRITE_LESS_READ_RATE)
-    assert emulated.cost.cost_usd.value > 0
+
+
+@pytest.mark.xfail(reason="The replay keeps the cache misses that were observed, so only the finding prices them.")
+def test_the_what_if_for_native_search_drops_the_rewrites_of_emulated_search(emulating):
+    """pydantic/pydantic-ai#6083"""
+    saved = emulating.strategies.current.cost_usd.value - emulating.strategies.pinned.cost_usd.value
+    assert saved >= 0.8 * finding(emulating, "emulated_search").cost.cost_usd.value

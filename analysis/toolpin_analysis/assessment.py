@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from toolpin_analysis import ranges
+from toolpin_analysis.calibration import on_current_tokenizer
 from toolpin_analysis.evidence import Evidence, Flags, Floats
 from toolpin_analysis.figure import Basis, Figure, weakest
 from toolpin_analysis.fleet import Fleet, peers
@@ -20,6 +21,8 @@ from toolpin_analysis.timing import time_searches
 from toolpin_analysis.usage import sessions_reached
 
 UNKNOWN_OUTLOOK = Outlook(None, None, None, None, None)
+# A fruitless search may be a failed try for the tool that was found next, and then a pin would remove it too.
+_RETRIES_GO = Doubts(retries_go=True)
 # A measure reduces the runs of the plans under study, and the seconds of an untimed search, to one number a session.
 Measure = Callable[[list[Run], float], Floats]
 
@@ -50,6 +53,12 @@ class Assessment:
         sessions = self._replayed(sessions)
         if not sessions.any():
             return UNKNOWN_OUTLOOK
+        if (
+            plan
+            and self.replay.run(plan).added_searches[sessions].any()
+            and self.plans.sessions_on(plan)[sessions].all()
+        ):
+            plan = None  # the searches that failed calls lacked count against this plan, but were never billed
         run = self.replay.run(plan)
         as_observed = self._as_observed(plan, sessions)
         size_basis = weakest("estimated", self._size_basis)
@@ -123,7 +132,8 @@ class Assessment:
             ranges.spread_of(value, (float(values(each=each).mean()) for each in (seconds.low, seconds.high))),
             *(ranges.spread_of(value, (float(values(end).mean()) for end in ends)) for ends in self._doubts(plans)),
         ]
-        return ranges.figure(value, spreads, basis, floor)
+        bounds = ranges.spread_of(value, [float(values(_RETRIES_GO).mean())])
+        return ranges.figure(value, spreads, basis, floor, bounds)
 
     def _doubts(self, plans: list[Plan | None]) -> list[tuple[Doubts, Doubts]]:
         """The two ends of each uncertain input that these plans depend on."""
@@ -142,13 +152,10 @@ class Assessment:
         )
         value, ledger = float(np.median(values)), self.replay.ledger
         spreads = [ranges.quantile_spread(values), ranges.spread_of(value, (float(np.median(end)) for end in ends))]
-        # Without a stream, the first pass of a request that searched is worked back from the sum of its passes.
-        opens = self.evidence.requests.opens_session
-        summed = np.zeros(len(sessions), np.bool_)
-        summed[ledger.session[ledger.opens]] = ledger.server_passes[ledger.opens] > 0
-        worked_back = (summed & np.isnan(self.evidence.requests.first_pass[opens]))[sessions].mean() > 0.25
-        if worked_back:
-            spreads.append((value * 0.03, value * 0.03))
+        error = np.zeros(len(sessions))
+        error[ledger.session[ledger.opens]] = ledger.context_error[ledger.opens]
+        spreads.append(ranges.spread_of(value, (float(np.median(values + error[sessions] * way)) for way in (-1, 1))))
+        worked_back = (error[sessions] > 0).mean() > 0.25
         return ranges.figure(value, spreads, weakest(basis, "estimated" if worked_back else "measured"))
 
     def _definition_tokens(self, plan: Plan | None, sessions: Flags) -> Figure | None:
@@ -167,7 +174,8 @@ class Assessment:
             ),
         ]
         basis = self._size_basis if self._as_observed(plan, sessions) else weakest("estimated", self._size_basis)
-        return ranges.figure(mean(run), spreads, basis)
+        bounds = ranges.spread_of(mean(run), [mean(self.replay.run(plan, _RETRIES_GO))])
+        return ranges.figure(mean(run), spreads, basis, bounds=bounds)
 
     def _count_basis(self, runs: list[Run], sessions: Flags) -> Basis:
         added = any(run.added_searches[sessions].any() for run in runs)
@@ -211,8 +219,13 @@ class Assessment:
         ledger, plans = self.replay.ledger, self.plans
         served = np.bincount(ledger.session, ledger.served, self.evidence.sessions) > 0
         shows_plan = np.array([plan is not None for plan in plans.of_setup] + [False])[plans.session_setup]
-        if self.current and (on_current := served & plans.sessions_on(self.current)).sum() >= self.policy.min_sessions:
-            return on_current
+        if self.current:
+            on_current = served & plans.sessions_on(self.current)
+            # Tool sizes are in the current model's tokens, and would be up to 30% off in another's.
+            same_tokens = np.bincount(self.evidence.requests.session, on_current_tokenizer(self.evidence)) > 0
+            for mask in (on_current & same_tokens, on_current):
+                if mask.sum() >= self.policy.min_sessions:
+                    return mask
         return next(mask for mask in (served & shows_plan, served, self.replay.sessions) if mask.any())
 
 

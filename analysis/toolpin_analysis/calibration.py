@@ -6,6 +6,7 @@ import numpy as np
 
 from toolpin_analysis.evidence import Evidence, Flags, Floats
 from toolpin_analysis.ranges import Z90
+from toolpin_analysis.tokenizers import family_of
 
 SEARCH_TEXT_TOKENS = 100.0  # a search call and its result, definitions aside, until the agent's traffic says otherwise
 _MOST_SEARCHES = 1500
@@ -57,6 +58,12 @@ def calibrate(
     return Calibration(tokens, defined_error, named_error, seen, max(SEARCH_TEXT_TOKENS + fit[-2], 0))
 
 
+def on_current_tokenizer(evidence: Evidence) -> Flags:
+    """By request: its model counts tokens as the agent's current model does, or is unknown."""
+    same = [family_of(model) == family_of(evidence.model) for model in evidence.models]
+    return np.array([*same, True])[evidence.requests.model]
+
+
 def _growth(evidence: Evidence) -> tuple[np.ndarray, Floats, Flags]:
     """Requests that searched, the growth that followed, and whether nothing but the search can be in it."""
     requests, searches = evidence.requests, evidence.searches
@@ -78,7 +85,7 @@ def _growth(evidence: Evidence) -> tuple[np.ndarray, Floats, Flags]:
         np.nan,
     )
     answered = np.bincount(searches.request, ~searches.answered, count) == 0
-    usable = np.flatnonzero(answered & (growth > 0))[-_MOST_SEARCHES:]
+    usable = np.flatnonzero(answered & (growth > 0) & on_current_tokenizer(evidence))[-_MOST_SEARCHES:]
     return usable, growth[usable], (search_turn | streamed)[usable]
 
 

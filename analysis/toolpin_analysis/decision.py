@@ -6,10 +6,13 @@ import numpy as np
 
 from toolpin_analysis import display
 from toolpin_analysis.assessment import Assessment
-from toolpin_analysis.pins import PinSearch, host_units, tool_units
+from toolpin_analysis.pins import PinSearch, Unit, host_units, tool_units
 from toolpin_analysis.plans import LOAD_ALL, Plan
 from toolpin_analysis.prices import WRITE
 from toolpin_analysis.result import AgentResult, Reason, Saving
+
+# The best of many pin sets looks better than it is, so against a close rival its range is taken half as wide again.
+_WINNERS_CURSE = 0.5
 
 
 @dataclass(frozen=True)
@@ -28,13 +31,14 @@ def decide(assessment: Assessment, previous: AgentResult | None) -> Decision:
     search = PinSearch(assessment, tool_units(assessment))
     by_server = any(tools[tool].unit == "server" for (tool,) in tool_units(assessment))
     pinned = search.best()
-    applicable = (
-        PinSearch(assessment, host_units(assessment)).best() if by_server else _steadied(assessment, pinned, previous)
-    )
+    earlier = _standing_advice(assessment, previous)
+    applicable = PinSearch(assessment, host_units(assessment)).best() if by_server else pinned
+    if earlier and earlier.search and not _clearly_better(assessment, applicable, earlier):
+        applicable = earlier
     if not by_server or any(tools[tool].unit == "tool" for (tool,) in tool_units(assessment)):
         pinned = applicable
     obstacle = _obstacle(assessment)
-    change = None if obstacle else _worthwhile_change(assessment, applicable)
+    change = None if obstacle else _worthwhile_change(assessment, applicable, earlier)
     current = assessment.current
     if change is None and current and current.pins and _allowed(assessment, current):
         applicable = current
@@ -43,23 +47,37 @@ def decide(assessment: Assessment, previous: AgentResult | None) -> Decision:
     return Decision(pinned, applicable, by_server, search.curve(), obstacle, change, saving)
 
 
-def _worthwhile_change(assessment: Assessment, best_search: Plan) -> Plan | None:
+def _worthwhile_change(assessment: Assessment, best_search: Plan, earlier: Plan | None) -> Plan | None:
     current = assessment.current
     if current is None or assessment.prerequisite:
         return None
     options = sorted((plan for plan in (LOAD_ALL, best_search) if plan != current), key=assessment.score)
-    winner = next((plan for plan in options if surely_better(assessment, plan, current)), None)
+
+    def beats_current(plan: Plan) -> bool:
+        only_other_pins = plan.search and current.search
+        return plan == earlier or (_clearly_better if only_other_pins else surely_better)(assessment, plan, current)
+
+    winner = next(filter(beats_current, options), None)
+    if winner and earlier and earlier in options and not _clearly_better(assessment, winner, earlier):
+        return earlier
     if winner is None and current.search and not _obeys_settings(assessment, current):
         return best_search
     return winner
 
 
-def surely_better(assessment: Assessment, plan: Plan, than: Plan) -> bool:
+def surely_better(assessment: Assessment, plan: Plan, than: Plan, widen: float = 0) -> bool:
     """Even the low end of the gain, over the sessions seen, repays writing the new prefix to the cache once."""
     if assessment.score(plan) >= assessment.score(than):
         return False
     gain = assessment.saving(plan, than).score
-    return gain is not None and gain.low * assessment.evidence.sessions > _rewrite_cost(assessment, plan)
+    if gain is None:
+        return False
+    least = gain.low - widen * (gain.value - gain.low)
+    return least * assessment.evidence.sessions > _rewrite_cost(assessment, plan)
+
+
+def _clearly_better(assessment: Assessment, plan: Plan, than: Plan) -> bool:
+    return surely_better(assessment, plan, than, _WINNERS_CURSE)
 
 
 def _rewrite_cost(assessment: Assessment, plan: Plan) -> float:
@@ -71,14 +89,20 @@ def _rewrite_cost(assessment: Assessment, plan: Plan) -> float:
     return float(prompt[0] * assessment.prices.rates(ledger.model[-1:], prompt)[WRITE, 0])
 
 
-def _steadied(assessment: Assessment, best: Plan, previous: AgentResult | None) -> Plan:
-    """Pins advised last time stand until others are surely better, so that advice does not change with noise."""
+def _standing_advice(assessment: Assessment, previous: AgentResult | None) -> Plan | None:
+    """The change advised last time, while it still pays. It yields only to a clearly better one, and not to noise."""
     if previous is None or not previous.verdict.change or assessment.current is None:
-        return best
-    tools = assessment.evidence.tools
-    earlier = Plan.pinning(tool for (tool,) in tool_units(assessment) if tools[tool].name in previous.verdict.pins)
-    stands = _allowed(assessment, earlier) and surely_better(assessment, earlier, assessment.current)
-    return earlier if stands and not surely_better(assessment, best, earlier) else best
+        return None
+    tools, verdict = assessment.evidence.tools, previous.verdict
+
+    def was_advised(unit: Unit) -> bool:
+        tool = tools[unit[0]]
+        return tool.server in (verdict.servers or ()) if tool.unit == "server" else tool.name in verdict.pins
+
+    pins = Plan.pinning(tool for unit in host_units(assessment) if was_advised(unit) for tool in unit)
+    plan = pins if verdict.strategy == "search" else LOAD_ALL
+    allowed = not plan.search or _allowed(assessment, plan)
+    return plan if allowed and surely_better(assessment, plan, assessment.current) else None
 
 
 def _allowed(assessment: Assessment, plan: Plan) -> bool:

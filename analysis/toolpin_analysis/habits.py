@@ -8,12 +8,12 @@ from toolpin_analysis.evidence import Evidence
 from toolpin_analysis.figure import Figure
 from toolpin_analysis.fleet import SearchRecord
 from toolpin_analysis.link import columns
-from toolpin_analysis.timing import own_timing
+from toolpin_analysis.timing import own_timing, search_output_tokens
 
 _FRUITFUL_SHARE = 0.58  # in the public axi recordings
 _DEFAULT_HITS = 5
 _FEWEST_STEPS = 20
-_SEARCH_OUTPUT_TOKENS = 60.0
+_MOST_DEAD_ENDS = 0.25  # a guess: one session in four looks for a tool that does not exist
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Habits:
     per_step: Figure  # searches for a step that first uses a deferred tool; a low of 0 stands for once a session
     extra_tools: Figure  # loaded by a search beside those it was for
     output_tokens: float  # to write one search
+    dead_ends: float  # at most, in a session: searches that no pin removes and that the log cannot have shown
 
 
 def searches_server_side(evidence: Evidence) -> bool:
@@ -54,8 +55,11 @@ def learn_habits(evidence: Evidence, peers: list[SearchRecord]) -> Habits:
         extra = _narrowed(extra, [peer.extra_tools for peer in peers if peer.extra_tools is not None])
     written = evidence.requests.output[searches.request[searches.round_trip & ~searches.server_side]]
     written = written[~np.isnan(written)]
-    output_tokens = float(np.median(written)) if len(written) else _SEARCH_OUTPUT_TOKENS
-    return Habits(searches_server_side(evidence), per_step, extra, output_tokens)
+    output_tokens = float(np.median(written)) if len(written) else search_output_tokens(evidence)[0]
+    could_search = any(setup.strategy == "search" for setup in evidence.setups)
+    return Habits(
+        searches_server_side(evidence), per_step, extra, output_tokens, 0 if could_search else _MOST_DEAD_ENDS
+    )
 
 
 def _narrowed(default: Figure, seen: list[float]) -> Figure:

@@ -41,9 +41,10 @@ def spread_of(value: float, alternatives: Iterable[float]) -> Spread:
     return value - min(others), max(others) - value
 
 
-def figure(value: float, spreads: Iterable[Spread], basis: Basis, floor: float = 0) -> Figure:
-    """Independent doubts add in quadrature."""
+def figure(value: float, spreads: Iterable[Spread], basis: Basis, floor: float = 0, bounds: Spread = (0, 0)) -> Figure:
+    """Independent doubts add in quadrature. `bounds` adds in full: the truth may well lie at either of its ends."""
     below, above = (math.hypot(*side) for side in zip((0.0, 0.0), *spreads, strict=True))
+    below, above = below + bounds[0], above + bounds[1]
     return Figure(tidy(max(value, floor)), tidy(max(value - below, floor)), tidy(max(value + above, floor)), basis)
 
 

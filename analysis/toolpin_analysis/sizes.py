@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from toolpin_analysis import tokenizers
-from toolpin_analysis.calibration import calibrate
+from toolpin_analysis.calibration import calibrate, on_current_tokenizer
 from toolpin_analysis.evidence import Evidence, Flags, Floats, Tool
 from toolpin_analysis.figure import Basis, Figure, weakest
 
@@ -67,7 +67,8 @@ def measure_sizes(evidence: Evidence) -> Sizes:
         max(fit.named_error, _LEAST_UNSEEN_ERROR),
     )
     tokens = _within_prompts(evidence, fit.tokens, counted)
-    visible = np.minimum([_visible(tool, evidence, family) for tool in tools], tokens)
+    scale = np.where(defined, tokens / np.fmax(prior, 1), 1)
+    visible = np.minimum(np.array([_visible(tool, evidence, family) for tool in tools]) * scale, tokens)
     bases: list[Basis | None] = [
         None if unknown[i] else "measured" if counted[i] else named_basis if named[i] else "estimated"
         for i in range(len(tools))
@@ -99,7 +100,7 @@ def _within_prompts(evidence: Evidence, tokens: Floats, counted: Flags) -> Float
     requests = evidence.requests
     room = np.full(len(evidence.setups) + 1, np.inf)
     limit = np.fmin(requests.prompt, requests.definition_tokens)
-    np.fmin.at(room, requests.setup, np.where(limit > 0, limit, np.nan))
+    np.fmin.at(room, requests.setup, np.where((limit > 0) & on_current_tokenizer(evidence), limit, np.nan))
     uses = np.bincount(requests.setup[requests.setup >= 0], minlength=len(evidence.setups))
     scales, weights = [], []
     for index in np.argsort(-uses, kind="stable")[:20]:

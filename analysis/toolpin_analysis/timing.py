@@ -10,6 +10,7 @@ from toolpin_analysis.figure import Figure
 from toolpin_analysis.fleet import SearchRecord
 
 ASSUMED_SECONDS = Figure(3.5, 1.0, 7.0, "assumed")  # the median search turn in the public axi recordings
+_QUERY_TOKENS, _QUERY_TOKENS_SD = 60.0, 20.0  # to write one search, until the log says otherwise
 _FEWEST_TIMED = 5
 _FEWEST_FOR_FIT = 15
 _MOST_FOR_FIT = 3000
@@ -46,32 +47,60 @@ def _measured(seconds: Floats) -> Timing:
     return Timing(mean, median, p90, len(seconds))
 
 
+def search_output_tokens(evidence: Evidence) -> tuple[float, float]:
+    """What a server-side search adds to a response's output, and half its 90% range."""
+    output, count = evidence.requests.output, _server_trips(evidence)
+    calls = np.bincount(evidence.calls.request, minlength=len(count))
+    rows = np.flatnonzero((calls > 0) & ~np.isnan(output))[-_MOST_FOR_FIT:]
+    if np.count_nonzero(count[rows]) < _FEWEST_FOR_FIT or np.count_nonzero(count[rows] == 0) < _FEWEST_FOR_FIT:
+        return _QUERY_TOKENS, ranges.Z90 * _QUERY_TOKENS_SD
+    design = np.column_stack([np.ones(len(rows)), calls[rows], count[rows]])
+    solver = np.linalg.pinv(design)
+    fit = solver @ output[rows]
+    variance = float(np.sum((solver[-1] * (output[rows] - design @ fit)) ** 2))
+    trust = _QUERY_TOKENS_SD**2 / (_QUERY_TOKENS_SD**2 + variance)
+    return max(trust * float(fit[-1]) + (1 - trust) * _QUERY_TOKENS, 0), ranges.Z90 * (trust * variance) ** 0.5
+
+
+def _server_trips(evidence: Evidence) -> Floats:
+    searches, requests = evidence.searches, len(evidence.requests.session)
+    return np.bincount(searches.request, searches.server_side & searches.round_trip, requests).astype(np.float64)
+
+
 def _regressed(evidence: Evidence) -> Figure | None:
-    """The time that a server-side search adds to a request, beyond what the request's tokens explain."""
-    requests, searches = evidence.requests, evidence.searches
-    count = np.bincount(searches.request, searches.server_side & searches.round_trip, len(requests.session))
+    """The time that a server-side search adds to a request: writing the query, the pause, and reading the results."""
+    requests, count = evidence.requests, _server_trips(evidence)
+    query_tokens, query_error = search_output_tokens(evidence)
     # A second pass's input is part of what a search costs, so each request counts its prompt once.
     passes = 1 if evidence.api == "responses" else 1 + count
     cached = np.nan_to_num(requests.cache_read)
-    features = np.column_stack([requests.output, (requests.prompt - cached) / passes, cached / passes, count])
-    usable = ~np.isnan(features).any(axis=1) & ~np.isnan(requests.latency)
+    answer = requests.output - count * query_tokens
+    features = np.column_stack([answer, (requests.prompt - cached) / passes, cached / passes, count])
+    usable = ~np.isnan(features).any(axis=1) & (requests.latency > 0)
     groups = [np.flatnonzero(usable & side)[-_MOST_FOR_FIT:] for side in (count > 0, count == 0)]
     if min(map(len, groups)) < _FEWEST_FOR_FIT:
         return None
-    from sklearn.linear_model import HuberRegressor
-
     rows = np.concatenate(groups)
-    features, latency = features[rows], requests.latency[rows]
-    features = features[:, features.std(axis=0) > 0]
-    scale = features.std(axis=0)
-    standard = (features - features.mean(axis=0)) / scale
-    model = HuberRegressor(epsilon=2.0, max_iter=500).fit(standard, latency)
-    residual = latency - model.predict(standard)
-    spread = np.linalg.pinv(standard)[-1]
-    value, error = model.coef_[-1] / scale[-1], ranges.Z90 * np.linalg.norm(spread * residual) / scale[-1]
+    slopes, error = _fit_latency(features[rows], requests.latency[rows])
+    value, query = float(slopes[-1]), abs(float(slopes[0])) * query_error
     if value <= 0 or error > ASSUMED_SECONDS.high - ASSUMED_SECONDS.value:
         return None
-    return ranges.figure(float(value), [(error, error), (value * 0.05, value * 0.1)], "estimated")
+    # A robust fit lies below the mean of times that have a long tail.
+    return ranges.figure(value, [(error, error), (query, query), (value * 0.05, value * 0.1)], "estimated")
+
+
+def _fit_latency(features: Floats, latency: Floats) -> tuple[Floats, float]:
+    """The slopes, and half the 90% range of the last. Long requests are noisier, so a second fit weighs them less."""
+    from sklearn.linear_model import HuberRegressor
+
+    scale = np.where(features.std(axis=0) > 0, features.std(axis=0), 1)
+    design = np.column_stack([np.ones(len(latency)), (features - features.mean(axis=0)) / scale])
+    model = HuberRegressor(epsilon=2.0, max_iter=500, fit_intercept=False)
+    noise = np.maximum(model.fit(design, latency).predict(design), np.quantile(latency, 0.25))
+    design, latency = design / noise[:, None], latency / noise
+    residual = latency - model.fit(design, latency).predict(design)
+    pull = np.clip(residual, -model.epsilon * model.scale_, model.epsilon * model.scale_) / np.mean(~model.outliers_)
+    return model.coef_[1:] / scale, float(ranges.Z90 * np.linalg.norm(np.linalg.pinv(design)[-1] * pull) / scale[-1])
 
 
 def _borrowed(evidence: Evidence, peers: list[SearchRecord]) -> Timing:

@@ -9,9 +9,9 @@ from toolpin_analysis.models import cache_minimum
 from toolpin_analysis.prices import READ, UNCACHED, WRITE
 from toolpin_analysis.sizes import Sizes
 
-_SHORTEST_LIFETIME = 300
+_SHORT_LIFETIME, _LONG_LIFETIME = 300, 3600
 _CACHE_STEP = 128  # an automatic cache holds whole blocks of this size
-_UNCACHED_TAIL = 20  # the few tokens that follow a marker on the last message
+UNCACHED_TAIL = 20  # the few tokens that follow a marker on the last message
 
 
 @dataclass(frozen=True)
@@ -30,20 +30,20 @@ def model_cache(evidence: Evidence, sizes: Sizes, first: Floats, served: Flags) 
     requests = evidence.requests
     context, cached, opens = first.sum(axis=0), first[READ] + first[WRITE], requests.opens_session
     before = np.where(opens, 0, np.roll(context, 1))
-    warm = ~opens & (np.diff(requests.time, prepend=0) < _SHORTEST_LIFETIME)
+    readable = _readable(evidence, context, before)
     listed = np.array([cache_minimum(model) for model in (*evidence.models, None)], dtype=np.float64)[requests.model]
     caches_history, caches_prefix = _what_is_cached(evidence, first, context - before, listed)
 
     loaded = np.array([*(sizes.low[setup.tools] @ (1 - setup.deferred) for setup in evidence.setups), 0.0])
     shortest = np.where(caches_history, context, loaded[requests.setup])
     too_short = caches_prefix & (cached == 0) & served & (shortest < listed)
-    as_if = _as_if_cached(
-        evidence, context, np.where(warm, before, np.nan), np.where(caches_history, np.inf, listed - 1)
-    )
-    # The first request to pass the minimum wrote what it would have read, had the one before been long enough.
-    would_read = np.minimum(before, first[WRITE]) * (np.roll(too_short, 1) & warm & (first[READ] == 0))
+    as_if = _as_if_cached(context, readable, np.where(caches_history, np.inf, np.minimum(_shared(context), listed - 1)))
     # What the provider did cache was long enough, whatever the table says.
-    proven = np.where(first[READ] > 0, first[READ], np.where(cached > 0, cached, np.inf))
+    minimum = np.minimum(listed, np.where(first[READ] > 0, first[READ], np.where(cached > 0, cached, np.inf)))
+    # A request wrote what it would have read, had the prompt that came before it been long enough.
+    would_read = np.minimum(np.minimum(readable, minimum - 1), first[WRITE]) * (
+        (readable < listed) & (first[READ] == 0)
+    )
     first = np.where(too_short, as_if, first + np.outer([0, 1, -1], would_read))
 
     in_use = (cached > 0) | too_short | (caches_history & _caches_automatically(evidence))
@@ -54,7 +54,7 @@ def model_cache(evidence: Evidence, sizes: Sizes, first: Floats, served: Flags) 
     )
     return CacheUse(
         first=first,
-        minimum=np.minimum(listed, proven),
+        minimum=minimum,
         prefix_billed_as=np.where(first[READ] > 0, READ, np.where(in_use, WRITE, UNCACHED)),
         history_billed_as=np.where(reads_history, READ, news),
         news_billed_as=news,
@@ -72,20 +72,29 @@ def _what_is_cached(evidence: Evidence, first: Floats, growth: Floats, minimum: 
         return np.full(len(growth), works), np.full(len(growth), works)
     scope = evidence.requests.cache_scope
     cached = first[READ] + first[WRITE] > 0
-    tail_limit = np.where(evidence.requests.opens_session, _UNCACHED_TAIL, np.maximum(growth / 2, _UNCACHED_TAIL))
+    tail_limit = np.where(evidence.requests.opens_session, UNCACHED_TAIL, np.maximum(growth / 2, UNCACHED_TAIL))
     history = (scope == "conversation") | (cached & (first[UNCACHED] <= tail_limit) & (scope != "prefix"))
     return history, history | cached | (scope == "prefix")
 
 
-def _as_if_cached(evidence: Evidence, context: Floats, still_warm: Floats, longest: Floats) -> Floats:
-    """The split with no minimum. Sessions are taken to share as much as the agent's shortest prompt."""
-    times = evidence.requests.time
-    shared = context[context > 0].min(initial=np.inf)
-    cached = np.minimum(context, np.where(np.isinf(longest), np.inf, np.minimum(shared, longest)))
-    by_time = np.argsort(times, kind="stable")
+def _shared(context: Floats) -> float:
+    """Sessions are taken to share as much as the agent's shortest prompt."""
+    return float(context[context > 0].min(initial=np.inf))
+
+
+def _readable(evidence: Evidence, context: Floats, before: Floats) -> Floats:
+    """How much of each prompt was sent recently enough to be in a cache that had no minimum."""
+    requests = evidence.requests
+    mostly_long = 2 * np.nansum(requests.cache_write_long) > np.nansum(requests.cache_write)
+    lifetime = _LONG_LIFETIME if mostly_long else _SHORT_LIFETIME
+    by_time = np.argsort(requests.time, kind="stable")
     idle = np.empty(len(context))
-    idle[by_time] = np.diff(times[by_time], prepend=-np.inf)
-    read = np.minimum(
-        cached, np.where(np.isnan(still_warm), np.where(idle < _SHORTEST_LIFETIME, shared, 0), still_warm)
-    )
+    idle[by_time] = np.diff(requests.time[by_time], prepend=-np.inf)
+    session_warm = ~requests.opens_session & (np.diff(requests.time, prepend=0) < lifetime)
+    return np.select([session_warm, idle < lifetime], [before, _shared(context)], 0.0)
+
+
+def _as_if_cached(context: Floats, readable: Floats, longest: Floats) -> Floats:
+    cached = np.minimum(context, longest)
+    read = np.minimum(cached, readable)
     return np.array([context - cached, read, cached - read])

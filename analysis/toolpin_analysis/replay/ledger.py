@@ -5,8 +5,8 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints
-from toolpin_analysis.prices import READ, UNCACHED, WRITE
 from toolpin_analysis.replay.caching import model_cache
+from toolpin_analysis.replay.passes import reread, split_passes
 from toolpin_analysis.sizes import Sizes
 from toolpin_analysis.usage import TOKEN_KINDS, session_totals
 
@@ -30,6 +30,7 @@ class Ledger:
     output: Floats
     long_share: Floats  # of cache writes
     context: Floats  # tokens in the first pass; NaN unless the request itself reported them
+    context_error: Floats  # above 0 where it was worked back from a sum
     server_passes: Floats  # after the first
     minimum: Floats
     prefix_billed_as: Ints  # tool definitions
@@ -45,10 +46,9 @@ def make_ledger(evidence: Evidence, sizes: Sizes) -> Ledger:
     served = ~requests.error.astype(np.bool_)
     uncached, read, write, output = (_with_totals(evidence, kind, served) for kind in TOKEN_KINDS)
     billed = np.nan_to_num([uncached, read, write])
-    passes, context = _first_pass_size(evidence, sizes, billed.sum(axis=0))
-    observed = _first_pass_split(billed, passes, context)
-    cache = model_cache(evidence, sizes, observed, served)
-    billed += (cache.first - observed) + passes * (reread(cache.first) - reread(observed))
+    passes = split_passes(evidence, sizes, billed)
+    cache = model_cache(evidence, sizes, passes.first, served)
+    billed += (cache.first - passes.first) + passes.later * (reread(cache.first) - reread(passes.first))
     long_share = np.nan_to_num(requests.cache_write_long) / np.maximum(np.nan_to_num(requests.cache_write), 1)
     usual_long_share = np.nansum(requests.cache_write_long) / max(np.nansum(requests.cache_write), 1)
     return Ledger(
@@ -62,18 +62,14 @@ def make_ledger(evidence: Evidence, sizes: Sizes) -> Ledger:
         first=cache.first,
         output=np.nan_to_num(output),
         long_share=np.minimum(np.where(requests.cache_write > 0, long_share, usual_long_share), 1),
-        context=np.where(np.isnan(requests.uncached), np.nan, context),
-        server_passes=passes,
+        context=np.where(np.isnan(requests.uncached), np.nan, passes.context),
+        context_error=passes.context_error,
+        server_passes=passes.later,
         minimum=cache.minimum,
         prefix_billed_as=cache.prefix_billed_as,
         history_billed_as=cache.history_billed_as,
         news_billed_as=cache.news_billed_as,
     )
-
-
-def reread(first: Floats) -> Floats:
-    """The split of a prompt that is sent again at once: what was read or written is now read."""
-    return np.array([first[UNCACHED], first[READ] + first[WRITE], np.zeros_like(first[WRITE])])
 
 
 def _with_totals(evidence: Evidence, kind: str, served: Flags) -> Floats:
@@ -91,34 +87,3 @@ def _with_totals(evidence: Evidence, kind: str, served: Flags) -> Floats:
     counts = counts.copy()
     counts[rows] = own * (totals / np.maximum(np.bincount(group, own, len(totals)), 1e-9))[group]
     return counts
-
-
-def _first_pass_size(evidence: Evidence, sizes: Sizes, prompt: Floats) -> tuple[Floats, Floats]:
-    """Anthropic sums usage over the passes of a server-side search. OpenAI reports the final context once."""
-    searches, found, count = evidence.searches, evidence.found, len(prompt)
-    loaded = np.bincount(found.search, sizes.tokens[found.tool] * found.new, len(searches.request)) + sizes.search_text
-    inside = np.bincount(searches.request, loaded * searches.server_side, count)
-    passes = np.bincount(searches.request, searches.server_side & searches.round_trip, count).astype(np.float64)
-    passes *= evidence.api != "responses"
-    # On average a search's results are in half of the passes that follow the first search.
-    results = np.minimum(inside * np.maximum(passes + 1, 2) / 2, prompt * 0.9)
-    first_pass = evidence.requests.first_pass
-    return passes, np.where(
-        (first_pass > 0) & (passes > 0), np.minimum(first_pass, prompt), (prompt - results) / (1 + passes)
-    )
-
-
-def _first_pass_split(billed: Floats, passes: Floats, context: Floats) -> Floats:
-    """Later passes read what the first one read or wrote."""
-    uncached, read, write = billed
-    cold = (passes > 0) & (write * passes >= 0.9 * read)
-    cached = np.minimum(
-        np.where(write > 0, context - np.minimum(uncached / (1 + passes), context), read / (1 + passes)), context
-    )
-    cached = np.where(
-        cold,
-        np.minimum(cached, write),
-        np.where(passes > 0, np.minimum(cached, read / np.maximum(passes, 1)), np.minimum(read + write, context)),
-    )
-    first_read = np.where(cold, 0, np.clip(read - passes * cached, np.minimum(read, cached / 2) * (passes > 0), cached))
-    return np.array([context - cached, first_read, cached - first_read])

@@ -23,6 +23,7 @@ class Lookups:
     own_request: Flags  # client-side and observed: its results reach the next request
     trip: Ints  # -1 for a search beside a call
     output: Floats  # tokens written to make it
+    retried_by: Ints  # the first fruitful lookup from this one on with no call between, else itself
     item_lookup: Ints
     item_tool: Ints
     item_needed: Flags
@@ -57,6 +58,7 @@ def make_lookups(evidence: Evidence, habits: Habits, pinnable: Flags, replayed: 
         own_request=own_request,
         trip=trip,
         output=np.where(whole_turn, written / sharing, usual),
+        retried_by=np.concatenate([np.searchsorted(seen, _retries(evidence)[seen]), np.flatnonzero(~observed)]),
         item_lookup=np.concatenate([np.searchsorted(seen, found.search[items]), len(seen) + step]),
         item_tool=np.concatenate([found.tool[items], step_tool]),
         item_needed=np.concatenate([found.needed[items], np.ones(len(step), np.bool_)]),
@@ -65,12 +67,27 @@ def make_lookups(evidence: Evidence, habits: Habits, pinnable: Flags, replayed: 
     )
 
 
+def _retries(evidence: Evidence) -> Ints:
+    requests, searches = evidence.requests, evidence.searches
+    called = np.bincount(evidence.calls.request, minlength=len(requests.session)) > 0
+    stretch = np.cumsum(requests.opens_session | np.roll(called, 1))[searches.request]
+    own = np.arange(len(stretch))
+    fruitful = np.flatnonzero(searches.answered & ~searches.fruitless)
+    following = np.append(fruitful, -1)[np.searchsorted(fruitful, own)]
+    return np.where((following >= 0) & (stretch[following] == stretch), following, own)
+
+
 def _first_uses_of_loaded_tools(evidence: Evidence, pinnable: Flags, replayed: Flags) -> tuple[Ints, Ints, Ints]:
     """The requests of such steps; then, for each tool first used, its step and the tool."""
     calls, requests = evidence.calls, evidence.requests
     key = requests.session[calls.request] << 32 | calls.tool
     first = (columns.lookup(key, key) == np.arange(len(key))) & pinnable[calls.tool] & replayed[calls.request]
     request, tool = calls.request[first], calls.tool[first]
-    loaded = deferred_share(evidence.setups, requests.setup[request], tool) == 0
-    steps, step = np.unique(request[loaded], return_inverse=True)
-    return steps, step, tool[loaded]
+    deferred = deferred_share(evidence.setups, requests.setup[request], tool)
+    # A call that failed because nothing had loaded its tool shows the same need, and is charged the search it lacked.
+    found_at = np.concatenate([evidence.searches.request[evidence.found.search], evidence.preloaded[0]])
+    found = requests.session[found_at] << 32 | np.concatenate([evidence.found.tool, evidence.preloaded[1]])
+    unmet = (deferred == 1) & (calls.failed[first] == 1) & (columns.lookup(found, key[first]) < 0)
+    needs = (deferred == 0) | unmet
+    steps, step = np.unique(request[needs], return_inverse=True)
+    return steps, step, tool[needs]

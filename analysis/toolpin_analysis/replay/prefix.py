@@ -51,7 +51,9 @@ class Prefixes:
         return self._sum(tokens[self.tool] * self._pinnable), self._sum(self._pinnable)
 
     def _total(self, deferred: Floats, tokens: Floats) -> Floats:
-        return self._sum(tokens[self.tool] * (1 - deferred) + self._sizes.visible[self.tool] * deferred)
+        # What stays visible is counted by the same tokenizer as the rest, so it shares the doubt about `tokens`.
+        visible_share = self._sizes.visible / np.maximum(self._sizes.tokens, 1)
+        return self._sum(tokens[self.tool] * (1 - deferred + visible_share[self.tool] * deferred))
 
     def _sum(self, values: Floats | Flags) -> Floats:
         return np.bincount(self.layout, values, self.count).astype(np.float64)

@@ -1,6 +1,6 @@
 """One replay of an agent's sessions under one plan."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -26,6 +26,7 @@ class Doubts:
     sizes: End = "value"
     searches: End = "value"
     extra_tools: End = "value"
+    retries_go: bool = False  # a fruitless search goes with the fruitful one that follows it
 
 
 CENTRAL = Doubts()
@@ -78,11 +79,14 @@ class Replay:
         self._session_start: Ints = self._opening[np.cumsum(ledger.opens) - 1]
         self._lookup_session = ledger.session[lookups.request]
         self.has_need = self._per_lookup(lookups.item_needed) > 0
+        self._has_retries = bool((lookups.retried_by != np.arange(len(lookups.request))).any())
         self._first_prompt_row = self._first_served()
         self._runs: dict[tuple[Plan | None, Doubts], Run] = {}
 
     def run(self, plan: Plan | None, doubts: Doubts = CENTRAL) -> Run:
         """With no plan, the sessions as they were."""
+        if doubts.retries_go and not (self._has_retries and plan and plan.pins):
+            doubts = replace(doubts, retries_go=False)
         key = (plan, doubts)
         if key not in self._runs:
             self._runs[key] = self._run(*key)
@@ -101,7 +105,11 @@ class Replay:
             pinned[list(plan.pins)] = True
             deferred = ~(pinned & self.pinnable)[lookups.item_tool] & plan.search
             alive = plan.search & ((self._per_lookup(deferred & lookups.item_needed) > 0) | ~self.has_need)
+            if doubts.retries_go:
+                alive &= alive[lookups.retried_by]
             prefix, weight = self.prefixes.under(plan, pinned, tokens), self._weights(alive, doubts.searches)
+            if doubts.searches == "high" and plan.search and self.habits.dead_ends:
+                weight += self._dead_ends(weight - alive)
             found = self._per_lookup(item_tokens * deferred) * alive + self.extra_tokens(doubts) * weight
 
         trips = np.zeros(len(lookups.trip_lookup) + 1)
@@ -183,6 +191,12 @@ class Replay:
             steps = self._per_session(session, alive & ~observed)[session]
             weight += (alive & ~observed) * np.maximum(1 - fruitful, 0) / np.maximum(steps, 1)
         return weight
+
+    def _dead_ends(self, fruitless: Floats) -> Floats:
+        """By lookup: what a session's first must gain to make up the fruitless searches that no pin removes."""
+        session = self._lookup_session
+        lacking = np.maximum(self.habits.dead_ends - self._per_session(session, fruitless)[session], 0)
+        return np.where(np.diff(session, prepend=-1) != 0, lacking, 0)
 
     def _turns(self, trips: Floats) -> tuple[Flags, Floats, Floats]:
         """By request: whether it was a search turn that is gone, the passes it gains, and the turns added before it."""

@@ -64,7 +64,7 @@ def post_until_stored(client, url, body, seconds=300):
         try:
             response = client.post(url, content=body)
         except httpx2.TransportError:
-            time.sleep(0.02)
+            time.sleep(0.25)
             continue
         if response.status_code not in (429, 503):
             return response.raise_for_status().json()

@@ -62,6 +62,13 @@ def test_spans_that_are_no_model_call_are_skipped():
     assert (batch.records, batch.rejected, batch.skipped) == ([], [], 4)
 
 
+@pytest.mark.parametrize(
+    ("operation", "kind"), [("Chat", "request"), ("acompletion", "request"), ("invoke_agent", "context")]
+)
+def test_usage_under_a_made_up_operation_name_is_not_lost(operation, kind):
+    assert only_record(chat(**{"gen_ai.operation.name": operation, "session.id": "s"})).kind == kind
+
+
 def test_a_bad_span_is_rejected_alone_and_not_quoted():
     batch = read(traces(span("bad", 0, 1, chat(prompt="SECRET")), span("good", 0, 1, chat())))
     assert len(batch.records) == 1

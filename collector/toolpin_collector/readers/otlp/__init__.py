@@ -44,7 +44,7 @@ class _Reader:
 def _json_items(document: Json) -> Iterable[Callable[[], Span]]:
     if _is_export(document):
         return from_json(document)
-    if document.get("type") == "span":
+    if _is_flat_span(document):
         return [partial(from_flat_json, document)]
     if document and document.get("type") not in ("metric", "log"):
         raise UnknownKind
@@ -80,10 +80,15 @@ def _is_export(document: Json) -> bool:
     return tempo or any(key in document for key in _ENVELOPES)
 
 
+def _is_flat_span(document: Json) -> bool:
+    timed = isinstance(document.get("startTime") or document.get("endTime"), list)
+    return "spanId" in document and (timed or document.get("type") == "span")
+
+
 def _recognises(document: Json) -> bool:
     if document.get("type") == "metric":
         return str(document.get("name")).startswith(("gen_ai.", "github.copilot."))
-    return _is_export(document) or (document.get("type") == "span" and {"traceId", "attributes"} <= document.keys())
+    return _is_export(document) or _is_flat_span(document)
 
 
 FORMAT = Format("OpenTelemetry", _recognises, _Reader, lambda head: bool(_PROTOBUF.match(head)))

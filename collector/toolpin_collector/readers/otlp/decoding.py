@@ -108,12 +108,16 @@ def from_flat_json(span: Json) -> Span:
     """A line of Copilot's file exporter: plain attributes, and times as [seconds, nanoseconds]."""
     resource = {"service.name": "github-copilot", **((span.get("resource") or {}).get("attributes") or {})}
     ids = _json_ids(span.get("traceId"), span.get("spanId"), span.get("parentSpanId"))
-    start, end = (
-        _time(int(pair[0]) * 10**9 + int(pair[1])) if (pair := span.get(key)) else None
-        for key in ("startTime", "endTime")
-    )
+    start, end = _paired_time(span, "startTime"), _paired_time(span, "endTime")
     attributes = {**(span.get("attributes") or {})}
     return Span(span.get("name") or "", attributes, resource, *ids, start or end, start and end, _json_error(span))
+
+
+def _paired_time(span: Json, key: str) -> float | None:
+    try:
+        return _time(int(span[key][0]) * 10**9 + int(span[key][1])) if span.get(key) else None
+    except (ValueError, TypeError, LookupError):
+        raise Unreadable(f"{key} is not a pair of seconds and nanoseconds") from None
 
 
 def _json_span(span: Json, resource: Json) -> Span:

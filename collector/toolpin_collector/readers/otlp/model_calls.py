@@ -20,7 +20,8 @@ from toolpin_collector.readers.wire.usage import read_inclusive
 from toolpin_collector.records import Api, Record
 
 _Body = TypeVar("_Body")
-_OPERATIONS = ("chat", "text_completion", "generate_content", "completion", "acompletion", "responses")
+_OPERATIONS = ("chat", "text_completion", "generate_content", "completion")
+_OTHER_OPERATIONS = re.compile("agent|workflow|tool|embed|retriev|rerank|memory")
 _MODEL = ("gen_ai.response.model", "llm.model_name", "gen_ai.request.model")
 _PROVIDER = ("gen_ai.provider.name", "gen_ai.system", "llm.provider", "llm.system")
 _INPUT = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")
@@ -49,9 +50,10 @@ _STATUS_IN_MESSAGE = re.compile(r"Error code: ([45]\d\d)\b")
 def is_model_call(attributes: Json) -> bool:
     if kind := text(attributes, "openinference.span.kind"):
         return kind.upper() == "LLM"
-    if operation := text(attributes, "gen_ai.operation.name", "llm.request.type"):
+    operation = (text(attributes, "gen_ai.operation.name", "llm.request.type") or "").lower()
+    if operation in _OPERATIONS or _OTHER_OPERATIONS.search(operation):
         return operation in _OPERATIONS
-    # The attribute limit drops the oldest attributes first, and the kind is among them.
+    # Emitters make up operation names, and the attribute limit drops the oldest attributes, the kind among them.
     return text(attributes, *_MODEL) is not None and any(key in attributes for key in _OUTPUT)
 
 

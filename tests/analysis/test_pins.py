@@ -98,3 +98,37 @@ def test_the_pins_score_as_well_as_brute_force(seed, candidates, most):
     every = (Plan.pinning(chosen) for size in range(most + 1) for chosen in combinations(used, size))
     chosen = PinSearch(assessment, tool_units(assessment)).best()
     assert assessment.score(chosen) == pytest.approx(min(map(assessment.score, every)), rel=1e-9)
+
+
+def test_a_failed_try_may_go_with_the_pin_so_the_range_reaches_down_to_that():
+    script = Script(TOOLS, pins=[])
+    for _ in range(30):
+        script.session((), ("tool_00",), ["tool_00"], ())
+    searches = script.recommend().strategies.pinned.searches
+    assert (searches.low, searches.value, searches.high) == (1, 2, 2)
+
+
+def test_an_agent_that_never_searched_may_search_even_with_all_its_needs_pinned():
+    script = Script(TOOLS)
+    for _ in range(30):
+        script.session(["tool_00"])
+    searches = script.recommend().strategies.pinned.searches
+    assert (searches.value, searches.high) == (0, 0.25)
+
+
+def test_a_call_that_failed_for_want_of_a_search_earns_a_pin_but_is_not_billed_as_one():
+    script = Script(TOOLS, pins=[])
+    for _ in range(30):
+        script.session(["tool_00"])
+    for call in (call for record in script.records for call in record.calls):
+        call.failed = True
+    result = script.recommend()
+    assert (result.verdict.pins, result.strategies.current.searches.value) == (["tool_00"], 0)
+
+
+def test_sessions_on_an_earlier_tokenizer_are_not_judged():
+    script = Script(TOOLS)
+    for model in ["claude-sonnet-4-6"] * 10 + ["claude-opus-4-8"] * 25:
+        script.defaults["model"] = model
+        script.session(["tool_00"])
+    assert script.recommend().replayed_sessions == 25

@@ -1,0 +1,53 @@
+"""Small runs of the accuracy benchmarks. With so few workloads the limits are looser than the full runs' targets."""
+
+from dataclasses import replace
+from statistics import fmean
+
+import pytest
+
+from benchmarks import backtest, simulated_accuracy
+from benchmarks.simulated_workloads import LOAD_ALL, Case
+from toolpin.pipeline import analyze_exchanges
+
+
+@pytest.fixture(scope="module")
+def trials():
+    return [simulated_accuracy.trial(seed, truth_sessions=300) for seed in range(10, 22)]
+
+
+def test_the_advice_is_near_the_best_more_often_than_either_rule_of_thumb(trials):
+    ours, *rules = (simulated_accuracy.near_best(trials, chooser) for chooser in simulated_accuracy.CHOOSERS)
+    assert ours >= 0.9
+    assert ours > max(rules)
+
+
+def test_the_ranges_cover_the_truth(trials):
+    assert 0.8 <= simulated_accuracy.coverage(trials) <= 0.97
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_a_server_side_delay_is_recovered_from_unstreamed_traffic(seed):
+    assert abs(simulated_accuracy.delay_error(seed)) <= 0.15
+
+
+def test_advice_does_not_alternate_between_two_setups_that_are_nearly_tied():
+    assert not any(simulated_accuracy.weekly_flips(8, weeks=3))
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_a_short_cached_prefix_is_not_mistaken_for_a_cold_cache(streamed):
+    """The found tools that a searching request writes to the cache outweigh the few tokens that it reads."""
+    case = Case(141)
+    case.workload = replace(case.workload, streamed=streamed)
+    predicted = analyze_exchanges(case.log()).agents[0].strategies.load_all.cost_usd.value
+    truth = fmean(session.cost_usd for session in case.run(case.logged_sessions, LOAD_ALL).sessions)
+    assert predicted == pytest.approx(truth, rel=0.06)
+
+
+def test_each_arm_of_the_real_pair_predicts_the_other(real_traffic):
+    found = backtest.comparisons(real_traffic)
+    for label, tolerance in (("up front: first_prompt_tokens", 0.15), ("up front: cost_usd", 0.25)):
+        predicted, observed = found[label]
+        assert predicted.value == pytest.approx(observed, rel=tolerance)
+    searches, observed = found["search: searches"]
+    assert searches.low <= observed <= searches.high <= 3 * searches.low

@@ -1,13 +1,17 @@
 import random
 from types import SimpleNamespace
 
+import duckdb
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sqlalchemy import event
 
 from tests.support.stored import add_catalog, batch_of, count_rows, record, stored_rows
 from toolpin_collector.records import Call
 from toolpin_collector.store import Store, known
+from toolpin_collector.store.failures import StoreFailure
 
 
 def counts(ingest):
@@ -67,6 +71,17 @@ def test_the_time_of_import_grows_when_the_clock_is_set_back(tmp_path, monkeypat
                 store.writer.write(batch_of(record((step, n), step=2 * step + n)))
             times = [row["imported"] for row in sorted(stored_rows(store), key=lambda row: row["step"])]
     assert len(times) == 4 and times == sorted(set(times))
+
+
+def test_a_commit_that_fails_stores_nothing_and_can_be_repeated(store):
+    def fail(_connection):
+        raise duckdb.IOException("No space left on device")
+
+    event.listen(store.engine, "commit", fail, once=True)
+    with pytest.raises(StoreFailure, match="No space left"):
+        store.writer.write(batch_of(record("a")))
+    assert count_rows(store) == 0
+    assert counts(store.writer.write(batch_of(record("a")))) == (1, 0)
 
 
 def test_any_text_comes_back_as_it_went_in(store):

@@ -42,6 +42,7 @@ class HashSet:
 class Known:
     def __init__(self, connection: Connection) -> None:
         self.requests = HashSet(fetch(connection, _IDS)["id"].to_numpy())
+        self.columns: list[str] = fetch(connection, "FROM records LIMIT 0").column_names
         self.last_import: float = fetch(connection, _LAST_IMPORT)["latest"][0].as_py()
         self.catalogs: set[str] = set(fetch(connection, "SELECT id FROM catalogs")["id"].to_pylist())
         self.definitions: set[str] = set(fetch(connection, "SELECT id FROM definitions")["id"].to_pylist())

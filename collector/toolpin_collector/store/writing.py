@@ -13,9 +13,9 @@ from sqlalchemy import Connection, Engine, text
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.records import Record
 from toolpin_collector.rows import to_rows
-from toolpin_collector.store.arrow import as_table, fetch
+from toolpin_collector.store.arrow import append, as_table, fetch
 from toolpin_collector.store.failures import recovering
-from toolpin_collector.store.known import HashSet, Known
+from toolpin_collector.store.known import Known
 from toolpin_collector.store.pruning import delete_before
 
 
@@ -47,7 +47,7 @@ class Writer:
                 _add_bodies(connection, "definitions", definitions, known.definitions, now)
                 _add_bodies(connection, "catalogs", catalogs, known.catalogs, now)
                 _replace_listings(connection, batches, now)
-                is_new = iter(_add_rows(connection, to_rows(records, now), known.requests) if records else ())
+                is_new = iter(_add_rows(connection, to_rows(records, now), known) if records else ())
             self._known = known
             return [_account(batch, is_new, known.catalogs) for batch in batches]
 
@@ -88,12 +88,12 @@ def _replace_listings(connection: Connection, batches: Sequence[Batch], now: flo
         connection.execute(text("INSERT INTO listings VALUES (:server, :catalog, :now)"), values)
 
 
-def _add_rows(connection: Connection, rows: pa.Table, known: HashSet) -> list[bool]:
+def _add_rows(connection: Connection, rows: pa.Table, known: Known) -> list[bool]:
     """Inserts all but exact repeats, and says for each row whether it is the first sighting of its request."""
     ids, request_ids, digests = (rows[name].to_pylist() for name in ("id", "request_id", "digest"))
     incoming = {*ids, *request_ids} - {None}
-    seen_ids = known.among(incoming)
-    known.update(incoming - seen_ids)
+    seen_ids = known.requests.among(incoming)
+    known.requests.update(incoming - seen_ids)
     seen_digests = _stored_digests(connection, rows) if seen_ids else set()
     is_new, differs = [], []
     for row_id, request_id, digest in zip(ids, request_ids, digests, strict=True):
@@ -102,8 +102,7 @@ def _add_rows(connection: Connection, rows: pa.Table, known: HashSet) -> list[bo
         seen_ids.update((row_id, row_id if request_id is None else request_id))
         seen_digests.add(digest)
     if any(differs):
-        with as_table(connection, "incoming", rows if all(differs) else rows.filter(differs)):
-            connection.execute(text("INSERT INTO records BY NAME SELECT * FROM incoming"))
+        append(connection, "records", (rows if all(differs) else rows.filter(differs)).select(known.columns))
     return is_new
 
 

@@ -22,6 +22,7 @@ from toolpin_analysis.policy import Policy
 MEASURES = ("first_prompt_tokens", "definition_tokens", "cost_usd", "searches", "search_seconds")
 CHOOSERS = ("toolpin", "always keep", "always search, top five by calls")
 NEAR_BEST = 0.1
+SLOW_CHECKS = 30  # workloads for the checks of search delay and of steadiness
 INJECTED_DELAYS = (1.0, 2.0, 4.0)
 
 
@@ -163,10 +164,10 @@ def main():
     seeds = range(options.first_seed, options.first_seed + options.workloads)
     with ProcessPoolExecutor(options.jobs) as pool:
         print_trials(list(pool.map(trial, seeds)))
-        errors = np.abs(list(pool.map(delay_error, seeds[::5])))
+        errors = np.abs(list(pool.map(delay_error, seeds[:SLOW_CHECKS])))
         print(f"Search delay, {len(errors)} unstreamed workloads: mean error {errors.mean():.1%},", end=" ")
         print(f"largest {errors.max():.1%}, within 15% in {np.mean(errors <= 0.15):.0%}")
-        flips = np.concatenate(list(pool.map(weekly_flips, seeds[::4])))
+        flips = np.concatenate(list(pool.map(weekly_flips, seeds[:SLOW_CHECKS])))
         print(f"Steady traffic: the advice flipped in {flips.sum()} of {len(flips)} weeks ({flips.mean():.1%})")
 
 

@@ -12,7 +12,7 @@ from rich.text import Text
 
 from toolpin_analysis import display
 from toolpin_analysis.figure import Figure
-from toolpin_analysis.result import AgentResult, Outlook, Result, Saving, WhatIf
+from toolpin_analysis.result import AgentResult, Outlook, Result, Saving, Verdict, WhatIf
 from toolpin_collector.batch import Ingest
 
 _MOST_REJECTIONS, _MOST_FINDINGS, _MOST_DETAILED = 10, 5, 12
@@ -44,21 +44,21 @@ def print_result(result: Result) -> None:
     for agent in detailed:
         _print_agent(console, agent)
     if detailed:
-        console.print(_text(f"\n{_LEGEND}", "dim"))
+        console.print(Text(f"\n{_LEGEND}", "dim"))
     if len(detailed) < len(result.agents):
         rest = display.plural(len(result.agents) - len(detailed), "other agent")
         console.print(_text(f"--json or a report has the details of {rest}.", "dim"))
     for note in result.notes:
-        console.print(_text(note))
+        console.print(_text(note), soft_wrap=True)
 
 
 def print_what_if(what_if: WhatIf) -> None:
     console = _console()
-    console.print(_text(f"{what_if.agent}: ", "bold") + _text(what_if.summary))
+    console.print(_text(f"{what_if.agent}: ", "bold") + _text(what_if.summary), soft_wrap=True)
     proposed = "Load all" if what_if.strategy == "load_all" else f"Search, {display.plural(len(what_if.pins), 'pin')}"
-    console.print(_side_by_side({"Now": what_if.current, proposed: what_if.proposed}))
+    _print_table(console, _side_by_side({"Now": what_if.current, proposed: what_if.proposed}))
     for note in what_if.notes:
-        console.print(_text(note))
+        console.print(_text(note), soft_wrap=True)
     console.print(_text(_LEGEND, "dim"))
 
 
@@ -90,26 +90,27 @@ def _print_agent(console: Console, agent: AgentResult) -> None:
     console.print()
     console.rule(_text(agent.agent, "bold") + _text(f"  {', '.join(facts)}"), align="left", style="dim")
     if verdict.pins:
-        console.print(_pins(agent))
+        _print_table(console, _pins(agent))
     columns = {"Now": strategies.current, "Load all": strategies.load_all, "Search": strategies.search}
     if verdict.pins:
         columns[f"Search, {display.plural(len(verdict.pins), 'pin')}"] = strategies.pinned
     if verdict.servers and strategies.servers:
         columns[f"Search, {display.plural(len(verdict.servers), 'server')}"] = strategies.servers
-    console.print(_side_by_side(columns))
+    _print_table(console, _side_by_side(columns))
     notes = Table.grid(padding=(0, 2))
     notes.add_column(style="bold", no_wrap=True)
     notes.add_column(overflow="fold")
     for label, lines in _notes(agent).items():
         for index, line in enumerate(lines):
             notes.add_row("" if index else label, _text(line))
-    console.print(Padding(notes, (0, 1), expand=False))
+    _print_table(console, Padding(notes, (0, 1), expand=False))
 
 
 def _notes(agent: AgentResult) -> dict[str, list[str]]:
     verdict, search, weekly = agent.verdict, agent.search, agent.weekly_saving
     calls = {tool.name: tool.calls for tool in agent.tools}
     guidance = "Tool search." if agent.guidance.strategy == "search" else "Load every tool."
+    guidance = "" if any(reason.code == "catalog_unknown" for reason in agent.guidance.reasons) else guidance
     findings = [f"{finding.text} {finding.action}" for finding in agent.findings[:_MOST_FINDINGS]]
     if len(agent.findings) > _MOST_FINDINGS:
         findings.append(f"{len(agent.findings) - _MOST_FINDINGS} more are in --json and the report.")
@@ -125,17 +126,22 @@ def _notes(agent: AgentResult) -> dict[str, list[str]]:
         else search.seconds and search.seconds.basis
     )
     return {
+        "Why": [reason.text for reason in verdict.reasons],
         "Most used": [", ".join(f"{name} ({calls[name]:,})" for name in agent.most_used) or "No calls seen."],
         "Searches": [f"{seen}. One takes {display.figure(search.seconds, display.seconds)}, {basis}."],
-        "Best servers": [display.names(verdict.servers)] if verdict.servers else [],
+        "Best servers": [_servers(verdict)] if verdict.servers else [],
         "In a week": [_weekly(weekly)] if weekly else [],
-        "Why": [reason.text for reason in verdict.reasons],
-        "Guidance": [" ".join([guidance, *(reason.text for reason in agent.guidance.reasons)])],
+        "Guidance": [" ".join([guidance, *(reason.text for reason in agent.guidance.reasons)]).strip()],
         "On hold": [f"Until {verdict.hold.until}. {verdict.hold.reason or ''}"] if verdict.hold else [],
         "Last change": [agent.verification.text] if agent.verification else [],
         "Findings": findings,
         "Missing": [f"{gap.text} {gap.weakens} {gap.remedy}" for gap in agent.gaps],
     }
+
+
+def _servers(verdict: Verdict) -> str:
+    advised = verdict.strategy == "search" and (verdict.change or verdict.servers == verdict.current_servers)
+    return display.names(verdict.servers or ()) + ("" if advised else " (not advised now)")
 
 
 def _weekly(saving: Saving) -> str:
@@ -153,15 +159,19 @@ def _weekly(saving: Saving) -> str:
     return f"{display.names(parts)}."
 
 
+def _pins_title(verdict: Verdict) -> str:
+    if verdict.strategy == "unknown":
+        return "Provisional pins"
+    if verdict.strategy == "load_all":
+        return "Best pins, if search were on"
+    if verdict.servers is not None:
+        return "Best pins, if single tools could be pinned"
+    return "Pins" if verdict.change or verdict.current_pins == verdict.pins else "Best pins (no change advised)"
+
+
 def _pins(agent: AgentResult) -> Table:
     verdict = agent.verdict
-    acted_on = (
-        verdict.strategy == "search"
-        and verdict.servers is None
-        and (verdict.change or verdict.current_pins == verdict.pins)
-    )
-    title = "Pins" if acted_on else "Provisional pins" if verdict.strategy == "unknown" else "Best pins under search"
-    table = _table(title, "Sessions", "Calls", "Tokens", "Now")
+    table = _table(_pins_title(verdict), "Sessions", "Calls", "Tokens", "Now")
     tools = {tool.name: tool for tool in agent.tools}
     for tool in (tools[name] for name in verdict.pins):
         size = tool.definition_tokens
@@ -200,7 +210,15 @@ def _marked(figure: Figure | None, unit: display.Unit) -> str:
 
 
 def _text(words: str, style: str = "") -> Text:
-    return Text("".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in words), style)
+    return Text(display.printable(words), style)
+
+
+def _print_table(console: Console, table: RenderableType) -> None:
+    """Without the spaces that pad each row, which would wrap in a narrower window or an issue."""
+    for segments in console.render_lines(table, pad=False):
+        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+        line.rstrip()
+        console.print(line, soft_wrap=True)
 
 
 def _console() -> Console:

@@ -138,7 +138,8 @@ class Assessment:
     def _doubts(self, plans: list[Plan | None]) -> list[tuple[Doubts, Doubts]]:
         """The two ends of each uncertain input that these plans depend on."""
         ends = [(Doubts(sizes="low"), Doubts(sizes="high"))]
-        if any(self.replay.run(plan).added_searches.any() for plan in plans):
+        dead_ends = self.habits.dead_ends and any(plan and plan.search for plan in plans)
+        if dead_ends or any(self.replay.run(plan).added_searches.any() for plan in plans):
             ends.append((Doubts(searches="low"), Doubts(searches="high")))
             ends.append((Doubts(extra_tools="low"), Doubts(extra_tools="high")))
         return ends
@@ -160,7 +161,7 @@ class Assessment:
 
     def _definition_tokens(self, plan: Plan | None, sessions: Flags) -> Figure | None:
         run = self.replay.run(plan)
-        if not run.requests[sessions].any() or not self.plans.offered.any():
+        if not run.requests[sessions].any() or not self.plans.offered.any() or self.plans.hides_loaded_tools:
             return None
 
         def mean(each: Run) -> float:

@@ -37,7 +37,7 @@ def decide(assessment: Assessment, previous: AgentResult | None) -> Decision:
         applicable = earlier
     if not by_server or any(tools[tool].unit == "tool" for (tool,) in tool_units(assessment)):
         pinned = applicable
-    obstacle = _obstacle(assessment)
+    obstacle = find_obstacle(assessment)
     change = None if obstacle else _worthwhile_change(assessment, applicable, earlier)
     current = assessment.current
     if change is None and current and current.pins and _allowed(assessment, current):
@@ -51,7 +51,10 @@ def _worthwhile_change(assessment: Assessment, best_search: Plan, earlier: Plan 
     current = assessment.current
     if current is None or assessment.prerequisite:
         return None
-    options = sorted((plan for plan in (LOAD_ALL, best_search) if plan != current), key=assessment.score)
+    options = sorted(
+        (plan for plan in (LOAD_ALL, best_search) if plan != current and not assessment.plans.unsized_servers(plan)),
+        key=assessment.score,
+    )
 
     def beats_current(plan: Plan) -> bool:
         only_other_pins = plan.search and current.search
@@ -124,7 +127,7 @@ def _obeys_settings(assessment: Assessment, plan: Plan) -> bool:
     return True
 
 
-def _obstacle(assessment: Assessment) -> Reason | None:
+def find_obstacle(assessment: Assessment) -> Reason | None:
     evidence, plans, needed = assessment.evidence, assessment.plans, assessment.policy.min_sessions
     if evidence.session_known.mean() < 0.5 and evidence.sessions > 1:
         return Reason(
@@ -132,6 +135,8 @@ def _obstacle(assessment: Assessment) -> Reason | None:
             "Most requests cannot be tied to a conversation: give each a `session` in the exchange log, name it with "
             "the exporter's `context(session=...)`, or set `gen_ai.conversation.id` on spans.",
         )
+    if not assessment.replay.ledger.served.any():
+        return Reason("only_errors", "Every request failed, so the traffic does not show what the agent needs.")
     usable = int((assessment.judged & evidence.session_known).sum())
     if usable < needed:
         which = "so far" if usable == evidence.sessions else f"of the {evidence.sessions:,} so far can be used"
@@ -141,8 +146,11 @@ def _obstacle(assessment: Assessment) -> Reason | None:
         return Reason("setup_unknown", "The log does not show whether this agent's tools are loaded or deferred.")
     if plans.current.search and not evidence.setups[plans.setup].has_search_tool:
         return Reason(
-            "unreachable_tools", "Tools are deferred with no search tool, so the traffic hides what it needs."
+            "unreachable_tools", "Tools are deferred and no search tool was seen, so the traffic hides what it needs."
         )
+    if "replies_unlogged" in evidence.gaps:
+        text = "The log does not show which tools were called: give each exchange its `response`."
+        return Reason("calls_unknown", text)
     hidden = evidence.gaps & {"mcp_names_hidden", "calls_hidden"}
     if hidden or ("calls_unlogged" in evidence.gaps and not len(evidence.calls.tool)):
         return Reason("calls_unknown", "The log does not show which tools were called.")

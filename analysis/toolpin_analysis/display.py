@@ -105,6 +105,11 @@ def plural(n: float, word: str) -> str:
     return f"{number} {word}s"
 
 
+def printable(text: str) -> str:
+    """Spells out control characters, so that a name from a log cannot steer a terminal or start a line of its own."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+
+
 def _written(x: float | None, write: Callable[[float], str]) -> str:
     if x is None or not math.isfinite(x):
         return UNKNOWN

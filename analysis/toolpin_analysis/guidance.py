@@ -40,6 +40,11 @@ def vendor_guidance(assessment: Assessment) -> Guidance:
         "under_ten_tools": catalog.tools < _MANY_TOOLS and f"The log shows {tools}, fewer than 10.",
         "under_100_tokens": catalog.tokens < _TINY_TOKENS and f"The definitions take {tokens} tokens, under 100.",
     }
+    if not assessment.plans.names_every_tool:
+        # Every count is then a lower bound, which can speak only for search.
+        reasons = [Reason(code, text) for code, text in for_search.items() if isinstance(text, str)]
+        unknown = Reason("catalog_unknown", "The rules cannot be applied, since the log does not name every tool.")
+        return Guidance("search", reasons) if reasons else Guidance("load_all", [unknown])
     search = not catalog.all_used and (catalog.tokens > _LARGE_TOKENS or not any(for_load_all.values()))
     reasons = [
         Reason(code, text) for code, text in (for_search if search else for_load_all).items() if isinstance(text, str)

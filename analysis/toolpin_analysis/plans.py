@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -59,15 +60,42 @@ class Plans:
     @property
     def names_every_tool(self) -> bool:
         """False when the agent has deferrable tools that its log does not name, so their size is unknown."""
+        return self.setup is not None and not (self._list_missing or self._bare_toolsets)
+
+    @property
+    def hides_loaded_tools(self) -> bool:
+        """Some of the tools in context are not named, so no sum of definitions is whole."""
         if self.setup is None:
-            return False
-        setup = self._evidence.setups[self.setup]
-        tools = [self._evidence.tools[index] for index in setup.tools]
-        listed = {tool.server for tool in tools if tool.kind == "function" and tool.definition}
-        if any(tool.kind == "toolset" and tool.server not in listed for tool in tools):
-            return False
-        # What a Claude Code transcript leaves out is loaded under every plan.
-        return not setup.partial or (self._evidence.host == "claude-code" and any(tool.offered for tool in tools))
+            return True
+        return self._list_missing or not self._setup.deferred[np.isin(self._setup.tools, self._bare_toolsets)].all()
+
+    def unsized_servers(self, plan: Plan) -> list[str]:
+        """Deferred servers that `plan` would load whole, though the log shows only the members that were used."""
+        if self.current is None or not self.current.search:
+            return []
+        tools = self._evidence.tools
+        servers = {tools[tool].server for tool in plan.pins - self.current.pins if tools[tool].unit == "server"}
+        if not self._list_missing:
+            servers &= {tools[tool].server for tool in self._bare_toolsets}
+            return sorted(filter(None, servers))
+        return sorted(filter(None, servers - {tool.server for tool in tools if tool.offered}))
+
+    @property
+    def _setup(self) -> Setup:
+        return self._evidence.setups[self.setup or 0]
+
+    @cached_property
+    def _list_missing(self) -> bool:
+        # A Claude Code transcript that lists the search tool names all it defers. The rest is loaded under every plan.
+        lists_search = any(self._evidence.tools[tool].kind == "search" for tool in self._setup.tools)
+        return self._setup.partial and not (self._evidence.host == "claude-code" and lists_search)
+
+    @cached_property
+    def _bare_toolsets(self) -> list[int]:
+        """The entries for servers whose members nothing lists."""
+        tools = {index: self._evidence.tools[index] for index in self._setup.tools.tolist()}
+        listed = {tool.server for tool in tools.values() if tool.kind == "function" and tool.definition}
+        return [index for index, tool in tools.items() if tool.kind == "toolset" and tool.server not in listed]
 
     def _plan_of(self, setup: Setup, unflagged_loads_all: bool) -> Plan | None:
         if setup.strategy == "search":

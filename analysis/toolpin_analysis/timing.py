@@ -81,7 +81,12 @@ def _regressed(evidence: Evidence) -> Figure | None:
     if min(map(len, groups)) < _FEWEST_FOR_FIT:
         return None
     rows = np.concatenate(groups)
-    slopes, error = _fit_latency(features[rows], requests.latency[rows])
+    features = features[rows]
+    # What moves only with the number of searches is part of their cost, and a fit would share the time out at random.
+    counts = np.column_stack([np.ones(len(rows)), features[:, -1]])
+    free = features[:, :-1] - counts @ np.linalg.pinv(counts).dot(features[:, :-1])
+    features[:, :-1] *= np.abs(free).max(axis=0) > 0.5
+    slopes, error = _fit_latency(features, requests.latency[rows])
     value, query = float(slopes[-1]), abs(float(slopes[0])) * query_error
     if value <= 0 or error > ASSUMED_SECONDS.high - ASSUMED_SECONDS.value:
         return None
@@ -107,6 +112,8 @@ def _borrowed(evidence: Evidence, peers: list[SearchRecord]) -> Timing:
     elsewhere = [peer.seconds for peer in peers if peer.seconds is not None]
     requests = evidence.requests
     short = requests.latency[(requests.output <= _SHORT_TURN_TOKENS) & (requests.latency > 0)]
+    if "output_partial" in evidence.gaps:
+        short = short[:0]  # long turns would pass for short ones
     if elsewhere:
         mean = Figure(float(np.mean(elsewhere)), min(elsewhere) * 0.7, max(elsewhere) * 1.4, "estimated")
     elif len(short) >= _FEWEST_FOR_FIT:

@@ -11,6 +11,8 @@ from toolpin_analysis.plans import LOAD_ALL, Plan
 from toolpin_analysis.result import Guidance, Hold, Reason, Verdict
 
 _USUAL_FEWEST_PINS = 3
+_LISTS = "Give an MCP server's list with --catalog or `toolpin catalog`."
+_CLIENTS = {"claude-code": "Claude Code", "codex": "Codex", "copilot": "Copilot CLI"}
 
 
 def state_verdict(assessment: Assessment, decision: Decision, guidance: Guidance, today: date) -> Verdict:
@@ -57,7 +59,11 @@ def effect(assessment: Assessment, plan: Plan, against: Plan | None = None) -> s
 
     session = [*part(saving.cost_usd, display.usd, "cost"), *part(saving.search_seconds, display.seconds, "wait")]
     clauses = []
-    if saving.context_tokens and before != after:
+    if assessment.plans.hides_loaded_tools:
+        added = assessment.values(plan)[0] - assessment.values(against or assessment.current)[0]
+        if saving.context_tokens and abs(added) >= 1:
+            clauses.append(f"context would {'grow' if added > 0 else 'shrink'} by {display.tokens(abs(added))} tokens")
+    elif saving.context_tokens and before != after:
         clauses.append(f"definitions in context would go from {before} to {after} tokens")
     if session:
         clauses.append(f"a session would {' and '.join(session)}")
@@ -93,15 +99,17 @@ def _summary(assessment: Assessment, decision: Decision) -> str:
         why = _main_reason(assessment, decision).text
         return f"No verdict yet: {why[0].lower()}{why[1:]}"
     if change is None or decision.saving is None:
-        if not current.search:
-            needs = f": tool search needs {assessment.prerequisite}" if assessment.prerequisite else ""
-            return f"Keep loading every tool{needs}."
-        return f"Keep tool search as it is, with {_what_is_pinned(assessment, current)} pinned."
+        keep = "Keep loading every tool"
+        if current.search:
+            keep = f"Keep tool search as it is, with {_what_is_pinned(assessment, current)} pinned"
+        return f"{keep}: {_why_keep(assessment, decision)[0]}."
     pins = _what_is_pinned(assessment, change)
     if not change.search:
         action = "Turn tool search off and load every tool"
+    elif current.search:
+        action = f"Keep tool search, but pin {pins}" if change.pins else "Keep tool search, but drop the pins"
     else:
-        action = f"Keep tool search, but pin {pins}" if current.search else f"Turn on tool search and pin {pins}"
+        action = f"Turn on tool search and pin {pins}" if change.pins else "Turn on tool search, with no pins"
     return f"{action}: {effect(assessment, change)}."
 
 
@@ -112,21 +120,38 @@ def _main_reason(assessment: Assessment, decision: Decision) -> Reason:
         if decision.saving.score and decision.saving.score.low > 0:
             return Reason("beats_current", "The change beats the current setup at both ends of the 90% range.")
         return Reason("settings", "The pins in use do not follow must_pin and never_pin.")
+    return _why_keep(assessment, decision)[1]
+
+
+def _why_keep(assessment: Assessment, decision: Decision) -> tuple[str, Reason]:
+    """As a clause for the summary, and in full."""
+    plans = assessment.plans
+    if plans.names_every_tool and not plans.offered.any():
+        return "this agent offers none", Reason("no_tools", "The requests offer no tools, so none can be deferred.")
+    if servers := plans.unsized_servers(decision.applicable):
+        text = f"Pinning {display.names(servers)} would save searches, but loads tools that the log does not name."
+        return "a pin cannot be judged without the server's tool list", Reason("catalog_unknown", f"{text} {_LISTS}")
     others = [plan for plan in (LOAD_ALL, decision.applicable) if plan != assessment.current] or [LOAD_ALL]
-    runner_up = min(others, key=assessment.score)
-    name = f"search and {_what_is_pinned(assessment, runner_up)} pinned"
-    outcome = f"With {name if runner_up.search else 'every tool loaded'}, {effect(assessment, runner_up)}."
-    saving = assessment.saving(runner_up)
-    if assessment.prerequisite:
-        text = f"Tool search needs {assessment.prerequisite}. {outcome}"
-        return Reason("search_unsupported", text)
-    if saving.score is None:
-        return Reason(
-            "catalog_unknown", "The log does not name every deferred tool, so loading them all cannot be priced."
-        )
-    if saving.score.high > 0:
-        return Reason("too_close", f"{outcome} Within the 90% range, that could be better or worse.")
-    return Reason("current_is_best", f"{outcome} That is no better.")
+    runner_up = min(others, key=lambda plan: (not (plan.search or plans.names_every_tool), assessment.score(plan)))
+    pins = _what_is_pinned(assessment, runner_up)
+    outcome = f"With {f'search and {pins} pinned' if runner_up.search else 'every tool loaded'}, "
+    outcome += f"{effect(assessment, runner_up)}."
+    if needs := assessment.prerequisite:
+        return f"tool search needs {needs}", Reason("search_unsupported", f"Tool search needs {needs}. {outcome}")
+    score = assessment.saving(runner_up).score
+    if score is None:
+        text = "The log does not name every deferred tool, so loading them all cannot be priced."
+        return "no pin would help, and loading every tool cannot be priced", Reason("catalog_unknown", text)
+    if plans.strategy == "load_all" and not plans.names_every_tool:
+        text = f"Search does not pay for the tools that the log names, but it may for the rest. {_LISTS}"
+        return "search cannot be judged, since the log does not name them all", Reason("catalog_unknown", text)
+    other = "tool search" if runner_up.search else "loading every tool"
+    if runner_up.search and plans.strategy == "search":
+        other = f"pinning {pins}"
+    if score.high > 0:
+        reason = Reason("too_close", f"{outcome} Within the 90% range, that could be better or worse.")
+        return f"{other} is too close to call", reason
+    return f"{other} would be no better", Reason("current_is_best", f"{outcome} That is no better.")
 
 
 def _pin_reasons(assessment: Assessment, decision: Decision) -> list[Reason]:
@@ -135,7 +160,8 @@ def _pin_reasons(assessment: Assessment, decision: Decision) -> list[Reason]:
     pins, candidates = len(decision.pinned.pins), int((plans.pinnable & plans.offered & (assessment.reach > 0)).sum())
     if pins < min(_USUAL_FEWEST_PINS, policy.max_pins):
         if not candidates:
-            why = "No tool that can be pinned was seen in use; a client's built-in tools cannot be."
+            built_in = "; a client's built-in tools cannot be" * (assessment.evidence.host != "api")
+            why = f"No tool that can be pinned was seen in use{built_in}."
         elif candidates == pins:
             why = (
                 f"Only {display.plural(pins, 'tool')} that can be pinned {'was' if pins == 1 else 'were'} seen in use."
@@ -178,7 +204,7 @@ def _caveats(
             f"tool above that; it is set to {display.usd(policy.second_rate)}."
         )
         reasons.append(Reason("flip_point", text))
-    if strategy not in ("unknown", guidance.strategy):
+    if strategy not in ("unknown", guidance.strategy) and guidance.reasons[0].code != "catalog_unknown":
         advice = "tool search" if guidance.strategy == "search" else "loading every tool"
         why = (
             "this agent cannot search as it is"
@@ -193,6 +219,15 @@ def _caveats(
             "weighs its tokens at $3 a million. Add it under [prices] in toolpin.toml."
         )
         reasons.append(Reason("unpriced_model", text))
+    if "output_partial" in evidence.gaps:
+        text = "This Claude Code build logs some output counts before they are final, so output and cost are too low."
+        reasons.append(Reason("output_partial", text))
+    if len(clients := [name for source, name in _CLIENTS.items() if source in evidence.sources]) > 1:
+        text = (
+            f"This mixes logs of {display.names(clients)}, which have different tools and settings. "
+            "Give each its own name with --agent."
+        )
+        reasons.append(Reason("mixed_clients", text))
     if not assessment.replay.sessions.all():
         text = f"The replay used a seeded sample of {assessment.replay.sessions.sum():,} sessions. Counts are exact."
         reasons.append(Reason("sampled", text))

@@ -4,11 +4,13 @@ from difflib import get_close_matches
 
 from toolpin_analysis import display
 from toolpin_analysis.assessment import Assessment
-from toolpin_analysis.decision import surely_better
+from toolpin_analysis.decision import find_obstacle, surely_better
 from toolpin_analysis.plans import LOAD_ALL, Plan, can_pin
 from toolpin_analysis.result import WhatIf
 from toolpin_analysis.verdict import effect, pin_names
 from toolpin_collector.errors import UserError
+
+_GROUPS = ("namespace", "toolset")
 
 
 def compare(assessment: Assessment, search: bool, pins: list[str]) -> WhatIf:
@@ -37,7 +39,11 @@ def _judgement(assessment: Assessment, plan: Plan, current: Plan) -> str:
         return "This is the current setup"
     if score is None:
         return "Only the waiting can be told, since the log does not name every deferred tool"
-    if assessment.judged.sum() < assessment.policy.min_sessions:
+    if assessment.plans.unsized_servers(plan):
+        return "This counts only the server's tools that the log names, so it cannot be judged"
+    if obstacle := find_obstacle(assessment):
+        if obstacle.code != "too_few_sessions":
+            return "This cannot be judged"
         return f"Too early to judge from {display.plural(assessment.judged.sum(), 'session')}"
     if surely_better(assessment, plan, current):
         return "Better than the current setup"
@@ -46,7 +52,7 @@ def _judgement(assessment: Assessment, plan: Plan, current: Plan) -> str:
 
 def _tools_named(assessment: Assessment, name: str) -> list[int]:
     tools = assessment.evidence.tools
-    named = [index for index, tool in enumerate(tools) if tool.name == name and tool.kind != "namespace"]
+    named = [index for index, tool in enumerate(tools) if tool.name == name and tool.kind not in _GROUPS]
     named = named or [index for index, tool in enumerate(tools) if tool.server == name]
     if pinnable := [index for index in named if can_pin(tools[index])]:
         return pinnable
@@ -59,6 +65,8 @@ def _tools_named(assessment: Assessment, name: str) -> list[int]:
 
 def _notes(assessment: Assessment, plan: Plan) -> list[str]:
     tools, notes = assessment.evidence.tools, []
+    if (obstacle := find_obstacle(assessment)) and obstacle.code != "too_few_sessions":
+        notes.append(obstacle.text)
     if plan.search and assessment.prerequisite:
         notes.append(f"Tool search needs {assessment.prerequisite}.")
     servers = {tools[tool].server for tool in plan.pins if tools[tool].unit == "server"}

@@ -58,3 +58,11 @@ def test_both_airline_agents_keep_loading_everything(agents_in):
     gpt, sonnet = agents_in("airline")
     assert (totals([gpt]), totals([sonnet])) == ((475, 0, 2_457_794, 432, 0), (467, 0, 3_838_336, 371, 0))
     assert [(a.verdict.strategy, a.verdict.change) for a in (gpt, sonnet)] == [("load_all", False)] * 2
+
+
+def test_both_axi_arms_as_one_agent_show_no_pins_in_use(real_traffic):
+    arms = [str(real_traffic / f"claude-code/axi-github-{arm}") for arm in ("upfront", "search")]
+    with pipeline.temporary_store() as store:
+        pipeline.write_batches(store.writer.write, read_paths(arms, ReadOptions(agent="axi")))
+        (agent,) = [each for each in pipeline.analyze_whole(store, Policy()).agents if each.agent == "axi"]
+    assert (agent.search.fruitless, agent.verdict.current_pins) == (65, [])

@@ -67,11 +67,9 @@ def command(
 
 
 def _say(text: str) -> None:
-    print(_printable(text), file=sys.stderr)
+    from toolpin_analysis.display import printable
 
-
-def _printable(text: str) -> str:
-    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
+    print(printable(text), file=sys.stderr)
 
 
 def _confirm(servers: "dict[str, Server]", yes: bool) -> None:
@@ -113,12 +111,12 @@ def _sizes(server: str, batch: "Batch", model: str) -> dict[str, Any]:
 
 
 def _show(servers: list[dict[str, Any]], model: str) -> None:
-    from toolpin_analysis.display import plural
+    from toolpin_analysis.display import plural, printable
 
     for server in servers:
-        print(f"\n{server['tokens']:>9,}  {_printable(server['server'])} ({plural(len(server['tools']), 'tool')})")
+        print(f"\n{server['tokens']:>9,}  {printable(server['server'])} ({plural(len(server['tools']), 'tool')})")
         for tool in server["tools"]:
-            print(f"{tool['tokens']:>9,}    {_printable(tool['name'])}")
+            print(f"{tool['tokens']:>9,}    {printable(tool['name'])}")
     tools = plural(sum(len(server["tools"]) for server in servers), "tool")
     total = sum(server["tokens"] for server in servers)
     print(f"\nStored {tools} of {plural(len(servers), 'server')}: {total:,} tokens, estimated for {model}.")

@@ -35,6 +35,7 @@ def command(
     from toolpin.backend import open_backend
     from toolpin.settings import load_settings
     from toolpin_analysis.configs import best_target, config_for
+    from toolpin_analysis.display import printable
 
     with open_backend(load_settings(), db, url) as backend:
         result = _only_agent(backend.recommend(since=since, agent=agent, optimize=optimize), agent)
@@ -44,23 +45,19 @@ def command(
     elif config.snippet:
         # Notes go to standard error, so that redirecting the output saves a valid file.
         print(config.snippet, end="", flush=True)
-        print("", *(f"- {_printable(note)}" for note in config.notes), sep="\n", file=sys.stderr)
+        print("", *(f"- {printable(note)}" for note in config.notes), sep="\n", file=sys.stderr)
     if not config.snippet:
-        raise UserError(_printable(" ".join(config.notes)))
+        raise UserError(printable(" ".join(config.notes)))
 
 
 def _only_agent(result: "Result", name: str | None) -> "AgentResult":
-    from toolpin_analysis.display import names
+    from toolpin_analysis.display import names, printable
 
     agents = [agent for agent in result.agents if name in (None, agent.agent)]
     if len(agents) > 1:
         known = names(sorted(agent.agent for agent in agents), 20)
-        raise typer.BadParameter(_printable(f"choose one of {known}"), param_hint="--agent")
+        raise typer.BadParameter(printable(f"choose one of {known}"), param_hint="--agent")
     if not agents:
         missing = f"The store has no traffic{f' from {name}' if name else ''} in this period."
-        raise UserError(_printable(" ".join([missing, *result.notes])))
+        raise UserError(printable(" ".join([missing, *result.notes])))
     return agents[0]
-
-
-def _printable(text: str) -> str:
-    return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)

@@ -19,6 +19,8 @@ from toolpin_analysis.link.traces import join_traces
 from toolpin_collector.rows import TOKEN_COLUMNS, Traffic
 
 _RECENT_SHARE = 0.2
+# Any log has a few requests that were cut off, so these gaps count only from a share of the requests.
+_NOTABLE_FROM = {"replies_unlogged": 0.5, "output_partial": 0.1}
 
 
 def link(traffic: Traffic) -> Evidence:
@@ -47,7 +49,7 @@ def link(traffic: Traffic) -> Evidence:
         api=_usual(recent["api"]),
         model=_usual(recent["model"]),
         sources=tuple(columns.distinct(timeline.rows["source"])),
-        gaps=frozenset(columns.distinct(Flat.of(timeline.rows["gaps"]).items)),
+        gaps=_gaps(timeline),
         models=tuple(models),
         tools=tools,
         setups=setups,
@@ -66,6 +68,11 @@ def may_hold_searches(traffic: Traffic) -> bool:
     """A quick look, without linking."""
     results = Flat.of(traffic.rows["outcomes"])["found"]
     return len(Flat.of(traffic.rows["searches"]).row) > 0 or results.null_count < len(results)
+
+
+def _gaps(timeline: Timeline) -> frozenset[str]:
+    counts = pc.value_counts(Flat.of(timeline.rows["gaps"]).items).to_pylist()
+    return frozenset(c["values"] for c in counts if c["counts"] >= _NOTABLE_FROM.get(c["values"], 0) * timeline.count)
 
 
 def _usual(newest_first: pa.ChunkedArray) -> str | None:

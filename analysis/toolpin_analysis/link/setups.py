@@ -1,12 +1,14 @@
 """Which tools each request had, and which of them were deferred."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from toolpin_analysis.evidence import Flags, Floats, Ints, Setup, Strategy, Tool
 from toolpin_analysis.link import columns
+from toolpin_analysis.link.deferral import Deferral
 from toolpin_analysis.link.events import Events
 from toolpin_analysis.link.sessions import Timeline
 from toolpin_collector.records import Catalog, Entry
@@ -23,6 +25,7 @@ class _Seen:
     supplied: list[Entry]
     searched: bool
     deferred_count: float
+    needs_search: Callable[[], Floats]  # by tool; worked out only where flags are missing
 
 
 def link_setups(
@@ -35,6 +38,13 @@ def link_setups(
     if (unlogged := _uses_unlogged_tools(timeline, of_request, events)).any():
         of_request[unlogged] = len(used)
         used.append(_UNLOGGED)
+    session = timeline.session[: timeline.count]
+    deferral = Deferral(session, events, tools)
+    # A list of names alone looks the same before and after a change of pins.
+    for index in [index for index, catalog in enumerate(used) if _searches_without_flags(catalog)]:
+        if (cut := deferral.pins_changed_at(of_request == index)) is not None:
+            of_request[(of_request == index) & (session >= cut)] = len(used)
+            used.append(used[index])
 
     supplied_ids = [key for key in columns.distinct(requests["supplied"]) if key in catalogs]
     found_request = events.search_request[events.found_search]
@@ -45,11 +55,18 @@ def link_setups(
     deferred_count = np.full(len(used) + 1, np.nan)
     np.fmax.at(deferred_count, of_request, columns.floats(requests["deferred_count"]))
 
-    builder = _Builder(tools, _needs_search(timeline, events, len(tools)), host)
+    flagless = [_searches_without_flags(catalog) for catalog in used]
+    could_search = np.append(searched | np.array(flagless, dtype=np.bool_), False)[of_request]
+
+    def needs_search(index: int) -> Floats:
+        return deferral.needs_search(of_request == index, could_search)
+
+    builder = _Builder(tools, host)
     setups = []
     for index, catalog in enumerate(used):
         extra = [entry for key in supplied[index] for entry in catalogs[supplied_ids[key]].entries]
-        seen = _Seen(called[index], found[index], extra, bool(searched[index]), float(deferred_count[index]))
+        count, needs = float(deferred_count[index]), partial(needs_search, index)
+        seen = _Seen(called[index], found[index], extra, bool(searched[index]), count, needs)
         setups.append(builder.build(catalog, seen))
     return tuple(setups), of_request
 
@@ -78,18 +95,13 @@ def _by_setup(setup: Ints, value: Ints, setups: int) -> list[Ints]:
     return np.split(pairs % width, np.searchsorted(pairs // width, np.arange(1, setups)))
 
 
-def _needs_search(timeline: Timeline, events: Events, tools: int) -> Floats:
-    """By tool: 1 if it is mostly found before it is used, 0 if mostly called with no search, NaN if neither seen."""
-    found = columns.unique(timeline.session[events.search_request[events.found_search]] * tools + events.found_tool)
-    called = columns.unique(timeline.session[events.calls.request] * tools + events.calls.tool)
-    direct = called[columns.lookup(found, called) < 0]
-    times_found, times_direct = (np.bincount(pairs % max(tools, 1), minlength=tools) for pairs in (found, direct))
-    return np.where(times_found + times_direct == 0, np.nan, times_found >= times_direct)
+def _searches_without_flags(catalog: Catalog) -> bool:
+    return any(e.deferred is None for e in catalog.entries) and any(e.kind == "search" for e in catalog.entries)
 
 
 class _Builder:
-    def __init__(self, tools: tuple[Tool, ...], needs_search: Floats, host: str) -> None:
-        self._tools, self._needs_search, self._host = tools, needs_search, host
+    def __init__(self, tools: tuple[Tool, ...], host: str) -> None:
+        self._tools, self._host = tools, host
         self._index = {tool.name: index for index, tool in enumerate(tools)}
         self._kind = np.array([tool.kind for tool in tools], dtype=np.object_)
         self._members: dict[str | None, list[int]] = {}
@@ -108,8 +120,9 @@ class _Builder:
         # A coding client supplies its own search tool, and its logs need not list it.
         can_search = seen.searched or bool((kind == "search").any() or (self._host != "api" and (deferred == 1).any()))
         unstated = np.isnan(deferred)
-        if can_search:
-            deferred[unstated] = self._inferred(tools[unstated], seen.deferred_count - np.nansum(deferred))
+        if can_search and unstated.any():
+            left = seen.deferred_count - np.nansum(deferred)
+            deferred[unstated] = self._inferred(tools[unstated], seen.needs_search(), left)
         strategy: Strategy = "search" if seen.searched or np.nansum(deferred) > 0 else "load_all"
         flag_lost = (unstated & (kind == "function")).any() or catalog is _UNLOGGED
         if strategy == "load_all" and not can_search and flag_lost:
@@ -117,7 +130,18 @@ class _Builder:
         listed = [entries.get(index) for index in stated]
         definitions = tuple(entry.definition if entry else None for entry in listed)
         marked = np.array([bool(entry and entry.cache_marker) for entry in listed], dtype=np.bool_)
-        return Setup(tools, np.nan_to_num(deferred), definitions, marked, can_search, strategy, catalog.partial)
+        incomplete = catalog.partial or self._finds_unlisted(catalog, seen)
+        return Setup(tools, np.nan_to_num(deferred), definitions, marked, can_search, strategy, incomplete)
+
+    def _finds_unlisted(self, catalog: Catalog, seen: _Seen) -> bool:
+        """OpenAI's client-side search may draw on a store of tools that no request lists."""
+        if self._host != "api" or not seen.supplied:
+            return False
+        names = {entry.name for entry in catalog.entries}
+        servers = {entry.server for entry in catalog.entries if entry.kind == "toolset"}
+        return any(
+            e.name not in names and e.server not in servers and self._index[e.name] in seen.found for e in seen.supplied
+        )
 
     def _add_unlisted(self, stated: dict[int, bool | None], catalog: Catalog, seen: _Seen) -> None:
         defaults = {entry.server: entry.deferred for entry in catalog.entries if entry.kind == "toolset"}
@@ -137,9 +161,9 @@ class _Builder:
                 for index in self._members.get(server, ()):
                     stated.setdefault(index, None)
 
-    def _inferred(self, tools: Ints, deferred_count: float) -> Floats:
+    def _inferred(self, tools: Ints, needs_search: Floats, deferred_count: float) -> Floats:
         """With search on, what was never seen in use is deferred; built-ins share what the client's count leaves."""
-        deferred = self._needs_search[tools]
+        deferred = needs_search[tools]
         unseen = np.isnan(deferred)
         deferred[unseen] = self._kind[tools[unseen]] == "function"
         built_in = unseen & (self._kind[tools] == "builtin")

@@ -1,5 +1,6 @@
 """Every tool that an agent's traffic mentions, described once."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
@@ -10,6 +11,9 @@ from toolpin_analysis.link import columns
 from toolpin_analysis.link.columns import Flat
 from toolpin_collector.records import Entry
 from toolpin_collector.rows import Traffic
+
+_SEARCH_VERB = "(search|find|discover|lookup|load)"
+_SEARCH_TOOL_NAME = re.compile(rf"{_SEARCH_VERB}.*tools?|tools?[_.-]?{_SEARCH_VERB}.*", re.IGNORECASE)
 
 
 def describe_tools(traffic: Traffic, rows: pa.Table, catalog_ids: Iterable[str], host: str) -> tuple[Tool, ...]:
@@ -24,6 +28,9 @@ def describe_tools(traffic: Traffic, rows: pa.Table, catalog_ids: Iterable[str],
                 definitions[entry.name] = entry.definition
             if entry.tokens is not None:
                 counted[entry.name] = entry.tokens
+    # A coding client defines what a search found, which does not show the rest of that server.
+    lists = (traffic.catalogs[key] for key in columns.distinct(rows["catalog"]) if key in traffic.catalogs)
+    listed = set() if host == "api" else {entry.name for catalog in lists for entry in catalog.entries}
     tools = {
         name: Tool(
             name,
@@ -33,16 +40,30 @@ def describe_tools(traffic: Traffic, rows: pa.Table, catalog_ids: Iterable[str],
             entry.member,
             traffic.definitions.get(definitions.get(name, "")),
             counted.get(name),
-            offered=True,
+            offered=host == "api" or name in listed,
         )
         for name, entry in entries.items()
     }
+    for name in _idle_search_tools(entries, rows):
+        tools[name] = replace(tools[name], kind="search", unit="none")
     toolsets = {tool.server: tool for tool in tools.values() if tool.kind == "toolset"}
     for name, server in _mentioned(rows).items():
         if name not in tools:
             tools[name] = _undeclared(name, server, host, toolsets)
     _add_listings(tools, traffic, toolsets, host)
     return tuple(tools[name] for name in sorted(tools))
+
+
+def _idle_search_tools(entries: Mapping[str, Entry], rows: pa.Table) -> list[str]:
+    """An application's own search tool shows itself by what it finds. With good pins it may never find anything."""
+    deferred = {name for name, entry in entries.items() if entry.deferred}
+    if not deferred or any(entry.kind == "search" for entry in entries.values()):
+        return []
+    found = Flat.of(rows["outcomes"])["found"]
+    in_use = {*columns.distinct(Flat.of(rows["calls"])["name"]), *columns.distinct(Flat.of(rows["loaded"]).items)}
+    if found.null_count < len(found) or in_use & deferred:
+        return []
+    return [name for name in entries if name not in deferred and _SEARCH_TOOL_NAME.fullmatch(name)]
 
 
 def _mentioned(rows: pa.Table) -> dict[str, str | None]:

@@ -61,6 +61,10 @@ class Bodies(msgspec.Struct):
         tools = self._read_catalog(record, request, response, batch)
         if response.usage and not record.error:
             read_usage(record, response.usage, self.first_pass or response.first_pass_usage)
+            if record.uncached == 0 and not (record.cache_read or record.cache_write):
+                # Some gateways write zeros for counts that they do not have. No prompt is empty.
+                record.uncached = record.cache_read = record.cache_write = record.cache_write_long = None
+                record.output = record.output or None
         if history and not self.reduced:
             if record.api == "messages":
                 record.cache_scope = cache_scope(request, any(entry.cache_marker for entry in tools.catalog.entries))

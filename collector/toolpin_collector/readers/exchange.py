@@ -89,6 +89,8 @@ def _read(options: ReadOptions, document: bytes, _where: str, batch: Batch) -> N
         if not bodies.fill(record, options, batch):
             batch.skipped += 1
             return
+        if not record.error and response.content is None and response.output is None and response.choices is None:
+            record.gaps = ["replies_unlogged"]
         record.id = record.id or _content_id(document, entry, record.start, len(records))
         if records:
             record.session_key, record.outcomes = records[0].session_key, []
@@ -137,7 +139,8 @@ def _text(name: str | int | None) -> str | None:
 
 
 def _read_times(entry: _Exchange, record: Record) -> None:
-    record.latency, record.ttft = _seconds(entry.latency_ms), _seconds(entry.ttft_ms)
+    # No model answers in no time: 0 is a logger's default.
+    record.latency, record.ttft = _seconds(entry.latency_ms or None), _seconds(entry.ttft_ms or None)
     if entry.search_ms:
         hosted = [search for search in record.searches if search.server_side]
         for search, milliseconds in zip(hosted, entry.search_ms, strict=False):

@@ -14,6 +14,7 @@ from toolpin_collector.readers.wire.usage import read_usage
 from toolpin_collector.records import Record, Search
 
 _SUBAGENT_TOOLS = ("Task", "Agent")
+_LONGEST_PLACEHOLDER = 30  # output tokens; a reply with a tool call is longer
 
 
 class ClaudeThread(Thread):
@@ -40,6 +41,10 @@ class ClaudeThread(Thread):
             record = self._begin_response(response_id, line, message.model, time, where, batch)
         if message.usage != self._usage or self._streamed:
             self._read_usage(record, message)
+        if not self._streamed:
+            # Some builds log the count from the start of the stream, and never the final one.
+            partial = not message.stop_reason and 0 < (record.output or 0) <= _LONGEST_PLACEHOLDER
+            record.gaps = ["output_partial"] if partial else []
         for block in message.blocks:
             if block.name and block.type in ("tool_use", "server_tool_use"):
                 self._read_call(block, block.name)

@@ -1,0 +1,54 @@
+"""Telling deferred tools from loaded ones where the log has no flag: a deferred tool is found before it is called."""
+
+import numpy as np
+
+from toolpin_analysis.evidence import Flags, Floats, Ints, Tool
+from toolpin_analysis.link import columns
+from toolpin_analysis.link.events import Events
+
+_FEWEST_SESSIONS = 5  # to tell a pin from a stray call
+_CLEAR_SHARE = 0.8
+
+
+class Deferral:
+    """One sighting for each session and tool: a search found it, or it was called without one."""
+
+    def __init__(self, session: Ints, events: Events, tools: tuple[Tool, ...]) -> None:
+        request = np.concatenate([events.search_request[events.found_search], events.calls.request])
+        tool = np.concatenate([events.found_tool, events.calls.tool])
+        first = np.unique(session[request] << 32 | tool, return_index=True)[1]
+        self._request, self._tool, self._session = request[first], tool[first], session[request[first]]
+        self._found = first < len(events.found_tool)
+        leaders: dict[str | None, int] = {}
+        self._unit = np.array(
+            [leaders.setdefault(t.server, i) if t.unit == "server" else i for i, t in enumerate(tools)], dtype=np.int64
+        )
+        self._pinnable = np.array([each.unit != "none" for each in tools], dtype=np.bool_)
+
+    def needs_search(self, own: Flags, alike: Flags) -> Floats:
+        """By tool: 1, 0 or NaN. The `own` requests decide where they show enough of it or its server; else `alike`."""
+        itself = np.arange(len(self._unit))
+        answer = self._vote(own, itself, _FEWEST_SESSIONS)
+        for vote in (self._vote(own, self._unit, _FEWEST_SESSIONS), self._vote(alike, itself, 1)):
+            answer = np.where(np.isnan(answer), vote, answer)
+        return answer
+
+    def pins_changed_at(self, requests: Flags) -> int | None:
+        """The session from which a tool or server that used to be searched for no longer is, or the reverse."""
+        seen = np.flatnonzero(requests[self._request] & self._pinnable[self._tool])
+        pairs = self._unit[self._tool[seen]] << 32 | self._session[seen]
+        keys = columns.unique(pairs)
+        found = np.isin(keys, pairs[self._found[seen]])
+        cuts = []
+        for rows in np.split(np.arange(len(keys)), np.flatnonzero(np.diff(keys >> 32)) + 1):
+            differs = found[rows] != found[rows[-1:]]
+            before = int(np.flatnonzero(differs).max(initial=-1)) + 1
+            if min(before, len(rows) - before) >= _FEWEST_SESSIONS and differs[:before].mean() >= _CLEAR_SHARE:
+                cuts.append(int(keys[rows[before]] & 0xFFFFFFFF))
+        return max(cuts, default=None)
+
+    def _vote(self, requests: Flags, group: Ints, fewest: int) -> Floats:
+        seen = requests[self._request]
+        voters = group[self._tool[seen]]
+        found, every = np.bincount(voters, self._found[seen], len(group)), np.bincount(voters, minlength=len(group))
+        return np.where(every < fewest, np.nan, found * 2 >= every)[group]

@@ -1,5 +1,6 @@
 """The command line: one module a command. Each imports what it needs when it runs, so `--help` answers at once."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -37,6 +38,8 @@ for name in COMMANDS:
 def main() -> None:
     # The matrices are small, so linear algebra on several threads only competes with the rest of the work.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many short-lived objects and no cycles; frequent collections would take a sixth of their time.
+    gc.set_threshold(50_000)
     try:
         app(prog_name="toolpin")
     except UserError as error:

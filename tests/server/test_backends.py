@@ -145,9 +145,9 @@ def scripted():
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            status, body = script.pop(0)
+            status, body, wait = (*script.pop(0), "3")[:3]
             self.send_response(status)
-            self.send_header("Retry-After", "3")
+            self.send_header("Retry-After", wait)
             self.end_headers()
             self.wfile.write(body)
 
@@ -169,6 +169,8 @@ def test_a_busy_server_is_retried_and_then_given_up(scripted, monkeypatch):
     assert pauses == [3, 3, 4]
     script += [(503, b'{"detail": "The disk is full."}')] * 7
     assert failure(url=url).endswith("answered 503: The disk is full.") and not script
+    script += [(503, b'{"detail": "A bug."}', "300"), (200, b"{}")]
+    assert failure(url=url).endswith("answered 503: A bug.")
 
 
 def test_another_programs_page_is_neither_a_result_nor_a_backup(scripted, tmp_path):

@@ -101,3 +101,10 @@ def test_waiting_batches_share_a_commit_and_a_bad_one_fails_alone(client, monkey
     assert before.result().ingest.accepted == after.result().ingest.accepted == 1
     assert isinstance(bad.exception(), Refusal)
     assert groups[:2] == [1, 3] and count_rows(client.service.store) == 3
+
+
+def test_litellm_is_told_of_overload_with_the_status_that_it_retries(client, monkeypatch):
+    assert client.post("/v1/litellm", content=b"{}", headers={"Content-Encoding": "br"}).status_code == 415
+    monkeypatch.setattr(limits, "MAX_OPEN_REQUESTS", 0)
+    refused = client.post("/v1/litellm", json=[])
+    assert (refused.status_code, refused.headers["retry-after"]) == (503, "5")

@@ -46,6 +46,20 @@ def test_a_wrong_parameter_is_named(client):
     assert client.get("/v1/whatif?agent=absent").status_code == 400
 
 
+def test_a_bug_in_an_analysis_is_a_503_that_quotes_nothing_and_keeps_the_last_result(client, monkeypatch, caplog):
+    def broken(*_):
+        raise KeyError("secret".upper())
+
+    send(client, range(4))
+    client.post("/v1/analyses")
+    monkeypatch.setattr(toolpin.pipeline, "analyze_store", broken)
+    for response in (client.post("/v1/analyses"), client.get("/v1/recommendations?fresh=true")):
+        assert (response.status_code, response.headers["retry-after"]) == (503, "300")
+        assert "bug" in response.json()["detail"] and "SECRET" not in response.text
+    assert "Unexpected KeyError" in caplog.text and "SECRET" not in caplog.text
+    assert requests(client.get("/v1/recommendations")) == {"generated-0": 4}
+
+
 def test_ingest_goes_on_during_an_analysis(client, monkeypatch):
     begun, may_end = threading.Event(), threading.Event()
     analyze_store = toolpin.pipeline.analyze_store

@@ -140,11 +140,12 @@ class RemoteBackend:
     def _send_patiently(self, request: httpx2.Request) -> httpx2.Response:
         for pause in _PAUSES:
             response = self._client.send(request, stream=True)
-            if response.status_code not in _RETRIED:
+            asked = response.headers.get("retry-after", "")
+            wait = int(asked) if asked.isdecimal() else 0
+            if response.status_code not in _RETRIED or wait > sum(_PAUSES):
                 return response
             response.close()
-            asked = response.headers.get("retry-after", "")
-            sleep(min(max(pause, int(asked) if asked.isdecimal() else 0), _PAUSES[-1]))
+            sleep(min(max(pause, wait), _PAUSES[-1]))
         return self._client.send(request, stream=True)
 
     def _check(self, response: httpx2.Response) -> None:

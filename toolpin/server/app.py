@@ -12,6 +12,7 @@ from toolpin.backend.wire import Pruned
 from toolpin.server import pages
 from toolpin.server.access import OPEN_ROUTE, Access
 from toolpin.server.api import results_router, upkeep_router
+from toolpin.server.faults import Faults
 from toolpin.server.service import Service
 from toolpin_analysis.result import Result, WhatIf
 from toolpin_collector.errors import UserError
@@ -35,6 +36,7 @@ def create_app(service: Service) -> FastAPI:
     app.include_router(results_router(service))
     app.include_router(upkeep_router(service))
     app.include_router(pages.router(service, service.weekly))
+    app.add_middleware(Faults)
     app.add_middleware(Access, settings=service.settings)
     for kind in (Refusal, UserError, RequestValidationError, *_PASSING_FAILURES):
         app.add_exception_handler(kind, _refuse)

@@ -111,6 +111,24 @@ def test_openinference_keeps_the_order_and_flags_of_flattened_tools():
     assert list(offered(evidence).items()) == [(f"t{n}", n == 10) for n in range(12)]
 
 
+FUNCTION = {"name": "t0", "description": "Does it.", "parameters": SCHEMA}
+
+
+@pytest.mark.parametrize(
+    ("listed", "strategy"),
+    [
+        ({"type": "function", "function": FUNCTION}, "unknown"),
+        (FUNCTION, "unknown"),
+        ({"type": "function", "function": FUNCTION, "defer_loading": False}, "load_all"),
+        ({"type": "function", **FUNCTION}, "load_all"),
+        ({"name": "t0", "input_schema": SCHEMA}, "load_all"),
+    ],
+)
+def test_only_a_providers_own_shape_shows_that_an_unflagged_tool_is_loaded(listed, strategy):
+    pairs = flat_tools(0) | {"llm.tools.0.tool.json_schema": json.dumps(listed)}
+    assert linked(read(traces(span("call", 0, 1, pairs)))).setups[0].strategy == strategy
+
+
 @pytest.mark.parametrize(
     ("cut", "fields"), [({}, {"droppedAttributesCount": 9}), ({"llm.tools.3.tool.json_schema": '{"name": "t'}, {})]
 )

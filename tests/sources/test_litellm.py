@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from tests.support.litellm_payloads import payload
+from tests.support.litellm_payloads import TOOLS, payload
 from tests.support.server import Server
 from tests.support.spans import linked, marker_places, offered, read, summary
 from tests.support.stored import record as made
@@ -28,6 +28,22 @@ def test_redacted_requests_share_a_session_only_when_the_caller_names_one():
     redacted = [payload(number, "redacted-by-litellm") for number in range(3)]
     assert not linked(read(*redacted)).session_known.any()
     assert linked(read(*(each | {"trace_id": "named"} for each in redacted))).session_known.tolist() == [True]
+
+
+def passed_through(number, messages, length=None):
+    body = json.dumps({"model": "claude-sonnet-4-6", "tools": TOOLS, "messages": messages})[:length]
+    return payload(number, body, call_type="pass_through_endpoint", model_parameters={})
+
+
+def test_a_pass_through_request_keeps_its_tools_and_its_session():
+    opening = {"role": "user", "content": "SECRET"}
+    search = {"role": "assistant", "content": [{"type": "server_tool_use", "id": "srvtoolu_1"}]}
+    batch = read(passed_through(1, [opening]), passed_through(2, [opening, search, opening]))
+    assert summary(linked(batch)).items() >= {"sessions": 1, "requests": 2}.items()
+    assert offered(linked(batch)) == {"tool_search_tool_bm25": False, "a": True}
+    assert "SECRET" not in repr(batch)
+    (cut,) = read(passed_through(1, [opening], length=40)).records
+    assert (cut.catalog, cut.session_key, cut.output) == (None, None, 50)
 
 
 def test_a_wrapped_response_id_is_unwrapped():

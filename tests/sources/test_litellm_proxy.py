@@ -48,6 +48,7 @@ def stack(tmp_path_factory):
         (folder / "config.yaml").write_text(json.dumps(config))
         command = [Path(LITELLM).absolute(), "--config", "config.yaml", "--host", "127.0.0.1", "--port"]
         env = os.environ | OFFLINE | {"LITELLM_TELEMETRY": "False", "HF_HUB_OFFLINE": "1"}
+        env |= {"ANTHROPIC_API_BASE": provider.url, "ANTHROPIC_API_KEY": MARKER}  # for the pass-through route
         with listening(command, cwd=folder, env=env) as proxy:
             yield provider, server, proxy
 
@@ -88,4 +89,19 @@ def test_litellm_and_the_exporter_agree_and_count_once(stack, tmp_path, agent, s
     assert counts_of(map(json.loads, exported.read_text().splitlines())) == on_the_wire
     server.post("/v1/exchanges", content=exported.read_bytes()).raise_for_status()
     assert counts_at(server, name) == on_the_wire
+    assert not marker_places(server, MARKER)
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_the_pass_through_route_gives_the_same_counts(stack, stream):
+    (provider, server, proxy), name = stack, f"passed-through-{stream}"
+    _, loop, options, script = AGENTS["custom-search"]
+    headers = {"x-litellm-tags": f"agent:{name}"}
+    client = provider.anthropic(base_url=f"{proxy}/anthropic", api_key=KEY, default_headers=headers)
+    provider.exchanges.clear()
+    for number in range(2):
+        provider.script(*script(number))
+        loop(client, number, stream=stream, **options)
+    wait_for(lambda: sum(each["requests"] for each in agents_at(server, name)) >= 6, 30)
+    assert counts_at(server, name) == counts_of(provider.exchanges)
     assert not marker_places(server, MARKER)

@@ -10,9 +10,9 @@ import msgspec
 from msgspec import Raw, Struct, field
 
 from toolpin_collector.batch import Batch
-from toolpin_collector.readers.bodies import RESPONSE, Bodies
+from toolpin_collector.readers.bodies import REQUEST, RESPONSE, Bodies
 from toolpin_collector.readers.documents import read_or_reject, split_body
-from toolpin_collector.readers.format import Format, Json, Unreadable
+from toolpin_collector.readers.format import BAD_INPUT, Format, Json, Unreadable
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.otlp.attributes import structured
 from toolpin_collector.readers.values import decode, encode, instant, parse_raw
@@ -124,6 +124,8 @@ def _envelope(payload: _Payload, options: ReadOptions) -> Record:
 
 
 def _request(payload: _Payload) -> Request:
+    if forwarded := _forwarded(payload):
+        return forwarded
     request = payload.model_parameters or Request()
     request.model = payload.model
     messages = (
@@ -136,6 +138,19 @@ def _request(payload: _Payload) -> Request:
             request.messages = messages or None
     request.previous_response_id = _provider_id(request.previous_response_id)
     return request
+
+
+def _forwarded(payload: _Payload) -> Request | None:
+    """A pass-through route logs the provider's whole request as the text of one user message."""
+    match payload.messages:
+        case [Item(content=str(body))] if payload.call_type in _PASS_THROUGH and body.startswith("{"):
+            try:
+                request = decode(body.encode(), REQUEST)
+            except BAD_INPUT:
+                request = Request()  # cut short, so its tools and its session are unknown
+            request.model = request.model or payload.model
+            return request
+    return None
 
 
 def _response(payload: _Payload) -> Response:

@@ -65,7 +65,13 @@ def _as_sent(tools: list[Json], _server: str) -> Iterator[Tool]:
     """OpenInference keeps the provider's JSON, unless a framework's own shape came between."""
     if any("inputSchema" in tool or "function_declarations" in tool for tool in tools):
         return _rewritten([each for tool in tools for each in tool.get("function_declarations") or [tool]], "")
-    return declared(tools)
+    return _rewritten(tools, "") if all(map(_in_neutral_shape, tools)) else declared(tools)
+
+
+def _in_neutral_shape(tool: Json) -> bool:
+    """Frameworks restate any provider's tools as Chat Completions does, wrapped or not, and leave the flag out."""
+    neutral = "function" in tool or not {"type", "input_schema", "toolSpec", "cachePoint"} & tool.keys()
+    return neutral and "defer_loading" not in tool and "defer_loading" not in mapping(tool.get("function"))
 
 
 def _rewritten(tools: list[Json], _server: str) -> Iterator[Tool]:

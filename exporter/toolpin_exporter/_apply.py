@@ -53,6 +53,12 @@ def _read_advice(recommendation: Any) -> _Advice:
             "recommendation needs a 'strategy' of search, load_all or unknown: pass one entry of a result's 'agents', "
             "or the parsed output of `toolpin config --target json`"
         )
+    if (
+        "current_strategy" in verdict
+        and verdict["strategy"] != "unknown"
+        and (verdict.get("hold") or not verdict.get("change"))
+    ):
+        verdict = _setup_in_use(verdict)
     for key in ("pins", "servers"):
         names = verdict.get(key) or []
         if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
@@ -64,6 +70,11 @@ def _read_advice(recommendation: Any) -> _Advice:
         pins=frozenset(verdict.get("pins") or ()),
         servers=None if servers is None else frozenset(servers),
     )
+
+
+def _setup_in_use(verdict: Mapping[str, Any]) -> Json:
+    """A whole verdict names the best pins even when it advises no change, or its advice is on hold."""
+    return {key: verdict.get(f"current_{key}") for key in ("strategy", "pins", "servers")} | {"change": False}
 
 
 def _search_tool_seen(tools: list[Json], recommendation: Mapping[str, Any]) -> str | None:

@@ -13,6 +13,7 @@ import yaml
 from anthropic.types.beta import BetaToolUnionParam
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec import to_builtins
 from msgspec.structs import replace
 from openai.types.responses import ToolParam
 from pydantic import ConfigDict, TypeAdapter, ValidationError
@@ -284,12 +285,11 @@ def test_the_json_target_is_what_apply_takes():
     assert loaded(sent)[1:] == ["list_invoices", "list_orders"]
 
 
-@pytest.mark.parametrize("target", TARGETS)
-def test_an_unknown_verdict_has_nothing_to_paste_and_says_why(target):
+def test_an_unknown_verdict_has_nothing_to_paste_and_says_why():
     result = Log().sessions(3, catalog(40), [call("list_orders")]).result()
-    config = config_for(result, target)
-    assert (config.snippet, result.configs) == ("", [])
-    assert "17 more" in " ".join(config.notes)
+    for config in (config_for(result, target) for target in TARGETS):
+        assert (config.snippet, result.configs) == ("", [])
+        assert "17 more" in " ".join(config.notes)
 
 
 @pytest.mark.parametrize("api", ["chat", "converse"])
@@ -304,3 +304,36 @@ def test_the_notes_say_when_nothing_changes_or_changes_are_on_hold():
     assert "No change is advised" in config_for(advised(["a"], change=False), "json").notes[0]
     held = advised(["a"], hold=Hold(date(2099, 1, 1), "launch"))
     assert "on hold until 2099-01-01: launch" in config_for(held, "json").notes[0]
+
+
+@pytest.mark.parametrize(("host", "supplied"), [("codex", "codex_apps"), ("claude-code", "claude_ai_Gmail")])
+@pytest.mark.parametrize("strategy", ["search", "load_all"])
+def test_a_server_that_the_client_supplies_gets_no_entry(host, supplied, strategy):
+    """Codex does not start with a table for it: openai/codex#29396."""
+    config = config_for(on_client(host, ("git", supplied), ("git", supplied), strategy=strategy), host)
+    assert supplied not in config.snippet
+    if (host, strategy) != ("claude-code", "load_all"):
+        assert "git" in config.snippet
+        assert sum(f"The client supplies {supplied}" in note for note in config.notes) == 1
+
+
+def test_the_regex_search_that_the_notes_give_for_bedrock_replaces_the_default():
+    config = config_for(_analysed(), "anthropic")
+    regex = json.loads(re.search("{.*}", config.notes[-1])[0])
+    sent = run(config, [regex, *catalog(3)])
+    check(sent, BetaToolUnionParam)
+    assert loaded(sent) == ["tool_search_tool_regex", "list_invoices", "list_orders"]
+
+
+@pytest.mark.parametrize(
+    ("verdict", "expected"),
+    [
+        ({"hold": Hold(date(2099, 1, 1), None)}, ["a", "b"]),
+        ({"hold": Hold(date(2099, 1, 1), None), "current_strategy": "search", "current_pins": ["b"]}, ["b"]),
+        ({"change": False, "current_strategy": "search"}, []),
+        ({}, ["a"]),
+    ],
+)
+def test_apply_keeps_the_setup_in_use_unless_a_change_is_advised_and_not_on_hold(verdict, expected):
+    sent = apply([tool("a", 0), tool("b", 0)], to_builtins(advised(["a", "b"], ["a"], **verdict)))
+    assert [name for name in loaded(sent) if name != HOSTED_SEARCH["name"]] == expected

@@ -110,15 +110,25 @@ def test_a_hold_without_end_in_practice():
 
 
 def test_pins_are_recommended_only_where_they_can_be_applied():
-    searching = agent(strategy="search", current="search", pins=["new"], current_pins=["old"])
+    searching = agent(strategy="search", current="search", change=True, pins=["new"], current_pins=["old"])
     assert pins(scrape_of(searching)) == {("current", "tool", "old"), ("recommended", "tool", "new")}
     assert pins(scrape_of(agent(strategy="load_all", pins=["new"]))) == {("candidate", "tool", "new")}
-    whole_servers = agent(strategy="search", pins=["new"], servers=["crm"], current_servers=["shop"])
+    whole_servers = agent(strategy="search", change=True, pins=["new"], servers=["crm"], current_servers=["shop"])
     assert pins(scrape_of(whole_servers)) == {
         ("current", "server", "shop"),
         ("recommended", "server", "crm"),
         ("candidate", "tool", "new"),
     }
+
+
+def test_the_best_server_is_only_a_candidate_while_no_change_is_advised():
+    too_close = agent(strategy="search", current="search", pins=["new"], servers=["crm"], current_servers=[])
+    assert pins(scrape_of(too_close)) == {("candidate", "server", "crm"), ("candidate", "tool", "new")}
+
+
+def test_functions_are_recommended_beside_servers_where_an_agent_has_both():
+    both = agent(strategy="search", change=True, pins=["ask"], servers=["crm"], tools=[tool("ask")])
+    assert pins(scrape_of(both)) == {("recommended", "tool", "ask"), ("recommended", "server", "crm")}
 
 
 def test_labels_are_bounded():

@@ -32,9 +32,9 @@ def saving(usd, seconds=-7200.0, tokens=5e7):
 
 def agent(name="support", team=None, gain=120.0, tools=("get_ticket", "reply", "refund"), verdict=None, **fields):
     """By default it loads all of its tools, and should search with the first two pinned."""
-    pins = list(tools[:2])
+    pins, unit = list(tools[:2]), "server" if "servers" in (verdict or {}) else "tool"
     uses = [
-        r.ToolUse(tool, 90 // rank, 90 // rank, about(700), 0, False, True, "function", "tool", "desk", tool)
+        r.ToolUse(tool, 90 // rank, 90 // rank, about(700), 0, False, True, "function", unit, "desk", tool)
         for rank, tool in enumerate(tools, start=1)
     ]
     advice = r.Verdict("search", True, pins, None, [], "Search pays here.", "load_all", [], None, 0.04, None)

@@ -10,8 +10,11 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from tests.reports.made_up import KOREAN, SCRIPT, agent, outlook, result, saving, worked
+from toolpin_analysis import display
+from toolpin_analysis.figure import Figure
 from toolpin_analysis.reports import build_report, render, rendering, write_report
 from toolpin_analysis.reports.advice import action, options
+from toolpin_analysis.reports.summary import difference
 from toolpin_analysis.reports.text import markdown, one_line, shortened
 from toolpin_analysis.result import Finding, Hold, Outlook, Result, Strategies
 from toolpin_collector.batch import Ingest, Rejection
@@ -157,6 +160,25 @@ def test_where_only_servers_can_be_pinned_their_figures_are_the_advised_ones():
     strategies = msgspec.structs.replace(agent().strategies, servers=by_server)
     rows = options(agent(verdict={"servers": ["desk"]}, strategies=strategies))
     assert [(row.label, row.outlook) for row in rows if row.advised] == [("search with 1 pinned server", by_server)]
+
+
+def test_functions_are_advised_beside_servers_where_an_agent_has_both():
+    both = agent(verdict={"servers": ["wiki"]}, tools=("ask", "log"))
+    both = msgspec.structs.replace(both, tools=[msgspec.structs.replace(both.tools[0], pin_unit="tool"), both.tools[1]])
+    assert action(both) == "Switch to tool search and pin ask, and the server wiki"
+    assert action(both, brief=True) == "Switch to tool search and pin 1 tool and 1 server"
+    assert "- Add: ask and wiki (server)" in render(build_report(result(both)), "md")
+
+
+@pytest.mark.parametrize(("last_seen", "shown"), [("2026-12-20", True), ("2026-12-01", False)])
+def test_a_costly_finding_leaves_the_top_once_it_is_over(last_seen, shown):
+    lost = Finding("cache_lost_to_order", "Shuffled.", [], "Sort.", {"last_seen": last_seen}, saving(0.2))
+    assert ("Also worth fixing" in render(build_report(result(agent(findings=[lost]))), "html")) == shown
+
+
+def test_a_saving_of_nothing_that_could_be_a_loss_is_worded_without_a_minus():
+    effect = difference(Figure(0, -170, 0, "estimated"), display.hours)
+    assert (effect.words, display.figure(effect.size, display.hours)) == ("more", "0 s (0 s to 2.8 min)")
 
 
 def test_json_is_a_result_with_the_tasks_and_without_local_paths(fleet, tmp_path):

@@ -5,6 +5,10 @@ from toolpin_analysis.configs.quoting import as_json, python_set
 from toolpin_analysis.result import AgentResult, ToolUse
 
 SEARCH_TOOL = {"type": "tool_search_tool_bm25_20251119", "name": "tool_search_tool_bm25"}
+_BEDROCK = (
+    'Bedrock is reported to refuse the BM25 search. There, put {"type": "tool_search_tool_regex_20251119", "name": '
+    '"tool_search_tool_regex"} in your list, and it is used instead.'
+)
 
 # No breakpoint is ever added: a fifth one, or a short-lived one ahead of a long-lived one, is a 400.
 _SEARCH = '''\
@@ -106,6 +110,8 @@ def write(advice: Advice) -> Draft:
         "Send the whole list with every request, deferred tools too, and keep the search blocks in the history.",
         "A cache breakpoint in the list moves to the last loaded tool, because a deferred tool may not carry one.",
     ]
+    if not advice.result.search.tools:
+        notes.append(_BEDROCK)
     return Draft("python", snippet, notes)
 
 

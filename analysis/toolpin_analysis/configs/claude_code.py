@@ -26,7 +26,7 @@ def write(advice: Advice) -> Draft:
 
 def _search_notes(advice: Advice) -> list[str]:
     notes = []
-    if advice.servers:
+    if any(advice.server_changes.values()):
         notes.append("Start-up waits up to 5 s for a server with alwaysLoad.")
     if single := [tool.name for tool in advice.pins if tool.server and tool.server not in advice.servers]:
         notes.append(

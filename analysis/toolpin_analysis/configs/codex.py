@@ -5,17 +5,19 @@ from toolpin_analysis.configs.quoting import quoted
 
 
 def write(advice: Advice) -> Draft:
-    changes = advice.server_changes if advice.searches else dict.fromkeys(advice.all_servers, True)
+    changes = advice.server_changes if advice.searches else advice.settable(dict.fromkeys(advice.all_servers, True))
+    supplied = advice.supplied_notes(advice.servers if advice.searches else advice.all_servers)
     if not changes:
         why = "Codex defers MCP servers by default" if advice.searches else "The logs show no MCP server"
-        return Draft("toml", "", [f"{why}, so there is nothing to set."])
+        return Draft("toml", "", supplied or [f"{why}, so there is nothing to set."])
     notes = [
         *advice.server_notes(),
         "Add each line to that server's existing table in ~/.codex/config.toml, where _ in its name may be spelt -.",
+        "Pasted as a table of its own, with no command or url, it stops Codex from starting.",
         'If the table has omit_tools_from already, change only "deferred" in it. Older builds ignore the key.',
     ]
     if not advice.searches:
-        notes.append("Codex logs show only the servers that were searched or called. Any others stay deferred.")
+        notes += [*supplied, "Codex logs show only the servers that were searched or called. Any others stay deferred."]
     return Draft("toml", "\n".join(_table(server, pinned) for server, pinned in changes.items()), notes)
 
 

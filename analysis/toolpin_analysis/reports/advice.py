@@ -3,6 +3,8 @@
 from datetime import timedelta
 from typing import Literal, NamedTuple
 
+from toolpin_analysis.configs import pinned
+from toolpin_analysis.configs.pinned import Pinned
 from toolpin_analysis.display import names, plural
 from toolpin_analysis.evidence import Strategy
 from toolpin_analysis.findings import URGENT
@@ -15,10 +17,9 @@ STRATEGY_WORDS: dict[Strategy, str] = {"search": "tool search", "load_all": "loa
 class PinPlan(NamedTuple):
     """How the pins in use become the advised ones, in units that the host can pin."""
 
-    unit: Literal["tool", "server"]
-    add: list[str]
-    drop: list[str]
-    keep: list[str]
+    add: Pinned
+    drop: Pinned
+    keep: Pinned
 
 
 class Option(NamedTuple):
@@ -48,20 +49,10 @@ def badge(agent: AgentResult) -> str:
 
 def pin_plan(agent: AgentResult) -> PinPlan | None:
     """None unless the verdict is search: otherwise no pin is to be applied."""
-    verdict = agent.verdict
-    if verdict.strategy != "search":
+    if agent.verdict.strategy != "search":
         return None
-    wanted, current = verdict.pins, verdict.current_pins
-    if verdict.servers is not None:
-        wanted, current = verdict.servers, verdict.current_servers or []
-    if not verdict.change:
-        wanted = current
-    return PinPlan(
-        "tool" if verdict.servers is None else "server",
-        add=[name for name in wanted if name not in current],
-        drop=[name for name in current if name not in wanted],
-        keep=[name for name in wanted if name in current],
-    )
+    wanted, current = pinned.advised(agent), pinned.in_use(agent)
+    return PinPlan(add=wanted - current, drop=current - wanted, keep=wanted - (wanted - current))
 
 
 def action(agent: AgentResult, brief: bool = False) -> str:
@@ -72,7 +63,7 @@ def action(agent: AgentResult, brief: bool = False) -> str:
     if plan is None:
         return "Turn tool search off and load every tool"
     moves = [
-        f"{verb} {plural(len(some), plan.unit) if brief else _listed(plan, some)}"
+        f"{verb} {some.counted('tool', 'server') if brief else _listed(some)}"
         for verb, some in (("pin", plan.add), ("unpin", plan.drop))
         if some
     ]
@@ -82,37 +73,38 @@ def action(agent: AgentResult, brief: bool = False) -> str:
     return text[0].upper() + text[1:]
 
 
-def _listed(plan: PinPlan, some: list[str]) -> str:
-    noun = "" if plan.unit == "tool" else "the server " if len(some) == 1 else "the servers "
-    return noun + names(some, limit=5)
+def _listed(some: Pinned) -> str:
+    servers = f"the server{'s' * (len(some.servers) > 1)} {names(some.servers, limit=5)}"
+    if not some.tools:
+        return servers
+    return names(some.tools, limit=5) + (f", and {servers}" if some.servers else "")
 
 
-def setup_words(strategy: Strategy, pins: list[str], servers: list[str] | None) -> str:
-    if strategy != "search":
-        return STRATEGY_WORDS[strategy]
-    pinned = plural(len(pins), "pin") if servers is None else plural(len(servers), "pinned server")
-    return f"search with {pinned if (pins if servers is None else servers) else 'no pins'}"
+def setup_words(strategy: Strategy, pins: list[str]) -> str:
+    return Pinned(tuple(pins)).as_setup if strategy == "search" else STRATEGY_WORDS[strategy]
 
 
 def current_setup(agent: AgentResult) -> str:
-    return setup_words(agent.verdict.current_strategy, agent.verdict.current_pins, agent.verdict.current_servers)
+    strategy = agent.verdict.current_strategy
+    return pinned.in_use(agent).as_setup if strategy == "search" else STRATEGY_WORDS[strategy]
 
 
 def options(agent: AgentResult) -> list[Option]:
     verdict, outlooks = agent.verdict, agent.strategies
     switch = verdict.strategy if verdict.change else None
-    by_tool = switch == "search" and outlooks.servers is None
+    by_tool = switch == "search" and verdict.servers is None
     rows = [
         Option(current_setup(agent), outlooks.current, now=True),
         Option("load all tools", outlooks.load_all, advised=switch == "load_all"),
         Option("search with no pins", outlooks.search, advised=by_tool and not verdict.pins),
     ]
-    if verdict.pins:
-        rows.append(Option(setup_words("search", verdict.pins, None), outlooks.pinned, advised=by_tool))
+    if verdict.pins and outlooks.pinned != outlooks.servers:
+        label = setup_words("search", verdict.pins)
+        if verdict.servers is not None:
+            label += ", if single tools could be pinned"
+        rows.append(Option(label, outlooks.pinned, advised=by_tool))
     if outlooks.servers is not None:
-        rows.append(
-            Option(setup_words("search", [], verdict.servers or []), outlooks.servers, advised=switch == "search")
-        )
+        rows.append(Option(pinned.best(agent).as_setup, outlooks.servers, advised=switch == "search"))
     return _without_repeats(rows)
 
 
@@ -144,8 +136,11 @@ def guidance(agent: AgentResult) -> str:
     return " ".join(said)
 
 
-def is_pressing(agent: AgentResult, finding: Finding) -> bool:
-    """A broken setup, unless it has not shown in the last week of the agent's traffic."""
+def is_over(agent: AgentResult, finding: Finding) -> bool:
+    """It has not shown in the last week of the agent's traffic."""
     last_seen = finding.evidence.get("last_seen")
-    over = isinstance(last_seen, str) and last_seen < f"{agent.last_seen - timedelta(days=7):%Y-%m-%d}"
-    return finding.code in URGENT and not over
+    return isinstance(last_seen, str) and last_seen < f"{agent.last_seen - timedelta(days=7):%Y-%m-%d}"
+
+
+def is_pressing(agent: AgentResult, finding: Finding) -> bool:
+    return finding.code in URGENT and not is_over(agent, finding)

@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from toolpin_analysis.configs import pinned
 from toolpin_analysis.display import count, names, plural
 from toolpin_analysis.reports.advice import action, catalog_size, current_setup, state
 from toolpin_analysis.result import AgentResult, Outlook, Result
@@ -42,7 +43,7 @@ def _events(before: AgentResult, now: AgentResult) -> Iterator[str]:
     if before.verdict.current_strategy != now.verdict.current_strategy:
         yield f"The setup went from {current_setup(before)} to {current_setup(now)}."
     else:
-        yield from _moved(before.verdict.current_pins, now.verdict.current_pins, "Newly pinned", "No longer pinned")
+        yield from _moved(pinned.in_use(before).labels, pinned.in_use(now).labels, "Newly pinned", "No longer pinned")
     if before.model != now.model:
         yield f"The model went from {before.model or 'unknown'} to {now.model or 'unknown'}."
     if (tools_before := catalog_size(before)) != (tools_now := catalog_size(now)):
@@ -59,8 +60,7 @@ def _advice(agent: AgentResult) -> tuple[object, ...]:
     verdict = agent.verdict
     if not verdict.change:
         return (state(agent),)
-    pins = verdict.pins if verdict.servers is None else verdict.servers
-    return (verdict.strategy, frozenset(pins if verdict.strategy == "search" else ()))
+    return (verdict.strategy, frozenset(pinned.advised(agent).labels))
 
 
 def _moved(before: list[str], now: list[str], came: str, went: str) -> Iterator[str]:

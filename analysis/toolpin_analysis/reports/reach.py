@@ -18,20 +18,11 @@ class Bar(NamedTuple):
 def reach(agent: AgentResult) -> list[Bar]:
     """Pins get a place first: behind a coding client's built-in tools they would never show."""
     plan = pin_plan(agent)
-    notes = (
-        {}
-        if plan is None
-        else {
-            name: note
-            for note, some in (("pin", plan.add), ("unpin", plan.drop), ("pinned", plan.keep))
-            for name in some
-        }
-    )
-    by_server = plan is not None and plan.unit == "server"
+    moves = [] if plan is None else [("pin", plan.add), ("unpin", plan.drop), ("pinned", plan.keep)]
     bars = []
     for tool in agent.tools:
-        note = notes.get((tool.server or "") if by_server else tool.name, "")
         if tool.sessions:
+            note = next((note for note, some in moves if some.holds(tool.name, tool.server)), "")
             bars.append(Bar(tool.name, tool.sessions / agent.sessions, note in ("pin", "pinned"), note))
     shown = sorted(bars, key=lambda bar: (not (bar.note and bar.name in agent.verdict.pins), -bar.share))[:MOST_BARS]
     return sorted(shown, key=lambda bar: -bar.share)

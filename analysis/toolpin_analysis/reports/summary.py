@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from toolpin_analysis import display
 from toolpin_analysis.figure import Figure, weakest
-from toolpin_analysis.reports.advice import is_pressing, state
+from toolpin_analysis.reports.advice import is_over, is_pressing, state
 from toolpin_analysis.reports.changes import Change
 from toolpin_analysis.reports.report import Report, to_change
 from toolpin_analysis.reports.text import one_line
@@ -67,7 +67,9 @@ def effects(*savings: Saving) -> list[Effect]:
 
 
 def difference(saving: Figure, unit: display.Unit, less: str = "less", more: str = "more") -> Effect:
-    return Effect(saving.times(-1), unit, more, True) if saving.value < 0 else Effect(saving, unit, less, False)
+    if (saving.value or saving.low + saving.high) < 0:
+        return Effect(saving.times(-1), unit, more, saving.value < 0)
+    return Effect(saving, unit, less, False)
 
 
 def _added(figures: list[Figure]) -> Figure:
@@ -77,10 +79,10 @@ def _added(figures: list[Figure]) -> Figure:
 
 
 def _waste(agent: AgentResult, finding: Finding) -> float:
-    """Dollars over all sessions; 0 if that is a small part of the bill, or the report's top already covers it."""
+    """Dollars over all sessions; 0 if that is a small part of the bill, is over, or the report's top covers it."""
     saving, bill = finding.cost and finding.cost.cost_usd, agent.strategies.current.cost_usd
     covered = is_pressing(agent, finding) or (agent.verdict.change and not finding.code.startswith("cache_"))
-    if not saving or not bill or covered or saving.low < _COSTLY_SHARE * bill.value:
+    if not saving or not bill or covered or is_over(agent, finding) or saving.low < _COSTLY_SHARE * bill.value:
         return 0
     return saving.value * agent.sessions
 

@@ -7,8 +7,9 @@ from msgspec.structs import asdict
 from prometheus_client import Metric
 
 from toolpin_analysis.activity import Period
+from toolpin_analysis.configs import pinned
 from toolpin_analysis.figure import Figure
-from toolpin_analysis.result import AgentResult, Result, Verdict
+from toolpin_analysis.result import AgentResult, Result
 
 TOP_TOOLS = 10
 MAX_PINS = 20  # an agent that defers little has hundreds of tools "pinned"
@@ -92,22 +93,19 @@ def _verdict(agent: AgentResult) -> Iterator[Sample]:
     if verdict.hold:
         ends = datetime.combine(verdict.hold.until, time.min, UTC).timestamp() + 86_400  # the last day counts
         yield "hold_until_timestamp_seconds", ends, {"reason": verdict.hold.reason}
-    yield from _pins(verdict)
+    yield from _pins(agent)
 
 
-def _pins(verdict: Verdict) -> Iterator[Sample]:
-    """Only what the user can apply, under a verdict of search, counts as recommended."""
-    advised = "recommended" if verdict.strategy == "search" else "candidate"
-    if verdict.servers is None:
-        sets = [("current", "tool", verdict.current_pins), (advised, "tool", verdict.pins)]
-    else:
-        sets = [("current", "server", verdict.current_servers or []), (advised, "server", verdict.servers)]
-        sets.append(("candidate", "tool", verdict.pins))
-    best = {*verdict.pins, *(verdict.servers or [])}
-    for setup, unit, names in sets:
-        # Those that stay come first, or the cut would make a kept pin look like one to add.
-        for name in sorted(names, key=lambda name: (name not in best, name))[:MAX_PINS]:
-            yield "pin_info", 1, {"setup": setup, "unit": unit, "name": name}
+def _pins(agent: AgentResult) -> Iterator[Sample]:
+    """Only what `toolpin config` would pin counts as recommended."""
+    verdict, advised = agent.verdict, pinned.advised(agent)
+    candidates = pinned.Pinned(tuple(verdict.pins), tuple(verdict.servers or ())) - advised
+    staying = {*verdict.pins, *(verdict.servers or ())}
+    for setup, some in (("current", pinned.in_use(agent)), ("recommended", advised), ("candidate", candidates)):
+        for unit, names in (("tool", some.tools), ("server", some.servers)):
+            # Those that stay come first, or the cut would make a kept pin look like one to add.
+            for name in sorted(names, key=lambda name: (name not in staying, name))[:MAX_PINS]:
+                yield "pin_info", 1, {"setup": setup, "unit": unit, "name": name}
 
 
 def _savings(agent: AgentResult) -> Iterator[Sample]:

@@ -5,6 +5,7 @@ from random import Random
 import msgspec
 import pytest
 
+from tests.support.scripted import Script
 from tests.support.scripted_traffic import (
     HOSTED_SEARCH,
     NAMES,
@@ -278,3 +279,31 @@ def test_a_huge_catalog_gives_a_short_list():
     result = Log().sessions(20, tools, [answer()]).session(tools, [call(tools[0]["name"])]).result()
     assert 0 < len(result.findings) <= 4
     assert len(msgspec.json.encode(result.findings)) < 10_000
+
+
+def test_what_a_change_of_setup_has_cured_is_no_longer_reported():
+    wasteful = [call("list_invoices", failed=True), search("fax"), search("bills", "list_payouts"), *LOOK_UP]
+    log, cured = Log().sessions(30, SEARCHED, wasteful), {"empty_searches", "repeated_searches", "called_before_loaded"}
+    assert cured <= {each.code for each in log.result().findings}
+    assert not cured & {each.code for each in log.sessions(30, TOOLS, LOOK_UP[1:]).result().findings}
+
+
+def test_a_tool_that_can_be_pinned_only_with_its_server_is_priced_with_it():
+    script = Script({f"tool{n}": 2000 for n in range(40)}, pins=[], server=lambda name: "big", host="claude-code")
+    for _ in range(25):
+        script.session(("tool1",), ["tool1"])
+    found = finding(script.recommend(), "often_searched")
+    assert "not worth pinning" in found.action
+    assert found.cost.context_tokens.high < -2 * 70_000
+
+
+@pytest.mark.parametrize("in_description", [True, False])
+def test_a_rival_outranks_a_tool_by_its_description_and_not_by_a_passing_word_in_its_schema(in_description):
+    schema = {"type": "object", "properties": {"snapshot": {"type": "string"}}}
+    rivals = [
+        tool(f"page_{verb}", description="Page snapshot." if in_description else "Page.", input_schema=schema)
+        for verb in ("click", "hover", "drag", "type", "scroll")
+    ]
+    wordy = tool("page_snapshot", description="Capture the accessibility tree with roles, labels, states and links.")
+    found = finding(traffic(with_extra(wordy, *rivals), WORK, count=3)().result(), "hard_to_find")
+    assert (found and found.tools) == (["page_snapshot"] if in_description else None)

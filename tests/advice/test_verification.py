@@ -3,8 +3,13 @@
 from random import Random
 
 import pytest
+from msgspec.structs import replace
 
+from tests.support.scripted import Script
 from tests.support.scripted_traffic import HOSTED_SEARCH, NAMES, Log, call, catalog, deferring, search
+from toolpin_analysis.comparison import Measure
+from toolpin_analysis.figure import Figure
+from toolpin_analysis.verification.status import status_of
 
 TOOLS = catalog(40)
 PINNED = deferring(TOOLS, ["list_orders"], HOSTED_SEARCH)
@@ -108,3 +113,32 @@ def test_sessions_that_grew_longer_are_not_evened_out():
     verification = switched(steps=lambda n: work(n) * 8).result().verification
     assert measure(verification, "cost_usd").saving.value < 0
     assert "check that the work is alike" in verification.text
+
+
+@pytest.mark.parametrize(
+    ("value", "status"), [(1.2, "measuring"), (-1.2, "measuring"), (1.6, "worked"), (-1.6, "worse")]
+)
+def test_a_difference_that_barely_clears_its_range_is_not_called(value, status):
+    total, saving = Figure(30, 29, 31, "measured"), Figure(value, value - 1, value + 1, "measured")
+    score = Measure(
+        code="score", label="", unit="count", before=total, after=total, saving=saving, predicted_saving=None
+    )
+    assert status_of(score) == status
+
+
+def test_a_pinned_server_is_named_as_one_and_remembered_however_many_tools_it_has():
+    tools = {f"tool{n}": 100 for n in range(70)}
+    script = Script(tools, pins=[], server=lambda name: "big" if name < "tool7" else "small", host="claude-code")
+    for _ in range(25):
+        script.session(("tool1",), ["tool1"], seconds=9)
+    result = script.recommend()
+    result = replace(result, verdict=replace(result.verdict, strategy="search", change=True, servers=["big"]))
+    script.set_up([name for name in tools if name < "tool7"])
+    for _ in range(2):
+        for _ in range(25):
+            script.session(["tool1"])
+        result = script.recommend(previous=result)
+        assert (roles(result.verification)["after"], result.verification.as_advised) == (
+            "search with 1 pinned server",
+            True,
+        )

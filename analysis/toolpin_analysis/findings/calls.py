@@ -29,8 +29,8 @@ def find(facts: Facts) -> Iterator[Finding]:
     unloaded = (calls.failed == 1) & facts.called_while_deferred
     if _notable(facts, invented):
         yield _unknown_tools(facts, invented)
-    if _notable(facts, unloaded):
-        yield _called_unloaded(facts, unloaded)
+    if _notable(facts, still_deferred := unloaded & facts.deferred_now[calls.tool]):
+        yield _called_unloaded(facts, still_deferred)
     # A shell or an editor fails in the normal course of work, so a client's own tools are left out.
     yield from _failures(facts, ~np.isnan(calls.failed) & ~invented & ~unloaded & facts.pinnable[calls.tool])
 

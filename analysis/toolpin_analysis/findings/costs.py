@@ -18,7 +18,7 @@ def of_dollars(facts: Facts, request: Ints, usd: Floats, sessions: Flags | None 
 
 
 def of_searches(facts: Facts, chosen: Flags) -> Saving:
-    """The wait, and each round trip's reading of the prompt. The tools that the searches loaded are not counted."""
+    """For sessions on the setup now in use: the wait, and each round trip's reading of the prompt."""
     searches, timing = facts.evidence.searches, facts.assessment.timing.mean
     trips = chosen & searches.round_trip
     request, untimed = searches.request[trips], np.isnan(searches.seconds[trips])
@@ -27,7 +27,7 @@ def of_searches(facts: Facts, chosen: Flags) -> Saving:
     error = untimed.mean() * (timing.high - timing.low) / (2 * timing.value) if untimed.any() and timing.value else 0
     seconds = _by_session(facts, request, facts.search_seconds[trips])
     basis = timing.basis if untimed.any() else "measured"
-    return _saving(facts, None, usd=_by_session(facts, request, usd), seconds=seconds, basis=basis, error=error)
+    return _saving(facts, facts.sessions_now, _by_session(facts, request, usd), seconds, basis=basis, error=error)
 
 
 def of_calls(facts: Facts, chosen: Flags) -> Saving:

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from toolpin_analysis import display
+from toolpin_analysis.configs import pinned
 from toolpin_analysis.evidence import Flags, Ints
 from toolpin_analysis.findings import costs
 from toolpin_analysis.findings.facts import Facts, share_at_least
 from toolpin_analysis.plans import Plan
-from toolpin_analysis.result import Finding
+from toolpin_analysis.result import Finding, Saving
 from toolpin_analysis.verification.harm import sessions_per_tool
 
 CODES = ("pin_not_paying", "often_searched", "builtin_often_searched")
@@ -77,13 +78,20 @@ def _dropped_units(facts: Facts, current: Plan) -> list[list[int]]:
 
 def _often_searched(facts: Facts, current: Plan, tools: Ints, sought: Ints) -> Finding:
     verdict = facts.result.verdict
-    advised = [tool for tool in tools if facts.names[tool] in verdict.pins]
+    wanted, best = pinned.advised(facts.result), pinned.best(facts.result)
+    units = [facts.evidence.tools[tool] for tool in tools]
+    to_pin = pinned.Pinned(
+        tuple(tool.name for tool in units if tool.name in wanted.tools),
+        tuple(server for server in wanted.servers if any(tool.server == server for tool in units)),
+    )
     if verdict.strategy == "load_all":
         action = "Load every tool, as the verdict advises."
-    elif any(facts.evidence.tools[tool].unit == "server" for tool in tools):
-        action = "This host pins only whole servers. `toolpin config` names those that are worth it, if any."
-    elif advised and verdict.change:
-        action = f"Pin {facts.few(advised)}, as the verdict advises."
+    elif to_pin:
+        action = f"Pin {display.names(to_pin.labels, 3)}, as the verdict advises."
+    elif any(best.holds(tool.name, tool.server) for tool in units):
+        action = "The verdict does not advise that pin yet, and says why. `toolpin whatif` shows what it would do."
+    elif any(tool.unit == "server" for tool in units):
+        action = "This host pins only whole servers, and the verdict finds theirs not worth pinning."
     else:
         action = "The verdict pins no more, for size, never_pin or max_pins. Shorten them, or try `toolpin whatif`."
     sessions = int(facts.sessions_now.sum())
@@ -93,8 +101,19 @@ def _often_searched(facts: Facts, current: Plan, tools: Ints, sought: Ints) -> F
         facts.listed(tools),
         action,
         {"sessions": int(sought[tools[0]]), "of_sessions": sessions},
-        facts.assessment.saving(Plan.pinning([*current.pins, *tools])),
+        _saving_if_pinned(facts, current, tools),
     )
+
+
+def _saving_if_pinned(facts: Facts, current: Plan, tools: Ints) -> Saving | None:
+    """With the rest of a tool's server, where the host pins no less."""
+    every, plans = facts.evidence.tools, facts.assessment.plans
+    servers = {every[tool].server for tool in tools if every[tool].unit == "server"}
+    members = [
+        tool for tool in np.flatnonzero(facts.pinnable & plans.offered).tolist() if every[tool].server in servers
+    ]
+    plan = Plan.pinning([*current.pins, *tools, *members])
+    return None if plans.unsized_servers(plan) else facts.assessment.saving(plan)
 
 
 def _built_in(facts: Facts, often: Flags, sought: Ints) -> Finding:

@@ -22,21 +22,25 @@ SHOWN_QUERY_LENGTH = 60
 
 def find(facts: Facts) -> Iterator[Finding]:
     searches = facts.evidence.searches
-    answered = int(searches.answered.sum())
+    # Searches under an earlier setup may be what the change has cured.
+    now = facts.sessions_now[facts.search_session]
+    answered = int((searches.answered & now).sum())
     if not answered:
         return
+    sessions = int(facts.sessions_now.sum())
     retried, success = _retries(facts)
+    retried, empty = retried & now, searches.empty & now
 
     def notable(chosen: Flags, least: float) -> bool:
-        return chosen.sum() >= least and facts.sessions_of_searches(chosen) >= NOTABLE_SHARE * facts.evidence.sessions
+        return chosen.sum() >= least and facts.sessions_of_searches(chosen) >= NOTABLE_SHARE * sessions
 
-    if notable(searches.empty, NOTABLE_SHARE * answered):
-        yield _empty(facts, retried, answered)
+    if notable(empty, NOTABLE_SHARE * answered):
+        yield _empty(facts, empty, retried, answered)
     if facts.hides_calls:
         return
     if notable(retried, NOTABLE_SHARE * answered):
         yield _repeated(facts, retried, success)
-    in_vain = searches.fruitless & ~searches.empty & ~retried
+    in_vain = searches.fruitless & now & ~empty & ~retried
     if notable(in_vain, max(NOTABLE_FRUITLESS_SHARE * answered, 3)):
         yield _fruitless(facts, in_vain, answered)
 
@@ -71,19 +75,19 @@ def _dead_ends(facts: Facts, retried: Flags, success: Ints) -> Flags:
     return dead & searches.fruitless
 
 
-def _empty(facts: Facts, retried: Flags, answered: int) -> Finding:
+def _empty(facts: Facts, empty: Flags, retried: Flags, answered: int) -> Finding:
     searches = facts.evidence.searches
-    queries = Counter(query for query in searches.query[searches.empty] if query)
+    queries = Counter(query for query in searches.query[empty] if query)
     answered_at_times = set(searches.query[searches.answered & ~searches.empty])
     erratic = sum(times for query, times in queries.items() if query in answered_at_times)
-    total = int(searches.empty.sum())
-    text = f"{_tally(facts, searches.empty, answered)} returned nothing{_waited(facts, searches.empty)}."
+    total = int(empty.sum())
+    text = f"{_tally(facts, empty, answered)} returned nothing{_waited(facts, empty)}."
     if 2 * erratic >= total:
         cause, action = "erratic", "Check that every server has connected before the first request."
         text += " The same queries found tools at other times, so the tools were not searchable yet."
     elif 2 * _by_name(queries) >= total:
         cause, action = "wrong_name", "Give tools' full names wherever the prompt, a skill or a hook mentions them."
-    elif 2 * (searches.empty & retried).sum() >= total:
+    elif 2 * (empty & retried).sum() >= total:
         cause, action = "wording", "A later search found a tool. Add the words first tried to its description."
     else:
         cause, action = "missing_tool", _MISSING_TOOL
@@ -92,8 +96,8 @@ def _empty(facts: Facts, retried: Flags, answered: int) -> Finding:
         text + _top_queries(queries),
         [],
         action if queries else f"{action} {_KEEP_QUERIES}",
-        {"searches": total, "of_searches": answered, "seconds": _seconds(facts, searches.empty), "cause": cause},
-        costs.of_searches(facts, searches.empty),
+        {"searches": total, "of_searches": answered, "seconds": _seconds(facts, empty), "cause": cause},
+        costs.of_searches(facts, empty),
     )
 
 

@@ -203,7 +203,8 @@ def _finding(
     day = facts.day_of(int(request[np.argmax(requests.time[request])]))
     return Finding(
         code,
-        f"{cause} {display.plural(len(request), 'time')} in {display.plural(sessions, 'session')}{loss}.",
+        f"{cause} {display.plural(len(request), 'time')} in {display.plural(sessions, 'session')}{loss}."
+        + (f" It last happened on {day}." if day else ""),
         tools,
         action,
         {"requests": len(request), "sessions": sessions, "tokens_lost": float(lost.sum()), "last_seen": day},

@@ -6,11 +6,12 @@ TF-IDF over names, descriptions and parameters stands in for the providers' own 
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from toolpin_analysis import display
+from toolpin_analysis.configs import pinned
 from toolpin_analysis.findings.facts import MAX_LISTED, Facts
 from toolpin_analysis.result import Finding
 from toolpin_collector.records import Definition
@@ -59,10 +60,10 @@ def find(facts: Facts) -> Iterator[Finding]:
 
 
 def _hard_to_find(facts: Facts, vague: list[int], outranked: list[int]) -> Iterator[Finding]:
-    pins = set(facts.result.verdict.pins)
+    pins = pinned.advised(facts.result) or pinned.in_use(facts.result)
     ever_found = set(np.unique(facts.evidence.found.tool).tolist())
     vague, outranked = (
-        [tool for tool in tools if tool not in ever_found and facts.names[tool] not in pins]
+        [tool for tool in tools if tool not in ever_found and not pins.holds(facts.names[tool], facts.servers[tool])]
         for tools in (vague, [tool for tool in outranked if tool not in vague])
     )
     if not vague and not outranked:
@@ -96,27 +97,28 @@ def _confusable(pairs: list[tuple[str, str, float]]) -> Finding:
 
 @lru_cache(maxsize=16)
 def _read(tools: tuple[tuple[str, Definition], ...]) -> _Reading:
-    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.feature_extraction.text import TfidfTransformer
 
     names = [_words(name) for name, _ in tools]
     descriptions = [_words((definition.description or "")[:MAX_CHARACTERS]) for _, definition in tools]
     schemas = [_SCHEMA_SYNTAX.sub("", (definition.parameters or "")[:MAX_CHARACTERS]) for _, definition in tools]
-    texts = [name + told + _words(schema) for name, told, schema in zip(names, descriptions, schemas, strict=True)]
+    purposes = [name | told for name, told in zip(names, descriptions, strict=True)]
+    texts = [purpose | _words(schema) for purpose, schema in zip(purposes, schemas, strict=True)]
     vague = [i for i, text in enumerate(texts) if not descriptions[i] or all(map(_SAYS_NOTHING.fullmatch, text))]
     if not any(texts):
         return _Reading(vague, [], [])
-    # Binary counts, because BM25 gives little for repeating a word.
-    vectorizer = TfidfVectorizer(analyzer=list, binary=True, dtype=np.float32)
-    index = vectorizer.fit_transform(texts)
-    queries = vectorizer.transform(names)
-    matched = (queries @ index.sign().T).toarray()
+    # A word counts once, because BM25 gives little for repeating it.
+    columns = {word: column for column, word in enumerate(sorted(set().union(*texts)))}
+    present = _presence([*texts, *names, *purposes], columns)
+    weighted = TfidfTransformer().fit(present[: len(tools)]).transform(present)
+    index, queries, told = (weighted[part * len(tools) :][: len(tools)] for part in range(3))
+    matched = (queries @ told.sign().T).toarray()
     scores = (queries @ index.T).toarray()
-    # Only a rival that matches every word of the name counts, which holds for any keyword ranking.
+    # A rival counts only if its name or description has every word of the name, which holds for any keyword ranking.
     rivals = (matched >= matched.diagonal()[:, None] - 1e-6) & (scores > scores.diagonal()[:, None])
     outranked = np.flatnonzero(rivals.sum(axis=1) >= RESULTS_PER_SEARCH).tolist()
 
-    purposes = vectorizer.transform([name + told for name, told in zip(names, descriptions, strict=True)])
-    similarity = np.triu((purposes @ purposes.T).toarray(), k=1)
+    similarity = np.triu((told @ told.T).toarray(), k=1)
     # Each tool's nearest neighbour is enough, and keeps a family of look-alikes from growing as its square.
     nearest = similarity.argmax(axis=1)
     pairs = [(a, int(b), float(similarity[a, b])) for a, b in enumerate(nearest)]
@@ -124,6 +126,14 @@ def _read(tools: tuple[tuple[str, Definition], ...]) -> _Reading:
     return _Reading(vague, outranked, sorted(alike, key=lambda pair: -pair[2]))
 
 
-def _words(text: str) -> list[str]:
+def _presence(texts: list[set[str]], columns: dict[str, int]) -> Any:
+    from scipy.sparse import csr_matrix
+
+    words = [column for text in texts for column in sorted(map(columns.__getitem__, text))]
+    starts = np.cumsum([0, *map(len, texts)])
+    return csr_matrix((np.ones(len(words), np.float32), words, starts), (len(texts), len(columns)))
+
+
+def _words(text: str) -> set[str]:
     words = " ".join(_WORD.findall(text)).lower().split()
-    return [word[:-1] if len(word) > 4 and word[-1] == "s" else word for word in words]
+    return {word[:-1] if word[-1] == "s" and len(word) > 4 else word for word in words}

@@ -5,8 +5,9 @@ import numpy as np
 from toolpin_analysis import display
 from toolpin_analysis.assessment import Assessment
 from toolpin_analysis.comparison import STATUS_WORDS, FallenUse, Measure, SetupGroup, Status, Verification
+from toolpin_analysis.configs import pinned
 from toolpin_analysis.evidence import Evidence, Flags
-from toolpin_analysis.plans import LOAD_ALL, Plan
+from toolpin_analysis.plans import LOAD_ALL, Plan, can_pin
 from toolpin_analysis.result import AgentResult
 from toolpin_analysis.verification import harm
 from toolpin_analysis.verification.groups import Groups, Side, label_of
@@ -28,7 +29,7 @@ def verify(assessment: Assessment, previous: AgentResult | None) -> Verification
     if len(set(assessment.plans.of_setup) - {None}) < 2:
         return None
     evidence, groups = assessment.evidence, Groups(assessment)
-    advised, verified = _remembered(evidence, previous)
+    advised, verified = _remembered(groups, evidence, previous)
     if (sides := groups.latest_change(verified or advised)) is None:
         return None
     before, after = sides
@@ -37,9 +38,9 @@ def verify(assessment: Assessment, previous: AgentResult | None) -> Verification
     status, why, measures = _judge(assessment, before, after)
     if fallen and status == "worked":
         status, why = "partly", "The later setup scores better, but perhaps because less gets done."
-    change = f"From {label_of(before.plan)} to {_later_label(before.plan, after.plan)}"
+    earlier, later = (label_of(evidence, side.plan) for side in sides)
     sentences = [
-        f"{change}: {STATUS_WORDS[status]}.",
+        f"From {earlier} to {'a different set' if later == earlier else later}: {STATUS_WORDS[status]}.",
         why,
         *_figures(measures),
         *_warning(fallen),
@@ -88,23 +89,19 @@ def _judge(assessment: Assessment, before: Side, after: Side) -> tuple[Status, s
     return status, why, measures
 
 
-def _remembered(evidence: Evidence, previous: AgentResult | None) -> tuple[Plan | None, Plan | None]:
+def _remembered(groups: Groups, evidence: Evidence, previous: AgentResult | None) -> tuple[Plan | None, Plan | None]:
     """From the last result: the setup that it advised, and the later setup that it was already verifying."""
     if previous is None:
         return None, None
-
-    def plan(strategy: str, pins: list[str], servers: list[str] | None = None) -> Plan:
-        if strategy != "search":
-            return LOAD_ALL
-        return Plan.pinning(
-            index
-            for index, tool in enumerate(evidence.tools)
-            if (tool.server in servers if servers is not None and tool.unit == "server" else tool.name in pins)
-        )
-
-    verdict, groups = previous.verdict, previous.verification.groups if previous.verification else []
-    later = next((plan(group.strategy, group.pins) for group in groups if group.role == "after"), None)
-    return plan(verdict.strategy, verdict.pins, verdict.servers) if verdict.change else None, later
+    described = previous.verification.groups if previous.verification else []
+    later = next((groups.plan_of(group) for group in described if group.role == "after"), None)
+    if not previous.verdict.change:
+        return None, later
+    pins = pinned.advised(previous)
+    indexes = (
+        index for index, tool in enumerate(evidence.tools) if can_pin(tool) and pins.holds(tool.name, tool.server)
+    )
+    return Plan.pinning(indexes) if previous.verdict.strategy == "search" else LOAD_ALL, later
 
 
 def _newly_deferred(assessment: Assessment, before: Side, after: Side) -> Flags:
@@ -119,10 +116,6 @@ def _newly_deferred(assessment: Assessment, before: Side, after: Side) -> Flags:
     return mostly(before, deferred=0) & mostly(after, deferred=1)
 
 
-def _later_label(before: Plan, after: Plan) -> str:
-    return "a different set" if label_of(before) == label_of(after) else label_of(after)
-
-
 def _figures(measures: list[Measure]) -> list[str]:
     sentences = []
     for measure in measures:
@@ -132,7 +125,7 @@ def _figures(measures: list[Measure]) -> list[str]:
         unit = " tokens" * (measure.unit == "tokens")
         expected = f" (predicted: {write(max(measure.before.value - predicted.value, 0))})" if predicted else ""
         sentences.append(
-            f"{measure.label}: {write(measure.before.value)} to {write(measure.after.value)}{unit}{expected}."
+            f"{measure.label}: from {write(measure.before.value)} to {write(measure.after.value)}{unit}{expected}."
         )
     return sentences
 

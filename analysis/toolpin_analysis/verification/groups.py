@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from toolpin_analysis import display
 from toolpin_analysis.assessment import Assessment
 from toolpin_analysis.comparison import SetupGroup
+from toolpin_analysis.configs.pinned import Pinned
 from toolpin_analysis.evidence import Evidence, Flags, Ints
 from toolpin_analysis.plans import Plan
 
@@ -75,6 +75,14 @@ class Groups:
         )
         return earlier, later
 
+    def plan_of(self, group: SetupGroup) -> Plan | None:
+        """The plan of a group in an earlier result, which may list only some of its pins."""
+        searches = group.strategy == "search"
+        return next((plan for plan in self.plans if (plan.search, self._listed(plan)) == (searches, group.pins)), None)
+
+    def _listed(self, plan: Plan) -> list[str]:
+        return [self._evidence.tools[tool].name for tool in sorted(plan.pins)[:MAX_PINS_LISTED]]
+
     def describe(self, before: Side, after: Side) -> list[SetupGroup]:
         """The compared groups and the largest others, in the order they appeared."""
         requests, grouped = self._evidence.requests, self._plan >= 0
@@ -90,10 +98,10 @@ class Groups:
             first = int(members.argmax())
             plan, model = self.plans[self._plan[first]], self._model[first]
             group = SetupGroup(
-                label=label_of(plan),
+                label=label_of(self._evidence, plan),
                 role="before" if each == compared[0] else "after" if each == compared[1] else None,
                 strategy="search" if plan.search else "load_all",
-                pins=[self._evidence.tools[tool].name for tool in sorted(plan.pins)[:MAX_PINS_LISTED]],
+                pins=self._listed(plan),
                 model=self._evidence.models[model] if model >= 0 else None,
                 sessions=int(members.sum()),
                 share=float(members.sum() / grouped.sum()),
@@ -105,10 +113,12 @@ class Groups:
         return [group for _, group in sorted(groups, key=lambda pair: pair[0])]
 
 
-def label_of(plan: Plan) -> str:
+def label_of(evidence: Evidence, plan: Plan) -> str:
     if not plan.search:
         return "loading every tool"
-    return f"search with {display.plural(len(plan.pins), 'pin') if plan.pins else 'no pins'}"
+    tools = [evidence.tools[tool] for tool in plan.pins]
+    servers = {tool.server or "" for tool in tools if tool.unit == "server"}
+    return Pinned(tuple(tool.name for tool in tools if tool.unit != "server"), tuple(servers)).as_setup
 
 
 def _session_models(evidence: Evidence) -> Ints:

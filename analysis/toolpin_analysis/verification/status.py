@@ -6,6 +6,8 @@ ENOUGH_OF_PREDICTION = 0.75
 # A difference counts as none when it is surely under this share of the prediction, or of what a session costs in all.
 NEGLIGIBLE_OF_PREDICTION, NEGLIGIBLE_OF_TOTAL = 0.1, 0.01
 NARROW_OF_TOTAL = 0.05
+# On the 90% range alone, one idle change in ten would read as "worked" or "worse", and the server looks all day.
+WIDEN = 1.5
 
 
 def status_of(score: Measure) -> Status:
@@ -14,10 +16,11 @@ def status_of(score: Measure) -> Status:
     reach = max(abs(saving.low), abs(saving.high))
     if reach <= (NEGLIGIBLE_OF_PREDICTION * promised or NEGLIGIBLE_OF_TOTAL * total):
         return "no_effect"
-    if saving.high < 0:
+    if saving.value + WIDEN * (saving.high - saving.value) < 0:
         return "worse"
-    if saving.low > 0:
+    if saving.value - WIDEN * (saving.value - saving.low) > 0:
         falls_short = predicted and saving.high < predicted.low and saving.value < ENOUGH_OF_PREDICTION * promised
         return "partly" if falls_short else "worked"
-    # The range holds zero. That means no effect only once it is too narrow to hide one.
-    return "no_effect" if reach <= (promised / 2 or NARROW_OF_TOTAL * total) else "measuring"
+    # A range that holds zero means no effect only once it is too narrow to hide one.
+    narrow = reach <= (promised / 2 or NARROW_OF_TOTAL * total)
+    return "no_effect" if narrow and saving.low <= 0 <= saving.high else "measuring"

@@ -81,6 +81,17 @@ def test_a_week_without_traffic_is_neither_kept_nor_sent(start, webhook):
     assert (weeks(weekly), weekly.last_made, webhook.attempts) == ([], None, 0)
 
 
+def test_logs_imported_into_an_empty_week_are_reported_once_they_stop_growing(start, webhook):
+    stored = []
+    weekly = start(lambda since, until: result(*stored), report_to=[webhook.url()])
+    for minutes in range(30):
+        if minutes in (2, 7):
+            stored.append(agent(f"imported at {minutes}"))
+        weekly.tick(NOW + minutes * MINUTE)
+        assert weeks(weekly) == ["2026-12-14"] * (minutes >= 15)
+    assert (len(weekly.kept(date(2026, 12, 14)).agents), len(webhook.messages)) == (2, 1)
+
+
 def test_a_failed_analysis_is_tried_again(start):
     failures = [OSError()]
 

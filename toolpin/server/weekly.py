@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 
 import msgspec
 from msgspec import Struct
@@ -17,6 +17,7 @@ from toolpin_collector.store.documents import Documents
 
 _log = logging.getLogger("toolpin")
 MOST_WEEKS_CAUGHT_UP = 12
+LOOK_AGAIN = timedelta(minutes=5)
 
 Analyze = Callable[[datetime, datetime], Result]
 
@@ -40,6 +41,7 @@ class WeeklyReports:
         self._courier = Courier(settings, documents)
         self._newest = max(self.entries(), key=lambda entry: entry.week, default=None)
         self._settled = self._newest.week if self._newest else None
+        self._last_look = (datetime.min.replace(tzinfo=UTC), 0)  # at a week with no report: when, and its requests
 
     @property
     def last_made(self) -> float | None:
@@ -66,14 +68,25 @@ class WeeklyReports:
         for weeks_back in reversed(range(MOST_WEEKS_CAUGHT_UP if self._settled else 1)):
             week = latest - weeks_back * WEEK
             if self._settled is None or week > self._settled:
-                self._make(week, now)
-                # A week without traffic is settled too, or a later import would be reported when half done.
-                self._settled = week
+                self._make(week, self._result_for(week), now)
+                self._settled, self._last_look = week, (now, 0)
+        if self._newest is None or self._newest.week < latest:
+            self._await_import(latest, now)
         if self._newest and self._newest.week == latest:
             self._courier.deliver(latest, lambda: self.kept(latest), now)
 
-    def _make(self, week: date, now: datetime) -> None:
+    def _await_import(self, week: date, now: datetime) -> None:
+        """Logs for an empty week may come later. They are reported once they stop growing, not when half imported."""
+        looked, seen = self._last_look
+        if now - looked < LOOK_AGAIN:
+            return
         result = self._result_for(week)
+        requests = sum(agent.requests for agent in result.agents)
+        self._last_look = (now, requests)
+        if requests == seen:
+            self._make(week, result, now)
+
+    def _make(self, week: date, result: Result, now: datetime) -> None:
         if not result.agents:
             return
         report = build_report(result, self.kept(week - WEEK) or self._result_for(week - WEEK), week=week)

@@ -2,15 +2,20 @@
 
 import copy
 import json
+from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+from starlette.testclient import TestClient
 from typer.testing import CliRunner
 
 from tests.support.scripted_traffic import MODEL, Log, answer, catalog
-from tests.support.server import Server
 from toolpin.cli import app
+from toolpin.server.app import create_app
+from toolpin.server.service import Service
+from toolpin.settings import Settings
+from toolpin_collector.store import Store
 
 NOW = datetime.now(UTC)
 
@@ -38,8 +43,12 @@ def analyze(tmp_path):
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("server")) as running:
-        yield running
+    with (
+        Store(tmp_path_factory.mktemp("server") / "toolpin.duckdb") as store,
+        closing(Service(store, Settings())) as service,
+        TestClient(create_app(service), base_url="http://127.0.0.1:8741") as client,
+    ):
+        yield client
 
 
 def message(identifier="msg_1", calls=(), **usage):

@@ -1,14 +1,14 @@
 import json
 import shutil
-import subprocess
-import sys
 from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
+from typer.testing import CliRunner
 
 from tests.reports.made_up import AWKWARD_AGENT, KOREAN, SCRIPT
 from tests.reports.receivers import Mailbox, Webhook
+from toolpin.cli import app
 from toolpin.demo.fleet import fleet_exchanges
 
 RENAMED = {
@@ -48,8 +48,8 @@ def filled_store(traffic, tmp_path_factory):
     """Copy it before use."""
     folder = tmp_path_factory.mktemp("store")
     (folder / "traffic.jsonl").write_text(traffic, encoding="utf-8")
-    command = [sys.executable, "-m", "toolpin", "import", "traffic.jsonl", "--db", "filled.duckdb"]
-    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    arguments = ["import", str(folder / "traffic.jsonl"), "--db", str(folder / "filled.duckdb")]
+    assert CliRunner().invoke(app, arguments).exit_code == 0
     return folder / "filled.duckdb"
 
 

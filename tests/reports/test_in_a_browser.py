@@ -6,10 +6,12 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from msgspec.structs import replace
 from playwright.sync_api import sync_playwright
+from typer.testing import CliRunner
 
 from tests.reports.made_up import AWKWARD_AGENT, KOREAN, SCRIPT, agent, result, worked
 from tests.support.server import Server, wait_for
 from toolpin.backend.history import History
+from toolpin.cli import app
 from toolpin_analysis.reports import write_report
 from toolpin_collector.store import Store
 
@@ -130,6 +132,7 @@ def test_a_kept_report_comes_in_every_format(server):
 
 
 def test_the_command_reads_from_a_running_server(server):
-    done = server.cli("report", "--url", server.url, "--team", "R&D <i>", "--json")
+    arguments = ["report", "--url", server.url, "--team", "R&D <i>", "--json"]
+    done = CliRunner().invoke(app, arguments, env={"TOOLPIN_READ_TOKEN": TOKEN})
     report = json.loads(done.stdout)
     assert [change["agent"] for change in report["changes"]] == [AWKWARD_AGENT]

@@ -9,7 +9,9 @@ SEARCH_SECONDS. The bill follows a plain prefix cache with a five-minute life.
 """
 
 import json
+import time
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from itertools import product
 from pathlib import Path
 from random import Random
@@ -19,11 +21,14 @@ from typing import NamedTuple
 import msgspec
 
 from toolpin import pipeline
+from toolpin_analysis.link import link
 from toolpin_analysis.policy import Policy
-from toolpin_analysis.result import Result
+from toolpin_analysis.recommend import Window, recommend
 from toolpin_analysis.tokenizers import estimate_definition, family_of
+from toolpin_collector.readers.exchange import read_entries
 from toolpin_collector.readers.files import read_paths
 from toolpin_collector.readers.options import ReadOptions
+from toolpin_collector.rows import Traffic, to_rows
 
 MODEL = "claude-sonnet-4-6"
 SEARCH_SECONDS = 4.0
@@ -187,9 +192,16 @@ class ClaudeCodeLog(Log):
 
 
 def analyzed(entries, previous=None, **policy):
-    earlier = previous and Result(analyzed_at=previous.last_seen, agents=[previous])
-    (agent,) = pipeline.analyze_exchanges(entries, Policy(**policy), earlier).agents
-    return agent
+    """From the readers straight to the analysis: a store for each would triple the time that these tests take."""
+    records, catalogs, definitions, now = [], {}, {}, time.time()
+    for batch in read_entries(entries, ReadOptions(keep_queries=True)):
+        assert not batch.rejected
+        records += batch.records
+        catalogs |= batch.catalogs
+        definitions |= batch.definitions
+    (agent,) = {record.agent for record in records}
+    evidence = link(Traffic(agent, to_rows(records, now), catalogs, definitions, {}))
+    return recommend(evidence, Policy(**policy), (), previous, Window(now))
 
 
 def finding(result, code):
@@ -199,6 +211,10 @@ def finding(result, code):
     return matches[0] if matches else None
 
 
+_estimate = cache(estimate_definition)
+
+
 def _size(tools, model):
+    family = family_of(model)
     texts = [(t["name"], t.get("description"), msgspec.json.encode(t.get("input_schema")).decode()) for t in tools]
-    return round(sum(estimate_definition(*text, family_of(model)) for text in texts))
+    return round(sum(_estimate(*text, family) for text in texts))

@@ -33,8 +33,10 @@ def test_the_live_result_is_that_of_the_raw_log_and_holds_no_content(provider, t
     with Server(tmp_path / "server", ingest_token="in", read_token="out") as server:
         with StubCollector(forward_to=server.url) as tap:
             raw = run_fleet(provider, tap.url, "in")
-        server.post("/v1/analyses").raise_for_status()
-        live = server.get("/v1/recommendations").json()["agents"]
+        stored_result = server.post("/v1/analyses").raise_for_status().json()["agents"]
+        # The server may have analysed half of the traffic by itself, and it keeps advice that is still nearly the best.
+        # A named preset asks without that memory, as `analyze` does.
+        live = server.get("/v1/recommendations?optimize=balanced").json()["agents"]
         config = server.cli("config", "--agent", "messages", "--target", "json", "--url", server.url)
         stored = b"".join(path.read_bytes() for path in server.folder.rglob("*") if path.is_file())
     # Two clocks never agree, so the raw log takes the exporter's readings, and nothing else from it.
@@ -57,7 +59,7 @@ def test_the_live_result_is_that_of_the_raw_log_and_holds_no_content(provider, t
     assert MARKER not in tap.wire
     assert MARKER.encode() not in stored
 
-    [entry] = [agent for agent in live if agent["agent"] == "messages"]
+    [entry] = [agent for agent in stored_result if agent["agent"] == "messages"]
     nothing_deferred = apply(anthropic_tools("server"), {"strategy": "load_all"})
     assert apply(nothing_deferred, json.loads(config.stdout)) == apply(nothing_deferred, entry)
 

@@ -1,16 +1,47 @@
 import itertools
+import multiprocessing
 import random
+import socket
 import time
 
 import httpx2
 
 from tests.support.load import Repeating, lines, post_until_stored, response_id
-from tests.support.server import Server, wait_for
+from tests.support.server import wait_for
+from toolpin.server.process import serve
+from toolpin.settings import Settings
 from toolpin_collector.rows import id_hash
 from toolpin_collector.store import Store
 
 ROUNDS = 20
 BATCH = 40
+
+
+class ForkedServer:
+    """A real server process. Importing is most of a start, so each is forked from one that has done only that."""
+
+    def __init__(self, folder):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        self.db, self.url = folder / "toolpin.duckdb", f"http://127.0.0.1:{port}"
+        self._settings = Settings(db=self.db, port=port)
+        self._context = multiprocessing.get_context("forkserver")
+        self._context.set_forkserver_preload(["pytest", "toolpin.server.process", "toolpin.pipeline"])
+
+    def start(self):
+        self.process = self._context.Process(target=serve, args=(self._settings,))
+        self.process.start()
+
+    def kill(self):
+        self.process.kill()
+        self.process.join()
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
 
 
 def test_twenty_kills_under_load_lose_nothing_and_repeat_nothing(tmp_path):
@@ -24,10 +55,11 @@ def test_twenty_kills_under_load_lose_nothing_and_repeat_nothing(tmp_path):
         acknowledged.extend(range(first, first + BATCH))
 
     def wait_for_progress():
+        """More batches than there are senders, so that the killed server's last answers cannot pass for progress."""
         earlier = len(acknowledged)
-        wait_for(lambda: len(acknowledged) > earlier)
+        wait_for(lambda: len(acknowledged) > earlier + 4 * BATCH)
 
-    with httpx2.Client(timeout=120) as client, Server(tmp_path) as server, Repeating(send, send, send, send):
+    with httpx2.Client(timeout=120) as client, ForkedServer(tmp_path) as server, Repeating(*[send] * 4):
         for _ in range(ROUNDS):
             wait_for_progress()
             time.sleep(chance.uniform(0, 0.2))

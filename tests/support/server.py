@@ -105,7 +105,5 @@ class Server:
             for name, value in (self.settings | settings).items()
             if value is not None
         }
-        # With no cached bytecode, compiling the libraries is two thirds of every start.
-        variables["PYTHONDONTWRITEBYTECODE"] = ""
         arguments = [sys.executable, "-m", "toolpin", *map(str, arguments)]
         return {"args": arguments, "cwd": self.folder, "env": os.environ | variables}

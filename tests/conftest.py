@@ -8,6 +8,9 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
+# Many tests start toolpin afresh, which takes three times as long when no bytecode is kept.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 REAL_TRAFFIC = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from toolpin.settings import Settings
-from toolpin.workers import Job, recommend_all
+from toolpin.workers import Answer, Job, recommend_all
 from toolpin_analysis.assessment import Assessment
 from toolpin_analysis.evidence import Evidence, Strategy
 from toolpin_analysis.fleet import Fleet
@@ -38,15 +38,13 @@ def analyze_store(
 ) -> Result:
     """With no `since`, the last `window_days`. With the setting `parquet`, those exports in place of the store."""
     window, reader = _window(settings, since, until), Reader(store.engine, settings.parquet)
+    job = Job(settings.alone(), window, agent, _by_agent(previous))
     if settings.parquet and settings.spark:
         from toolpin.spark import recommend_on_spark
 
-        agents = recommend_on_spark(
-            settings.spark, settings.parquet, Job(settings.alone(), window, agent, _by_agent(previous))
-        )
+        result = _result(recommend_on_spark(settings.spark, settings.parquet, job), window)
     else:
-        agents = _recommend_each(reader, settings, window, agent, previous)
-    result = _result(agents, window)
+        result = _analyze(reader, job)
     if since is None and (extent := reader.extent()) and window.since and extent.first < window.since:
         first = datetime.fromtimestamp(extent.first, UTC).date()
         result.notes.append(f"This covers the last {settings.window_days} days. For older traffic add --since {first}.")
@@ -56,8 +54,7 @@ def analyze_store(
 
 
 def analyze_whole(store: Store, policy: Policy, previous: Result | None = None) -> Result:
-    window = Window(time.time())
-    return _result(_recommend_each(store.reader, policy, window, None, previous), window)
+    return _analyze(store.reader, Job(policy.alone(), Window(time.time()), None, _by_agent(previous)))
 
 
 def analyze_exchanges(
@@ -106,13 +103,9 @@ def temporary_store() -> Iterator[Store]:
         yield store
 
 
-def _recommend_each(
-    reader: Reader, policy: Policy, window: Window, agent: str | None, previous: Result | None
-) -> list[AgentResult]:
-    extent = reader.extent()
-    job = Job(policy.alone(), window, agent, _by_agent(previous))
-    traffic = reader.traffic(window.since or 0, window.until, agent)
-    return recommend_all(traffic, job, extent.rows) if extent else []
+def _analyze(reader: Reader, job: Job) -> Result:
+    extent, traffic = reader.extent(), reader.traffic(job.window.since or 0, job.window.until, job.agent)
+    return _result(recommend_all(traffic, job, extent.rows) if extent else [], job.window)
 
 
 def _by_agent(result: Result | None) -> dict[str, AgentResult]:
@@ -125,8 +118,12 @@ def _window(settings: Settings, since: datetime | None, until: datetime | None) 
     return Window(time.time(), start.timestamp(), until.timestamp() if until else None)
 
 
-def _result(agents: list[AgentResult], window: Window) -> Result:
+def _result(answers: list[Answer], window: Window) -> Result:
     since, until = (None if at is None else datetime.fromtimestamp(at, UTC) for at in (window.since, window.until))
     return Result(
-        analyzed_at=datetime.fromtimestamp(int(window.now), UTC), since=since, until=until, agents=rank(agents)
+        analyzed_at=datetime.fromtimestamp(int(window.now), UTC),
+        since=since,
+        until=until,
+        notes=sorted(answer.failure for answer in answers if answer.failure),
+        agents=rank([answer.result for answer in answers if answer.result]),
     )

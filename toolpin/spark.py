@@ -13,7 +13,6 @@ import pyarrow.parquet as pq
 
 from toolpin.workers import Answer, Job, fleet_of
 from toolpin_analysis.fleet import Fleet
-from toolpin_analysis.result import AgentResult
 from toolpin_collector.errors import UserError
 from toolpin_collector.records import Catalog, Definition
 from toolpin_collector.rows import ROW_SCHEMA, Traffic
@@ -23,7 +22,7 @@ from toolpin_collector.store.parquet import exported_files
 _SEARCHES = "size(searches) > 0 OR exists(outcomes, o -> o.found IS NOT NULL)"
 
 
-def recommend_on_spark(master: str, exports: Sequence[Path], job: Job) -> list[AgentResult]:
+def recommend_on_spark(master: str, exports: Sequence[Path], job: Job) -> list[Answer]:
     files = exported_files(exports)
     if not files["records"]:
         return []
@@ -39,7 +38,7 @@ def recommend_on_spark(master: str, exports: Sequence[Path], job: Job) -> list[A
         others = rows.where(~rows.owner.isin(searchers))
         others = others if job.agent is None else others.where(others.owner == job.agent)
         rest = _per_agent(others, shared, job, fleet_of(first))
-    return [answer.result for answer in (*first, *rest) if answer.result]
+    return first + rest
 
 
 def _per_agent(rows: Any, shared: Any, job: Job, fleet: Fleet) -> list[Answer]:

@@ -1,10 +1,12 @@
 """Running the analysis agent by agent: here, or for a large fleet in a few worker processes."""
 
 import os
+import traceback
 from collections.abc import Iterable
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
 from multiprocessing import get_context
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -24,6 +26,7 @@ class Answer(Struct):
     agent: str
     result: AgentResult | None  # None for an agent that was read only as a peer
     searches: SearchRecord | None
+    failure: str | None = None
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,14 @@ class Job:
 
     def answer(self, traffic: Traffic, fleet: Fleet) -> Answer:
         """`fleet` is what the agents that search show, and is empty for one of them."""
+        try:
+            return self._answer(traffic, fleet)
+        except Exception as error:  # one agent's odd traffic must not cost the others their verdicts
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            fault = f"{type(error).__name__} at {Path(place.filename).name}:{place.lineno}"
+            return Answer(traffic.agent, None, None, f"{traffic.agent} could not be analysed ({fault}). This is a bug.")
+
+    def _answer(self, traffic: Traffic, fleet: Fleet) -> Answer:
         name, evidence = traffic.agent, link(traffic)
         wanted = self.agent in (None, name)
         result = recommend(evidence, self.policy, fleet, self.previous.get(name), self.window) if wanted else None
@@ -45,7 +56,7 @@ def fleet_of(answers: Iterable[Answer]) -> Fleet:
     return tuple(answer.searches for answer in sorted(answers, key=lambda answer: answer.agent) if answer.searches)
 
 
-def recommend_all(traffic: Iterable[Traffic], job: Job, rows: int) -> list[AgentResult]:
+def recommend_all(traffic: Iterable[Traffic], job: Job, rows: int) -> list[Answer]:
     """`traffic` must bring the agents that search first. Each worker holds one agent, and one more waits."""
     workers = min(os.cpu_count() or 1, _MOST_PROCESSES) if rows >= _ROWS_WORTH_PROCESSES and job.agent is None else 1
     futures: list[Future[Answer]] = []
@@ -58,7 +69,7 @@ def recommend_all(traffic: Iterable[Traffic], job: Job, rows: int) -> list[Agent
                 wait(busy, return_when=FIRST_COMPLETED)
             previous = {own.agent: job.previous[own.agent]} if own.agent in job.previous else {}
             futures.append(executor.submit(replace(job, previous=previous).answer, own, fleet or ()))
-    return [result for future in futures if (result := future.result().result)]
+    return [future.result() for future in futures]
 
 
 def _executor(workers: int) -> Executor:

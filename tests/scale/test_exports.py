@@ -76,3 +76,13 @@ def test_worker_processes_give_the_same_result(two_collectors, comparable, monke
         result = json.loads(msgspec.json.encode(pipeline.analyze_whole(store, Policy())))
     by_name = {agent["agent"]: agent["strategies"] for agent in comparable(result)}
     assert by_name == {agent["agent"]: agent["strategies"] for agent in expected}
+
+
+def test_a_fault_in_one_agent_costs_the_others_nothing(two_collectors, monkeypatch):
+    folder, expected = two_collectors
+    link, broken = workers.link, expected[0]["agent"]
+    monkeypatch.setattr(workers, "link", lambda traffic: link(None if traffic.agent == broken else traffic))
+    with Store(folder / "whole.duckdb") as store:
+        result = pipeline.analyze_whole(store, Policy())
+    assert {agent.agent for agent in result.agents} == {agent["agent"] for agent in expected[1:]}
+    assert result.notes[0].startswith(f"{broken} could not be analysed (AttributeError at ")

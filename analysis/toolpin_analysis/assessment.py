@@ -77,7 +77,7 @@ class Assessment:
                 lambda runs, each: _seconds(runs[0], each), self._time_basis([run], sessions, as_observed)
             ),
         )
-        if self._loads_unnamed_tools(plan):
+        if self._loads_unnamed_tools(plan) or self.plans.defers_unnamed_tools(plan):
             return Outlook(None, None, None, outlook.searches, outlook.search_seconds)
         return outlook
 
@@ -193,7 +193,7 @@ class Assessment:
         run, observed = self.replay.run(plan), self.replay.run(None)
         return all(
             np.allclose(getattr(run, part)[sessions], getattr(observed, part)[sessions])
-            for part in ("definition_tokens", "searches")
+            for part in ("definition_tokens", "searches", "cost")
         )
 
     def _loads_unnamed_tools(self, plan: Plan | None) -> bool:

@@ -69,6 +69,10 @@ class Plans:
             return True
         return self._list_missing or not self._setup.deferred[np.isin(self._setup.tools, self._bare_toolsets)].all()
 
+    def defers_unnamed_tools(self, plan: Plan | None) -> bool:
+        """Turning search on would then save more than the replay can show."""
+        return plan is not None and plan.search and self.strategy != "search" and self.hides_loaded_tools
+
     def unsized_servers(self, plan: Plan) -> list[str]:
         """Deferred servers that `plan` would load whole, though the log shows only the members that were used."""
         if self.current is None or not self.current.search:

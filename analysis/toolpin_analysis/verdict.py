@@ -67,7 +67,8 @@ def effect(assessment: Assessment, plan: Plan, against: Plan | None = None) -> s
         clauses.append(f"definitions in context would go from {before} to {after} tokens")
     if session:
         clauses.append(f"a session would {' and '.join(session)}")
-    return ", and ".join(clauses) or "nothing would change"
+    counted = " (counting only the tools that the log names)" * assessment.plans.defers_unnamed_tools(plan)
+    return (", and ".join(clauses) or "nothing would change") + counted
 
 
 def _flip_rate(assessment: Assessment, decision: Decision) -> float | None:
@@ -141,7 +142,8 @@ def _why_keep(assessment: Assessment, decision: Decision) -> tuple[str, Reason]:
     score = assessment.saving(runner_up).score
     if score is None:
         text = "The log does not name every deferred tool, so loading them all cannot be priced."
-        return "no pin would help, and loading every tool cannot be priced", Reason("catalog_unknown", text)
+        unit = "server" if decision.by_server else "tool"
+        return f"no {unit} is worth pinning, and loading every tool cannot be priced", Reason("catalog_unknown", text)
     if plans.strategy == "load_all" and not plans.names_every_tool:
         text = f"Search does not pay for the tools that the log names, but it may for the rest. {_LISTS}"
         return "search cannot be judged, since the log does not name them all", Reason("catalog_unknown", text)

@@ -47,6 +47,8 @@ def _judgement(assessment: Assessment, plan: Plan, current: Plan) -> str:
         return f"Too early to judge from {display.plural(assessment.judged.sum(), 'session')}"
     if surely_better(assessment, plan, current):
         return "Better than the current setup"
+    if assessment.plans.defers_unnamed_tools(plan):
+        return "This cannot be judged"
     return "Worse than the current setup" if score.high < 0 else "Too close to the current setup to call"
 
 

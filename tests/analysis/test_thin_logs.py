@@ -93,6 +93,22 @@ def test_one_missing_response_changes_no_advice():
     assert (agent_of(log).verdict.change, agent_of(log).verdict.pins) == (True, ["t0"])
 
 
+def test_without_usage_a_search_never_looks_like_a_saving():
+    log = exchanges(LOADED, call("t0"), call("t1"))
+    for entry in log:
+        del entry["response"]["usage"]
+    (agent,) = analyze_exchanges(log, Policy(optimize="cost")).agents
+    assert (agent.verdict.pins, agent.strategies.pinned.cost_usd) == (["t0", "t1"], None)
+
+
+def test_one_of_two_tools_that_a_search_supplies_removes_no_search():
+    turn = search("t0") + call("t0") + call("t1")
+    turn[1]["content"]["tool_references"].append({"type": "tool_reference", "tool_name": "t1"})
+    log = exchanges([SEARCH, *DEFERRED], turn)
+    one, both = what_if(log, "t0").proposed, what_if(log, "t0", "t1").proposed
+    assert (one.searches.value, both.searches.value, one.cost_usd.basis) == (1, 0, "estimated")
+
+
 def test_nothing_but_errors_gives_no_verdict():
     failure = {"status": 529, "response": {"type": "error", "error": {"type": "overloaded_error"}}}
     verdict = agent_of([entry | failure for entry in exchanges(LOADED)]).verdict
@@ -130,8 +146,10 @@ def test_an_unlisted_toolset_is_not_taken_for_the_two_tools_in_use(tmp_path):
     result = analyze_exchanges(log)
     (agent,) = result.agents
     assert codes(agent.verdict)[0] == codes(agent.guidance)[0] == "catalog_unknown"
-    assert agent.strategies.current.definition_tokens is None
-    assert what_if(log, "gh").pins == ["gh_a", "gh_b"]
+    assert (agent.strategies.current.definition_tokens, agent.strategies.search.cost_usd) == (None, None)
+    assert agent.strategies.current.cost_usd.value == pytest.approx(2 * (40_000 * 3 + 80 * 15) / 1e6)
+    tried = what_if(log, "gh")
+    assert (tried.pins, tried.summary.partition(":")[0]) == (["gh_a", "gh_b"], "This cannot be judged")
     for name in ("report.html", "report.md"):
         write_report(tmp_path / name, result, None)
         assert "cannot be judged" in (tmp_path / name).read_text()

@@ -45,7 +45,7 @@ def make_ledger(evidence: Evidence, sizes: Sizes) -> Ledger:
     requests = evidence.requests
     served = ~requests.error.astype(np.bool_)
     uncached, read, write, output = (_with_totals(evidence, kind, served) for kind in TOKEN_KINDS)
-    billed = np.nan_to_num([uncached, read, write])
+    billed = np.nan_to_num([_or_definitions(evidence, sizes, uncached, served), read, write])
     passes = split_passes(evidence, sizes, billed)
     cache = model_cache(evidence, sizes, passes.first, served)
     billed += (cache.first - passes.first) + passes.later * (reread(cache.first) - reread(passes.first))
@@ -70,6 +70,16 @@ def make_ledger(evidence: Evidence, sizes: Sizes) -> Ledger:
         history_billed_as=cache.history_billed_as,
         news_billed_as=cache.news_billed_as,
     )
+
+
+def _or_definitions(evidence: Evidence, sizes: Sizes, uncached: Floats, served: Flags) -> Floats:
+    """With no counts, a prompt is taken as its definitions. From zero, re-reading a shorter one would earn money."""
+    requests = evidence.requests
+    uncounted = served & (np.bincount(requests.session, ~np.isnan(uncached)) == 0)[requests.session]
+    if not uncounted.any():
+        return uncached
+    loaded = [sizes.tokens[setup.tools] @ (1 - setup.deferred) for setup in evidence.setups]
+    return np.where(uncounted, np.array([*loaded, 0])[requests.setup], uncached)
 
 
 def _with_totals(evidence: Evidence, kind: str, served: Flags) -> Floats:

@@ -37,7 +37,9 @@ def split_passes(evidence: Evidence, sizes: Sizes, billed: Floats) -> Passes:
     def results(tokens: Floats, text: float, times: Floats | float) -> Floats:
         found = evidence.found
         each = np.bincount(found.search, tokens[found.tool] * found.new, len(searches.request)) + text
-        return np.minimum(np.bincount(searches.request, each * searches.server_side * times, len(prompt)), prompt * 0.9)
+        by_request = np.bincount(searches.request, each * searches.server_side * times, len(prompt))
+        within_prompt: Floats = np.minimum(by_request, prompt * 0.9)
+        return within_prompt
 
     summed = results(sizes.tokens, sizes.search_text, times_billed)
     logged = (evidence.requests.first_pass > 0) & (later > 0)

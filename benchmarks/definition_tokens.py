@@ -1,4 +1,4 @@
-"""Fit the coefficients in toolpin_analysis.tokenizers, and measure their errors on counts made by the providers.
+"""Fit the coefficients in `measure/tokenizers.py`, and measure their errors on counts made by the providers.
 
 Usage: python benchmarks/definition_tokens.py DATA, where DATA holds catalogs/ and exchanges/ (see docs/accuracy.md).
 """
@@ -14,8 +14,8 @@ import numpy as np
 from sklearn.linear_model import LinearRegression, QuantileRegressor
 from sklearn.model_selection import LeaveOneGroupOut, LeaveOneOut
 
-from toolpin_analysis import tokenizers
-from toolpin_analysis.tokenizers import CLAUDE, OLDER_CLAUDE, OPENAI
+from toolpin_analysis.measure import tokenizers
+from toolpin_analysis.measure.tokenizers import CLAUDE, OLDER_CLAUDE, OPENAI
 
 # Anthropic's published size of the tool-use system prompt: (tool_choice auto, tool_choice any or tool).
 TOOL_PROMPTS = {

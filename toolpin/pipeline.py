@@ -11,15 +11,15 @@ from typing import Any
 
 from toolpin.settings import Settings
 from toolpin.workers import Answer, Job, recommend_all
-from toolpin_analysis.assessment import Assessment
+from toolpin_analysis.advice.whatif import compare
 from toolpin_analysis.evidence import Evidence, Strategy
-from toolpin_analysis.fleet import Fleet
-from toolpin_analysis.habits import search_record
 from toolpin_analysis.link import link
+from toolpin_analysis.measure.fleet import Fleet
+from toolpin_analysis.measure.habits import search_record
 from toolpin_analysis.policy import Policy
 from toolpin_analysis.recommend import Window, rank
+from toolpin_analysis.replay.assessment import Assessment
 from toolpin_analysis.result import AgentResult, Result, WhatIf
-from toolpin_analysis.whatif import compare
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.errors import UserError
 from toolpin_collector.readers.exchange import read_entries

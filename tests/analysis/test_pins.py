@@ -4,8 +4,8 @@ from itertools import combinations
 import pytest
 
 from tests.support.scripted import Script, pinning
-from toolpin_analysis.pins import PinSearch, tool_units
-from toolpin_analysis.plans import Plan
+from toolpin_analysis.advice.pins import PinSearch, tool_units
+from toolpin_analysis.measure.plans import Plan
 
 TOOLS = {f"tool_{n:02}": 600 for n in range(40)}
 

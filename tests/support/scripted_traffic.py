@@ -22,9 +22,9 @@ import msgspec
 
 from toolpin import pipeline
 from toolpin_analysis.link import link
+from toolpin_analysis.measure.tokenizers import estimate_definition, family_of
 from toolpin_analysis.policy import Policy
 from toolpin_analysis.recommend import Window, recommend
-from toolpin_analysis.tokenizers import estimate_definition, family_of
 from toolpin_collector.readers.exchange import read_entries
 from toolpin_collector.readers.files import read_paths
 from toolpin_collector.readers.options import ReadOptions

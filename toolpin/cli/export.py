@@ -20,7 +20,7 @@ def command(folder: Folder = None, csv: Csv = None, since: Since = None, db: Db 
     from toolpin.backend import open_backend
     from toolpin.settings import load_settings
     from toolpin_analysis import display
-    from toolpin_analysis.spreadsheet import write_csv
+    from toolpin_analysis.reports.spreadsheet import write_csv
 
     if not (folder or csv):
         raise typer.BadParameter("name a folder for Parquet, a file with --csv, or both", param_hint="DIR")

@@ -1,8 +1,8 @@
 """Things in an agent's traffic that deserve a look, each with evidence, its cost and what to do."""
 
-from toolpin_analysis.assessment import Assessment
 from toolpin_analysis.findings import caching, calls, loading, pins, reach, refusals, searches, tool_changes, wording
 from toolpin_analysis.findings.facts import Facts
+from toolpin_analysis.replay.assessment import Assessment
 from toolpin_analysis.result import AgentResult, Finding
 
 _FAMILIES = (refusals, reach, pins, loading, searches, calls, tool_changes, caching, wording)

@@ -8,7 +8,7 @@ from toolpin_analysis import display
 from toolpin_analysis.evidence import Flags, Floats, Ints
 from toolpin_analysis.findings import costs
 from toolpin_analysis.findings.facts import Facts
-from toolpin_analysis.prices import READ, UNCACHED, WRITE
+from toolpin_analysis.measure.prices import READ, UNCACHED, WRITE
 from toolpin_analysis.result import Finding
 
 CODES = ("cache_unused",)

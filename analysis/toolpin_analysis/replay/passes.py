@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from toolpin_analysis.evidence import Evidence, Floats
-from toolpin_analysis.prices import READ, UNCACHED, WRITE
+from toolpin_analysis.measure.prices import READ, UNCACHED, WRITE
+from toolpin_analysis.measure.sizes import Sizes
 from toolpin_analysis.replay.caching import UNCACHED_TAIL
-from toolpin_analysis.sizes import Sizes
 
 _SHORTEST_READ = 256  # half the lowest cache minimum: less than this is an error of the estimate, not a read
 

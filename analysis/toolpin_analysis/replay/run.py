@@ -6,14 +6,14 @@ from typing import Literal
 import numpy as np
 
 from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints
-from toolpin_analysis.habits import Habits
-from toolpin_analysis.plans import Plan
-from toolpin_analysis.prices import Prices
+from toolpin_analysis.measure.habits import Habits
+from toolpin_analysis.measure.plans import Plan
+from toolpin_analysis.measure.prices import Prices
+from toolpin_analysis.measure.sizes import Sizes
 from toolpin_analysis.replay.billing import Billing, Change
 from toolpin_analysis.replay.ledger import make_ledger
 from toolpin_analysis.replay.lookups import make_lookups
 from toolpin_analysis.replay.prefix import Prefixes
-from toolpin_analysis.sizes import Sizes
 
 End = Literal["value", "low", "high"]
 _FEW_REQUESTS = 0.02

@@ -6,9 +6,9 @@ from datetime import UTC, datetime, time
 from msgspec.structs import asdict
 from prometheus_client import Metric
 
-from toolpin_analysis.activity import Period
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.figure import Figure
+from toolpin_analysis.measure.activity import Period
 from toolpin_analysis.result import AgentResult, Result
 
 TOP_TOOLS = 10

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from toolpin_analysis import display
-from toolpin_analysis.assessment import Assessment
-from toolpin_analysis.pins import PinSearch, Unit, host_units, tool_units
-from toolpin_analysis.plans import LOAD_ALL, Plan
-from toolpin_analysis.prices import WRITE
+from toolpin_analysis.advice.pins import PinSearch, Unit, host_units, tool_units
+from toolpin_analysis.measure.plans import LOAD_ALL, Plan
+from toolpin_analysis.measure.prices import WRITE
+from toolpin_analysis.replay.assessment import Assessment
 from toolpin_analysis.result import AgentResult, Reason, Saving
 
 # The best of many pin sets looks better than it is, so against a close rival its range is taken half as wide again.

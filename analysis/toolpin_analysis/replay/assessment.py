@@ -5,20 +5,20 @@ from collections.abc import Callable
 import numpy as np
 
 from toolpin_analysis import ranges
-from toolpin_analysis.calibration import on_current_tokenizer
 from toolpin_analysis.evidence import Evidence, Flags, Floats
 from toolpin_analysis.figure import Basis, Figure, weakest
-from toolpin_analysis.fleet import Fleet, peers
-from toolpin_analysis.habits import learn_habits, searches_server_side
-from toolpin_analysis.models import search_prerequisite
-from toolpin_analysis.plans import Plan, Plans
+from toolpin_analysis.measure.calibration import on_current_tokenizer
+from toolpin_analysis.measure.fleet import Fleet, peers
+from toolpin_analysis.measure.habits import learn_habits, searches_server_side
+from toolpin_analysis.measure.models import search_prerequisite
+from toolpin_analysis.measure.plans import Plan, Plans
+from toolpin_analysis.measure.prices import Prices
+from toolpin_analysis.measure.sizes import measure_sizes
+from toolpin_analysis.measure.timing import time_searches
+from toolpin_analysis.measure.usage import sessions_reached
 from toolpin_analysis.policy import Policy
-from toolpin_analysis.prices import Prices
-from toolpin_analysis.replay import CENTRAL, Doubts, Replay, Run
+from toolpin_analysis.replay.run import CENTRAL, Doubts, Replay, Run
 from toolpin_analysis.result import Outlook, Saving
-from toolpin_analysis.sizes import measure_sizes
-from toolpin_analysis.timing import time_searches
-from toolpin_analysis.usage import sessions_reached
 
 UNKNOWN_OUTLOOK = Outlook(None, None, None, None, None)
 # A fruitless search may be a failed try for the tool that was found next, and then a pin would remove it too.

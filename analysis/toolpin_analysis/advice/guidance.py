@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from toolpin_analysis import display
-from toolpin_analysis.assessment import Assessment
+from toolpin_analysis.replay.assessment import Assessment
 from toolpin_analysis.result import Guidance, Reason
 
 _MANY_TOOLS, _MANY_MCP_TOOLS = 10, 200

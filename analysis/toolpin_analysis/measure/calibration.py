@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from toolpin_analysis.evidence import Evidence, Flags, Floats
+from toolpin_analysis.measure.tokenizers import family_of
 from toolpin_analysis.ranges import Z90
-from toolpin_analysis.tokenizers import family_of
 
 SEARCH_TEXT_TOKENS = 100.0  # a search call and its result, definitions aside, until the agent's traffic says otherwise
 _MOST_SEARCHES = 1500

@@ -4,9 +4,9 @@ import numpy as np
 
 from toolpin_analysis.evidence import Evidence, Floats, Ints
 from toolpin_analysis.link import columns
-from toolpin_analysis.plans import Plans
+from toolpin_analysis.measure.plans import Plans
+from toolpin_analysis.measure.sizes import Sizes
 from toolpin_analysis.result import Tokens, ToolUse
-from toolpin_analysis.sizes import Sizes
 
 TOKEN_KINDS = ("uncached", "cache_read", "cache_write", "output")
 _NOT_TOOLS = ("search", "toolset", "namespace")

@@ -7,17 +7,17 @@ python benchmarks/fleet_analysis.py --requests 20000 --agents 1 --tools 10000
 
 import argparse
 import json
+import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import cycle, islice
 from multiprocessing import get_context
 from pathlib import Path
 from random import Random
 
-import psutil
+from tests.support.load import memory_samples
 
 SIMULATED_REQUESTS = 20_000  # for each kind of agent; a larger fleet repeats them under new ids
 # Pins (None loads everything), whether search is client-side, and whether responses are streamed.
@@ -76,22 +76,20 @@ def build(path, requests, agents, tools):
 
 
 def measure(path):
-    """Memory is the highest sum over the command and its worker processes, sampled five times a second."""
+    """Memory is the highest sum over the command and its worker processes, sampled ten times a second."""
     command = [sys.executable, "-m", "toolpin", "recommend", "--json", "--db", path, "--since", "2020-01-01"]
-    began, peak = time.perf_counter(), 0
+    began = time.perf_counter()
     with tempfile.TemporaryFile() as output:
-        process = psutil.Popen(command, stdout=output)
-        while process.poll() is None:
-            with suppress(psutil.NoSuchProcess):
-                peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
-            with suppress(psutil.TimeoutExpired):
-                process.wait(0.2)
-        seconds = time.perf_counter() - began
+        process = subprocess.Popen(command, stdout=output)
+        with memory_samples(process.pid) as memory:
+            process.wait()
+            seconds = time.perf_counter() - began
         output.seek(0)
         agents = json.load(output)["agents"]
     print(
         f"{sum(agent['requests'] for agent in agents):,} generated requests, {len(agents)} agents, "
-        f"{max(len(agent['tools']) for agent in agents):,} tools each: {seconds:.1f} s, peak memory {peak / 1e9:.2f} GB"
+        f"{max(len(agent['tools']) for agent in agents):,} tools each: {seconds:.1f} s, "
+        f"peak memory {max(memory) / 1000:.2f} GB"
     )
 
 

@@ -2,22 +2,21 @@
 
     python benchmarks/ingest.py [--raw 10000] [--requests 1000000]
 
-The clock stops at the last acknowledgement, which follows the commit. The store is then counted. Linux only.
+The clock stops at the last acknowledgement, which follows the commit. The store is then counted. Exporter records go
+to a server that only collects, and then to one that also analyses them as they arrive.
 """
 
 import argparse
 import gzip
 import http.client
 import json
-import re
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import psutil
 
-from tests.support.load import exporter_line, lines, raw_line
+from tests.support.load import exporter_line, lines, memory_samples, raw_line
 from tests.support.server import Server
 from tests.support.stored import count_rows
 from toolpin_collector.store import Store
@@ -26,10 +25,6 @@ RAW_BATCH = 20
 EXPORTER_BATCH = 500
 SENDERS = 8
 ROUNDS = 5
-
-
-def peak_megabytes(server):
-    return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[1]) * 1024 / 1e6
 
 
 def send_all(server, bodies):
@@ -70,7 +65,7 @@ def batches(numbers, size):
 def raw_exchanges(folder, count):
     """Parsing and sending take turns, so that both meet the same machine."""
     parsing = sending = cpu = 0
-    with Server(folder) as server:
+    with Server(folder) as server, memory_samples(server.process.pid) as memory:
         earlier = warm_up(server)
         for numbers in batches(range(count), max(count // ROUNDS, 1)):
             exchanges = [raw_line(n) for n in numbers]
@@ -80,31 +75,32 @@ def raw_exchanges(folder, count):
             parsing += time.perf_counter() - began
             seconds, busy = send_all(server, [b"\n".join(batch) for batch in batches(exchanges, RAW_BATCH)])
             sending, cpu = sending + seconds, cpu + busy
-        peak = peak_megabytes(server)
     check_stored(server, earlier + count)
     print(f"{count:,} raw exchanges of {len(raw_line(1)) / 1000:.0f} KB, {RAW_BATCH} a POST, {SENDERS} senders")
     print(f"  json.loads alone     {count / parsing:8,.0f} a second")
     print(f"  committed            {count / sending:8,.0f} a second ({cpu / count * 1e6:.0f} µs of CPU each)")
     print(f"  ratio                {parsing / sending:8.2f} (target: at least 0.5, aiming for 1.5)")
-    print(f"  peak memory          {peak:8,.0f} MB (target: under 600)")
+    print(f"  peak memory          {max(memory):8,.0f} MB (target: under 600)")
 
 
 def exporter_records(folder, count):
     bodies = [gzip.compress(lines(batch), 1) for batch in batches(range(count), EXPORTER_BATCH)]
-    with Server(folder) as server:
-        earlier = warm_up(server)
-        seconds, cpu = send_all(server, bodies)
-        peak = peak_megabytes(server)
-        began = time.perf_counter()
-        agents = server.post("/v1/analyses", timeout=3600).json()["agents"]
-        analysis, peak_with_analysis = time.perf_counter() - began, peak_megabytes(server)
-    assert sum(agent["requests"] for agent in agents) == earlier + count
-    print(f"{count:,} exporter records, {EXPORTER_BATCH} a gzip POST, {SENDERS} senders")
-    print(f"  committed            {count / seconds:8,.0f} a second (target: at least 5,000)")
-    print(f"  CPU                  {cpu / count * 1e6:8,.0f} µs a record")
-    print(f"  on disk              {server.db.stat().st_size / count:8,.0f} bytes a request (target: at most 300)")
-    print(f"  peak memory          {peak:8,.0f} MB (target: under 600)")
-    print(f"  with an analysis     {peak_with_analysis:8,.0f} MB ({len(agents)} agents in {analysis:.1f} s)")
+    for collect_only, doing in ((True, "collecting only"), (False, "collecting and analysing")):
+        with (
+            Server(f"{folder}/{doing}", collect_only=collect_only) as server,
+            memory_samples(server.process.pid) as memory,
+        ):
+            earlier = warm_up(server)
+            seconds, cpu = send_all(server, bodies)
+            if not collect_only:
+                agents = server.post("/v1/analyses", timeout=3600).json()["agents"]
+                assert sum(agent["requests"] for agent in agents) == earlier + count
+        check_stored(server, earlier + count)
+        print(f"{count:,} exporter records, {EXPORTER_BATCH} a gzip POST, {SENDERS} senders, {doing}")
+        print(f"  committed            {count / seconds:8,.0f} a second (target: at least 5,000)")
+        print(f"  CPU                  {cpu / count * 1e6:8,.0f} µs a record")
+        print(f"  on disk              {server.db.stat().st_size / count:8,.0f} bytes a request (target: at most 300)")
+        print(f"  peak memory          {max(memory):8,.0f} MB (target: under 600)")
 
 
 def main():

@@ -15,9 +15,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import psutil
 
-from tests.support.load import Repeating, exporter_line, lines, post_until_stored
+from tests.support.load import Repeating, exporter_line, lines, memory_samples, post_until_stored
 from tests.support.server import Server
 
 BATCH = 50
@@ -54,16 +53,12 @@ def send_at_rate(server, count, rate):
 
 def soak(server, seconds, rate):
     count = seconds * rate // BATCH * BATCH
-    process, memory, scrapes, analyses = psutil.Process(server.process.pid), [], [], []
-
-    def sample_memory():
-        memory.append(process.memory_info().rss / 1e6)
-        time.sleep(0.25)
-
+    scrapes, analyses = [], []
     server.post("/v1/exchanges", content=exporter_line(0, with_tools=True)).raise_for_status()
     server.post("/v1/analyses").raise_for_status()
     scrape = timed(server, "GET", "/metrics", scrapes, SCRAPE_PAUSE)
-    with Repeating(sample_memory, scrape, timed(server, "POST", "/v1/analyses", analyses, ANALYSIS_PAUSE)):
+    analyze = timed(server, "POST", "/v1/analyses", analyses, ANALYSIS_PAUSE)
+    with memory_samples(server.process.pid) as memory, Repeating(scrape, analyze):
         waits = send_at_rate(server, count, rate)
     stored = sum(agent["requests"] for agent in server.post("/v1/analyses", timeout=600).json()["agents"])
 

@@ -34,6 +34,7 @@ class Settings(BaseSettings, Policy):
     allowed_hosts: list[str] = []
     max_agents: Positive = 1000
     analysis_minutes: Annotated[float, Field(gt=0)] = 15
+    collect_only: bool = False
     retention_days: Positive | None = None
     parquet: list[Path] = []
     spark: str | None = None

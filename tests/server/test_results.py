@@ -40,6 +40,17 @@ def test_the_demos_results_say_that_they_are_generated(open_client):
     assert client.get("/v1/recommendations?fresh=true").json()["generated"] is True
 
 
+def test_a_server_that_only_collects_schedules_nothing_says_so_and_analyses_on_request(open_client):
+    client = open_client(collect_only=True)
+    client.service.start()
+    send(client, range(4))
+    assert client.service.scheduler.get_jobs() == []
+    assert "\ntoolpin_analysis_interval_seconds " not in client.get("/metrics").text
+    for page in (client.get("/").text, client.get("/reports").text):
+        assert "collect_only" in page and "a minute" not in page and "is due" not in page
+    assert requests(client.post("/v1/analyses")) == {"generated-0": 4}
+
+
 def test_a_wrong_parameter_is_named(client):
     response = client.get("/v1/recommendations?since=yesterday")
     assert response.status_code == 422 and "since" in response.json()["detail"]

@@ -4,10 +4,12 @@ import hashlib
 import json
 import threading
 import time
+from contextlib import contextmanager, suppress
 from functools import cache
 
 import httpx2
 import msgspec
+import psutil
 
 SESSION_LENGTH = 8
 AGENTS = 10
@@ -97,6 +99,20 @@ class Repeating:
                 function()
         except Exception as error:
             self._failures.append(error)
+
+
+@contextmanager
+def memory_samples(pid):
+    """A list that gains, ten times a second, the resident megabytes of a process and its workers together."""
+    process, samples = psutil.Process(pid), []
+
+    def sample():
+        with suppress(psutil.NoSuchProcess):
+            samples.append(sum(each.memory_info().rss for each in (process, *process.children(recursive=True))) / 1e6)
+        time.sleep(0.1)
+
+    with Repeating(sample):
+        yield samples
 
 
 @cache

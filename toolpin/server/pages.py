@@ -35,7 +35,8 @@ def router(service: "Service", weekly: WeeklyReports) -> APIRouter:
         if not everyone.agents:
             address = str(request.base_url).rstrip("/")
             waiting = service.store.reader.extent() is not None
-            return _page("empty", everyone, address=address, stored=waiting, token=bool(settings.ingest_token))
+            facts = {"stored": waiting, "token": bool(settings.ingest_token), "collect_only": settings.collect_only}
+            return _page("empty", everyone, address=address, **facts)
         try:
             report = everyone.for_team(team or None)
         except UserError as error:
@@ -55,9 +56,9 @@ def router(service: "Service", weekly: WeeklyReports) -> APIRouter:
 
     @pages.get("/reports")
     def past_reports() -> Response:
-        upcoming = due(last_due_week(datetime.now(UTC), settings) + WEEK, settings)
-        facts = {"upcoming": upcoming.astimezone(settings.report_timezone), "undelivered": weekly.undelivered}
-        return _page("reports", current(), entries=weekly.entries(), **facts)
+        next_due = due(last_due_week(datetime.now(UTC), settings) + WEEK, settings)
+        upcoming = None if settings.collect_only else next_due.astimezone(settings.report_timezone)
+        return _page("reports", current(), entries=weekly.entries(), upcoming=upcoming, undelivered=weekly.undelivered)
 
     @pages.get("/report")
     def past_report(week: date | None = None, team: str = "", format: Format = "html") -> Response:

@@ -27,7 +27,7 @@ def serve(settings: Settings, generated: bool = False, on_start: Callable[[Servi
     logging.getLogger("apscheduler").setLevel(logging.ERROR)  # skipping a job that is still running is no news
     with (
         _listen(settings) as listener,
-        Store(settings.db) as store,
+        Store(settings.db, serving=True) as store,
         closing(Service(store, settings, generated)) as service,
     ):
         server = _http_server(service)

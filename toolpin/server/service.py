@@ -62,7 +62,7 @@ class Service:
             rejected=self.committer.counts.rejected,
             queue_depth=self.committer.queued_batches,
             store_bytes=self.store.size(),
-            analysis_interval_seconds=self.settings.analysis_minutes * 60,
+            analysis_interval_seconds=None if self.settings.collect_only else self.settings.analysis_minutes * 60,
             analysis_seconds=self._analysis_seconds,
             analysis_failures=self._analysis_failures,
             undelivered_reports=self.weekly.undelivered,
@@ -116,9 +116,10 @@ class Service:
         return deleted
 
     def start(self) -> None:
-        self._repeat("analysing", self.analyze, timedelta(minutes=self.settings.analysis_minutes))
-        self._repeat("analysing", self._analyze_if_grown, timedelta(seconds=_GROWTH_CHECK_SECONDS), at_once=False)
-        self._repeat("making the weekly report", self.weekly.tick, timedelta(minutes=1))
+        if not self.settings.collect_only:
+            self._repeat("analysing", self.analyze, timedelta(minutes=self.settings.analysis_minutes))
+            self._repeat("analysing", self._analyze_if_grown, timedelta(seconds=_GROWTH_CHECK_SECONDS), at_once=False)
+            self._repeat("making the weekly report", self.weekly.tick, timedelta(minutes=1))
         if days := self.settings.retention_days:
             self._repeat("pruning", lambda: self._keep_only(days), timedelta(hours=6))
         self.scheduler.start()

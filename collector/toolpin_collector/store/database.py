@@ -1,5 +1,6 @@
 """Opening the store."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
@@ -18,13 +19,19 @@ from toolpin_collector.store.reading import Reader
 from toolpin_collector.store.writing import Writer
 from toolpin_migrations import upgrade
 
+_MOST_THREADS = 4  # each needs its share of the memory limit
+
 
 class Store:
     """One process holds the file. Any thread may use `writer`, `reader` and `documents`."""
 
-    def __init__(self, path: Path, memory_limit: str = "1GB") -> None:
+    def __init__(self, path: Path, memory_limit: str = "1GB", serving: bool = False) -> None:
         self.path = path
-        options = {"autoinstall_known_extensions": False, "memory_limit": memory_limit}
+        threads = min(os.cpu_count() or 1, _MOST_THREADS)
+        options = {"autoinstall_known_extensions": False, "memory_limit": memory_limit, "threads": threads}
+        if serving:
+            # Merging row groups stalls a commit for over a second, and a server's are large enough as they are.
+            options["max_vacuum_tasks"] = 0
         self.engine = create_engine(
             URL.create("duckdb", database=str(path.absolute())),
             connect_args={"config": options},

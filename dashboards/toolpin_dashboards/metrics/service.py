@@ -16,7 +16,7 @@ class Health:
     rejected: int
     queue_depth: int
     store_bytes: int | None
-    analysis_interval_seconds: float
+    analysis_interval_seconds: float | None
     analysis_seconds: float | None = None
     analysis_failures: int = 0
     undelivered_reports: int | None = None

@@ -172,8 +172,17 @@ def test_a_list_that_grows_after_each_search_is_emulated_search_and_its_rewrites
     assert emulated.cost.cost_usd.value == pytest.approx(emulated.evidence["tokens_lost"] / 25 * WRITE_LESS_READ_RATE)
 
 
-@pytest.mark.xfail(reason="The replay keeps the cache misses that were observed, so only the finding prices them.")
 def test_the_what_if_for_native_search_drops_the_rewrites_of_emulated_search(emulating):
     """pydantic/pydantic-ai#6083"""
     saved = emulating.strategies.current.cost_usd.value - emulating.strategies.pinned.cost_usd.value
-    assert saved >= 0.8 * finding(emulating, "emulated_search").cost.cost_usd.value
+    assert saved == pytest.approx(finding(emulating, "emulated_search").cost.cost_usd.value, rel=0.1)
+    assert emulating.strategies.load_all.cost_usd == emulating.strategies.current.cost_usd
+    assert (emulating.verdict.strategy, emulating.verdict.change) == ("search", True)
+
+
+def test_native_search_gets_no_credit_for_a_cache_that_had_expired_when_the_list_grew():
+    base = [tool("search_tools")]
+    steps = [call("search_tools"), call(NAMES[2], tools=[*base, TOOLS[2]])]
+    result = Log().sessions(25, base, steps, system=8000, wait=600).result()
+    saved = result.strategies.current.cost_usd.value - result.strategies.pinned.cost_usd.value
+    assert saved < 0.1 * 8000 * WRITE_LESS_READ_RATE

@@ -25,7 +25,7 @@ def test_search_keeps_81_percent_out_of_context():
 
 def test_a_warm_cache_shrinks_that_to_13_percent_of_the_bill():
     replay = after_finding_three_tools().replay
-    loaded, searched = (replay.billing.cost(replay.course(plan).change)[-1] / 3e-6 for plan in (LOAD_ALL, None))
+    loaded, searched = (replay.billing(plan).cost(replay.course(plan).change)[-1] / 3e-6 for plan in (LOAD_ALL, None))
     conversation, search_text = 400, 100
     assert (loaded - conversation, searched - conversation - search_text) == pytest.approx((2_800, 2_430))
 

@@ -41,7 +41,7 @@ def of_calls(facts: Facts, chosen: Flags) -> Saving:
 def of_definitions(facts: Facts, removed: Floats) -> Saving:
     """With `removed` tokens taken from each tool's definition, for sessions on the setup now in use."""
     sizes, replay = facts.assessment.sizes, facts.assessment.replay
-    ledger, lookups, rates = replay.ledger, replay.lookups, replay.billing.rates
+    ledger, lookups, rates = replay.ledger, replay.lookups, replay.billing(None).rates
     prefix = (replay.prefixes.observed(sizes.tokens) - replay.prefixes.observed(sizes.tokens - removed))[replay.layout]
     arriving = (lookups.observed & replay.delivered)[lookups.item_lookup] * removed[lookups.item_tool]
     news = np.bincount(replay.arrives[lookups.item_lookup], arriving, len(prefix))

@@ -61,6 +61,17 @@ def model_cache(evidence: Evidence, sizes: Sizes, first: Floats, served: Flags) 
     )
 
 
+def session_warm(evidence: Evidence) -> Flags:
+    """By request: it follows the one before it in its session within the cache's lifetime."""
+    requests = evidence.requests
+    return ~requests.opens_session & (np.diff(requests.time, prepend=0) < _lifetime(evidence))
+
+
+def _lifetime(evidence: Evidence) -> int:
+    mostly_long = 2 * np.nansum(evidence.requests.cache_write_long) > np.nansum(evidence.requests.cache_write)
+    return _LONG_LIFETIME if mostly_long else _SHORT_LIFETIME
+
+
 def _caches_automatically(evidence: Evidence) -> bool:
     return evidence.provider == "openai" and "claude" not in (evidence.model or "")
 
@@ -85,13 +96,10 @@ def _shared(context: Floats) -> float:
 def _readable(evidence: Evidence, context: Floats, before: Floats) -> Floats:
     """How much of each prompt was sent recently enough to be in a cache that had no minimum."""
     requests = evidence.requests
-    mostly_long = 2 * np.nansum(requests.cache_write_long) > np.nansum(requests.cache_write)
-    lifetime = _LONG_LIFETIME if mostly_long else _SHORT_LIFETIME
     by_time = np.argsort(requests.time, kind="stable")
     idle = np.empty(len(context))
     idle[by_time] = np.diff(requests.time[by_time], prepend=-np.inf)
-    session_warm = ~requests.opens_session & (np.diff(requests.time, prepend=0) < lifetime)
-    return np.select([session_warm, idle < lifetime], [before, _shared(context)], 0.0)
+    return np.select([session_warm(evidence), idle < _lifetime(evidence)], [before, _shared(context)], 0.0)
 
 
 def _as_if_cached(context: Floats, readable: Floats, longest: Floats) -> Floats:

@@ -14,6 +14,7 @@ from toolpin_analysis.replay.billing import Billing, Change
 from toolpin_analysis.replay.ledger import make_ledger
 from toolpin_analysis.replay.lookups import make_lookups
 from toolpin_analysis.replay.prefix import Prefixes
+from toolpin_analysis.replay.rewrites import without_rewrites
 
 End = Literal["value", "low", "high"]
 _FEW_REQUESTS = 0.02
@@ -65,10 +66,13 @@ class Replay:
     ) -> None:
         self.sizes, self.habits, self.pinnable, self.sessions = sizes, habits, pinnable, sessions
         replayed = sessions[evidence.requests.session]
-        self.ledger = ledger = make_ledger(evidence, sizes).take(replayed)
+        whole = make_ledger(evidence, sizes)
+        self.ledger = ledger = whole.take(replayed)
         self.lookups = lookups = make_lookups(evidence, habits, pinnable, replayed)
         self.prefixes = Prefixes(evidence, sizes, pinnable)
-        self.billing = Billing(ledger, prices)
+        self._billing = self._search_billing = Billing(ledger, prices)
+        if (searching := without_rewrites(evidence, whole, pinnable)) is not whole:
+            self._search_billing = Billing(searching.take(replayed), prices)
         self.layout: Ints = self.prefixes.of_setup[ledger.setup]
         self.hosted_search_rereads = evidence.api != "responses"
         self.closes: Flags = np.roll(ledger.opens, -1)
@@ -91,6 +95,9 @@ class Replay:
         if key not in self._runs:
             self._runs[key] = self._run(*key)
         return self._runs[key]
+
+    def billing(self, plan: Plan | None) -> Billing:
+        return self._search_billing if plan and plan.search else self._billing
 
     def course(self, plan: Plan | None, doubts: Doubts = CENTRAL) -> Course:
         lookups = self.lookups
@@ -135,7 +142,7 @@ class Replay:
 
     def rates_differ(self, *plans: Plan) -> bool:
         """Whether the cache minimum or a price tier makes some request's rates differ between the plans."""
-        first, *others = (self.billing.rates_after(self.course(plan).change) for plan in plans)
+        first, *others = (self.billing(plan).rates_after(self.course(plan).change) for plan in plans)
         return any(np.mean(first.prefix != other.prefix) > _FEW_REQUESTS for other in others)
 
     def requests_left(self, course: Course) -> Floats:
@@ -145,7 +152,7 @@ class Replay:
 
     def _run(self, plan: Plan | None, doubts: Doubts) -> Run:
         lookups, ledger, course = self.lookups, self.ledger, self.course(plan, doubts)
-        cost = self.billing.cost(course.change)
+        cost = self.billing(plan).cost(course.change)
         cost[course.removed_turn & self.closes] = 0
         trip_session = self._lookup_session[lookups.trip_lookup]
         first_prompt = np.full(len(self.sessions), np.nan)

@@ -49,7 +49,7 @@ class _Summary:
     def __init__(self, replay: Replay, base: Plan, sessions: Flags, policy: AgentPolicy) -> None:
         self._replay, self._policy, self._course = replay, policy, replay.course(base)
         lookups, ledger, change = replay.lookups, replay.ledger, self._course.change
-        self._rates = rates = replay.billing.rates_after(change)
+        self._rates = rates = replay.billing(base).rates_after(change)
         self._counts = sessions[ledger.session] & (ledger.setup >= 0)
         kept, passes = ~change.follows_removed_turn, ledger.server_passes + change.passes
         context = policy.context_rate * self._course.requests

@@ -306,17 +306,6 @@ def test_the_notes_say_when_nothing_changes_or_changes_are_on_hold():
     assert "on hold until 2099-01-01: launch" in config_for(held, "json").notes[0]
 
 
-@pytest.mark.parametrize(("host", "supplied"), [("codex", "codex_apps"), ("claude-code", "claude_ai_Gmail")])
-@pytest.mark.parametrize("strategy", ["search", "load_all"])
-def test_a_server_that_the_client_supplies_gets_no_entry(host, supplied, strategy):
-    """Codex does not start with a table for it: openai/codex#29396."""
-    config = config_for(on_client(host, ("git", supplied), ("git", supplied), strategy=strategy), host)
-    assert supplied not in config.snippet
-    if (host, strategy) != ("claude-code", "load_all"):
-        assert "git" in config.snippet
-        assert sum(f"The client supplies {supplied}" in note for note in config.notes) == 1
-
-
 def test_the_regex_search_that_the_notes_give_for_bedrock_replaces_the_default():
     config = config_for(_analysed(), "anthropic")
     regex = json.loads(re.search("{.*}", config.notes[-1])[0])

@@ -60,6 +60,19 @@ def test_a_host_that_pins_servers_gets_the_best_servers_and_their_own_figures():
     assert (result.strategies.pinned.searches.value, result.strategies.servers.searches.value) == (0, 1)
 
 
+@pytest.mark.parametrize(("host", "supplied"), [("codex", "codex_apps"), ("claude-code", "claude_ai_Gmail")])
+def test_a_server_that_the_client_supplies_is_never_advised(host, supplied):
+    """Codex does not start with an entry for it: openai/codex#29396."""
+    tools = {"git.log": 150, f"{supplied}.send": 150, **{f"big.{n}": 900 for n in range(60)}}
+    script = Script(tools, pins=[], host=host, server=lambda name: name.split(".")[0])
+    for _ in range(30):
+        script.session(("git.log",), ["git.log"], (f"{supplied}.send",), [f"{supplied}.send"])
+    result = script.recommend()
+    assert (result.verdict.pins, result.verdict.servers) == (["git.log"], ["git"])
+    assert result.strategies.servers.searches.value == 1
+    assert result.configs and not any(supplied in config.snippet for config in result.configs)
+
+
 def test_the_curve_runs_to_20_pins_and_trades_time_for_context():
     script = Script(TOOLS, pins=[])
     for name in list(TOOLS)[:30]:

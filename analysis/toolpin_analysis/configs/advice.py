@@ -9,9 +9,6 @@ from toolpin_analysis.result import AgentResult, ToolUse
 
 NEW_SESSIONS_ONLY = "Apply it to new sessions only: changing the tools in mid-session rewrites that session's cache."
 
-# These have no entry in a user's files. One without a command or URL is invalid, and stops Codex from starting.
-_SUPPLIED_SERVERS = {"codex": ("codex_apps",), "claude-code": ("claude_ai_",)}
-
 
 class Draft(NamedTuple):
     language: str
@@ -63,25 +60,13 @@ class Advice:
     def server_changes(self) -> dict[str, bool]:
         """Whether to keep each server loaded: those to pin, then those pinned now that should not be."""
         released = sorted(set(self.result.verdict.current_servers or []) - set(self.servers))
-        return self.settable(dict.fromkeys(self.servers, True) | dict.fromkeys(released, False))
-
-    def settable(self, changes: dict[str, bool]) -> dict[str, bool]:
-        return {server: pinned for server, pinned in changes.items() if not self._comes_with_host(server)}
-
-    def supplied_notes(self, servers: list[str]) -> list[str]:
-        supplied = [server for server in servers if self._comes_with_host(server)]
-        text = f"The client supplies {display.names(supplied, 5)}, so there is no entry to edit, and that gain is lost."
-        return [text] if supplied else []
-
-    def _comes_with_host(self, server: str) -> bool:
-        return server.startswith(_SUPPLIED_SERVERS.get(self.result.host, ()))
+        return dict.fromkeys(self.servers, True) | dict.fromkeys(released, False)
 
     def server_notes(self) -> list[str]:
         """The figures of the whole-server choice, which differ from those of the best single tools."""
         strategies = self.result.strategies
-        supplied = self.supplied_notes(self.servers) if self.searches else []
         if not self.searches or strategies.servers is None:
-            return supplied
+            return []
         outlook = strategies.servers if self.result.verdict.change else strategies.current
         figures = [
             (outlook.definition_tokens, display.tokens, "definition tokens in context"),
@@ -92,7 +77,7 @@ class Advice:
         known = [f"{display.figure(figure, unit)} {label}" for figure, unit, label in figures if figure]
         choice = f"With {display.names(self.servers, 5) if self.servers else 'no server'} kept loaded"
         text = f"This host pins whole servers. {choice}, a session should have {display.names(known)}."
-        return [text] * bool(known) + supplied
+        return [text] * bool(known)
 
 
 def status_notes(result: AgentResult) -> list[str]:

@@ -5,11 +5,10 @@ from toolpin_analysis.configs.quoting import quoted
 
 
 def write(advice: Advice) -> Draft:
-    changes = advice.server_changes if advice.searches else advice.settable(dict.fromkeys(advice.all_servers, True))
-    supplied = advice.supplied_notes(advice.servers if advice.searches else advice.all_servers)
+    changes = advice.server_changes if advice.searches else dict.fromkeys(advice.all_servers, True)
     if not changes:
-        why = "Codex defers MCP servers by default" if advice.searches else "The logs show no MCP server"
-        return Draft("toml", "", supplied or [f"{why}, so there is nothing to set."])
+        why = "Codex defers MCP servers by default" if advice.searches else "The logs show no MCP server of your own"
+        return Draft("toml", "", [f"{why}, so there is nothing to set."])
     notes = [
         *advice.server_notes(),
         "Add each line to that server's existing table in ~/.codex/config.toml, where _ in its name may be spelt -.",
@@ -17,7 +16,7 @@ def write(advice: Advice) -> Draft:
         'If the table has omit_tools_from already, change only "deferred" in it. Older builds ignore the key.',
     ]
     if not advice.searches:
-        notes += [*supplied, "Codex logs show only the servers that were searched or called. Any others stay deferred."]
+        notes.append("Codex logs show only the servers that were searched or called. Any others stay deferred.")
     return Draft("toml", "\n".join(_table(server, pinned) for server, pinned in changes.items()), notes)
 
 

@@ -14,6 +14,8 @@ from toolpin_collector.rows import Traffic
 
 _SEARCH_VERB = "(search|find|discover|lookup|load)"
 _SEARCH_TOOL_NAME = re.compile(rf"{_SEARCH_VERB}.*tools?|tools?[_.-]?{_SEARCH_VERB}.*", re.IGNORECASE)
+# These have no entry in a user's files to pin them in, and a made-up one stops Codex from starting.
+_SUPPLIED_SERVERS = {"codex": ("codex_apps",), "claude-code": ("claude_ai_",)}
 
 
 def describe_tools(traffic: Traffic, rows: pa.Table, catalog_ids: Iterable[str], host: str) -> tuple[Tool, ...]:
@@ -51,6 +53,9 @@ def describe_tools(traffic: Traffic, rows: pa.Table, catalog_ids: Iterable[str],
         if name not in tools:
             tools[name] = _undeclared(name, server, host, toolsets)
     _add_listings(tools, traffic, toolsets, host)
+    for name, tool in tools.items():
+        if tool.server and tool.server.startswith(_SUPPLIED_SERVERS.get(host, ())):
+            tools[name] = replace(tool, unit="none")
     return tuple(tools[name] for name in sorted(tools))
 
 

@@ -16,6 +16,7 @@ import uuid
 from datetime import UTC, datetime
 from pathlib import Path
 
+from toolpin.cli import tune_process
 from toolpin.pipeline import write_batches
 from toolpin_collector.readers.files import read_paths
 from toolpin_collector.readers.options import ReadOptions
@@ -89,8 +90,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", nargs="?", type=Path, help="real transcripts, such as ~/.claude/projects")
     parser.add_argument("--sessions", type=int, default=200, help="how many to generate")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=9)
     arguments = parser.parse_args()
+    tune_process()  # as the command does; both sides of the ratio run under it
     with tempfile.TemporaryDirectory() as scratch:
         logs, lines, parsing, importing = Path(scratch, "logs"), [], [], []
         logs.mkdir()

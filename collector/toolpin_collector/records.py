@@ -91,14 +91,14 @@ class Listing(Struct, frozen=True):
     catalog: Id
 
 
-class Call(Struct, omit_defaults=True):
+class Call(Struct, omit_defaults=True, gc=False):
     name: Name
     id: Id | None = None
     server: Name | None = None
     failed: bool | None = None
 
 
-class Search(Struct, omit_defaults=True):
+class Search(Struct, omit_defaults=True, gc=False):
     """One lookup. `found` is None until its result is seen, which for a client-side search may be a later record."""
 
     server_side: bool
@@ -109,7 +109,7 @@ class Search(Struct, omit_defaults=True):
     beside: bool = False  # server-side, in the same pass as an earlier search, so it adds no round trip
 
 
-class Outcome(Struct, omit_defaults=True):
+class Outcome(Struct, omit_defaults=True, gc=False):
     """What came back for the call or search `id` of another record. With `found`, that call was a search."""
 
     id: Id | None = None
@@ -120,7 +120,7 @@ class Outcome(Struct, omit_defaults=True):
     query: Query | None = None
 
 
-class Record(Struct, omit_defaults=True, kw_only=True):
+class Record(Struct, omit_defaults=True, kw_only=True, gc=False):
     """One sighting of a model request, or of something that completes requests.
 
     A `totals` record holds a session's true token counts and model time for one model; those of a session add up,

@@ -35,11 +35,15 @@ for name in COMMANDS:
     app.command(name.rstrip("_"))(import_module(f"toolpin.cli.{name}").command)
 
 
-def main() -> None:
+def tune_process() -> None:
     # The matrices are small, so linear algebra on several threads only competes with the rest of the work.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many short-lived objects and no cycles; frequent collections would take a sixth of their time.
     gc.set_threshold(50_000)
+
+
+def main() -> None:
+    tune_process()
     try:
         app(prog_name="toolpin")
     except UserError as error:

@@ -37,6 +37,7 @@ class Store:
             connect_args={"config": options},
             poolclass=QueuePool,
             max_overflow=-1,
+            pool_reset_on_return=None,  # each transaction is ended by its user, and a spare rollback slows every commit
         )
         try:
             with self.engine.begin() as connection:

@@ -37,7 +37,7 @@ def analyze_store(
     previous: Result | None = None,
 ) -> Result:
     """With no `since`, the last `window_days`. With the setting `parquet`, those exports in place of the store."""
-    window, reader = _window(settings, since, until), Reader(store.engine, settings.parquet)
+    window, reader = _window(settings, since, until), _reader(store, settings)
     job = Job(settings.alone(), window, agent, _by_agent(previous))
     if settings.parquet and settings.spark:
         from toolpin.spark import recommend_on_spark
@@ -70,7 +70,7 @@ def analyze_exchanges(
 def what_if(
     store: Store, settings: Settings, agent: str, strategy: Strategy, pins: list[str], since: datetime | None = None
 ) -> WhatIf:
-    reader, window = Reader(store.engine, settings.parquet), _window(settings, since, None)
+    reader, window = _reader(store, settings), _window(settings, since, None)
     evidence: Evidence | None = None
     fleet: Fleet = ()
     for traffic in reader.traffic(window.since or 0, None, agent):
@@ -103,9 +103,14 @@ def temporary_store() -> Iterator[Store]:
         yield store
 
 
+def _reader(store: Store, settings: Settings) -> Reader:
+    # A collector lives under a memory limit, and nobody waits for its analyses.
+    return Reader(store.engine, settings.parquet, lean=store.serving and not settings.parquet)
+
+
 def _analyze(reader: Reader, job: Job) -> Result:
     extent, traffic = reader.extent(), reader.traffic(job.window.since or 0, job.window.until, job.agent)
-    return _result(recommend_all(traffic, job, extent.rows) if extent else [], job.window)
+    return _result(recommend_all(traffic, job, extent.rows, reader.lean) if extent else [], job.window)
 
 
 def _by_agent(result: Result | None) -> dict[str, AgentResult]:

@@ -56,9 +56,10 @@ def fleet_of(answers: Iterable[Answer]) -> Fleet:
     return tuple(answer.searches for answer in sorted(answers, key=lambda answer: answer.agent) if answer.searches)
 
 
-def recommend_all(traffic: Iterable[Traffic], job: Job, rows: int) -> list[Answer]:
+def recommend_all(traffic: Iterable[Traffic], job: Job, rows: int, lean: bool = False) -> list[Answer]:
     """`traffic` must bring the agents that search first. Each worker holds one agent, and one more waits."""
-    workers = min(os.cpu_count() or 1, _MOST_PROCESSES) if rows >= _ROWS_WORTH_PROCESSES and job.agent is None else 1
+    shared = rows >= _ROWS_WORTH_PROCESSES and job.agent is None and not lean
+    workers = min(os.cpu_count() or 1, _MOST_PROCESSES) if shared else 1
     futures: list[Future[Answer]] = []
     fleet: Fleet | None = None
     with _executor(workers) as executor:

@@ -26,7 +26,7 @@ class Store:
     """One process holds the file. Any thread may use `writer`, `reader` and `documents`."""
 
     def __init__(self, path: Path, memory_limit: str = "1GB", serving: bool = False) -> None:
-        self.path = path
+        self.path, self.serving = path, serving
         threads = min(os.cpu_count() or 1, _MOST_THREADS)
         options = {"autoinstall_known_extensions": False, "memory_limit": memory_limit, "threads": threads}
         if serving:

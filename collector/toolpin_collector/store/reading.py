@@ -21,6 +21,7 @@ from toolpin_collector.store.parquet import TABLES, exported_files
 _Body = TypeVar("_Body")
 # Every fetch scans the period, so small agents are fetched together, up to this many rows.
 _ROWS_A_FETCH = 400_000
+_ROWS_A_LEAN_FETCH = 40_000
 _VIEWS = {
     "records": "traffic",
     "catalogs": "all_catalogs",
@@ -43,10 +44,10 @@ class Extent(NamedTuple):
 
 
 class Reader:
-    """With `exports`, it reads those folders in place of the store's own tables."""
+    """With `exports`, it reads those folders in place of the store's own tables. `lean` trades time for memory."""
 
-    def __init__(self, engine: Engine, exports: Sequence[Path] = ()) -> None:
-        self._engine, self._exports = engine, exports
+    def __init__(self, engine: Engine, exports: Sequence[Path] = (), lean: bool = False) -> None:
+        self._engine, self._exports, self.lean = engine, exports, lean
 
     def traffic(self, since: float = 0, until: float | None = None, agent: str | None = None) -> Iterator[Traffic]:
         """Agents that search come first, by name. They also come before an `agent` that does not."""
@@ -58,7 +59,8 @@ class Reader:
                 agents = [each for each in agents if named and each["searches"] > named[0]["searches"]] + named
             listed = fetch(connection, "SELECT server, catalog FROM all_listings ORDER BY imported, catalog")
             servers = dict(zip(*listed.to_pydict().values(), strict=True))
-            for names in _in_groups([(each["owner"], each["size"]) for each in agents]):
+            most_rows = _ROWS_A_LEAN_FETCH if self.lean else _ROWS_A_FETCH
+            for names in _in_groups([(each["owner"], each["size"]) for each in agents], most_rows):
                 group = fetch(connection, f"FROM ({rows}) WHERE owner IN (SELECT unnest($names))", names=names)
                 for name in names:
                     own = group.filter(pc.equal(group["owner"], name)) if len(names) > 1 else group
@@ -101,11 +103,11 @@ def _source(table: str, files: list[str] | None) -> str:
     return f"{empty} UNION ALL BY NAME {parquet}" if files else empty
 
 
-def _in_groups(sizes: list[tuple[str, int]]) -> Iterator[list[str]]:
+def _in_groups(sizes: list[tuple[str, int]], most_rows: int) -> Iterator[list[str]]:
     group: list[str] = []
     rows = 0
     for name, size in sizes:
-        if group and rows + size > _ROWS_A_FETCH:
+        if group and rows + size > most_rows:
             yield group
             group, rows = [], 0
         group.append(name)

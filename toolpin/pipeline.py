@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from toolpin.settings import Settings
-from toolpin.workers import Answer, Job, recommend_all
+from toolpin.workers import Answer, Job, recommend_all, recommend_in_turn
 from toolpin_analysis.advice.whatif import compare
 from toolpin_analysis.evidence import Evidence, Strategy
 from toolpin_analysis.link import link
@@ -109,8 +109,11 @@ def _reader(store: Store, settings: Settings) -> Reader:
 
 
 def _analyze(reader: Reader, job: Job) -> Result:
-    extent, traffic = reader.extent(), reader.traffic(job.window.since or 0, job.window.until, job.agent)
-    return _result(recommend_all(traffic, job, extent.rows, reader.lean) if extent else [], job.window)
+    traffic = reader.traffic(job.window.since or 0, job.window.until, job.agent)
+    if reader.lean:
+        return _result(recommend_in_turn(traffic, job), job.window)
+    extent = reader.extent()
+    return _result(recommend_all(traffic, job, extent.rows) if extent else [], job.window)
 
 
 def _by_agent(result: Result | None) -> dict[str, AgentResult]:

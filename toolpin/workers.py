@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from multiprocessing import get_context
 from pathlib import Path
 
+import pyarrow as pa
 from msgspec import Struct
 
 from toolpin_analysis.link import link, may_hold_searches
@@ -56,10 +57,9 @@ def fleet_of(answers: Iterable[Answer]) -> Fleet:
     return tuple(answer.searches for answer in sorted(answers, key=lambda answer: answer.agent) if answer.searches)
 
 
-def recommend_all(traffic: Iterable[Traffic], job: Job, rows: int, lean: bool = False) -> list[Answer]:
+def recommend_all(traffic: Iterable[Traffic], job: Job, rows: int) -> list[Answer]:
     """`traffic` must bring the agents that search first. Each worker holds one agent, and one more waits."""
-    shared = rows >= _ROWS_WORTH_PROCESSES and job.agent is None and not lean
-    workers = min(os.cpu_count() or 1, _MOST_PROCESSES) if shared else 1
+    workers = min(os.cpu_count() or 1, _MOST_PROCESSES) if rows >= _ROWS_WORTH_PROCESSES and job.agent is None else 1
     futures: list[Future[Answer]] = []
     fleet: Fleet | None = None
     with _executor(workers) as executor:
@@ -71,6 +71,19 @@ def recommend_all(traffic: Iterable[Traffic], job: Job, rows: int, lean: bool = 
             previous = {own.agent: job.previous[own.agent]} if own.agent in job.previous else {}
             futures.append(executor.submit(replace(job, previous=previous).answer, own, fleet or ()))
     return [future.result() for future in futures]
+
+
+def recommend_in_turn(traffic: Iterable[Traffic], job: Job) -> list[Answer]:
+    """The same answers in the least memory: no worker, and no agent waits."""
+    answers: list[Answer] = []
+    fleet: Fleet | None = None
+    for own in traffic:
+        if fleet is None and not may_hold_searches(own):
+            fleet = fleet_of(answers)
+        answers.append(job.answer(own, fleet or ()))
+        del own
+        pa.system_memory_pool().release_unused()  # the allocator would keep what the largest agent needed
+    return answers
 
 
 def _executor(workers: int) -> Executor:

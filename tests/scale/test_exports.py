@@ -9,8 +9,9 @@ from tests.support.command import json_of, toolpin, write_log
 from tests.support.server import Server
 from toolpin import pipeline, workers
 from toolpin.demo.fleet import live_exchanges
+from toolpin.settings import Settings
 from toolpin_analysis.policy import Policy
-from toolpin_collector.store import Store
+from toolpin_collector.store import Store, reading
 
 
 def exported_ids(folder):
@@ -76,6 +77,14 @@ def test_worker_processes_give_the_same_result(two_collectors, comparable, monke
         result = json.loads(msgspec.json.encode(pipeline.analyze_whole(store, Policy())))
     by_name = {agent["agent"]: agent["strategies"] for agent in comparable(result)}
     assert by_name == {agent["agent"]: agent["strategies"] for agent in expected}
+
+
+def test_a_collector_gives_the_same_result_one_agent_a_fetch(two_collectors, comparable, monkeypatch):
+    folder, expected = two_collectors
+    monkeypatch.setattr(reading, "_ROWS_A_LEAN_FETCH", 1)
+    with Store(folder / "whole.duckdb", serving=True) as store:
+        result = pipeline.analyze_store(store, Settings(), since=datetime(2020, 1, 1, tzinfo=UTC))
+    assert comparable(json.loads(msgspec.json.encode(result))) == expected
 
 
 def test_a_fault_in_one_agent_costs_the_others_nothing(two_collectors, monkeypatch):

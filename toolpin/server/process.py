@@ -6,6 +6,7 @@ import socket
 from collections.abc import Callable
 from contextlib import closing
 
+import pyarrow as pa
 import uvicorn
 
 from toolpin.server.access import check_binding
@@ -25,6 +26,7 @@ def serve(settings: Settings, generated: bool = False, on_start: Callable[[Servi
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     _log.setLevel(logging.INFO)
     logging.getLogger("apscheduler").setLevel(logging.ERROR)  # skipping a job that is still running is no news
+    pa.set_memory_pool(pa.system_memory_pool())  # Arrow's own pool holds on to more between analyses
     with (
         _listen(settings) as listener,
         Store(settings.db, serving=True) as store,

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
 import msgspec
-import pyarrow as pa
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from toolpin.backend.history import History
@@ -101,7 +100,6 @@ class Service:
         """Answers one question, and keeps nothing."""
         with self._analyzing:
             result = self._backend.recommend(since, until, agent, optimize)
-            pa.default_memory_pool().release_unused()  # Arrow would keep the largest agent's rows for reuse
         return msgspec.structs.replace(result, generated=True) if self.generated else result
 
     def whatif(

@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 from tests.support.command import json_of, toolpin, write_log
 from tests.support.server import Server
 from toolpin import pipeline, workers
+from toolpin.backend.local import LocalBackend
 from toolpin.demo.fleet import live_exchanges
 from toolpin.settings import Settings
 from toolpin_analysis.policy import Policy
@@ -95,3 +96,48 @@ def test_a_fault_in_one_agent_costs_the_others_nothing(two_collectors, monkeypat
         result = pipeline.analyze_whole(store, Policy())
     assert {agent.agent for agent in result.agents} == {agent["agent"] for agent in expected[1:]}
     assert result.notes[0].startswith(f"{broken} could not be analysed (AttributeError at ")
+
+
+def requests_in(folder, *exports):
+    result = json_of(toolpin(folder, "recommend", "--parquet", *exports, "--since", "2020-01-01", "--json"))
+    return sum(agent["requests"] for agent in result["agents"])
+
+
+def test_exporting_afresh_after_a_prune_changes_no_file(tmp_path):
+    first, second = (live_exchanges(datetime.now(UTC), seed) for seed in (1, 2))
+    toolpin(tmp_path, "import", write_log(tmp_path / "first.jsonl", first))
+    toolpin(tmp_path, "export", "out")
+    before = {file: file.read_bytes() for file in tmp_path.glob("out/**/*.parquet")}
+    with Store(tmp_path / "toolpin.duckdb") as store:
+        assert LocalBackend(store, Settings()).prune(datetime(2100, 1, 1, tzinfo=UTC)) == len(first)
+    toolpin(tmp_path, "import", write_log(tmp_path / "second.jsonl", second))
+    next(tmp_path.glob("out/positions/*")).unlink()
+    toolpin(tmp_path, "export", "out")
+    assert before == {file: file.read_bytes() for file in before}
+    assert requests_in(tmp_path, "out") == len(first) + len(second)
+
+
+def test_a_collector_started_from_a_backup_keeps_its_own_place(tmp_path):
+    parts = [live_exchanges(datetime.now(UTC), seed) for seed in (1, 2, 3)]
+    shared, of_copy, of_original = (write_log(tmp_path / f"{n}.jsonl", part) for n, part in enumerate(parts))
+    for command in (
+        ("import", shared),
+        ("export", "out"),
+        ("backup", "copy.duckdb"),
+        ("import", of_copy, "--db", "copy.duckdb"),
+        ("import", of_original),
+        ("export", "out"),
+        ("export", "out", "--db", "copy.duckdb"),
+    ):
+        assert toolpin(tmp_path, *command).returncode == 0
+    assert requests_in(tmp_path, "out") == sum(map(len, parts))
+
+
+def test_the_parquet_setting_needs_no_store_and_yields_to_db(two_collectors, tmp_path):
+    folder, expected = two_collectors
+    (tmp_path / "toolpin.toml").write_text(f"parquet = {json.dumps([str(folder / 'a'), str(folder / 'b')])}")
+    assert toolpin(tmp_path, "export", "--csv", "out.csv").stdout.startswith(f"Wrote {len(expected)} agents")
+    entries = live_exchanges(datetime.now(UTC), 1)
+    toolpin(tmp_path, "import", write_log(tmp_path / "own.jsonl", entries), "--db", "own.duckdb")
+    own = json_of(toolpin(tmp_path, "recommend", "--db", "own.duckdb", "--json"))
+    assert sum(agent["requests"] for agent in own["agents"]) == len(entries)

@@ -19,6 +19,8 @@ def copy_database(engine: Engine, target: Path) -> None:
         try:
             fetch(connection, "BEGIN")
             fetch(connection, f'COPY FROM DATABASE "{source}" TO {alias}')
+            # A copy that went on beside the original under one id would share its place in an export, and skip rows.
+            fetch(connection, f"DELETE FROM {alias}.documents WHERE kind = 'store' AND name = 'id'")
             fetch(connection, "COMMIT")
             fetch(connection, f"CHECKPOINT {alias}")  # a failure here is raised, while one in DETACH is not
         finally:

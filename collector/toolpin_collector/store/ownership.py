@@ -1,26 +1,28 @@
 """Which agent each row belongs to, in SQL that DuckDB and Spark both run, over a table or view named `traffic`."""
 
 # Copies of one request can carry different agent names. All go to the best-named, so the request counts once.
+# Likewise a copy with no time belongs to the period of a dated one.
 CONTESTED = """
     WITH copies AS (
-        SELECT r.id, coalesce(named.id, r.id) AS request, r.agent, r.naming
+        SELECT r.id, coalesce(named.id, r.id) AS request, r.agent, r.naming, r.start
         FROM traffic r LEFT JOIN (
             SELECT request_id, min(id) AS id FROM traffic WHERE request_id <> id GROUP BY request_id
         ) named ON r.id = named.request_id
     ), disputes AS (
-        SELECT request FROM copies GROUP BY request HAVING min(hash(agent)) <> max(hash(agent))
+        SELECT request FROM copies GROUP BY request
+        HAVING min(hash(agent)) <> max(hash(agent)) OR count(start) NOT IN (0, count(*))
     ), owners AS (
-        SELECT request, substr(min(concat(CAST(9 - naming AS STRING), agent)), 2) AS owner
+        SELECT request, substr(min(concat(CAST(9 - naming AS STRING), agent)), 2) AS owner, min(start) AS dated
         FROM copies JOIN disputes USING (request) GROUP BY request
     )
-    SELECT DISTINCT id, owner FROM copies JOIN owners USING (request)
+    SELECT DISTINCT id, owner, dated FROM copies JOIN owners USING (request)
 """
 
 
 def owned(since: float, until: float | None) -> str:
     """The rows of a period, each with its `owner`. It needs the result of CONTESTED as `contested`."""
-    before = "" if until is None else f"AND coalesce(start, imported) < CAST('{float(until)!r}' AS DOUBLE)"
+    before = "" if until is None else f"AND coalesce(start, dated, imported) < CAST('{float(until)!r}' AS DOUBLE)"
     return f"""
         SELECT traffic.*, coalesce(owner, agent) AS owner FROM traffic LEFT JOIN contested USING (id)
-        WHERE coalesce(start, imported) >= CAST('{float(since)!r}' AS DOUBLE) {before}
+        WHERE coalesce(start, dated, imported) >= CAST('{float(since)!r}' AS DOUBLE) {before}
     """

@@ -1,10 +1,10 @@
 """Exports: Parquet files that only ever accumulate, and that several collectors may write into one folder.
 
-    records/day=2026-12-01/<store>-<after>-0.parquet    by the request's own day, in UTC
-    catalogs/, definitions/, listings/                  <store>-<after>.parquet
-    positions/<store>.json                              the time of import that this store is exported up to
+    records/day=2026-12-01/<store>-<export>-0.parquet    by the request's own day, in UTC
+    catalogs/, definitions/, listings/                   <store>-<export>.parquet
+    positions/<store>.json                               the time of import that this store is exported up to
 
-An export that was cut short is repeated under the same names, and a repeated row counts once in any case.
+No name is used twice, since an older file may hold what the store has since pruned. A repeated row counts once.
 """
 
 import uuid
@@ -39,7 +39,7 @@ def write_export(engine: Engine, positions: Mapping[str, float], target: Path) -
     """Writes into the empty folder `target` what was stored after this store's position. One snapshot, no lock."""
     store = _store_id(Documents(engine))
     after = positions.get(store, 0.0)
-    name = f"{store}-{int(after * 1e6)}"
+    name = f"{store}-{uuid.uuid4().hex[:12]}"
     with recovering(engine), engine.begin() as connection:
         news = {table: _news(connection, table, after) for table in TABLES}
         for table in (table for table, (rows, _) in news.items() if rows):

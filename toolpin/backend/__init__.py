@@ -48,8 +48,10 @@ class Backend(Protocol):
 
 
 @contextmanager
-def open_backend(settings: Settings, db: Path | None, url: str | None, create: bool = False) -> Iterator[Backend]:
-    """`db` and `url` are the flags. Without either, the setting `url` comes before the setting `db`."""
+def open_backend(
+    settings: Settings, db: Path | None, url: str | None, create: bool = False, only_analyses: bool = False
+) -> Iterator[Backend]:
+    """`db` and `url` are the flags. Without either, the settings count in the order `url`, `parquet`, `db`."""
     if db and url:
         raise typer.BadParameter("give --db or --url, not both")
     if address := url or (None if db else settings.url):
@@ -60,7 +62,15 @@ def open_backend(settings: Settings, db: Path | None, url: str | None, create: b
         return
 
     from toolpin.backend.local import LocalBackend
+    from toolpin.pipeline import temporary_store
     from toolpin_collector.store import Store
+
+    if db:
+        settings = settings.model_copy(update={"parquet": []})
+    if only_analyses and settings.parquet:
+        with temporary_store() as store:
+            yield LocalBackend(store, settings)
+        return
 
     path = db or settings.db
     if not create and not path.exists():

@@ -37,7 +37,7 @@ def command(
     from toolpin_analysis.configs import best_target, config_for
     from toolpin_analysis.display import printable
 
-    with open_backend(load_settings(), db, url) as backend:
+    with open_backend(load_settings(), db, url, only_analyses=True) as backend:
         result = _only_agent(backend.recommend(since=since, agent=agent, optimize=optimize), agent)
     config = config_for(result, target or best_target(result))
     if as_json:

@@ -29,7 +29,7 @@ def command(folder: Folder = None, csv: Csv = None, since: Since = None, db: Db 
             "it sets the period of --csv; Parquet always gets all that is new", param_hint="--since"
         )
     try:
-        with open_backend(load_settings(), db, url) as backend:
+        with open_backend(load_settings(), db, url, only_analyses=not folder) as backend:
             if folder:
                 print(f"Added {display.plural(_export(backend, folder), 'record')} to {folder}.")
             if csv:

@@ -36,17 +36,13 @@ def command(
     if parquet and (db or url):
         raise typer.BadParameter("give --parquet in place of --db or --url")
     settings = load_settings(parquet=parquet and [*parquet, *(more_exports or ())], spark=spark)
-    if spark and (url or not settings.parquet):
+    if spark and (db or url or not settings.parquet):
         raise typer.BadParameter("--spark reads exports: name them with --parquet")
     output.check_report_path(report)
-    if settings.parquet and not (db or url) and (parquet or not settings.url):
-        from toolpin import pipeline
-
-        with pipeline.temporary_store() as store:
-            result = pipeline.analyze_store(store, settings.optimizing(optimize), since, agent=agent)
-    else:
-        with open_backend(settings, db, url) as backend:
-            result = backend.recommend(since=since, agent=agent, optimize=optimize)
+    if parquet:
+        settings = settings.model_copy(update={"url": None})
+    with open_backend(settings, db, url, only_analyses=True) as backend:
+        result = backend.recommend(since=since, agent=agent, optimize=optimize)
     output.show(result, json, report)
     if not result.agents:
         typer.echo(f"There is no traffic{f' from {agent}' if agent else ''} in this period.", err=True)

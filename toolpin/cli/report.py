@@ -61,7 +61,7 @@ def command(
     to_file = output is not None or kind is None
     kind = kind or format_of(path)
     settings = load_settings()
-    with open_backend(settings, db, url) as backend:
+    with open_backend(settings, db, url, only_analyses=True) as backend:
         text = render(_report(backend, settings, week, agent).for_team(team), kind)
     if to_file:
         save(path, text)

@@ -34,7 +34,7 @@ def command(
     if pins and strategy == "load_all":
         raise typer.BadParameter("load_all loads every tool, so it takes no --pin", param_hint="--strategy")
     names = [name.strip() for listed in pins or () for name in listed.split(",") if name.strip()]
-    with open_backend(load_settings(), db, url) as backend:
+    with open_backend(load_settings(), db, url, only_analyses=True) as backend:
         what_if = backend.whatif(agent, strategy, names, since=since, optimize=optimize)
     if json:
         terminal.print_json(what_if)

@@ -52,7 +52,7 @@ def results_router(service: Service) -> APIRouter:
         fresh: bool = False,
     ) -> Response:
         """The latest stored result. With `since`, `until`, `optimize` or `fresh`, a new one that is not stored."""
-        if fresh or since or until or optimize:
+        if fresh or since or until or optimize or service.settings.collect_only:
             return answer(service.recommend(since, until, agent, optimize))
         latest = service.latest or service.analyze()
         return answer(msgspec.structs.replace(latest, agents=[a for a in latest.agents if agent in (None, a.agent)]))

@@ -6,6 +6,7 @@ Usage: python -m benchmarks.backtest DATA, where DATA holds claude-code/axi-gith
 import argparse
 from pathlib import Path
 
+from toolpin.importing import read_listings
 from toolpin.pipeline import analyze_whole, temporary_store, write_batches
 from toolpin_analysis.policy import Policy
 from toolpin_collector.readers.files import read_paths
@@ -15,17 +16,19 @@ from toolpin_collector.readers.options import ReadOptions
 OBSERVED_SECONDS_SAVED = 7.1
 
 
-def main_agent(data, arm):
-    """The arm analysed on its own, with no catalog and no other agent to borrow from."""
+def main_agent(data, arm, catalog=False):
+    """The arm analysed on its own, with no other agent to borrow from."""
     with temporary_store() as store:
+        if catalog:
+            store.writer.write(*read_listings([f"github={data / 'catalogs' / 'github-2026-03.json'}"]))
         logs = [str(data / "claude-code" / f"axi-github-{arm}")]
         write_batches(store.writer.write, read_paths(logs, ReadOptions(agent="github")))
         return next(agent for agent in analyze_whole(store, Policy()).agents if agent.agent == "github")
 
 
-def comparisons(data):
+def comparisons(data, catalog=False):
     """By label: the predicted figure and the observed value."""
-    searching, loading = main_agent(data, "search").strategies, main_agent(data, "upfront").strategies
+    searching, loading = (main_agent(data, arm, catalog).strategies for arm in ("search", "upfront"))
     found = {}
     for arm, predicted, observed in (
         ("up front", searching.load_all, loading.current),
@@ -41,8 +44,10 @@ def comparisons(data):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
+    parser.add_argument("--catalog", action="store_true", help="give the GitHub server's definitions")
+    options = parser.parse_args()
     print(f"{'':32}{'predicted':>10}{'low':>10}{'high':>10}{'observed':>10}{'error':>8}")
-    for label, (figure, observed) in comparisons(parser.parse_args().data).items():
+    for label, (figure, observed) in comparisons(options.data, options.catalog).items():
         numbers = "".join(f"{number:10.5g}" for number in (figure.value, figure.low, figure.high, observed))
         print(f"{label:32}{numbers}{figure.value / observed - 1:+8.1%}")
 

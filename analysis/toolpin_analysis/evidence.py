@@ -117,6 +117,7 @@ class Totals:
     cache_write: Floats
     output: Floats
     seconds: Floats
+    until: Floats  # they cover no request that started later
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,13 @@ def test_a_response_ends_where_the_running_total_moves(tmp_path):
     }
 
 
+def test_a_rollout_without_its_first_line_keeps_its_session_and_ids(tmp_path):
+    name = f"rollout-2026-06-17T10-00-00-{CODEX_SESSION}.jsonl"
+    whole, headless = (read_log(tmp_path, lines, name).records for lines in (rollout(), rollout()[1:]))
+    assert [(r.id, r.session) for r in headless] == [(r.id, CODEX_SESSION) for r in whole]
+    assert {record.agent for record in whole} == {"shop"}
+
+
 def test_a_tool_has_one_name_when_found_called_and_called_from_a_script(tmp_path):
     batch = read_log(tmp_path, rollout())
     search, direct, script = batch.records

@@ -51,3 +51,10 @@ def test_each_arm_of_the_real_pair_predicts_the_other(real_traffic):
         assert predicted.value == pytest.approx(observed, rel=tolerance)
     searches, observed = found["search: searches"]
     assert searches.low <= observed <= searches.high <= 3 * searches.low
+
+
+def test_one_servers_catalog_gives_no_false_confidence_about_the_other_tools(real_traffic):
+    found = backtest.comparisons(real_traffic, catalog=True)
+    for arm in ("up front", "search"):
+        predicted, observed = found[f"{arm}: first_prompt_tokens"]
+        assert predicted.low <= observed <= predicted.high

@@ -151,7 +151,8 @@ def find_obstacle(assessment: Assessment) -> Reason | None:
     if "replies_unlogged" in evidence.gaps:
         text = "The log does not show which tools were called: give each exchange its `response`."
         return Reason("calls_unknown", text)
-    hidden = evidence.gaps & {"mcp_names_hidden", "calls_hidden"}
+    # Codex logs the MCP calls that a script makes, and those are all that it can pin.
+    hidden = "mcp_names_hidden" in evidence.gaps or ("calls_hidden" in evidence.gaps and evidence.host != "codex")
     if hidden or ("calls_unlogged" in evidence.gaps and not len(evidence.calls.tool)):
         return Reason("calls_unknown", "The log does not show which tools were called.")
     return None

@@ -104,5 +104,6 @@ def _requests(timeline: Timeline, models: list[str], setup: Ints) -> Requests:
 def _totals(timeline: Timeline, models: list[str]) -> Totals:
     is_total = columns.flags(pc.equal(timeline.rows["kind"], "totals"))
     rows = timeline.rows.filter(is_total)
-    counts = (columns.floats(rows[name]) for name in ("uncached", "cache_read", "cache_write", "output", "latency"))
+    names = ("uncached", "cache_read", "cache_write", "output", "latency", "start")
+    counts = (columns.floats(rows[name]) for name in names)
     return Totals(timeline.session[is_total], columns.indexes(rows["model"], models), *counts)

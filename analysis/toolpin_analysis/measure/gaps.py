@@ -135,7 +135,7 @@ def _answered(evidence: Evidence) -> Flags:
 
 def _usage(evidence: Evidence) -> Iterator[Gap]:
     if (share := _share(np.isnan(evidence.requests.uncached[_answered(evidence)]))) >= _NOTABLE_SHARE:
-        totals = " Totals for whole sessions stand in." if len(evidence.totals.session) else ""
+        totals = " Totals stand in for the sessions that have ended." if len(evidence.totals.session) else ""
         yield Gap(
             "usage",
             f"{percent(share)} of requests have no count of prompt tokens.{totals}",

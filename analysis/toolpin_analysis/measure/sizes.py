@@ -9,11 +9,12 @@ from toolpin_analysis.figure import Basis, Figure, weakest
 from toolpin_analysis.measure import tokenizers
 from toolpin_analysis.measure.calibration import calibrate, on_current_tokenizer
 
-# For a tool known only by name, in an agent with no defined tool to compare it with.
+# For a tool known only by name, with too few defined tools of its own server to compare it with.
 _ASSUMED_TOKENS, _ASSUMED_ERROR = 400.0, 0.6
 _LEAST_ERROR = 0.03
 _ONE_TOOL_ERROR = 0.12
-# Tools that no search ever loaded may come from other servers than those that were seen.
+_ENOUGH_PEERS = 5
+# Tools that no search ever loaded may differ from those of the same server that were seen.
 _LEAST_UNSEEN_ERROR = 0.25
 
 
@@ -55,16 +56,21 @@ def measure_sizes(evidence: Evidence) -> Sizes:
     counted = np.array([tool.counted_tokens is not None for tool in tools], dtype=np.bool_)
     ordinary = np.array([tool.kind in ("function", "builtin") for tool in tools], dtype=np.bool_)
     defined, named = ~np.isnan(prior) & ~counted, np.isnan(prior) & ordinary
-    peers = prior[ordinary & ~named]
-    prior[named] = peers.mean() if len(peers) >= 5 else _ASSUMED_TOKENS
+    # One server's tools say little of the size of another's, or of a client's own.
+    origins = ["" if tool.kind == "builtin" else f"server {tool.server}" for tool in tools]
+    origin = np.unique(origins, return_inverse=True)[1]
+    for each in np.unique(origin[named]):
+        peers = prior[(origin == each) & ordinary & ~named]
+        prior[(origin == each) & named] = peers.mean() if len(peers) >= _ENOUGH_PEERS else _ASSUMED_TOKENS
     unknown = np.isnan(prior)
 
     fit = calibrate(evidence, np.nan_to_num(prior), defined, named, (tokenizers.relative_error(family), _ASSUMED_ERROR))
     named_basis: Basis = "estimated" if (fit.seen & named).any() else "assumed"
+    has_peers = np.bincount(origin, ordinary & (~named | fit.seen))[origin] >= _ENOUGH_PEERS
     error = np.select(
-        [counted, defined, fit.seen],
-        [0, max(fit.defined_error, _LEAST_ERROR), _ONE_TOOL_ERROR],
-        max(fit.named_error, _LEAST_UNSEEN_ERROR),
+        [counted, defined, fit.seen, has_peers],
+        [0, max(fit.defined_error, _LEAST_ERROR), _ONE_TOOL_ERROR, max(fit.named_error, _LEAST_UNSEEN_ERROR)],
+        max(fit.named_error, _ASSUMED_ERROR),
     )
     tokens = _within_prompts(evidence, fit.tokens, counted)
     scale = np.where(defined, tokens / np.fmax(prior, 1), 1)

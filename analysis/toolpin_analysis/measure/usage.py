@@ -21,6 +21,10 @@ def session_totals(evidence: Evidence, kind: str) -> tuple[Ints, Floats, Ints]:
     )
     of_request = columns.lookup(keys, requests.session << 32 | requests.model + 1)
     of_request = np.where(of_request >= 0, of_request, columns.lookup(keys, requests.session << 32))
+    until = np.full(len(keys) + 1, -np.inf)
+    np.maximum.at(until, group, np.nan_to_num(totals.until[known], nan=np.inf))
+    resumed = requests.dated & (requests.time > until[of_request])
+    of_request = np.where(resumed, -1, of_request)
     return of_request, np.bincount(group, getattr(totals, kind)[known]).astype(np.float64), known[first]
 
 

@@ -21,6 +21,7 @@ from toolpin_analysis.replay.run import CENTRAL, Doubts, Replay, Run
 from toolpin_analysis.result import Outlook, Saving
 
 UNKNOWN_OUTLOOK = Outlook(None, None, None, None, None)
+_NEARLY_ALL = 0.95
 # A fruitless search may be a failed try for the tool that was found next, and then a pin would remove it too.
 _RETRIES_GO = Doubts(retries_go=True)
 # A measure reduces the runs of the plans under study, and the seconds of an untimed search, to one number a session.
@@ -63,6 +64,7 @@ class Assessment:
         as_observed = self._as_observed(plan, sessions)
         size_basis = weakest("estimated", self._size_basis)
         token_basis: Basis = "measured" if as_observed else size_basis
+        cost_basis = weakest(token_basis, "measured" if self._priced_share(sessions) >= _NEARLY_ALL else "estimated")
         count_basis = self._count_basis([run], sessions)
 
         def mean(measure: Measure, basis: Basis, among: Flags = sessions) -> Figure | None:
@@ -71,7 +73,7 @@ class Assessment:
         outlook = Outlook(
             first_prompt_tokens=self._first_prompt(plan, sessions, token_basis),
             definition_tokens=self._definition_tokens(plan, sessions),
-            cost_usd=mean(lambda runs, _: runs[0].cost, token_basis, self._priced(sessions)),
+            cost_usd=mean(lambda runs, _: runs[0].cost, cost_basis, self._priced(sessions)),
             searches=mean(lambda runs, _: runs[0].searches, "measured" if as_observed else count_basis),
             search_seconds=mean(
                 lambda runs, each: _seconds(runs[0], each), self._time_basis([run], sessions, as_observed)
@@ -201,9 +203,15 @@ class Assessment:
         return changes_strategy and not self.plans.names_every_tool
 
     def _priced(self, sessions: Flags) -> Flags:
-        """Dollars are given only when they cover most sessions."""
-        priced = sessions & self.priced
-        return priced if priced.sum() * 2 > sessions.sum() else np.zeros_like(sessions)
+        """Dollars are given only when they cover most of the traffic."""
+        return sessions & self.priced if self._priced_share(sessions) > 0.5 else np.zeros_like(sessions)
+
+    def _priced_share(self, sessions: Flags) -> float:
+        """Of sessions or of requests, whichever is less: a few long sessions can hold most of the cost."""
+        priced, requests = sessions & self.priced, self.replay.run(None).requests
+        return float(
+            min(priced.sum() / max(sessions.sum(), 1), requests[priced].sum() / max(requests[sessions].sum(), 1))
+        )
 
     def _replayed(self, sessions: Flags | None) -> Flags:
         return self.judged if sessions is None else sessions & self.replay.sessions

@@ -49,9 +49,10 @@ class _Fork:
 
 
 class _Reader:
-    def __init__(self, options: ReadOptions, _path: Path | None) -> None:
+    def __init__(self, options: ReadOptions, path: Path | None) -> None:
         self._options = options
-        self._thread = Thread("codex", None, agent_for(options, None))
+        self._thread = Thread("codex", _session_in_name(path), agent_for(options, None))
+        self._introduced = False
         self._fork: _Fork | None = None
         self._model: str | None = None
         self._total: Json | None = None
@@ -86,8 +87,9 @@ class _Reader:
 
     def _read_session(self, meta: Json, time: float | None, batch: Batch) -> None:
         session = meta["id"]
-        if session == self._thread.session or (self._fork and self._fork.is_ancestor(session)):
+        if self._introduced and (session == self._thread.session or (self._fork and self._fork.is_ancestor(session))):
             return
+        self._introduced = True
         self.flush(batch)
         agent = agent_for(self._options, meta.get("cwd"), (meta.get("git") or {}).get("repository_url"))
         source = meta.get("source")
@@ -161,6 +163,14 @@ class _Reader:
         self._open = thread.begin(record, time, where, batch)
         thread.worth_storing = False  # until it has usage or a call: what a user interrupts has neither
         return record
+
+
+def _session_in_name(path: Path | None) -> str | None:
+    """For a rollout that has lost its first line."""
+    if path is None:
+        return None
+    named = re.search(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", path.name)
+    return named[0] if named else path.name
 
 
 def _role(subagent: object) -> str | None:

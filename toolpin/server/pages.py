@@ -35,8 +35,15 @@ def router(service: "Service", weekly: WeeklyReports) -> APIRouter:
         if not everyone.agents:
             address = str(request.base_url).rstrip("/")
             waiting = service.store.reader.extent() is not None
-            facts = {"stored": waiting, "token": bool(settings.ingest_token), "collect_only": settings.collect_only}
-            return _page("empty", everyone, address=address, exports=bool(settings.parquet), **facts)
+            return _page(
+                "empty",
+                everyone,
+                address=address,
+                stored=waiting,
+                token=bool(settings.ingest_token),
+                collect_only=settings.collect_only,
+                exports=bool(settings.parquet),
+            )
         try:
             report = everyone.for_team(team or None)
         except UserError as error:

@@ -12,25 +12,23 @@ TOKEN_KINDS = ("uncached", "cache_read", "cache_write", "output")
 _NOT_TOOLS = ("search", "toolset", "namespace")
 
 
-def session_totals(evidence: Evidence, kind: str) -> tuple[Ints, Floats, Ints]:
-    """The log's true totals of one kind of token: each request's group or -1, and each group's total and first row."""
+def session_totals(evidence: Evidence, kind: str) -> tuple[Ints, Floats]:
+    """The log's true totals of one kind of token: each request's group or -1, and each group's total."""
     requests, totals = evidence.requests, evidence.totals
     known = np.flatnonzero(~np.isnan(getattr(totals, kind)))
-    keys, first, group = np.unique(
-        (totals.session << 32 | totals.model + 1)[known], return_index=True, return_inverse=True
-    )
+    keys, group = np.unique((totals.session << 32 | totals.model + 1)[known], return_inverse=True)
     of_request = columns.lookup(keys, requests.session << 32 | requests.model + 1)
     of_request = np.where(of_request >= 0, of_request, columns.lookup(keys, requests.session << 32))
     until = np.full(len(keys) + 1, -np.inf)
     np.maximum.at(until, group, np.nan_to_num(totals.until[known], nan=np.inf))
     resumed = requests.dated & (requests.time > until[of_request])
     of_request = np.where(resumed, -1, of_request)
-    return of_request, np.bincount(group, getattr(totals, kind)[known]).astype(np.float64), known[first]
+    return of_request, np.bincount(group, getattr(totals, kind)[known]).astype(np.float64)
 
 
 def count_tokens(evidence: Evidence) -> Tokens:
     def total(kind: str) -> int | None:
-        group, totals, _ = session_totals(evidence, kind)
+        group, totals = session_totals(evidence, kind)
         counts = np.concatenate([getattr(evidence.requests, kind)[group < 0], totals])
         return None if np.isnan(counts).all() else int(np.nansum(counts))
 

@@ -85,7 +85,7 @@ def _or_definitions(evidence: Evidence, sizes: Sizes, uncached: Floats, served: 
 def _with_totals(evidence: Evidence, kind: str, served: Flags) -> Floats:
     """Requests that lack a count share what their session's total leaves over; the total wins where they differ."""
     counts: Floats = getattr(evidence.requests, kind)
-    group, totals, _ = session_totals(evidence, kind)
+    group, totals = session_totals(evidence, kind)
     rows = np.flatnonzero((group >= 0) & served)
     if not len(rows):
         return counts

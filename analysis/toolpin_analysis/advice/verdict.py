@@ -232,7 +232,10 @@ def _caveats(
         reasons.append(Reason("mixed_clients", text))
     judged, replayed = int(assessment.judged.sum()), int(assessment.replay.sessions.sum())
     if 0 < judged < replayed and assessment.plans.current:
-        text = f"The figures are for the {judged:,} of {replayed:,} sessions that show the setup and models now in use."
+        text = (
+            f"The figures are for {judged:,} of {replayed:,} sessions. "
+            "The rest failed, or do not show the setup and models now in use."
+        )
         reasons.append(Reason("some_sessions", text))
     if not assessment.replay.sessions.all():
         text = f"The replay used a seeded sample of {assessment.replay.sessions.sum():,} sessions. Counts are exact."

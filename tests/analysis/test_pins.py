@@ -2,9 +2,11 @@ import random
 from itertools import combinations
 
 import pytest
+from msgspec.structs import replace
 
 from tests.support.scripted import Script, pinning
 from toolpin_analysis.advice.pins import PinSearch, tool_units
+from toolpin_analysis.configs import config_for
 from toolpin_analysis.measure.plans import Plan
 
 TOOLS = {f"tool_{n:02}": 600 for n in range(40)}
@@ -71,6 +73,8 @@ def test_a_server_that_the_client_supplies_is_never_advised(host, supplied):
     assert (result.verdict.pins, result.verdict.servers) == (["git.log"], ["git"])
     assert result.strategies.servers.searches.value == 1
     assert result.configs and not any(supplied in config.snippet for config in result.configs)
+    loading = replace(result, verdict=replace(result.verdict, strategy="load_all"))
+    assert supplied not in config_for(loading, host).snippet
 
 
 def test_the_curve_runs_to_20_pins_and_trades_time_for_context():

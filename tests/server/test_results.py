@@ -51,6 +51,18 @@ def test_a_server_that_only_collects_schedules_nothing_says_so_and_analyses_on_r
     assert requests(client.post("/v1/analyses")) == {"generated-0": 4}
 
 
+def test_a_server_that_only_collects_answers_with_what_it_holds_now(open_client):
+    client = open_client(collect_only=True)
+    for count in (2, 4):
+        send(client, range(count))
+        assert requests(client.get("/v1/recommendations")) == {"generated-0": count}
+
+
+def test_a_server_of_exports_that_has_none_says_how_to_fill_them(open_client, tmp_path):
+    page = open_client(parquet=[tmp_path / "exports"]).get("/").text
+    assert "toolpin export" in page and "a minute" not in page
+
+
 def test_a_wrong_parameter_is_named(client):
     response = client.get("/v1/recommendations?since=yesterday")
     assert response.status_code == 422 and "since" in response.json()["detail"]

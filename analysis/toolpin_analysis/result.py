@@ -127,11 +127,20 @@ class Gap(Struct, frozen=True):
     remedy: str
 
 
+class ConfigFile(Struct, frozen=True):
+    """One block to paste, valid in its language."""
+
+    path: str | None  # null where it goes into the agent's own code
+    language: str
+    text: str
+
+
 class Config(Struct, frozen=True):
     target: str
     language: str
-    snippet: str
+    snippet: str  # all the files as one text
     notes: list[str] = []
+    files: list[ConfigFile] = []
 
 
 class AgentResult(Struct, frozen=True, kw_only=True):

@@ -225,7 +225,9 @@ def test_names_read_from_mcp_connector_traffic_lead_back_to_the_same_tools():
 
 
 def files(config):
-    return [json.loads(part) for part in re.split(r"^// .*\n", config.snippet, flags=re.MULTILINE) if part]
+    parts = [part.strip() for part in re.split(r"^// .*\n", config.snippet, flags=re.MULTILINE) if part]
+    assert parts == [file.text.strip() for file in config.files]
+    return [json.loads(file.text) for file in config.files]
 
 
 def test_claude_code_gets_whole_servers_and_is_told_who_can_pin_one_tool():

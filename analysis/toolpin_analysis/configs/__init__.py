@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from toolpin_analysis.configs import anthropic, claude_code, codex, copilot, openai, plain
 from toolpin_analysis.configs.advice import Advice, Draft, status_notes
-from toolpin_analysis.result import AgentResult, Config
+from toolpin_analysis.result import AgentResult, Config, ConfigFile
 
 
 class _Target(NamedTuple):
@@ -42,7 +42,8 @@ def config_for(result: AgentResult, target: str) -> Config:
         wrong = f"The {target} target is for {_TARGETS[target].is_for}, which this agent's traffic does not show."
         return Config(target, "text", "", [wrong, f"Targets that fit: {', '.join(_fitting(result))}."])
     draft = _TARGETS[target].write(Advice(result))
-    return Config(target, draft.language, draft.snippet, [*status_notes(result), *draft.notes])
+    files = list(draft.files) or [ConfigFile(None, draft.language, draft.snippet)] * bool(draft.snippet)
+    return Config(target, draft.language, draft.snippet, [*status_notes(result), *draft.notes], files)
 
 
 def best_target(result: AgentResult) -> str:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from toolpin_analysis import display
-from toolpin_analysis.result import AgentResult, ToolUse
+from toolpin_analysis.result import AgentResult, ConfigFile, ToolUse
 
 NEW_SESSIONS_ONLY = "Apply it to new sessions only: changing the tools in mid-session rewrites that session's cache."
 
@@ -14,6 +14,14 @@ class Draft(NamedTuple):
     language: str
     snippet: str
     notes: list[str]
+    files: tuple[ConfigFile, ...] = ()  # left out where the snippet goes into the agent's own code
+
+    @classmethod
+    def of_files(cls, files: list[ConfigFile], notes: list[str]) -> "Draft":
+        """Several files, which only JSON hosts have, make one snippet with a comment naming each."""
+        if len(files) == 1:
+            return cls(files[0].language, files[0].text, notes, tuple(files))
+        return cls("jsonc", "\n".join(f"// {file.path}\n{file.text}" for file in files), notes, tuple(files))
 
 
 @dataclass(frozen=True)

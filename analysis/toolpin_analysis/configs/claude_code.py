@@ -21,7 +21,7 @@ def write(advice: Advice) -> Draft:
         notes += _search_notes(advice)
     if advice.is_subagent:
         notes.append("A subagent shares these settings with its parent, so read the parent's verdict first.")
-    return Draft(*json_files(files), notes)
+    return Draft.of_files(json_files(files), notes)
 
 
 def _search_notes(advice: Advice) -> list[str]:

@@ -2,6 +2,7 @@
 
 from toolpin_analysis.configs.advice import Advice, Draft
 from toolpin_analysis.configs.quoting import quoted
+from toolpin_analysis.result import ConfigFile
 
 
 def write(advice: Advice) -> Draft:
@@ -17,7 +18,8 @@ def write(advice: Advice) -> Draft:
     ]
     if not advice.searches:
         notes.append("Codex logs show only the servers that were searched or called. Any others stay deferred.")
-    return Draft("toml", "\n".join(_table(server, pinned) for server, pinned in changes.items()), notes)
+    tables = "\n".join(_table(server, pinned) for server, pinned in changes.items())
+    return Draft.of_files([ConfigFile("~/.codex/config.toml", "toml", tables)], notes)
 
 
 def _table(server: str, pinned: bool) -> str:

@@ -18,7 +18,7 @@ def write(advice: Advice) -> Draft:
     notes = [*advice.server_notes(), f"Merge this into {display.names(files)}, then start a new session."]
     if advice.searches:
         notes.append("Copilot searches only from about 30 tools, and never defers its built-in tools.")
-    return Draft(*json_files(files), [*notes, *_custom_agent_notes(advice)])
+    return Draft.of_files(json_files(files), [*notes, *_custom_agent_notes(advice)])
 
 
 def _custom_agent_notes(advice: Advice) -> list[str]:

@@ -3,16 +3,15 @@
 import json
 from collections.abc import Iterable
 
+from toolpin_analysis.result import ConfigFile
+
 
 def as_json(value: object) -> str:
     return json.dumps(value, indent=2) + "\n"
 
 
-def json_files(files: dict[str, object]) -> tuple[str, str]:
-    """The language and snippet for JSON that goes into one file, or into several, each under a comment naming it."""
-    if len(files) == 1:
-        return "json", as_json(*files.values())
-    return "jsonc", "\n".join(f"// {place}\n{as_json(value)}" for place, value in files.items())
+def json_files(files: dict[str, object]) -> list[ConfigFile]:
+    return [ConfigFile(path, "json", as_json(value)) for path, value in files.items()]
 
 
 def quoted(text: str) -> str:

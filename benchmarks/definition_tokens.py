@@ -14,8 +14,8 @@ import numpy as np
 from sklearn.linear_model import LinearRegression, QuantileRegressor
 from sklearn.model_selection import LeaveOneGroupOut, LeaveOneOut
 
-from toolpin_analysis.measure import tokenizers
-from toolpin_analysis.measure.tokenizers import CLAUDE, OLDER_CLAUDE, OPENAI
+from toolpin_analysis.estimate import tokenizers
+from toolpin_analysis.estimate.tokenizers import CLAUDE, OLDER_CLAUDE, OPENAI
 
 # Anthropic's published size of the tool-use system prompt: (tool_choice auto, tool_choice any or tool).
 TOOL_PROMPTS = {

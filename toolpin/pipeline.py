@@ -12,10 +12,10 @@ from typing import Any
 from toolpin.settings import Settings
 from toolpin.workers import Answer, Job, recommend_all, recommend_in_turn
 from toolpin_analysis.advice.whatif import compare
+from toolpin_analysis.estimate.fleet import Fleet
+from toolpin_analysis.estimate.search_rates import search_record
 from toolpin_analysis.evidence import Evidence, Strategy
 from toolpin_analysis.link import link
-from toolpin_analysis.measure.fleet import Fleet
-from toolpin_analysis.measure.habits import search_record
 from toolpin_analysis.policy import Policy
 from toolpin_analysis.recommend import Window, rank
 from toolpin_analysis.replay.assessment import Assessment

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from toolpin.workers import Answer, Job, fleet_of
-from toolpin_analysis.measure.fleet import Fleet
+from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_collector.errors import UserError
 from toolpin_collector.records import Catalog, Definition
 from toolpin_collector.rows import ROW_SCHEMA, Traffic

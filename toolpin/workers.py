@@ -11,9 +11,9 @@ from pathlib import Path
 import pyarrow as pa
 from msgspec import Struct
 
+from toolpin_analysis.estimate.fleet import Fleet, SearchRecord
+from toolpin_analysis.estimate.search_rates import search_record
 from toolpin_analysis.link import link, may_hold_searches
-from toolpin_analysis.measure.fleet import Fleet, SearchRecord
-from toolpin_analysis.measure.habits import search_record
 from toolpin_analysis.policy import Policy
 from toolpin_analysis.recommend import Window, recommend
 from toolpin_analysis.result import AgentResult

@@ -9,13 +9,13 @@ from toolpin_analysis.advice.decision import Decision, decide
 from toolpin_analysis.advice.guidance import vendor_guidance
 from toolpin_analysis.advice.verdict import pin_names, state_verdict
 from toolpin_analysis.configs import configs_for
+from toolpin_analysis.counts.activity import measure_activity
+from toolpin_analysis.counts.gaps import find_gaps
+from toolpin_analysis.counts.usage import count_tokens, tool_use
+from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_analysis.evidence import Evidence
 from toolpin_analysis.findings import find_all
-from toolpin_analysis.measure.activity import measure_activity
-from toolpin_analysis.measure.fleet import Fleet
-from toolpin_analysis.measure.gaps import find_gaps
-from toolpin_analysis.measure.plans import LOAD_ALL, NO_PINS, Plan
-from toolpin_analysis.measure.usage import count_tokens, tool_use
+from toolpin_analysis.plans import LOAD_ALL, NO_PINS, Plan
 from toolpin_analysis.policy import Policy
 from toolpin_analysis.replay.assessment import Assessment
 from toolpin_analysis.result import AgentResult, CurvePoint, Gap, Saving, SearchUse, Strategies

@@ -5,9 +5,9 @@ from datetime import date, datetime
 from msgspec import UNSET, Struct, UnsetType
 
 from toolpin_analysis.comparison import Verification
+from toolpin_analysis.counts.activity import Activity
 from toolpin_analysis.evidence import Strategy
 from toolpin_analysis.figure import Figure
-from toolpin_analysis.measure.activity import Activity
 from toolpin_collector.batch import Ingest
 from toolpin_collector.records import PinUnit, ToolKind
 

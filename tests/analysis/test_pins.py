@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from tests.support.scripted import Script, pinning
 from toolpin_analysis.advice.pins import PinSearch, tool_units
 from toolpin_analysis.configs import config_for
-from toolpin_analysis.measure.plans import Plan
+from toolpin_analysis.plans import Plan
 
 TOOLS = {f"tool_{n:02}": 600 for n in range(40)}
 

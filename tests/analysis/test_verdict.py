@@ -3,8 +3,8 @@ from datetime import date
 import pytest
 
 from tests.support.scripted import Script
-from toolpin_analysis.measure.fleet import SearchRecord
-from toolpin_analysis.measure.models import cache_minimum
+from toolpin_analysis.estimate.fleet import SearchRecord
+from toolpin_analysis.estimate.models import cache_minimum
 
 MANY = {f"tool_{n:02}": 700 for n in range(50)}
 

@@ -2,8 +2,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import astuple
 
+from toolpin_analysis.counts.activity import Activity, SearchOutcomes, measure_activity
 from toolpin_analysis.link import link
-from toolpin_analysis.measure.activity import Activity, SearchOutcomes, measure_activity
 from toolpin_collector.records import Call, Catalog, Entry, Record, Search
 from toolpin_collector.rows import Traffic, to_rows
 

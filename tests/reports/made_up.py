@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from toolpin_analysis import result as r
 from toolpin_analysis.comparison import FallenUse, Measure, SetupGroup, Verification
+from toolpin_analysis.counts.activity import Activity
 from toolpin_analysis.figure import Figure
-from toolpin_analysis.measure.activity import Activity
 
 NOW = datetime(2026, 12, 21, 9, tzinfo=UTC)
 SCRIPT = "<script>alert(1)</script>"

@@ -22,7 +22,7 @@ from tests.support.spans import (
     tool,
     traces,
 )
-from toolpin_analysis.measure.gaps import find_gaps
+from toolpin_analysis.counts.gaps import find_gaps
 from toolpin_collector.readers.files import read_paths
 from toolpin_collector.readers.options import NamingRule, ReadOptions
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.litellm_payloads import TOOLS, payload
 from tests.support.spans import EPOCH, chat, definitions, event, linked, logs, protobuf, span, tool, traces
-from toolpin_analysis.measure.gaps import find_gaps
+from toolpin_analysis.counts.gaps import find_gaps
 from toolpin_collector.batch import Batch
 from toolpin_collector.readers import litellm, otlp
 from toolpin_collector.readers.documents import read_or_reject

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.spans import EPOCH, linked
 from tests.support.stored import batch_of, record
-from toolpin_analysis.measure.gaps import find_gaps
+from toolpin_analysis.counts.gaps import find_gaps
 from toolpin_collector.records import Call, Catalog, Definition, Entry, Search
 
 DEFINITION = Definition.of("a", "Does a.", {"type": "object"})

@@ -1,7 +1,7 @@
 """Sessions written out by hand, with tools whose token counts are given, so that results can be worked out on paper."""
 
 from toolpin_analysis.link import link
-from toolpin_analysis.measure.plans import Plan
+from toolpin_analysis.plans import Plan
 from toolpin_analysis.policy import Policy
 from toolpin_analysis.recommend import Window, recommend
 from toolpin_analysis.replay.assessment import Assessment

@@ -21,8 +21,8 @@ from typing import NamedTuple
 import msgspec
 
 from toolpin import pipeline
+from toolpin_analysis.estimate.tokenizers import estimate_definition, family_of
 from toolpin_analysis.link import link
-from toolpin_analysis.measure.tokenizers import estimate_definition, family_of
 from toolpin_analysis.policy import Policy
 from toolpin_analysis.recommend import Window, recommend
 from toolpin_collector.readers.exchange import read_entries

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks import definition_tokens
-from toolpin_analysis.measure import tokenizers
-from toolpin_analysis.measure.tokenizers import CLAUDE, OLDER_CLAUDE, OPENAI, OTHER
+from toolpin_analysis.estimate import tokenizers
+from toolpin_analysis.estimate.tokenizers import CLAUDE, OLDER_CLAUDE, OPENAI, OTHER
 
 FAMILIES = {
     CLAUDE: ["claude-opus-4-7", "claude-opus-4.8", "claude-opus-5", "claude-fable-5[1m]", "claude-sonnet-5-6", "opus"],

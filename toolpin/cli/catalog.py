@@ -99,7 +99,7 @@ def _listings(servers: "dict[str, Server]", timeout: float, problems: dict[str, 
 
 
 def _sizes(server: str, batch: "Batch", model: str) -> dict[str, Any]:
-    from toolpin_analysis.measure.tokenizers import estimate_definition, family_of
+    from toolpin_analysis.estimate.tokenizers import estimate_definition, family_of
 
     family = family_of(model)
     sizes = {

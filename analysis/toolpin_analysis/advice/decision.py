@@ -6,8 +6,8 @@ import numpy as np
 
 from toolpin_analysis import display
 from toolpin_analysis.advice.pins import PinSearch, Unit, host_units, tool_units
-from toolpin_analysis.measure.plans import LOAD_ALL, Plan
-from toolpin_analysis.measure.prices import WRITE
+from toolpin_analysis.estimate.prices import WRITE
+from toolpin_analysis.plans import LOAD_ALL, Plan
 from toolpin_analysis.replay.assessment import Assessment
 from toolpin_analysis.result import AgentResult, Reason, Saving
 

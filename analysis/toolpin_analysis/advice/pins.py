@@ -11,7 +11,7 @@ from itertools import combinations
 import numpy as np
 
 from toolpin_analysis.evidence import Flags, Floats, Ints
-from toolpin_analysis.measure.plans import Plan
+from toolpin_analysis.plans import Plan
 from toolpin_analysis.replay.assessment import Assessment
 from toolpin_analysis.replay.worth import Worth, pin_worth
 

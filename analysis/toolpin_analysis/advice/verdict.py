@@ -6,7 +6,7 @@ from toolpin_analysis import display, ranges
 from toolpin_analysis.advice.decision import Decision
 from toolpin_analysis.evidence import Strategy
 from toolpin_analysis.figure import Figure
-from toolpin_analysis.measure.plans import LOAD_ALL, Plan
+from toolpin_analysis.plans import LOAD_ALL, Plan
 from toolpin_analysis.replay.assessment import Assessment
 from toolpin_analysis.result import Guidance, Hold, Reason, Verdict
 

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from toolpin_analysis import display
 from toolpin_analysis.advice.decision import find_obstacle, surely_better
 from toolpin_analysis.advice.verdict import effect, pin_names
-from toolpin_analysis.measure.plans import LOAD_ALL, Plan, can_pin
+from toolpin_analysis.plans import LOAD_ALL, Plan, can_pin
 from toolpin_analysis.replay.assessment import Assessment
 from toolpin_analysis.result import WhatIf
 from toolpin_collector.errors import UserError

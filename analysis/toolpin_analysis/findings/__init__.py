@@ -1,14 +1,24 @@
 """Things in an agent's traffic that deserve a look, each with evidence, its cost and what to do."""
 
-from toolpin_analysis.findings import caching, calls, loading, pins, reach, refusals, searches, tool_changes, wording
+from toolpin_analysis.findings import (
+    broken_search,
+    caching,
+    calls,
+    loading,
+    pins,
+    refusals,
+    searches,
+    tool_changes,
+    wording,
+)
 from toolpin_analysis.findings.facts import Facts
 from toolpin_analysis.replay.assessment import Assessment
 from toolpin_analysis.result import AgentResult, Finding
 
-_FAMILIES = (refusals, reach, pins, loading, searches, calls, tool_changes, caching, wording)
+_FAMILIES = (refusals, broken_search, pins, loading, searches, calls, tool_changes, caching, wording)
 CODES = tuple(code for family in _FAMILIES for code in family.CODES)
 # These mean that the setup is broken or harmful, whatever it costs.
-URGENT = frozenset((*refusals.CODES, *reach.CODES))
+URGENT = frozenset((*refusals.CODES, *broken_search.CODES))
 
 
 def find_all(assessment: Assessment, result: AgentResult) -> list[Finding]:

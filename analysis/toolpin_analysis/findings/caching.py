@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from toolpin_analysis import display
+from toolpin_analysis.estimate.prices import READ, UNCACHED, WRITE
 from toolpin_analysis.evidence import Flags, Floats, Ints
 from toolpin_analysis.findings import costs
 from toolpin_analysis.findings.facts import Facts
-from toolpin_analysis.measure.prices import READ, UNCACHED, WRITE
 from toolpin_analysis.result import Finding
 
 CODES = ("cache_unused",)

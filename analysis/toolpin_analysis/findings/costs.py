@@ -3,10 +3,10 @@
 import numpy as np
 
 from toolpin_analysis import ranges
+from toolpin_analysis.estimate.prices import OUTPUT, READ, UNCACHED
 from toolpin_analysis.evidence import Flags, Floats, Ints
 from toolpin_analysis.figure import Basis, Figure, weakest
 from toolpin_analysis.findings.facts import Facts
-from toolpin_analysis.measure.prices import OUTPUT, READ, UNCACHED
 from toolpin_analysis.result import Saving
 
 # The least doubt about an amount that is worked out and not read off a bill.

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from toolpin_analysis import display, ranges
+from toolpin_analysis.estimate.models import cache_minimum
 from toolpin_analysis.evidence import Flags, Floats, Ints
 from toolpin_analysis.link import columns
 from toolpin_analysis.link.searches import deferred_share
-from toolpin_analysis.measure.models import cache_minimum
 from toolpin_analysis.replay.assessment import Assessment
 from toolpin_analysis.result import AgentResult
 from toolpin_collector.readers.values import split_mcp_name

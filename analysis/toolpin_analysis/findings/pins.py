@@ -9,7 +9,7 @@ from toolpin_analysis.configs import pinned
 from toolpin_analysis.evidence import Flags, Ints
 from toolpin_analysis.findings import costs
 from toolpin_analysis.findings.facts import Facts, share_at_least
-from toolpin_analysis.measure.plans import Plan
+from toolpin_analysis.plans import Plan
 from toolpin_analysis.result import Finding, Saving
 from toolpin_analysis.verification.harm import sessions_per_tool
 

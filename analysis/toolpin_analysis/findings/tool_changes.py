@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from toolpin_analysis import display
+from toolpin_analysis.estimate.prices import READ, UNCACHED, WRITE, WRITE_LONG
 from toolpin_analysis.evidence import Flags, Floats, Ints
 from toolpin_analysis.findings import costs
 from toolpin_analysis.findings.caching import cached_by, still_warm
 from toolpin_analysis.findings.facts import MAX_LISTED, Facts
-from toolpin_analysis.measure.prices import READ, UNCACHED, WRITE, WRITE_LONG
 from toolpin_analysis.result import Finding
 
 CODES = ("cache_lost_to_order", "cache_lost_to_edit", "emulated_search")

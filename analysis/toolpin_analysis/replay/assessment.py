@@ -5,17 +5,17 @@ from collections.abc import Callable
 import numpy as np
 
 from toolpin_analysis import ranges
+from toolpin_analysis.counts.usage import sessions_reached
+from toolpin_analysis.estimate.calibration import on_current_tokenizer
+from toolpin_analysis.estimate.fleet import Fleet, peers
+from toolpin_analysis.estimate.models import search_prerequisite
+from toolpin_analysis.estimate.prices import Prices
+from toolpin_analysis.estimate.search_rates import learn_habits, searches_server_side
+from toolpin_analysis.estimate.sizes import measure_sizes
+from toolpin_analysis.estimate.timing import time_searches
 from toolpin_analysis.evidence import Evidence, Flags, Floats
 from toolpin_analysis.figure import Basis, Figure, weakest
-from toolpin_analysis.measure.calibration import on_current_tokenizer
-from toolpin_analysis.measure.fleet import Fleet, peers
-from toolpin_analysis.measure.habits import learn_habits, searches_server_side
-from toolpin_analysis.measure.models import search_prerequisite
-from toolpin_analysis.measure.plans import Plan, Plans
-from toolpin_analysis.measure.prices import Prices
-from toolpin_analysis.measure.sizes import measure_sizes
-from toolpin_analysis.measure.timing import time_searches
-from toolpin_analysis.measure.usage import sessions_reached
+from toolpin_analysis.plans import Plan, Plans
 from toolpin_analysis.policy import Policy
 from toolpin_analysis.replay.run import CENTRAL, Doubts, Replay, Run
 from toolpin_analysis.result import Outlook, Saving

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from toolpin_analysis.estimate.prices import OUTPUT, READ, UNCACHED, WRITE, WRITE_LONG, Prices
 from toolpin_analysis.evidence import Flags, Floats
-from toolpin_analysis.measure.prices import OUTPUT, READ, UNCACHED, WRITE, WRITE_LONG, Prices
 from toolpin_analysis.replay.ledger import Ledger
 from toolpin_analysis.replay.passes import reread
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from toolpin_analysis.estimate.models import cache_minimum
+from toolpin_analysis.estimate.prices import READ, UNCACHED, WRITE
+from toolpin_analysis.estimate.sizes import Sizes
 from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints
-from toolpin_analysis.measure.models import cache_minimum
-from toolpin_analysis.measure.prices import READ, UNCACHED, WRITE
-from toolpin_analysis.measure.sizes import Sizes
 
 _SHORT_LIFETIME, _LONG_LIFETIME = 300, 3600
 _CACHE_STEP = 128  # an automatic cache holds whole blocks of this size

@@ -4,9 +4,9 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
+from toolpin_analysis.counts.usage import TOKEN_KINDS, session_totals
+from toolpin_analysis.estimate.sizes import Sizes
 from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints
-from toolpin_analysis.measure.sizes import Sizes
-from toolpin_analysis.measure.usage import TOKEN_KINDS, session_totals
 from toolpin_analysis.replay.caching import model_cache
 from toolpin_analysis.replay.passes import reread, split_passes
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from toolpin_analysis.estimate.search_rates import Habits
 from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints
 from toolpin_analysis.link import columns
 from toolpin_analysis.link.searches import deferred_share
-from toolpin_analysis.measure.habits import Habits
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from toolpin_analysis.estimate.prices import READ, UNCACHED, WRITE
+from toolpin_analysis.estimate.sizes import Sizes
 from toolpin_analysis.evidence import Evidence, Floats
-from toolpin_analysis.measure.prices import READ, UNCACHED, WRITE
-from toolpin_analysis.measure.sizes import Sizes
 from toolpin_analysis.replay.caching import UNCACHED_TAIL
 
 _SHORTEST_READ = 256  # half the lowest cache minimum: less than this is an error of the estimate, not a read

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from toolpin_analysis.estimate.sizes import Sizes
 from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints, Setup
-from toolpin_analysis.measure.plans import Plan
-from toolpin_analysis.measure.sizes import Sizes
+from toolpin_analysis.plans import Plan
 
 
 class Prefixes:

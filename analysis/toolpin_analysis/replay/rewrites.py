@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
+from toolpin_analysis.estimate.prices import READ, WRITE
 from toolpin_analysis.evidence import Evidence, Flags
-from toolpin_analysis.measure.prices import READ, WRITE
 from toolpin_analysis.replay.caching import session_warm
 from toolpin_analysis.replay.ledger import Ledger
 

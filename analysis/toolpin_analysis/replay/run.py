@@ -5,11 +5,11 @@ from typing import Literal
 
 import numpy as np
 
+from toolpin_analysis.estimate.prices import Prices
+from toolpin_analysis.estimate.search_rates import Habits
+from toolpin_analysis.estimate.sizes import Sizes
 from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints
-from toolpin_analysis.measure.habits import Habits
-from toolpin_analysis.measure.plans import Plan
-from toolpin_analysis.measure.prices import Prices
-from toolpin_analysis.measure.sizes import Sizes
+from toolpin_analysis.plans import Plan
 from toolpin_analysis.replay.billing import Billing, Change
 from toolpin_analysis.replay.ledger import make_ledger
 from toolpin_analysis.replay.lookups import make_lookups

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from toolpin_analysis.evidence import Flags, Floats, Ints
-from toolpin_analysis.measure.plans import Plan
+from toolpin_analysis.plans import Plan
 from toolpin_analysis.policy import AgentPolicy
 from toolpin_analysis.replay.run import CENTRAL, Replay
 

@@ -6,7 +6,7 @@ from toolpin_analysis import display
 from toolpin_analysis.comparison import STATUS_WORDS, FallenUse, Measure, SetupGroup, Status, Verification
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.evidence import Evidence, Flags
-from toolpin_analysis.measure.plans import LOAD_ALL, Plan, can_pin
+from toolpin_analysis.plans import LOAD_ALL, Plan, can_pin
 from toolpin_analysis.replay.assessment import Assessment
 from toolpin_analysis.result import AgentResult
 from toolpin_analysis.verification import harm

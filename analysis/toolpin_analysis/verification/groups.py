@@ -9,7 +9,7 @@ import numpy as np
 from toolpin_analysis.comparison import SetupGroup
 from toolpin_analysis.configs.pinned import Pinned
 from toolpin_analysis.evidence import Evidence, Flags, Ints
-from toolpin_analysis.measure.plans import Plan
+from toolpin_analysis.plans import Plan
 from toolpin_analysis.replay.assessment import Assessment
 
 MAX_GROUPS = 12

@@ -6,9 +6,9 @@ import numpy as np
 
 from toolpin_analysis import ranges
 from toolpin_analysis.comparison import Measure, Unit
+from toolpin_analysis.estimate.tokenizers import family_of
 from toolpin_analysis.evidence import Evidence, Flags, Floats
 from toolpin_analysis.figure import Basis, Figure, weakest
-from toolpin_analysis.measure.tokenizers import family_of
 from toolpin_analysis.replay.assessment import Assessment
 from toolpin_analysis.result import Saving
 from toolpin_analysis.verification.groups import Side

@@ -7,8 +7,8 @@ from msgspec.structs import asdict
 from prometheus_client import Metric
 
 from toolpin_analysis.configs import pinned
+from toolpin_analysis.counts.activity import Period
 from toolpin_analysis.figure import Figure
-from toolpin_analysis.measure.activity import Period
 from toolpin_analysis.result import AgentResult, Result
 
 TOP_TOOLS = 10

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from toolpin_analysis.estimate.tokenizers import family_of
 from toolpin_analysis.evidence import Evidence, Flags, Floats
-from toolpin_analysis.measure.tokenizers import family_of
 from toolpin_analysis.ranges import Z90
 
 SEARCH_TEXT_TOKENS = 100.0  # a search call and its result, definitions aside, until the agent's traffic says otherwise

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from toolpin_analysis.estimate import tokenizers
+from toolpin_analysis.estimate.calibration import calibrate, on_current_tokenizer
 from toolpin_analysis.evidence import Evidence, Flags, Floats, Tool
 from toolpin_analysis.figure import Basis, Figure, weakest
-from toolpin_analysis.measure import tokenizers
-from toolpin_analysis.measure.calibration import calibrate, on_current_tokenizer
 
 # For a tool known only by name, with too few defined tools of its own server to compare it with.
 _ASSUMED_TOKENS, _ASSUMED_ERROR = 400.0, 0.6

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from toolpin_analysis.estimate.fleet import SearchRecord
+from toolpin_analysis.estimate.timing import own_timing, search_output_tokens
 from toolpin_analysis.evidence import Evidence
 from toolpin_analysis.figure import Figure
 from toolpin_analysis.link import columns
-from toolpin_analysis.measure.fleet import SearchRecord
-from toolpin_analysis.measure.timing import own_timing, search_output_tokens
 
 _FRUITFUL_SHARE = 0.58  # in the public axi recordings
 _DEFAULT_HITS = 5

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from toolpin_analysis.estimate.sizes import Sizes
 from toolpin_analysis.evidence import Evidence, Floats, Ints
 from toolpin_analysis.link import columns
-from toolpin_analysis.measure.plans import Plans
-from toolpin_analysis.measure.sizes import Sizes
+from toolpin_analysis.plans import Plans
 from toolpin_analysis.result import Tokens, ToolUse
 
 TOKEN_KINDS = ("uncached", "cache_read", "cache_write", "output")

@@ -1,0 +1,1 @@
+"""What the traffic only hints at: definition tokens, search time, search rates and prices."""

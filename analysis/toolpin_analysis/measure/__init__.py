@@ -1,1 +1,0 @@
-"""What the traffic shows: usage, definition sizes, search time and habits, prices and the setup in use."""

@@ -107,6 +107,9 @@ class Verdict(Struct, frozen=True):
     current_servers: list[str] | None
     flips_at_usd_per_second: float | None
     hold: Hold | None  # only while it lasts
+    # By server, the tools to pin without the rest of it, where the host pins whole servers. None is in `servers`.
+    single_pins: dict[str, list[str]] = {}
+    current_single_pins: dict[str, list[str]] = {}
 
 
 class Finding(Struct, frozen=True):

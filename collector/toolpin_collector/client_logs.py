@@ -19,6 +19,8 @@ _PLACES = {
     "codex": _Place("CODEX_HOME", (".codex",), ("sessions", "archived_sessions")),
 }
 CLIENTS = tuple(_PLACES)
+# To pin single tools, a server is listed a second time, under its own name and this, with only those tools.
+PINNED_SUFFIX = "_pinned"
 
 
 def usual_paths(client: str) -> list[str]:

@@ -14,10 +14,13 @@ MAX_ID_LENGTH = 1024
 MAX_QUERY_LENGTH = 500
 MAX_DEFERRED_TOOLS = 10_000
 MAX_TOOLS = 12_000
+MAX_LABEL_LENGTH = 128
+MAX_PASSES = 1000
 LAST_EPOCH_SECOND = 4_102_444_800  # the year 2100
 
 Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)]
 Id = Annotated[str, Meta(min_length=1, max_length=MAX_ID_LENGTH)]
+Label = Annotated[str, Meta(min_length=1, max_length=MAX_LABEL_LENGTH)]
 Query = Annotated[str, Meta(max_length=MAX_QUERY_LENGTH)]
 Names = Annotated[list[Name], Meta(max_length=MAX_TOOLS)]
 Count = Annotated[int, Meta(ge=0, le=10**12)]
@@ -26,7 +29,15 @@ Instant = Annotated[float, Meta(ge=0, le=LAST_EPOCH_SECOND)]
 
 Host = Literal["api", "claude-code", "copilot", "codex"]
 Api = Literal["messages", "responses", "chat", "converse"]
-ErrorKind = Literal["all_deferred", "deferred_cache_control", "missing_reference", "other"]
+Arm = Literal["control", "treatment"]
+ErrorKind = Literal[
+    "all_deferred",
+    "deferred_cache_control",
+    "missing_reference",
+    "deferred_without_search",  # tools are deferred, and the list has no search tool
+    "search_unsupported",  # the model refuses the search tool or deferral
+    "other",
+]
 PinUnit = Literal["tool", "server", "none"]
 ToolKind = Literal[
     "function",  # defined by the application or an MCP server
@@ -37,6 +48,7 @@ ToolKind = Literal[
     "namespace",  # a group's own name and description, which stay visible when its members are deferred
 ]
 
+LABELS = ("environment", "release", "task", "experiment", "arm")
 NAMED_BY_DEFAULT, NAMED_BY_LOG, NAMED_BY_USER = 0, 1, 2
 
 
@@ -45,16 +57,20 @@ def content_id(content: object) -> str:
 
 
 class Definition(Struct, frozen=True, omit_defaults=True):
-    """What a model reads about one tool. `parameters` is the input schema as compact JSON."""
+    """What a model reads about one tool. `parameters` (the input schema) and `examples` are compact JSON."""
 
     id: Id
     name: Name
     description: str | None = None
     parameters: str | None = None
+    examples: str | None = None
 
     @classmethod
-    def of(cls, name: str, description: str | None, schema: object) -> "Definition":
+    def of(cls, name: str, description: str | None, schema: object, examples: object = None) -> "Definition":
         parameters = None if schema is None else msgspec.json.encode(schema).decode()
+        if examples:
+            encoded = msgspec.json.encode(examples).decode()
+            return cls(content_id([name, description, schema, examples]), name, description, parameters, encoded)
         return cls(content_id([name, description, schema]), name, description, parameters)
 
 
@@ -96,6 +112,8 @@ class Call(Struct, omit_defaults=True, gc=False):
     id: Id | None = None
     server: Name | None = None
     failed: bool | None = None
+    server_side: bool = False  # the provider ran it, inside the request
+    pass_index: Count | None = None  # the pass that made it, from 0, where the record has a `pass_count`
 
 
 class Search(Struct, omit_defaults=True, gc=False):
@@ -107,9 +125,10 @@ class Search(Struct, omit_defaults=True, gc=False):
     query: Query | None = None
     seconds: Seconds | None = None  # from block times in a stream; a search-only request is timed by its latency
     beside: bool = False  # server-side, in the same pass as an earlier search, so it adds no round trip
+    pass_index: Count | None = None  # as on a call
 
 
-class Outcome(Struct, omit_defaults=True, gc=False):
+class ToolResult(Struct, omit_defaults=True, gc=False):
     """What came back for the call or search `id` of another record. With `found`, that call was a search."""
 
     id: Id | None = None
@@ -120,19 +139,34 @@ class Outcome(Struct, omit_defaults=True, gc=False):
     query: Query | None = None
 
 
+class Pass(Struct, omit_defaults=True, gc=False):
+    """One run of a model within a request, as the provider reported it."""
+
+    kind: Name = "message"  # or advisor, compaction, or the provider's own word
+    model: Name | None = None  # None for the request's own
+    uncached: Count | None = None
+    cache_read: Count | None = None
+    cache_write: Count | None = None
+    cache_write_long: Count | None = None
+    output: Count | None = None
+
+
 class Record(Struct, omit_defaults=True, kw_only=True, gc=False):
     """One sighting of a model request, or of something that completes requests.
 
     A `totals` record holds a session's true token counts and model time for one model; those of a session add up,
     and override its requests. A `context` record holds what a log tells apart from the request: `outcomes` from a
-    tool span or event, or the session and catalog from an enclosing span. An outcome with a name and no matching
-    call counts as a call of the request before it.
+    tool span or event, or the session and catalog from an enclosing span. A tool result with a name and no matching
+    call counts as a call of the request before it. An `outcome` record holds the `success` of its session or trace;
+    the latest by `start`, else by time of import, wins.
+
+    The token counts are the sum of every pass, whichever model ran it. Labels belong to the whole session.
     """
 
     id: Id  # the response id, else the request id, else a hash of content and start
     agent: Name
     source: Name  # the reader's format
-    kind: Literal["request", "totals", "context"] = "request"
+    kind: Literal["request", "totals", "context", "outcome"] = "request"
     request_id: Id | None = None  # joins copies from a source that has only this id
     naming: Annotated[int, Meta(ge=0, le=2)] = NAMED_BY_DEFAULT  # of copies under two agents, the higher wins
 
@@ -174,5 +208,18 @@ class Record(Struct, omit_defaults=True, kw_only=True, gc=False):
 
     calls: list[Call] = []
     searches: list[Search] = []
-    outcomes: list[Outcome] = []
+    outcomes: list[ToolResult] = []
     gaps: Names = []  # what the source lost: attributes_dropped, defer_flag, mcp_names_hidden, calls_hidden
+
+    passes: Annotated[list[Pass], Meta(max_length=MAX_PASSES)] = []  # where the provider reported more than one
+    pass_count: Count | None = None  # `message` passes by the response's blocks, where the provider ran a call
+    tier: Name | None = None  # fast, priority, flex, batch, ...; None for the standard price
+    framework: Name | None = None
+    client_version: Name | None = None
+
+    environment: Label | None = None
+    release: Label | None = None
+    task: Label | None = None
+    experiment: Label | None = None
+    arm: Arm | None = None
+    success: bool | None = None

@@ -12,18 +12,29 @@ import msgspec
 import pyarrow as pa
 import xxhash
 
-from toolpin_collector.records import Catalog, Definition, Record
+from toolpin_collector.records import LABELS, Catalog, Definition, Record
 
 _TEXT, _HASH, _COUNT, _FLAG, _TIME = pa.string(), pa.int64(), pa.int64(), pa.bool_(), pa.float64()
 _NAMES = pa.list_(_TEXT)
-_CALL = pa.struct({"name": _TEXT, "id": _HASH, "server": _TEXT, "failed": _FLAG})
+_CALL = pa.struct(
+    {"name": _TEXT, "id": _HASH, "server": _TEXT, "failed": _FLAG, "server_side": _FLAG, "pass_index": _COUNT}
+)
 _SEARCH = pa.struct(
-    {"server_side": _FLAG, "id": _HASH, "found": _NAMES, "query": _TEXT, "seconds": _TIME, "beside": _FLAG}
+    {
+        "server_side": _FLAG,
+        "id": _HASH,
+        "found": _NAMES,
+        "query": _TEXT,
+        "seconds": _TIME,
+        "beside": _FLAG,
+        "pass_index": _COUNT,
+    }
 )
 _OUTCOME = pa.struct({"id": _HASH, "name": _TEXT, "server": _TEXT, "failed": _FLAG, "found": _NAMES, "query": _TEXT})
 _HASHED = ("id", "request_id", "session", "session_key", "previous", "trace", "span", "parent_span")
-_NESTED = ("calls", "searches", "outcomes")
+_NESTED = ("calls", "searches", "outcomes", "passes")
 TOKEN_COLUMNS = ("uncached", "cache_read", "cache_write", "cache_write_long", "output", "first_pass")
+_PASS = pa.struct({"kind": _TEXT, "model": _TEXT, **dict.fromkeys(TOKEN_COLUMNS[:-1], _COUNT)})
 
 ROW_SCHEMA = pa.schema(
     {
@@ -40,6 +51,10 @@ ROW_SCHEMA = pa.schema(
         "calls": pa.list_(_CALL),
         "searches": pa.list_(_SEARCH),
         "outcomes": pa.list_(_OUTCOME),
+        "passes": pa.list_(_PASS),
+        "pass_count": _COUNT,
+        **dict.fromkeys(("tier", "framework", "client_version", *LABELS), _TEXT),
+        "success": _FLAG,
     }
 )
 

@@ -21,7 +21,7 @@ from tests.support.exchanges import (
     use,
     user,
 )
-from toolpin_collector.records import Call, Outcome, Search
+from toolpin_collector.records import Call, Search, ToolResult
 
 
 def test_a_server_side_search_is_no_call():
@@ -50,7 +50,7 @@ def test_searches_in_one_pass_make_one_round_trip_and_a_failed_one_is_empty():
 
 def test_a_result_whose_search_was_in_the_response_before_is_an_outcome():
     record, _ = read_one(messages([hosted_result("s0", "a")]))
-    assert (record.searches, record.outcomes) == ([], [Outcome("s0", found=["a"])])
+    assert (record.searches, record.outcomes) == ([], [ToolResult("s0", found=["a"])])
 
 
 def test_only_results_after_the_last_assistant_turn_are_outcomes():
@@ -66,8 +66,8 @@ def test_only_results_after_the_last_assistant_turn_are_outcomes():
     record, _ = read_one(messages(history=history), keep_queries=True)
     assert record.loaded == ["old", "hosted"]
     assert record.outcomes == [
-        Outcome("t2", "find", failed=False, found=["new"], query="rain"),
-        Outcome("t3", "old", failed=True),
+        ToolResult("t2", "find", failed=False, found=["new"], query="rain"),
+        ToolResult("t3", "old", failed=True),
     ]
 
 
@@ -212,5 +212,5 @@ def test_converse():
     record, batch = read_one({"request": request, "response": response})
     assert (record.api, record.platform, record.provider) == ("converse", "bedrock", "anthropic")
     assert (tokens(record), record.calls) == ((10, 70, None, 5), [Call("weather", "t1")])
-    assert record.outcomes == [Outcome("t0", failed=True)]
+    assert record.outcomes == [ToolResult("t0", failed=True)]
     assert [definition.parameters for definition in batch.definitions.values()] == ['{"type":"object"}']

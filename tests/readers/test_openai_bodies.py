@@ -1,5 +1,5 @@
 from tests.support.exchanges import chat, entries_of, function, read_one, responses, sse, tokens, tool, user
-from toolpin_collector.records import Call, Outcome, Search
+from toolpin_collector.records import Call, Search, ToolResult
 
 CRM = {"type": "namespace", "name": "crm", "description": "CRM.", "tools": [function("find", defer_loading=True)]}
 
@@ -53,7 +53,7 @@ def test_a_client_search_is_answered_by_the_next_request():
         responses([], [*history, call("rate", "c2"), {"type": "function_call_output", "call_id": "c2"}])
     )
     assert (first.searches, first.calls) == ([Search(False, "c1")], [])
-    assert (second.outcomes, second.loaded) == ([Outcome("c1", found=["rate"])], [])
+    assert (second.outcomes, second.loaded) == ([ToolResult("c1", found=["rate"])], [])
     assert entries_of(batch, second.supplied)["rate"].deferred
     assert (third.outcomes, third.loaded) == ([], ["rate"])
     assert first.session_key == second.session_key == third.session_key is not None

@@ -45,12 +45,18 @@ def make_first_format(path):
     engine.dispose()
 
 
+def without_nulls(value):
+    if isinstance(value, dict):
+        return {key: without_nulls(item) for key, item in value.items() if item is not None}
+    return [without_nulls(item) for item in value] if isinstance(value, list) else value
+
+
 def test_a_store_of_the_first_format_opens_whole(tmp_path):
     make_first_format(tmp_path / "old.duckdb")
     with Store(tmp_path / "old.duckdb") as store:
         (traffic,) = store.reader.traffic()
         assert set(traffic.rows.column_names) == set(ROW_SCHEMA.names)
-        assert traffic.rows.select(list(ROW)).to_pylist() == [ROW]
+        assert [without_nulls(row) for row in traffic.rows.to_pylist()] == [ROW]
         assert traffic.catalogs["c1"].entries[0].deferred is True
         assert traffic.definitions["d1"].description == "Refunds an order."
         assert traffic.listings["shop"].id == "c1"

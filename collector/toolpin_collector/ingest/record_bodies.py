@@ -59,8 +59,10 @@ def _checked(items: list[Raw], shape: type[_Item], field: str, batch: Batch) -> 
 
 
 def _check_content(item: object) -> None:
-    if isinstance(item, Definition) and item.parameters is not None:
-        msgspec.json.decode(item.parameters)
+    if isinstance(item, Definition):
+        for text in (item.parameters, item.examples):
+            if text is not None:
+                msgspec.json.decode(text)
     if isinstance(item, Catalog) and sum(bool(entry.deferred) for entry in item.entries) > MAX_DEFERRED_TOOLS:
         raise ValueError(f"it is past the limit of {MAX_DEFERRED_TOOLS:,} deferred tools")
 

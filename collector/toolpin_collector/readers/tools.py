@@ -115,7 +115,8 @@ def defined(tool: Json, **fields: Any) -> Tool:
     if not isinstance(name, str) or not name:
         raise Unreadable("a tool has no name")
     schema = next((tool[key] for key in _SCHEMA_KEYS if tool.get(key) is not None), None)
-    definition = None if description is None and schema is None else Definition.of(name, description, schema)
+    is_bare = description is None and schema is None
+    definition = None if is_bare else Definition.of(name, description, schema, tool.get("input_examples"))
     return Tool(Entry(**{"name": name, "definition": definition and definition.id, **fields}), definition)
 
 

@@ -6,7 +6,7 @@ from toolpin_collector.readers.otlp.attributes import count, mapping, number, se
 from toolpin_collector.readers.otlp.decoding import Span
 from toolpin_collector.readers.otlp.naming import name_agent
 from toolpin_collector.readers.values import instant, split_mcp_name
-from toolpin_collector.records import Outcome, Record, Search, content_id
+from toolpin_collector.records import Record, Search, ToolResult, content_id
 
 _PREFIX = "claude_code."
 _MAIN_THREAD = ("repl_main_thread", "sdk", "main")
@@ -69,4 +69,4 @@ def _add_result(record: Record, attributes: Json) -> None:
         name = f"mcp__{server}__{member}" if server and member else None
         record.gaps = [] if name else ["mcp_names_hidden"]
     parts = split_mcp_name(name) if name else None
-    record.outcomes = [Outcome(call, name, parts[0] if parts else None, failed)]
+    record.outcomes = [ToolResult(call, name, parts[0] if parts else None, failed)]

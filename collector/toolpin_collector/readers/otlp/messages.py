@@ -9,7 +9,7 @@ from toolpin_collector.readers.otlp.catalogs import CLIENT_SEARCH_TOOLS, HOSTED_
 from toolpin_collector.readers.values import query_in
 from toolpin_collector.readers.wire.history import session_key
 from toolpin_collector.readers.wire.shapes import ChatCall, Item, Request
-from toolpin_collector.records import Call, Outcome, Record, Search
+from toolpin_collector.records import Call, Record, Search, ToolResult
 
 _REDACTED = "__REDACTED__"
 _MAX_DEPTH = 5
@@ -42,7 +42,7 @@ def read_messages(attributes: Json, record: Record, keep_queries: bool) -> bool:
         if message.role == "assistant":
             break
         found = ((call, _references(result)) for call, result in message.results.items())
-        record.outcomes += [Outcome(call, found=names) for call, names in found if call and names]
+        record.outcomes += [ToolResult(call, found=names) for call, names in found if call and names]
     if not record.session and any(
         message.role == "user" and message.text not in ("", _REDACTED) for message in history
     ):
@@ -119,8 +119,10 @@ def _from_openllmetry(message: Json) -> Message:
     return Message(text(message, "role"), content, uses, {text(message, "tool_call_id"): content})
 
 
-def chosen_calls(choice: Any) -> list[Outcome]:
+def chosen_calls(choice: Any) -> list[ToolResult]:
     """The calls in the body of a `gen_ai.choice` event, which older instrumentations log beside the span."""
     body = mapping(choice)
     calls = mappings(mapping(body.get("message")).get("tool_calls") or body.get("tool_calls"))
-    return [Outcome(text(call, "id"), name) for call in calls if (name := text(mapping(call.get("function")), "name"))]
+    return [
+        ToolResult(text(call, "id"), name) for call in calls if (name := text(mapping(call.get("function")), "name"))
+    ]

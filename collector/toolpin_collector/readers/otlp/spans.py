@@ -10,7 +10,7 @@ from toolpin_collector.readers.otlp.decoding import DETAILS_EVENT, Span
 from toolpin_collector.readers.otlp.messages import chosen_calls
 from toolpin_collector.readers.otlp.model_calls import is_model_call, read_model_call
 from toolpin_collector.readers.otlp.naming import COPILOT_SERVICE, name_agent
-from toolpin_collector.records import Outcome, Record, Search, content_id
+from toolpin_collector.records import Record, Search, ToolResult, content_id
 
 _MERGED_TOOLS = "(merged tools)"  # Google ADK's summary of parallel calls, which have spans of their own too
 
@@ -92,7 +92,7 @@ def _read_tool(span: Span, name: str, record: Record) -> None:
     else:
         failed = span.error is not None or "error.type" in span.attributes
         server = _copilot_server(span.attributes, name) if record.host == "copilot" else None
-        record.outcomes = [Outcome(call, name, server, failed)]
+        record.outcomes = [ToolResult(call, name, server, failed)]
 
 
 def _copilot_server(attributes: Json, name: str) -> str | None:

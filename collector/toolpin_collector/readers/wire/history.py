@@ -8,7 +8,7 @@ from toolpin_collector.readers.values import parse_raw, query_in
 from toolpin_collector.readers.wire.context import CARRIERS, Context, references
 from toolpin_collector.readers.wire.reply import anthropic_call
 from toolpin_collector.readers.wire.shapes import Item, Request
-from toolpin_collector.records import Outcome
+from toolpin_collector.records import ToolResult
 
 _USUAL_SEARCH_TOOLS = ("ToolSearch", "tool_search", "tool_search_tool", "search_tools", "find_tools")
 _RESULTS = frozenset({"tool_result", "tool_search_tool_result"})
@@ -30,7 +30,7 @@ def made_by_model(item: Item) -> bool:
     return not (item.type or "").endswith(("_output", "_response"))
 
 
-def read_history(history: list[Item], context: Context, keep_queries: bool) -> list[Outcome]:
+def read_history(history: list[Item], context: Context, keep_queries: bool) -> list[ToolResult]:
     """Gives the outcomes after the last assistant turn, and tells `context` the rest."""
     fresh = len(history)
     while fresh and not made_by_model(history[fresh - 1]):
@@ -63,18 +63,18 @@ def _search_tools(history: list[Item]) -> set[str | None]:
     return {*_USUAL_SEARCH_TOOLS, *(block.name for block in blocks if block.name and block.id in answered)}
 
 
-def _outcome(block: Item, calls: dict[str | None, Item], context: Context) -> Outcome | None:
+def _outcome(block: Item, calls: dict[str | None, Item], context: Context) -> ToolResult | None:
     """OpenAI's plain results give none: they never say whether the call failed."""
     if block.type == "tool_result":
         failed = None if block.status == "running" else bool(block.is_error) or block.status == "failed"
-        outcome = Outcome(block.tool_use_id or None, failed=failed, found=references(block) or None)
+        outcome = ToolResult(block.tool_use_id or None, failed=failed, found=references(block) or None)
         if call := calls.get(block.tool_use_id):
             outcome.name = anthropic_call(call).name
         return outcome
     if block.type == "tool_search_output":
-        return Outcome(block.call_id or None, found=context.search_output(block))
+        return ToolResult(block.call_id or None, found=context.search_output(block))
     if block.converse_result:
-        return Outcome(block.converse_result.id, failed=block.converse_result.status == "error")
+        return ToolResult(block.converse_result.id, failed=block.converse_result.status == "error")
     if block.type in CARRIERS:
         context.carry(block)
     return None

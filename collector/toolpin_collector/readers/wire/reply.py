@@ -7,7 +7,7 @@ from toolpin_collector.readers.tools import connector_name, member_name
 from toolpin_collector.readers.values import parse_raw, query_in
 from toolpin_collector.readers.wire.context import CARRIERS, Context, references
 from toolpin_collector.readers.wire.shapes import Item
-from toolpin_collector.records import Call, Outcome, Record, Search
+from toolpin_collector.records import Call, Record, Search, ToolResult
 
 
 def anthropic_call(block: Item) -> Call:
@@ -89,7 +89,7 @@ class Reply:
             if search_id in (None, search.id):
                 self._waiting.pop(at).found = found
                 return
-        self._record.outcomes.append(Outcome(search_id, found=found))  # the search was in the response before
+        self._record.outcomes.append(ToolResult(search_id, found=found))  # the search was in the response before
 
     def _finish_call(self, result: Item) -> None:
         content_type = result.content.type if isinstance(result.content, Item) else None
@@ -98,4 +98,4 @@ class Reply:
             if call.id == result.tool_use_id:
                 call.failed = failed
                 return
-        self._record.outcomes.append(Outcome(result.tool_use_id, failed=failed))
+        self._record.outcomes.append(ToolResult(result.tool_use_id, failed=failed))

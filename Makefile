@@ -1,14 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt
+PYTEST = $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(PYTEST_ARGS)
 
-.PHONY: demo test lint install dev pins
+.PHONY: demo test test-integration programs lint install dev pins
 
 demo: install
 	$(BIN)/toolpin demo --report toolpin-demo.html
 
 test: dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(PYTEST_ARGS)
+	$(PYTEST) -m "not integration" --ignore tests/integration
+
+test-integration: dev
+	$(PYTEST) -m integration
+
+# What apt does not have, at pinned versions, under .programs/.
+programs: dev
+	for script in $(wildcard .ci/programs/*.sh); do bash $$script || exit; done
 
 lint: dev
 	$(BIN)/ruff check .

@@ -17,7 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 
 from tests.support.load import exporter_line, lines, memory_samples, raw_line
-from tests.support.server import Server
+from tests.support.server import FreshServer
 from tests.support.stored import count_rows
 from toolpin_collector.store import Store
 
@@ -65,7 +65,7 @@ def batches(numbers, size):
 def raw_exchanges(folder, count):
     """Parsing and sending take turns, so that both meet the same machine."""
     parsing = sending = cpu = 0
-    with Server(folder) as server, memory_samples(server.process.pid) as memory:
+    with FreshServer(folder) as server, memory_samples(server.process.pid) as memory:
         earlier = warm_up(server)
         for numbers in batches(range(count), max(count // ROUNDS, 1)):
             exchanges = [raw_line(n) for n in numbers]
@@ -87,7 +87,7 @@ def exporter_records(folder, count):
     bodies = [gzip.compress(lines(batch), 1) for batch in batches(range(count), EXPORTER_BATCH)]
     for collect_only, doing in ((True, "collecting only"), (False, "collecting and analysing")):
         with (
-            Server(f"{folder}/{doing}", collect_only=collect_only) as server,
+            FreshServer(f"{folder}/{doing}", collect_only=collect_only) as server,
             memory_samples(server.process.pid) as memory,
         ):
             earlier = warm_up(server)

@@ -22,7 +22,7 @@ from urllib.parse import urlsplit
 
 import psutil
 
-from tests.support.server import Server, wait_for
+from tests.support.server import FreshServer, wait_for
 from tests.support.spans import listening, protobuf, span, traces
 from tests.support.stored import count_rows
 from toolpin_collector.store import Store
@@ -112,7 +112,7 @@ def cpu_seconds(process):
 
 def run_toolpin(folder, bodies, spans, senders):
     """toolpin answers after the commit, so the clock stops at the last answer. The store is then counted."""
-    with Server(folder) as server:
+    with FreshServer(folder) as server:
         process = psutil.Process(server.process.pid)
         post_all(server.url, bodies[:1])
         began, cpu = time.perf_counter(), cpu_seconds(process)

@@ -13,7 +13,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
-from tests.support.server import Server
+from tests.support.server import FreshServer
 from toolpin.demo.fleet import demo_agents
 from toolpin.demo.simulator import simulate
 from toolpin.demo.workload import draw_sessions
@@ -53,7 +53,7 @@ def main():
     parser.add_argument("--rounds", type=int, default=30)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, ExitStack() as running:
-        server = Server(folder, max_agents=options.agents, analysis_minutes=600)
+        server = FreshServer(folder, max_agents=options.agents, analysis_minutes=600)
         with (server.folder / "history.jsonl").open("w") as history:
             history.writelines(traffic(options.agents, timedelta(days=3), sessions=21, seed=0))
         server.cli("import", history.name).check_returncode()

@@ -17,7 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from tests.support.load import Repeating, exporter_line, lines, memory_samples, post_until_stored
-from tests.support.server import Server
+from tests.support.server import FreshServer
 
 BATCH = 50
 SCRAPE_PAUSE = 1
@@ -80,7 +80,7 @@ def main():
     parser.add_argument("--seconds", type=int, default=600)
     parser.add_argument("--rate", type=int, default=500, help="records a second")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, Server(folder) as server:
+    with tempfile.TemporaryDirectory() as folder, FreshServer(folder) as server:
         checks = soak(server, arguments.seconds, arguments.rate) | {"no error logged": "ERROR" not in server.log}
     for check, held in checks.items():
         print(f"  {'holds' if held else 'FAILS'}      {check}")

@@ -11,23 +11,35 @@ settings.load_profile("seeded")
 # Many tests start toolpin afresh, which takes three times as long when no bytecode is kept.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
-REAL_TRAFFIC = Path(__file__).resolve().parents[2] / "shared" / "data"
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+PROJECT = Path(__file__).resolve().parents[1]
+REAL_TRAFFIC = PROJECT.parent / "shared" / "data"
+# The process that commands are forked from finds the tests' helpers only this way.
+os.environ["PYTHONPATH"] = str(PROJECT)
 
 
 def pytest_addoption(parser):
     parser.addoption("--require-programs", action="store_true", help="fail, not skip, when a test's program is absent")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "program" in item.fixturenames or item.path.is_relative_to(PROJECT / "tests/integration"):
+            item.add_marker("integration")
+
+
 @pytest.fixture(scope="session")
 def program(request):
-    """Find an external program by name, or skip the test and name it."""
+    """Find a program, or skip the test and name it. A name with a slash is a path under `.programs/`."""
 
     def find(name):
-        path = shutil.which(name)
+        path = shutil.which(PROJECT / ".programs" / name if "/" in name else name)
         if path is None:
             give_up = pytest.fail if request.config.getoption("--require-programs") else pytest.skip
             give_up(f"needs the program {name}")
-        return path
+        return str(path)
 
     return find
 

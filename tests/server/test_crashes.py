@@ -1,15 +1,14 @@
 import itertools
-import multiprocessing
+import os
 import random
 import socket
 import time
 
 import httpx2
 
+from tests.support.forking import Forked
 from tests.support.load import Repeating, lines, post_until_stored, response_id
 from tests.support.server import wait_for
-from toolpin.server.process import serve
-from toolpin.settings import Settings
 from toolpin_collector.rows import id_hash
 from toolpin_collector.store import Store
 
@@ -17,24 +16,20 @@ ROUNDS = 20
 BATCH = 40
 
 
-class ForkedServer:
-    """A real server process. Importing is most of a start, so each is forked from one that has done only that."""
+class RestartingServer:
+    """A server on a fixed port whose start is not waited for, so that senders meet every stage of it."""
 
     def __init__(self, folder):
         with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
-        self.db, self.url = folder / "toolpin.duckdb", f"http://127.0.0.1:{port}"
-        self._settings = Settings(db=self.db, port=port)
-        self._context = multiprocessing.get_context("forkserver")
-        self._context.set_forkserver_preload(["pytest", "toolpin.server.process", "toolpin.pipeline"])
+            self._port = probe.getsockname()[1]
+        self._folder, self.db, self.url = folder, folder / "toolpin.duckdb", f"http://127.0.0.1:{self._port}"
 
     def start(self):
-        self.process = self._context.Process(target=serve, args=(self._settings,))
-        self.process.start()
+        self.process = Forked(["serve", "--port", self._port], self._folder, dict(os.environ), os.devnull, os.devnull)
 
     def kill(self):
         self.process.kill()
-        self.process.join()
+        self.process.wait()
 
     def __enter__(self):
         self.start()
@@ -59,7 +54,7 @@ def test_twenty_kills_under_load_lose_nothing_and_repeat_nothing(tmp_path):
         earlier = len(acknowledged)
         wait_for(lambda: len(acknowledged) > earlier + 4 * BATCH)
 
-    with httpx2.Client(timeout=120) as client, ForkedServer(tmp_path) as server, Repeating(*[send] * 4):
+    with httpx2.Client(timeout=120) as client, RestartingServer(tmp_path) as server, Repeating(*[send] * 4):
         for _ in range(ROUNDS):
             wait_for_progress()
             time.sleep(chance.uniform(0, 0.2))

@@ -1,14 +1,13 @@
 """`toolpin catalog`, against real MCP servers."""
 
 import json
-import os
-import subprocess
 import sys
 from pathlib import Path
 
 import psutil
 import pytest
 
+from tests.support import command
 from tests.support.spans import event as log_event
 from tests.support.spans import listening, logs
 from toolpin_collector.errors import UserError
@@ -20,9 +19,7 @@ STDIO = {"command": sys.executable, "args": [SERVER, "stdio"]}
 
 
 def toolpin(folder, *arguments, answer=""):
-    command = [sys.executable, "-m", "toolpin", *arguments]
-    env = os.environ | {"TEST_PREFIX": "jira"}
-    return subprocess.run(command, cwd=folder, env=env, input=answer, capture_output=True, text=True, timeout=300)
+    return command.toolpin(folder, *arguments, stdin=answer, TEST_PREFIX="jira")
 
 
 def config(folder, **servers):

@@ -1,11 +1,10 @@
 """What each convention's attributes become."""
 
 import json
-import subprocess
-import sys
 
 import pytest
 
+from tests.support.command import json_of, toolpin
 from tests.support.spans import (
     EPOCH,
     SCHEMA,
@@ -263,8 +262,7 @@ def test_a_claude_code_request_in_a_transcript_and_in_events_counts_once(tmp_pat
     ]
     (tmp_path / "s1.jsonl").write_text("\n".join(map(json.dumps, lines)))
     (tmp_path / "events.json").write_text(json.dumps(CLAUDE_EVENTS))
-    command = [sys.executable, "-m", "toolpin", "analyze", tmp_path, "--json", *flags]
-    result = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    result = json_of(toolpin(tmp_path, "analyze", tmp_path, "--json", *flags))
     (agent,) = result["agents"]
     assert (result["ingest"]["accepted"], result["ingest"]["duplicates"]) == (2, 2)
     assert (agent["agent"], agent["sessions"], agent["requests"], agent["search"]["count"]) == ("shop", 1, 2, 1)

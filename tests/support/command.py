@@ -2,16 +2,20 @@
 
 import json
 import os
-import subprocess
-import sys
+from pathlib import Path
+from subprocess import CompletedProcess
+from tempfile import TemporaryDirectory
+
+from tests.support.forking import Forked
 
 
-def toolpin(folder, *arguments, stdin=None, **variables):
-    command = [sys.executable, "-m", "toolpin", *map(str, arguments)]
+def toolpin(folder, *arguments, stdin="", **variables):
     environment = os.environ | {name: str(value) for name, value in variables.items()}
-    done = subprocess.run(
-        command, cwd=folder, env=environment, input=stdin, capture_output=True, text=True, timeout=600
-    )
+    with TemporaryDirectory() as streams:
+        given, output, errors = (Path(streams, name) for name in ("stdin", "stdout", "stderr"))
+        given.write_text(stdin or "")
+        code = Forked(arguments, folder, environment, output, errors, given).wait(600)
+        done = CompletedProcess(arguments, code, output.read_text(), errors.read_text())
     assert "Traceback" not in done.stderr, done.stderr
     return done
 

@@ -19,6 +19,9 @@ from pathlib import Path
 
 import httpx2
 
+from tests.support.command import toolpin
+from tests.support.forking import Forked
+
 SENDING = ("/v1/exchanges", "/v1/records", "/v1/traces", "/v1/logs", "/v1/litellm")
 
 
@@ -27,7 +30,7 @@ def wait_for(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"still false after {seconds} s"
-        time.sleep(0.1)
+        time.sleep(0.03)
     return value
 
 
@@ -50,8 +53,7 @@ class Server:
 
     def start(self):
         earlier = len(self.log)
-        with self._log.open("a") as log:
-            self.process = subprocess.Popen(**self._invocation(self.command), stdout=log, stderr=log)
+        self.process = self._launch(os.environ | self._variables())
         try:
             self.settings["port"] = wait_for(lambda: self._announced_port(earlier))
             self.url = f"http://127.0.0.1:{self.settings['port']}"
@@ -85,7 +87,7 @@ class Server:
         return self.client.request(method, self.url + route, headers=authorization | (headers or {}), **options)
 
     def cli(self, *arguments, **settings):
-        return subprocess.run(**self._invocation(arguments, **settings), capture_output=True, text=True, timeout=300)
+        return toolpin(self.folder, *arguments, **self._variables(**settings))
 
     def __enter__(self):
         return self.start()
@@ -99,11 +101,21 @@ class Server:
         found = re.search(r"Serving .* at http://\S+:(\d+)\n", self.log[earlier:])
         return found and int(found[1])
 
-    def _invocation(self, arguments, **settings):
-        variables = {
+    def _launch(self, environment):
+        return Forked(self.command, self.folder, environment, self._log, self._log)
+
+    def _variables(self, **settings):
+        return {
             f"TOOLPIN_{name.upper()}": json.dumps(value) if isinstance(value, list | dict) else str(value)
             for name, value in (self.settings | settings).items()
             if value is not None
         }
-        arguments = [sys.executable, "-m", "toolpin", *map(str, arguments)]
-        return {"args": arguments, "cwd": self.folder, "env": os.environ | variables}
+
+
+class FreshServer(Server):
+    """In an interpreter of its own, for whoever measures its memory."""
+
+    def _launch(self, environment):
+        command = [sys.executable, "-m", "toolpin", *map(str, self.command)]
+        with self._log.open("a") as log:
+            return subprocess.Popen(command, cwd=self.folder, env=environment, stdout=log, stderr=log)

@@ -1,3 +1,5 @@
+"""Schemathesis, a program of its own, sends what the OpenAPI schema allows and what it forbids."""
+
 import subprocess
 import sys
 from pathlib import Path

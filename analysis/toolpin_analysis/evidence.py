@@ -1,7 +1,8 @@
 """One agent's linked traffic, as NumPy columns. Unknown numbers are NaN; unknown indexes are -1."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,18 @@ Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Texts = NDArray[np.object_]
 Strategy = Literal["search", "load_all", "unknown"]
+
+IDLE_SECONDS = 1800  # a session this quiet has ended: the usual timeout in web analytics
+
+
+class Route(NamedTuple):
+    """Where a request came from and went to."""
+
+    host: str  # a records.Host
+    provider: str | None
+    platform: str | None
+    api: str | None
+    model: str | None
 
 
 @dataclass(frozen=True)
@@ -41,8 +54,32 @@ class Setup:
 
 
 @dataclass(frozen=True)
+class Sessions:
+    """In the order they began. A label is None where the sender gave none."""
+
+    known: Flags  # false for a request that could be tied to no conversation
+    model: Ints  # the one that did most of the work, into Evidence.models
+    setup: Ints  # that of the last request that had tools and succeeded, if one did
+    began: Floats
+    last: Floats  # when the last request ended
+    environment: Texts
+    release: Texts
+    task: Texts
+    experiment: Texts
+    arm: Texts
+    success: Floats  # the latest outcome: 1, 0 or NaN
+
+    def __len__(self) -> int:
+        return len(self.known)
+
+    def ended(self, now: float) -> Flags:
+        ended: Flags = ~np.isnan(self.success) | (now - self.last >= IDLE_SECONDS)
+        return ended
+
+
+@dataclass(frozen=True)
 class Requests:
-    """Sorted by session, then by position in it. Sessions are numbered from 0 in the order they began."""
+    """Sorted by session, then by position in it. Token counts are the sum over a request's passes."""
 
     session: Ints
     time: Floats  # the start, else the time of import
@@ -52,7 +89,10 @@ class Requests:
     error: Texts  # a records.ErrorKind or None
     error_tool: Texts
     model: Ints  # into Evidence.models
+    route: Ints  # into Evidence.routes
+    tier: Texts  # of price; None for the standard one
     setup: Ints  # into Evidence.setups
+    pass_count: Ints  # `message` passes: as reported, else as the response's blocks show
     uncached: Floats
     cache_read: Floats
     cache_write: Floats
@@ -74,12 +114,28 @@ class Requests:
 
 
 @dataclass(frozen=True)
+class Passes:
+    """The passes that providers reported one by one, sorted by request and then as they ran."""
+
+    request: Ints
+    kind: Texts  # message, advisor, compaction, or the provider's own word
+    model: Ints  # into Evidence.models
+    uncached: Floats
+    cache_read: Floats
+    cache_write: Floats
+    cache_write_long: Floats
+    output: Floats
+
+
+@dataclass(frozen=True)
 class Calls:
     """Sorted by request. Searches are not calls."""
 
     request: Ints
     tool: Ints
     failed: Floats  # 1, 0 or NaN
+    server_side: Flags  # the provider ran it, inside the request
+    pass_index: Ints  # the `message` pass that made it, from 0
 
 
 @dataclass(frozen=True)
@@ -88,6 +144,7 @@ class Searches:
 
     request: Ints
     server_side: Flags
+    pass_index: Ints
     round_trip: Flags  # false for a search beside a call or an earlier search, which adds no wait
     seconds: Floats  # measured, for a round trip
     query: Texts
@@ -123,21 +180,26 @@ class Totals:
 @dataclass(frozen=True)
 class Evidence:
     agent: str
-    host: str  # a records.Host; like the next four, that of most recent requests
+    host: str  # a records.Host; like the next six, that of most recent requests
     provider: str | None
     platform: str | None
     api: str | None
     model: str | None
+    framework: str | None
+    client_version: str | None
     sources: tuple[str, ...]
     gaps: frozenset[str]
     models: tuple[str, ...]
+    routes: tuple[Route, ...]
     tools: tuple[Tool, ...]  # sorted by name
     setups: tuple[Setup, ...]
-    sessions: int
-    session_known: Flags  # by session: false for a request that could be tied to no conversation
+    sessions: Sessions
     requests: Requests
+    passes: Passes
     calls: Calls
     searches: Searches
     found: Found
     preloaded: tuple[Ints, Ints]  # (request, tool): deferred tools that came into context with no search in the log
     totals: Totals
+    # The chosen sessions, at least one, in the same order and as if they were all the traffic. Indexes start afresh.
+    select: Callable[[Flags], "Evidence"] = field(repr=False)

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from toolpin_analysis.evidence import Evidence, Flags, Ints, Setup, Strategy, Tool
+from toolpin_analysis.evidence import Evidence, Flags, Setup, Strategy, Tool
 
 _RECENT_SECONDS = 6 * 3600
 _RECENT_SESSIONS = 15
@@ -40,7 +40,7 @@ class Plans:
         self._evidence = evidence
         self.pinnable: Flags = np.array([can_pin(tool) for tool in evidence.tools], dtype=np.bool_)
         self.of_setup: list[Plan | None] = [self._plan_of(setup, unflagged_loads_all) for setup in evidence.setups]
-        self.session_setup = self._last_setups()
+        self.session_setup = evidence.sessions.setup
         self.setup = self._setup_in_use()
         self.current = None if self.setup is None else self.of_setup[self.setup]
         self.offered: Flags = self._offered_lately()
@@ -105,15 +105,6 @@ class Plans:
         if setup.strategy == "search":
             return Plan.pinning(setup.tools[self.pinnable[setup.tools] & (setup.deferred == 0)])
         return LOAD_ALL if setup.strategy == "load_all" or unflagged_loads_all else None
-
-    def _last_setups(self) -> Ints:
-        """A session's setup is that of its last request that had tools and succeeded, if one did."""
-        requests = self._evidence.requests
-        has_tools = np.array([len(setup.tools) > 0 for setup in self._evidence.setups] + [False])[requests.setup]
-        setups = np.full(self._evidence.sessions, -1)
-        for mask in (requests.setup >= 0, has_tools, has_tools & ~requests.error.astype(np.bool_)):
-            setups[requests.session[mask]] = requests.setup[mask]
-        return setups
 
     def _recent_setups(self) -> list[int]:
         """Those of the latest sessions, newest first, preferring sessions whose log shows a plan."""

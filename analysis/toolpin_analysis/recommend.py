@@ -75,7 +75,7 @@ def _advice(assessment: Assessment, decision: Decision, window: Window) -> Agent
         model=evidence.model,
         first_seen=_moment(evidence.requests.time.min()),
         last_seen=_moment(evidence.requests.time.max()),
-        sessions=evidence.sessions,
+        sessions=len(evidence.sessions),
         requests=len(evidence.requests.session),
         replayed_sessions=int(assessment.judged.sum()),
         tokens=count_tokens(evidence),
@@ -136,7 +136,7 @@ def _weekly(evidence: Evidence, saving: Saving | None, window: Window) -> Saving
     if window.since is not None:
         first = window.since if first - window.since < _LONGEST_PAUSE else first
         last = max(window.end, last) if window.end - last < _LONGEST_PAUSE else last
-    sessions = evidence.sessions * 7 * _DAY / (last - first)
+    sessions = len(evidence.sessions) * 7 * _DAY / (last - first)
     return Saving(*(figure and figure.times(sessions) for figure in msgspec.structs.astuple(saving)))
 
 

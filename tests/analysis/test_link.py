@@ -58,13 +58,13 @@ def test_a_chain_of_responses_is_one_session_that_inherits_its_tools():
         record("3", start=None, previous="2", inherits=True, uncached=10),
         record("other", session_key="key"),
     )
-    assert evidence.sessions == 2
+    assert len(evidence.sessions) == 2
     assert list(evidence.requests.uncached[1:]) == [30, 20, 10]
     assert list(evidence.requests.setup) == [-1, 0, 0, 0]
 
 
 def test_a_chain_that_loops_still_ends():
-    assert linked(record("1", previous="2"), record("2", previous="1")).sessions == 1
+    assert len(linked(record("1", previous="2"), record("2", previous="1")).sessions) == 1
 
 
 def test_an_ordinary_tool_that_returns_references_is_a_search_even_when_it_finds_nothing():

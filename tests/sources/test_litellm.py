@@ -26,8 +26,8 @@ def test_tokens_times_calls_and_searches():
 
 def test_redacted_requests_share_a_session_only_when_the_caller_names_one():
     redacted = [payload(number, "redacted-by-litellm") for number in range(3)]
-    assert not linked(read(*redacted)).session_known.any()
-    assert linked(read(*(each | {"trace_id": "named"} for each in redacted))).session_known.tolist() == [True]
+    assert not linked(read(*redacted)).sessions.known.any()
+    assert linked(read(*(each | {"trace_id": "named"} for each in redacted))).sessions.known.tolist() == [True]
 
 
 def passed_through(number, messages, length=None):

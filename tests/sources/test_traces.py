@@ -84,7 +84,7 @@ def test_a_trace_for_each_turn_is_one_session_when_the_messages_agree():
 
 
 def test_calls_that_are_each_their_own_trace_have_no_known_session():
-    assert not evidence_of(*(span("call", n, n + 1, chat(), trace=f"t{n}") for n in range(3))).session_known.any()
+    assert not evidence_of(*(span("call", n, n + 1, chat(), trace=f"t{n}") for n in range(3))).sessions.known.any()
 
 
 @pytest.mark.parametrize("parent", ["total", "unstored"])

@@ -122,7 +122,7 @@ def summary(evidence):
     """What must not depend on the route that the traffic took."""
     requests, names = evidence.requests, [each.name for each in evidence.tools]
     return {
-        "sessions": evidence.sessions,
+        "sessions": len(evidence.sessions),
         "requests": len(requests.time),
         "prompt": int(np.nansum(requests.prompt)),
         "cache_read": int(np.nansum(requests.cache_read)),

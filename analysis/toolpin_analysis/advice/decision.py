@@ -76,7 +76,7 @@ def surely_better(assessment: Assessment, plan: Plan, than: Plan, widen: float =
     if gain is None:
         return False
     least = gain.low - widen * (gain.value - gain.low)
-    return least * assessment.evidence.sessions > _rewrite_cost(assessment, plan)
+    return least * len(assessment.evidence.sessions) > _rewrite_cost(assessment, plan)
 
 
 def _clearly_better(assessment: Assessment, plan: Plan, than: Plan) -> bool:
@@ -129,7 +129,7 @@ def _obeys_settings(assessment: Assessment, plan: Plan) -> bool:
 
 def find_obstacle(assessment: Assessment) -> Reason | None:
     evidence, plans, needed = assessment.evidence, assessment.plans, assessment.policy.min_sessions
-    if evidence.session_known.mean() < 0.5 and evidence.sessions > 1:
+    if evidence.sessions.known.mean() < 0.5 and len(evidence.sessions) > 1:
         return Reason(
             "sessions_unknown",
             "Most requests cannot be tied to a conversation: give each a `session` in the exchange log, name it with "
@@ -137,9 +137,11 @@ def find_obstacle(assessment: Assessment) -> Reason | None:
         )
     if not assessment.replay.ledger.served.any():
         return Reason("only_errors", "Every request failed, so the traffic does not show what the agent needs.")
-    usable = int((assessment.judged & evidence.session_known).sum())
+    usable = int((assessment.judged & evidence.sessions.known).sum())
     if usable < needed:
-        which = "so far" if usable == evidence.sessions else f"of the {evidence.sessions:,} so far can be used"
+        which = (
+            "so far" if usable == len(evidence.sessions) else f"of the {len(evidence.sessions):,} so far can be used"
+        )
         more = f"{needed - usable} more {'session is' if needed - usable == 1 else 'sessions are'} needed"
         return Reason("too_few_sessions", f"{more} ({display.count(usable)} {which}).")
     if plans.setup is None or plans.current is None:

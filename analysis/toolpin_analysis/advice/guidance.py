@@ -58,7 +58,7 @@ def _describe(assessment: Assessment) -> _Catalog:
     in_use = evidence.setups[plans.setup].tools if plans.setup is not None else np.empty(0, np.int64)
     tools = in_use[is_tool[in_use]]
     servers = [server for index in tools if (server := evidence.tools[index].server)]
-    well_used = assessment.reach[tools] >= _NEARLY_EVERY_SESSION * evidence.sessions
+    well_used = assessment.reach[tools] >= _NEARLY_EVERY_SESSION * len(evidence.sessions)
     sizes = np.array([is_tool[setup.tools].sum() for setup in evidence.setups])[
         plans.session_setup[plans.session_setup >= 0]
     ]

@@ -156,7 +156,7 @@ def _latency(evidence: Evidence) -> Iterator[Gap]:
 
 
 def _sessions(evidence: Evidence) -> Iterator[Gap]:
-    if (share := _share(~evidence.session_known[evidence.requests.session])) >= _NOTABLE_SHARE:
+    if (share := _share(~evidence.sessions.known[evidence.requests.session])) >= _NOTABLE_SHARE:
         yield Gap(
             "sessions",
             f"{percent(share)} of requests could be tied to no conversation.",

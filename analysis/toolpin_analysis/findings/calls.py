@@ -38,7 +38,7 @@ def find(facts: Facts) -> Iterator[Finding]:
 def _notable(facts: Facts, chosen: Flags) -> bool:
     """Any model slips once in a while."""
     sessions = len(np.unique(facts.call_session[chosen]))
-    return sessions >= min(MIN_SESSIONS, NOTABLE_SHARE * facts.evidence.sessions)
+    return sessions >= min(MIN_SESSIONS, NOTABLE_SHARE * len(facts.evidence.sessions))
 
 
 def _invented(facts: Facts) -> Flags:

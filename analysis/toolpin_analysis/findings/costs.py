@@ -54,8 +54,8 @@ def of_definitions(facts: Facts, removed: Floats) -> Saving:
     return _saving(
         facts,
         facts.sessions_now & replay.sessions,
-        usd=np.bincount(ledger.session, usd, facts.evidence.sessions).astype(np.float64),
-        tokens=np.bincount(ledger.session, in_context, facts.evidence.sessions).astype(np.float64),
+        usd=np.bincount(ledger.session, usd, len(facts.evidence.sessions)).astype(np.float64),
+        tokens=np.bincount(ledger.session, in_context, len(facts.evidence.sessions)).astype(np.float64),
         basis=weakest("estimated", sizes.basis(touched)),
         error=max(error, _ESTIMATE_ERROR),
     )
@@ -71,7 +71,7 @@ def _reading(facts: Facts, request: Ints) -> Floats:
 
 def _by_session(facts: Facts, request: Ints, values: Floats) -> Floats:
     evidence = facts.evidence
-    return np.bincount(evidence.requests.session[request], values, evidence.sessions).astype(np.float64)
+    return np.bincount(evidence.requests.session[request], values, len(evidence.sessions)).astype(np.float64)
 
 
 def _saving(

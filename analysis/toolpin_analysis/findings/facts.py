@@ -34,7 +34,7 @@ class Facts:
         self.search_session: Ints = requests.session[evidence.searches.request]
         self.calls_per_tool: Ints = np.bincount(evidence.calls.tool, minlength=len(self.names))
         self.sessions_now: Flags = (
-            plans.sessions_on(plans.current) if plans.current else np.ones(evidence.sessions, bool)
+            plans.sessions_on(plans.current) if plans.current else np.ones(len(evidence.sessions), bool)
         )
         self.setup_now = None if plans.setup is None else evidence.setups[plans.setup]
         self.offered_now: Flags = np.zeros(len(self.names), np.bool_)
@@ -46,7 +46,7 @@ class Facts:
     @property
     def enough_sessions(self) -> bool:
         """For a claim about what sessions usually do, as opposed to a count of what happened."""
-        known = self.sessions_now & self.evidence.session_known
+        known = self.sessions_now & self.evidence.sessions.known
         return bool(known.sum() >= self.assessment.policy.min_sessions)
 
     @property
@@ -76,7 +76,7 @@ class Facts:
         deferred: Flags = deferred_share(evidence.setups, evidence.requests.setup[calls.request], calls.tool) == 1
         # Where a log has no flags they are inferred from searches, and an unanswered search may have loaded anything.
         deferred &= ~np.isin(self.call_session, self.search_session[~searches.answered])
-        deferred &= evidence.session_known[self.call_session]
+        deferred &= evidence.sessions.known[self.call_session]
         if not deferred.any():
             return deferred
         loaded_at = np.concatenate([searches.request[evidence.found.search], evidence.preloaded[0]])

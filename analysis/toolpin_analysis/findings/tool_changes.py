@@ -129,7 +129,7 @@ def _recurring(facts: Facts, changes: _Changes, chosen: Flags) -> Flags:
     opens = requests.opens_session[changes.request]
     lists = len(np.unique(requests.setup[changes.request[chosen & opens]]))
     openings = int((chosen & opens).sum())
-    keeps_coming = lists >= MIN_OPENINGS and openings >= NOTABLE_SHARE_OF_OPENINGS * facts.evidence.sessions
+    keeps_coming = lists >= MIN_OPENINGS and openings >= NOTABLE_SHARE_OF_OPENINGS * len(facts.evidence.sessions)
     return chosen & (~opens | keeps_coming)
 
 

@@ -6,12 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from toolpin_analysis.evidence import Evidence, Ints, Requests, Totals
+from toolpin_analysis.evidence import Evidence, Flags, Ints, Passes, Requests, Route, Totals
 from toolpin_analysis.link import columns
 from toolpin_analysis.link.columns import Flat
 from toolpin_analysis.link.copies import merge_copies
-from toolpin_analysis.link.events import join_events
+from toolpin_analysis.link.events import Events, join_events
 from toolpin_analysis.link.searches import judge_searches
+from toolpin_analysis.link.session_table import Marks, describe_sessions, read_marks
 from toolpin_analysis.link.sessions import Timeline, arrange
 from toolpin_analysis.link.setups import link_setups
 from toolpin_analysis.link.tools import describe_tools
@@ -25,10 +26,16 @@ _NOTABLE_FROM = {"replies_unlogged": 0.5, "output_partial": 0.1}
 
 def link(traffic: Traffic) -> Evidence:
     """`traffic` must hold at least one request."""
-    timeline = arrange(merge_copies(join_traces(traffic.rows), traffic.catalogs))
+    is_outcome = columns.flags(pc.equal(traffic.rows["kind"], "outcome"))
+    rows = traffic.rows.filter(~is_outcome) if is_outcome.any() else traffic.rows
+    timeline = arrange(merge_copies(join_traces(rows), traffic.catalogs))
+    return _evidence(traffic, timeline, read_marks(timeline, traffic.rows.filter(is_outcome), rows))
+
+
+def _evidence(traffic: Traffic, timeline: Timeline, marks: Marks) -> Evidence:
     rows = timeline.requests
     by_time = np.argsort(timeline.time[: timeline.count], kind="stable")
-    recent = rows.select(["host", "provider", "platform", "api", "model"]).take(by_time[::-1])
+    recent = rows.select([*Route._fields, "framework", "client_version"]).take(by_time[::-1])
     host = _usual(recent["host"]) or "api"
 
     tools = describe_tools(traffic, timeline.rows, _catalogs_by_last_use(rows, by_time, traffic), host)
@@ -36,11 +43,17 @@ def link(traffic: Traffic) -> Evidence:
     searching = set(events.search_tools.tolist())
     tools = tuple(replace(t, kind="search", unit="none") if i in searching else t for i, t in enumerate(tools))
     setups, setup = link_setups(timeline, traffic.catalogs, tools, events, host)
-    models = columns.distinct(timeline.rows["model"])
-    requests = _requests(timeline, models, setup)
+    reported = Flat.of(rows["passes"])
+    models = sorted({*columns.distinct(timeline.rows["model"]), *columns.distinct(reported["model"])})
+    routes, route = _routes(rows)
+    requests = _requests(timeline, models, route, setup, _pass_counts(rows, reported, events))
     loaded = Flat.of(rows["loaded"])
     loaded_tool = columns.indexes(loaded.items, [tool.name for tool in tools])
     searches, found, preloaded = judge_searches(events, requests, setups, (loaded.row, loaded_tool))
+
+    def select(chosen: Flags) -> Evidence:
+        return _evidence(traffic, timeline.of_sessions(chosen), marks.of_sessions(chosen))
+
     return Evidence(
         agent=traffic.agent,
         host=host,
@@ -48,19 +61,23 @@ def link(traffic: Traffic) -> Evidence:
         platform=_usual(recent["platform"]),
         api=_usual(recent["api"]),
         model=_usual(recent["model"]),
+        framework=_usual(recent["framework"]),
+        client_version=_usual(recent["client_version"]),
         sources=tuple(columns.distinct(timeline.rows["source"])),
         gaps=_gaps(timeline),
         models=tuple(models),
+        routes=routes,
         tools=tools,
         setups=setups,
-        sessions=len(timeline.session_known),
-        session_known=timeline.session_known,
+        sessions=describe_sessions(timeline, requests, setups, marks),
         requests=requests,
+        passes=_passes(reported, models, requests),
         calls=events.calls,
         searches=searches,
         found=found,
         preloaded=preloaded,
         totals=_totals(timeline, models),
+        select=select,
     )
 
 
@@ -86,14 +103,44 @@ def _catalogs_by_last_use(rows: pa.Table, by_time: Ints, traffic: Traffic) -> li
     return [key for keys in newest_first[::-1] for key in keys[::-1] if key in traffic.catalogs]
 
 
-def _requests(timeline: Timeline, models: list[str], setup: Ints) -> Requests:
+def _routes(rows: pa.Table) -> tuple[tuple[Route, ...], Ints]:
+    route = np.zeros(len(rows), np.int64)
+    for field in Route._fields:
+        if len(rows[field].unique()) > 1:
+            own = columns.indexes(rows[field], columns.distinct(rows[field]))
+            route = np.unique(route << 32 | own + 1, return_inverse=True)[1]
+    firsts = rows.select(Route._fields).take(columns.lookup(route, np.arange(route.max() + 1)))
+    return tuple(Route(**each) for each in firsts.to_pylist()), route
+
+
+def _pass_counts(rows: pa.Table, reported: Flat, events: Events) -> Ints:
+    listed = np.bincount(reported.row[columns.flags(pc.equal(reported["kind"], "message"))], minlength=len(rows))
+    by_blocks = np.nan_to_num(columns.floats(rows["pass_count"])).astype(np.int64)
+    by_searches = 1 + np.bincount(events.search_request[events.server_side & ~events.beside], minlength=len(rows))
+    return np.select([listed > 0, by_blocks > 0], [listed, by_blocks], by_searches)
+
+
+def _passes(reported: Flat, models: list[str], requests: Requests) -> Passes:
+    model = columns.indexes(reported["model"], models)
+    return Passes(
+        request=reported.row,
+        kind=columns.texts(reported["kind"]),
+        model=np.where(model >= 0, model, requests.model[reported.row]),
+        **{name: columns.floats(reported[name]) for name in TOKEN_COLUMNS if name != "first_pass"},
+    )
+
+
+def _requests(timeline: Timeline, models: list[str], route: Ints, setup: Ints, pass_count: Ints) -> Requests:
     rows = timeline.requests
     return Requests(
         session=timeline.session[: timeline.count],
         time=timeline.time[: timeline.count],
         dated=columns.flags(rows["start"].is_valid()),
         model=columns.indexes(rows["model"], models),
+        route=route,
+        tier=columns.texts(rows["tier"]),
         setup=setup,
+        pass_count=pass_count,
         error=columns.texts(rows["error"]),
         error_tool=columns.texts(rows["error_tool"]),
         cache_scope=columns.texts(rows["cache_scope"]),

@@ -51,8 +51,9 @@ def _merge(copies: list[Row], flagged: set[str]) -> Row:
     copies.sort(key=lambda c: (c["catalog"] not in flagged, c["source"], -(c["output"] or 0), c["digest"]))
     merged = _first_known(copies)
     # One source's uncached count may include what another splits out, so the parts come from a single copy.
-    fullest = max(copies, key=lambda c: (sum(c[p] is not None for p in _PROMPT_PARTS), _prompt(c)))
+    fullest = max(copies, key=lambda c: (bool(c["passes"]), sum(c[p] is not None for p in _PROMPT_PARTS), _prompt(c)))
     merged |= {part: fullest[part] for part in _PROMPT_PARTS}
+    merged["passes"] = max((c["passes"] or [] for c in copies), key=len)
     for field in ("output", "latency"):  # both grow while a response is still being logged
         merged[field] = max((c[field] for c in copies if c[field] is not None), default=None)
     merged["imported"] = min(c["imported"] for c in copies)
@@ -78,7 +79,7 @@ def _unite(lists: list[list[Row]]) -> list[Row]:
     by_id: dict[int, list[Row]] = {}
     for item in (item for items in lists for item in items if item["id"] is not None):
         by_id.setdefault(item["id"], []).append(item)
-    united = [_first_known(same) for same in by_id.values()]
+    united = [_first_known(sorted(same, key=lambda item: not item.get("server_side"))) for same in by_id.values()]
     for items in lists:
         surplus = Counter(item.get("name") for item in items) - Counter(item.get("name") for item in united)
         for item in items:

@@ -21,6 +21,7 @@ class Events:
     search_tools: Ints
     search_request: Ints
     server_side: Flags
+    pass_index: Ints
     beside: Flags
     seconds: Floats
     query: Texts
@@ -69,14 +70,17 @@ def join_events(timeline: Timeline, tools: tuple[Tool, ...]) -> Events:
 
     call, search = in_order(stands & ~is_search), in_order(stands & is_search)
     failed = columns.floats(known("failed", pa.int8()))
+    server_side = columns.flags(known("server_side", pa.bool_()))
+    pass_index = np.array(known("pass_index", pa.int64()).fill_null(-1), dtype=np.int64)
     # A custom search that returns nothing has no references to show it by, only a result.
     has_result = np.bincount(event[is_outcome & (event >= 0) & (row < timeline.count)], minlength=len(row)) > 0
     results = Flat.of(found.take(search))
     return Events(
-        Calls(request[call], tool[call], failed[call]),
+        Calls(request[call], tool[call], failed[call], server_side[call], pass_index[call]),
         search_tools,
         request[search],
-        columns.flags(known("server_side", pa.bool_()).take(search)),
+        server_side[search],
+        pass_index[search],
         columns.flags(known("beside", pa.bool_()).take(search)),
         columns.floats(known("seconds", pa.float64()).take(search)),
         columns.texts(known("query", pa.string()).take(search)),

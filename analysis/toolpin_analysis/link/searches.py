@@ -50,7 +50,17 @@ def judge_searches(
     empty = events.answered & ~per_search(np.ones(len(new)))
     fruitless = events.answered & ~per_search(needed)
     return (
-        Searches(request, server_side, round_trip, seconds, events.query, events.answered, empty, fruitless),
+        Searches(
+            request,
+            server_side,
+            events.pass_index,
+            round_trip,
+            seconds,
+            events.query,
+            events.answered,
+            empty,
+            fruitless,
+        ),
         Found(events.found_search, events.found_tool, new, needed),
         (loaded_at[unexplained], loaded[1][first_loaded][unexplained]),
     )

@@ -26,6 +26,18 @@ class Timeline:
     def requests(self) -> pa.Table:
         return self.rows.slice(0, self.count)
 
+    def of_sessions(self, chosen: Flags) -> "Timeline":
+        kept = chosen[self.session]
+        session, request = np.cumsum(chosen) - 1, np.cumsum(kept[: self.count]) - 1
+        return Timeline(
+            self.rows.filter(kept),
+            int(request[-1]) + 1,
+            session[self.session[kept]],
+            request[self.position[kept]],
+            self.time[kept],
+            self.session_known[chosen],
+        )
+
 
 def arrange(rows: pa.Table) -> Timeline:
     is_request = columns.flags(pc.equal(rows["kind"], "request"))

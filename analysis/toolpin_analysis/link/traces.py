@@ -23,9 +23,11 @@ _NEIGHBOURS = 200  # spans compared by time with any one span, which keeps a hug
 # Columns that only make sense together, each group led by the one that says whether the group is known.
 _GROUPS = (
     ("latency", "start"),
-    ("uncached", *(name for name in TOKEN_COLUMNS if name not in ("uncached", "output"))),
+    ("uncached", *(name for name in TOKEN_COLUMNS if name not in ("uncached", "output")), "passes"),
     *((name,) for name in ("output", "ttft", "session", "session_key", "previous", "request_id")),
-    *((name,) for name in ("model", "provider", "platform", "api", "cache_scope", "supplied")),
+    *((name,) for name in ("model", "provider", "platform", "api", "cache_scope", "supplied", "pass_count", "tier")),
+    *((name,) for name in ("framework", "client_version", "environment", "release", "task")),
+    ("experiment", "arm"),
 )
 
 

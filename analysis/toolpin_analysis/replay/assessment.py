@@ -47,7 +47,7 @@ class Assessment:
         self.judged = self._sessions_to_judge()
         ledger = self.replay.ledger
         lacks_price = ledger.served & (~ledger.counted | ~self.prices.known[ledger.model])
-        self.priced: Flags = np.bincount(ledger.session, lacks_price, evidence.sessions) == 0
+        self.priced: Flags = np.bincount(ledger.session, lacks_price, len(evidence.sessions)) == 0
         self._size_basis = self.sizes.basis(self.plans.offered)
 
     def outlook(self, plan: Plan | None, sessions: Flags | None = None) -> Outlook:
@@ -219,14 +219,14 @@ class Assessment:
     def _sample(self) -> Flags:
         evidence = self.evidence
         lengths = np.bincount(evidence.requests.session)
-        order = np.random.default_rng(0).permutation(evidence.sessions)
+        order = np.random.default_rng(0).permutation(len(evidence.sessions))
         fitting = int(np.searchsorted(np.cumsum(lengths[order]), self.policy.max_replay_requests, side="right"))
-        return np.isin(np.arange(evidence.sessions), order[: max(fitting, 10 * self.policy.min_sessions)])
+        return np.isin(np.arange(len(evidence.sessions)), order[: max(fitting, 10 * self.policy.min_sessions)])
 
     def _sessions_to_judge(self) -> Flags:
         """Those on the setup now in use, if they are enough. Otherwise earlier ones too, replayed under it."""
         ledger, plans = self.replay.ledger, self.plans
-        served = np.bincount(ledger.session, ledger.served, self.evidence.sessions) > 0
+        served = np.bincount(ledger.session, ledger.served, len(self.evidence.sessions)) > 0
         shows_plan = np.array([plan is not None for plan in plans.of_setup] + [False])[plans.session_setup]
         if self.current:
             on_current = served & plans.sessions_on(self.current)

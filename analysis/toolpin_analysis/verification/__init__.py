@@ -63,7 +63,7 @@ def _judge(assessment: Assessment, before: Side, after: Side) -> tuple[Status, s
             "Sessions that end with nothing done rose from {} to {}, which is no saving.".format(*shares),
             [],
         )
-    usable = ~empty & assessment.replay.sessions & evidence.session_known
+    usable = ~empty & assessment.replay.sessions & evidence.sessions.known
     before, after = (side._replace(sessions=side.sessions & usable) for side in (before, after))
     counts = [int(side.sessions.sum()) for side in (before, after)]
     comparison = Comparison(assessment, before, after) if min(counts) >= 2 else None

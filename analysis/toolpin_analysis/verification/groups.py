@@ -28,7 +28,7 @@ class Groups:
     def __init__(self, assessment: Assessment) -> None:
         self._evidence = evidence = assessment.evidence
         plans, requests = assessment.plans, evidence.requests
-        served = np.bincount(requests.session, ~requests.error.astype(np.bool_), evidence.sessions) > 0
+        served = np.bincount(requests.session, ~requests.error.astype(np.bool_), len(evidence.sessions)) > 0
         numbers: dict[Plan, int] = {}
         of_setup = [
             numbers.setdefault(plan, len(numbers)) if plan and len(setup.tools) else -1
@@ -36,7 +36,7 @@ class Groups:
         ]
         self.plans = list(numbers)
         self._plan: Ints = np.where(served, np.array([*of_setup, -1])[plans.session_setup], -1)
-        self._model = _session_models(evidence)
+        self._model = evidence.sessions.model
         self._min_sessions = assessment.policy.min_sessions
 
     def latest_change(self, known_later: Plan | None) -> tuple[Side, Side] | None:
@@ -119,13 +119,3 @@ def label_of(evidence: Evidence, plan: Plan) -> str:
     tools = [evidence.tools[tool] for tool in plan.pins]
     servers = {tool.server or "" for tool in tools if tool.unit == "server"}
     return Pinned(tuple(tool.name for tool in tools if tool.unit != "server"), tuple(servers)).as_setup
-
-
-def _session_models(evidence: Evidence) -> Ints:
-    """The model of most of each session's requests."""
-    requests = evidence.requests
-    pairs, counts = np.unique((requests.session << 32 | requests.model)[requests.model >= 0], return_counts=True)
-    pairs = pairs[np.argsort(counts, kind="stable")]
-    models = np.full(evidence.sessions, -1)
-    models[pairs >> 32] = pairs & 0xFFFFFFFF
-    return models

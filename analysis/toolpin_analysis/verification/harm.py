@@ -22,7 +22,9 @@ def ended_empty(evidence: Evidence) -> Flags:
     answered = ~requests.error.astype(np.bool_)
     active = answered & ~(requests.output <= EMPTY_OUTPUT_TOKENS)
     active[evidence.calls.request] = active[evidence.searches.request] = True
-    was_answered, was_active = (np.bincount(requests.session, flags, evidence.sessions) for flags in (answered, active))
+    was_answered, was_active = (
+        np.bincount(requests.session, flags, len(evidence.sessions)) for flags in (answered, active)
+    )
     empty: Flags = (was_answered > 0) & (was_active == 0)
     return empty
 

@@ -162,12 +162,12 @@ def _working_steps(evidence: Evidence) -> Floats:
     searches = evidence.searches
     working = ~evidence.requests.error.astype(np.bool_)
     working[searches.request[searches.round_trip & ~searches.server_side]] = False
-    return np.bincount(evidence.requests.session, working, evidence.sessions).astype(np.float64)
+    return np.bincount(evidence.requests.session, working, len(evidence.sessions)).astype(np.float64)
 
 
 def _model_seconds(evidence: Evidence) -> Floats:
     """By session: the log's own total, else the sum of its latencies. NaN where any is missing."""
     totals = evidence.totals
     known = ~np.isnan(totals.seconds)
-    stated = np.bincount(totals.session[known], totals.seconds[known], evidence.sessions)
+    stated = np.bincount(totals.session[known], totals.seconds[known], len(evidence.sessions))
     return np.where(stated > 0, stated, np.bincount(evidence.requests.session, evidence.requests.latency))

@@ -20,9 +20,12 @@ CONTESTED = """
 
 
 def owned(since: float, until: float | None) -> str:
-    """The rows of a period, each with its `owner`. It needs the result of CONTESTED as `contested`."""
+    """The rows of a period, each with its `owner`. It needs the result of CONTESTED as `contested`.
+
+    An outcome belongs to the period of its session, however much earlier or later it was sent.
+    """
     before = "" if until is None else f"AND coalesce(start, dated, imported) < CAST('{float(until)!r}' AS DOUBLE)"
     return f"""
         SELECT traffic.*, coalesce(owner, agent) AS owner FROM traffic LEFT JOIN contested USING (id)
-        WHERE coalesce(start, dated, imported) >= CAST('{float(since)!r}' AS DOUBLE) {before}
+        WHERE (kind = 'outcome' OR coalesce(start, dated, imported) >= CAST('{float(since)!r}' AS DOUBLE) {before})
     """

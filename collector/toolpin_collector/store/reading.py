@@ -68,7 +68,7 @@ class Reader:
                 del group, own
 
     def extent(self) -> Extent | None:
-        times = "SELECT coalesce(start, imported) AS t FROM traffic"
+        times = "SELECT coalesce(start, imported) AS t FROM traffic WHERE kind <> 'outcome'"
         query = f"SELECT min(t) AS first, max(t) AS last, count(*) AS rows FROM ({times})"
         with self._snapshot() as connection:
             extent = Extent(**fetch(connection, query).to_pylist()[0])
@@ -76,7 +76,8 @@ class Reader:
 
     def agents(self) -> list[str]:
         with self._snapshot() as connection:
-            return list(fetch(connection, "SELECT DISTINCT agent FROM traffic ORDER BY agent")["agent"].to_pylist())
+            query = "SELECT DISTINCT agent FROM traffic WHERE kind <> 'outcome' ORDER BY agent"
+            return list(fetch(connection, query)["agent"].to_pylist())
 
     @contextmanager
     def _snapshot(self) -> Iterator[Connection]:

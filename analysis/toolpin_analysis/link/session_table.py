@@ -1,0 +1,102 @@
+"""What belongs to a session as a whole: its model, setup, labels and outcome."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from toolpin_analysis.evidence import Flags, Floats, Ints, Requests, Sessions, Setup, Texts
+from toolpin_analysis.link import columns
+from toolpin_analysis.link.columns import NO_ID
+from toolpin_analysis.link.sessions import Timeline
+from toolpin_collector.records import LABELS
+
+
+@dataclass(frozen=True)
+class Marks:
+    """What the sender said of each session."""
+
+    labels: dict[str, Texts]
+    success: Floats
+
+    def of_sessions(self, chosen: Flags) -> "Marks":
+        return Marks({name: values[chosen] for name, values in self.labels.items()}, self.success[chosen])
+
+
+def read_marks(timeline: Timeline, outcomes: pa.Table, unjoined: pa.Table) -> Marks:
+    """A session's first label stands, and its latest outcome. `unjoined` has the rows with their traces as sent."""
+    count = len(timeline.session_known)
+    success = np.full(count, np.nan)
+    rows, session = timeline.rows.select(LABELS), timeline.session
+    if len(outcomes):
+        outcomes = _oldest_first(outcomes)
+        of_outcome = _session_of(outcomes, timeline, unjoined)
+        stated = columns.floats(outcomes["success"])
+        counts = (of_outcome >= 0) & ~np.isnan(stated)
+        success[of_outcome[counts]] = stated[counts]
+        rows, session = pa.concat_tables([rows, outcomes.select(LABELS)]), np.append(session, of_outcome)
+
+    def first(label: str, among: Flags | bool = True) -> Texts:
+        if rows[label].null_count == len(rows):
+            return np.full(count, None, np.object_)
+        given = np.flatnonzero(columns.flags(rows[label].is_valid()) & among)
+        source = columns.pick(given, columns.lookup(session[given], np.arange(count)))
+        return columns.texts(rows[label].take(pa.array(source, mask=source < 0)))
+
+    labels = {label: first(label) for label in LABELS if label != "arm"}
+    # An arm means something only in its own experiment.
+    named = columns.texts(rows["experiment"])
+    labels["arm"] = first("arm", (named == np.append(labels["experiment"], [None])[session]) | ~named.astype(np.bool_))
+    return Marks(labels, success)
+
+
+def describe_sessions(timeline: Timeline, requests: Requests, setups: tuple[Setup, ...], marks: Marks) -> Sessions:
+    starts = np.flatnonzero(requests.opens_session)
+    served = ~requests.error.astype(np.bool_)
+    return Sessions(
+        known=timeline.session_known,
+        model=_main_models(requests, served, len(starts)),
+        setup=_last_setups(requests, served, setups, len(starts)),
+        began=np.minimum.reduceat(requests.time, starts),
+        last=np.maximum.reduceat(requests.time + np.nan_to_num(requests.latency) * requests.dated, starts),
+        success=marks.success,
+        **marks.labels,
+    )
+
+
+def _oldest_first(outcomes: pa.Table) -> pa.Table:
+    """Of two outcomes that nothing puts in order, the failure counts as the later."""
+    start, imported, step, success = (columns.floats(outcomes[n]) for n in ("start", "imported", "step", "success"))
+    time = np.where(np.isnan(start), imported, start)
+    return outcomes.take(np.lexsort((columns.ids(outcomes["digest"]), -success, np.nan_to_num(step), time)))
+
+
+def _session_of(outcomes: pa.Table, timeline: Timeline, unjoined: pa.Table) -> Ints:
+    named, traced = columns.ids(outcomes["session"]), columns.ids(outcomes["trace"])
+    by_name = columns.pick(timeline.session, columns.lookup(columns.ids(timeline.rows["session"]), named))
+    session = columns.pick(
+        timeline.session, columns.lookup(columns.ids(timeline.rows["id"]), columns.ids(unjoined["id"]))
+    )
+    order = np.flatnonzero(session >= 0)
+    order = order[np.argsort(session[order], kind="stable")]
+    by_trace = columns.pick(session[order], columns.lookup(columns.ids(unjoined["trace"])[order], traced))
+    return np.select([named != NO_ID, traced != NO_ID], [by_name, by_trace], -1)
+
+
+def _main_models(requests: Requests, served: Flags, count: int) -> Ints:
+    """Work is tokens read and written. Where the log has none it is requests served, and failing that, sent."""
+    work = np.nan_to_num(requests.prompt) + np.nan_to_num(requests.output) + served + 1e-6
+    named = requests.model >= 0
+    pairs, pair = np.unique((requests.session << 32 | requests.model)[named], return_inverse=True)
+    pairs = pairs[np.argsort(np.bincount(pair, work[named]), kind="stable")]
+    models = np.full(count, -1)
+    models[pairs >> 32] = pairs & 0xFFFFFFFF
+    return models
+
+
+def _last_setups(requests: Requests, served: Flags, setups: tuple[Setup, ...], count: int) -> Ints:
+    has_tools = np.array([len(setup.tools) > 0 for setup in setups] + [False])[requests.setup]
+    last = np.full(count, -1)
+    for mask in (requests.setup >= 0, has_tools, has_tools & served):
+        last[requests.session[mask]] = requests.setup[mask]
+    return last

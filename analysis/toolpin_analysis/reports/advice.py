@@ -124,7 +124,7 @@ def catalog_size(agent: AgentResult) -> int:
     return sum(tool.in_catalog for tool in agent.tools)
 
 
-def facts(agent: AgentResult) -> str:
+def description(agent: AgentResult) -> str:
     tools = plural(catalog_size(agent), "tool") if catalog_size(agent) else None
     said = (agent.team, agent.model, tools, plural(agent.sessions, "session"), plural(agent.requests, "request"))
     return " · ".join(filter(None, said))

@@ -15,8 +15,8 @@ from toolpin_analysis import display
 from toolpin_analysis.figure import Basis, Figure, weakest
 from toolpin_analysis.reports.advice import advised_outlook
 from toolpin_analysis.reports.drawing import ACCENT, INK, MUTED, PALE, RULE, Point, label_points, plot_area, svg
-from toolpin_analysis.reports.reach import Bar, reach
 from toolpin_analysis.reports.text import shortened
+from toolpin_analysis.reports.top_tools import Bar, top_tools
 from toolpin_analysis.result import AgentResult, Outlook
 
 _LINES: dict[Basis, str] = {"measured": "solid", "estimated": "dashed", "assumed": "dotted"}
@@ -30,13 +30,13 @@ class Mark(NamedTuple):
     shape: str
 
 
-def reach_chart(agent: AgentResult) -> Markup | None:
-    bars = reach(agent)
-    return _reach(tuple(bars)) if bars else None
+def top_tools_chart(agent: AgentResult) -> Markup | None:
+    bars = top_tools(agent)
+    return _bars(tuple(bars)) if bars else None
 
 
 @lru_cache(maxsize=256)
-def _reach(bars: tuple[Bar, ...]) -> Markup:
+def _bars(bars: tuple[Bar, ...]) -> Markup:
     height = _ROW * len(bars)
 
     def draw(canvas: Canvas) -> None:

@@ -1,19 +1,22 @@
 """Filling the templates, for reports, messages and the server's pages."""
 
 from functools import cache
-from typing import Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import msgspec
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from toolpin_analysis import display
 from toolpin_analysis.comparison import STATUS_WORDS
 from toolpin_analysis.figure import Figure
 from toolpin_analysis.reports import advice, text
-from toolpin_analysis.reports.reach import reach
+from toolpin_analysis.reports.effects import difference, effects
 from toolpin_analysis.reports.report import Report
-from toolpin_analysis.reports.summary import Summary, day, difference, effects, minute
+from toolpin_analysis.reports.summary import Summary, day, minute
+from toolpin_analysis.reports.top_tools import top_tools
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 Format = Literal["html", "md", "json"]
 FORMATS: tuple[Format, ...] = get_args(Format)
@@ -57,7 +60,9 @@ def _plain(value: object) -> object:
 
 
 @cache
-def _environment(suffix: str) -> Environment:
+def _environment(suffix: str) -> "Environment":
+    from jinja2 import Environment, PackageLoader, StrictUndefined  # the terminal shares this package
+
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=suffix == "html",
@@ -76,7 +81,7 @@ def _environment(suffix: str) -> Environment:
         "fenced": text.fenced,
         "marked": marked,
         "minute": minute,
-        "reach": reach,
+        "top_tools": top_tools,
         "MOST_IN_A_MESSAGE": MOST_IN_A_MESSAGE,
         "OUTLOOK_COLUMNS": _OUTLOOK_COLUMNS,
         "STATUS_WORDS": STATUS_WORDS,

@@ -1,81 +1,18 @@
 """The top of a report: the headline, the week's totals, and what needs attention."""
 
 from collections import Counter
-from collections.abc import Callable
 from datetime import UTC, date, datetime
 from functools import cached_property
-from typing import NamedTuple
 
 from toolpin_analysis import display
-from toolpin_analysis.figure import Figure, weakest
 from toolpin_analysis.reports.advice import is_over, is_pressing, state
 from toolpin_analysis.reports.changes import Change
 from toolpin_analysis.reports.report import Report, to_change
 from toolpin_analysis.reports.text import one_line
-from toolpin_analysis.result import AgentResult, Finding, Saving
+from toolpin_analysis.result import AgentResult, Finding
 
 _MOST_COSTLY = 5
 _COSTLY_SHARE = 0.1
-
-
-class Effect(NamedTuple):
-    """One side of a saving, worded by its sign so that no reader has to decode a minus."""
-
-    size: Figure | None
-    unit: display.Unit
-    words: str
-    loss: bool
-
-    @property
-    def noticeable(self) -> bool:
-        return self.size is not None and self.unit(self.size.value) != self.unit(0)
-
-
-class _Side(NamedTuple):
-    pick: Callable[[Saving], Figure | None]
-    unit: display.Unit
-    less: str
-    more: str
-    neither: str
-
-
-# The score is left out on purpose: it ranks, and would be taken for money.
-_SIDES = (
-    _Side(lambda saving: saving.cost_usd, display.usd, "less billed", "more billed", "billed"),
-    _Side(lambda saving: saving.search_seconds, display.hours, "less waiting", "more waiting", "waiting"),
-    _Side(
-        lambda saving: saving.context_tokens,
-        display.tokens,
-        "fewer tokens in context",
-        "more tokens in context",
-        "tokens in context",
-    ),
-)
-
-
-def effects(*savings: Saving) -> list[Effect]:
-    """Money, waiting and context, each added up over the savings that state it."""
-    found = []
-    for side in _SIDES:
-        known = [figure for saving in savings if (figure := side.pick(saving))]
-        if not known:
-            found.append(Effect(None, side.unit, side.neither, False))
-            continue
-        whose = f", for {len(known)} of {len(savings)} agents" if len(known) < len(savings) else ""
-        found.append(difference(_added(known), side.unit, side.less + whose, side.more + whose))
-    return found
-
-
-def difference(saving: Figure, unit: display.Unit, less: str = "less", more: str = "more") -> Effect:
-    if (saving.value or saving.low + saving.high) < 0:
-        return Effect(saving.times(-1), unit, more, saving.value < 0)
-    return Effect(saving, unit, less, False)
-
-
-def _added(figures: list[Figure]) -> Figure:
-    """Agents share assumptions, so their errors need not cancel: the ends are added as they are."""
-    value, low, high = (sum(column) for column in zip(*((f.value, f.low, f.high) for f in figures), strict=True))
-    return Figure(value, low, high, weakest(*(figure.basis for figure in figures)))
 
 
 def _waste(agent: AgentResult, finding: Finding) -> float:

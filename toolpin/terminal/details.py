@@ -1,24 +1,19 @@
-"""Results for a person at a terminal. Names from logs are always shown as plain text, never as markup or escapes."""
+"""The long output: every figure of an agent, and a what-if."""
 
-import sys
 from collections.abc import Mapping
 
-import msgspec
-from rich import box
-from rich.console import Console, RenderableType
+from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from toolpin.terminal.console import LEGEND, cell, figures_table, marked, open_console, print_table, text
 from toolpin_analysis import display
 from toolpin_analysis.figure import Figure
 from toolpin_analysis.result import AgentResult, Outlook, Result, Saving, Verdict, WhatIf
-from toolpin_collector.batch import Ingest
 
-_MOST_REJECTIONS, _MOST_FINDINGS, _MOST_DETAILED = 10, 5, 12
-_WIDEST = 120
-_MARKS = {"measured": "", "estimated": "~", "assumed": "?"}
-_LEGEND = "Figures are measured, ~estimated or ?assumed. Under each is its 90% range. Dollars are at list price."
+_MOST_FINDINGS, _MOST_DETAILED = 5, 12
+_LEGEND = f"{LEGEND} Under each is its 90% range."
 _ROWS: tuple[tuple[str, str, display.Unit], ...] = (
     ("First prompt, tokens", "first_prompt_tokens", display.tokens),
     ("Definitions in context", "definition_tokens", display.tokens),
@@ -28,17 +23,13 @@ _ROWS: tuple[tuple[str, str, display.Unit], ...] = (
 )
 
 
-def print_json(value: object) -> None:
-    sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
-
-
 def print_result(result: Result) -> None:
-    console = _console()
+    console = open_console()
     for agent in result.agents:
         style = "bold yellow" if agent.verdict.change else "bold"
-        console.print(_text(f"{agent.agent}: ", style) + _text(agent.verdict.summary), soft_wrap=True)
+        console.print(text(f"{agent.agent}: ", style) + text(agent.verdict.summary), soft_wrap=True)
     if result.generated:
-        console.print(_text("All of this traffic is generated.", "italic"))
+        console.print(text("All of this traffic is generated.", "italic"))
     detailed = [a for a in result.agents if a.verdict.strategy != "unknown" or len(result.agents) <= 3]
     detailed = (detailed or result.agents[:3])[:_MOST_DETAILED]
     for agent in detailed:
@@ -47,40 +38,19 @@ def print_result(result: Result) -> None:
         console.print(Text(f"\n{_LEGEND}", "dim"))
     if len(detailed) < len(result.agents):
         rest = display.plural(len(result.agents) - len(detailed), "other agent")
-        console.print(_text(f"--json or a report has the details of {rest}.", "dim"))
+        console.print(text(f"--json or a report has the details of {rest}.", "dim"))
     for note in result.notes:
-        console.print(_text(note), soft_wrap=True)
+        console.print(text(note), soft_wrap=True)
 
 
 def print_what_if(what_if: WhatIf) -> None:
-    console = _console()
-    console.print(_text(f"{what_if.agent}: ", "bold") + _text(what_if.summary), soft_wrap=True)
+    console = open_console()
+    console.print(text(f"{what_if.agent}: ", "bold") + text(what_if.summary), soft_wrap=True)
     proposed = "Load all" if what_if.strategy == "load_all" else f"Search, {display.plural(len(what_if.pins), 'pin')}"
-    _print_table(console, _side_by_side({"Now": what_if.current, proposed: what_if.proposed}))
+    print_table(console, _side_by_side({"Now": what_if.current, proposed: what_if.proposed}))
     for note in what_if.notes:
-        console.print(_text(note), soft_wrap=True)
-    console.print(_text(_LEGEND, "dim"))
-
-
-def print_ingest(ingest: Ingest, stderr: bool) -> None:
-    console = Console(stderr=stderr, soft_wrap=True)
-    counts = (
-        (ingest.duplicates, display.plural(ingest.duplicates, "duplicate")),
-        (len(ingest.rejected), f"{len(ingest.rejected):,} rejected"),
-        (ingest.skipped, f"{ingest.skipped:,} skipped as not model requests"),
-        (ingest.skipped_files, f"{display.plural(ingest.skipped_files, 'unrelated file')} skipped"),
-    )
-    rest = "".join(f"; {words}" for count, words in counts if count)
-    console.print(_text(f"Read {display.plural(ingest.accepted, 'new request')}{rest}."))
-    print_rejections(ingest)
-
-
-def print_rejections(ingest: Ingest) -> None:
-    console = Console(stderr=True, soft_wrap=True)
-    for rejection in ingest.rejected[:_MOST_REJECTIONS]:
-        console.print(_text(f"{rejection.where}: {rejection.reason}"))
-    if len(ingest.rejected) > _MOST_REJECTIONS:
-        console.print(_text(f"... and {len(ingest.rejected) - _MOST_REJECTIONS:,} more; --json lists them all."))
+        console.print(text(note), soft_wrap=True)
+    console.print(text(_LEGEND, "dim"))
 
 
 def _print_agent(console: Console, agent: AgentResult) -> None:
@@ -88,22 +58,22 @@ def _print_agent(console: Console, agent: AgentResult) -> None:
     facts = [display.plural(agent.sessions, "session"), display.plural(agent.requests, "request")]
     facts += [display.plural(sum(tool.in_catalog for tool in agent.tools), "tool"), agent.model or "unknown model"]
     console.print()
-    console.rule(_text(agent.agent, "bold") + _text(f"  {', '.join(facts)}"), align="left", style="dim")
+    console.rule(text(agent.agent, "bold") + text(f"  {', '.join(facts)}"), align="left", style="dim")
     if verdict.pins:
-        _print_table(console, _pins(agent))
+        print_table(console, _pins(agent))
     columns = {"Now": strategies.current, "Load all": strategies.load_all, "Search": strategies.search}
     if verdict.pins:
         columns[f"Search, {display.plural(len(verdict.pins), 'pin')}"] = strategies.pinned
     if verdict.servers and strategies.servers:
         columns[f"Search, {display.plural(len(verdict.servers), 'server')}"] = strategies.servers
-    _print_table(console, _side_by_side(columns))
+    print_table(console, _side_by_side(columns))
     notes = Table.grid(padding=(0, 2))
     notes.add_column(style="bold", no_wrap=True)
     notes.add_column(overflow="fold")
     for label, lines in _notes(agent).items():
         for index, line in enumerate(lines):
-            notes.add_row("" if index else label, _text(line))
-    _print_table(console, Padding(notes, (0, 1), expand=False))
+            notes.add_row("" if index else label, text(line))
+    print_table(console, Padding(notes, (0, 1), expand=False))
 
 
 def _notes(agent: AgentResult) -> dict[str, list[str]]:
@@ -171,57 +141,22 @@ def _pins_title(verdict: Verdict) -> str:
 
 def _pins(agent: AgentResult) -> Table:
     verdict = agent.verdict
-    table = _table(_pins_title(verdict), "Sessions", "Calls", "Tokens", "Now")
+    table = figures_table(_pins_title(verdict), "Sessions", "Calls", "Tokens", "Now")
     tools = {tool.name: tool for tool in agent.tools}
     for tool in (tools[name] for name in verdict.pins):
         size = tool.definition_tokens
         table.add_row(
-            _text(tool.name),
+            text(tool.name),
             display.percent(tool.sessions / agent.sessions),
             display.count(tool.calls),
-            _marked(size, display.tokens),
+            marked(size, display.tokens),
             {True: "deferred", False: "loaded", None: "unknown"}[tool.deferred],
         )
     return table
 
 
 def _side_by_side(outlooks: Mapping[str, Outlook]) -> Table:
-    table = _table("", *outlooks)
+    table = figures_table("", *outlooks)
     for label, field, unit in _ROWS:
-        table.add_row(label, *(_cell(getattr(outlook, field), unit) for outlook in outlooks.values()))
+        table.add_row(label, *(cell(getattr(outlook, field), unit) for outlook in outlooks.values()))
     return table
-
-
-def _table(first: str, *figures: str) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, caption=" ")
-    table.add_column(first, overflow="fold")
-    for heading in figures:
-        table.add_column(heading, justify="right", overflow="fold")
-    return table
-
-
-def _cell(figure: Figure | None, unit: display.Unit) -> RenderableType:
-    span = display.span(figure, unit).replace(" to ", "-").replace(" s-", "-")
-    return _text(_marked(figure, unit)) + (Text(f"\n{span}", "dim") if span else Text())
-
-
-def _marked(figure: Figure | None, unit: display.Unit) -> str:
-    return "unknown" if figure is None else _MARKS[figure.basis] + unit(figure.value)
-
-
-def _text(words: str, style: str = "") -> Text:
-    return Text(display.printable(words), style)
-
-
-def _print_table(console: Console, table: RenderableType) -> None:
-    """Without the spaces that pad each row, which would wrap in a narrower window or an issue."""
-    for segments in console.render_lines(table, pad=False):
-        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
-        line.rstrip()
-        console.print(line, soft_wrap=True)
-
-
-def _console() -> Console:
-    console = Console(highlight=False)
-    console.width = min(console.width, _WIDEST) if console.is_terminal else _WIDEST
-    return console

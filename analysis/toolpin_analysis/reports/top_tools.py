@@ -15,7 +15,7 @@ class Bar(NamedTuple):
     note: str
 
 
-def reach(agent: AgentResult) -> list[Bar]:
+def top_tools(agent: AgentResult) -> list[Bar]:
     """Pins get a place first: behind a coding client's built-in tools they would never show."""
     plan = pin_plan(agent)
     moves = [] if plan is None else [("pin", plan.add), ("unpin", plan.drop), ("pinned", plan.keep)]

@@ -1,4 +1,4 @@
-"""Fit the coefficients in `measure/tokenizers.py`, and measure their errors on counts made by the providers.
+"""Fit the coefficients in `platforms/tokenizers.py`, and measure their errors on counts made by the providers.
 
 Usage: python benchmarks/definition_tokens.py DATA, where DATA holds catalogs/ and exchanges/ (see docs/accuracy.md).
 """
@@ -11,11 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from sklearn.linear_model import LinearRegression, QuantileRegressor
-from sklearn.model_selection import LeaveOneGroupOut, LeaveOneOut
+from scipy.optimize import linprog, nnls
 
-from toolpin_analysis.estimate import tokenizers
-from toolpin_analysis.estimate.tokenizers import CLAUDE, OLDER_CLAUDE, OPENAI
+from toolpin_analysis.platforms import model_of, tokenizers
+from toolpin_analysis.platforms.tokenizers import CLAUDE, OLDER_CLAUDE, OPENAI
 
 # Anthropic's published size of the tool-use system prompt: (tool_choice auto, tool_choice any or tool).
 TOOL_PROMPTS = {
@@ -68,7 +67,19 @@ def shipped(tools, family):
 
 def fit_shares(x, y):
     """Least squares on relative error, so that a large catalog counts no more than a small one."""
-    return LinearRegression(fit_intercept=False, positive=True).fit(x, y, sample_weight=y**-2.0)
+    return nnls(x / y[:, None], np.ones(len(y)))[0]
+
+
+def fit_medians(x, y):
+    """Least absolute errors, as a linear programme. Each counts by the inverse root of its size."""
+    slack, weights = np.eye(len(y)), y**-0.5
+    costs = np.concatenate([np.full(2 * x.shape[1], 1e-6), weights, weights])
+    parts = linprog(costs, A_eq=np.hstack([x, -x, slack, -slack]), b_eq=y).x
+    return parts[: x.shape[1]] - parts[x.shape[1] : 2 * x.shape[1]]
+
+
+def leave_one_out(groups):
+    return ((groups != group, np.flatnonzero(groups == group)) for group in np.unique(groups))
 
 
 def counted_catalogs(data):
@@ -83,14 +94,14 @@ def catalog_errors(data):
     catalogs, claude, o200k = zip(*counted_catalogs(data), strict=True)
     x = np.array([tool_features(tools, CLAUDE)[:2] for tools in catalogs])
     y = np.array(claude, float)
-    held_out = [fit_shares(x[a], y[a]).predict(x[b])[0] for a, b in LeaveOneOut().split(x)]
+    held_out = [x[b[0]] @ fit_shares(x[a], y[a]) for a, b in leave_one_out(np.arange(len(y)))]
     estimates = {
         "leave-one-out": np.array(held_out),
         "as shipped": np.array([shipped(tools, CLAUDE) for tools in catalogs]),
         "characters / 4": x[:, 0] / 4,
         "400 a tool": np.array([400 * len(tools) for tools in catalogs]),
     }
-    fitted = {"claude": fit_shares(x, y).coef_, "JSON in o200k": fit_shares(x, np.array(o200k, float)).coef_}
+    fitted = {"claude": fit_shares(x, y), "JSON in o200k": fit_shares(x, np.array(o200k, float))}
     return {method: estimate / y - 1 for method, estimate in estimates.items()}, fitted
 
 
@@ -173,16 +184,15 @@ def fit_usage(requests, family):
     framings = sorted({framing(request) for request in requests})
     x = np.array([[*usage_features(r, family), *(framing(r) == name for name in framings)] for r in requests])
     y = np.array([r.tokens - (tool_prompt(r) if r.tools else 0) for r in requests], float)
-    model = QuantileRegressor(alpha=1e-6, fit_intercept=False)
     groups = np.array([str(r.tools) for r in requests])
     errors = []
-    for train, test in LeaveOneGroupOut().split(x, y, groups):
-        rates = model.fit(x[train], y[train], sample_weight=y[train] ** -0.5).coef_
+    for train, test in leave_one_out(groups):
+        rates = fit_medians(x[train], y[train])
         counted = np.median(y[test] - x[test, 2:] @ rates[2:])
         estimate = x[test[0], :2] @ rates[:2]
         if max(estimate, counted) >= SMALLEST_CHECKED and requests[test[0]].tools:
             errors.append((estimate / counted - 1, shipped(requests[test[0]].tools, family) / counted - 1))
-    return np.array(errors), model.fit(x, y, sample_weight=y**-0.5).coef_[:4]
+    return np.array(errors), fit_medians(x, y)[:4]
 
 
 def framing(request):
@@ -192,7 +202,7 @@ def framing(request):
 
 
 def usage_errors(requests, family):
-    plain = [r for r in requests if tokenizers.family_of(r.model) == family and not r.hosted_search and not r.deferred]
+    plain = [r for r in requests if model_of(r.model).tokenizer == family and not r.hosted_search and not r.deferred]
     # A prompt smaller than the tool prompt was recorded on another model than the one it names.
     usable = [r for r in plain if family == OPENAI or not r.tools or 0 < tool_prompt(r) < r.tokens]
     return fit_usage(usable, family)
@@ -202,7 +212,7 @@ def search_tool_sizes(requests):
     """What is left of a prompt with a hosted search tool, once everything else in it is taken away."""
     for r in requests:
         if r.hosted_search and (r.model in TOOL_PROMPTS or r.model.startswith("gpt")):
-            family = tokenizers.family_of(r.model)
+            family = model_of(r.model).tokenizer
             rest = tool_prompt(r) + shipped(r.tools, family) + sum(tokenizers.estimate_text(t, family) for t in r.texts)
             yield r.model, r.tokens - rest, tokenizers.search_tool_tokens(family)
 

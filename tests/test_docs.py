@@ -31,7 +31,7 @@ def test_each_setting_is_documented():
 
 def test_each_key_of_the_result_is_documented():
     page = (PROJECT / "docs/result.md").read_text()
-    shapes = (result.Result, result.AgentResult, result.Verdict, result.ToolUse, result.SearchUse, result.Outlook)
+    shapes = (result.Result, result.AgentResult, result.Verdict, result.ToolUse, result.SearchUse, result.SetupFigures)
     assert [key for shape in shapes for key in shape.__struct_fields__ if f"`{key}`" not in page] == []
 
 

@@ -18,7 +18,6 @@ from toolpin_analysis.evidence import Evidence, Strategy
 from toolpin_analysis.link import link
 from toolpin_analysis.policy import Policy
 from toolpin_analysis.recommend import Window, rank
-from toolpin_analysis.replay.assessment import Assessment
 from toolpin_analysis.result import AgentResult, Result, WhatIf
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.errors import UserError
@@ -80,7 +79,7 @@ def what_if(
             fleet += (search_record(link(traffic)),)
     if evidence is None:
         raise UserError(f"There is no traffic from {agent} in this period: check --agent, or give an earlier --since.")
-    return compare(Assessment(evidence, settings.for_agent(agent), fleet), strategy != "load_all", pins)
+    return compare(evidence, settings.for_agent(agent), fleet, strategy != "load_all", pins)
 
 
 def write_batches(write: Callable[[Batch], Ingest], batches: Iterable[Batch]) -> Ingest:

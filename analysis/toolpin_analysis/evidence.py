@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from toolpin_analysis.platforms import Profile, profile_of
 from toolpin_collector.records import Definition, PinUnit, ToolKind
 
 Floats = NDArray[np.float64]
@@ -203,3 +204,13 @@ class Evidence:
     totals: Totals
     # The chosen sessions, at least one, in the same order and as if they were all the traffic. Indexes start afresh.
     select: Callable[[Flags], "Evidence"] = field(repr=False)
+
+    @property
+    def profile(self) -> Profile:
+        """That of most recent requests."""
+        return profile_of(self.host, self.provider, self.api, self.model)
+
+    def by_profile(self, fact: Callable[[Profile], object]) -> NDArray[Any]:
+        """By request: a fact of its own profile."""
+        profiles = (profile_of(route.host, route.provider, route.api, route.model) for route in self.routes)
+        return np.array([fact(profile) for profile in profiles])[self.requests.route]

@@ -7,10 +7,14 @@ from functools import cached_property
 
 import numpy as np
 
-from toolpin_analysis.evidence import Evidence, Flags, Setup, Strategy, Tool
+from toolpin_analysis.evidence import Evidence, Flags, Ints, Setup, Strategy, Tool
+from toolpin_analysis.link import columns
+from toolpin_analysis.policy import AgentPolicy
 
 _RECENT_SECONDS = 6 * 3600
 _RECENT_SESSIONS = 15
+
+Unit = tuple[int, ...]  # tools that can only be pinned together
 
 
 @dataclass(frozen=True)
@@ -36,8 +40,13 @@ def can_pin(tool: Tool) -> bool:
 class Plans:
     """The plan behind each setup and session of one agent."""
 
-    def __init__(self, evidence: Evidence, unflagged_loads_all: bool) -> None:
-        self._evidence = evidence
+    def __init__(self, evidence: Evidence, policy: AgentPolicy) -> None:
+        self._evidence, self.tools = evidence, evidence.tools
+        pairs = columns.unique(evidence.requests.session[evidence.calls.request] << 32 | evidence.calls.tool)
+        self.sessions_using: Ints = np.bincount(pairs & 0xFFFFFFFF, minlength=len(self.tools))  # by tool
+        searched = any(setup.strategy == "search" for setup in evidence.setups)
+        self.prerequisite = None if searched else evidence.profile.prerequisite
+        unflagged_loads_all = policy.loads_all or self.prerequisite is not None
         self.pinnable: Flags = np.array([can_pin(tool) for tool in evidence.tools], dtype=np.bool_)
         self.of_setup: list[Plan | None] = [self._plan_of(setup, unflagged_loads_all) for setup in evidence.setups]
         self.session_setup = evidence.sessions.setup
@@ -48,6 +57,29 @@ class Plans:
     @property
     def strategy(self) -> Strategy:
         return "unknown" if self.current is None else "search" if self.current.search else "load_all"
+
+    @cached_property
+    def tool_units(self) -> list[Unit]:
+        return [(tool,) for tool in np.flatnonzero(self.pinnable & self.offered).tolist()]
+
+    @cached_property
+    def host_units(self) -> list[Unit]:
+        """What the user can pin: a whole server where the host allows nothing smaller, else one tool."""
+        units: dict[str | int, list[int]] = {}
+        for (index,) in self.tool_units:
+            tool = self.tools[index]
+            units.setdefault(tool.server if tool.unit == "server" and tool.server else index, []).append(index)
+        return [tuple(unit) for unit in units.values()]
+
+    def pin_names(self, plan: Plan) -> list[str]:
+        """The tool that most sessions call comes first."""
+        return [
+            self.tools[tool].name for tool in sorted(plan.pins, key=lambda tool: (-self.sessions_using[tool], tool))
+        ]
+
+    def server_names(self, plan: Plan) -> list[str]:
+        tools = (self.tools[tool] for tool in plan.pins)
+        return sorted({tool.server for tool in tools if tool.unit == "server" and tool.server})
 
     def sessions_on(self, plan: Plan) -> Flags:
         """Sessions that already ran as `plan` says, whichever of its pins their catalog had."""
@@ -90,9 +122,9 @@ class Plans:
 
     @cached_property
     def _list_missing(self) -> bool:
-        # A Claude Code transcript that lists the search tool names all it defers. The rest is loaded under every plan.
+        # Where a log names all that is deferred, the rest is loaded under every plan.
         lists_search = any(self._evidence.tools[tool].kind == "search" for tool in self._setup.tools)
-        return self._setup.partial and not (self._evidence.host == "claude-code" and lists_search)
+        return self._setup.partial and not (self._evidence.profile.client.names_all_deferred and lists_search)
 
     @cached_property
     def _bare_toolsets(self) -> list[int]:

@@ -7,17 +7,19 @@ import msgspec
 
 from toolpin_analysis.advice.decision import Decision, decide
 from toolpin_analysis.advice.guidance import vendor_guidance
-from toolpin_analysis.advice.verdict import pin_names, state_verdict
+from toolpin_analysis.advice.obstacles import find_obstacle
+from toolpin_analysis.advice.verdict import state_verdict
 from toolpin_analysis.configs import configs_for
 from toolpin_analysis.counts.activity import measure_activity
 from toolpin_analysis.counts.gaps import find_gaps
 from toolpin_analysis.counts.usage import count_tokens, tool_use
 from toolpin_analysis.estimate.fleet import Fleet
+from toolpin_analysis.estimate.timing import Timing
 from toolpin_analysis.evidence import Evidence
 from toolpin_analysis.findings import find_all
-from toolpin_analysis.plans import LOAD_ALL, NO_PINS, Plan
+from toolpin_analysis.plans import LOAD_ALL, NO_PINS, Plan, Plans
 from toolpin_analysis.policy import Policy
-from toolpin_analysis.replay.assessment import Assessment
+from toolpin_analysis.replay.forecast import Forecast, forecast_for
 from toolpin_analysis.result import AgentResult, CurvePoint, Gap, Saving, SearchUse, Strategies
 from toolpin_analysis.verification import verify
 
@@ -41,10 +43,14 @@ class Window:
 def recommend(
     evidence: Evidence, policy: Policy, fleet: Fleet, previous: AgentResult | None, window: Window
 ) -> AgentResult:
-    assessment = Assessment(evidence, policy.for_agent(evidence.agent), fleet)
-    result = _advice(assessment, decide(assessment, previous), window)
-    result = msgspec.structs.replace(result, verification=verify(assessment, previous), gaps=_gaps(assessment))
-    result = msgspec.structs.replace(result, findings=find_all(assessment, result))
+    policy = policy.for_agent(evidence.agent)
+    forecast = forecast_for(evidence, policy, fleet)
+    obstacle = find_obstacle(evidence, forecast.plans, forecast.judged, policy.min_sessions)
+    result = _advice(evidence, policy, forecast, decide(forecast, policy, obstacle, previous), window)
+    result = msgspec.structs.replace(
+        result, verification=verify(evidence, policy, forecast, previous), gaps=_gaps(evidence, forecast.plans)
+    )
+    result = msgspec.structs.replace(result, findings=find_all(evidence, policy, forecast, result))
     return msgspec.structs.replace(result, configs=configs_for(result))
 
 
@@ -59,11 +65,10 @@ def rank(results: list[AgentResult]) -> list[AgentResult]:
     return sorted(results, key=lambda r: (not r.verdict.change, -gain(r), r.verdict.strategy == "unknown", r.agent))
 
 
-def _advice(assessment: Assessment, decision: Decision, window: Window) -> AgentResult:
-    evidence, policy = assessment.evidence, assessment.policy
-    tools = tool_use(evidence, assessment.sizes, assessment.plans)
-    guidance = vendor_guidance(assessment)
-    verdict = state_verdict(assessment, decision, guidance, _moment(window.end).date())
+def _advice(evidence: Evidence, policy: Policy, forecast: Forecast, decision: Decision, window: Window) -> AgentResult:
+    tools = tool_use(evidence, forecast.estimates.sizes, forecast.plans)
+    guidance = vendor_guidance(evidence, forecast.plans, forecast.estimates.sizes.tokens, policy.accuracy_falling)
+    verdict = state_verdict(evidence, policy, forecast, decision, guidance, _moment(window.end).date())
     weekly = _weekly(evidence, decision.saving, window)
     gain = weekly.score if weekly else None
     return AgentResult(
@@ -77,30 +82,29 @@ def _advice(assessment: Assessment, decision: Decision, window: Window) -> Agent
         last_seen=_moment(evidence.requests.time.max()),
         sessions=len(evidence.sessions),
         requests=len(evidence.requests.session),
-        replayed_sessions=int(assessment.judged.sum()),
+        replayed_sessions=int(forecast.judged.sum()),
         tokens=count_tokens(evidence),
         tools=tools,
         most_used=[tool.name for tool in tools[:5] if tool.calls],
-        search=_search_use(assessment),
+        search=_search_use(evidence, forecast.estimates.timing, forecast.plans.setup),
         strategies=Strategies(
-            current=assessment.outlook(assessment.current),
-            load_all=assessment.outlook(LOAD_ALL),
-            search=assessment.outlook(NO_PINS),
-            pinned=assessment.outlook(decision.pinned),
-            servers=assessment.outlook(decision.applicable) if decision.by_server else None,
+            current=forecast.figures(forecast.plans.current),
+            load_all=forecast.figures(LOAD_ALL),
+            search=forecast.figures(NO_PINS),
+            pinned=forecast.figures(decision.pinned),
+            servers=forecast.figures(decision.applicable) if decision.by_server else None,
         ),
         guidance=guidance,
         verdict=verdict,
         saving=decision.saving,
         weekly_saving=weekly,
         worth_alerting=gain is not None and gain.value >= policy.min_weekly_gain and verdict.hold is None,
-        curve=[_curve_point(assessment, plan) for plan in decision.curve] if assessment.current else [],
+        curve=[_curve_point(forecast, plan) for plan in decision.curve] if forecast.plans.current else [],
         activity=measure_activity(evidence, window.end),
     )
 
 
-def _search_use(assessment: Assessment) -> SearchUse:
-    evidence, timing, in_use = assessment.evidence, assessment.timing, assessment.plans.setup
+def _search_use(evidence: Evidence, timing: Timing, in_use: int | None) -> SearchUse:
     searches = evidence.searches
     offered = [] if in_use is None else [evidence.tools[index] for index in evidence.setups[in_use].tools]
     return SearchUse(
@@ -114,16 +118,15 @@ def _search_use(assessment: Assessment) -> SearchUse:
     )
 
 
-def _curve_point(assessment: Assessment, plan: Plan) -> CurvePoint:
-    return CurvePoint(len(plan.pins), pin_names(assessment, plan), *assessment.values(plan))
+def _curve_point(forecast: Forecast, plan: Plan) -> CurvePoint:
+    return CurvePoint(len(plan.pins), forecast.plans.pin_names(plan), *forecast.values(plan))
 
 
-def _gaps(assessment: Assessment) -> list[Gap]:
+def _gaps(evidence: Evidence, plans: Plans) -> list[Gap]:
     """A defer flag is not missing when the user or the API has settled it."""
-    evidence = assessment.evidence
     setups = tuple(
         replace(setup, strategy="load_all") if plan == LOAD_ALL else setup
-        for setup, plan in zip(evidence.setups, assessment.plans.of_setup, strict=True)
+        for setup, plan in zip(evidence.setups, plans.of_setup, strict=True)
     )
     return find_gaps(replace(evidence, setups=setups))
 

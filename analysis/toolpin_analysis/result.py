@@ -48,7 +48,7 @@ class SearchUse(Struct, frozen=True):
     tools: list[str] = []  # the search tools of the setup now in use
 
 
-class Outlook(Struct, frozen=True):
+class SetupFigures(Struct, frozen=True):
     """What a setup does to context, money and time."""
 
     first_prompt_tokens: Figure | None  # median over sessions
@@ -59,11 +59,11 @@ class Outlook(Struct, frozen=True):
 
 
 class Strategies(Struct, frozen=True):
-    current: Outlook
-    load_all: Outlook
-    search: Outlook
-    pinned: Outlook  # search with verdict.pins
-    servers: Outlook | None = None  # search with verdict.servers
+    current: SetupFigures
+    load_all: SetupFigures
+    search: SetupFigures
+    pinned: SetupFigures  # search with verdict.pins
+    servers: SetupFigures | None = None  # search with verdict.servers
 
 
 class Saving(Struct, frozen=True):
@@ -191,8 +191,8 @@ class WhatIf(Struct, frozen=True, kw_only=True):
     agent: str
     strategy: Strategy
     pins: list[str]
-    current: Outlook
-    proposed: Outlook
+    current: SetupFigures
+    proposed: SetupFigures
     saving: Saving
     summary: str
     notes: list[str] = []

@@ -5,9 +5,10 @@ import pytest
 from msgspec.structs import replace
 
 from tests.support.scripted import Script, pinning
-from toolpin_analysis.advice.pins import PinSearch, tool_units
+from toolpin_analysis.advice.pins import PinSearch
 from toolpin_analysis.configs import config_for
 from toolpin_analysis.plans import Plan
+from toolpin_analysis.policy import Policy
 
 TOOLS = {f"tool_{n:02}": 600 for n in range(40)}
 
@@ -28,8 +29,8 @@ def test_a_search_goes_only_when_all_that_it_supplied_is_pinned():
     script = Script(TOOLS, pins=[])
     for _ in range(30):
         script.session(("tool_00", "tool_01", "tool_02"), ["tool_00"], ["tool_01"])
-    assessment = script.assess()
-    searches = [assessment.outlook(pinning(assessment, *list(TOOLS)[:n])).searches.value for n in range(3)]
+    forecast = script.assess()
+    searches = [forecast.figures(pinning(forecast, *list(TOOLS)[:n])).searches.value for n in range(3)]
     assert searches == [1, 1, 0]
     assert script.recommend().verdict.pins == ["tool_00", "tool_01"]
 
@@ -110,11 +111,11 @@ def random_agent(rng, candidates):
 def test_the_pins_score_as_well_as_brute_force(seed, candidates, most):
     rng = random.Random(seed)
     preset = rng.choice(["balanced", "latency", "cost", "context"])
-    assessment = random_agent(rng, candidates).assess(optimize=preset, max_pins=most)
-    used = assessment.reach.nonzero()[0]
+    forecast = random_agent(rng, candidates).assess(optimize=preset, max_pins=most)
+    used = forecast.plans.sessions_using.nonzero()[0]
     every = (Plan.pinning(chosen) for size in range(most + 1) for chosen in combinations(used, size))
-    chosen = PinSearch(assessment, tool_units(assessment)).best()
-    assert assessment.score(chosen) == pytest.approx(min(map(assessment.score, every)), rel=1e-9)
+    chosen = PinSearch(forecast, Policy(optimize=preset, max_pins=most), forecast.plans.tool_units).best()
+    assert forecast.score(chosen) == pytest.approx(min(map(forecast.score, every)), rel=1e-9)
 
 
 def test_a_failed_try_may_go_with_the_pin_so_the_range_reaches_down_to_that():

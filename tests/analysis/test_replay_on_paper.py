@@ -25,16 +25,16 @@ def search_then_call(first, second, third, pause=10, **fields):
     return script.assess()
 
 
-def costs(assessment):
-    plans = {"search": pinning(assessment), "load_all": LOAD_ALL, "a": pinning(assessment, "a")}
-    plans |= {"b": pinning(assessment, "b"), "current": assessment.current}
-    return {name: assessment.outlook(plan).cost_usd.value for name, plan in plans.items()}
+def costs(forecast):
+    plans = {"search": pinning(forecast), "load_all": LOAD_ALL, "a": pinning(forecast, "a")}
+    plans |= {"b": pinning(forecast, "b"), "current": forecast.plans.current}
+    return {name: forecast.figures(plan).cost_usd.value for name, plan in plans.items()}
 
 
 def test_warm_cache():
-    assessment = search_then_call((0, 1400, 300), (0, 1700, 3100), (0, 4800, 300))
+    forecast = search_then_call((0, 1400, 300), (0, 1700, 3100), (0, 4800, 300))
     observed = dollars(read=1400 + 1700 + 4800, write=300 + 3100 + 300, output=170)
-    assert costs(assessment) == pytest.approx(
+    assert costs(forecast) == pytest.approx(
         {
             "current": observed,
             "search": observed,
@@ -46,9 +46,9 @@ def test_warm_cache():
 
 
 def test_expired_cache():
-    assessment = search_then_call((0, 0, 1700), (0, 1700, 3100), (0, 0, 5100), pause=900)
+    forecast = search_then_call((0, 0, 1700), (0, 1700, 3100), (0, 0, 5100), pause=900)
     observed = dollars(read=1700, write=1700 + 3100 + 5100, output=170)
-    assert costs(assessment) == pytest.approx(
+    assert costs(forecast) == pytest.approx(
         {
             "current": observed,
             "search": observed,
@@ -60,9 +60,9 @@ def test_expired_cache():
 
 
 def test_prefix_below_the_cache_minimum():
-    assessment = search_then_call((700, 0, 0), (0, 0, 3800), (0, 3800, 300))
+    forecast = search_then_call((700, 0, 0), (0, 0, 3800), (0, 3800, 300))
     observed = dollars(uncached=700, read=3800, write=3800 + 300, output=170)
-    assert costs(assessment) == pytest.approx(
+    assert costs(forecast) == pytest.approx(
         {
             "current": observed,
             "search": observed,
@@ -76,33 +76,33 @@ def test_prefix_below_the_cache_minimum():
 def test_deferring_can_push_a_cached_prefix_below_the_minimum():
     script = Script(TOOLS, pins=["c"], cache_scope="prefix")
     script.request(uncached=50, cache_read=3200 + 400, cache_write=0, output=80)
-    assessment = script.assess()
-    assert assessment.outlook(pinning(assessment)).cost_usd.value == pytest.approx(dollars(uncached=650, output=80))
-    kept = assessment.outlook(pinning(assessment, "a")).cost_usd.value
+    forecast = script.assess()
+    assert forecast.figures(pinning(forecast)).cost_usd.value == pytest.approx(dollars(uncached=650, output=80))
+    kept = forecast.figures(pinning(forecast, "a")).cost_usd.value
     assert kept == pytest.approx(dollars(uncached=50, read=1600, output=80))
 
 
 def test_context_time_and_searches_on_paper():
-    assessment = search_then_call((0, 1400, 300), (0, 1700, 3100), (0, 4800, 300))
+    forecast = search_then_call((0, 1400, 300), (0, 1700, 3100), (0, 4800, 300))
 
     def figures(plan):
-        outlook = assessment.outlook(plan)
-        parts = (outlook.first_prompt_tokens, outlook.definition_tokens, outlook.searches, outlook.search_seconds)
+        shown = forecast.figures(plan)
+        parts = (shown.first_prompt_tokens, shown.definition_tokens, shown.searches, shown.search_seconds)
         return tuple(part.value for part in parts)
 
-    assert figures(assessment.current) == pytest.approx((1700, (200 + 3200 + 3200) / 3, 1, 3))
+    assert figures(forecast.plans.current) == pytest.approx((1700, (200 + 3200 + 3200) / 3, 1, 3))
     assert figures(LOAD_ALL) == (7500, 6000, 0, 0)
-    assert figures(pinning(assessment, "a")) == (2700, 1200, 0, 0)
+    assert figures(pinning(forecast, "a")) == (2700, 1200, 0, 0)
 
 
 def test_a_server_side_search_bills_the_prompt_twice():
     script = Script(TOOLS, pins=[], cache_scope="none")
     script.request(finds=["a"], server_side=True, calls=["a"], uncached=1700 + 2800, first_pass=1700, output=160)
     script.request(uncached=3100, output=80)
-    assessment = script.assess()
-    assert assessment.outlook(assessment.current).cost_usd.value == pytest.approx(dollars(uncached=7600, output=240))
+    forecast = script.assess()
+    assert forecast.figures(forecast.plans.current).cost_usd.value == pytest.approx(dollars(uncached=7600, output=240))
     # The search call's own 60 tokens of output go with it.
-    pinned = assessment.outlook(pinning(assessment, "a")).cost_usd.value
+    pinned = forecast.figures(pinning(forecast, "a")).cost_usd.value
     assert pinned == pytest.approx(dollars(uncached=2700 + 3000, output=180))
 
 
@@ -110,9 +110,9 @@ def test_unpinning_adds_a_search_turn():
     script = Script({"a": 1000}, pins=["a"], host="claude-code", cache_scope="conversation")
     script.request(calls=["a"], uncached=0, cache_read=2400, cache_write=300, output=50)
     script.request(uncached=0, cache_read=2700, cache_write=300, output=80)
-    assessment = script.assess()
-    name = assessment.sizes.visible[0]
-    added = assessment.outlook(pinning(assessment))
+    forecast = script.assess()
+    name = forecast.estimates.sizes.visible[0]
+    added = forecast.figures(pinning(forecast))
     expected = dollars(read=1400 + 1700 + 2800 + 3 * name, write=300 + 1100 + 300, output=60 + 130)
     assert added.cost_usd.value == pytest.approx(expected)
     assert (added.searches.value, added.searches.basis) == (1, "assumed")
@@ -121,6 +121,6 @@ def test_unpinning_adds_a_search_turn():
 def test_long_lived_writes_and_price_tiers():
     script = Script(TOOLS, pins=[], model="claude-sonnet-4-5", cache_scope="conversation")
     script.request(uncached=0, cache_read=0, cache_write=199_000, cache_write_long=199_000, output=0)
-    assessment = script.assess()
-    assert assessment.outlook(assessment.current).cost_usd.value == pytest.approx(dollars(long_write=199_000))
-    assert assessment.outlook(LOAD_ALL).cost_usd.value == pytest.approx(2 * dollars(long_write=204_800))
+    forecast = script.assess()
+    assert forecast.figures(forecast.plans.current).cost_usd.value == pytest.approx(dollars(long_write=199_000))
+    assert forecast.figures(LOAD_ALL).cost_usd.value == pytest.approx(2 * dollars(long_write=204_800))

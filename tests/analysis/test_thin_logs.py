@@ -9,7 +9,6 @@ from toolpin.pipeline import analyze_exchanges, analyze_whole, temporary_store, 
 from toolpin_analysis.advice.whatif import compare
 from toolpin_analysis.link import link
 from toolpin_analysis.policy import Policy
-from toolpin_analysis.replay.assessment import Assessment
 from toolpin_analysis.reports import write_report
 from toolpin_collector.readers.exchange import read_entries
 from toolpin_collector.readers.files import read_paths
@@ -77,7 +76,7 @@ def what_if(log, *pins):
     with temporary_store() as store:
         write_batches(store.writer.write, read_entries(log, ReadOptions()))
         (traffic,) = store.reader.traffic(0, None, None)
-    return compare(Assessment(link(traffic), Policy()), True, list(pins))
+    return compare(link(traffic), Policy(), (), True, list(pins))
 
 
 def test_requests_without_responses_give_no_advice():

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.scripted import Script
 from toolpin_analysis.estimate.fleet import SearchRecord
-from toolpin_analysis.estimate.models import cache_minimum
+from toolpin_analysis.platforms import model_of
 
 MANY = {f"tool_{n:02}": 700 for n in range(50)}
 
@@ -59,7 +59,7 @@ def test_an_unpriced_model_has_no_cost_and_still_gets_a_verdict():
         ({"api": "converse"}, "InvokeModel"),
         ({"model": "claude-3-5-sonnet-20241022"}, "4.5"),
         ({"model": "claude-sonnet-4-20250514"}, "4.5"),
-        ({"host": "copilot", "model": "claude-haiku-4.5"}, "Haiku"),
+        ({"host": "copilot", "model": "claude-3.5-haiku"}, "4.5"),
     ],
 )
 def test_without_support_for_search_the_prerequisite_and_its_gain_are_named(fields, needs):
@@ -74,7 +74,7 @@ def test_without_support_for_search_the_prerequisite_and_its_gain_are_named(fiel
     [("claude-opus-4-5-20251101", 4096), ("claude-opus-4.7", 2048), ("us.anthropic.claude-opus-5-v1:0", 512)],
 )
 def test_cache_minimum(model, tokens):
-    assert cache_minimum(model) == tokens
+    assert model_of(model).cache_minimum == tokens
 
 
 def test_the_verdict_flips_at_the_stated_value_of_a_second():

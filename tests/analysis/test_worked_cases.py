@@ -18,14 +18,14 @@ def after_finding_three_tools():
 
 
 def test_search_keeps_81_percent_out_of_context():
-    assessment = after_finding_three_tools()
-    loaded, searched = (assessment.replay.course(plan).in_context[-1] for plan in (LOAD_ALL, assessment.current))
+    forecast = after_finding_three_tools()
+    loaded, searched = (forecast.replay.steps(plan).in_context[-1] for plan in (LOAD_ALL, forecast.plans.current))
     assert (loaded, searched) == (28_000, 5_400)
 
 
 def test_a_warm_cache_shrinks_that_to_13_percent_of_the_bill():
     replay = after_finding_three_tools().replay
-    loaded, searched = (replay.billing(plan).cost(replay.course(plan).change)[-1] / 3e-6 for plan in (LOAD_ALL, None))
+    loaded, searched = (replay.billing(plan).cost(replay.steps(plan).change)[-1] / 3e-6 for plan in (LOAD_ALL, None))
     conversation, search_text = 400, 100
     assert (loaded - conversation, searched - conversation - search_text) == pytest.approx((2_800, 2_430))
 
@@ -52,6 +52,6 @@ def test_vendor_guidance(tools, tokens, used, strategy, reason):
 
 def test_58_tools_with_three_pins_take_over_85_percent_less_up_front():
     script = Script({f"tool_{n}": 55_000 // 58 for n in range(58)}).session(["tool_0", "tool_1", "tool_2"], base=200)
-    assessment = script.assess()
-    loaded, pinned = (assessment.outlook(plan) for plan in (LOAD_ALL, pinning(assessment, *list(script.tools)[:3])))
+    forecast = script.assess()
+    loaded, pinned = (forecast.figures(plan) for plan in (LOAD_ALL, pinning(forecast, *list(script.tools)[:3])))
     assert 0.85 < 1 - pinned.first_prompt_tokens.value / loaded.first_prompt_tokens.value < 0.95

@@ -12,7 +12,7 @@ from toolpin_collector.records import Call, Record
 from toolpin_dashboards.metrics import Metrics
 
 NOW = datetime(2026, 12, 1, tzinfo=UTC)
-UNKNOWN = r.Outlook(None, None, None, None, None)
+UNKNOWN = r.SetupFigures(None, None, None, None, None)
 
 
 def agent(name="a", strategy="unknown", current="load_all", change=False, **fields):

@@ -23,7 +23,7 @@ def about(value, basis="measured"):
 def outlook(definitions, cost, searches, basis="estimated"):
     timing = "assumed" if searches and basis == "estimated" else "measured"
     sizes = (about(value, basis) for value in (definitions + 2000, definitions, cost, searches))
-    return r.Outlook(*sizes, about(searches * 3.5, timing))
+    return r.SetupFigures(*sizes, about(searches * 3.5, timing))
 
 
 def saving(usd, seconds=-7200.0, tokens=5e7):

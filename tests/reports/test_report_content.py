@@ -16,7 +16,7 @@ from toolpin_analysis.reports import build_report, render, rendering, write_repo
 from toolpin_analysis.reports.advice import action, options
 from toolpin_analysis.reports.summary import difference
 from toolpin_analysis.reports.text import markdown, one_line, shortened
-from toolpin_analysis.result import Finding, Hold, Outlook, Result, Strategies
+from toolpin_analysis.result import Finding, Hold, Result, SetupFigures, Strategies
 from toolpin_collector.batch import Ingest, Rejection
 from toolpin_collector.errors import UserError
 
@@ -80,7 +80,7 @@ def test_only_generated_traffic_is_labelled_as_generated(kind):
 
 @both_formats
 def test_unknown_figures_are_not_shown_as_zero(kind):
-    nothing = Outlook(None, None, None, None, None)
+    nothing = SetupFigures(None, None, None, None, None)
     unpriced = msgspec.structs.replace(saving(1), cost_usd=None)
     blind = agent("blind", strategies=Strategies(*[nothing] * 4), weekly_saving=unpriced, curve=[], findings=[])
     text = read(kind, result(agent(), blind))

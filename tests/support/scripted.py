@@ -4,7 +4,7 @@ from toolpin_analysis.link import link
 from toolpin_analysis.plans import Plan
 from toolpin_analysis.policy import Policy
 from toolpin_analysis.recommend import Window, recommend
-from toolpin_analysis.replay.assessment import Assessment
+from toolpin_analysis.replay.forecast import forecast_for
 from toolpin_collector.records import Call, Catalog, Entry, Record, Search
 from toolpin_collector.rows import Traffic, to_rows
 
@@ -72,11 +72,11 @@ class Script:
         return link(Traffic("agent", to_rows(self.records, START), self.catalogs, {}, {}))
 
     def assess(self, **policy):
-        return Assessment(self.evidence(), Policy(**policy))
+        return forecast_for(self.evidence(), Policy(**policy))
 
     def recommend(self, previous=None, fleet=(), **policy):
         return recommend(self.evidence(), Policy(**policy), fleet, previous, Window(START + 10**7))
 
 
-def pinning(assessment, *names):
-    return Plan.pinning(index for index, tool in enumerate(assessment.evidence.tools) if tool.name in names)
+def pinning(forecast, *names):
+    return Plan.pinning(index for index, tool in enumerate(forecast.plans.tools) if tool.name in names)

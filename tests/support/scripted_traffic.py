@@ -21,8 +21,9 @@ from typing import NamedTuple
 import msgspec
 
 from toolpin import pipeline
-from toolpin_analysis.estimate.tokenizers import estimate_definition, family_of
 from toolpin_analysis.link import link
+from toolpin_analysis.platforms import model_of
+from toolpin_analysis.platforms.tokenizers import estimate_definition
 from toolpin_analysis.policy import Policy
 from toolpin_analysis.recommend import Window, recommend
 from toolpin_collector.readers.exchange import read_entries
@@ -215,6 +216,6 @@ _estimate = cache(estimate_definition)
 
 
 def _size(tools, model):
-    family = family_of(model)
+    family = model_of(model).tokenizer
     texts = [(t["name"], t.get("description"), msgspec.json.encode(t.get("input_schema")).decode()) for t in tools]
     return round(sum(_estimate(*text, family) for text in texts))

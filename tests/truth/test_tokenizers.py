@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks import definition_tokens
-from toolpin_analysis.estimate import tokenizers
-from toolpin_analysis.estimate.tokenizers import CLAUDE, OLDER_CLAUDE, OPENAI, OTHER
+from toolpin_analysis.platforms import model_of, tokenizers
+from toolpin_analysis.platforms.tokenizers import CLAUDE, OLDER_CLAUDE, OPENAI, OTHER
 
 FAMILIES = {
     CLAUDE: ["claude-opus-4-7", "claude-opus-4.8", "claude-opus-5", "claude-fable-5[1m]", "claude-sonnet-5-6", "opus"],
@@ -24,7 +24,7 @@ FAMILIES = {
 
 @pytest.mark.parametrize(("family", "model"), [(f, model) for f, models in FAMILIES.items() for model in models])
 def test_a_model_has_its_family_in_any_spelling(family, model):
-    assert tokenizers.family_of(model) == family
+    assert model_of(model).tokenizer == family
 
 
 @given(st.text(st.characters()), st.sampled_from(list(FAMILIES)))

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from toolpin_analysis.evidence import Strategy
-from toolpin_analysis.result import AgentResult, Outlook, Result, Saving
+from toolpin_analysis.result import AgentResult, Result, Saving, SetupFigures
 from toolpin_collector.store.documents import Documents
 
 KEPT_ANALYSES = 96
@@ -24,7 +24,7 @@ class Snapshot(Struct, frozen=True):
     change: bool
     pins: list[str]
     summary: str
-    current: Outlook
+    current: SetupFigures
     weekly_saving: Saving | None
     findings: list[str]
 

@@ -99,9 +99,10 @@ def _listings(servers: "dict[str, Server]", timeout: float, problems: dict[str, 
 
 
 def _sizes(server: str, batch: "Batch", model: str) -> dict[str, Any]:
-    from toolpin_analysis.estimate.tokenizers import estimate_definition, family_of
+    from toolpin_analysis.platforms import model_of
+    from toolpin_analysis.platforms.tokenizers import estimate_definition
 
-    family = family_of(model)
+    family = model_of(model).tokenizer
     sizes = {
         each.name: round(estimate_definition(each.name, each.description, each.parameters, family))
         for each in batch.definitions.values()

@@ -10,7 +10,7 @@ from rich.text import Text
 from toolpin.terminal.console import LEGEND, cell, figures_table, marked, open_console, print_table, text
 from toolpin_analysis import display
 from toolpin_analysis.figure import Figure
-from toolpin_analysis.result import AgentResult, Outlook, Result, Saving, Verdict, WhatIf
+from toolpin_analysis.result import AgentResult, Result, Saving, SetupFigures, Verdict, WhatIf
 
 _MOST_FINDINGS, _MOST_DETAILED = 5, 12
 _LEGEND = f"{LEGEND} Under each is its 90% range."
@@ -155,7 +155,7 @@ def _pins(agent: AgentResult) -> Table:
     return table
 
 
-def _side_by_side(outlooks: Mapping[str, Outlook]) -> Table:
+def _side_by_side(outlooks: Mapping[str, SetupFigures]) -> Table:
     table = figures_table("", *outlooks)
     for label, field, unit in _ROWS:
         table.add_row(label, *(cell(getattr(outlook, field), unit) for outlook in outlooks.values()))

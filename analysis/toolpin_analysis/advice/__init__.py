@@ -1,1 +1,1 @@
-"""From an assessment to what to do: the pins, the verdict and vendor guidance."""
+"""From an forecast to what to do: the pins, the verdict and vendor guidance."""

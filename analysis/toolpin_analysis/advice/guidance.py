@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from toolpin_analysis import display
-from toolpin_analysis.replay.assessment import Assessment
+from toolpin_analysis.evidence import Evidence, Floats
+from toolpin_analysis.plans import Plans
 from toolpin_analysis.result import Guidance, Reason
 
 _MANY_TOOLS, _MANY_MCP_TOOLS = 10, 200
@@ -24,23 +25,23 @@ class _Catalog:
     grew_from: int | None
 
 
-def vendor_guidance(assessment: Assessment) -> Guidance:
-    catalog = _describe(assessment)
-    tools, tokens = display.plural(catalog.tools, "tool"), display.tokens(catalog.tokens)
+def vendor_guidance(evidence: Evidence, plans: Plans, tokens: Floats, accuracy_falling: bool) -> Guidance:
+    catalog = _describe(evidence, plans, tokens)
+    tools, size = display.plural(catalog.tools, "tool"), display.tokens(catalog.tokens)
     many_servers = catalog.servers > 1 and catalog.server_tools >= _MANY_MCP_TOOLS
     for_search = {
-        "over_10000_tokens": catalog.tokens > _LARGE_TOKENS and f"The definitions take {tokens} tokens, over 10,000.",
+        "over_10000_tokens": catalog.tokens > _LARGE_TOKENS and f"The definitions take {size} tokens, over 10,000.",
         "ten_or_more_tools": catalog.tools >= _MANY_TOOLS and f"There are {tools}; search is suggested from 10.",
         "many_mcp_tools": many_servers and f"{catalog.servers} servers supply {catalog.server_tools:,} tools.",
         "growing_catalog": catalog.grew_from and f"The catalog grew from {catalog.grew_from} to {tools}.",
-        "falling_accuracy": assessment.policy.accuracy_falling and "The settings say selection accuracy is falling.",
+        "falling_accuracy": accuracy_falling and "The settings say selection accuracy is falling.",
     }
     for_load_all = {
         "all_used": catalog.all_used and "Nearly every tool is used in nearly every session.",
         "under_ten_tools": catalog.tools < _MANY_TOOLS and f"The log shows {tools}, fewer than 10.",
-        "under_100_tokens": catalog.tokens < _TINY_TOKENS and f"The definitions take {tokens} tokens, under 100.",
+        "under_100_tokens": catalog.tokens < _TINY_TOKENS and f"The definitions take {size} tokens, under 100.",
     }
-    if not assessment.plans.names_every_tool:
+    if not plans.names_every_tool:
         # Every count is then a lower bound, which can speak only for search.
         reasons = [Reason(code, text) for code, text in for_search.items() if isinstance(text, str)]
         unknown = Reason("catalog_unknown", "The rules cannot be applied, since the log does not name every tool.")
@@ -52,13 +53,12 @@ def vendor_guidance(assessment: Assessment) -> Guidance:
     return Guidance("search" if search else "load_all", reasons)
 
 
-def _describe(assessment: Assessment) -> _Catalog:
-    evidence, plans = assessment.evidence, assessment.plans
+def _describe(evidence: Evidence, plans: Plans, tokens: Floats) -> _Catalog:
     is_tool = np.array([tool.kind in ("function", "builtin", "provider") for tool in evidence.tools], dtype=np.bool_)
     in_use = evidence.setups[plans.setup].tools if plans.setup is not None else np.empty(0, np.int64)
     tools = in_use[is_tool[in_use]]
     servers = [server for index in tools if (server := evidence.tools[index].server)]
-    well_used = assessment.reach[tools] >= _NEARLY_EVERY_SESSION * len(evidence.sessions)
+    well_used = plans.sessions_using[tools] >= _NEARLY_EVERY_SESSION * len(evidence.sessions)
     sizes = np.array([is_tool[setup.tools].sum() for setup in evidence.setups])[
         plans.session_setup[plans.session_setup >= 0]
     ]
@@ -66,7 +66,7 @@ def _describe(assessment: Assessment) -> _Catalog:
     grew = at_first > 0 and len(tools) >= max(at_first * _GROWTH, at_first + _FEWEST_ADDED)
     return _Catalog(
         tools=len(tools),
-        tokens=float(assessment.sizes.tokens[tools].sum()),
+        tokens=float(tokens[tools].sum()),
         servers=len(set(servers)),
         server_tools=len(servers),
         all_used=len(tools) > 0 and bool(well_used.mean() >= _NEARLY_EVERY_TOOL),

@@ -11,8 +11,9 @@ from itertools import combinations
 import numpy as np
 
 from toolpin_analysis.evidence import Flags, Floats, Ints
-from toolpin_analysis.plans import Plan
-from toolpin_analysis.replay.assessment import Assessment
+from toolpin_analysis.plans import Plan, Unit
+from toolpin_analysis.policy import AgentPolicy
+from toolpin_analysis.replay.forecast import Forecast
 from toolpin_analysis.replay.worth import Worth, pin_worth
 
 CURVE_PINS = 20
@@ -23,13 +24,10 @@ _MOST_CANDIDATES = 60  # a set of candidates is a bit mask
 _FINALISTS, _FINALISTS_NEAR_A_THRESHOLD = (4, 24), (40, 150)
 _CAUTION = 3
 
-Unit = tuple[int, ...]  # tools that can only be pinned together
-
 
 class PinSearch:
-    def __init__(self, assessment: Assessment, units: Sequence[Unit]) -> None:
-        self._assessment = assessment
-        tools, policy = assessment.evidence.tools, assessment.policy
+    def __init__(self, forecast: Forecast, policy: AgentPolicy, units: Sequence[Unit]) -> None:
+        self._forecast, tools = forecast, forecast.plans.tools
 
         def named(unit: Unit, names: list[str]) -> bool:
             return bool(names) and any(tools[t].name in names or tools[t].server in names for t in unit)
@@ -38,8 +36,8 @@ class PinSearch:
         free = [unit for unit in units if unit not in self._forced and not named(unit, policy.never_pin)]
         self._room = max(policy.max_pins - len(self._forced), 0)
         base = Plan.pinning(tool for unit in self._forced for tool in unit)
-        worth = pin_worth(assessment.replay, base, assessment.judged, policy, assessment.timing.mean.value)
-        self._base, self._units = base, _leading(free, worth, assessment.reach > 0)
+        worth = pin_worth(forecast.replay, base, forecast.judged, policy, forecast.estimates.timing.mean.value)
+        self._base, self._units = base, _leading(free, worth, forecast.plans.sessions_using > 0)
         self._summary = _Summary(self._units, worth)
         self._sets = _small_sets(min(len(self._units), _EXHAUSTIVE_CANDIDATES))
         self._gains = self._summary.gains(self._sets)
@@ -49,9 +47,9 @@ class PinSearch:
         """The best set of at most `max_pins`. A tie goes to the smaller, so every pin pays for itself."""
         fits = np.bitwise_count(self._sets) <= self._room
         sets = np.append(self._sets[fits], np.array(self._path[_EXHAUSTIVE_PINS + 1 : self._room + 1], np.int64))
-        gains = np.append(self._gains[fits], self._summary.gains(sets[fits.sum() :])) / self._assessment.judged.sum()
+        gains = np.append(self._gains[fits], self._summary.gains(sets[fits.sum() :])) / self._forecast.judged.sum()
         # Crossing the cache minimum or a price tier changes rates, which the summary takes as fixed.
-        shifting = self._assessment.replay.rates_differ(self._base, self._plan(int(np.bitwise_or.reduce(sets))))
+        shifting = self._forecast.replay.rates_differ(self._base, self._plan(int(np.bitwise_or.reduce(sets))))
         fewest, most = _FINALISTS_NEAR_A_THRESHOLD if shifting else _FINALISTS
         scores: dict[Plan, float] = {}
         errors: list[float] = []
@@ -60,7 +58,7 @@ class PinSearch:
             if len(scores) >= fewest and hope > min(scores.values()):
                 break
             plan = self._plan(int(sets[index]))
-            scores[plan] = self._assessment.score(plan)
+            scores[plan] = self._forecast.score(plan)
             errors.append(scores[plan] + gains[index])
         return min(scores, key=lambda plan: (round(scores[plan], 12), len(plan.pins), sorted(plan.pins)))
 
@@ -138,17 +136,3 @@ def _leading(units: Sequence[Unit], worth: Worth, called: Flags) -> list[Unit]:
 def _small_sets(candidates: int) -> Ints:
     bits = [1 << index for index in range(candidates)]
     return np.array([sum(chosen) for size in range(_EXHAUSTIVE_PINS + 1) for chosen in combinations(bits, size)])
-
-
-def tool_units(assessment: Assessment) -> list[Unit]:
-    plans = assessment.plans
-    return [(tool,) for tool in np.flatnonzero(plans.pinnable & plans.offered).tolist()]
-
-
-def host_units(assessment: Assessment) -> list[Unit]:
-    """What the user can pin: a whole server where the host allows nothing smaller, else one tool."""
-    units: dict[str | int, list[int]] = {}
-    for (index,) in tool_units(assessment):
-        tool = assessment.evidence.tools[index]
-        units.setdefault(tool.server if tool.unit == "server" and tool.server else index, []).append(index)
-    return [tuple(unit) for unit in units.values()]

@@ -4,53 +4,51 @@ from datetime import date
 
 from toolpin_analysis import display, ranges
 from toolpin_analysis.advice.decision import Decision
-from toolpin_analysis.evidence import Strategy
+from toolpin_analysis.evidence import Evidence, Strategy
 from toolpin_analysis.figure import Figure
-from toolpin_analysis.plans import LOAD_ALL, Plan
-from toolpin_analysis.replay.assessment import Assessment
+from toolpin_analysis.plans import LOAD_ALL, Plan, Plans
+from toolpin_analysis.platforms.clients import CLIENTS
+from toolpin_analysis.policy import AgentPolicy
+from toolpin_analysis.replay.forecast import Forecast
 from toolpin_analysis.result import Guidance, Hold, Reason, Verdict
 
 _USUAL_FEWEST_PINS = 3
 _LISTS = "Give an MCP server's list with --catalog or `toolpin catalog`."
-_CLIENTS = {"claude-code": "Claude Code", "codex": "Codex", "copilot": "Copilot CLI"}
 
 
-def state_verdict(assessment: Assessment, decision: Decision, guidance: Guidance, today: date) -> Verdict:
-    current, policy = assessment.current, assessment.policy
+def state_verdict(
+    evidence: Evidence, policy: AgentPolicy, forecast: Forecast, decision: Decision, guidance: Guidance, today: date
+) -> Verdict:
+    current = forecast.plans.current
     chosen = None if decision.obstacle else decision.change or current
     strategy: Strategy = "unknown" if chosen is None else "search" if chosen.search else "load_all"
-    flips = _flip_rate(assessment, decision) if chosen and not assessment.prerequisite else None
+    flips = _flip_rate(forecast, policy, decision) if chosen and not forecast.plans.prerequisite else None
     reasons = [
-        _main_reason(assessment, decision),
-        *_pin_reasons(assessment, decision),
-        *_caveats(assessment, decision, strategy, guidance, flips),
+        _main_reason(forecast, decision),
+        *_pin_reasons(forecast, policy, decision, evidence.profile.client.coding),
+        *_comparisons(forecast.plans, policy, strategy, guidance, flips),
+        *_caveats(evidence, forecast),
     ]
     on_hold = policy.hold_until is not None and today <= policy.hold_until
     return Verdict(
         strategy=strategy,
         change=decision.change is not None,
-        pins=pin_names(assessment, decision.pinned),
-        servers=_server_names(assessment, decision.applicable) if decision.by_server else None,
+        pins=forecast.plans.pin_names(decision.pinned),
+        servers=forecast.plans.server_names(decision.applicable) if decision.by_server else None,
         reasons=reasons,
-        summary=_summary(assessment, decision),
-        current_strategy=assessment.plans.strategy,
-        current_pins=pin_names(assessment, current or LOAD_ALL),
-        current_servers=_server_names(assessment, current or LOAD_ALL) if decision.by_server else None,
+        summary=_summary(forecast, decision),
+        current_strategy=forecast.plans.strategy,
+        current_pins=forecast.plans.pin_names(current or LOAD_ALL),
+        current_servers=forecast.plans.server_names(current or LOAD_ALL) if decision.by_server else None,
         flips_at_usd_per_second=flips,
         hold=Hold(policy.hold_until, policy.hold_reason) if on_hold and policy.hold_until else None,
     )
 
 
-def pin_names(assessment: Assessment, plan: Plan) -> list[str]:
-    """The tool that most sessions call comes first."""
-    order = sorted(plan.pins, key=lambda tool: (-assessment.reach[tool], tool))
-    return [assessment.evidence.tools[tool].name for tool in order]
-
-
-def effect(assessment: Assessment, plan: Plan, against: Plan | None = None) -> str:
+def effect(forecast: Forecast, plan: Plan, against: Plan | None = None) -> str:
     """What `plan` would do to context, money and time, as a clause."""
-    saving = assessment.saving(plan, against)
-    before, after = (display.tokens(assessment.values(each)[0]) for each in (against or assessment.current, plan))
+    saving = forecast.saving(plan, against)
+    before, after = (display.tokens(forecast.values(each)[0]) for each in (against or forecast.plans.current, plan))
 
     def part(saved: Figure | None, unit: display.Unit, verb: str) -> list[str]:
         if saved is None or unit(abs(saved.value)) == unit(0):
@@ -59,87 +57,82 @@ def effect(assessment: Assessment, plan: Plan, against: Plan | None = None) -> s
 
     session = [*part(saving.cost_usd, display.usd, "cost"), *part(saving.search_seconds, display.seconds, "wait")]
     clauses = []
-    if assessment.plans.hides_loaded_tools:
-        added = assessment.values(plan)[0] - assessment.values(against or assessment.current)[0]
+    if forecast.plans.hides_loaded_tools:
+        added = forecast.values(plan)[0] - forecast.values(against or forecast.plans.current)[0]
         if saving.context_tokens and abs(added) >= 1:
             clauses.append(f"context would {'grow' if added > 0 else 'shrink'} by {display.tokens(abs(added))} tokens")
     elif saving.context_tokens and before != after:
         clauses.append(f"definitions in context would go from {before} to {after} tokens")
     if session:
         clauses.append(f"a session would {' and '.join(session)}")
-    counted = " (counting only the tools that the log names)" * assessment.plans.defers_unnamed_tools(plan)
+    counted = " (counting only the tools that the log names)" * forecast.plans.defers_unnamed_tools(plan)
     return (", and ".join(clauses) or "nothing would change") + counted
 
 
-def _flip_rate(assessment: Assessment, decision: Decision) -> float | None:
+def _flip_rate(forecast: Forecast, policy: AgentPolicy, decision: Decision) -> float | None:
     """The value of a second at which search with the best pins and loading everything score the same."""
-    saving = assessment.saving(decision.applicable, against=LOAD_ALL)
-    if not assessment.plans.names_every_tool or saving.score is None or saving.search_seconds is None:
+    saving = forecast.saving(decision.applicable, against=LOAD_ALL)
+    if not forecast.plans.names_every_tool or saving.score is None or saving.search_seconds is None:
         return None
     waiting = -saving.search_seconds.value
-    gain = saving.score.value + assessment.policy.second_rate * waiting
+    gain = saving.score.value + policy.second_rate * waiting
     return ranges.tidy(gain / waiting) if waiting > 0 and gain > 0 else None
 
 
-def _server_names(assessment: Assessment, plan: Plan) -> list[str]:
-    tools = (assessment.evidence.tools[tool] for tool in plan.pins)
-    return sorted({tool.server for tool in tools if tool.unit == "server" and tool.server})
-
-
-def _what_is_pinned(assessment: Assessment, plan: Plan) -> str:
+def _what_is_pinned(forecast: Forecast, plan: Plan) -> str:
     if not plan.pins:
         return "nothing"
-    tools = assessment.evidence.tools
-    singles = pin_names(assessment, Plan.pinning(tool for tool in plan.pins if tools[tool].unit != "server"))
-    return display.names([*singles, *(f"the {server} server" for server in _server_names(assessment, plan))], limit=6)
+    tools = forecast.plans.tools
+    singles = forecast.plans.pin_names(Plan.pinning(tool for tool in plan.pins if tools[tool].unit != "server"))
+    return display.names([*singles, *(f"the {server} server" for server in forecast.plans.server_names(plan))], limit=6)
 
 
-def _summary(assessment: Assessment, decision: Decision) -> str:
-    current, change = assessment.current, decision.change
+def _summary(forecast: Forecast, decision: Decision) -> str:
+    current, change = forecast.plans.current, decision.change
     if decision.obstacle or current is None:
-        why = _main_reason(assessment, decision).text
+        why = _main_reason(forecast, decision).text
         return f"No verdict yet: {why[0].lower()}{why[1:]}"
     if change is None or decision.saving is None:
         keep = "Keep loading every tool"
         if current.search:
-            keep = f"Keep tool search as it is, with {_what_is_pinned(assessment, current)} pinned"
-        return f"{keep}: {_why_keep(assessment, decision)[0]}."
-    pins = _what_is_pinned(assessment, change)
+            keep = f"Keep tool search as it is, with {_what_is_pinned(forecast, current)} pinned"
+        return f"{keep}: {_why_keep(forecast, decision)[0]}."
+    pins = _what_is_pinned(forecast, change)
     if not change.search:
         action = "Turn tool search off and load every tool"
     elif current.search:
         action = f"Keep tool search, but pin {pins}" if change.pins else "Keep tool search, but drop the pins"
     else:
         action = f"Turn on tool search and pin {pins}" if change.pins else "Turn on tool search, with no pins"
-    return f"{action}: {effect(assessment, change)}."
+    return f"{action}: {effect(forecast, change)}."
 
 
-def _main_reason(assessment: Assessment, decision: Decision) -> Reason:
+def _main_reason(forecast: Forecast, decision: Decision) -> Reason:
     if decision.obstacle:
         return decision.obstacle
     if decision.saving:
         if decision.saving.score and decision.saving.score.low > 0:
             return Reason("beats_current", "The change beats the current setup at both ends of the 90% range.")
         return Reason("settings", "The pins in use do not follow must_pin and never_pin.")
-    return _why_keep(assessment, decision)[1]
+    return _why_keep(forecast, decision)[1]
 
 
-def _why_keep(assessment: Assessment, decision: Decision) -> tuple[str, Reason]:
+def _why_keep(forecast: Forecast, decision: Decision) -> tuple[str, Reason]:
     """As a clause for the summary, and in full."""
-    plans = assessment.plans
+    plans = forecast.plans
     if plans.names_every_tool and not plans.offered.any():
         return "this agent offers none", Reason("no_tools", "The requests offer no tools, so none can be deferred.")
     if servers := plans.unsized_servers(decision.applicable):
         text = f"Pinning {display.names(servers)} would save searches, but loads tools that the log does not name."
         return "a pin cannot be judged without the server's tool list", Reason("catalog_unknown", f"{text} {_LISTS}")
-    others = [plan for plan in (LOAD_ALL, decision.applicable) if plan != assessment.current] or [LOAD_ALL]
-    runner_up = min(others, key=lambda plan: (not (plan.search or plans.names_every_tool), assessment.score(plan)))
-    pins = _what_is_pinned(assessment, runner_up)
+    others = [plan for plan in (LOAD_ALL, decision.applicable) if plan != forecast.plans.current] or [LOAD_ALL]
+    runner_up = min(others, key=lambda plan: (not (plan.search or plans.names_every_tool), forecast.score(plan)))
+    pins = _what_is_pinned(forecast, runner_up)
     outcome = f"With {f'search and {pins} pinned' if runner_up.search else 'every tool loaded'}, "
-    outcome += f"{effect(assessment, runner_up)}."
-    if needs := assessment.prerequisite:
+    outcome += f"{effect(forecast, runner_up)}."
+    if needs := forecast.plans.prerequisite:
         return f"tool search needs {needs}", Reason("search_unsupported", f"Tool search needs {needs}. {outcome}")
-    score = assessment.saving(runner_up).score
+    score = forecast.saving(runner_up).score
     if score is None:
         text = "The log does not name every deferred tool, so loading them all cannot be priced."
         unit = "server" if decision.by_server else "tool"
@@ -156,13 +149,16 @@ def _why_keep(assessment: Assessment, decision: Decision) -> tuple[str, Reason]:
     return f"{other} would be no better", Reason("current_is_best", f"{outcome} That is no better.")
 
 
-def _pin_reasons(assessment: Assessment, decision: Decision) -> list[Reason]:
-    tools, policy, plans = assessment.evidence.tools, assessment.policy, assessment.plans
+def _pin_reasons(forecast: Forecast, policy: AgentPolicy, decision: Decision, has_built_ins: bool) -> list[Reason]:
+    tools, plans = forecast.plans.tools, forecast.plans
     reasons = []
-    pins, candidates = len(decision.pinned.pins), int((plans.pinnable & plans.offered & (assessment.reach > 0)).sum())
+    pins, candidates = (
+        len(decision.pinned.pins),
+        int((plans.pinnable & plans.offered & (forecast.plans.sessions_using > 0)).sum()),
+    )
     if pins < min(_USUAL_FEWEST_PINS, policy.max_pins):
         if not candidates:
-            built_in = "; a client's built-in tools cannot be" * (assessment.evidence.host != "api")
+            built_in = "; a client's built-in tools cannot be" * has_built_ins
             why = f"No tool that can be pinned was seen in use{built_in}."
         elif candidates == pins:
             why = (
@@ -172,9 +168,9 @@ def _pin_reasons(assessment: Assessment, decision: Decision) -> list[Reason]:
             why = f"No {'further ' * (pins > 0)}pin would save enough searches to pay for its place in every request."
         reasons.append(Reason("few_pins", why))
     forced = frozenset(t for t in decision.pinned.pins if {tools[t].name, tools[t].server} & set(policy.must_pin))
-    if forced and assessment.current:
-        cost = effect(assessment, decision.pinned, Plan(True, decision.pinned.pins - forced))
-        names = display.names(pin_names(assessment, Plan(True, forced)), limit=6)
+    if forced and forecast.plans.current:
+        cost = effect(forecast, decision.pinned, Plan(True, decision.pinned.pins - forced))
+        names = display.names(forecast.plans.pin_names(Plan(True, forced)), limit=6)
         reasons.append(Reason("must_pin", f"must_pin keeps {names} loaded: {cost}."))
     offered = (
         {
@@ -195,10 +191,9 @@ def _pin_reasons(assessment: Assessment, decision: Decision) -> list[Reason]:
     return reasons
 
 
-def _caveats(
-    assessment: Assessment, decision: Decision, strategy: Strategy, guidance: Guidance, flips: float | None
+def _comparisons(
+    plans: Plans, policy: AgentPolicy, strategy: Strategy, guidance: Guidance, flips: float | None
 ) -> list[Reason]:
-    evidence, policy = assessment.evidence, assessment.policy
     reasons = []
     if flips is not None:
         text = (
@@ -210,12 +205,17 @@ def _caveats(
         advice = "tool search" if guidance.strategy == "search" else "loading every tool"
         why = (
             "this agent cannot search as it is"
-            if assessment.prerequisite
+            if plans.prerequisite
             else "the verdict also weighs how this agent uses its tools and what searching costs it"
         )
         reasons.append(Reason("differs_from_guidance", f"Vendor guidance suggests {advice}, but {why}."))
+    return reasons
+
+
+def _caveats(evidence: Evidence, forecast: Forecast) -> list[Reason]:
+    reasons = []
     used = set(evidence.requests.model[~evidence.requests.error.astype(bool)].tolist()) - {-1}
-    if unpriced := [evidence.models[model] for model in sorted(used) if not assessment.prices.known[model]]:
+    if unpriced := [evidence.models[model] for model in sorted(used) if not forecast.estimates.prices.known[model]]:
         text = (
             f"No price is known for {display.names(unpriced, limit=3)}, so its sessions have no cost, and the verdict "
             "weighs its tokens at $3 a million. Add it under [prices] in toolpin.toml."
@@ -224,20 +224,20 @@ def _caveats(
     if "output_partial" in evidence.gaps:
         text = "This Claude Code build logs some output counts before they are final, so output and cost are too low."
         reasons.append(Reason("output_partial", text))
-    if len(clients := [name for source, name in _CLIENTS.items() if source in evidence.sources]) > 1:
+    if len(clients := [client.title for client in CLIENTS if client.name in evidence.sources]) > 1:
         text = (
             f"This mixes logs of {display.names(clients)}, which have different tools and settings. "
             "Give each its own name with --agent."
         )
         reasons.append(Reason("mixed_clients", text))
-    judged, replayed = int(assessment.judged.sum()), int(assessment.replay.sessions.sum())
-    if 0 < judged < replayed and assessment.plans.current:
+    judged, replayed = int(forecast.judged.sum()), int(forecast.replay.sessions.sum())
+    if 0 < judged < replayed and forecast.plans.current:
         text = (
             f"The figures are for {judged:,} of {replayed:,} sessions. "
             "The rest failed, or do not show the setup and models now in use."
         )
         reasons.append(Reason("some_sessions", text))
-    if not assessment.replay.sessions.all():
-        text = f"The replay used a seeded sample of {assessment.replay.sessions.sum():,} sessions. Counts are exact."
+    if not forecast.replay.sessions.all():
+        text = f"The replay used a seeded sample of {forecast.replay.sessions.sum():,} sessions. Counts are exact."
         reasons.append(Reason("sampled", text))
     return reasons

@@ -35,19 +35,13 @@ def count_tokens(evidence: Evidence) -> Tokens:
     return Tokens(*map(total, TOKEN_KINDS))
 
 
-def sessions_reached(evidence: Evidence) -> Ints:
-    """By tool."""
-    pairs = columns.unique(evidence.requests.session[evidence.calls.request] << 32 | evidence.calls.tool)
-    return np.bincount(pairs & 0xFFFFFFFF, minlength=len(evidence.tools))
-
-
 def tool_use(evidence: Evidence, sizes: Sizes, plans: Plans) -> list[ToolUse]:
     """Every tool offered or called, most called first."""
     calls, count = evidence.calls, len(evidence.tools)
     called = np.bincount(calls.tool, minlength=count).tolist()
     judged = np.bincount(calls.tool, ~np.isnan(calls.failed), count).tolist()
     failed = np.bincount(calls.tool, calls.failed == 1, count).tolist()
-    reached = sessions_reached(evidence).tolist()
+    reached = plans.sessions_using.tolist()
     deferred: dict[int, bool] = {}
     if plans.setup is not None and plans.current is not None:
         setup = evidence.setups[plans.setup]

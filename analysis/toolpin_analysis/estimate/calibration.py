@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from toolpin_analysis.estimate.tokenizers import family_of
 from toolpin_analysis.evidence import Evidence, Flags, Floats
+from toolpin_analysis.platforms import model_of
 from toolpin_analysis.ranges import Z90
 
 SEARCH_TEXT_TOKENS = 100.0  # a search call and its result, definitions aside, until the agent's traffic says otherwise
@@ -60,7 +60,7 @@ def calibrate(
 
 def on_current_tokenizer(evidence: Evidence) -> Flags:
     """By request: its model counts tokens as the agent's current model does, or is unknown."""
-    same = [family_of(model) == family_of(evidence.model) for model in evidence.models]
+    same = [model_of(model).tokenizer == model_of(evidence.model).tokenizer for model in evidence.models]
     return np.array([*same, True])[evidence.requests.model]
 
 
@@ -75,7 +75,7 @@ def _growth(evidence: Evidence) -> tuple[np.ndarray, Floats, Flags]:
     prompt = requests.prompt
     follows = ~requests.opens_session[1:] & (np.diff(requests.setup) == 0) & (np.diff(requests.model) == 0)
     following = np.append(np.where(follows & (server[1:] == 0), prompt[1:], np.nan), np.nan)
-    summed = (server == 1) & (evidence.api != "responses")
+    summed = (server == 1) & evidence.profile.api.search_rereads
     streamed = summed & ~np.isnan(requests.first_pass)
     search_turn = (client > 0) & (server == 0) & ~called
     growth = np.select(

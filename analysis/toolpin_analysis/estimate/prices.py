@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from toolpin_analysis.evidence import Floats, Ints
+from toolpin_analysis.platforms import model_of
 from toolpin_analysis.policy import Price
 
 UNCACHED, READ, WRITE, WRITE_LONG, OUTPUT = range(5)
@@ -28,10 +29,10 @@ class Tariff:
 class Prices:
     """The tariffs of one agent's models, by index; index -1 is a request that names no model."""
 
-    def __init__(self, models: tuple[str, ...], overrides: Mapping[str, Price], provider: str | None) -> None:
-        stand_in = _from_override(_STAND_IN, provider, known=False)
+    def __init__(self, models: tuple[str, ...], overrides: Mapping[str, Price]) -> None:
+        stand_in = _from_override(_STAND_IN, None, known=False)
         tariffs = [
-            _from_override(overrides[model], provider) if model in overrides else _listed(model) or stand_in
+            _from_override(overrides[model], model) if model in overrides else _listed(model) or stand_in
             for model in models
         ]
         self._tariffs = [*tariffs, stand_in]
@@ -48,8 +49,8 @@ class Prices:
         return rates
 
 
-def _from_override(price: Price, provider: str | None, known: bool = True) -> Tariff:
-    usual = (0.1, 1.0, 1.0) if provider == "openai" else (0.1, 1.25, 2.0)
+def _from_override(price: Price, model: str | None, known: bool = True) -> Tariff:
+    usual = model_of(model).cache_prices
     given = (price.cache_read, price.cache_write, price.cache_write_long)
     cache = [price.input * times if rate is None else rate for rate, times in zip(given, usual, strict=True)]
     return Tariff((0,), np.array([[price.input, *cache, price.output]]) / 1e6, known)

@@ -17,7 +17,7 @@ _MOST_DEAD_ENDS = 0.25  # a guess: one session in four looks for a tool that doe
 
 
 @dataclass(frozen=True)
-class Habits:
+class SearchRates:
     server_side: bool
     per_step: Figure  # searches for a step that first uses a deferred tool; a low of 0 stands for once a session
     extra_tools: Figure  # loaded by a search beside those it was for
@@ -27,7 +27,7 @@ class Habits:
 
 def searches_server_side(evidence: Evidence) -> bool:
     sides = evidence.searches.server_side
-    return bool(sides.mean() >= 0.5) if len(sides) else evidence.host == "api"
+    return bool(sides.mean() >= 0.5) if len(sides) else not evidence.profile.client.coding
 
 
 def search_record(evidence: Evidence) -> SearchRecord:
@@ -42,7 +42,7 @@ def search_record(evidence: Evidence) -> SearchRecord:
     )
 
 
-def learn_habits(evidence: Evidence, peers: list[SearchRecord]) -> Habits:
+def estimate_search_rates(evidence: Evidence, peers: list[SearchRecord]) -> SearchRates:
     per_step = Figure(1, 0, 1 / _FRUITFUL_SHARE, "assumed")
     extra = Figure((_DEFAULT_HITS - 1) / 2, 0, _DEFAULT_HITS - 1, "assumed")
     searches = evidence.searches
@@ -57,7 +57,7 @@ def learn_habits(evidence: Evidence, peers: list[SearchRecord]) -> Habits:
     written = written[~np.isnan(written)]
     output_tokens = float(np.median(written)) if len(written) else search_output_tokens(evidence)[0]
     could_search = any(setup.strategy == "search" for setup in evidence.setups)
-    return Habits(
+    return SearchRates(
         searches_server_side(evidence), per_step, extra, output_tokens, 0 if could_search else _MOST_DEAD_ENDS
     )
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from toolpin_analysis.estimate import tokenizers
 from toolpin_analysis.estimate.calibration import calibrate, on_current_tokenizer
 from toolpin_analysis.evidence import Evidence, Flags, Floats, Tool
 from toolpin_analysis.figure import Basis, Figure, weakest
+from toolpin_analysis.platforms import tokenizers
 
 # For a tool known only by name, with too few defined tools of its own server to compare it with.
 _ASSUMED_TOKENS, _ASSUMED_ERROR = 400.0, 0.6
@@ -50,7 +50,7 @@ class Sizes:
 
 
 def measure_sizes(evidence: Evidence) -> Sizes:
-    tools, family = evidence.tools, tokenizers.family_of(evidence.model)
+    tools, family = evidence.tools, evidence.profile.model.tokenizer
     search_tool = tokenizers.search_tool_tokens(family)
     prior = np.array([_own_size(tool, family, search_tool) for tool in tools], dtype=np.float64)
     counted = np.array([tool.counted_tokens is not None for tool in tools], dtype=np.bool_)
@@ -93,9 +93,9 @@ def _own_size(tool: Tool, family: str, search_tool: float) -> float:
 
 
 def _visible(tool: Tool, evidence: Evidence, family: str) -> float:
-    if evidence.host in ("claude-code", "copilot"):
+    if evidence.profile.leaves_visible == "name":
         return tokenizers.estimate_text(tool.name + "\n", family)
-    if evidence.host == "api" and evidence.provider == "openai" and tool.server is None:
+    if evidence.profile.leaves_visible == "stub" and tool.server is None:
         description = (tool.definition and tool.definition.description) or ""
         return tokenizers.estimate_text(f"{tool.name}: {description}", family)
     return 0.0

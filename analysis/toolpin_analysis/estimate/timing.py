@@ -15,6 +15,7 @@ _FEWEST_TIMED = 5
 _FEWEST_FOR_FIT = 15
 _MOST_FOR_FIT = 3000
 _SHORT_TURN_TOKENS = 150
+_HUBER_DEVIATIONS, _HUBER_ROUNDS = 2.0, 40
 
 
 @dataclass(frozen=True)
@@ -38,12 +39,14 @@ def own_timing(evidence: Evidence) -> Timing | None:
 
 def _measured(seconds: Floats) -> Timing:
     # A handful of timings cannot show their own spread.
-    doubt = [(seconds.mean() / 2, seconds.mean())] if len(seconds) < _FEWEST_TIMED else []
+    few_timings = [(seconds.mean() / 2, seconds.mean())] if len(seconds) < _FEWEST_TIMED else []
     median, p90 = (
-        ranges.figure(float(np.quantile(seconds, share)), [ranges.quantile_spread(seconds, share), *doubt], "measured")
+        ranges.figure(
+            float(np.quantile(seconds, share)), [ranges.quantile_spread(seconds, share), *few_timings], "measured"
+        )
         for share in (0.5, 0.9)
     )
-    mean = ranges.figure(float(seconds.mean()), [ranges.mean_spread(seconds), *doubt], "estimated")
+    mean = ranges.figure(float(seconds.mean()), [ranges.mean_spread(seconds), *few_timings], "estimated")
     return Timing(mean, median, p90, len(seconds))
 
 
@@ -72,7 +75,7 @@ def _regressed(evidence: Evidence) -> Figure | None:
     requests, count = evidence.requests, _server_trips(evidence)
     query_tokens, query_error = search_output_tokens(evidence)
     # A second pass's input is part of what a search costs, so each request counts its prompt once.
-    passes = 1 if evidence.api == "responses" else 1 + count
+    passes = 1 + count * evidence.profile.api.search_rereads
     cached = np.nan_to_num(requests.cache_read)
     answer = requests.output - count * query_tokens
     features = np.column_stack([answer, (requests.prompt - cached) / passes, cached / passes, count])
@@ -96,16 +99,26 @@ def _regressed(evidence: Evidence) -> Figure | None:
 
 def _fit_latency(features: Floats, latency: Floats) -> tuple[Floats, float]:
     """The slopes, and half the 90% range of the last. Long requests are noisier, so a second fit weighs them less."""
-    from sklearn.linear_model import HuberRegressor
-
     scale = np.where(features.std(axis=0) > 0, features.std(axis=0), 1)
     design = np.column_stack([np.ones(len(latency)), (features - features.mean(axis=0)) / scale])
-    model = HuberRegressor(epsilon=2.0, max_iter=500, fit_intercept=False)
-    noise = np.maximum(model.fit(design, latency).predict(design), np.quantile(latency, 0.25))
+    noise = np.maximum(design @ _huber(design, latency)[0], np.quantile(latency, 0.25))
     design, latency = design / noise[:, None], latency / noise
-    residual = latency - model.fit(design, latency).predict(design)
-    pull = np.clip(residual, -model.epsilon * model.scale_, model.epsilon * model.scale_) / np.mean(~model.outliers_)
-    return model.coef_[1:] / scale, float(ranges.Z90 * np.linalg.norm(np.linalg.pinv(design)[-1] * pull) / scale[-1])
+    slopes, limit = _huber(design, latency)
+    residual = latency - design @ slopes
+    pull = np.clip(residual, -limit, limit) / np.mean(np.abs(residual) <= limit)
+    return slopes[1:] / scale, float(ranges.Z90 * np.linalg.norm(np.linalg.pinv(design)[-1] * pull) / scale[-1])
+
+
+def _huber(design: Floats, target: Floats) -> tuple[Floats, float]:
+    """Huber's regression by reweighted least squares: the slopes, and the residual that marks an outlier."""
+    weight, limit = np.ones(len(target)), np.inf
+    for _ in range(_HUBER_ROUNDS):
+        weighted = design.T * weight
+        slopes = np.linalg.pinv(weighted @ design) @ (weighted @ target)
+        residual = np.abs(target - design @ slopes)
+        limit = max(_HUBER_DEVIATIONS * float(np.sqrt(np.mean(np.minimum(residual, limit) ** 2))), 1e-9)
+        weight = limit / np.maximum(residual, limit)
+    return slopes, limit
 
 
 def _borrowed(evidence: Evidence, peers: list[SearchRecord]) -> Timing:

@@ -1,5 +1,6 @@
 """Things in an agent's traffic that deserve a look, each with evidence, its cost and what to do."""
 
+from toolpin_analysis.evidence import Evidence
 from toolpin_analysis.findings import (
     broken_search,
     caching,
@@ -11,8 +12,9 @@ from toolpin_analysis.findings import (
     tool_changes,
     wording,
 )
-from toolpin_analysis.findings.facts import Facts
-from toolpin_analysis.replay.assessment import Assessment
+from toolpin_analysis.findings.view import AgentView
+from toolpin_analysis.policy import AgentPolicy
+from toolpin_analysis.replay.forecast import Forecast
 from toolpin_analysis.result import AgentResult, Finding
 
 _FAMILIES = (refusals, broken_search, pins, loading, searches, calls, tool_changes, caching, wording)
@@ -21,10 +23,10 @@ CODES = tuple(code for family in _FAMILIES for code in family.CODES)
 URGENT = frozenset((*refusals.CODES, *broken_search.CODES))
 
 
-def find_all(assessment: Assessment, result: AgentResult) -> list[Finding]:
+def find_all(evidence: Evidence, policy: AgentPolicy, forecast: Forecast, result: AgentResult) -> list[Finding]:
     """At most one finding for each code: the urgent ones, then the most costly, then those with no price."""
-    facts = Facts(assessment, result)
-    return sorted((finding for family in _FAMILIES for finding in family.find(facts)), key=_rank)
+    agent = AgentView(evidence, policy, forecast, result)
+    return sorted((finding for family in _FAMILIES for finding in family.find(agent)), key=_rank)
 
 
 def _rank(finding: Finding) -> tuple[bool, float]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from toolpin_analysis import display
 from toolpin_analysis.evidence import Flags
-from toolpin_analysis.findings.facts import MAX_LISTED, Facts
+from toolpin_analysis.findings.view import MAX_LISTED, AgentView
 from toolpin_analysis.result import Finding
 from toolpin_analysis.verification.harm import ended_empty
 
@@ -18,52 +18,52 @@ NOTABLE_SHARE = 0.05
 _SEARCH_TOOL_NAME = re.compile(r"(?=.*tool).*(search|find|load|discover|lookup)", re.IGNORECASE)
 
 
-def find(facts: Facts) -> Iterator[Finding]:
-    yield from _fallen_use(facts)
-    setup = facts.setup_now
+def find(agent: AgentView) -> Iterator[Finding]:
+    yield from _fallen_use(agent)
+    setup = agent.setup_now
     if setup is None:
         return
-    evidence, now = facts.evidence, facts.sessions_now
-    searched = bool(now[facts.search_session].any())
-    if not facts.deferred_now.any():
-        if setup.has_search_tool and not searched and not setup.partial and evidence.host == "api":
-            yield _nothing_deferred(facts)
-    elif not searched and (direct := _sessions_calling_directly(facts)) >= MIN_SESSIONS and _prompts_hold_all(facts):
+    evidence, now = agent.evidence, agent.sessions_now
+    searched = bool(now[agent.search_session].any())
+    if not agent.deferred_now.any():
+        if setup.has_search_tool and not searched and not setup.partial and not evidence.profile.client.coding:
+            yield _nothing_deferred(agent)
+    elif not searched and (direct := _sessions_calling_directly(agent)) >= MIN_SESSIONS and _prompts_hold_all(agent):
         yield _flags_ignored(direct)
-    elif not (setup.has_search_tool or searched or _may_have_own_search(facts)):
-        yield from _unreachable(facts)
+    elif not (setup.has_search_tool or searched or _may_have_own_search(agent)):
+        yield from _unreachable(agent)
     else:
-        yield from _ended_empty(facts)
+        yield from _ended_empty(agent)
 
 
-def _may_have_own_search(facts: Facts) -> bool:
-    loaded = np.flatnonzero(facts.offered_now & ~facts.deferred_now)
-    return any(_SEARCH_TOOL_NAME.match(facts.names[tool]) for tool in loaded)
+def _may_have_own_search(agent: AgentView) -> bool:
+    loaded = np.flatnonzero(agent.offered_now & ~agent.deferred_now)
+    return any(_SEARCH_TOOL_NAME.match(agent.names[tool]) for tool in loaded)
 
 
-def _nothing_deferred(facts: Facts) -> Finding:
-    tools = int((facts.offered_now & facts.pinnable).sum())
+def _nothing_deferred(agent: AgentView) -> Finding:
+    tools = int((agent.offered_now & agent.pinnable).sum())
     return Finding(
         "search_not_in_effect",
         f"The requests carry a search tool but defer none of their {display.plural(tools, 'tool')}, "
         "so it adds tokens and can find nothing.",
         [],
         "Set defer_loading on the tools to be searched, or remove the search tool.",
-        {"cause": "nothing_deferred", "sessions": int(facts.sessions_now.sum())},
+        {"cause": "nothing_deferred", "sessions": int(agent.sessions_now.sum())},
     )
 
 
-def _sessions_calling_directly(facts: Facts) -> int:
-    direct = facts.called_while_deferred & (facts.evidence.calls.failed != 1) & facts.sessions_now[facts.call_session]
-    return len(np.unique(facts.call_session[direct]))
+def _sessions_calling_directly(agent: AgentView) -> int:
+    direct = agent.called_while_deferred & (agent.evidence.calls.failed != 1) & agent.sessions_now[agent.call_session]
+    return len(np.unique(agent.call_session[direct]))
 
 
-def _prompts_hold_all(facts: Facts) -> bool:
+def _prompts_hold_all(agent: AgentView) -> bool:
     """False if first prompts are too short to contain the deferred definitions."""
-    requests = facts.evidence.requests
-    prompts = requests.prompt[requests.opens_session & facts.sessions_now[requests.session]]
+    requests = agent.evidence.requests
+    prompts = requests.prompt[requests.opens_session & agent.sessions_now[requests.session]]
     prompts = prompts[~np.isnan(prompts)]
-    return not len(prompts) or bool(np.median(prompts) >= 0.7 * facts.tool_tokens[facts.offered_now].sum())
+    return not len(prompts) or bool(np.median(prompts) >= 0.7 * agent.tool_tokens[agent.offered_now].sum())
 
 
 def _flags_ignored(sessions: int) -> Finding:
@@ -77,28 +77,28 @@ def _flags_ignored(sessions: int) -> Finding:
     )
 
 
-def _unreachable(facts: Facts) -> Iterator[Finding]:
-    evidence = facts.evidence
+def _unreachable(agent: AgentView) -> Iterator[Finding]:
+    evidence = agent.evidence
     # An application may load deferred tools itself, with no search.
-    loaded_by_hand = facts.sessions_now[evidence.requests.session[evidence.preloaded[0]]].any()
-    if loaded_by_hand or not facts.answered[facts.sessions_now[evidence.requests.session]].any():
+    loaded_by_hand = agent.sessions_now[evidence.requests.session[evidence.preloaded[0]]].any()
+    if loaded_by_hand or not agent.answered[agent.sessions_now[evidence.requests.session]].any():
         return
-    tools, sessions = np.flatnonzero(facts.deferred_now), int(facts.sessions_now.sum())
+    tools, sessions = np.flatnonzero(agent.deferred_now), int(agent.sessions_now.sum())
     yield Finding(
         "unreachable_tools",
         f"The requests defer {display.plural(len(tools), 'tool')} but have no search tool, and nothing loaded one "
-        f"in {display.plural(sessions, 'session')}, so they are unreachable: {facts.few(tools)}. "
+        f"in {display.plural(sessions, 'session')}, so they are unreachable: {agent.few(tools)}. "
         "The tokens that this spares are not a saving.",
-        facts.listed(tools),
+        agent.listed(tools),
         "Add the provider's search tool, or remove defer_loading. If you have a search tool of your own, find out "
         "why the model never calls it.",
         {"deferred": len(tools), "sessions": sessions},
     )
 
 
-def _ended_empty(facts: Facts) -> Iterator[Finding]:
-    empty: Flags = ended_empty(facts.evidence) & facts.sessions_now
-    count, sessions = int(empty.sum()), int(facts.sessions_now.sum())
+def _ended_empty(agent: AgentView) -> Iterator[Finding]:
+    empty: Flags = ended_empty(agent.evidence) & agent.sessions_now
+    count, sessions = int(empty.sum()), int(agent.sessions_now.sum())
     if count >= NOTABLE_SHARE * sessions and count:
         yield Finding(
             "ended_empty",
@@ -110,9 +110,9 @@ def _ended_empty(facts: Facts) -> Iterator[Finding]:
         )
 
 
-def _fallen_use(facts: Facts) -> Iterator[Finding]:
-    verification = facts.result.verification
-    still_deferred = {facts.names[tool] for tool in np.flatnonzero(facts.deferred_now)}
+def _fallen_use(agent: AgentView) -> Iterator[Finding]:
+    verification = agent.result.verification
+    still_deferred = {agent.names[tool] for tool in np.flatnonzero(agent.deferred_now)}
     fallen = [use for use in verification.fallen_use if use.tool in still_deferred] if verification else []
     if not fallen:
         return

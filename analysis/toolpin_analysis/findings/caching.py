@@ -8,7 +8,7 @@ from toolpin_analysis import display
 from toolpin_analysis.estimate.prices import READ, UNCACHED, WRITE
 from toolpin_analysis.evidence import Flags, Floats, Ints
 from toolpin_analysis.findings import costs
-from toolpin_analysis.findings.facts import Facts
+from toolpin_analysis.findings.view import AgentView
 from toolpin_analysis.result import Finding
 
 CODES = ("cache_unused",)
@@ -16,57 +16,57 @@ SHORT_LIFETIME, LONG_LIFETIME = 300, 3600
 MIN_MISSES = 10
 
 
-def cached_by(facts: Facts) -> Floats:
-    """Tokens in the cache after each request. OpenAI caches whole prompts unasked, and may not report writes."""
-    requests = facts.evidence.requests
-    if facts.evidence.provider == "openai":
-        return facts.context
-    cached: Floats = (np.nan_to_num(requests.cache_read) + np.nan_to_num(requests.cache_write)) / facts.passes
+def cached_by(agent: AgentView) -> Floats:
+    """Tokens in the cache after each request. An automatic cache holds whole prompts, and may not report writes."""
+    requests = agent.evidence.requests
+    if agent.evidence.profile.caches_unasked:
+        return agent.context
+    cached: Floats = (np.nan_to_num(requests.cache_read) + np.nan_to_num(requests.cache_write)) / agent.passes
     return cached
 
 
-def still_warm(facts: Facts, earlier: Ints, request: Ints) -> Flags:
-    requests = facts.evidence.requests
+def still_warm(agent: AgentView, earlier: Ints, request: Ints) -> Flags:
+    requests = agent.evidence.requests
     lifetime = LONG_LIFETIME if np.nansum(requests.cache_write_long) else SHORT_LIFETIME
     warm: Flags = requests.time[request] - requests.time[earlier] <= lifetime
     return warm
 
 
-def find(facts: Facts) -> Iterator[Finding]:
-    evidence, requests = facts.evidence, facts.evidence.requests
-    now = np.flatnonzero(facts.sessions_now[requests.session] & facts.answered & ~np.isnan(facts.context))
+def find(agent: AgentView) -> Iterator[Finding]:
+    evidence, requests = agent.evidence, agent.evidence.requests
+    now = np.flatnonzero(agent.sessions_now[requests.session] & agent.answered & ~np.isnan(agent.context))
     if (
-        evidence.host != "api"
-        or evidence.provider not in ("anthropic", "openai")
+        evidence.profile.client.coding
+        or evidence.profile.model.caches_unasked is None
         or np.nansum(requests.cache_read[now])
     ):
         return
     request, earlier = now[1:], now[:-1]
-    readable = np.minimum(facts.context[earlier], facts.context[request])
+    readable = np.minimum(agent.context[earlier], agent.context[request])
     missed = (
         (requests.session[request] == requests.session[earlier])
         & (requests.setup[request] == requests.setup[earlier])
         & (requests.model[request] == requests.model[earlier])
         & ((requests.cache_read[request] == 0) | (requests.cache_scope[request] == "none"))
-        & (readable >= facts.cache_minimum[request])
-        & still_warm(facts, earlier, request)
+        & (readable >= agent.cache_minimum[request])
+        & still_warm(agent, earlier, request)
     )
     if missed.sum() >= MIN_MISSES:
         reads = np.zeros(len(requests.session))
         reads[request[missed]] = readable[missed]
-        yield from _unused(facts, now, reads[now])
+        yield from _unused(agent, now, reads[now])
 
 
-def _unused(facts: Facts, now: Ints, reads: Floats) -> Iterator[Finding]:
-    requests, rates = facts.evidence.requests, facts.rates[:, now]
+def _unused(agent: AgentView, now: Ints, reads: Floats) -> Iterator[Finding]:
+    requests, rates = agent.evidence.requests, agent.rates[:, now]
     written = np.nan_to_num(requests.cache_write[now])
     paid = (requests.prompt[now] - written) * rates[UNCACHED] + written * rates[WRITE]
-    fresh = facts.context[now] - reads
+    fresh = agent.context[now] - reads
     cached = (requests.prompt[now] - fresh) * rates[READ] + fresh * rates[WRITE]
-    cached = np.where(facts.context[now] < facts.cache_minimum[now], paid, cached)
+    cached = np.where(agent.context[now] < agent.cache_minimum[now], paid, cached)
     if paid.sum() <= cached.sum():
         return
-    unasked = facts.evidence.provider == "anthropic" and not written.any()
+    unasked = not agent.evidence.profile.caches_unasked and not written.any()
     misses = int(np.count_nonzero(reads))
     yield Finding(
         "cache_unused",
@@ -78,5 +78,5 @@ def _unused(facts: Facts, now: Ints, reads: Floats) -> Iterator[Finding]:
         if unasked
         else "Something early in the prompt probably changes every time, such as a clock. Move it to the end.",
         {"requests": misses, "of_requests": len(now), "tokens_readable": float(reads.sum())},
-        costs.of_dollars(facts, now, paid - cached, facts.sessions_now),
+        costs.of_dollars(agent, now, paid - cached, agent.sessions_now),
     )

@@ -7,7 +7,7 @@ import numpy as np
 from toolpin_analysis import display
 from toolpin_analysis.evidence import Flags, Floats, Ints
 from toolpin_analysis.findings import costs
-from toolpin_analysis.findings.facts import Facts, share_at_least
+from toolpin_analysis.findings.view import AgentView, share_at_least
 from toolpin_analysis.result import Finding
 from toolpin_analysis.verification.harm import sessions_per_tool
 
@@ -21,72 +21,72 @@ MIN_CALLS_TO_COMPARE = 100
 _PROXY = "This is only a proxy for selection accuracy"
 
 
-def find(facts: Facts) -> Iterator[Finding]:
-    calls = facts.evidence.calls
+def find(agent: AgentView) -> Iterator[Finding]:
+    calls = agent.evidence.calls
     if not len(calls.tool):
         return
-    invented = _invented(facts)
-    unloaded = (calls.failed == 1) & facts.called_while_deferred
-    if _notable(facts, invented):
-        yield _unknown_tools(facts, invented)
-    if _notable(facts, still_deferred := unloaded & facts.deferred_now[calls.tool]):
-        yield _called_unloaded(facts, still_deferred)
+    invented = _invented(agent)
+    unloaded = (calls.failed == 1) & agent.called_while_deferred
+    if _notable(agent, invented):
+        yield _unknown_tools(agent, invented)
+    if _notable(agent, still_deferred := unloaded & agent.deferred_now[calls.tool]):
+        yield _called_unloaded(agent, still_deferred)
     # A shell or an editor fails in the normal course of work, so a client's own tools are left out.
-    yield from _failures(facts, ~np.isnan(calls.failed) & ~invented & ~unloaded & facts.pinnable[calls.tool])
+    yield from _failures(agent, ~np.isnan(calls.failed) & ~invented & ~unloaded & agent.pinnable[calls.tool])
 
 
-def _notable(facts: Facts, chosen: Flags) -> bool:
+def _notable(agent: AgentView, chosen: Flags) -> bool:
     """Any model slips once in a while."""
-    sessions = len(np.unique(facts.call_session[chosen]))
-    return sessions >= min(MIN_SESSIONS, NOTABLE_SHARE * len(facts.evidence.sessions))
+    sessions = len(np.unique(agent.call_session[chosen]))
+    return sessions >= min(MIN_SESSIONS, NOTABLE_SHARE * len(agent.evidence.sessions))
 
 
-def _invented(facts: Facts) -> Flags:
+def _invented(agent: AgentView) -> Flags:
     """Calls to a name that no list offered, in requests whose whole list is known."""
-    evidence, calls = facts.evidence, facts.evidence.calls
+    evidence, calls = agent.evidence, agent.evidence.calls
     known = np.array([tool.offered or tool.kind not in ("function", "builtin") for tool in evidence.tools])
     known[evidence.found.tool] = True
     known[calls.tool[calls.failed == 0]] = True
-    complete = facts.per_request([not setup.partial for setup in evidence.setups], False)
+    complete = agent.per_request([not setup.partial for setup in evidence.setups], False)
     # A coding client's list can lag behind its servers, so there it takes an error to be sure.
-    certain = (calls.failed == 1) | (evidence.host == "api")
+    certain = (calls.failed == 1) | (not evidence.profile.client.coding)
     invented: Flags = ~known[calls.tool] & complete[calls.request] & certain
     return invented
 
 
-def _unknown_tools(facts: Facts, invented: Flags) -> Finding:
-    tools, total = _by_count(facts, invented), int(invented.sum())
-    against, evidence = _against_catalog_size(facts, invented, np.ones_like(invented))
+def _unknown_tools(agent: AgentView, invented: Flags) -> Finding:
+    tools, total = _by_count(agent, invented), int(invented.sum())
+    against, evidence = _against_catalog_size(agent, invented, np.ones_like(invented))
     return Finding(
         "unknown_tool_called",
         f"{display.plural(total, 'call')} of {display.count(len(invented))} named a tool that was not offered: "
-        f"{facts.few(tools)}. {against} {_PROXY}.",
-        facts.listed(tools),
+        f"{agent.few(tools)}. {against} {_PROXY}.",
+        agent.listed(tools),
         "Look for these names in the system prompt and in other tools' descriptions, or add the tools.",
         {"calls": total, "of_calls": len(invented), **evidence},
-        costs.of_calls(facts, invented),
+        costs.of_calls(agent, invented),
     )
 
 
-def _called_unloaded(facts: Facts, unloaded: Flags) -> Finding:
-    tools, total = _by_count(facts, unloaded), int(unloaded.sum())
+def _called_unloaded(agent: AgentView, unloaded: Flags) -> Finding:
+    tools, total = _by_count(agent, unloaded), int(unloaded.sum())
     return Finding(
         "called_before_loaded",
         f"{display.plural(total, 'call')} failed on a deferred tool that no search had loaded yet: "
-        f"{facts.few(tools)}. Such a call counts as a use of the tool, and as a failure.",
-        facts.listed(tools),
+        f"{agent.few(tools)}. Such a call counts as a use of the tool, and as a failure.",
+        agent.listed(tools),
         "Tell the model to search for a deferred tool before calling it, or pin the ones that it reaches for.",
-        {"calls": total, "sessions": len(np.unique(facts.call_session[unloaded]))},
-        costs.of_calls(facts, unloaded),
+        {"calls": total, "sessions": len(np.unique(agent.call_session[unloaded]))},
+        costs.of_calls(agent, unloaded),
     )
 
 
-def _failures(facts: Facts, judged: Flags) -> Iterator[Finding]:
-    calls, size = facts.evidence.calls, len(facts.names)
+def _failures(agent: AgentView, judged: Flags) -> Iterator[Finding]:
+    calls, size = agent.evidence.calls, len(agent.names)
     failed = judged & (calls.failed == 1)
     outcomes, failures = (np.bincount(calls.tool[chosen], minlength=size) for chosen in (judged, failed))
     # One session that loops on an error is not a pattern.
-    sessions = sessions_per_tool(facts.call_session[failed], calls.tool[failed], size)
+    sessions = sessions_per_tool(agent.call_session[failed], calls.tool[failed], size)
     often = (
         (outcomes >= MIN_OUTCOMES)
         & (sessions >= MIN_SESSIONS)
@@ -94,23 +94,23 @@ def _failures(facts: Facts, judged: Flags) -> Iterator[Finding]:
     )
     if not often.any():
         return
-    tools = facts.ranked(np.flatnonzero(often), failures)
-    worst = [f"{facts.names[tool]} ({failures[tool]:,} of {outcomes[tool]:,})" for tool in tools]
-    against, evidence = _against_catalog_size(facts, failed, judged)
+    tools = agent.ranked(np.flatnonzero(often), failures)
+    worst = [f"{agent.names[tool]} ({failures[tool]:,} of {outcomes[tool]:,})" for tool in tools]
+    against, evidence = _against_catalog_size(agent, failed, judged)
     yield Finding(
         "failed_calls",
         f"Calls often fail for {display.names(worst, 3)}. {against} {_PROXY}: outages and bad input count too.",
-        facts.listed(tools),
+        agent.listed(tools),
         "Read these tools' errors. If the model picks them wrongly or misuses them, rewrite their descriptions.",
         {"failed": int(failed.sum()), "of_calls": int(judged.sum()), **evidence},
-        costs.of_calls(facts, failed & often[calls.tool]),
+        costs.of_calls(agent, failed & often[calls.tool]),
     )
 
 
-def _against_catalog_size(facts: Facts, wrong: Flags, judged: Flags) -> tuple[str, dict[str, float | str | None]]:
+def _against_catalog_size(agent: AgentView, wrong: Flags, judged: Flags) -> tuple[str, dict[str, float | str | None]]:
     """The rate beside the number of tools loaded, at two sizes where the traffic has two."""
-    counts = [np.nan if setup.partial else (1 - setup.deferred).sum() for setup in facts.evidence.setups]
-    loaded: Floats = facts.per_request(counts, np.nan)[facts.evidence.calls.request]
+    counts = [np.nan if setup.partial else (1 - setup.deferred).sum() for setup in agent.evidence.setups]
+    loaded: Floats = agent.per_request(counts, np.nan)[agent.evidence.calls.request]
     rate = float(wrong[judged].mean())
     judged = judged & (loaded > 0)
     if not judged.any():
@@ -127,6 +127,6 @@ def _against_catalog_size(facts: Facts, wrong: Flags, judged: Flags) -> tuple[st
     return f"Over all tools the rate is {display.names(rates)}.", evidence
 
 
-def _by_count(facts: Facts, chosen: Flags) -> Ints:
-    counts = np.bincount(facts.evidence.calls.tool[chosen], minlength=len(facts.names))
-    return facts.ranked(np.flatnonzero(counts), counts)
+def _by_count(agent: AgentView, chosen: Flags) -> Ints:
+    counts = np.bincount(agent.evidence.calls.tool[chosen], minlength=len(agent.names))
+    return agent.ranked(np.flatnonzero(counts), counts)

@@ -6,76 +6,76 @@ from toolpin_analysis import ranges
 from toolpin_analysis.estimate.prices import OUTPUT, READ, UNCACHED
 from toolpin_analysis.evidence import Flags, Floats, Ints
 from toolpin_analysis.figure import Basis, Figure, weakest
-from toolpin_analysis.findings.facts import Facts
+from toolpin_analysis.findings.view import AgentView
 from toolpin_analysis.result import Saving
 
 # The least doubt about an amount that is worked out and not read off a bill.
 _ESTIMATE_ERROR = 0.1
 
 
-def of_dollars(facts: Facts, request: Ints, usd: Floats, sessions: Flags | None = None) -> Saving:
-    return _saving(facts, sessions, usd=_by_session(facts, request, usd))
+def of_dollars(agent: AgentView, request: Ints, usd: Floats, sessions: Flags | None = None) -> Saving:
+    return _saving(agent, sessions, usd=_by_session(agent, request, usd))
 
 
-def of_searches(facts: Facts, chosen: Flags) -> Saving:
+def of_searches(agent: AgentView, chosen: Flags) -> Saving:
     """For sessions on the setup now in use: the wait, and each round trip's reading of the prompt."""
-    searches, timing = facts.evidence.searches, facts.assessment.timing.mean
+    searches, timing = agent.evidence.searches, agent.estimates.timing.mean
     trips = chosen & searches.round_trip
     request, untimed = searches.request[trips], np.isnan(searches.seconds[trips])
-    rereads = ~searches.server_side[trips] | (facts.passes[request] > 1)
-    usd = _reading(facts, request) * rereads + facts.assessment.habits.output_tokens * facts.rates[OUTPUT, request]
+    rereads = ~searches.server_side[trips] | (agent.passes[request] > 1)
+    usd = _reading(agent, request) * rereads + agent.estimates.search_rates.output_tokens * agent.rates[OUTPUT, request]
     error = untimed.mean() * (timing.high - timing.low) / (2 * timing.value) if untimed.any() and timing.value else 0
-    seconds = _by_session(facts, request, facts.search_seconds[trips])
+    seconds = _by_session(agent, request, agent.search_seconds[trips])
     basis = timing.basis if untimed.any() else "measured"
-    return _saving(facts, facts.sessions_now, _by_session(facts, request, usd), seconds, basis=basis, error=error)
+    return _saving(agent, agent.sessions_now, _by_session(agent, request, usd), seconds, basis=basis, error=error)
 
 
-def of_calls(facts: Facts, chosen: Flags) -> Saving:
+def of_calls(agent: AgentView, chosen: Flags) -> Saving:
     """Each turn whose calls were all among the chosen ones was made for nothing."""
-    calls = facts.evidence.calls
+    calls = agent.evidence.calls
     request = np.setdiff1d(calls.request[chosen], calls.request[~chosen])
-    output = facts.evidence.requests.output[request] * facts.rates[OUTPUT, request]
-    return of_dollars(facts, request, _reading(facts, request) + np.nan_to_num(output))
+    output = agent.evidence.requests.output[request] * agent.rates[OUTPUT, request]
+    return of_dollars(agent, request, _reading(agent, request) + np.nan_to_num(output))
 
 
-def of_definitions(facts: Facts, removed: Floats) -> Saving:
+def of_definitions(agent: AgentView, removed: Floats) -> Saving:
     """With `removed` tokens taken from each tool's definition, for sessions on the setup now in use."""
-    sizes, replay = facts.assessment.sizes, facts.assessment.replay
-    ledger, lookups, rates = replay.ledger, replay.lookups, replay.billing(None).rates
+    sizes, replay = agent.estimates.sizes, agent.forecast.replay
+    observed, lookups, rates = replay.observed, replay.lookups, replay.billing(None).rates
     prefix = (replay.prefixes.observed(sizes.tokens) - replay.prefixes.observed(sizes.tokens - removed))[replay.layout]
     arriving = (lookups.observed & replay.delivered)[lookups.item_lookup] * removed[lookups.item_tool]
-    news = np.bincount(replay.arrives[lookups.item_lookup], arriving, len(prefix))
-    earlier = np.cumsum(news) - news
-    history = earlier - np.maximum.accumulate(earlier * ledger.opens)
-    again = ledger.server_passes * (prefix * rates.prefix_again + history * rates.history_again)
-    usd = prefix * rates.prefix + history * rates.history + news * rates.news + again
-    in_context, touched = (prefix + history + news) * ledger.served, removed > 0
+    new_input = np.bincount(replay.arrives[lookups.item_lookup], arriving, len(prefix))
+    earlier = np.cumsum(new_input) - new_input
+    history = earlier - np.maximum.accumulate(earlier * observed.opens)
+    again = observed.server_passes * (prefix * rates.prefix_again + history * rates.history_again)
+    usd = prefix * rates.prefix + history * rates.history + new_input * rates.new_input + again
+    in_context, touched = (prefix + history + new_input) * observed.served, removed > 0
     error = (sizes.high - sizes.low)[touched].sum() / max(2 * sizes.tokens[touched].sum(), 1)
     return _saving(
-        facts,
-        facts.sessions_now & replay.sessions,
-        usd=np.bincount(ledger.session, usd, len(facts.evidence.sessions)).astype(np.float64),
-        tokens=np.bincount(ledger.session, in_context, len(facts.evidence.sessions)).astype(np.float64),
+        agent,
+        agent.sessions_now & replay.sessions,
+        usd=np.bincount(observed.session, usd, len(agent.evidence.sessions)).astype(np.float64),
+        tokens=np.bincount(observed.session, in_context, len(agent.evidence.sessions)).astype(np.float64),
         basis=weakest("estimated", sizes.basis(touched)),
         error=max(error, _ESTIMATE_ERROR),
     )
 
 
-def _reading(facts: Facts, request: Ints) -> Floats:
+def _reading(agent: AgentView, request: Ints) -> Floats:
     """One more reading of each request's prompt. Its cache writes would have been made anyway."""
-    requests, rates = facts.evidence.requests, facts.rates[:, request]
-    uncached = requests.uncached[request] / facts.passes[request]
-    usd: Floats = uncached * rates[UNCACHED] + (facts.context[request] - uncached) * rates[READ]
+    requests, rates = agent.evidence.requests, agent.rates[:, request]
+    uncached = requests.uncached[request] / agent.passes[request]
+    usd: Floats = uncached * rates[UNCACHED] + (agent.context[request] - uncached) * rates[READ]
     return usd
 
 
-def _by_session(facts: Facts, request: Ints, values: Floats) -> Floats:
-    evidence = facts.evidence
+def _by_session(agent: AgentView, request: Ints, values: Floats) -> Floats:
+    evidence = agent.evidence
     return np.bincount(evidence.requests.session[request], values, len(evidence.sessions)).astype(np.float64)
 
 
 def _saving(
-    facts: Facts,
+    agent: AgentView,
     sessions: Flags | None,
     usd: Floats,
     seconds: Floats | None = None,
@@ -84,7 +84,7 @@ def _saving(
     error: float = _ESTIMATE_ERROR,
 ) -> Saving:
     """The arrays are by session. `basis` and `error` describe the seconds or the tokens."""
-    policy, requests = facts.assessment.policy, facts.evidence.requests
+    policy, requests = agent.policy, agent.evidence.requests
     among = np.ones(len(usd), np.bool_) if sessions is None else sessions
 
     def mean(values: Floats | None, estimated: bool = False) -> Figure | None:
@@ -95,8 +95,8 @@ def _saving(
         spreads = [ranges.mean_spread(values[among]), (doubt, doubt)]
         return ranges.figure(value, spreads, weakest(basis, "estimated") if estimated else basis)
 
-    priced = facts.assessment.prices.known[requests.model] & ~np.isnan(requests.uncached)
-    mostly_priced = 2 * (priced & facts.answered).sum() > facts.answered.sum()
+    priced = agent.estimates.prices.known[requests.model] & ~np.isnan(requests.uncached)
+    mostly_priced = 2 * (priced & agent.answered).sum() > agent.answered.sum()
     usd = score = np.nan_to_num(usd)
     if seconds is not None:
         score = score + policy.second_rate * seconds

@@ -8,7 +8,7 @@ import numpy as np
 from toolpin_analysis import display
 from toolpin_analysis.evidence import Flags, Ints
 from toolpin_analysis.findings import costs
-from toolpin_analysis.findings.facts import Facts
+from toolpin_analysis.findings.view import AgentView
 from toolpin_analysis.result import Finding
 
 CODES = ("empty_searches", "repeated_searches", "fruitless_searches")
@@ -20,36 +20,36 @@ SHOWN_QUERIES = 3
 SHOWN_QUERY_LENGTH = 60
 
 
-def find(facts: Facts) -> Iterator[Finding]:
-    searches = facts.evidence.searches
+def find(agent: AgentView) -> Iterator[Finding]:
+    searches = agent.evidence.searches
     # Searches under an earlier setup may be what the change has cured.
-    now = facts.sessions_now[facts.search_session]
+    now = agent.sessions_now[agent.search_session]
     answered = int((searches.answered & now).sum())
     if not answered:
         return
-    sessions = int(facts.sessions_now.sum())
-    retried, success = _retries(facts)
+    sessions = int(agent.sessions_now.sum())
+    retried, success = _retries(agent)
     retried, empty = retried & now, searches.empty & now
 
     def notable(chosen: Flags, least: float) -> bool:
-        return chosen.sum() >= least and facts.sessions_of_searches(chosen) >= NOTABLE_SHARE * sessions
+        return chosen.sum() >= least and agent.sessions_of_searches(chosen) >= NOTABLE_SHARE * sessions
 
     if notable(empty, NOTABLE_SHARE * answered):
-        yield _empty(facts, empty, retried, answered)
-    if facts.hides_calls:
+        yield _empty(agent, empty, retried, answered)
+    if agent.hides_calls:
         return
     if notable(retried, NOTABLE_SHARE * answered):
-        yield _repeated(facts, retried, success)
+        yield _repeated(agent, retried, success)
     in_vain = searches.fruitless & now & ~empty & ~retried
     if notable(in_vain, max(NOTABLE_FRUITLESS_SHARE * answered, 3)):
-        yield _fruitless(facts, in_vain, answered)
+        yield _fruitless(agent, in_vain, answered)
 
 
-def _retries(facts: Facts) -> tuple[Flags, Ints]:
+def _retries(agent: AgentView) -> tuple[Flags, Ints]:
     """Searches that had to be followed by another before any call, and for each search the one that ended its run."""
-    searches, found = facts.evidence.searches, facts.evidence.found
-    calls_before = np.searchsorted(facts.evidence.calls.request, searches.request)
-    starts_run = (np.diff(calls_before, prepend=-1) != 0) | (np.diff(facts.search_session, prepend=-1) != 0)
+    searches, found = agent.evidence.searches, agent.evidence.found
+    calls_before = np.searchsorted(agent.evidence.calls.request, searches.request)
+    starts_run = (np.diff(calls_before, prepend=-1) != 0) | (np.diff(agent.search_session, prepend=-1) != 0)
     run = np.cumsum(starts_run) - 1
     useful = np.unique(found.search[found.needed])
     last_useful = np.full(run[-1] + 1, -1)
@@ -58,12 +58,12 @@ def _retries(facts: Facts) -> tuple[Flags, Ints]:
     # Searches sent side by side are one attempt.
     attempt = np.cumsum(searches.round_trip | starts_run)
     retried = searches.round_trip & (success >= 0) & (attempt < attempt[success])
-    return retried & ~_dead_ends(facts, retried, success), success
+    return retried & ~_dead_ends(agent, retried, success), success
 
 
-def _dead_ends(facts: Facts, retried: Flags, success: Ints) -> Flags:
+def _dead_ends(agent: AgentView, retried: Flags, success: Ints) -> Flags:
     """A query that keeps failing, and seldom leads on to the same tool, was not an attempt at what came next."""
-    searches, found = facts.evidence.searches, facts.evidence.found
+    searches, found = agent.evidence.searches, agent.evidence.found
     next_tool = np.full(len(success), -1)
     next_tool[found.search[found.needed][::-1]] = found.tool[found.needed][::-1]
     failures = Counter(query for query in searches.query[searches.fruitless] if query)
@@ -75,13 +75,13 @@ def _dead_ends(facts: Facts, retried: Flags, success: Ints) -> Flags:
     return dead & searches.fruitless
 
 
-def _empty(facts: Facts, empty: Flags, retried: Flags, answered: int) -> Finding:
-    searches = facts.evidence.searches
+def _empty(agent: AgentView, empty: Flags, retried: Flags, answered: int) -> Finding:
+    searches = agent.evidence.searches
     queries = Counter(query for query in searches.query[empty] if query)
     answered_at_times = set(searches.query[searches.answered & ~searches.empty])
     erratic = sum(times for query, times in queries.items() if query in answered_at_times)
     total = int(empty.sum())
-    text = f"{_tally(facts, empty, answered)} returned nothing{_waited(facts, empty)}."
+    text = f"{_tally(agent, empty, answered)} returned nothing{_waited(agent, empty)}."
     if 2 * erratic >= total:
         cause, action = "erratic", "Check that every server has connected before the first request."
         text += " The same queries found tools at other times, so the tools were not searchable yet."
@@ -96,46 +96,46 @@ def _empty(facts: Facts, empty: Flags, retried: Flags, answered: int) -> Finding
         text + _top_queries(queries),
         [],
         action if queries else f"{action} {_KEEP_QUERIES}",
-        {"searches": total, "of_searches": answered, "seconds": _seconds(facts, empty), "cause": cause},
-        costs.of_searches(facts, empty),
+        {"searches": total, "of_searches": answered, "seconds": _seconds(agent, empty), "cause": cause},
+        costs.of_searches(agent, empty),
     )
 
 
-def _repeated(facts: Facts, retried: Flags, success: Ints) -> Finding:
-    found = facts.evidence.found
+def _repeated(agent: AgentView, retried: Flags, success: Ints) -> Finding:
+    found = agent.evidence.found
     ends = np.unique(success[retried])
     in_run = np.isin(success, ends) & (np.arange(len(success)) <= success)
-    waits = np.bincount(success[in_run], facts.search_seconds[in_run], minlength=len(success))
+    waits = np.bincount(success[in_run], agent.search_seconds[in_run], minlength=len(success))
     sought = found.needed & np.isin(found.search, ends)
-    charged = np.bincount(found.tool[sought], waits[found.search[sought]], minlength=len(facts.names))
-    tools = facts.ranked(np.unique(found.tool[sought]), charged)
+    charged = np.bincount(found.tool[sought], waits[found.search[sought]], minlength=len(agent.names))
+    tools = agent.ranked(np.unique(found.tool[sought]), charged)
     retries = int(retried.sum())
     return Finding(
         "repeated_searches",
         f"The model had to search again before it could act: {display.plural(retries, 'retry')} in "
-        f"{display.plural(facts.sessions_of_searches(retried), 'session')}. With every attempt counted, finding "
-        f"{facts.names[tools[0]]} took {display.hours(charged[tools[0]])} in all."
-        + _top_queries(Counter(query for query in facts.evidence.searches.query[retried] if query), "Tried first"),
-        facts.listed(tools),
+        f"{display.plural(agent.sessions_of_searches(retried), 'session')}. With every attempt counted, finding "
+        f"{agent.names[tools[0]]} took {display.hours(charged[tools[0]])} in all."
+        + _top_queries(Counter(query for query in agent.evidence.searches.query[retried] if query), "Tried first"),
+        agent.listed(tools),
         "Name these tools in full in the system prompt, or pin them, so that one search or none is enough.",
-        {"retries": retries, "seconds": _seconds(facts, retried), "seconds_for_first_tool": float(charged[tools[0]])},
-        costs.of_searches(facts, retried),
+        {"retries": retries, "seconds": _seconds(agent, retried), "seconds_for_first_tool": float(charged[tools[0]])},
+        costs.of_searches(agent, retried),
     )
 
 
-def _fruitless(facts: Facts, in_vain: Flags, answered: int) -> Finding:
-    found = facts.evidence.found
-    returned = np.bincount(found.tool[in_vain[found.search]], minlength=len(facts.names))
-    queries = Counter(query for query in facts.evidence.searches.query[in_vain] if query)
+def _fruitless(agent: AgentView, in_vain: Flags, answered: int) -> Finding:
+    found = agent.evidence.found
+    returned = np.bincount(found.tool[in_vain[found.search]], minlength=len(agent.names))
+    queries = Counter(query for query in agent.evidence.searches.query[in_vain] if query)
     action = _LOADS_AHEAD if 2 * _by_name(queries) > in_vain.sum() else _MISSING_TOOL
     return Finding(
         "fruitless_searches",
-        f"{_tally(facts, in_vain, answered)} returned tools but loaded none that was then called"
-        f"{_waited(facts, in_vain)}.{_top_queries(queries)}",
-        facts.listed(facts.ranked(np.flatnonzero(returned), returned)),
+        f"{_tally(agent, in_vain, answered)} returned tools but loaded none that was then called"
+        f"{_waited(agent, in_vain)}.{_top_queries(queries)}",
+        agent.listed(agent.ranked(np.flatnonzero(returned), returned)),
         action if queries else f"{action} {_KEEP_QUERIES}",
-        {"searches": int(in_vain.sum()), "of_searches": answered, "seconds": _seconds(facts, in_vain)},
-        costs.of_searches(facts, in_vain),
+        {"searches": int(in_vain.sum()), "of_searches": answered, "seconds": _seconds(agent, in_vain)},
+        costs.of_searches(agent, in_vain),
     )
 
 
@@ -153,17 +153,17 @@ def _by_name(queries: Counter[str]) -> int:
     return sum(times for query, times in queries.items() if query.startswith("select:"))
 
 
-def _tally(facts: Facts, chosen: Flags, answered: int) -> str:
-    sessions = display.plural(facts.sessions_of_searches(chosen), "session")
+def _tally(agent: AgentView, chosen: Flags, answered: int) -> str:
+    sessions = display.plural(agent.sessions_of_searches(chosen), "session")
     return f"{display.count(int(chosen.sum()))} of {display.plural(answered, 'search')}, in {sessions},"
 
 
-def _seconds(facts: Facts, chosen: Flags) -> float:
-    return float(facts.search_seconds[chosen].sum())
+def _seconds(agent: AgentView, chosen: Flags) -> float:
+    return float(agent.search_seconds[chosen].sum())
 
 
-def _waited(facts: Facts, chosen: Flags) -> str:
-    seconds = _seconds(facts, chosen)
+def _waited(agent: AgentView, chosen: Flags) -> str:
+    seconds = _seconds(agent, chosen)
     return f", which wasted about {display.hours(seconds)}" if seconds else ""
 
 

@@ -3,16 +3,19 @@
 TF-IDF over names, descriptions and parameters stands in for the providers' own search, which is not public.
 """
 
+import math
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from toolpin_analysis import display
 from toolpin_analysis.configs import pinned
-from toolpin_analysis.findings.facts import MAX_LISTED, Facts
+from toolpin_analysis.findings.view import MAX_LISTED, AgentView
 from toolpin_analysis.result import Finding
 from toolpin_collector.records import Definition
 
@@ -41,42 +44,42 @@ class _Reading(NamedTuple):
     pairs: list[tuple[int, int, float]]
 
 
-def find(facts: Facts) -> Iterator[Finding]:
-    tools = facts.evidence.tools
-    editable = np.flatnonzero(facts.offered_now & facts.pinnable)
+def find(agent: AgentView) -> Iterator[Finding]:
+    tools = agent.evidence.tools
+    editable = np.flatnonzero(agent.offered_now & agent.pinnable)
     defined = [
         (int(index), definition)
-        for index in facts.ranked(editable, facts.calls_per_tool)
+        for index in agent.ranked(editable, agent.calls_per_tool)
         if (definition := tools[index].definition) and (definition.description or definition.parameters)
     ][:MAX_COMPARED]
     if len(defined) < 2:
         return
     indexes = [index for index, _ in defined]
     reading = _read(tuple((tools[index].member or tools[index].name, definition) for index, definition in defined))
-    if "search" in (facts.result.verdict.strategy, facts.result.verdict.current_strategy):
-        yield from _hard_to_find(facts, [indexes[i] for i in reading.vague], [indexes[i] for i in reading.outranked])
+    if "search" in (agent.result.verdict.strategy, agent.result.verdict.current_strategy):
+        yield from _hard_to_find(agent, [indexes[i] for i in reading.vague], [indexes[i] for i in reading.outranked])
     if reading.pairs:
-        yield _confusable([(facts.names[indexes[a]], facts.names[indexes[b]], alike) for a, b, alike in reading.pairs])
+        yield _confusable([(agent.names[indexes[a]], agent.names[indexes[b]], alike) for a, b, alike in reading.pairs])
 
 
-def _hard_to_find(facts: Facts, vague: list[int], outranked: list[int]) -> Iterator[Finding]:
-    pins = pinned.advised(facts.result) or pinned.in_use(facts.result)
-    ever_found = set(np.unique(facts.evidence.found.tool).tolist())
+def _hard_to_find(agent: AgentView, vague: list[int], outranked: list[int]) -> Iterator[Finding]:
+    pins = pinned.advised(agent.result) or pinned.in_use(agent.result)
+    ever_found = set(np.unique(agent.evidence.found.tool).tolist())
     vague, outranked = (
-        [tool for tool in tools if tool not in ever_found and not pins.holds(facts.names[tool], facts.servers[tool])]
+        [tool for tool in tools if tool not in ever_found and not pins.holds(agent.names[tool], agent.servers[tool])]
         for tools in (vague, [tool for tool in outranked if tool not in vague])
     )
     if not vague and not outranked:
         return
     parts = []
     if vague:
-        parts.append(f"There is no description, or no word that says what it does, for {facts.few(vague)}.")
+        parts.append(f"There is no description, or no word that says what it does, for {agent.few(vague)}.")
     if outranked:
-        parts.append(f"A search for its own name ranks five others above {facts.few(outranked)}.")
+        parts.append(f"A search for its own name ranks five others above {agent.few(outranked)}.")
     yield Finding(
         "hard_to_find",
         f"A keyword search could miss {display.plural(len(vague) + len(outranked), 'tool')}. {' '.join(parts)}",
-        facts.listed(vague + outranked),
+        agent.listed(vague + outranked),
         "Describe each in the words that a user's request would use, and make its name specific.",
         {"vague": len(vague), "outranked": len(outranked)},
     )
@@ -97,8 +100,6 @@ def _confusable(pairs: list[tuple[str, str, float]]) -> Finding:
 
 @lru_cache(maxsize=16)
 def _read(tools: tuple[tuple[str, Definition], ...]) -> _Reading:
-    from sklearn.feature_extraction.text import TfidfTransformer
-
     names = [_words(name) for name, _ in tools]
     descriptions = [_words((definition.description or "")[:MAX_CHARACTERS]) for _, definition in tools]
     schemas = [_SCHEMA_SYNTAX.sub("", (definition.parameters or "")[:MAX_CHARACTERS]) for _, definition in tools]
@@ -108,17 +109,20 @@ def _read(tools: tuple[tuple[str, Definition], ...]) -> _Reading:
     if not any(texts):
         return _Reading(vague, [], [])
     # A word counts once, because BM25 gives little for repeating it.
-    columns = {word: column for column, word in enumerate(sorted(set().union(*texts)))}
-    present = _presence([*texts, *names, *purposes], columns)
-    weighted = TfidfTransformer().fit(present[: len(tools)]).transform(present)
-    index, queries, told = (weighted[part * len(tools) :][: len(tools)] for part in range(3))
-    matched = (queries @ told.sign().T).toarray()
-    scores = (queries @ index.T).toarray()
+    counts = Counter(word for text in texts for word in text)
+    rarity = {word: 1 + math.log((1 + len(tools)) / (1 + count)) for word, count in counts.items()}
+    # A word that only one tool has adds to the length of its vectors, and to no product with another's.
+    shared = {word: column for column, word in enumerate(sorted(word for word in counts if counts[word] > 1))}
+    queries, index, told = (_tf_idf(each, rarity, shared) for each in (names, texts, purposes))
+    own = [
+        math.sqrt(_weight(name, rarity) / (_weight(text, rarity) or 1)) for name, text in zip(names, texts, strict=True)
+    ]
+    has_every_word = np.sign(queries) @ np.sign(told).T == np.array([[len(name)] for name in names])
     # A rival counts only if its name or description has every word of the name, which holds for any keyword ranking.
-    rivals = (matched >= matched.diagonal()[:, None] - 1e-6) & (scores > scores.diagonal()[:, None])
+    rivals = has_every_word & (queries @ index.T > np.array(own)[:, None] + 1e-6)
     outranked = np.flatnonzero(rivals.sum(axis=1) >= RESULTS_PER_SEARCH).tolist()
 
-    similarity = np.triu((told @ told.T).toarray(), k=1)
+    similarity = np.triu(told @ told.T, k=1)
     # Each tool's nearest neighbour is enough, and keeps a family of look-alikes from growing as its square.
     nearest = similarity.argmax(axis=1)
     pairs = [(a, int(b), float(similarity[a, b])) for a, b in enumerate(nearest)]
@@ -126,12 +130,16 @@ def _read(tools: tuple[tuple[str, Definition], ...]) -> _Reading:
     return _Reading(vague, outranked, sorted(alike, key=lambda pair: -pair[2]))
 
 
-def _presence(texts: list[set[str]], columns: dict[str, int]) -> Any:
-    from scipy.sparse import csr_matrix
+def _tf_idf(texts: list[set[str]], rarity: dict[str, float], columns: dict[str, int]) -> NDArray[np.float32]:
+    vectors = np.zeros((len(texts), len(columns)), np.float32)
+    for vector, text in zip(vectors, texts, strict=True):
+        words, length = list(text & columns.keys()), math.sqrt(_weight(text, rarity))
+        vector[[columns[word] for word in words]] = [rarity[word] / length for word in words]
+    return vectors
 
-    words = [column for text in texts for column in sorted(map(columns.__getitem__, text))]
-    starts = np.cumsum([0, *map(len, texts)])
-    return csr_matrix((np.ones(len(words), np.float32), words, starts), (len(texts), len(columns)))
+
+def _weight(text: set[str], rarity: dict[str, float]) -> float:
+    return math.fsum(rarity[word] ** 2 for word in text)
 
 
 def _words(text: str) -> set[str]:

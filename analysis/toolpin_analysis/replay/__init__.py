@@ -1,1 +1,1 @@
-"""Re-runs sessions under another plan, changing only what the plan changes. `assessment.py` is the way in."""
+"""Re-runs sessions under another plan, changing only what the plan changes. `forecast.py` is the way in."""

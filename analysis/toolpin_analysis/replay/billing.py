@@ -6,7 +6,7 @@ import numpy as np
 
 from toolpin_analysis.estimate.prices import OUTPUT, READ, UNCACHED, WRITE, WRITE_LONG, Prices
 from toolpin_analysis.evidence import Flags, Floats
-from toolpin_analysis.replay.ledger import Ledger
+from toolpin_analysis.replay.observed import Observed
 from toolpin_analysis.replay.passes import reread
 
 
@@ -16,7 +16,7 @@ class Change:
 
     prefix: Floats
     history: Floats  # carried from earlier requests of the session
-    news: Floats  # first sent in this request
+    new_input: Floats  # first sent in this request
     output: Floats
     passes: Floats  # added or removed readings of the whole prompt
     follows_removed_turn: Flags
@@ -28,7 +28,7 @@ class Rates:
 
     prefix: Floats
     history: Floats
-    news: Floats
+    new_input: Floats
     output: Floats
     prefix_again: Floats  # in a pass that follows the first
     history_again: Floats
@@ -38,13 +38,13 @@ class Rates:
 
 
 class Billing:
-    def __init__(self, ledger: Ledger, prices: Prices) -> None:
-        self._ledger, self._prices = ledger, prices
-        self._size = ledger.first.sum(axis=0)
-        self._uses_cache = ledger.prefix_billed_as != UNCACHED
-        self._caches_history = ledger.news_billed_as == WRITE
-        self._cached_length = np.where(self._caches_history, self._size, ledger.first[READ] + ledger.first[WRITE])
-        self._inherited = _leading(ledger.first, np.where(ledger.opens, 0, np.roll(self._size, 1)))
+    def __init__(self, observed: Observed, prices: Prices) -> None:
+        self._observed, self._prices = observed, prices
+        self._size = observed.first.sum(axis=0)
+        self._uses_cache = observed.prefix_billed_as != UNCACHED
+        self._caches_history = observed.new_input_billed_as == WRITE
+        self._cached_length = np.where(self._caches_history, self._size, observed.first[READ] + observed.first[WRITE])
+        self._inherited = _leading(observed.first, np.where(observed.opens, 0, np.roll(self._size, 1)))
         none = np.zeros(len(self._size))
         self._observed_state = self._state(none, none, none)
         self.rates = self._rates(self._size, *self._observed_state)
@@ -52,12 +52,12 @@ class Billing:
     def cost(self, change: Change) -> Floats:
         rates = self.rates_after(change)
         kept = ~change.follows_removed_turn
-        passes = self._ledger.server_passes + change.passes
+        passes = self._observed.server_passes + change.passes
         again = change.prefix * rates.prefix_again + change.history * rates.history_again
         cost: Floats = (
             rates.bill
             + np.where(kept, change.prefix * rates.prefix + change.history * rates.history, -rates.inherited)
-            + change.news * rates.news
+            + change.new_input * rates.new_input
             + change.output * rates.output
             + change.passes * rates.prompt_again
             + passes * again
@@ -66,39 +66,40 @@ class Billing:
 
     def rates_after(self, change: Change) -> Rates:
         """The observed rates, unless the change takes a prompt across the cache minimum or a price tier."""
-        state = self._state(change.prefix, change.history, change.news)
-        size = self._size + change.prefix + change.history + change.news
+        state = self._state(change.prefix, change.history, change.new_input)
+        size = self._size + change.prefix + change.history + change.new_input
         tiered = max(size.max(), self._size.max()) > self._prices.first_tier
         if not tiered and all(map(np.array_equal, state, self._observed_state)):
             return self.rates
         return self._rates(size, *state)
 
-    def _state(self, prefix: Floats, history: Floats, news: Floats) -> tuple[Flags, Flags]:
+    def _state(self, prefix: Floats, history: Floats, new_input: Floats) -> tuple[Flags, Flags]:
         """Where nothing can be cached, and where nothing can have been cached before."""
-        ledger = self._ledger
-        cached = self._cached_length + prefix + (history + news) * self._caches_history
-        read = ledger.first[READ] + prefix + history * (ledger.history_billed_as == READ)
-        return self._uses_cache & (cached < ledger.minimum), (ledger.first[READ] > 0) & (read < ledger.minimum)
+        observed = self._observed
+        cached = self._cached_length + prefix + (history + new_input) * self._caches_history
+        read = observed.first[READ] + prefix + history * (observed.history_billed_as == READ)
+        return self._uses_cache & (cached < observed.minimum), (observed.first[READ] > 0) & (read < observed.minimum)
 
     def _rates(self, size: Floats, too_short: Flags, nothing_to_read: Flags) -> Rates:
-        ledger = self._ledger
-        listed = self._prices.rates(ledger.model, size) * ledger.served
-        write = listed[WRITE] + (listed[WRITE_LONG] - listed[WRITE]) * ledger.long_share
+        observed = self._observed
+        listed = self._prices.rates(observed.model, size) * observed.served
+        write = listed[WRITE] + (listed[WRITE_LONG] - listed[WRITE]) * observed.long_share
         again = np.where(too_short, listed[UNCACHED], [listed[UNCACHED], listed[READ], write])
         first = np.where(nothing_to_read, again[[UNCACHED, WRITE, WRITE]], again)
         request = np.arange(len(size))
         # An automatic cache reports no writes: what it does not read is what the next pass reads.
         stored = np.where(
-            self._caches_history & (ledger.first[WRITE] == 0), [[0], [1], [0]] * self._size, reread(ledger.first)
+            self._caches_history & (observed.first[WRITE] == 0), [[0], [1], [0]] * self._size, reread(observed.first)
         )
         return Rates(
-            prefix=first[ledger.prefix_billed_as, request],
-            history=first[ledger.history_billed_as, request],
-            news=first[ledger.news_billed_as, request],
+            prefix=first[observed.prefix_billed_as, request],
+            history=first[observed.history_billed_as, request],
+            new_input=first[observed.new_input_billed_as, request],
             output=listed[OUTPUT],
             prefix_again=np.where(self._uses_cache, again[READ], again[UNCACHED]),
             history_again=np.where(self._caches_history, again[READ], again[UNCACHED]),
-            bill=(ledger.billed * again + ledger.first * (first - again)).sum(axis=0) + ledger.output * listed[OUTPUT],
+            bill=(observed.billed * again + observed.first * (first - again)).sum(axis=0)
+            + observed.output * listed[OUTPUT],
             prompt_again=(stored * again).sum(axis=0),
             inherited=(self._inherited * first).sum(axis=0),
         )

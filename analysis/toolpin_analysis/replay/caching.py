@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from toolpin_analysis.estimate.models import cache_minimum
 from toolpin_analysis.estimate.prices import READ, UNCACHED, WRITE
 from toolpin_analysis.estimate.sizes import Sizes
 from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints
@@ -16,13 +15,13 @@ UNCACHED_TAIL = 20  # the few tokens that follow a marker on the last message
 
 @dataclass(frozen=True)
 class CacheUse:
-    """The fields of the same names in `Ledger`."""
+    """The fields of the same names in `Observed`."""
 
     first: Floats
     minimum: Floats
     prefix_billed_as: Ints
     history_billed_as: Ints
-    news_billed_as: Ints
+    new_input_billed_as: Ints
 
 
 def model_cache(evidence: Evidence, sizes: Sizes, first: Floats, served: Flags) -> CacheUse:
@@ -31,7 +30,7 @@ def model_cache(evidence: Evidence, sizes: Sizes, first: Floats, served: Flags) 
     context, cached, opens = first.sum(axis=0), first[READ] + first[WRITE], requests.opens_session
     before = np.where(opens, 0, np.roll(context, 1))
     readable = _readable(evidence, context, before)
-    listed = np.array([cache_minimum(model) for model in (*evidence.models, None)], dtype=np.float64)[requests.model]
+    listed = evidence.by_profile(lambda profile: float(profile.model.cache_minimum))
     caches_history, caches_prefix = _what_is_cached(evidence, first, context - before, listed)
 
     loaded = np.array([*(sizes.low[setup.tools] @ (1 - setup.deferred) for setup in evidence.setups), 0.0])
@@ -46,18 +45,18 @@ def model_cache(evidence: Evidence, sizes: Sizes, first: Floats, served: Flags) 
     )
     first = np.where(too_short, as_if, first + np.outer([0, 1, -1], would_read))
 
-    in_use = (cached > 0) | too_short | (caches_history & _caches_automatically(evidence))
-    news = np.where(caches_history & in_use, WRITE, UNCACHED)
+    in_use = (cached > 0) | too_short | (caches_history & evidence.profile.caches_unasked)
+    new_input = np.where(caches_history & in_use, WRITE, UNCACHED)
     slack = np.maximum((before - context[opens][requests.session]) / 2, _CACHE_STEP)
     reads_history = (first[READ] >= np.maximum(before - slack, 1)) & (
-        (np.roll(news, 1) == WRITE) | (slack > _CACHE_STEP)
+        (np.roll(new_input, 1) == WRITE) | (slack > _CACHE_STEP)
     )
     return CacheUse(
         first=first,
         minimum=minimum,
         prefix_billed_as=np.where(first[READ] > 0, READ, np.where(in_use, WRITE, UNCACHED)),
-        history_billed_as=np.where(reads_history, READ, news),
-        news_billed_as=news,
+        history_billed_as=np.where(reads_history, READ, new_input),
+        new_input_billed_as=new_input,
     )
 
 
@@ -72,13 +71,9 @@ def _lifetime(evidence: Evidence) -> int:
     return _LONG_LIFETIME if mostly_long else _SHORT_LIFETIME
 
 
-def _caches_automatically(evidence: Evidence) -> bool:
-    return evidence.provider == "openai" and "claude" not in (evidence.model or "")
-
-
 def _what_is_cached(evidence: Evidence, first: Floats, growth: Floats, minimum: Floats) -> tuple[Flags, Flags]:
     """Whether each request asks for its conversation to be cached, and whether for at least its prefix."""
-    if _caches_automatically(evidence):
+    if evidence.profile.caches_unasked:
         works = first[READ].any() or (first.sum(axis=0) < minimum).mean() > 0.9
         return np.full(len(growth), works), np.full(len(growth), works)
     scope = evidence.requests.cache_scope

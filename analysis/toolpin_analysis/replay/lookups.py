@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from toolpin_analysis.estimate.search_rates import Habits
+from toolpin_analysis.estimate.search_rates import SearchRates
 from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints
 from toolpin_analysis.link import columns
 from toolpin_analysis.link.searches import deferred_share
@@ -31,7 +31,7 @@ class Lookups:
     trip_seconds: Floats  # NaN unless measured
 
 
-def make_lookups(evidence: Evidence, habits: Habits, pinnable: Flags, replayed: Flags) -> Lookups:
+def make_lookups(evidence: Evidence, search_rates: SearchRates, pinnable: Flags, replayed: Flags) -> Lookups:
     """`replayed` picks whole sessions, by request."""
     searches, found = evidence.searches, evidence.found
     step_request, step, step_tool = _first_uses_of_loaded_tools(evidence, pinnable, replayed)
@@ -51,7 +51,7 @@ def make_lookups(evidence: Evidence, habits: Habits, pinnable: Flags, replayed: 
     written = evidence.requests.output[request]
     sharing = np.append(np.bincount(trip[trip >= 0], minlength=len(trip_lookup)), 1)[trip]
     whole_turn = own_request & (trip >= 0) & ~np.isnan(written)
-    usual = np.where(observed, np.fmin(habits.output_tokens, written / 2), habits.output_tokens)
+    usual = np.where(observed, np.fmin(search_rates.output_tokens, written / 2), search_rates.output_tokens)
     return Lookups(
         request=(np.cumsum(replayed) - 1)[request],
         observed=observed,

@@ -27,7 +27,7 @@ class Passes:
 
 def split_passes(evidence: Evidence, sizes: Sizes, billed: Floats) -> Passes:
     searches, prompt = evidence.searches, billed.sum(axis=0)
-    trips = searches.server_side & searches.round_trip & (evidence.api != "responses")
+    trips = searches.server_side & searches.round_trip & evidence.profile.api.search_rereads
     later = np.bincount(searches.request, trips, len(prompt)).astype(np.float64)
     # What a search finds is in every pass that follows it.
     made = np.cumsum(trips)

@@ -8,31 +8,31 @@ import numpy as np
 from toolpin_analysis.estimate.prices import READ, WRITE
 from toolpin_analysis.evidence import Evidence, Flags
 from toolpin_analysis.replay.caching import session_warm
-from toolpin_analysis.replay.ledger import Ledger
+from toolpin_analysis.replay.observed import Observed
 
 
-def without_rewrites(evidence: Evidence, ledger: Ledger, pinnable: Flags) -> Ledger:
-    """The same ledger if there were none. Otherwise each such request reads what the one before it had cached."""
-    first, size = ledger.first, ledger.first.sum(axis=0)
-    cached = np.where(ledger.news_billed_as == WRITE, size, first[READ] + first[WRITE])
+def without_rewrites(evidence: Evidence, observed: Observed, pinnable: Flags) -> Observed:
+    """The same observed if there were none. Otherwise each such request reads what the one before it had cached."""
+    first, size = observed.first, observed.first.sum(axis=0)
+    cached = np.where(observed.new_input_billed_as == WRITE, size, first[READ] + first[WRITE])
     expected = np.minimum(np.roll(cached, 1), size)
-    missed = session_warm(evidence) & (ledger.model == np.roll(ledger.model, 1)) & (first[READ] < expected / 2)
-    rewrote = _list_grew(evidence, ledger, pinnable, missed)
+    missed = session_warm(evidence) & (observed.model == np.roll(observed.model, 1)) & (first[READ] < expected / 2)
+    rewrote = _list_grew(evidence, observed, pinnable, missed)
     if not rewrote.any():
-        return ledger
+        return observed
     lost = (expected - first[READ]) * rewrote
     written = np.minimum(lost, first[WRITE])
     moved = np.array([written - lost, lost, -written])
     return replace(
-        ledger,
+        observed,
         first=first + moved,
-        billed=ledger.billed + moved,
-        prefix_billed_as=np.where(rewrote, READ, ledger.prefix_billed_as),
-        history_billed_as=np.where(rewrote & (ledger.news_billed_as == WRITE), READ, ledger.history_billed_as),
+        billed=observed.billed + moved,
+        prefix_billed_as=np.where(rewrote, READ, observed.prefix_billed_as),
+        history_billed_as=np.where(rewrote & (observed.new_input_billed_as == WRITE), READ, observed.history_billed_as),
     )
 
 
-def _list_grew(evidence: Evidence, ledger: Ledger, pinnable: Flags, among: Flags) -> Flags:
+def _list_grew(evidence: Evidence, observed: Observed, pinnable: Flags, among: Flags) -> Flags:
     """By request: it loads every tool of the one before, and more that could have been deferred."""
 
     @cache
@@ -43,7 +43,7 @@ def _list_grew(evidence: Evidence, ledger: Ledger, pinnable: Flags, among: Flags
         added = np.setdiff1d(new.tools, old.tools, assume_unique=True)
         return len(added) == len(new.tools) - len(old.tools) and bool(pinnable[added].all())
 
-    previous = np.roll(ledger.setup, 1)
-    changed: Flags = among & (previous >= 0) & (ledger.setup >= 0) & (previous != ledger.setup)
-    changed[changed] = list(map(grew, previous[changed].tolist(), ledger.setup[changed].tolist()))
+    previous = np.roll(observed.setup, 1)
+    changed: Flags = among & (previous >= 0) & (observed.setup >= 0) & (previous != observed.setup)
+    changed[changed] = list(map(grew, previous[changed].tolist(), observed.setup[changed].tolist()))
     return changed

@@ -47,17 +47,19 @@ def pin_worth(replay: Replay, base: Plan, sessions: Flags, policy: AgentPolicy, 
 
 class _Summary:
     def __init__(self, replay: Replay, base: Plan, sessions: Flags, policy: AgentPolicy) -> None:
-        self._replay, self._policy, self._course = replay, policy, replay.course(base)
-        lookups, ledger, change = replay.lookups, replay.ledger, self._course.change
+        self._replay, self._policy, self._steps = replay, policy, replay.steps(base)
+        lookups, observed, change = replay.lookups, replay.observed, self._steps.change
         self._rates = rates = replay.billing(base).rates_after(change)
-        self._counts = sessions[ledger.session] & (ledger.setup >= 0)
-        kept, passes = ~change.follows_removed_turn, ledger.server_passes + change.passes
-        context = policy.context_rate * self._course.requests
+        self._counts = sessions[observed.session] & (observed.setup >= 0)
+        kept, passes = ~change.follows_removed_turn, observed.server_passes + change.passes
+        context = policy.context_rate * self._steps.requests
         self._in_prefix = (rates.prefix * kept + rates.prefix_again * passes + context) * self._counts
         so_far = replay.so_far((rates.history * kept + rates.history_again * passes + context) * self._counts)
-        later = so_far[replay.closes][np.cumsum(ledger.opens) - 1] - so_far
+        later = so_far[replay.closes][np.cumsum(observed.opens) - 1] - so_far
         # What one token costs from the request where a lookup's results arrive to the end of the session.
-        self._carry = ((rates.news + policy.context_rate + later) * self._counts)[replay.arrives] * replay.delivered
+        self._carry = ((rates.new_input + policy.context_rate + later) * self._counts)[
+            replay.arrives
+        ] * replay.delivered
         unpinned = ~np.isin(lookups.item_tool, list(base.pins)) & self._counts[lookups.request][lookups.item_lookup]
         self._item_carry = replay.sizes.tokens[lookups.item_tool] * self._carry[lookups.item_lookup] * unpinned
         wanted = np.flatnonzero(lookups.item_needed & unpinned)
@@ -70,37 +72,37 @@ class _Summary:
         tokens = replay.sizes.tokens - replay.sizes.visible
         by_layout = np.bincount(replay.layout, self._in_prefix, prefixes.count)
         kept: Floats = tokens * np.bincount(prefixes.tool, by_layout[prefixes.layout], len(tokens))
-        alive = self._course.weight[replay.lookups.item_lookup] > 0
+        alive = self._steps.weight[replay.lookups.item_lookup] > 0
         return kept - np.bincount(replay.lookups.item_tool, self._item_carry * alive, len(tokens))
 
     def lookups(self) -> _Needs:
         """A removed search takes its other results and its own text with it."""
         replay, lookups = self._replay, self._replay.lookups
         others = np.bincount(lookups.item_lookup, self._item_carry * ~lookups.item_needed, len(lookups.request))
-        as_context = self._policy.context_rate * replay.requests_left(self._course)[replay.arrives]
+        as_context = self._policy.context_rate * replay.requests_left(self._steps)[replay.arrives]
         each = (
             replay.extra_tokens(CENTRAL) * self._carry
             + replay.sizes.search_text * (self._carry - as_context)
             + lookups.output * self._rates.output[lookups.request]
         )
-        return _Needs(others + self._course.weight * each, np.zeros(len(each)), self._lookup, self._tool)
+        return _Needs(others + self._steps.weight * each, np.zeros(len(each)), self._lookup, self._tool)
 
     def trips(self, seconds_each: float) -> _Needs:
-        replay, lookups, course, rates = self._replay, self._replay.lookups, self._course, self._rates
+        replay, lookups, steps, rates = self._replay, self._replay.lookups, self._steps, self._rates
         first, policy = lookups.trip_lookup, self._policy
         at = lookups.request[first]
-        client_side = lookups.own_request[first] | (~lookups.observed[first] & (not replay.habits.server_side))
+        client_side = lookups.own_request[first] | (~lookups.observed[first] & (not replay.search_rates.server_side))
         rereads = client_side | replay.hosted_search_rereads
-        change = course.change
+        change = steps.change
         again = rates.prompt_again + change.prefix * rates.prefix_again + change.history * rates.history_again
         seconds = np.where(np.isnan(lookups.trip_seconds), seconds_each, lookups.trip_seconds)
         context = policy.context_rate * client_side
-        gain = again[at] * rereads + policy.second_rate * seconds + context * course.in_context[at]
+        gain = again[at] * rereads + policy.second_rate * seconds + context * steps.in_context[at]
         # A trip that holds a fruitless search stays whatever is pinned.
         stays = np.append(np.isin(np.arange(len(first)), lookups.trip[~replay.has_need]), True)
         trip = lookups.trip[self._lookup]
         per_token = rates.prefix_again[at] * rereads + context
-        return _Needs(course.trips * gain, course.trips * per_token, trip[~stays[trip]], self._tool[~stays[trip]])
+        return _Needs(steps.trips * gain, steps.trips * per_token, trip[~stays[trip]], self._tool[~stays[trip]])
 
     def counted_twice(self) -> _Needs:
         """A search's other result is saved by its own pin or by removing the search, but not by both."""

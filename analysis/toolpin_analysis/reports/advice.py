@@ -8,7 +8,7 @@ from toolpin_analysis.configs.pinned import Pinned
 from toolpin_analysis.display import names, plural
 from toolpin_analysis.evidence import Strategy
 from toolpin_analysis.findings import URGENT
-from toolpin_analysis.result import AgentResult, Finding, Outlook
+from toolpin_analysis.result import AgentResult, Finding, SetupFigures
 
 State = Literal["change", "held", "keep", "unknown"]
 STRATEGY_WORDS: dict[Strategy, str] = {"search": "tool search", "load_all": "load all tools", "unknown": "unknown"}
@@ -26,7 +26,7 @@ class Option(NamedTuple):
     """One row of the strategies side by side."""
 
     label: str
-    outlook: Outlook
+    outlook: SetupFigures
     now: bool = False
     advised: bool = False
 
@@ -116,7 +116,7 @@ def _without_repeats(rows: list[Option]) -> list[Option]:
     return kept
 
 
-def advised_outlook(agent: AgentResult) -> Outlook | None:
+def advised_outlook(agent: AgentResult) -> SetupFigures | None:
     return next((option.outlook for option in options(agent) if option.advised), None)
 
 

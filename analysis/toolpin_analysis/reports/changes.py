@@ -8,7 +8,7 @@ from msgspec import Struct
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.display import count, names, plural
 from toolpin_analysis.reports.advice import action, catalog_size, current_setup, state
-from toolpin_analysis.result import AgentResult, Outlook, Result
+from toolpin_analysis.result import AgentResult, Result, SetupFigures
 
 
 class Change(Struct, frozen=True):
@@ -17,7 +17,7 @@ class Change(Struct, frozen=True):
     status: Literal["new", "gone", "changed", "same"]
     events: list[str] = []  # plain sentences
     sessions_before: int | None = None
-    current_before: Outlook | None = None  # `strategies.current` a week earlier
+    current_before: SetupFigures | None = None  # `strategies.current` a week earlier
 
 
 def changes_between(previous: Result, result: Result) -> list[Change]:

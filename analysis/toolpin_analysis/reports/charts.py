@@ -17,7 +17,7 @@ from toolpin_analysis.reports.advice import advised_outlook
 from toolpin_analysis.reports.drawing import ACCENT, INK, MUTED, PALE, RULE, Point, label_points, plot_area, svg
 from toolpin_analysis.reports.text import shortened
 from toolpin_analysis.reports.top_tools import Bar, top_tools
-from toolpin_analysis.result import AgentResult, Outlook
+from toolpin_analysis.result import AgentResult, SetupFigures
 
 _LINES: dict[Basis, str] = {"measured": "solid", "estimated": "dashed", "assumed": "dotted"}
 _ROW = 31
@@ -70,7 +70,7 @@ def curve_chart(agent: AgentResult) -> Markup | None:
     return _curve(points, tuple(marks), timing.basis if timing else "assumed", sizing.basis if sizing else "assumed")
 
 
-def _point(outlook: Outlook | None) -> Point | None:
+def _point(outlook: SetupFigures | None) -> Point | None:
     if outlook is None or outlook.definition_tokens is None or outlook.search_seconds is None:
         return None
     return outlook.definition_tokens.value, outlook.search_seconds.value

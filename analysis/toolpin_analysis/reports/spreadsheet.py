@@ -4,7 +4,7 @@ import csv
 from typing import TextIO
 
 from toolpin_analysis.figure import Figure
-from toolpin_analysis.result import AgentResult, Outlook, Result
+from toolpin_analysis.result import AgentResult, Result, SetupFigures
 
 Cell = str | float | bool | None
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
@@ -35,7 +35,7 @@ def _row(agent: AgentResult, generated: bool) -> dict[str, Cell]:
     for field in ("cost_usd", "search_seconds", "context_tokens"):
         row |= _figure(f"weekly_saving_{field}", getattr(agent.weekly_saving, field, None))
     for strategy in ("current", "load_all", "search", "pinned"):
-        for field in Outlook.__struct_fields__:
+        for field in SetupFigures.__struct_fields__:
             row |= _figure(f"{strategy}_{field}", getattr(getattr(agent.strategies, strategy), field))
     return row
 

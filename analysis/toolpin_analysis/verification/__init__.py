@@ -6,8 +6,9 @@ from toolpin_analysis import display
 from toolpin_analysis.comparison import STATUS_WORDS, FallenUse, Measure, SetupGroup, Status, Verification
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.evidence import Evidence, Flags
-from toolpin_analysis.plans import LOAD_ALL, Plan, can_pin
-from toolpin_analysis.replay.assessment import Assessment
+from toolpin_analysis.plans import LOAD_ALL, Plan, Plans, can_pin
+from toolpin_analysis.policy import AgentPolicy
+from toolpin_analysis.replay.forecast import Forecast
 from toolpin_analysis.result import AgentResult
 from toolpin_analysis.verification import harm
 from toolpin_analysis.verification.groups import Groups, Side, label_of
@@ -24,18 +25,22 @@ _MEANING: dict[Status, str] = {
 _WRITE: dict[str, display.Unit] = {"tokens": display.tokens, "usd": display.usd, "seconds": display.seconds}
 
 
-def verify(assessment: Assessment, previous: AgentResult | None) -> Verification | None:
+def verify(
+    evidence: Evidence, policy: AgentPolicy, forecast: Forecast, previous: AgentResult | None
+) -> Verification | None:
     """None until the traffic shows two setups."""
-    if len(set(assessment.plans.of_setup) - {None}) < 2:
+    if len(set(forecast.plans.of_setup) - {None}) < 2:
         return None
-    evidence, groups = assessment.evidence, Groups(assessment)
+    groups = Groups(evidence, forecast.plans, policy.min_sessions)
     advised, verified = _remembered(groups, evidence, previous)
     if (sides := groups.latest_change(verified or advised)) is None:
         return None
     before, after = sides
     described = groups.describe(before, after)
-    fallen = harm.fallen_use(evidence, _newly_deferred(assessment, before, after), before.sessions, after.sessions)
-    status, why, measures = _judge(assessment, before, after)
+    fallen = harm.fallen_use(
+        evidence, _newly_deferred(evidence, forecast.plans, before, after), before.sessions, after.sessions
+    )
+    status, why, measures = _judge(evidence, policy, forecast, before, after)
     if fallen and status == "worked":
         status, why = "partly", "The later setup scores better, but perhaps because less gets done."
     earlier, later = (label_of(evidence, side.plan) for side in sides)
@@ -53,8 +58,10 @@ def verify(assessment: Assessment, previous: AgentResult | None) -> Verification
     return Verification(status, " ".join(sentences), described, measures, fallen, as_advised)
 
 
-def _judge(assessment: Assessment, before: Side, after: Side) -> tuple[Status, str, list[Measure]]:
-    evidence, needed = assessment.evidence, assessment.policy.min_sessions
+def _judge(
+    evidence: Evidence, policy: AgentPolicy, forecast: Forecast, before: Side, after: Side
+) -> tuple[Status, str, list[Measure]]:
+    needed = policy.min_sessions
     empty = harm.ended_empty(evidence)
     if harm.became_more_common(empty, before.sessions, after.sessions) and before.model == after.model:
         shares = [display.percent(empty[side.sessions].mean()) for side in (before, after)]
@@ -63,10 +70,10 @@ def _judge(assessment: Assessment, before: Side, after: Side) -> tuple[Status, s
             "Sessions that end with nothing done rose from {} to {}, which is no saving.".format(*shares),
             [],
         )
-    usable = ~empty & assessment.replay.sessions & evidence.sessions.known
+    usable = ~empty & forecast.replay.sessions & evidence.sessions.known
     before, after = (side._replace(sessions=side.sessions & usable) for side in (before, after))
     counts = [int(side.sessions.sum()) for side in (before, after)]
-    comparison = Comparison(assessment, before, after) if min(counts) >= 2 else None
+    comparison = Comparison(evidence, policy, forecast, before, after) if min(counts) >= 2 else None
     measures = comparison.measures() if comparison else []
     if before.model != after.model:
         models = [evidence.models[side.model] if side.model >= 0 else "an unnamed one" for side in (before, after)]
@@ -104,12 +111,12 @@ def _remembered(groups: Groups, evidence: Evidence, previous: AgentResult | None
     return Plan.pinning(indexes) if previous.verdict.strategy == "search" else LOAD_ALL, later
 
 
-def _newly_deferred(assessment: Assessment, before: Side, after: Side) -> Flags:
+def _newly_deferred(evidence: Evidence, plans: Plans, before: Side, after: Side) -> Flags:
     def mostly(side: Side, deferred: int) -> Flags:
-        setups, counts = np.unique(assessment.plans.session_setup[side.sessions], return_counts=True)
-        sessions = np.zeros(len(assessment.evidence.tools))
+        setups, counts = np.unique(plans.session_setup[side.sessions], return_counts=True)
+        sessions = np.zeros(len(evidence.tools))
         for index, count in zip(setups, counts, strict=True):
-            setup = assessment.evidence.setups[index]
+            setup = evidence.setups[index]
             sessions[setup.tools[setup.deferred == deferred]] += count
         return sessions > int(counts.sum()) / 2
 

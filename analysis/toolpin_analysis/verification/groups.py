@@ -9,8 +9,7 @@ import numpy as np
 from toolpin_analysis.comparison import SetupGroup
 from toolpin_analysis.configs.pinned import Pinned
 from toolpin_analysis.evidence import Evidence, Flags, Ints
-from toolpin_analysis.plans import Plan
-from toolpin_analysis.replay.assessment import Assessment
+from toolpin_analysis.plans import Plan, Plans
 
 MAX_GROUPS = 12
 MAX_PINS_LISTED = 50
@@ -25,9 +24,9 @@ class Side(NamedTuple):
 
 
 class Groups:
-    def __init__(self, assessment: Assessment) -> None:
-        self._evidence = evidence = assessment.evidence
-        plans, requests = assessment.plans, evidence.requests
+    def __init__(self, evidence: Evidence, plans: Plans, min_sessions: int) -> None:
+        self._evidence = evidence
+        requests = evidence.requests
         served = np.bincount(requests.session, ~requests.error.astype(np.bool_), len(evidence.sessions)) > 0
         numbers: dict[Plan, int] = {}
         of_setup = [
@@ -37,7 +36,7 @@ class Groups:
         self.plans = list(numbers)
         self._plan: Ints = np.where(served, np.array([*of_setup, -1])[plans.session_setup], -1)
         self._model = evidence.sessions.model
-        self._min_sessions = assessment.policy.min_sessions
+        self._min_sessions = min_sessions
 
     def latest_change(self, known_later: Plan | None) -> tuple[Side, Side] | None:
         """Before and after. `known_later` settles the order where both setups run from the start of the traffic."""

@@ -6,10 +6,11 @@ import numpy as np
 
 from toolpin_analysis import ranges
 from toolpin_analysis.comparison import Measure, Unit
-from toolpin_analysis.estimate.tokenizers import family_of
 from toolpin_analysis.evidence import Evidence, Flags, Floats
 from toolpin_analysis.figure import Basis, Figure, weakest
-from toolpin_analysis.replay.assessment import Assessment
+from toolpin_analysis.platforms import model_of
+from toolpin_analysis.policy import AgentPolicy
+from toolpin_analysis.replay.forecast import Forecast
 from toolpin_analysis.result import Saving
 from toolpin_analysis.verification.groups import Side
 
@@ -24,27 +25,29 @@ Values = Callable[[float], Floats]  # by session, given the seconds of a search 
 class Comparison:
     """Long sessions cost far more than short ones under any setup, so both groups are read at the same length."""
 
-    def __init__(self, assessment: Assessment, before: Side, after: Side) -> None:
-        self._assessment, self._run = assessment, assessment.replay.run(None)
+    def __init__(self, evidence: Evidence, policy: AgentPolicy, forecast: Forecast, before: Side, after: Side) -> None:
+        self._forecast, self._run = forecast, forecast.replay.run(None)
+        self._evidence, self._policy = evidence, policy
         self._groups = (before.sessions, after.sessions)
-        self._steps = _working_steps(assessment.evidence)
+        self._steps = _working_steps(evidence)
         steps = [self._steps[group] for group in self._groups]
         self.steps_before, self.steps_after = (float(each.mean()) for each in steps)
         noise = np.sqrt(sum(each.var() / max(len(each) - 1, 1) for each in steps))
         self.length_changed = bool(abs(self.steps_after - self.steps_before) > REAL_CHANGE_IN_LENGTH * noise)
         self._evens_out = not self.length_changed and min(map(len, steps)) >= FEWEST_TO_EVEN_OUT
         # Definitions are sized for the model now in use, which says little about a model with another tokenizer.
-        evidence = assessment.evidence
-        self._predicts = before.model < 0 or family_of(evidence.models[before.model]) == family_of(evidence.model)
-        self.predicted = assessment.saving(after.plan, before.plan, before.sessions) if self._predicts else _UNKNOWN
+        self._predicts = (
+            before.model < 0 or model_of(evidence.models[before.model]).tokenizer == model_of(evidence.model).tokenizer
+        )
+        self.predicted = forecast.saving(after.plan, before.plan, before.sessions) if self._predicts else _UNKNOWN
         self._plans = before.plan, after.plan
         untimed = self._run.untimed_trips[before.sessions | after.sessions].any()
-        self._time_basis: Basis = assessment.timing.mean.basis if untimed else "measured"
+        self._time_basis: Basis = forecast.estimates.timing.mean.basis if untimed else "measured"
 
     def measures(self) -> list[Measure]:
-        run, assessment = self._run, self._assessment
-        cost = np.where(assessment.priced, run.cost, np.nan)
-        model_seconds = _model_seconds(assessment.evidence)
+        run, forecast = self._run, self._forecast
+        cost = np.where(forecast.priced, run.cost, np.nan)
+        model_seconds = _model_seconds(self._evidence)
         found = [
             self._first_prompt(),
             self._measure("cost_usd", "Cost a session", "usd", lambda _: cost, self.predicted.cost_usd),
@@ -63,8 +66,7 @@ class Comparison:
 
     def score(self) -> Measure | None:
         """Money, waiting and context together, weighed as the verdict weighs them. None without token counts."""
-        policy, run, ledger = self._assessment.policy, self._run, self._assessment.replay.ledger
-        counted = np.bincount(ledger.session, ~ledger.counted, len(run.cost)) == 0
+        policy, run, counted = self._policy, self._run, self._forecast.counted
         rest = np.where(counted, run.cost + policy.context_rate * self._context_tokens(), np.nan)
         return self._measure(
             "score",
@@ -79,9 +81,9 @@ class Comparison:
 
     def _context_tokens(self) -> Floats:
         """Definitions in context, corrected by the counted first prompt: a flag that did nothing is no gain."""
-        replay, run = self._assessment.replay, self._run
+        replay, run = self._forecast.replay, self._run
         loaded = replay.prefixes.observed(replay.sizes.tokens)[replay.prefixes.of_setup]
-        rest = run.first_prompt - loaded[self._assessment.plans.session_setup]
+        rest = run.first_prompt - loaded[self._forecast.plans.session_setup]
         known = [rest[group & ~np.isnan(rest)] for group in self._groups]
         if not all(map(len, known)):
             return run.definition_tokens
@@ -90,7 +92,7 @@ class Comparison:
         return tokens
 
     def _fewer_searches(self) -> Figure | None:
-        searched, would = (self._assessment.outlook(plan, self._groups[0]).searches for plan in self._plans)
+        searched, would = (self._forecast.figures(plan, self._groups[0]).searches for plan in self._plans)
         if searched is None or would is None:
             return None
         return Figure(
@@ -98,11 +100,11 @@ class Comparison:
         )
 
     def _first_prompt(self) -> Measure | None:
-        assessment = self._assessment
-        before, after = (assessment.outlook(None, group).first_prompt_tokens for group in self._groups)
+        forecast = self._forecast
+        before, after = (forecast.figures(None, group).first_prompt_tokens for group in self._groups)
         if before is None or after is None:
             return None
-        would = assessment.outlook(self._plans[1], self._groups[0]).first_prompt_tokens if self._predicts else None
+        would = forecast.figures(self._plans[1], self._groups[0]).first_prompt_tokens if self._predicts else None
         return Measure(
             code="first_prompt_tokens",
             label="First prompt",
@@ -116,7 +118,7 @@ class Comparison:
     def _measure(
         self, code: str, label: str, unit: Unit, values: Values, predicted: Figure | None, basis: Basis = "measured"
     ) -> Measure | None:
-        timing = self._assessment.timing.mean
+        timing = self._forecast.estimates.timing.mean
         known = [group & ~np.isnan(values(timing.value)) for group in self._groups]
         if any(2 * each.sum() <= group.sum() for each, group in zip(known, self._groups, strict=True)):
             return None

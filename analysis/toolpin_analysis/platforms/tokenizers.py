@@ -5,7 +5,6 @@
 
 import re
 import string
-from functools import lru_cache
 from typing import NamedTuple
 
 CLAUDE = "claude"
@@ -41,25 +40,11 @@ _RELATIVE_ERRORS = {CLAUDE: 0.10, OLDER_CLAUDE: 0.30, OPENAI: 0.35, OTHER: 0.45}
 _SEARCH_TOOL_TOKENS = {CLAUDE: 355.0, OLDER_CLAUDE: 205.0, OPENAI: 340.0, OTHER: 300.0}
 
 _MARKS = string.punctuation.encode()
-_CLAUDE_NAME = re.compile(r"claude|opus|sonnet|haiku|fable|mythos")
-# One digit each, so that a date such as 20250514 is not read as a version.
-_VERSION = re.compile(r"(?<![\dv:])(\d)(?:[-._](\d))?(?![\dm])")
-_OPENAI_NAME = re.compile(r"gpt|codex|(?:^|[/.:])o\d(?:$|-)")
 # OpenAI shows the model a signature in place of the schema, so the schema's own vocabulary costs nothing.
 _SCHEMA_SYNTAX = re.compile(
     r'"required":\[[^\]]*\]|"additionalProperties":\w+|"(?:\$schema|title)":"[^"]*"|"type":"object"'
     r'|"(?:type|description|properties|items|enum|anyOf)":|"'
 )
-
-
-@lru_cache(maxsize=1024)
-def family_of(model: str | None) -> str:
-    """The tokenizer family of a model id, in any host's spelling."""
-    name = (model or "").lower()
-    if claude := _CLAUDE_NAME.search(name):
-        version = _VERSION.search(name, claude.start())
-        return OLDER_CLAUDE if version and (int(version[1]), int(version[2] or 0)) < (4, 7) else CLAUDE
-    return OPENAI if _OPENAI_NAME.search(name) else OTHER
 
 
 def estimate_definition(name: str, description: str | None, parameters: str | None, family: str) -> float:

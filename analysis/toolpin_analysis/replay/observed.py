@@ -12,7 +12,7 @@ from toolpin_analysis.replay.passes import reread, split_passes
 
 
 @dataclass(frozen=True)
-class Ledger:
+class Observed:
     """By request. Token splits have one row for each of UNCACHED, READ and WRITE; `*_billed_as` holds one of those.
 
     A request too short to be cached is entered as if it had been, and priced as uncached for as long as it stays
@@ -35,13 +35,13 @@ class Ledger:
     minimum: Floats
     prefix_billed_as: Ints  # tool definitions
     history_billed_as: Ints  # what earlier requests of the session already sent
-    news_billed_as: Ints  # what this request sends for the first time
+    new_input_billed_as: Ints  # what this request sends for the first time
 
-    def take(self, rows: Flags) -> "Ledger":
+    def take(self, rows: Flags) -> "Observed":
         return replace(self, **{field.name: getattr(self, field.name)[..., rows] for field in fields(self)})
 
 
-def make_ledger(evidence: Evidence, sizes: Sizes) -> Ledger:
+def observe(evidence: Evidence, sizes: Sizes) -> Observed:
     requests = evidence.requests
     served = ~requests.error.astype(np.bool_)
     uncached, read, write, output = (_with_totals(evidence, kind, served) for kind in TOKEN_KINDS)
@@ -51,7 +51,7 @@ def make_ledger(evidence: Evidence, sizes: Sizes) -> Ledger:
     billed += (cache.first - passes.first) + passes.later * (reread(cache.first) - reread(passes.first))
     long_share = np.nan_to_num(requests.cache_write_long) / np.maximum(np.nan_to_num(requests.cache_write), 1)
     usual_long_share = np.nansum(requests.cache_write_long) / max(np.nansum(requests.cache_write), 1)
-    return Ledger(
+    return Observed(
         session=requests.session,
         opens=requests.opens_session,
         model=requests.model,
@@ -68,7 +68,7 @@ def make_ledger(evidence: Evidence, sizes: Sizes) -> Ledger:
         minimum=cache.minimum,
         prefix_billed_as=cache.prefix_billed_as,
         history_billed_as=cache.history_billed_as,
-        news_billed_as=cache.news_billed_as,
+        new_input_billed_as=cache.new_input_billed_as,
     )
 
 

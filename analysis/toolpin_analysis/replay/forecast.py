@@ -1,59 +1,49 @@
-"""Everything measured about one agent, and what any plan would do for it, with ranges."""
+"""What any plan would do to a mean session, with ranges."""
 
 from collections.abc import Callable
 
 import numpy as np
 
 from toolpin_analysis import ranges
-from toolpin_analysis.counts.usage import sessions_reached
+from toolpin_analysis.estimate import Estimates, estimate
 from toolpin_analysis.estimate.calibration import on_current_tokenizer
-from toolpin_analysis.estimate.fleet import Fleet, peers
-from toolpin_analysis.estimate.models import search_prerequisite
-from toolpin_analysis.estimate.prices import Prices
-from toolpin_analysis.estimate.search_rates import learn_habits, searches_server_side
-from toolpin_analysis.estimate.sizes import measure_sizes
-from toolpin_analysis.estimate.timing import time_searches
+from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_analysis.evidence import Evidence, Flags, Floats
 from toolpin_analysis.figure import Basis, Figure, weakest
 from toolpin_analysis.plans import Plan, Plans
-from toolpin_analysis.policy import Policy
-from toolpin_analysis.replay.run import CENTRAL, Doubts, Replay, Run
-from toolpin_analysis.result import Outlook, Saving
+from toolpin_analysis.policy import AgentPolicy, Policy
+from toolpin_analysis.replay.run import CENTRAL, Replay, Run, Scenario
+from toolpin_analysis.result import Saving, SetupFigures
 
-UNKNOWN_OUTLOOK = Outlook(None, None, None, None, None)
+_UNKNOWN = SetupFigures(None, None, None, None, None)
 _NEARLY_ALL = 0.95
 # A fruitless search may be a failed try for the tool that was found next, and then a pin would remove it too.
-_RETRIES_GO = Doubts(retries_go=True)
+_RETRIES_GO = Scenario(retries_go=True)
 # A measure reduces the runs of the plans under study, and the seconds of an untimed search, to one number a session.
 Measure = Callable[[list[Run], float], Floats]
 
 
-class Assessment:
+def forecast_for(evidence: Evidence, policy: Policy, fleet: Fleet = ()) -> "Forecast":
+    plans, estimates = Plans(evidence, policy), estimate(evidence, policy, fleet)
+    replay = Replay(evidence, estimates, plans.pinnable, _sample(evidence, policy))
+    return Forecast(replay, plans, estimates, policy, _sessions_to_judge(evidence, plans, replay, policy.min_sessions))
+
+
+class Forecast:
     """A plan of None stands for the sessions as they were. Session masks default to `judged`."""
 
-    def __init__(self, evidence: Evidence, policy: Policy, fleet: Fleet = ()) -> None:
-        self.evidence, self.policy = evidence, policy
-        self.reach = sessions_reached(evidence)
-        self.sizes = measure_sizes(evidence)
-        similar = peers(fleet, evidence.model, searches_server_side(evidence))
-        self.timing = time_searches(evidence, similar)
-        self.habits = learn_habits(evidence, similar)
-        self.prices = Prices(evidence.models, policy.prices, evidence.provider)
-        searched = any(setup.strategy == "search" for setup in evidence.setups)
-        self.prerequisite = None if searched else search_prerequisite(evidence)
-        self.plans = Plans(evidence, policy.loads_all or self.prerequisite is not None)
-        self.current = self.plans.current
-        self.replay = Replay(evidence, self.sizes, self.habits, self.prices, self.plans.pinnable, self._sample())
-        self.judged = self._sessions_to_judge()
-        ledger = self.replay.ledger
-        lacks_price = ledger.served & (~ledger.counted | ~self.prices.known[ledger.model])
-        self.priced: Flags = np.bincount(ledger.session, lacks_price, len(evidence.sessions)) == 0
-        self._size_basis = self.sizes.basis(self.plans.offered)
+    def __init__(self, replay: Replay, plans: Plans, estimates: Estimates, policy: AgentPolicy, judged: Flags) -> None:
+        self.replay, self.plans, self.estimates, self.judged, self._policy = replay, plans, estimates, judged, policy
+        observed = replay.observed
+        lacks_price = observed.served & ~estimates.prices.known[observed.model]
+        self.counted: Flags = np.bincount(observed.session, ~observed.counted, len(judged)) == 0
+        self.priced: Flags = self.counted & (np.bincount(observed.session, lacks_price, len(judged)) == 0)
+        self._size_basis = estimates.sizes.basis(plans.offered)
 
-    def outlook(self, plan: Plan | None, sessions: Flags | None = None) -> Outlook:
+    def figures(self, plan: Plan | None, sessions: Flags | None = None) -> SetupFigures:
         sessions = self._replayed(sessions)
         if not sessions.any():
-            return UNKNOWN_OUTLOOK
+            return _UNKNOWN
         if (
             plan
             and self.replay.run(plan).added_searches[sessions].any()
@@ -70,7 +60,7 @@ class Assessment:
         def mean(measure: Measure, basis: Basis, among: Flags = sessions) -> Figure | None:
             return self._mean([plan], measure, among, basis, floor=0)
 
-        outlook = Outlook(
+        figures = SetupFigures(
             first_prompt_tokens=self._first_prompt(plan, sessions, token_basis),
             definition_tokens=self._definition_tokens(plan, sessions),
             cost_usd=mean(lambda runs, _: runs[0].cost, cost_basis, self._priced(sessions)),
@@ -80,13 +70,13 @@ class Assessment:
             ),
         )
         if self._loads_unnamed_tools(plan) or self.plans.defers_unnamed_tools(plan):
-            return Outlook(None, None, None, outlook.searches, outlook.search_seconds)
-        return outlook
+            return SetupFigures(None, None, None, figures.searches, figures.search_seconds)
+        return figures
 
     def saving(self, plan: Plan, against: Plan | None = None, sessions: Flags | None = None) -> Saving:
         """What `plan` saves in a mean session, against the current setup unless another is named."""
         sessions = self._replayed(sessions)
-        pair = [against or self.current, plan]
+        pair = [against or self.plans.current, plan]
         runs = [self.replay.run(each) for each in pair]
         size_basis, time_basis = weakest("estimated", self._size_basis), self._time_basis(runs, sessions, False)
 
@@ -105,17 +95,17 @@ class Assessment:
 
     def score(self, plan: Plan | None) -> float:
         """The mean over the judged sessions. Lower is better."""
-        return float(self._scores(self.replay.run(plan), self.timing.mean.value)[self.judged].mean())
+        return float(self._scores(self.replay.run(plan), self.estimates.timing.mean.value)[self.judged].mean())
 
     def values(self, plan: Plan | None) -> tuple[float, float, float | None]:
-        """An outlook's definition tokens, search seconds and cost, without the work of finding their ranges."""
+        """A plan's definition tokens, search seconds and cost, without the work of finding their ranges."""
         run, sessions, priced = self.replay.run(plan), self.judged, self._priced(self.judged)
         tokens = run.definition_tokens[sessions].sum() / max(run.requests[sessions].sum(), 1)
-        seconds = _seconds(run, self.timing.mean.value)[sessions].mean()
+        seconds = _seconds(run, self.estimates.timing.mean.value)[sessions].mean()
         return ranges.tidy(tokens), ranges.tidy(seconds), ranges.tidy(run.cost[priced].mean()) if priced.any() else None
 
     def _scores(self, run: Run, seconds_each: float) -> Floats:
-        policy = self.policy
+        policy = self._policy
         return run.cost + policy.second_rate * _seconds(run, seconds_each) + policy.context_rate * run.definition_tokens
 
     def _mean(
@@ -123,27 +113,27 @@ class Assessment:
     ) -> Figure | None:
         if not sessions.any():
             return None
-        seconds = self.timing.mean
+        seconds = self.estimates.timing.mean
 
-        def values(doubts: Doubts = CENTRAL, each: float = seconds.value) -> Floats:
-            return measure([self.replay.run(plan, doubts) for plan in plans], each)[sessions]
+        def values(scenario: Scenario = CENTRAL, each: float = seconds.value) -> Floats:
+            return measure([self.replay.run(plan, scenario) for plan in plans], each)[sessions]
 
         value = float(values().mean())
         spreads = [
             ranges.mean_spread(values()),
             ranges.spread_of(value, (float(values(each=each).mean()) for each in (seconds.low, seconds.high))),
-            *(ranges.spread_of(value, (float(values(end).mean()) for end in ends)) for ends in self._doubts(plans)),
+            *(ranges.spread_of(value, (float(values(end).mean()) for end in ends)) for ends in self._scenarios(plans)),
         ]
         bounds = ranges.spread_of(value, [float(values(_RETRIES_GO).mean())])
         return ranges.figure(value, spreads, basis, floor, bounds)
 
-    def _doubts(self, plans: list[Plan | None]) -> list[tuple[Doubts, Doubts]]:
+    def _scenarios(self, plans: list[Plan | None]) -> list[tuple[Scenario, Scenario]]:
         """The two ends of each uncertain input that these plans depend on."""
-        ends = [(Doubts(sizes="low"), Doubts(sizes="high"))]
-        dead_ends = self.habits.dead_ends and any(plan and plan.search for plan in plans)
+        ends = [(Scenario(sizes="low"), Scenario(sizes="high"))]
+        dead_ends = self.estimates.search_rates.dead_ends and any(plan and plan.search for plan in plans)
         if dead_ends or any(self.replay.run(plan).added_searches.any() for plan in plans):
-            ends.append((Doubts(searches="low"), Doubts(searches="high")))
-            ends.append((Doubts(extra_tools="low"), Doubts(extra_tools="high")))
+            ends.append((Scenario(searches="low"), Scenario(searches="high")))
+            ends.append((Scenario(extra_tools="low"), Scenario(extra_tools="high")))
         return ends
 
     def _first_prompt(self, plan: Plan | None, sessions: Flags, basis: Basis) -> Figure | None:
@@ -151,12 +141,12 @@ class Assessment:
         if not sessions.any():
             return None
         values, *ends = (
-            self.replay.run(plan, Doubts(sizes=end)).first_prompt[sessions] for end in ("value", "low", "high")
+            self.replay.run(plan, Scenario(sizes=end)).first_prompt[sessions] for end in ("value", "low", "high")
         )
-        value, ledger = float(np.median(values)), self.replay.ledger
+        value, observed = float(np.median(values)), self.replay.observed
         spreads = [ranges.quantile_spread(values), ranges.spread_of(value, (float(np.median(end)) for end in ends))]
         error = np.zeros(len(sessions))
-        error[ledger.session[ledger.opens]] = ledger.context_error[ledger.opens]
+        error[observed.session[observed.opens]] = observed.context_error[observed.opens]
         spreads.append(ranges.spread_of(value, (float(np.median(values + error[sessions] * way)) for way in (-1, 1))))
         worked_back = (error[sessions] > 0).mean() > 0.25
         return ranges.figure(value, spreads, weakest(basis, "estimated" if worked_back else "measured"))
@@ -173,7 +163,7 @@ class Assessment:
             ranges.mean_spread(run.definition_tokens[sessions], run.requests[sessions]),
             *(
                 ranges.spread_of(mean(run), (mean(self.replay.run(plan, e)) for e in ends))
-                for ends in self._doubts([plan])
+                for ends in self._scenarios([plan])
             ),
         ]
         basis = self._size_basis if self._as_observed(plan, sessions) else weakest("estimated", self._size_basis)
@@ -182,12 +172,12 @@ class Assessment:
 
     def _count_basis(self, runs: list[Run], sessions: Flags) -> Basis:
         added = any(run.added_searches[sessions].any() for run in runs)
-        return self.habits.per_step.basis if added else "estimated"
+        return self.estimates.search_rates.per_step.basis if added else "estimated"
 
     def _time_basis(self, runs: list[Run], sessions: Flags, as_observed: bool) -> Basis:
         untimed = any(run.untimed_trips[sessions].any() for run in runs)
         counts: Basis = "measured" if as_observed else self._count_basis(runs, sessions)
-        return weakest(counts, self.timing.mean.basis if untimed else "measured")
+        return weakest(counts, self.estimates.timing.mean.basis if untimed else "measured")
 
     def _as_observed(self, plan: Plan | None, sessions: Flags) -> bool:
         if plan is None:
@@ -216,26 +206,27 @@ class Assessment:
     def _replayed(self, sessions: Flags | None) -> Flags:
         return self.judged if sessions is None else sessions & self.replay.sessions
 
-    def _sample(self) -> Flags:
-        evidence = self.evidence
-        lengths = np.bincount(evidence.requests.session)
-        order = np.random.default_rng(0).permutation(len(evidence.sessions))
-        fitting = int(np.searchsorted(np.cumsum(lengths[order]), self.policy.max_replay_requests, side="right"))
-        return np.isin(np.arange(len(evidence.sessions)), order[: max(fitting, 10 * self.policy.min_sessions)])
 
-    def _sessions_to_judge(self) -> Flags:
-        """Those on the setup now in use, if they are enough. Otherwise earlier ones too, replayed under it."""
-        ledger, plans = self.replay.ledger, self.plans
-        served = np.bincount(ledger.session, ledger.served, len(self.evidence.sessions)) > 0
-        shows_plan = np.array([plan is not None for plan in plans.of_setup] + [False])[plans.session_setup]
-        if self.current:
-            on_current = served & plans.sessions_on(self.current)
-            # Tool sizes are in the current model's tokens, and would be up to 30% off in another's.
-            same_tokens = np.bincount(self.evidence.requests.session, on_current_tokenizer(self.evidence)) > 0
-            for mask in (on_current & same_tokens, on_current):
-                if mask.sum() >= self.policy.min_sessions:
-                    return mask
-        return next(mask for mask in (served & shows_plan, served, self.replay.sessions) if mask.any())
+def _sample(evidence: Evidence, policy: Policy) -> Flags:
+    lengths = np.bincount(evidence.requests.session)
+    order = np.random.default_rng(0).permutation(len(evidence.sessions))
+    fitting = int(np.searchsorted(np.cumsum(lengths[order]), policy.max_replay_requests, side="right"))
+    return np.isin(np.arange(len(evidence.sessions)), order[: max(fitting, 10 * policy.min_sessions)])
+
+
+def _sessions_to_judge(evidence: Evidence, plans: Plans, replay: Replay, min_sessions: int) -> Flags:
+    """Those on the setup now in use, if they are enough. Otherwise earlier ones too, replayed under it."""
+    observed = replay.observed
+    served = np.bincount(observed.session, observed.served, len(evidence.sessions)) > 0
+    shows_plan = np.array([plan is not None for plan in plans.of_setup] + [False])[plans.session_setup]
+    if plans.current:
+        on_current = served & plans.sessions_on(plans.current)
+        # Tool sizes are in the current model's tokens, and would be up to 30% off in another's.
+        same_tokens = np.bincount(evidence.requests.session, on_current_tokenizer(evidence)) > 0
+        for mask in (on_current & same_tokens, on_current):
+            if mask.sum() >= min_sessions:
+                return mask
+    return next(mask for mask in (served & shows_plan, served, replay.sessions) if mask.any())
 
 
 def _seconds(run: Run, seconds_each: float) -> Floats:

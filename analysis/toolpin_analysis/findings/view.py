@@ -9,26 +9,26 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from toolpin_analysis import display, ranges
-from toolpin_analysis.estimate.models import cache_minimum
-from toolpin_analysis.evidence import Flags, Floats, Ints
+from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints
 from toolpin_analysis.link import columns
 from toolpin_analysis.link.searches import deferred_share
-from toolpin_analysis.replay.assessment import Assessment
+from toolpin_analysis.policy import AgentPolicy
+from toolpin_analysis.replay.forecast import Forecast
 from toolpin_analysis.result import AgentResult
 from toolpin_collector.readers.values import split_mcp_name
 
 MAX_LISTED = 20
 
 
-class Facts:
+class AgentView:
     """A name that ends in `_now` describes the setup now in use."""
 
-    def __init__(self, assessment: Assessment, result: AgentResult) -> None:
-        self.assessment, self.result = assessment, result
-        self.evidence = evidence = assessment.evidence
-        plans, requests = assessment.plans, evidence.requests
+    def __init__(self, evidence: Evidence, policy: AgentPolicy, forecast: Forecast, result: AgentResult) -> None:
+        self.evidence, self.policy, self.forecast, self.result = evidence, policy, forecast, result
+        self.plans, self.estimates = forecast.plans, forecast.estimates
+        plans, requests = forecast.plans, evidence.requests
         self.names = [tool.name for tool in evidence.tools]
-        self.pinnable, self.tool_tokens = plans.pinnable, assessment.sizes.tokens
+        self.pinnable, self.tool_tokens = plans.pinnable, forecast.estimates.sizes.tokens
         self.answered: Flags = ~requests.error.astype(np.bool_)
         self.call_session: Ints = requests.session[evidence.calls.request]
         self.search_session: Ints = requests.session[evidence.searches.request]
@@ -47,7 +47,7 @@ class Facts:
     def enough_sessions(self) -> bool:
         """For a claim about what sessions usually do, as opposed to a count of what happened."""
         known = self.sessions_now & self.evidence.sessions.known
-        return bool(known.sum() >= self.assessment.policy.min_sessions)
+        return bool(known.sum() >= self.policy.min_sessions)
 
     @property
     def hides_calls(self) -> bool:
@@ -67,7 +67,7 @@ class Facts:
     def search_seconds(self) -> Floats:
         """By search: measured where it was, the agent's mean elsewhere, and none for one that added no round trip."""
         searches = self.evidence.searches
-        return np.nan_to_num(searches.seconds, nan=self.assessment.timing.mean.value) * searches.round_trip
+        return np.nan_to_num(searches.seconds, nan=self.estimates.timing.mean.value) * searches.round_trip
 
     @cached_property
     def called_while_deferred(self) -> Flags:
@@ -90,7 +90,7 @@ class Facts:
     @cached_property
     def passes(self) -> Floats:
         """By request: how many readings of the prompt its usage sums."""
-        searches, summed = self.evidence.searches, self.evidence.api != "responses"
+        searches, summed = self.evidence.searches, self.evidence.profile.api.search_rereads
         return np.ones(len(self.answered)) + summed * np.bincount(
             searches.request, searches.server_side & searches.round_trip, len(self.answered)
         )
@@ -102,11 +102,11 @@ class Facts:
 
     @cached_property
     def rates(self) -> Floats:
-        return self.assessment.prices.rates(self.evidence.requests.model, np.nan_to_num(self.context))
+        return self.estimates.prices.rates(self.evidence.requests.model, np.nan_to_num(self.context))
 
     @cached_property
     def cache_minimum(self) -> Ints:
-        return np.array([cache_minimum(model) for model in (*self.evidence.models, None)])[self.evidence.requests.model]
+        return self.evidence.by_profile(lambda profile: profile.model.cache_minimum)
 
     def per_request(self, by_setup: Sequence[object], without_tools: object) -> NDArray[Any]:
         return np.array([*by_setup, without_tools])[self.evidence.requests.setup]
@@ -124,7 +124,7 @@ class Facts:
         return display.names((self.names[tool] for tool in tools), 3)
 
     def size_of(self, tools: Ints) -> str:
-        assumed = self.assessment.sizes.basis(np.isin(np.arange(len(self.names)), tools)) == "assumed"
+        assumed = self.estimates.sizes.basis(np.isin(np.arange(len(self.names)), tools)) == "assumed"
         return f"{'an assumed' if assumed else 'about'} {display.tokens(self.tool_tokens[tools].sum())} tokens"
 
     def day_of(self, request: int) -> str | None:

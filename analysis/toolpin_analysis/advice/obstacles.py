@@ -1,0 +1,39 @@
+"""What stands in the way of any verdict."""
+
+from toolpin_analysis import display
+from toolpin_analysis.evidence import Evidence, Flags
+from toolpin_analysis.plans import Plans
+from toolpin_analysis.result import Reason
+
+
+def find_obstacle(evidence: Evidence, plans: Plans, judged: Flags, needed: int) -> Reason | None:
+    if evidence.sessions.known.mean() < 0.5 and len(evidence.sessions) > 1:
+        return Reason(
+            "sessions_unknown",
+            "Most requests cannot be tied to a conversation: give each a `session` in the exchange log, name it with "
+            "the exporter's `context(session=...)`, or set `gen_ai.conversation.id` on spans.",
+        )
+    if evidence.requests.error.astype(bool).all():
+        return Reason("only_errors", "Every request failed, so the traffic does not show what the agent needs.")
+    usable = int((judged & evidence.sessions.known).sum())
+    if usable < needed:
+        which = (
+            "so far" if usable == len(evidence.sessions) else f"of the {len(evidence.sessions):,} so far can be used"
+        )
+        more = f"{needed - usable} more {'session is' if needed - usable == 1 else 'sessions are'} needed"
+        return Reason("too_few_sessions", f"{more} ({display.count(usable)} {which}).")
+    if plans.setup is None or plans.current is None:
+        return Reason("setup_unknown", "The log does not show whether this agent's tools are loaded or deferred.")
+    if plans.current.search and not evidence.setups[plans.setup].has_search_tool:
+        return Reason(
+            "unreachable_tools", "Tools are deferred and no search tool was seen, so the traffic hides what it needs."
+        )
+    if "replies_unlogged" in evidence.gaps:
+        text = "The log does not show which tools were called: give each exchange its `response`."
+        return Reason("calls_unknown", text)
+    hidden = "mcp_names_hidden" in evidence.gaps or (
+        "calls_hidden" in evidence.gaps and not evidence.profile.client.logs_script_calls
+    )
+    if hidden or ("calls_unlogged" in evidence.gaps and not len(evidence.calls.tool)):
+        return Reason("calls_unknown", "The log does not show which tools were called.")
+    return None

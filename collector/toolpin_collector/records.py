@@ -94,6 +94,8 @@ class Catalog(Struct, frozen=True, omit_defaults=True):
     id: Id
     entries: Annotated[list[Entry], Meta(max_length=MAX_TOOLS)]
     partial: bool = False
+    total: Count | None = None  # of tools, loaded and deferred, where a client counts what it does not name
+    loaded_tokens: Count | None = None  # the same client's count of their definitions
 
     @classmethod
     def of(cls, entries: list[Entry], partial: bool = False) -> "Catalog":
@@ -216,6 +218,7 @@ class Record(Struct, omit_defaults=True, kw_only=True, gc=False):
     tier: Name | None = None  # fast, priority, flex, batch, ...; None for the standard price
     framework: Name | None = None
     client_version: Name | None = None
+    place: Name | None = None  # where a coding client ran, as `places.Place` writes it, unless the user named the agent
 
     environment: Label | None = None
     release: Label | None = None

@@ -53,7 +53,7 @@ ROW_SCHEMA = pa.schema(
         "outcomes": pa.list_(_OUTCOME),
         "passes": pa.list_(_PASS),
         "pass_count": _COUNT,
-        **dict.fromkeys(("tier", "framework", "client_version", *LABELS), _TEXT),
+        **dict.fromkeys(("tier", "framework", "client_version", "place", *LABELS), _TEXT),
         "success": _FLAG,
     }
 )

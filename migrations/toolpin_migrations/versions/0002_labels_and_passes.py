@@ -14,6 +14,7 @@ _COLUMNS = {
     "tier": "VARCHAR",
     "framework": "VARCHAR",
     "client_version": "VARCHAR",
+    "place": "VARCHAR",
     "environment": "VARCHAR",
     "release": "VARCHAR",
     "task": "VARCHAR",

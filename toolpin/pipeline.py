@@ -9,15 +9,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import msgspec
+
 from toolpin.settings import Settings
 from toolpin.workers import Answer, Job, recommend_all, recommend_in_turn
 from toolpin_analysis.advice.whatif import compare
+from toolpin_analysis.cohorts import Cohort, choose_cohort, fleet_for, search_records, split_cohorts, which_cohort
+from toolpin_analysis.counts.pace import Window
 from toolpin_analysis.estimate.fleet import Fleet
-from toolpin_analysis.estimate.search_rates import search_record
-from toolpin_analysis.evidence import Evidence, Strategy
+from toolpin_analysis.evidence import Strategy
 from toolpin_analysis.link import link
 from toolpin_analysis.policy import Policy
-from toolpin_analysis.recommend import Window, rank
+from toolpin_analysis.recommend import rank
 from toolpin_analysis.result import AgentResult, Result, WhatIf
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.errors import UserError
@@ -53,7 +56,8 @@ def analyze_store(
 
 
 def analyze_whole(store: Store, policy: Policy, previous: Result | None = None) -> Result:
-    return _analyze(store.reader, Job(policy.alone(), Window(time.time()), None, _by_agent(previous)))
+    window = Window(time.time(), latest=store.reader.latest())
+    return _analyze(store.reader, Job(policy.alone(), window, None, _by_agent(previous)))
 
 
 def analyze_exchanges(
@@ -67,19 +71,32 @@ def analyze_exchanges(
 
 
 def what_if(
-    store: Store, settings: Settings, agent: str, strategy: Strategy, pins: list[str], since: datetime | None = None
+    store: Store,
+    settings: Settings,
+    agent: str,
+    strategy: Strategy,
+    pins: list[str],
+    since: datetime | None = None,
+    model: str | None = None,
+    environment: str | None = None,
 ) -> WhatIf:
+    """For the first cohort on that model and in that environment: with neither, the lead."""
     reader, window = _reader(store, settings), _window(settings, since, None)
-    evidence: Evidence | None = None
+    cohorts: list[Cohort] = []
     fleet: Fleet = ()
     for traffic in reader.traffic(window.since or 0, None, agent):
+        own = split_cohorts(link(traffic), settings.for_agent(traffic.agent))
         if traffic.agent == agent:
-            evidence = link(traffic)
+            cohorts = own
         else:
-            fleet += (search_record(link(traffic)),)
-    if evidence is None:
+            fleet += search_records(own)
+    if not cohorts:
         raise UserError(f"There is no traffic from {agent} in this period: check --agent, or give an earlier --since.")
-    return compare(evidence, settings.for_agent(agent), fleet, strategy != "load_all", pins)
+    cohort = cohorts[choose_cohort([each.key for each in cohorts], agent, model, environment)]
+    fleet = fleet_for(cohort, cohorts, fleet)
+    answer = compare(cohort.evidence, settings.for_agent(agent), fleet, strategy != "load_all", pins)
+    notes = [*answer.notes, *[which_cohort(*cohort.key)] * (len(cohorts) > 1)]
+    return msgspec.structs.replace(answer, notes=notes, model=cohort.evidence.model, environment=cohort.environment)
 
 
 def write_batches(write: Callable[[Batch], Ingest], batches: Iterable[Batch]) -> Ingest:
@@ -127,10 +144,12 @@ def _window(settings: Settings, since: datetime | None, until: datetime | None) 
 
 def _result(answers: list[Answer], window: Window) -> Result:
     since, until = (None if at is None else datetime.fromtimestamp(at, UTC) for at in (window.since, window.until))
+    agents = rank([answer.result for answer in answers if answer.result])
+    set_aside = [f"{agent.agent}: {each.text}" for agent in agents for each in agent.set_aside]
     return Result(
         analyzed_at=datetime.fromtimestamp(int(window.now), UTC),
         since=since,
         until=until,
-        notes=sorted(answer.failure for answer in answers if answer.failure),
-        agents=rank([answer.result for answer in answers if answer.result]),
+        notes=sorted(answer.failure for answer in answers if answer.failure) + set_aside,
+        agents=agents,
     )

@@ -11,11 +11,12 @@ from pathlib import Path
 import pyarrow as pa
 from msgspec import Struct
 
-from toolpin_analysis.estimate.fleet import Fleet, SearchRecord
-from toolpin_analysis.estimate.search_rates import search_record
+from toolpin_analysis.cohorts import search_records, split_cohorts
+from toolpin_analysis.counts.pace import Window
+from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_analysis.link import link, may_hold_searches
 from toolpin_analysis.policy import Policy
-from toolpin_analysis.recommend import Window, recommend
+from toolpin_analysis.recommend import recommend
 from toolpin_analysis.result import AgentResult
 from toolpin_collector.rows import Traffic
 
@@ -26,7 +27,7 @@ _MOST_PROCESSES = 4
 class Answer(Struct):
     agent: str
     result: AgentResult | None  # None for an agent that was read only as a peer
-    searches: SearchRecord | None
+    searches: Fleet
     failure: str | None = None
 
 
@@ -44,17 +45,18 @@ class Job:
         except Exception as error:  # one agent's odd traffic must not cost the others their verdicts
             place = traceback.extract_tb(error.__traceback__)[-1]
             fault = f"{type(error).__name__} at {Path(place.filename).name}:{place.lineno}"
-            return Answer(traffic.agent, None, None, f"{traffic.agent} could not be analysed ({fault}). This is a bug.")
+            return Answer(traffic.agent, None, (), f"{traffic.agent} could not be analysed ({fault}). This is a bug.")
 
     def _answer(self, traffic: Traffic, fleet: Fleet) -> Answer:
         name, evidence = traffic.agent, link(traffic)
+        cohorts, previous = split_cohorts(evidence, self.policy.for_agent(name)), self.previous.get(name)
         wanted = self.agent in (None, name)
-        result = recommend(evidence, self.policy, fleet, self.previous.get(name), self.window) if wanted else None
-        return Answer(name, result, search_record(evidence) if may_hold_searches(traffic) else None)
+        result = recommend(evidence, self.policy, fleet, previous, self.window, cohorts) if wanted else None
+        return Answer(name, result, search_records(cohorts) if may_hold_searches(traffic) else ())
 
 
 def fleet_of(answers: Iterable[Answer]) -> Fleet:
-    return tuple(answer.searches for answer in sorted(answers, key=lambda answer: answer.agent) if answer.searches)
+    return tuple(each for answer in sorted(answers, key=lambda answer: answer.agent) for each in answer.searches)
 
 
 def recommend_all(traffic: Iterable[Traffic], job: Job, rows: int) -> list[Answer]:

@@ -30,6 +30,15 @@ class Route(NamedTuple):
 
 
 @dataclass(frozen=True)
+class SetAside:
+    """Records of which something was left out of the advice."""
+
+    code: str
+    records: int
+    text: str
+
+
+@dataclass(frozen=True)
 class Tool:
     name: str
     kind: ToolKind
@@ -181,7 +190,7 @@ class Totals:
 @dataclass(frozen=True)
 class Evidence:
     agent: str
-    host: str  # a records.Host; like the next six, that of most recent requests
+    host: str  # a records.Host; like the next six, that of most recent requests on their session's model
     provider: str | None
     platform: str | None
     api: str | None
@@ -202,6 +211,7 @@ class Evidence:
     found: Found
     preloaded: tuple[Ints, Ints]  # (request, tool): deferred tools that came into context with no search in the log
     totals: Totals
+    set_aside: tuple[SetAside, ...]  # of the agent as a whole
     # The chosen sessions, at least one, in the same order and as if they were all the traffic. Indexes start afresh.
     select: Callable[[Flags], "Evidence"] = field(repr=False)
 

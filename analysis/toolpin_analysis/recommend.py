@@ -1,6 +1,6 @@
 """From one agent's evidence to its entry in the result."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import msgspec
@@ -9,9 +9,12 @@ from toolpin_analysis.advice.decision import Decision, decide
 from toolpin_analysis.advice.guidance import vendor_guidance
 from toolpin_analysis.advice.obstacles import find_obstacle
 from toolpin_analysis.advice.verdict import state_verdict
+from toolpin_analysis.cohorts import Cohort, cohort_key, fleet_for, left_out, split_cohorts, with_forerunner
 from toolpin_analysis.configs import configs_for
 from toolpin_analysis.counts.activity import measure_activity
 from toolpin_analysis.counts.gaps import find_gaps
+from toolpin_analysis.counts.merged import merge_cohorts
+from toolpin_analysis.counts.pace import Pace, Window, measure_pace
 from toolpin_analysis.counts.usage import count_tokens, tool_use
 from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_analysis.estimate.timing import Timing
@@ -23,32 +26,44 @@ from toolpin_analysis.replay.forecast import Forecast, forecast_for
 from toolpin_analysis.result import AgentResult, CurvePoint, Gap, Saving, SearchUse, Strategies
 from toolpin_analysis.verification import verify
 
-_DAY = 86_400
-_LONGEST_PAUSE = 3 * _DAY  # a weekend at the edge of the window is not the agent starting or stopping
-
-
-@dataclass(frozen=True)
-class Window:
-    """The time of the analysis, and the period asked for if any, in epoch seconds."""
-
-    now: float
-    since: float | None = None
-    until: float | None = None
-
-    @property
-    def end(self) -> float:
-        return self.now if self.until is None else min(self.until, self.now)
-
 
 def recommend(
-    evidence: Evidence, policy: Policy, fleet: Fleet, previous: AgentResult | None, window: Window
+    evidence: Evidence,
+    policy: Policy,
+    fleet: Fleet,
+    previous: AgentResult | None,
+    window: Window,
+    cohorts: list[Cohort] | None = None,
 ) -> AgentResult:
+    """Give `cohorts` where they are split already."""
     policy = policy.for_agent(evidence.agent)
+    cohorts = cohorts or split_cohorts(evidence, policy)
+    earlier = {cohort_key(c.model, c.environment): c for c in previous.cohorts or [previous]} if previous else {}
+    results = [
+        _recommend_cohort(each, policy, fleet_for(each, cohorts, fleet), earlier.get(each.key), window)
+        for each in cohorts
+    ]
+    entry = results[0] if cohorts[0].sessions.all() else merge_cohorts(evidence, results, window.end)
+    if (sessions := with_forerunner(evidence, cohorts)) is not None:
+        both = evidence.select(sessions)
+        verification = verify(both, policy, forecast_for(both, policy, fleet), previous)
+        entry = msgspec.structs.replace(entry, verification=verification or entry.verification)
+    set_aside = [*evidence.set_aside, *left_out(evidence, cohorts)]
+    return msgspec.structs.replace(entry, cohorts=results, set_aside=set_aside)
+
+
+def _recommend_cohort(
+    cohort: Cohort, policy: Policy, fleet: Fleet, previous: AgentResult | None, window: Window
+) -> AgentResult:
+    evidence = cohort.evidence
     forecast = forecast_for(evidence, policy, fleet)
     obstacle = find_obstacle(evidence, forecast.plans, forecast.judged, policy.min_sessions)
     result = _advice(evidence, policy, forecast, decide(forecast, policy, obstacle, previous), window)
     result = msgspec.structs.replace(
-        result, verification=verify(evidence, policy, forecast, previous), gaps=_gaps(evidence, forecast.plans)
+        result,
+        environment=cohort.environment,
+        verification=verify(evidence, policy, forecast, previous),
+        gaps=_gaps(evidence, forecast.plans),
     )
     result = msgspec.structs.replace(result, findings=find_all(evidence, policy, forecast, result))
     return msgspec.structs.replace(result, configs=configs_for(result))
@@ -58,6 +73,8 @@ def rank(results: list[AgentResult]) -> list[AgentResult]:
     """Advised changes first, by their gain over a week, or over the traffic seen when that is under a day."""
 
     def gain(result: AgentResult) -> float:
+        if result.stopped:
+            return 0
         if result.weekly_saving and result.weekly_saving.score:
             return result.weekly_saving.score.value
         return result.saving.score.value * result.sessions if result.saving and result.saving.score else 0
@@ -69,7 +86,8 @@ def _advice(evidence: Evidence, policy: Policy, forecast: Forecast, decision: De
     tools = tool_use(evidence, forecast.estimates.sizes, forecast.plans)
     guidance = vendor_guidance(evidence, forecast.plans, forecast.estimates.sizes.tokens, policy.accuracy_falling)
     verdict = state_verdict(evidence, policy, forecast, decision, guidance, _moment(window.end).date())
-    weekly = _weekly(evidence, decision.saving, window)
+    pace = measure_pace(evidence, window)
+    weekly = _weekly(decision.saving, pace)
     gain = weekly.score if weekly else None
     return AgentResult(
         agent=evidence.agent,
@@ -101,6 +119,7 @@ def _advice(evidence: Evidence, policy: Policy, forecast: Forecast, decision: De
         worth_alerting=gain is not None and gain.value >= policy.min_weekly_gain and verdict.hold is None,
         curve=[_curve_point(forecast, plan) for plan in decision.curve] if forecast.plans.current else [],
         activity=measure_activity(evidence, window.end),
+        stopped=pace.stopped,
     )
 
 
@@ -131,15 +150,9 @@ def _gaps(evidence: Evidence, plans: Plans) -> list[Gap]:
     return find_gaps(replace(evidence, setups=setups))
 
 
-def _weekly(evidence: Evidence, saving: Saving | None, window: Window) -> Saving | None:
-    times = evidence.requests.time
-    first, last = float(times.min()), float(times.max())
-    if saving is None or last - first < _DAY or evidence.requests.dated.mean() < 0.5:
+def _weekly(saving: Saving | None, pace: Pace) -> Saving | None:
+    if saving is None or (sessions := pace.weekly_sessions) is None:
         return None
-    if window.since is not None:
-        first = window.since if first - window.since < _LONGEST_PAUSE else first
-        last = max(window.end, last) if window.end - last < _LONGEST_PAUSE else last
-    sessions = len(evidence.sessions) * 7 * _DAY / (last - first)
     return Saving(*(figure and figure.times(sessions) for figure in msgspec.structs.astuple(saving)))
 
 

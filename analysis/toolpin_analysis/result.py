@@ -6,7 +6,7 @@ from msgspec import UNSET, Struct, UnsetType
 
 from toolpin_analysis.comparison import Verification
 from toolpin_analysis.counts.activity import Activity
-from toolpin_analysis.evidence import Strategy
+from toolpin_analysis.evidence import SetAside, Strategy
 from toolpin_analysis.figure import Figure
 from toolpin_collector.batch import Ingest
 from toolpin_collector.records import PinUnit, ToolKind
@@ -174,6 +174,10 @@ class AgentResult(Struct, frozen=True, kw_only=True):
     gaps: list[Gap] = []
     configs: list[Config] = []  # the targets that fit this agent, the best fit first
     verification: Verification | None = None
+    environment: str | None = None
+    stopped: bool = False
+    set_aside: list[SetAside] = []
+    cohorts: list["AgentResult"] = []  # the lead first; each has none of its own
 
 
 class Result(Struct, kw_only=True):
@@ -196,3 +200,5 @@ class WhatIf(Struct, frozen=True, kw_only=True):
     saving: Saving
     summary: str
     notes: list[str] = []
+    model: str | None = None  # with the next, the cohort that was replayed
+    environment: str | None = None

@@ -16,6 +16,7 @@ from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.records import Call, Catalog, Entry, Record, Search, ToolResult
 from toolpin_collector.rows import Traffic, to_rows
 
+IMPORTED = START + 10**6
 CATALOG = Catalog.of([Entry("find", deferred=False), Entry("a", deferred=True), Entry("b", deferred=True)])
 
 
@@ -24,8 +25,8 @@ def record(id, at=0, **fields):
 
 
 def linked(*records):
-    evidence = link(Traffic("agent", to_rows(records, START), {CATALOG.id: CATALOG}, {}, {}))
-    backwards = link(Traffic("agent", to_rows(records[::-1], START), {CATALOG.id: CATALOG}, {}, {}))
+    evidence = link(Traffic("agent", to_rows(records, IMPORTED), {CATALOG.id: CATALOG}, {}, {}))
+    backwards = link(Traffic("agent", to_rows(records[::-1], IMPORTED), {CATALOG.id: CATALOG}, {}, {}))
     assert repr(backwards) == repr(evidence)
     return evidence
 

@@ -1,9 +1,10 @@
 """Sessions written out by hand, with tools whose token counts are given, so that results can be worked out on paper."""
 
+from toolpin_analysis.counts.pace import Window
 from toolpin_analysis.link import link
 from toolpin_analysis.plans import Plan
 from toolpin_analysis.policy import Policy
-from toolpin_analysis.recommend import Window, recommend
+from toolpin_analysis.recommend import recommend
 from toolpin_analysis.replay.forecast import forecast_for
 from toolpin_collector.records import Call, Catalog, Entry, Record, Search
 from toolpin_collector.rows import Traffic, to_rows
@@ -69,7 +70,7 @@ class Script:
         return self
 
     def evidence(self):
-        return link(Traffic("agent", to_rows(self.records, START), self.catalogs, {}, {}))
+        return link(Traffic("agent", to_rows(self.records, START + 10**7), self.catalogs, {}, {}))
 
     def assess(self, **policy):
         return forecast_for(self.evidence(), Policy(**policy))

@@ -35,6 +35,8 @@ class Backend(Protocol):
         pins: list[str],
         since: datetime | None = None,
         optimize: Preset | None = None,
+        model: str | None = None,
+        environment: str | None = None,
     ) -> WhatIf: ...
 
     def backup(self, path: Path) -> None:

@@ -44,10 +44,14 @@ class LocalBackend:
         pins: list[str],
         since: datetime | None = None,
         optimize: Preset | None = None,
+        model: str | None = None,
+        environment: str | None = None,
     ) -> WhatIf:
         from toolpin.pipeline import what_if
 
-        return what_if(self._store, self._settings.optimizing(optimize), agent, strategy, pins, since)
+        return what_if(
+            self._store, self._settings.optimizing(optimize), agent, strategy, pins, since, model, environment
+        )
 
     def backup(self, path: Path) -> None:
         with new_file(path) as scratch:

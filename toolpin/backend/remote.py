@@ -83,8 +83,11 @@ class RemoteBackend:
         pins: list[str],
         since: datetime | None = None,
         optimize: Preset | None = None,
+        model: str | None = None,
+        environment: str | None = None,
     ) -> WhatIf:
         query = {"agent": agent, "strategy": strategy, "pin": pins, "since": since, "optimize": optimize}
+        query |= {"model": model, "environment": environment}
         return self._ask(WhatIf, "GET", "/v1/whatif", self._reading, query=query)
 
     def backup(self, path: Path) -> None:

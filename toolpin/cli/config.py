@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from toolpin.cli.options import Db, Json, Optimize, Since, Url
+from toolpin.cli.options import Db, Environment, Json, Model, Optimize, Since, Url
 from toolpin_collector.errors import UserError
 
 if TYPE_CHECKING:
@@ -23,6 +23,8 @@ Target = Annotated[
 def command(
     agent: Agent = None,
     target: Target = None,
+    model: Model = None,
+    environment: Environment = None,
     since: Since = None,
     optimize: Optimize = None,
     db: Db = None,
@@ -34,12 +36,18 @@ def command(
 
     from toolpin.backend import open_backend
     from toolpin.settings import load_settings
+    from toolpin_analysis.cohorts import choose_cohort, cohort_key, which_cohort
     from toolpin_analysis.configs import best_target, config_for
     from toolpin_analysis.display import printable
 
     with open_backend(load_settings(), db, url, only_analyses=True) as backend:
         result = _only_agent(backend.recommend(since=since, agent=agent, optimize=optimize), agent)
+    cohorts = result.cohorts or [result]
+    keys = [cohort_key(each.model, each.environment) for each in cohorts]
+    result = cohorts[chosen := choose_cohort(keys, result.agent, model, environment)]
     config = config_for(result, target or best_target(result))
+    if len(cohorts) > 1:
+        config = msgspec.structs.replace(config, notes=[*config.notes, which_cohort(*keys[chosen])])
     if as_json:
         print(msgspec.json.encode(config).decode())
     elif config.snippet:

@@ -20,6 +20,10 @@ Url = Annotated[str | None, typer.Option("--url", metavar="URL", help="A running
 Json = Annotated[bool, typer.Option("--json", help="Print JSON alone on standard output.")]
 AgentFilter = Annotated[str | None, typer.Option("--agent", metavar="NAME", help="Only this agent.")]
 AgentLabel = Annotated[str | None, typer.Option("--agent", metavar="NAME", help="The agent that made these logs.")]
+Model = Annotated[str | None, typer.Option(metavar="NAME", help="The cohort on this model. [default: the lead]")]
+Environment = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The cohort in this environment. [default: the lead]")
+]
 Since = Annotated[
     datetime | None, typer.Option(parser=_moment, metavar="DATE", help="Traffic from this date. [default: 28 days ago]")
 ]

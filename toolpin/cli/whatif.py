@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from toolpin.cli.options import Db, Json, Optimize, Since, Url
+from toolpin.cli.options import Db, Environment, Json, Model, Optimize, Since, Url
 
 Agent = Annotated[str, typer.Option("--agent", metavar="NAME", help="The agent to replay.")]
 Pins = Annotated[
@@ -20,6 +20,8 @@ def command(
     agent: Agent,
     pins: Pins = None,
     strategy: Strategy = "search",
+    model: Model = None,
+    environment: Environment = None,
     since: Since = None,
     optimize: Optimize = None,
     db: Db = None,
@@ -35,7 +37,7 @@ def command(
         raise typer.BadParameter("load_all loads every tool, so it takes no --pin", param_hint="--strategy")
     names = [name.strip() for listed in pins or () for name in listed.split(",") if name.strip()]
     with open_backend(load_settings(), db, url, only_analyses=True) as backend:
-        what_if = backend.whatif(agent, strategy, names, since=since, optimize=optimize)
+        what_if = backend.whatif(agent, strategy, names, since, optimize, model, environment)
     if json:
         terminal.print_json(what_if)
     else:

@@ -64,9 +64,11 @@ def results_router(service: Service) -> APIRouter:
         pin: Annotated[list[str] | None, Query()] = None,
         since: Moment | None = None,
         optimize: Preset | None = None,
+        model: str | None = None,
+        environment: str | None = None,
     ) -> Response:
-        """Replays one agent's traffic under a setup of your choice. Repeat `pin` for each tool."""
-        return answer(service.whatif(agent, strategy, pin or [], since, optimize))
+        """Replays one cohort's traffic under a setup of your choice. Repeat `pin` for each tool."""
+        return answer(service.whatif(agent, strategy, pin or [], since, optimize, model, environment))
 
     @routes.get("/history", responses={200: json_of(AgentHistory), 404: {"description": "No analysis has the agent."}})
     def history(agent: str) -> Response:

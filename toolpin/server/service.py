@@ -103,10 +103,17 @@ class Service:
         return msgspec.structs.replace(result, generated=True) if self.generated else result
 
     def whatif(
-        self, agent: str, strategy: Strategy, pins: list[str], since: datetime | None, optimize: Preset | None
+        self,
+        agent: str,
+        strategy: Strategy,
+        pins: list[str],
+        since: datetime | None,
+        optimize: Preset | None,
+        model: str | None = None,
+        environment: str | None = None,
     ) -> WhatIf:
         with self._analyzing:
-            return self._backend.whatif(agent, strategy, pins, since, optimize)
+            return self._backend.whatif(agent, strategy, pins, since, optimize, model, environment)
 
     def prune(self, before: datetime) -> int:
         deleted = self._backend.prune(before)

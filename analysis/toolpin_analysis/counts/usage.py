@@ -1,12 +1,15 @@
 """Exact counts: tokens billed, and how much each tool is used."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from toolpin_analysis.estimate.sizes import Sizes
 from toolpin_analysis.evidence import Evidence, Floats, Ints
+from toolpin_analysis.figure import Figure
 from toolpin_analysis.link import columns
 from toolpin_analysis.plans import Plans
-from toolpin_analysis.result import Tokens, ToolUse
+from toolpin_analysis.result import AgentResult, Tokens, ToolUse
 
 TOKEN_KINDS = ("uncached", "cache_read", "cache_write", "output")
 _NOT_TOOLS = ("search", "toolset", "namespace")
@@ -37,26 +40,44 @@ def count_tokens(evidence: Evidence) -> Tokens:
 
 def tool_use(evidence: Evidence, sizes: Sizes, plans: Plans) -> list[ToolUse]:
     """Every tool offered or called, most called first."""
-    calls, count = evidence.calls, len(evidence.tools)
-    called = np.bincount(calls.tool, minlength=count).tolist()
-    judged = np.bincount(calls.tool, ~np.isnan(calls.failed), count).tolist()
-    failed = np.bincount(calls.tool, calls.failed == 1, count).tolist()
-    reached = plans.sessions_using.tolist()
     deferred: dict[int, bool] = {}
     if plans.setup is not None and plans.current is not None:
         setup = evidence.setups[plans.setup]
         deferred = {
             int(t): bool(share) for t, share in zip(setup.tools, setup.deferred, strict=True) if share in (0, 1)
         }
+    return _counted(evidence, lambda index: (sizes.figure(index), deferred.get(index), bool(plans.offered[index])))
+
+
+def tool_use_of_all(evidence: Evidence, cohorts: list[AgentResult]) -> list[ToolUse]:
+    """Calls are those of all the traffic, and the setup is the lead cohort's."""
+    sizes = {use.name: use.definition_tokens for cohort in cohorts[::-1] for use in cohort.tools}
+    lead = {use.name: use for use in cohorts[0].tools}
+
+    def describe(index: int) -> tuple[Figure | None, bool | None, bool]:
+        name = evidence.tools[index].name
+        return sizes.get(name), lead[name].deferred if name in lead else None, name in lead and lead[name].in_catalog
+
+    return _counted(evidence, describe)
+
+
+def _counted(evidence: Evidence, describe: Callable[[int], tuple[Figure | None, bool | None, bool]]) -> list[ToolUse]:
+    """`describe` gives a tool's size, whether it is deferred, and whether it is offered."""
+    calls, count = evidence.calls, len(evidence.tools)
+    called = np.bincount(calls.tool, minlength=count).tolist()
+    judged = np.bincount(calls.tool, ~np.isnan(calls.failed), count).tolist()
+    failed = np.bincount(calls.tool, calls.failed == 1, count).tolist()
+    pairs = columns.unique(evidence.requests.session[calls.request] << 32 | calls.tool)
+    reached = np.bincount(pairs & 0xFFFFFFFF, minlength=count).tolist()
     uses = [
         ToolUse(
             name=tool.name,
             calls=called[index],
             sessions=reached[index],
-            definition_tokens=sizes.figure(index),
+            definition_tokens=size,
             failed=int(failed[index]) if judged[index] or not called[index] else None,
-            deferred=deferred.get(index),
-            in_catalog=bool(plans.offered[index]),
+            deferred=deferred,
+            in_catalog=offered,
             kind=tool.kind,
             pin_unit=tool.unit,
             server=tool.server,
@@ -64,5 +85,6 @@ def tool_use(evidence: Evidence, sizes: Sizes, plans: Plans) -> list[ToolUse]:
         )
         for index, tool in enumerate(evidence.tools)
         if tool.kind not in _NOT_TOOLS
+        for size, deferred, offered in [describe(index)]
     ]
     return sorted(uses, key=lambda use: (-use.calls, -use.sessions, use.name))

@@ -6,13 +6,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from toolpin_analysis.evidence import Evidence, Flags, Ints, Passes, Requests, Route, Totals
+from toolpin_analysis.evidence import Evidence, Flags, Ints, Passes, Requests, Route, SetAside, Totals
 from toolpin_analysis.link import columns
 from toolpin_analysis.link.columns import Flat
 from toolpin_analysis.link.copies import merge_copies
 from toolpin_analysis.link.events import Events, join_events
+from toolpin_analysis.link.implausible import without_implausible
 from toolpin_analysis.link.searches import judge_searches
-from toolpin_analysis.link.session_table import Marks, describe_sessions, read_marks
+from toolpin_analysis.link.session_table import Marks, describe_sessions, main_models, read_marks
 from toolpin_analysis.link.sessions import Timeline, arrange
 from toolpin_analysis.link.setups import link_setups
 from toolpin_analysis.link.tools import describe_tools
@@ -26,16 +27,22 @@ _NOTABLE_FROM = {"replies_unlogged": 0.5, "output_partial": 0.1}
 
 def link(traffic: Traffic) -> Evidence:
     """`traffic` must hold at least one request."""
-    is_outcome = columns.flags(pc.equal(traffic.rows["kind"], "outcome"))
-    rows = traffic.rows.filter(~is_outcome) if is_outcome.any() else traffic.rows
+    every, set_aside = without_implausible(traffic.rows)
+    is_outcome = columns.flags(pc.equal(every["kind"], "outcome"))
+    rows = every.filter(~is_outcome) if is_outcome.any() else every
     timeline = arrange(merge_copies(join_traces(rows), traffic.catalogs))
-    return _evidence(traffic, timeline, read_marks(timeline, traffic.rows.filter(is_outcome), rows))
+    return _evidence(traffic, timeline, read_marks(timeline, every.filter(is_outcome), rows), set_aside)
 
 
-def _evidence(traffic: Traffic, timeline: Timeline, marks: Marks) -> Evidence:
+def _evidence(traffic: Traffic, timeline: Timeline, marks: Marks, set_aside: tuple[SetAside, ...]) -> Evidence:
     rows = timeline.requests
     by_time = np.argsort(timeline.time[: timeline.count], kind="stable")
-    recent = rows.select([*Route._fields, "framework", "client_version"]).take(by_time[::-1])
+    reported = Flat.of(rows["passes"])
+    models = sorted({*columns.distinct(timeline.rows["model"]), *columns.distinct(reported["model"])})
+    model = columns.indexes(rows["model"], models)
+    main_model = main_models(timeline, model)
+    main = by_time[(model == main_model[timeline.session[: timeline.count]])[by_time]]
+    recent = rows.select([*Route._fields, "framework", "client_version"]).take(main[::-1])
     host = _usual(recent["host"]) or "api"
 
     tools = describe_tools(traffic, timeline.rows, _catalogs_by_last_use(rows, by_time, traffic), host)
@@ -43,16 +50,14 @@ def _evidence(traffic: Traffic, timeline: Timeline, marks: Marks) -> Evidence:
     searching = set(events.search_tools.tolist())
     tools = tuple(replace(t, kind="search", unit="none") if i in searching else t for i, t in enumerate(tools))
     setups, setup = link_setups(timeline, traffic.catalogs, tools, events, host)
-    reported = Flat.of(rows["passes"])
-    models = sorted({*columns.distinct(timeline.rows["model"]), *columns.distinct(reported["model"])})
     routes, route = _routes(rows)
-    requests = _requests(timeline, models, route, setup, _pass_counts(rows, reported, events))
+    requests = _requests(timeline, model, route, setup, _pass_counts(rows, reported, events))
     loaded = Flat.of(rows["loaded"])
     loaded_tool = columns.indexes(loaded.items, [tool.name for tool in tools])
     searches, found, preloaded = judge_searches(events, requests, setups, (loaded.row, loaded_tool))
 
     def select(chosen: Flags) -> Evidence:
-        return _evidence(traffic, timeline.of_sessions(chosen), marks.of_sessions(chosen))
+        return _evidence(traffic, timeline.of_sessions(chosen), marks.of_sessions(chosen), ())
 
     return Evidence(
         agent=traffic.agent,
@@ -69,7 +74,7 @@ def _evidence(traffic: Traffic, timeline: Timeline, marks: Marks) -> Evidence:
         routes=routes,
         tools=tools,
         setups=setups,
-        sessions=describe_sessions(timeline, requests, setups, marks),
+        sessions=describe_sessions(timeline, requests, main_model, setups, marks),
         requests=requests,
         passes=_passes(reported, models, requests),
         calls=events.calls,
@@ -77,6 +82,7 @@ def _evidence(traffic: Traffic, timeline: Timeline, marks: Marks) -> Evidence:
         found=found,
         preloaded=preloaded,
         totals=_totals(timeline, models),
+        set_aside=set_aside,
         select=select,
     )
 
@@ -130,13 +136,13 @@ def _passes(reported: Flat, models: list[str], requests: Requests) -> Passes:
     )
 
 
-def _requests(timeline: Timeline, models: list[str], route: Ints, setup: Ints, pass_count: Ints) -> Requests:
+def _requests(timeline: Timeline, model: Ints, route: Ints, setup: Ints, pass_count: Ints) -> Requests:
     rows = timeline.requests
     return Requests(
         session=timeline.session[: timeline.count],
         time=timeline.time[: timeline.count],
         dated=columns.flags(rows["start"].is_valid()),
-        model=columns.indexes(rows["model"], models),
+        model=model,
         route=route,
         tier=columns.texts(rows["tier"]),
         setup=setup,

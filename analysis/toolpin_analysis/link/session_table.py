@@ -50,12 +50,14 @@ def read_marks(timeline: Timeline, outcomes: pa.Table, unjoined: pa.Table) -> Ma
     return Marks(labels, success)
 
 
-def describe_sessions(timeline: Timeline, requests: Requests, setups: tuple[Setup, ...], marks: Marks) -> Sessions:
+def describe_sessions(
+    timeline: Timeline, requests: Requests, model: Ints, setups: tuple[Setup, ...], marks: Marks
+) -> Sessions:
     starts = np.flatnonzero(requests.opens_session)
     served = ~requests.error.astype(np.bool_)
     return Sessions(
         known=timeline.session_known,
-        model=_main_models(requests, served, len(starts)),
+        model=model,
         setup=_last_setups(requests, served, setups, len(starts)),
         began=np.minimum.reduceat(requests.time, starts),
         last=np.maximum.reduceat(requests.time + np.nan_to_num(requests.latency) * requests.dated, starts),
@@ -83,13 +85,14 @@ def _session_of(outcomes: pa.Table, timeline: Timeline, unjoined: pa.Table) -> I
     return np.select([named != NO_ID, traced != NO_ID], [by_name, by_trace], -1)
 
 
-def _main_models(requests: Requests, served: Flags, count: int) -> Ints:
-    """Work is tokens read and written. Where the log has none it is requests served, and failing that, sent."""
-    work = np.nan_to_num(requests.prompt) + np.nan_to_num(requests.output) + served + 1e-6
-    named = requests.model >= 0
-    pairs, pair = np.unique((requests.session << 32 | requests.model)[named], return_inverse=True)
+def main_models(timeline: Timeline, model: Ints) -> Ints:
+    """By session, from `model` by request. Work is tokens; where the log has none, requests served, or else sent."""
+    rows, named = timeline.requests, model >= 0
+    tokens = np.nansum([columns.floats(rows[part]) for part in ("uncached", "cache_read", "cache_write", "output")], 0)
+    work = tokens + columns.flags(rows["error"].is_null()) + 1e-6
+    pairs, pair = np.unique((timeline.session[: timeline.count] << 32 | model)[named], return_inverse=True)
     pairs = pairs[np.argsort(np.bincount(pair, work[named]), kind="stable")]
-    models = np.full(count, -1)
+    models = np.full(len(timeline.session_known), -1)
     models[pairs >> 32] = pairs & 0xFFFFFFFF
     return models
 

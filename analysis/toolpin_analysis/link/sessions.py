@@ -56,6 +56,10 @@ def arrange(rows: pa.Table) -> Timeline:
     step = np.fmax(columns.floats(rows["step"]), _chain_depth(rows))
     prompt = np.nansum([columns.floats(rows[part]) for part in ("uncached", "cache_read", "cache_write")], axis=0)
     clock = np.nan_to_num(start)
+    if (lost := is_request & np.isnan(start)).any():  # such a request follows the one with the next smaller prompt
+        dated = np.flatnonzero(is_request & ~lost)
+        below = columns.latest_match(session[dated], prompt[dated], session[lost], prompt[lost])
+        clock[lost] = np.append(clock[dated], 0)[below]
     order = np.lexsort((row_id, prompt, clock, step, np.where(undated[session], 0, clock), session, ~is_request))
     order = order[session[order] >= 0]
 

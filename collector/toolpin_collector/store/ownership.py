@@ -1,10 +1,12 @@
 """Which agent each row belongs to, in SQL that DuckDB and Spark both run, over a table or view named `traffic`."""
 
+from toolpin_collector.plausible import START
+
 # Copies of one request can carry different agent names. All go to the best-named, so the request counts once.
 # Likewise a copy with no time belongs to the period of a dated one.
-CONTESTED = """
+CONTESTED = f"""
     WITH copies AS (
-        SELECT r.id, coalesce(named.id, r.id) AS request, r.agent, r.naming, r.start
+        SELECT r.id, coalesce(named.id, r.id) AS request, r.agent, r.naming, {START} AS start
         FROM traffic r LEFT JOIN (
             SELECT request_id, min(id) AS id FROM traffic WHERE request_id <> id GROUP BY request_id
         ) named ON r.id = named.request_id
@@ -24,8 +26,8 @@ def owned(since: float, until: float | None) -> str:
 
     An outcome belongs to the period of its session, however much earlier or later it was sent.
     """
-    before = "" if until is None else f"AND coalesce(start, dated, imported) < CAST('{float(until)!r}' AS DOUBLE)"
+    before = "" if until is None else f"AND coalesce({START}, dated, imported) < CAST('{float(until)!r}' AS DOUBLE)"
     return f"""
         SELECT traffic.*, coalesce(owner, agent) AS owner FROM traffic LEFT JOIN contested USING (id)
-        WHERE (kind = 'outcome' OR coalesce(start, dated, imported) >= CAST('{float(since)!r}' AS DOUBLE) {before})
+        WHERE (kind = 'outcome' OR coalesce({START}, dated, imported) >= CAST('{float(since)!r}' AS DOUBLE) {before})
     """

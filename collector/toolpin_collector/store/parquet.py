@@ -15,13 +15,14 @@ import msgspec
 from sqlalchemy import Connection, Engine
 
 from toolpin_collector.errors import UserError
+from toolpin_collector.plausible import START
 from toolpin_collector.store.arrow import fetch
 from toolpin_collector.store.documents import Documents
 from toolpin_collector.store.failures import recovering
 
 TABLES = ("definitions", "catalogs", "listings", "records")
 _POSITIONS = "positions"
-_DAY = "strftime(make_timestamp(CAST(coalesce(start, imported) * 1e6 AS BIGINT)), '%Y-%m-%d')"
+_DAY = f"strftime(make_timestamp(CAST(coalesce({START}, imported) * 1e6 AS BIGINT)), '%Y-%m-%d')"
 
 
 class Position(msgspec.Struct):

@@ -5,7 +5,8 @@ from sqlalchemy import Connection
 from toolpin_collector.store.arrow import fetch
 
 # A copy with no time of its own goes with the dated copy, or it would come back as a new request without its tokens.
-_OLD = "SELECT id FROM records GROUP BY id HAVING coalesce(min(start), min(imported)) < $before"
+# A start in the future would keep a record for ever.
+_OLD = "SELECT id FROM records GROUP BY id HAVING least(min(start), min(imported)) < $before"
 _COUNT = f"""
     WITH old AS (SELECT id, request_id FROM records WHERE kind = 'request' AND id IN ({_OLD}))
     SELECT count(DISTINCT id) AS requests FROM old WHERE id NOT IN (SELECT request_id FROM old WHERE request_id <> id)

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from sqlalchemy import Connection, Engine
 
 from toolpin_collector.errors import UserError
+from toolpin_collector.plausible import START
 from toolpin_collector.records import Catalog, Definition
 from toolpin_collector.rows import Traffic
 from toolpin_collector.store.arrow import as_table, fetch
@@ -68,11 +69,18 @@ class Reader:
                 del group, own
 
     def extent(self) -> Extent | None:
-        times = "SELECT coalesce(start, imported) AS t FROM traffic WHERE kind <> 'outcome'"
+        times = f"SELECT coalesce({START}, imported) AS t FROM traffic WHERE kind <> 'outcome'"
         query = f"SELECT min(t) AS first, max(t) AS last, count(*) AS rows FROM ({times})"
         with self._snapshot() as connection:
             extent = Extent(**fetch(connection, query).to_pylist()[0])
         return extent if extent.rows else None
+
+    def latest(self) -> float | None:
+        """About when the traffic ends: nineteen in twenty requests began by then, so no stray time moves it."""
+        query = f"SELECT quantile_disc({START}, 0.95) AS latest FROM traffic WHERE kind = 'request'"
+        with self._snapshot() as connection:
+            latest: float | None = fetch(connection, query)["latest"][0].as_py()
+        return latest
 
     def agents(self) -> list[str]:
         with self._snapshot() as connection:

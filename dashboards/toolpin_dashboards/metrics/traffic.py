@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import accumulate
 from typing import get_args
 
+from toolpin_collector.plausible import MOST_SECONDS, MOST_TOKENS
 from toolpin_collector.records import ErrorKind, Record
 
 LIVE_SECONDS = 600  # a request that ended further from now than this is an old log, and would show as a false spike
@@ -99,15 +100,18 @@ class LiveTraffic:
     def _count(self, record: Record, labels: str) -> None:
         self._requests.add(labels, 1)
         for kind in TOKEN_KINDS:
-            if (tokens := getattr(record, kind)) is not None:
+            if (tokens := getattr(record, kind)) is not None and tokens <= MOST_TOKENS:
                 self._tokens.add(f'{labels},kind="{kind}"', tokens)
         if record.error or (record.status or 0) >= 400:
             self._errors.add(f'{labels},kind="{record.error or "other"}"', 1)
             return
+        if (record.latency or 0) > MOST_SECONDS:
+            return
         if record.latency is not None:
             self._request_seconds.add(labels, record.latency)
         for seconds in _search_waits(record, self.search_tools.get(record.agent, ())):
-            self._search_seconds.add(labels, seconds)
+            if seconds <= MOST_SECONDS:
+                self._search_seconds.add(labels, seconds)
 
 
 def _is_live(record: Record, now: float) -> bool:

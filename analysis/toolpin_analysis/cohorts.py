@@ -1,0 +1,127 @@
+"""An agent's sessions by model and environment. Advice is given for a cohort, because both change what search costs."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from toolpin_analysis.display import plural
+from toolpin_analysis.estimate.fleet import Fleet
+from toolpin_analysis.estimate.prices import OUTPUT, READ, UNCACHED, WRITE, Prices
+from toolpin_analysis.estimate.search_rates import search_record
+from toolpin_analysis.evidence import Evidence, Flags, Floats, SetAside
+from toolpin_analysis.policy import Policy
+from toolpin_collector.errors import UserError
+
+MAX_COHORTS = 12
+_PRODUCTION = re.compile(r"(prod|production|prd)([^a-z].*)?", re.IGNORECASE)
+# A request may name an alias and its response the dated snapshot behind it.
+_SNAPSHOT = re.compile(r"[-@]20\d\d-?\d\d-?\d\d$")
+_RETIRED_SECONDS = 7 * 86_400  # without a request, while the agent went on
+
+Key = tuple[str | None, str | None]
+
+
+@dataclass(frozen=True)
+class Cohort:
+    environment: str | None
+    sessions: Flags  # of the agent's
+    evidence: Evidence
+
+    @property
+    def key(self) -> Key:
+        return cohort_key(self.evidence.model, self.environment)
+
+
+def cohort_key(model: str | None, environment: str | None) -> Key:
+    return model and _SNAPSHOT.sub("", model), environment
+
+
+def cohort_name(model: str | None, environment: str | None) -> str:
+    return (model or "an unnamed model") + (f" in {environment}" if environment else "")
+
+
+def which_cohort(model: str | None, environment: str | None) -> str:
+    return f"This is for {cohort_name(model, environment)}. Choose another cohort with --model or --environment."
+
+
+def split_cohorts(evidence: Evidence, policy: Policy) -> list[Cohort]:
+    """The first MAX_COHORTS, the lead first."""
+    return [
+        Cohort(environment, sessions, evidence if sessions.all() else evidence.select(sessions))
+        for (_, environment), sessions in _ranked(evidence, policy)
+    ]
+
+
+def left_out(evidence: Evidence, cohorts: list[Cohort]) -> list[SetAside]:
+    rest = ~np.any([cohort.sessions for cohort in cohorts], axis=0)
+    text = (
+        f"Only {MAX_COHORTS} pairs of model and environment get advice, which leaves out "
+        f"{plural(rest.sum(), 'session')}. Keep `environment` to a few values."
+    )
+    return [SetAside("cohort_limit", int(rest[evidence.requests.session].sum()), text)] if rest.any() else []
+
+
+def search_records(cohorts: list[Cohort]) -> Fleet:
+    return tuple(search_record(cohort.evidence) for cohort in cohorts if len(cohort.evidence.searches.request))
+
+
+def fleet_for(cohort: Cohort, cohorts: list[Cohort], fleet: Fleet) -> Fleet:
+    """Search that is tried in staging shows production what it would cost."""
+    same_model = [other for other in cohorts if other is not cohort and other.key[0] == cohort.key[0]]
+    return fleet + search_records(same_model)
+
+
+def with_forerunner(evidence: Evidence, cohorts: list[Cohort]) -> Flags | None:
+    """Where the lead took over from a cohort on another model, or the reverse, the sessions of both."""
+    lead, began = cohorts[0], evidence.sessions.began
+    for other in cohorts[1:]:
+        earlier, later = sorted((began[lead.sessions], began[other.sessions]), key=np.median)
+        in_turn = min(len(earlier), len(later)) > 1 and np.quantile(earlier, 0.9) < np.quantile(later, 0.1)
+        if in_turn and other.environment == lead.environment:
+            return lead.sessions | other.sessions
+    return None
+
+
+def choose_cohort(keys: list[Key], agent: str, model: str | None, environment: str | None) -> int:
+    """The place of the first cohort that fits what was asked for."""
+    wanted = cohort_key(model, environment)
+    for place, key in enumerate(keys):
+        if all(asked in (None, own) for asked, own in zip(wanted, key, strict=True)):
+            return place
+    asked = " ".join(filter(None, [model and f"on {model}", environment and f"in {environment}"]))
+    raise UserError(f"{agent} has no cohort {asked}. It has: {'; '.join(cohort_name(*key) for key in keys)}.")
+
+
+def _ranked(evidence: Evidence, policy: Policy) -> list[tuple[Key, Flags]]:
+    """Production first, then the largest bill. One that is retired or too small yields to one that can be advised."""
+    sessions, models = evidence.sessions, [cohort_key(model, None)[0] for model in (*evidence.models, None)]
+    numbers: dict[Key, int] = {}
+    pairs = zip(sessions.model.tolist(), sessions.environment.tolist(), strict=True)
+    cohort = np.array([numbers.setdefault((models[model], place), len(numbers)) for model, place in pairs])
+    if len(numbers) == 1:
+        return [(key, cohort == 0) for key in numbers]
+    size, bill = Counter(cohort.tolist()), np.bincount(cohort[evidence.requests.session], _bills(evidence, policy))
+    last = np.zeros(len(numbers))
+    np.maximum.at(last, cohort, sessions.last)
+    lately = np.sort(sessions.last)[-min(policy.min_sessions, len(sessions))] - _RETIRED_SECONDS
+
+    def rank(key: Key) -> tuple[bool, bool, bool, bool, bool, float, str]:
+        own, production = numbers[key], bool(_PRODUCTION.fullmatch(key[1] or ""))
+        small = size[own] < policy.min_sessions
+        # Traffic with no label may be production too.
+        elsewhere = not production and (key[1] is not None or small)
+        return elsewhere, small, bool(last[own] < lately), not production, key[0] is None, -bill[own], repr(key)
+
+    return [(key, cohort == numbers[key]) for key in sorted(numbers, key=rank)[:MAX_COHORTS]]
+
+
+def _bills(evidence: Evidence, policy: Policy) -> Floats:
+    """By request, near enough to rank by."""
+    requests = evidence.requests
+    prices = Prices(evidence.models, policy.prices)
+    rates = prices.rates(requests.model, requests.prompt)[[UNCACHED, READ, WRITE, OUTPUT]]
+    tokens = np.nan_to_num([requests.uncached, requests.cache_read, requests.cache_write, requests.output])
+    bills: Floats = (rates * np.maximum(tokens, 1)).sum(axis=0)
+    return bills

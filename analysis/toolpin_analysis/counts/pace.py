@@ -1,0 +1,64 @@
+"""How many sessions an agent has in a week, and whether it still has any."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from toolpin_analysis.evidence import Evidence, Flags, Floats
+
+DAY = 86_400
+_LONGEST_PAUSE = 3 * DAY  # a weekend at the edge of the window is not the agent starting or stopping
+_STRAY_SHARE = 0.05  # of times, at each end
+_FEWEST_TO_TELL = 10
+
+
+@dataclass(frozen=True)
+class Window:
+    """The time of the analysis, and the period asked for if any, in epoch seconds."""
+
+    now: float
+    since: float | None = None
+    until: float | None = None
+    # With no period, the input is a snapshot of unknown age, and its latest request stands for the present.
+    latest: float | None = None
+
+    @property
+    def end(self) -> float:
+        return self.now if self.until is None else min(self.until, self.now)
+
+
+@dataclass(frozen=True)
+class Pace:
+    weekly_sessions: float | None  # None with under a day of dated traffic, or once stopped
+    stopped: bool
+
+
+def measure_pace(evidence: Evidence, window: Window) -> Pace:
+    requests = evidence.requests
+    if requests.dated.mean() < 0.5:
+        return Pace(None, False)
+    # A stray time must neither stretch the period nor keep a stopped agent alive.
+    regular = requests.dated & near_the_rest(requests.time, evidence.sessions.began, 0.25, DAY)
+    times = np.sort(requests.time[regular if regular.any() else requests.dated])
+    first, last = float(times[0]), min(float(times[-1]), window.now)
+    present = window.end if window.since is not None else window.latest or last
+    if present - last > max(_LONGEST_PAUSE, 2 * np.diff(times).max(initial=0)):
+        return Pace(None, True)
+    if last - first < DAY:
+        return Pace(None, False)
+    if window.since is not None:
+        first = window.since if first - window.since < _LONGEST_PAUSE else first
+        last = max(window.end, last) if window.end - last < _LONGEST_PAUSE else last
+    sessions = np.count_nonzero(np.bincount(requests.session, regular | ~requests.dated))
+    return Pace(sessions * 7 * DAY / (last - first), False)
+
+
+def near_the_rest(times: Floats, sample: Floats, spans: float, at_least: float) -> Flags:
+    """Times within `spans` lengths of the stretch that holds nine tenths of `sample`, or within `at_least` seconds."""
+    if len(sample) < _FEWEST_TO_TELL:
+        return np.ones(len(times), np.bool_)
+    strays = max(1, int(len(sample) * _STRAY_SHARE))
+    first, last = np.sort(sample)[[strays, -1 - strays]]
+    margin = max(spans * (last - first), at_least)
+    near: Flags = (times >= first - margin) & (times <= last + margin)
+    return near

@@ -2,11 +2,13 @@
 
 from sqlalchemy import Connection
 
+from toolpin_collector.plausible import CLOCK_AHEAD_SECONDS
 from toolpin_collector.store.arrow import fetch
 
 # A copy with no time of its own goes with the dated copy, or it would come back as a new request without its tokens.
 # A start in the future would keep a record for ever.
-_OLD = "SELECT id FROM records GROUP BY id HAVING least(min(start), min(imported)) < $before"
+_START = f"min(start) FILTER (start <= imported + {CLOCK_AHEAD_SECONDS})"
+_OLD = f"SELECT id FROM records GROUP BY id HAVING coalesce({_START}, min(imported)) < $before"
 _COUNT = f"""
     WITH old AS (SELECT id, request_id FROM records WHERE kind = 'request' AND id IN ({_OLD}))
     SELECT count(DISTINCT id) AS requests FROM old WHERE id NOT IN (SELECT request_id FROM old WHERE request_id <> id)

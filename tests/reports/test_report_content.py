@@ -14,7 +14,7 @@ from toolpin_analysis import display
 from toolpin_analysis.figure import Figure
 from toolpin_analysis.reports import build_report, render, rendering, write_report
 from toolpin_analysis.reports.advice import action, options
-from toolpin_analysis.reports.summary import difference
+from toolpin_analysis.reports.effects import difference
 from toolpin_analysis.reports.text import markdown, one_line, shortened
 from toolpin_analysis.result import Finding, Hold, Result, SetupFigures, Strategies
 from toolpin_collector.batch import Ingest, Rejection

@@ -1,6 +1,7 @@
 """Reports the structure of model calls to a toolpin collector, and applies its advice to a tool list."""
 
-from toolpin_exporter._api import context, flush, instrument, record, stats
+from toolpin_exporter._api import assignment, context, flush, instrument, outcome, record, stats
 from toolpin_exporter._apply import apply
+from toolpin_exporter._assignments import Assignment
 
-__all__ = ["apply", "context", "flush", "instrument", "record", "stats"]
+__all__ = ["Assignment", "apply", "assignment", "context", "flush", "instrument", "outcome", "record", "stats"]

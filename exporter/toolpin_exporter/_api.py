@@ -4,24 +4,20 @@ import atexit
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
-from pathlib import Path
 from typing import Any, TypeVar
 
-from toolpin_exporter._capture import Capture
-from toolpin_exporter._hooks import Watcher, is_sdk_client, labels, watch
-from toolpin_exporter._outbox import COUNTS, Outbox, log
-from toolpin_exporter._sinks import CollectorSink, FileSink
-
-DEFAULT_URL = "http://127.0.0.1:8741"
+from toolpin_exporter._assignments import UNASSIGNED, Assignment, assignments
+from toolpin_exporter._frameworks import framework_session
+from toolpin_exporter._hooks import is_sdk_client, watch
+from toolpin_exporter._outbox import COUNTS
+from toolpin_exporter._scope import Scope, as_name, current_scope, known_labels
+from toolpin_exporter._warnings import warn_once
+from toolpin_exporter._watchers import DEFAULT_AGENT, File, Watcher, destination_for, instrumented, outboxes
 
 Client = TypeVar("Client")
-File = str | os.PathLike[str]
-
-_outboxes: dict[object, Outbox] = {}
-_complaints: set[str] = set()
 
 
 def instrument(
@@ -32,34 +28,103 @@ def instrument(
     token: str | None = None,
     file: File | None = None,
     keep_queries: bool = False,
+    labels: Mapping[str, object] | None = None,
 ) -> Client:
     """Report the model calls of an Anthropic or OpenAI client, and of its `with_options` copies.
 
     Returns the client itself or, if it is instrumented already, a copy with the new settings.
     """
-    if not (outbox := _outbox(url, token, file)):
+    if not (destination := destination_for(url, token, file)):
         return client
     if not is_sdk_client(client):
-        _complain(f"{type(client).__name__} is not an Anthropic or OpenAI client; report its calls with record()")
+        warn_once(f"{type(client).__name__} is not an Anthropic or OpenAI client; report its calls with record()")
         return client
+    watcher = Watcher(destination, as_name(agent), keep_queries, tuple(known_labels(labels).items()))
     try:
-        watched: Client = watch(client, Watcher(outbox, _label(agent), keep_queries))
+        watched: Client = watch(client, watcher)
     except Exception as error:
-        _complain(f"{type(client).__name__} could not be instrumented ({type(error).__name__})")
+        warn_once(f"{type(client).__name__} could not be instrumented ({type(error).__name__})")
         return client
+    instrumented.add(watcher)
     return watched
 
 
 @contextmanager
-def context(*, session: object = None, agent: str | None = None) -> Iterator[None]:
-    """Name the session or agent of the calls made inside, on this thread or task. What is not named is inherited."""
-    outer = labels.get()
-    labels.set((_label(agent) or outer[0], _label(session) or outer[1]))
+def context(
+    *, session: object = None, agent: str | None = None, labels: Mapping[str, object] | None = None
+) -> Iterator[None]:
+    """Name and label the calls made inside, on this thread or task. What is not given is inherited."""
+    outer = current_scope.get()
+    merged = {**outer.labels, **known_labels(labels)}
+    current_scope.set(Scope(as_name(agent) or outer.agent, as_name(session) or outer.session, merged))
     try:
         yield
     finally:
         # Not reset(), which raises when a web framework resumes a generator in another context.
-        labels.set(outer)
+        current_scope.set(outer)
+
+
+def assignment(
+    session: object = None,
+    *,
+    agent: str | None = None,
+    wait: float = 0.0,
+    url: str | None = None,
+    token: str | None = None,
+) -> Assignment:
+    """A session's arm in the agent's experiment. From now on, that session's calls carry it as labels.
+
+    It answers from memory. `wait` lets a short-lived process wait that many seconds for the collector's first answer.
+    """
+    try:
+        if found := _find_session(agent, session, url, token, None):
+            watcher, agent, name = found
+            if collector := watcher.destination.collector:
+                return assignments.assign(collector, agent or DEFAULT_AGENT, name, wait)
+    except Exception as error:
+        warn_once(f"assignment() gives the control: {error}")
+    return UNASSIGNED
+
+
+def outcome(
+    success: bool,
+    session: object = None,
+    *,
+    agent: str | None = None,
+    url: str | None = None,
+    token: str | None = None,
+    file: File | None = None,
+) -> None:
+    """Report whether a session succeeded at its task. The latest word on a session wins."""
+    try:
+        if success not in (True, False):
+            raise TypeError(f"success must be True or False, not a {type(success).__name__}")
+        if found := _find_session(agent, session, url, token, file):
+            watcher, agent, name = found
+            capture = watcher.capture(agent, name)
+            capture.success, capture.timestamp = bool(success), time.time()
+            # A grader's own environment and release are not the session's.
+            capture.labels = {key: value for key, value in current_scope.get().labels.items() if key == "task"}
+            watcher.outbox.submit(capture, len(name))
+    except Exception as error:
+        warn_once(f"an outcome was not recorded: {error}")
+
+
+def _find_session(
+    agent: str | None, session: object, url: str | None, token: str | None, file: File | None
+) -> tuple[Watcher, str | None, str] | None:
+    """The settings, agent and session that a call made here would be reported with. None if nothing is reported."""
+    scope = current_scope.get()
+    agent = as_name(agent) or scope.agent
+    watcher = instrumented.find(agent)
+    agent = agent or (watcher.agent if watcher else None)
+    if url or token or file or not watcher:
+        if not (destination := destination_for(url, token, file)):
+            return None
+        watcher = Watcher(destination, agent, keep_queries=False)
+    if not (name := as_name(session) or scope.session or framework_session()):
+        raise LookupError("no session is named, so pass session=")
+    return watcher, agent, name
 
 
 def record(
@@ -82,69 +147,33 @@ def record(
     `request` and `response` are the provider's bodies, as dicts, JSON text or the SDK's objects. `timestamp` is the
     start of the call, by default `latency_ms` before now.
     """
-    if not (outbox := _outbox(url, token, file)):
+    if not (destination := destination_for(url, token, file)):
         return
     try:
         if timestamp is None:
             timestamp = time.time() - (latency_ms or 0) / 1000
-        outer_agent, outer_session = labels.get()
-        capture = Capture(
-            request=_snapshot(request),
-            agent=_label(agent) or outer_agent,
-            session=_label(session) or outer_session,
-            keep_queries=keep_queries,
-            timestamp=timestamp.timestamp() if isinstance(timestamp, datetime) else timestamp,
-            latency_ms=latency_ms,
-            status=int(status),
-            headers={"content-type": "text/event-stream"} if response_sse else None,
-            chunks=[(0.0, _snapshot(response_sse or response))],
-            timed=False,
-        )
-        outbox.submit(capture, len(capture.request) + len(capture.chunks[0][1]))
+        capture = Watcher(destination, None, keep_queries).capture(as_name(agent), as_name(session))
+        capture.request, capture.chunks = _snapshot(request), [(0.0, _snapshot(response_sse or response))]
+        capture.timestamp = timestamp.timestamp() if isinstance(timestamp, datetime) else timestamp
+        capture.latency_ms, capture.status, capture.timed = latency_ms, int(status), False
+        capture.headers = {"content-type": "text/event-stream"} if response_sse else None
+        destination.outbox.submit(capture, len(capture.request) + len(capture.chunks[0][1]))
     except Exception as error:
-        outbox.unreadable(error)
+        destination.outbox.unreadable(error)
 
 
 def flush(timeout: float = 10.0) -> bool:
     """Send what is queued, waiting at most `timeout` seconds. False if some of it is still queued."""
     deadline = time.monotonic() + timeout
-    outboxes = sorted(_outboxes.values(), key=lambda outbox: outbox.counts()["retries"])  # healthy ones first
-    results = [outbox.flush(max(deadline - time.monotonic(), 0)) for outbox in outboxes]
+    healthy_first = sorted(outboxes.values(), key=lambda outbox: outbox.counts()["retries"])
+    results = [outbox.flush(max(deadline - time.monotonic(), 0)) for outbox in healthy_first]
     return all(results)
 
 
 def stats() -> dict[str, int]:
     """Counts for this process. `recorded` is the sum of `sent`, `queued`, `dropped`, `rejected` and `unreadable`."""
-    counts = [outbox.counts() for outbox in list(_outboxes.values())]
+    counts = [outbox.counts() for outbox in list(outboxes.values())]
     return {name: sum(count[name] for count in counts) for name in COUNTS}
-
-
-def _outbox(url: str | None, token: str | None, file: File | None) -> Outbox | None:
-    """One queue for each destination. Arguments win over variables, and a file over a URL."""
-    if os.environ.get("TOOLPIN_DISABLED", "").strip().lower() not in ("", "0", "false", "no", "off"):
-        return None
-    file = file or (None if url else os.environ.get("TOOLPIN_EXPORT_FILE"))
-    url = url or os.environ.get("TOOLPIN_URL") or DEFAULT_URL
-    token = token or os.environ.get("TOOLPIN_INGEST_TOKEN")
-    try:
-        path = Path(file).expanduser().absolute() if file else None
-        key = path or (url, token)
-        return _outboxes.get(key) or _outboxes.setdefault(
-            key, Outbox(FileSink(path) if path else CollectorSink(str(url), token))
-        )
-    except (ValueError, TypeError, OSError, RuntimeError) as error:
-        _complain(f"nothing is recorded: {error}")
-        return None
-
-
-def _complain(text: str) -> None:
-    if text not in _complaints:
-        _complaints.add(text)
-        log.warning("toolpin: %s", text)
-
-
-def _label(value: object) -> str | None:
-    return None if value is None else str(value).encode(errors="replace").decode() or None
 
 
 def _snapshot(body: object) -> bytes:
@@ -161,13 +190,14 @@ def _plain(value: Any) -> Any:
 
 @atexit.register
 def _flush_at_exit() -> None:
-    for outbox in list(_outboxes.values()):
+    for outbox in list(outboxes.values()):
         outbox.flush_at_exit()
 
 
 def _reset_after_fork() -> None:
-    for outbox in _outboxes.values():
+    for outbox in outboxes.values():
         outbox.reset()
+    assignments.resume_after_fork()
 
 
 if hasattr(os, "register_at_fork"):

@@ -26,6 +26,9 @@ class Capture:
     agent: str | None
     session: str | None
     keep_queries: bool
+    labels: Mapping[str, str] | None = None
+    framework: str | None = None
+    success: bool | None = None  # makes it a session's outcome, and not an exchange
     timestamp: float = 0.0
     latency_ms: float | None = None
     status: int = 200
@@ -54,6 +57,9 @@ class Line:
 
 
 def make_line(number: int, capture: Capture, catalogs: Catalogs) -> Line:
+    if capture.success is not None:
+        encoded = _encode(capture, {"outcome": {"success": capture.success}})
+        return Line(number, encoded, None, len(encoded))
     request, catalog = catalogs.read_request(capture.request)
     if capture.model:
         request.setdefault("model", capture.model)
@@ -66,12 +72,10 @@ def make_line(number: int, capture: Capture, catalogs: Catalogs) -> Line:
     entry = {
         "request": cut_request(request, capture.keep_queries),
         "response": cut_response(response, capture.keep_queries) or None,
-        "agent": capture.agent,
-        "session": capture.session,
         "session_key": opening.session_key(response) if opening else None,
-        "timestamp": datetime.fromtimestamp(capture.timestamp, timezone.utc),
         "status": capture.status,
         "platform": capture.platform,
+        "framework": capture.framework,
         "tools_digest": catalog.digest if catalog else None,
         **measured,
     }
@@ -79,8 +83,18 @@ def make_line(number: int, capture: Capture, catalogs: Catalogs) -> Line:
         entry["cache_scope"] = cache_scope(request, bool(catalog and catalog.has_cache_marker))
     if capture.status >= 400 or response.get("error"):
         entry |= error_fields(response)
-    encoded = msgspec.json.encode({key: value for key, value in entry.items() if value is not None})
+    encoded = _encode(capture, entry)
     return Line(number, encoded, catalog, len(encoded) + catalogs.claim_bytes())
+
+
+def _encode(capture: Capture, entry: Json) -> bytes:
+    entry |= {
+        "agent": capture.agent,
+        "session": capture.session,
+        "labels": capture.labels or None,
+        "timestamp": datetime.fromtimestamp(capture.timestamp, timezone.utc),
+    }
+    return msgspec.json.encode({key: value for key, value in entry.items() if value is not None})
 
 
 def _read_response(capture: Capture, with_text: bool) -> tuple[Json, Json]:

@@ -11,14 +11,11 @@ import re
 import sys
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextvars import ContextVar
-from dataclasses import dataclass
 from typing import Any
 
 from toolpin_exporter._capture import Capture
 from toolpin_exporter._outbox import Outbox
-
-labels: ContextVar[tuple[str | None, str | None]] = ContextVar("toolpin_agent_and_session", default=(None, None))
+from toolpin_exporter._watchers import Watcher
 
 _TAG = "toolpin"
 _MODEL_CALL = re.compile(
@@ -26,13 +23,6 @@ _MODEL_CALL = re.compile(
     r"|/model/(?P<bedrock>.+)/invoke(?:-with-response-stream)?$"
     r"|/publishers/anthropic/models/(?!count-tokens:)(?P<vertex>.+):(?:raw|streamRaw)Predict$"
 )
-
-
-@dataclass(frozen=True)
-class Watcher:
-    outbox: Outbox
-    agent: str | None
-    keep_queries: bool
 
 
 def is_sdk_client(client: object) -> bool:
@@ -56,8 +46,7 @@ def _watched_class(sdk_class: Any, watcher: Watcher) -> type:
         try:
             if request.method == "POST" and (path := _MODEL_CALL.search(request.url.path)):
                 _add_hooks(self._client)
-                agent, session = labels.get()
-                capture = Capture(b"", agent or watcher.agent, session, watcher.keep_queries)
+                capture = watcher.capture()
                 if platform:
                     capture.platform, capture.model = platform, path["bedrock"] or path["vertex"]
                 request.extensions[_TAG] = _Attempt(watcher.outbox, capture)

@@ -3,7 +3,6 @@
 They are apart so that prompts do not pile up in memory while the collector is slow.
 """
 
-import logging
 import random
 import sys
 import threading
@@ -13,7 +12,9 @@ from collections.abc import Callable
 
 from toolpin_exporter._capture import Capture, Line, make_line
 from toolpin_exporter._catalogs import Catalogs
-from toolpin_exporter._sinks import Receipt, RefusedError, Sink, UnavailableError
+from toolpin_exporter._collector import UnavailableError
+from toolpin_exporter._sinks import Receipt, RefusedError, Sink
+from toolpin_exporter._warnings import log
 
 MAX_CAPTURE_BYTES = 128 << 20
 MAX_LINE_BYTES = 32 << 20
@@ -26,8 +27,6 @@ FIRST_RETRY_SECONDS = 0.5
 LAST_RETRY_SECONDS = 30.0
 EXIT_SECONDS = 3.0
 COUNTS = ("recorded", "sent", "queued", "dropped", "rejected", "unreadable", "retries")
-
-log = logging.getLogger("toolpin_exporter")
 
 
 class Outbox:

@@ -5,24 +5,14 @@ import http.client
 import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
-from urllib.parse import urlsplit
 
 import msgspec
 
 from toolpin_exporter._capture import Line
+from toolpin_exporter._collector import Collector, UnavailableError
 
-_TIMEOUT_SECONDS = 10.0
-_MAX_ANSWER_BYTES = 1 << 20
+_HEADERS = {"Content-Type": "application/x-ndjson", "Content-Encoding": "gzip"}
 _MAX_KNOWN_CATALOGS = 10_000
-
-
-class UnavailableError(Exception):
-    """The same lines may succeed later."""
-
-    def __init__(self, reason: str, retry_after: float = 0.0) -> None:
-        super().__init__(reason)
-        self.retry_after = retry_after
 
 
 class RefusedError(Exception):
@@ -95,25 +85,17 @@ class _Answer(msgspec.Struct):
 
 
 class CollectorSink(Sink):
-    """Connects directly and follows no redirect, so the token reaches only the named host."""
-
-    def __init__(self, url: str, token: str | None) -> None:
+    def __init__(self, collector: Collector) -> None:
         super().__init__()
-        self._url = urlsplit(url)
-        if self._url.scheme not in ("http", "https") or not self._url.hostname:
-            raise ValueError("the collector's URL must start with http:// or https:// and name a host")
-        self._address = (self._url.hostname, self._url.port)
-        self._path = self._url.path.rstrip("/").removesuffix("/v1/exchanges") + "/v1/exchanges"
-        self._headers = {"Content-Type": "application/x-ndjson", "Content-Encoding": "gzip"}
-        if token:
-            self._headers["Authorization"] = f"Bearer {token.strip()}"
+        self._collector = collector
 
     def __str__(self) -> str:
-        return f"{self._url.scheme}://{self._url.netloc.rpartition('@')[2]}"
+        return str(self._collector)
 
     def send(self, lines: list[Line]) -> Receipt:
         data, carried = self._encode(lines)
-        answer = self._post(gzip.compress(data, compresslevel=1))
+        body = gzip.compress(data, compresslevel=1)
+        answer = _read_answer(*self._collector.request("POST", "/v1/exchanges", body, _HEADERS))
         unknown = set(answer.unknown_catalogs)
         self._known = (self._known | carried) - unknown
         wanted = unknown - carried  # asking again for one that it has just been given would never end
@@ -126,20 +108,6 @@ class CollectorSink(Sink):
             again=[replace(line, repeat=True) for line in holders.values()],
         )
 
-    def _post(self, body: bytes) -> _Answer:
-        connect: Any = http.client.HTTPSConnection if self._url.scheme == "https" else http.client.HTTPConnection
-        connection = connect(*self._address, timeout=_TIMEOUT_SECONDS)
-        try:
-            connection.request("POST", self._path, body, self._headers)
-            response = connection.getresponse()
-            return _read_answer(response, response.read(_MAX_ANSWER_BYTES))
-        except OSError as error:
-            raise UnavailableError(error.strerror or type(error).__name__) from None
-        except http.client.HTTPException:
-            raise UnavailableError("the answer is not HTTP") from None
-        finally:
-            connection.close()
-
 
 def _read_answer(response: http.client.HTTPResponse, body: bytes) -> _Answer:
     status = response.status
@@ -151,7 +119,4 @@ def _read_answer(response: http.client.HTTPResponse, body: bytes) -> _Answer:
                 raise UnavailableError(f"HTTP {status} from something other than a toolpin collector") from None
     if status in (400, 413, 422):
         raise RefusedError(f"HTTP {status}")
-    if status in (401, 403):
-        raise UnavailableError(f"HTTP {status}; check TOOLPIN_INGEST_TOKEN")
-    wait = response.getheader("Retry-After", "")
-    raise UnavailableError(f"HTTP {status}", retry_after=float(wait) if wait.isdecimal() else 0.0)
+    raise UnavailableError.of(response)

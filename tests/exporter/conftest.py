@@ -2,20 +2,22 @@ import pytest
 
 from tests.support.provider_mock import ProviderMock
 from tests.support.stub_collector import StubCollector
-from toolpin_exporter import _api, _outbox, flush
+from toolpin_exporter import _assignments, _outbox, _warnings, _watchers, flush
 from toolpin_exporter._sinks import FileSink
 
 
 @pytest.fixture(autouse=True)
 def _fresh_exporter(monkeypatch, tmp_path):
-    monkeypatch.setattr(_api, "_outboxes", {})
-    monkeypatch.setattr(_api, "_complaints", set())
+    monkeypatch.setattr(_warnings, "_given", set())
     monkeypatch.setattr(_outbox, "FIRST_RETRY_SECONDS", 0.02)
     # A test that names no destination must not reach a collector that the developer is running.
     monkeypatch.setenv("TOOLPIN_EXPORT_FILE", str(tmp_path / "default.jsonl"))
     yield
-    for outbox in _api._outboxes.values():
+    for outbox in _watchers.outboxes.values():
         outbox._sink = FileSink(tmp_path / "left-over.jsonl")  # its port is no longer the test's
+    _watchers.outboxes.clear()
+    _watchers.instrumented.__init__()
+    _assignments.assignments.close()
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.sdk_agents import anthropic_tools, run_session
 from tests.support.stub_collector import StubCollector, http_answer
-from toolpin_exporter import _outbox, _sinks, flush, instrument, record, stats
+from toolpin_exporter import _collector, _outbox, flush, instrument, record, stats
 
 TOOLS = anthropic_tools("server")
 
@@ -66,7 +66,7 @@ def test_calls_return_while_the_collector_hangs(provider, collector, sent):
 
 
 def test_a_post_that_times_out_is_repeated(collector, sent, monkeypatch):
-    monkeypatch.setattr(_sinks, "_TIMEOUT_SECONDS", 0.2)
+    monkeypatch.setattr(_collector, "_TIMEOUT_SECONDS", 0.2)
     collector.misbehave = lambda lines: None if stats()["retries"] else wait_until(lambda: stats()["retries"]) or b""
     report(1, url=collector.url)
     assert set(numbers(sent())) == {1}

@@ -19,6 +19,8 @@ class StubCollector:
         self.lines = []
         self.posts = []  # (headers, decompressed body) of every attempt
         self.catalogs = set()
+        self.assignments = http_answer(404)  # the answer to any GET
+        self.gets = []  # (path, headers)
         self.misbehave = lambda lines: None  # returns the bytes to answer with instead
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler, bind_and_activate=False)
         self._server.stub = self
@@ -58,13 +60,17 @@ class StubCollector:
             connection.request("POST", path, packed, {name: headers[name] for name in headers if name != "Host"})
             response = connection.getresponse()
             return http_answer(response.status, response.read())
-        self.catalogs |= {line["tools_digest"] for line in lines if "tools" in line["request"]}
+        self.catalogs |= {line["tools_digest"] for line in lines if "tools" in line.get("request", {})}
         unknown = {line["tools_digest"] for line in lines if "tools_digest" in line} - self.catalogs
         receipt = {"accepted": len(lines), "duplicates": 0, "rejected": [], "unknown_catalogs": sorted(unknown)}
         return http_answer(200 if path == "/v1/exchanges" else 404, json.dumps(receipt).encode())
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.stub.gets.append((self.path, dict(self.headers)))
+        self.wfile.write(self.server.stub.assignments)
+
     def do_POST(self):
         packed = self.rfile.read(int(self.headers["Content-Length"]))
         self.wfile.write(self.server.stub.answer(self.path, dict(self.headers), packed))

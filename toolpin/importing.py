@@ -11,8 +11,11 @@ from toolpin.pipeline import write_batches
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.client_logs import usual_paths
 from toolpin_collector.readers.files import read_paths
+from toolpin_collector.readers.format import Unreadable
+from toolpin_collector.readers.labels import label_text
 from toolpin_collector.readers.listing import read_listing
 from toolpin_collector.readers.options import ReadOptions
+from toolpin_collector.records import LABELS
 
 
 def log_paths(paths: list[str] | None, client: str | None) -> list[str]:
@@ -26,6 +29,19 @@ def read_listings(catalogs: list[str] | None) -> list[Batch]:
     if not all(server and file for server, _, file in pairs):
         raise typer.BadParameter("write it as SERVER=FILE, such as github=tools.json", param_hint="--catalog")
     return [read_listing(server, Path(file).expanduser()) for server, _, file in pairs]
+
+
+def parse_labels(pairs: list[str] | None) -> dict[str, str]:
+    labels: dict[str, str] = {}
+    for key, _, value in (pair.partition("=") for pair in pairs or ()):
+        try:
+            if key not in LABELS or not (text := label_text(key, value)):
+                raise Unreadable(f"write it as KEY=VALUE, where KEY is one of {', '.join(LABELS)}")
+            if labels.setdefault(key, text) != text:
+                raise Unreadable(f"`{key}` is given two values")
+        except Unreadable as error:
+            raise typer.BadParameter(str(error), param_hint="--label") from None
+    return labels
 
 
 def import_logs(

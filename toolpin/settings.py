@@ -11,7 +11,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 
 from toolpin_analysis.policy import Policy
 from toolpin_collector.errors import UserError
-from toolpin_collector.readers.options import NamingRule, ReadOptions
+from toolpin_collector.readers.options import EvaluationRule, NamingRule, ReadOptions
 
 Positive = Annotated[int, Field(gt=0)]
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
@@ -25,6 +25,7 @@ class Settings(BaseSettings, Policy):
     window_days: Positive = 28
     keep_queries: bool | None = None
     naming: list[NamingRule] = []
+    evaluation: EvaluationRule | None = None
 
     host: str = "127.0.0.1"
     port: Annotated[int, Field(ge=0, le=65535)] = 8741
@@ -45,9 +46,11 @@ class Settings(BaseSettings, Policy):
     report_to: list[SecretStr] = []
     team_report_to: dict[str, list[SecretStr]] = {}
 
-    def read_options(self, agent: str | None = None, temporary_store: bool = False) -> ReadOptions:
+    def read_options(
+        self, agent: str | None = None, temporary_store: bool = False, labels: dict[str, str] | None = None
+    ) -> ReadOptions:
         keep_queries = temporary_store if self.keep_queries is None else self.keep_queries
-        return ReadOptions(agent, keep_queries, tuple(self.naming))
+        return ReadOptions(agent, keep_queries, tuple(self.naming), labels or {}, self.evaluation)
 
 
 def load_settings(**flags: Any) -> Settings:

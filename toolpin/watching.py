@@ -30,7 +30,7 @@ def watch_logs(open_backend: Opener, listings: list[Batch], paths: list[str], op
     total = Ingest()
     for batch in chain(listings, follow(paths, options, stop)):
         ingest = _write_patiently(open_backend, batch, stop)
-        if ingest.accepted or ingest.rejected:
+        if ingest.accepted or ingest.outcomes or ingest.rejected:
             terminal.print_ingest(ingest, stderr=True)
         total.add(ingest)
     return total

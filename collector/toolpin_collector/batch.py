@@ -6,9 +6,10 @@ from msgspec import Struct
 from toolpin_collector.records import Catalog, Definition, Listing, Record
 
 
-class Rejection(Struct, frozen=True):
+class Rejection(Struct, frozen=True, omit_defaults=True):
     where: str
     reason: str
+    kept: bool = False  # only a part was left out, such as a label
 
 
 class Ingest(Struct):
@@ -19,6 +20,11 @@ class Ingest(Struct):
     rejected: list[Rejection] = []
     skipped: int = 0
     skipped_files: int = 0
+    outcomes: int = 0
+
+    @property
+    def stored(self) -> bool:
+        return bool(self.accepted or self.duplicates or self.outcomes)
 
     def add(self, other: "Ingest") -> None:
         self.accepted += other.accepted
@@ -26,6 +32,7 @@ class Ingest(Struct):
         self.rejected += other.rejected
         self.skipped += other.skipped
         self.skipped_files += other.skipped_files
+        self.outcomes += other.outcomes
 
 
 class Batch(Struct, omit_defaults=True):
@@ -50,6 +57,9 @@ class Batch(Struct, omit_defaults=True):
 
     def reject(self, where: str, reason: str) -> None:
         self.rejected.append(Rejection(where, reason))
+
+    def reject_part(self, where: str, reason: str) -> None:
+        self.rejected.append(Rejection(where, f"{reason}, so it is left out and the rest is kept", kept=True))
 
 
 _RECORD = msgspec.json.Decoder(Record)

@@ -159,8 +159,8 @@ class Record(Struct, omit_defaults=True, kw_only=True, gc=False):
     A `totals` record holds a session's true token counts and model time for one model; those of a session add up,
     and override its requests. A `context` record holds what a log tells apart from the request: `outcomes` from a
     tool span or event, or the session and catalog from an enclosing span. A tool result with a name and no matching
-    call counts as a call of the request before it. An `outcome` record holds the `success` of its session or trace;
-    the latest by `start`, else by time of import, wins.
+    call counts as a call of the request before it. An `outcome` record holds the `success` of its session, of its
+    trace, or of the session of the response `previous`. The latest by `start` wins.
 
     The token counts are the sum of every pass, whichever model ran it. Labels belong to the whole session.
     """

@@ -77,10 +77,8 @@ def test_what_is_no_model_request_is_skipped(entry):
 @pytest.mark.parametrize(
     ("entry", "cause"),
     [
-        ({"agent": "a"}, "none of `request`, `response` and `response_sse`"),
+        ({"agent": "a"}, "none of `request`, `response`, `response_sse` and `outcome`"),
         ({"request": {"contents": []}, "response": {"candidates": []}}, "not those of Anthropic Messages"),
-        (chat() | {"timestamp": "01/12/2026"}, "ISO 8601"),
-        (chat() | {"latency_ms": -5}, "latency"),
         (chat() | {"agent": "a" * 300}, "agent"),
         (chat({"prompt_tokens": "many"}), "prompt_tokens"),
         (messages(tools=[{"description": "d"}]), "a tool has no name"),

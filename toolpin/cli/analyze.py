@@ -2,13 +2,14 @@
 
 import typer
 
-from toolpin.cli.options import AgentLabel, Catalogs, Client, Json, Optimize, Paths, ReportFile
+from toolpin.cli.options import AgentLabel, Catalogs, Client, Json, Labels, Optimize, Paths, ReportFile
 
 
 def command(
     paths: Paths = None,
     client: Client = None,
     agent: AgentLabel = None,
+    labels: Labels = None,
     catalogs: Catalogs = None,
     optimize: Optimize = None,
     report: ReportFile = None,
@@ -22,7 +23,7 @@ def command(
     output.check_report_path(report)
     settings = load_settings().optimizing(optimize)
     with pipeline.temporary_store() as store:
-        options = settings.read_options(agent, temporary_store=True)
+        options = settings.read_options(agent, temporary_store=True, labels=importing.parse_labels(labels))
         ingest = importing.import_logs(store.writer.write, listings, sources, options)
         result = pipeline.analyze_whole(store, settings)
     result.ingest = ingest

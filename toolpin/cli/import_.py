@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from toolpin.cli.options import AgentLabel, Catalogs, Client, Db, Json, Paths, Url
+from toolpin.cli.options import AgentLabel, Catalogs, Client, Db, Json, Labels, Paths, Url
 
 Watch = Annotated[bool, typer.Option("--watch", help="Keep following the logs as they grow, until interrupted.")]
 
@@ -13,6 +13,7 @@ def command(
     paths: Paths = None,
     client: Client = None,
     agent: AgentLabel = None,
+    labels: Labels = None,
     catalogs: Catalogs = None,
     db: Db = None,
     url: Url = None,
@@ -26,7 +27,7 @@ def command(
 
     sources, listings = importing.log_paths(paths, client), importing.read_listings(catalogs)
     settings = load_settings()
-    options = settings.read_options(agent)
+    options = settings.read_options(agent, labels=importing.parse_labels(labels))
     if watch:
         from toolpin.watching import watch_logs
 
@@ -38,5 +39,5 @@ def command(
         terminal.print_json({"schema": 1, "ingest": ingest})
     else:
         terminal.print_ingest(ingest, stderr=False)
-    if not (watch or ingest.accepted or ingest.duplicates):
+    if not (watch or ingest.stored):
         raise typer.Exit(1)

@@ -45,3 +45,7 @@ Catalogs = Annotated[
     list[str] | None,
     typer.Option("--catalog", metavar="SERVER=FILE", help="An MCP tools/list result, for logs with names only."),
 ]
+Labels = Annotated[
+    list[str] | None,
+    typer.Option("--label", metavar="KEY=VALUE", help="For these logs: environment, release, task, experiment or arm."),
+]

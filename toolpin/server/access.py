@@ -16,7 +16,7 @@ from toolpin.settings import Settings
 from toolpin_collector.errors import UserError
 from toolpin_collector.ingest.answers import answer
 
-SENDING_ROUTES = ("/v1/exchanges", "/v1/records", "/v1/traces", "/v1/logs", "/v1/litellm")
+SENDING_ROUTES = ("/v1/exchanges", "/v1/outcomes", "/v1/records", "/v1/traces", "/v1/logs", "/v1/litellm")
 OPEN_ROUTE = "/healthz"
 _DELETING_ROUTE = "/v1/prune"
 

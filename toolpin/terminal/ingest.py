@@ -12,6 +12,7 @@ _MOST_REJECTIONS = 10
 def print_ingest(ingest: Ingest, stderr: bool) -> None:
     console = Console(stderr=stderr, soft_wrap=True)
     counts = (
+        (ingest.outcomes, display.plural(ingest.outcomes, "outcome")),
         (ingest.duplicates, display.plural(ingest.duplicates, "duplicate")),
         (len(ingest.rejected), f"{len(ingest.rejected):,} rejected"),
         (ingest.skipped, f"{ingest.skipped:,} skipped as not model requests"),

@@ -79,13 +79,15 @@ def _read(signal: Signal, binary: bool, body: bytes, options: ReadOptions) -> Ba
 def _success(rejected: list[Rejection], signal: Signal, binary: bool) -> bytes:
     if not rejected:
         return b"" if binary else b"{}"
-    message = f"{rejected[0].where}: {rejected[0].reason}"
+    # With a count of 0 the message is a warning, as for a span that is kept without a label.
+    lost = [rejection for rejection in rejected if not rejection.kept]
+    message = f"{(lost or rejected)[0].where}: {(lost or rejected)[0].reason}"
     if not binary:
         key = "rejectedSpans" if signal == "traces" else "rejectedLogRecords"
-        return msgspec.json.encode({"partialSuccess": {key: str(len(rejected)), "errorMessage": message}})
+        return msgspec.json.encode({"partialSuccess": {key: str(len(lost)), "errorMessage": message}})
     field = "rejected_spans" if signal == "traces" else "rejected_log_records"
     shape: Any = ExportTraceServiceResponse if signal == "traces" else ExportLogsServiceResponse
-    return bytes(shape(partial_success={field: len(rejected), "error_message": message}).SerializeToString())
+    return bytes(shape(partial_success={field: len(lost), "error_message": message}).SerializeToString())
 
 
 def _status(message: str, binary: bool) -> bytes:

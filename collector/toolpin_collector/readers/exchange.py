@@ -1,10 +1,11 @@
-"""The exchange log: each entry is a request and its response, whole or as the exporter cuts them down."""
+"""The exchange log: a request and its response, whole or as the exporter cuts them down, or an outcome."""
 
 from collections.abc import Iterable, Iterator
+from copy import copy
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -12,33 +13,38 @@ from toolpin_collector.batch import Batch
 from toolpin_collector.errors import UserError
 from toolpin_collector.ingest.limits import MAX_BODY_RECORDS
 from toolpin_collector.readers.bodies import REQUEST, RESPONSE, Bodies
-from toolpin_collector.readers.documents import read_or_reject, split_body
+from toolpin_collector.readers.documents import Read, read_or_reject, split_body
 from toolpin_collector.readers.format import BAD_INPUT, BATCH_SIZE, Format, Json, Unreadable, reason_for
+from toolpin_collector.readers.frameworks import framework_in
+from toolpin_collector.readers.labels import read_labels, set_labels
 from toolpin_collector.readers.options import ReadOptions
+from toolpin_collector.readers.outcomes import as_outcome, success_in
 from toolpin_collector.readers.values import decode, encode, instant, parse
 from toolpin_collector.readers.wire.history import history_of
 from toolpin_collector.readers.wire.shapes import Request, Response, Usage
 from toolpin_collector.readers.wire.streams import assemble
-from toolpin_collector.records import ErrorKind, Record, content_id
+from toolpin_collector.records import LAST_EPOCH_SECOND, ErrorKind, Label, Record, content_id
 
 _BODY_KEYS = frozenset(
     {"messages", "input", "tools", "choices", "content", "output", "usage", "input_tokens", "error", "toolConfig"}
 )
+_OUTCOME_KEYS = frozenset({"agent", "session", "timestamp", "labels", "outcome"})
+_Milliseconds = Annotated[float, msgspec.Meta(ge=0, le=10**10)]
 
 
-class _Exchange(msgspec.Struct, gc=False):
-    agent: str | int | None = None
+class _Optional(msgspec.Struct, gc=False):
+    """An entry is kept without any of these that is malformed."""
+
     session: str | int | None = None
     timestamp: str | float | None = None
-    latency_ms: float | None = None
-    status: int | None = None
-    request: Request | str | None = None  # proxies log a body as a string
-    response: Response | str | None = None
-    response_sse: str | list[Json] | None = None
+    latency_ms: _Milliseconds | None = None
+    status: Annotated[int, msgspec.Meta(ge=0, le=999)] | None = None
+    labels: Json | None = None
+    framework: Label | None = None
+    user_agent: str | None = None
     session_key: str | None = None
-    tools_digest: str | None = None
-    ttft_ms: float | None = None
-    search_ms: list[float | None] | None = None
+    ttft_ms: _Milliseconds | None = None
+    search_ms: list[_Milliseconds | None] | None = None
     first_pass_usage: Usage | None = None
     cache_scope: Literal["none", "prefix", "conversation"] | None = None
     platform: str | None = None
@@ -46,12 +52,30 @@ class _Exchange(msgspec.Struct, gc=False):
     error_tool: str | None = None
 
 
+class _Exchange(_Optional, gc=False):
+    agent: str | int | None = None
+    request: Request | str | None = None  # proxies log a body as a string
+    response: Response | str | None = None
+    response_sse: str | list[Json] | None = None
+    tools_digest: str | None = None
+    outcome: Any = None
+
+
 _EXCHANGE = msgspec.json.Decoder(_Exchange, strict=False)
 
 
 def read_body(body: bytes, options: ReadOptions) -> Batch:
     """Reads one entry, an array of them or JSON Lines. Raises `UserError` for too many entries."""
-    batch, read = Batch(), partial(_read, options)
+    return _read_all(body, partial(_read, options))
+
+
+def read_outcomes(body: bytes, options: ReadOptions) -> Batch:
+    """As `read_body`, for a body that holds outcomes alone."""
+    return _read_all(body, partial(_read, options, outcomes_only=True))
+
+
+def _read_all(body: bytes, read: Read) -> Batch:
+    batch = Batch()
     documents = list(islice(split_body(body), MAX_BODY_RECORDS + 1))
     for where, document in documents:
         if max(len(documents), len(batch.records) + len(batch.rejected) + batch.skipped) > MAX_BODY_RECORDS:
@@ -63,29 +87,86 @@ def read_body(body: bytes, options: ReadOptions) -> Batch:
 def read_entries(entries: Iterable[Json], options: ReadOptions) -> Iterator[Batch]:
     batch = Batch()
     for number, entry in enumerate(entries, 1):
+        where = f"entry {number}"
         try:
-            _read(options, encode(entry), "", batch)
+            _read(options, encode(entry), where, batch)
         except BAD_INPUT as error:
-            batch.reject(f"entry {number}", reason_for(error))
+            batch.reject(where, reason_for(error))
         if len(batch.records) >= BATCH_SIZE:
             yield batch
             batch = Batch()
     yield batch
 
 
-def _read(options: ReadOptions, document: bytes, _where: str, batch: Batch) -> None:
-    entry = decode(document, _EXCHANGE)
+def _read(options: ReadOptions, document: bytes, where: str, batch: Batch, outcomes_only: bool = False) -> None:
+    faults = Batch()  # reported only if the entry is kept
+    entry = _decode(document, where, faults)
+    envelope = _envelope(entry, options, where, faults)
+    has_bodies = entry.request is not None or entry.response is not None or entry.response_sse is not None
+    if outcomes_only and has_bodies:
+        raise Unreadable("this route takes outcomes alone: send requests to /v1/exchanges")
+    if not outcomes_only and (has_bodies or entry.outcome is None):
+        _read_requests(entry, envelope, document, options, batch)
+    if outcomes_only or entry.outcome is not None:
+        try:
+            batch.add(_outcome(entry, envelope))
+        except Unreadable as error:
+            if not has_bodies:
+                raise
+            faults.reject_part(where, str(error))
+    batch.rejected += faults.rejected
+
+
+def _decode(document: bytes, where: str, faults: Batch) -> _Exchange:
+    try:
+        return decode(document, _EXCHANGE)
+    except msgspec.ValidationError:
+        fields = parse(document)
+        if not isinstance(fields, dict):
+            raise
+    for key in _Optional.__struct_fields__:
+        try:
+            msgspec.convert({key: fields.get(key)}, _Optional, strict=False)
+        except msgspec.ValidationError as error:
+            if fields.pop(key) != "":  # how a table writes an absent value
+                faults.reject_part(where, reason_for(error))
+    return _EXCHANGE.decode(encode(fields))
+
+
+def _envelope(entry: _Exchange, options: ReadOptions, where: str, faults: Batch) -> Record:
+    agent, naming = options.name_agent(_text(entry.agent))
+    record = Record(id="", agent=agent, naming=naming, source="exchange", session=_text(entry.session))
+    try:
+        record.start = instant(entry.timestamp)
+        if not 0 <= (record.start or 0) <= LAST_EPOCH_SECOND:
+            raise Unreadable("a time is not between 1970 and 2100")
+    except Unreadable as error:
+        record.start = entry.timestamp = None
+        faults.reject_part(where, f"in `timestamp`, {error}")
+    if entry.labels:
+        set_labels(record, read_labels(entry.labels, where, faults))
+    return record
+
+
+def _outcome(entry: _Exchange, envelope: Record) -> Record:
+    success = success_in(entry.outcome)
+    if not envelope.session:
+        raise Unreadable("the outcome names no `session`")
+    return as_outcome(copy(envelope), success)
+
+
+def _read_requests(entry: _Exchange, envelope: Record, document: bytes, options: ReadOptions, batch: Batch) -> None:
     request = decode(entry.request.encode(), REQUEST) if isinstance(entry.request, str) else entry.request
     responses = _responses(entry)
     if request is None and not responses:
-        raise Unreadable("the entry has none of `request`, `response` and `response_sse`")
+        raise Unreadable("the entry has none of `request`, `response`, `response_sse` and `outcome`")
     catalog = "x" + entry.tools_digest if entry.tools_digest else None
     reduced = bool(entry.tools_digest or entry.session_key or entry.cache_scope)
     bodies = Bodies(request, None, catalog, entry.first_pass_usage, reduced)
     records: list[Record] = []
     for response in responses or [Response()]:
         bodies.response = response
-        record = _envelope(entry, options)
+        record = _new_request(entry, envelope)
         if not bodies.fill(record, options, batch):
             batch.skipped += 1
             return
@@ -116,17 +197,14 @@ def _responses(entry: _Exchange) -> list[Response]:
     return responses
 
 
-def _envelope(entry: _Exchange, options: ReadOptions) -> Record:
-    agent, naming = options.name_agent(_text(entry.agent))
-    return Record(
-        id="",
-        agent=agent,
-        naming=naming,
-        source="exchange",
-        session=_text(entry.session),
+def _new_request(entry: _Exchange, envelope: Record) -> Record:
+    return msgspec.structs.replace(
+        envelope,
+        calls=[],
+        searches=[],
         session_key=entry.session_key or None,
         platform=entry.platform or None,
-        start=instant(entry.timestamp),
+        framework=entry.framework or framework_in(entry.user_agent),
         status=entry.status,
         error=entry.error_kind,
         error_tool=entry.error_tool or None,
@@ -181,6 +259,10 @@ def _recognises(document: Json) -> bool:
         if isinstance(body, dict) and not _BODY_KEYS.isdisjoint(body):
             return "call_type" not in document  # LiteLLM's records have a `response` too
         if isinstance(body, str) and body.startswith("{") and '"model"' in body:
+            return True
+    if "outcome" in document:
+        stated = isinstance(document["outcome"], dict) and "success" in document["outcome"]
+        if document.keys() <= _OUTCOME_KEYS or (stated and "session" in document):
             return True
     return bool(document.get("response_sse"))
 

@@ -14,6 +14,7 @@ from toolpin_collector.errors import UserError
 from toolpin_collector.readers.compression import read_chunks
 from toolpin_collector.readers.documents import MAX_DOCUMENT_BYTES, Interrupted, Located, read_or_reject, split
 from toolpin_collector.readers.format import BATCH_SIZE, Format
+from toolpin_collector.readers.labels import set_labels
 from toolpin_collector.readers.log import Log
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.registry import FORMATS, recognise_binary
@@ -43,7 +44,7 @@ def read_paths(paths: Sequence[str], options: ReadOptions, on_progress: Progress
             run.batch.reject(shown(name), _why_no_log(inputs, in_folder))
     if not run.logs and run.batch.rejected:
         raise UserError(f"{run.batch.rejected[0].where}: {run.batch.rejected[0].reason}.")
-    yield run.batch
+    yield run.take()
 
 
 def inputs_at(name: str) -> list[Input]:
@@ -136,6 +137,8 @@ class Run:
 
     def take(self) -> Batch:
         full, self.batch = self.batch, Batch()
+        for record in full.records if self._options.labels else ():
+            set_labels(record, self._options.labels)
         return full
 
     def _fault(self, where: str, reason: str) -> None:

@@ -13,6 +13,8 @@ from toolpin_collector.batch import Batch
 from toolpin_collector.readers.bodies import REQUEST, RESPONSE, Bodies
 from toolpin_collector.readers.documents import read_or_reject, split_body
 from toolpin_collector.readers.format import BAD_INPUT, Format, Json, Unreadable
+from toolpin_collector.readers.frameworks import framework_in
+from toolpin_collector.readers.labels import read_labels, set_labels
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.otlp.attributes import structured
 from toolpin_collector.readers.values import decode, encode, instant, parse_raw
@@ -36,6 +38,7 @@ _WRAPPED_ID = re.compile(rb"litellm:.*;response_id:([\w\-]+)")
 class _Metadata(Struct):
     user_api_key_alias: str | None = None
     user_api_key_team_alias: str | None = None
+    user_agent: str | None = None
 
 
 class _Failure(Struct):
@@ -64,6 +67,10 @@ class _Payload(Struct):
     response: Raw = Raw()
     error_information: _Failure | None = None
 
+    @property
+    def tags(self) -> list[str]:
+        return [tag for tag in self.request_tags or () if isinstance(tag, str)]
+
 
 class _Head(Struct):
     """Read first, because other kinds of call have other shapes."""
@@ -84,7 +91,7 @@ def read_body(body: bytes, options: ReadOptions) -> Batch:
     return batch
 
 
-def _read(options: ReadOptions, document: bytes, _where: str, batch: Batch) -> None:
+def _read(options: ReadOptions, document: bytes, where: str, batch: Batch) -> None:
     head = decode(document, _HEAD)
     if head.call_type is None:
         raise Unreadable("this is not LiteLLM's standard logging payload: it has no call_type")
@@ -102,17 +109,24 @@ def _read(options: ReadOptions, document: bytes, _where: str, batch: Batch) -> N
     _complete(record, payload)
     if record.api == "messages" and b'"mcp_toolset"' in bytes(request.tools):
         record.gaps = ["calls_hidden"]  # LiteLLM logs the results of the MCP connector's calls, but not the calls
+    set_labels(record, read_labels(_tagged(payload), where, batch))
     batch.add(record)
 
 
+def _tagged(payload: _Payload) -> dict[str, str]:
+    """The tags that are written KEY:VALUE. Of those with one key, the first counts."""
+    pairs = (tag.partition(":") for tag in reversed(payload.tags))
+    return {key.strip(): value.strip() for key, _, value in pairs}
+
+
 def _envelope(payload: _Payload, options: ReadOptions) -> Record:
-    metadata = payload.metadata or _Metadata()
-    tags = [tag for tag in payload.request_tags or () if isinstance(tag, str)]
-    sent = next((tag.removeprefix("agent:").strip() for tag in tags if tag.startswith("agent:")), None)
+    metadata, tags = payload.metadata or _Metadata(), payload.tags
+    sent = _tagged(payload).get("agent")
     aliases = {"key_alias": metadata.user_api_key_alias, "team_alias": metadata.user_api_key_team_alias}
     # A key's alias is often its owner's name, so it names an agent only through a rule.
     agent, naming = options.name_agent(sent, None, {"tag": tags, **{k: [v] for k, v in aliases.items() if v}})
     record = Record(id="", agent=agent, naming=naming, source="litellm", start=instant(payload.start))
+    record.framework = framework_in(metadata.user_agent) or "litellm"
     # `trace_id` is the caller's session if there is one, and otherwise new for each request.
     record.session, record.trace = payload.session_id or None, payload.trace_id or None
     record.platform = _PLATFORMS.get(payload.custom_llm_provider or "")

@@ -1,6 +1,7 @@
 """What a user can tell the readers."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
 from toolpin_collector.records import NAMED_BY_DEFAULT, NAMED_BY_LOG, NAMED_BY_USER
@@ -19,10 +20,25 @@ class NamingRule:
 
 
 @dataclass(frozen=True)
+class EvaluationRule:
+    """The OpenTelemetry evaluation that gives a session's outcome. A score decides if there is one, else a label."""
+
+    name: str
+    passes: tuple[str, ...] = ()
+    min_score: float | None = None
+
+    def __post_init__(self) -> None:
+        if not self.passes and self.min_score is None:
+            raise ValueError('say what passes, as passes = ["pass"] or min_score = 0.5')
+
+
+@dataclass(frozen=True)
 class ReadOptions:
     agent: str | None = None
     keep_queries: bool = False
     naming: tuple[NamingRule, ...] = ()
+    labels: Mapping[str, str] = field(default_factory=dict)  # for every record of a file, in place of its own
+    evaluation: EvaluationRule | None = None
 
     def name_agent(
         self, sent: str | None = None, logged: str | None = None, facts: dict[str, list[str]] | None = None

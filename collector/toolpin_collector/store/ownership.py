@@ -1,9 +1,16 @@
 """Which agent each row belongs to, in SQL that DuckDB and Spark both run, over a table or view named `traffic`."""
 
 from toolpin_collector.plausible import START
+from toolpin_collector.records import NAMED_BY_USER
+
+
+def _claims(column: str) -> str:
+    return f"SELECT s.id, r.agent FROM strays s JOIN traffic r ON r.{column} = s.tie WHERE r.kind <> 'outcome'"
+
 
 # Copies of one request can carry different agent names. All go to the best-named, so the request counts once.
 # Likewise a copy with no time belongs to the period of a dated one.
+# An outcome whose sender named no agent, such as an evaluator's, goes to the one agent that has its session.
 CONTESTED = f"""
     WITH copies AS (
         SELECT r.id, coalesce(named.id, r.id) AS request, r.agent, r.naming, {START} AS start
@@ -16,8 +23,14 @@ CONTESTED = f"""
     ), owners AS (
         SELECT request, substr(min(concat(CAST(9 - naming AS STRING), agent)), 2) AS owner, min(start) AS dated
         FROM copies JOIN disputes USING (request) GROUP BY request
+    ), strays AS (
+        SELECT id, coalesce(session, previous, trace) AS tie FROM traffic
+        WHERE kind = 'outcome' AND naming < {NAMED_BY_USER}
+    ), claims AS (
+        {_claims("session")} UNION ALL {_claims("id")} UNION ALL {_claims("trace")}
     )
     SELECT DISTINCT id, owner, dated FROM copies JOIN owners USING (request)
+    UNION ALL SELECT id, min(agent), CAST(NULL AS DOUBLE) FROM claims GROUP BY id HAVING min(agent) = max(agent)
 """
 
 

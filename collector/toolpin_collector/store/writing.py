@@ -67,7 +67,8 @@ def _account(batch: Batch, is_new: Iterable[bool], catalogs: set[str]) -> Writte
     requests = [(record, new) for record, new in zip(batch.records, is_new, strict=False) if record.kind == "request"]
     new_requests = [record for record, new in requests if new]
     duplicates = len(requests) - len(new_requests)
-    ingest = Ingest(len(new_requests), duplicates, list(batch.rejected), batch.skipped, batch.skipped_files)
+    outcomes = sum(record.kind == "outcome" for record in batch.records)
+    ingest = Ingest(len(new_requests), duplicates, list(batch.rejected), batch.skipped, batch.skipped_files, outcomes)
     return Written(ingest, new_requests, {record.catalog for record in batch.records if record.catalog} - catalogs)
 
 

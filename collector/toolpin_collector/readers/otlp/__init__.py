@@ -8,7 +8,8 @@ from pathlib import Path
 from toolpin_collector.batch import Batch
 from toolpin_collector.readers.format import BAD_INPUT, Format, Json, UnknownKind, Unreadable, reason_for
 from toolpin_collector.readers.options import ReadOptions
-from toolpin_collector.readers.otlp.decoding import Span, from_flat_json, from_json, from_protobuf
+from toolpin_collector.readers.otlp.decoding import EVALUATION_EVENT, Span, from_flat_json, from_json, from_protobuf
+from toolpin_collector.readers.otlp.marks import add_labels, read_evaluation
 from toolpin_collector.readers.otlp.spans import read_span
 from toolpin_collector.readers.values import parse
 
@@ -20,13 +21,27 @@ _PROTOBUF = re.compile(rb"(?P<frame>[\x00-\x07]...)?(?:\n%b){4}[\w.\-]+\x12" % _
 
 def read_items(items: Iterable[Callable[[], Span]], place: str, options: ReadOptions, batch: Batch) -> None:
     for number, item in enumerate(items, 1):
+        where = f"{place} {number}"
         try:
-            if record := read_span(item(), options, batch):
-                batch.add(record)
-            else:
-                batch.skipped += 1
+            _read_item(item(), where, options, batch)
         except BAD_INPUT as error:
-            batch.reject(f"{place} {number}", reason_for(error))
+            batch.reject(where, reason_for(error))
+
+
+def _read_item(span: Span, where: str, options: ReadOptions, batch: Batch) -> None:
+    is_evaluation = EVALUATION_EVENT in (span.name, span.attributes.get("event.name"))
+    if record := read_evaluation(span, options) if is_evaluation else read_span(span, options, batch):
+        if not is_evaluation:  # an evaluator's environment and version are not the session's
+            add_labels(span, record, where, batch)
+        batch.add(record)
+    else:
+        batch.skipped += 1
+    for event in span.events:
+        try:
+            if event.name == EVALUATION_EVENT and (outcome := read_evaluation(event, options)):
+                batch.add(outcome)
+        except BAD_INPUT as error:
+            batch.reject_part(where, reason_for(error))
 
 
 class _Reader:

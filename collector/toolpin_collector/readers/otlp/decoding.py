@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -15,6 +15,8 @@ _NANOSECONDS = 1e9
 _ERROR_CODES = (2, "2", "STATUS_CODE_ERROR", "ERROR")
 _HEX = re.compile(r"(?:[0-9a-fA-F]{16}){1,2}")
 DETAILS_EVENT = "gen_ai.client.inference.operation.details"
+EVALUATION_EVENT = "gen_ai.evaluation.result"
+_EVENTS = (DETAILS_EVENT, EVALUATION_EVENT)
 
 
 @dataclass(slots=True)
@@ -33,6 +35,8 @@ class Span:
     dropped: int = 0
     is_log: bool = False
     body: Any = None
+    scope: str = ""  # the instrumentation's name
+    events: Sequence["Span"] = ()  # those of a span's own events that are read, each as a log record
 
     @property
     def seconds(self) -> float | None:
@@ -55,20 +59,31 @@ def from_protobuf(body: bytes, signal: Signal) -> Pending:
     for group in export.resource_spans if signal == "traces" else export.resource_logs:
         resource = _proto_attributes(group.resource.attributes)
         if signal == "traces":
-            yield from (partial(_proto_span, span, resource) for scope in group.scope_spans for span in scope.spans)
+            for scope in group.scope_spans:
+                yield from (partial(_proto_span, span, resource, scope.scope.name) for span in scope.spans)
         else:
             yield from (partial(_proto_log, log, resource) for scope in group.scope_logs for log in scope.log_records)
 
 
-def _proto_span(span: Any, resource: Json) -> Span:
+def _with_events(span: Span, events: Iterable[tuple[str, float | None, Json]]) -> Span:
+    kept = []
+    for name, time, attributes in events:
+        if name == DETAILS_EVENT:
+            span.attributes = attributes | span.attributes
+        else:
+            kept.append(Span(name, attributes, span.resource, span.trace, None, span.id, time, is_log=True))
+    span.events = kept
+    return span
+
+
+def _proto_span(span: Any, resource: Json, scope: str) -> Span:
     attributes = _proto_attributes(span.attributes)
-    for event in span.events:
-        if event.name == DETAILS_EVENT:
-            attributes = _proto_attributes(event.attributes) | attributes
     ids = _ids(span.trace_id.hex(), span.span_id.hex(), span.parent_span_id.hex())
     times = _time(span.start_time_unix_nano), _time(span.end_time_unix_nano)
     error = span.status.message if span.status.code in _ERROR_CODES else None
-    return Span(span.name, attributes, resource, *ids, *times, error, span.dropped_attributes_count)
+    found = Span(span.name, attributes, resource, *ids, *times, error, span.dropped_attributes_count, scope=scope)
+    events = (event for event in span.events if event.name in _EVENTS)
+    return _with_events(found, ((e.name, _time(e.time_unix_nano), _proto_attributes(e.attributes)) for e in events))
 
 
 def _proto_log(log: Any, resource: Json) -> Span:
@@ -97,7 +112,9 @@ def from_json(export: Json) -> Pending:
     for group in _objects(export, "resourceSpans", "batches"):
         resource = _json_attributes(group.get("resource") or {})
         for scope in _objects(group, "scopeSpans", "instrumentationLibrarySpans"):
-            yield from (partial(_json_span, span, resource) for span in _list(scope, "spans"))
+            named = scope.get("scope") or scope.get("instrumentationLibrary") or {}
+            name = str(named.get("name") or "")
+            yield from (partial(_json_span, span, resource, name) for span in _list(scope, "spans"))
     for group in _objects(export, "resourceLogs"):
         resource = _json_attributes(group.get("resource") or {})
         for scope in _objects(group, "scopeLogs"):
@@ -120,15 +137,14 @@ def _paired_time(span: Json, key: str) -> float | None:
         raise Unreadable(f"{key} is not a pair of seconds and nanoseconds") from None
 
 
-def _json_span(span: Json, resource: Json) -> Span:
+def _json_span(span: Json, resource: Json, scope: str) -> Span:
     attributes = _json_attributes(span)
-    for event in _objects(span, "events"):
-        if event.get("name") == DETAILS_EVENT:
-            attributes = _json_attributes(event) | attributes
     ids = _json_ids(span.get("traceId"), span.get("spanId"), span.get("parentSpanId"))
     times = _time(span.get("startTimeUnixNano")), _time(span.get("endTimeUnixNano"))
     dropped = int(span.get("droppedAttributesCount") or 0)
-    return Span(span.get("name") or "", attributes, resource, *ids, *times, _json_error(span), dropped)
+    found = Span(span.get("name") or "", attributes, resource, *ids, *times, _json_error(span), dropped, scope=scope)
+    events = (event for event in _objects(span, "events") if event.get("name") in _EVENTS)
+    return _with_events(found, ((e["name"], _time(e.get("timeUnixNano")), _json_attributes(e)) for e in events))
 
 
 def _json_log(log: Json, resource: Json) -> Span:

@@ -2,11 +2,13 @@
 
 from toolpin_collector.batch import Batch
 from toolpin_collector.readers.format import Json
+from toolpin_collector.readers.frameworks import framework_in
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.otlp import claude_code
 from toolpin_collector.readers.otlp.attributes import session_of, text
 from toolpin_collector.readers.otlp.catalogs import CLIENT_SEARCH_TOOLS, add_catalog
 from toolpin_collector.readers.otlp.decoding import DETAILS_EVENT, Span
+from toolpin_collector.readers.otlp.marks import has_labels
 from toolpin_collector.readers.otlp.messages import chosen_calls
 from toolpin_collector.readers.otlp.model_calls import is_model_call, read_model_call
 from toolpin_collector.readers.otlp.naming import COPILOT_SERVICE, name_agent
@@ -27,6 +29,7 @@ def read_span(span: Span, options: ReadOptions, batch: Batch) -> Record | None:
         naming=naming,
         source=source,
         host="copilot" if source == "copilot-otel" else "api",
+        framework="vercel-ai" if span.scope == "ai" else framework_in(span.scope),
         session=session_of(span.attributes) or session_of(span.resource),
         trace=span.trace,
         span=span.id,
@@ -73,7 +76,7 @@ def _read_span(span: Span, record: Record, options: ReadOptions, batch: Batch) -
         return name != _MERGED_TOOLS
     if "gen_ai.tool.definitions" in span.attributes:
         add_catalog(span, record, batch)
-    return bool(span.trace and (record.catalog or session_of(span.attributes)))
+    return bool(span.trace and (record.catalog or session_of(span.attributes) or has_labels(span)))
 
 
 def _tool_name(span: Span) -> str | None:

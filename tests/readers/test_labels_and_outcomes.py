@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from tests.support import spans
@@ -115,7 +113,7 @@ def test_evaluations_count_only_as_the_setting_says():
 def test_evaluations_reach_their_sessions_from_another_service_and_period(tmp_path):
     def call(name, **fields):
         named = {"gen_ai.conversation.id": name}
-        return spans.span(name, 1, 2, spans.chat(response=f"msg_{name}", **named), trace=name, **fields)
+        return spans.span(name, ord(name) - 96, 9, spans.chat(response=f"msg_{name}", **named), trace=name, **fields)
 
     def late(attributes, **fields):
         return spans.event(10**6, attributes | {"event.name": "gen_ai.evaluation.result"}) | fields
@@ -130,11 +128,9 @@ def test_evaluations_reach_their_sessions_from_another_service_and_period(tmp_pa
     with Store(tmp_path / "store.duckdb") as store:
         batch = spans.read(spans.traces(*calls), spans.logs(*judged, service="judge"), evaluation=SOLVED)
         assert store.writer.write(batch).outcomes == 4
-        assert store.reader.extent().last == spans.EPOCH + 1
+        assert store.reader.extent().last == spans.EPOCH + 5
         (traffic,) = store.reader.traffic(until=spans.EPOCH + 100)
-    assert sorted(json.dumps(each) for each in spans.link(traffic).sessions.success) == [
-        *("0.0", "0.0", "1.0", "1.0", "NaN")
-    ]
+    assert str(spans.link(traffic).sessions.success.tolist()) == "[1.0, 0.0, 1.0, 0.0, nan]"
 
 
 def test_an_outcome_with_no_agent_is_not_guessed_between_two(tmp_path):

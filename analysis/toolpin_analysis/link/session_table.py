@@ -74,15 +74,22 @@ def _oldest_first(outcomes: pa.Table) -> pa.Table:
 
 
 def _session_of(outcomes: pa.Table, timeline: Timeline, unjoined: pa.Table) -> Ints:
-    named, traced = columns.ids(outcomes["session"]), columns.ids(outcomes["trace"])
+    named = columns.ids(outcomes["session"])
     by_name = columns.pick(timeline.session, columns.lookup(columns.ids(timeline.rows["session"]), named))
     session = columns.pick(
         timeline.session, columns.lookup(columns.ids(timeline.rows["id"]), columns.ids(unjoined["id"]))
     )
     order = np.flatnonzero(session >= 0)
     order = order[np.argsort(session[order], kind="stable")]
-    by_trace = columns.pick(session[order], columns.lookup(columns.ids(unjoined["trace"])[order], traced))
-    return np.select([named != NO_ID, traced != NO_ID], [by_name, by_trace], -1)
+
+    def through(theirs: str, own: str) -> Ints:
+        wanted = columns.ids(outcomes[own])
+        found = columns.pick(session[order], columns.lookup(columns.ids(unjoined[theirs])[order], wanted))
+        return np.where(wanted != NO_ID, found, -1)
+
+    by_response, by_span = through("id", "previous"), through("span", "parent_span")
+    ties = [named != NO_ID, by_response >= 0, by_span >= 0]
+    return np.select(ties, [by_name, by_response, by_span], through("trace", "trace"))
 
 
 def main_models(timeline: Timeline, model: Ints) -> Ints:

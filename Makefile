@@ -2,8 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt
 PYTEST = $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(PYTEST_ARGS)
+NODE_BIN := .programs/node/node_modules/.bin
+JS_FILES = $(wildcard exporter-js/src/*.ts exporter-js/*.mjs tests/integration/node/*.mjs benchmarks/*.mjs)
 
-.PHONY: demo test test-integration programs lint install dev pins
+.PHONY: demo test test-integration programs lint lint-js install dev pins
 
 demo: install
 	$(BIN)/toolpin demo --report toolpin-demo.html
@@ -18,10 +20,16 @@ test-integration: dev
 programs: dev
 	for script in $(wildcard .ci/programs/*.sh); do bash $$script || exit; done
 
-lint: dev
+lint: dev lint-js
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+lint-js:
+	bash .ci/programs/node.sh
+	$(NODE_BIN)/tsc --project exporter-js --noEmit
+	$(NODE_BIN)/eslint --config exporter-js/eslint.config.mjs $(JS_FILES)
+	$(NODE_BIN)/prettier --print-width 120 --check $(JS_FILES)
 
 install: .venv/installed
 dev: .venv/installed-dev

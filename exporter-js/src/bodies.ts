@@ -1,0 +1,138 @@
+/** The allow-list for whole requests and responses. Nothing is copied unless it is named here or in its helpers. */
+
+import { cutBlock, cutChatMessage, cutEarlier, isSearchCall, parts, references } from "./blocks";
+import { child, isObject, type Json, kind, objects, pick, text } from "./json";
+import { madeByModel } from "./sessions";
+
+const SHARED = ["model", "previous_response_id", "prompt_cache_retention"];
+const REQUEST = [...SHARED, "modelId", "stream", "max_tokens", "conversation"];
+const REQUEST_PARTS = {
+  cache_control: ["type", "ttl"],
+  thread: ["type", "previous_message_id"],
+  conversation: ["id"],
+  prompt_cache_options: ["mode", "ttl"],
+};
+const RESPONSE = [
+  ...SHARED,
+  ...["id", "request_id", "type", "object", "role", "status", "created", "created_at", "stop_reason", "service_tier"],
+];
+const RESPONSE_PARTS = {
+  conversation: ["id"],
+  prompt_cache_options: ["mode", "ttl"],
+  prompt_cache_diagnostics: ["type", "reason", "cache_missed_tokens"],
+  error: ["type", "code"],
+  serviceTier: ["type"],
+  performanceConfig: ["latency"],
+};
+const USAGE_LABELS = ["type", "model", "service_tier", "speed", "inference_geo", "ttl"];
+const USUAL_SEARCH_TOOLS = ["ToolSearch", "tool_search", "tool_search_tool", "search_tools", "find_tools"];
+/** The first row whose phrases all occur names the error. A test holds this to the collector's table. */
+export const ERROR_PATTERNS: [kind: string, phrases: string[]][] = [
+  ["missing_reference", ["not found in available tools"]],
+  ["missing_reference", ["tool_reference_unresolved"]],
+  ["deferred_cache_control", ["cache_control", "defer"]],
+  ["all_deferred", ["cannot be deferred"]],
+  ["deferred_without_search", ["deferred tools require"]],
+  ["search_unsupported", ["tool_search", "not supported"]],
+  ["search_unsupported", ["tool_search", "does not support"]],
+  ["search_unsupported", ["tool_search", "does not match any of the expected tags"]],
+  ["search_unsupported", ["defer_loading", "extra inputs are not permitted"]],
+];
+const MISSING_TOOL = /['"`]([\p{L}\p{N}_.-]{1,256})\\?['"`] not found in available tools/u;
+
+/** Everything but `tools`, which travel as a catalog. */
+export function cutRequest(request: Json, keepQueries: boolean): Json {
+  const kept = withParts(request, REQUEST, REQUEST_PARTS);
+  if (request.mcp_servers) kept.mcp_servers = objects(request.mcp_servers).map((one) => pick(one, ["type", "name"]));
+  if ("messages" in request) kept.messages = cutMessages(objects(request.messages), keepQueries);
+  if ("input" in request) kept.input = cutItems(objects(request.input), keepQueries);
+  return kept;
+}
+
+export function cutResponse(response: Json, keepQueries: boolean): Json {
+  const kept = withParts(response, RESPONSE, RESPONSE_PARTS);
+  const cut = (blocks: unknown) => objects(blocks).map((block) => cutBlock(block, keepQueries && isSearchCall(block)));
+  const converse = child(response, "output").message;
+  if (isObject(converse)) kept.output = { message: { role: "assistant", content: cut(converse.content) } };
+  for (const key of ["content", "output"]) if (Array.isArray(response[key])) kept[key] = cut(response[key]);
+  if ("choices" in response) {
+    kept.choices = objects(response.choices).map((choice) => ({
+      ...pick(choice, ["index", "finish_reason"]),
+      message: cutChatMessage(child(choice, "message")),
+    }));
+  }
+  if (isObject(response.usage)) kept.usage = cutUsage(response.usage);
+  if (isObject(response.diagnostics)) {
+    kept.diagnostics = parts(response.diagnostics, ["cache_miss_reason"], ["type", "cache_missed_input_tokens"]);
+  }
+  return kept;
+}
+
+/** Counts at any depth, and the few labels that decide their price. */
+export function cutUsage(usage: Json): Json {
+  const kept: Json = {};
+  for (const [key, value] of Object.entries(usage)) {
+    if (typeof value === "number" || (typeof value === "string" && USAGE_LABELS.includes(key))) kept[key] = value;
+    else if (isObject(value)) kept[key] = cutUsage(value);
+    else if (Array.isArray(value)) kept[key] = objects(value).map(cutUsage);
+  }
+  return kept;
+}
+
+/** The kind of an error, in place of its message, which may quote the prompt. */
+export function errorFields(response: Json): Json {
+  const error = child(response, "error");
+  const message = text(error.message) || text(response.error) || text(response.message);
+  const said = `${message} ${text(child(error, "details").error_code)}`.toLowerCase();
+  const [found = "other"] = ERROR_PATTERNS.find(([, phrases]) => phrases.every((one) => said.includes(one))) ?? [];
+  return { error_kind: found, error_tool: found === "missing_reference" ? MISSING_TOOL.exec(message)?.[1] : undefined };
+}
+
+export function cacheScope(request: Json, markedTools: boolean): string {
+  if (request.cache_control || isMarked(request.messages)) return "conversation";
+  return markedTools || isMarked(request.system) ? "prefix" : "none";
+}
+
+function isMarked(blocks: unknown): boolean {
+  return objects(blocks).some((block) => Boolean(block.cache_control) || isMarked(block.content));
+}
+
+function withParts(body: Json, plain: string[], nested: Record<string, string[]>): Json {
+  const kept = pick(body, plain);
+  for (const [key, fields] of Object.entries(nested)) if (isObject(body[key])) kept[key] = pick(body[key], fields);
+  return kept;
+}
+
+function cutMessages(messages: Json[], keepQueries: boolean): Json[] {
+  const lastTurn = messages.findLastIndex((message) => message.role === "assistant");
+  const searches = new Set(keepQueries ? customSearches(messages) : []);
+  const kept = [];
+  for (const [place, message] of messages.entries()) {
+    const blocks = objects(message.content);
+    if (place >= lastTurn) {
+      kept.push({ ...cutChatMessage(message), content: blocks.map((block) => cutBlock(block, searches.has(block))) });
+      continue;
+    }
+    const content = cutEarlier(blocks);
+    for (const block of blocks) if (searches.has(block)) content.push(cutBlock(block));
+    if (content.length) kept.push({ ...pick(message, ["role"]), content });
+  }
+  return kept;
+}
+
+/** A custom search is an ordinary call. Its tool is known by a result with tool references, or by a usual name. */
+function customSearches(messages: Json[]): Json[] {
+  const blocks = messages.flatMap((message) => objects(message.content));
+  const calls = blocks.filter((block) => kind(block) === "tool_use");
+  const results = blocks.filter((block) => kind(block) === "tool_result" && references(block).length);
+  const answered = new Set(results.map((block) => block.tool_use_id));
+  const names = [...USUAL_SEARCH_TOOLS, ...calls.filter((call) => answered.has(call.id)).map((call) => call.name)];
+  return calls.filter((call) => names.includes(call.name));
+}
+
+function cutItems(items: Json[], keepQueries: boolean): Json[] {
+  const end = items.findLastIndex(madeByModel);
+  const start = items.findLastIndex((item, place) => place < end && !madeByModel(item)) + 1;
+  const latest = items.slice(start).map((item) => cutBlock(item, keepQueries && isSearchCall(item)));
+  return [...cutEarlier(items.slice(0, start)), ...latest];
+}

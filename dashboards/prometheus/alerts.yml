@@ -29,6 +29,21 @@ groups:
           description: Its page in toolpin has the pins to add and drop.
           runbook: docs/runbook.md#toolpinpinsoutofdate
 
+      # The two alerts above speak for the lead cohort.
+      - alert: ToolpinCohortChangeAdvised
+        expr: |
+          (
+            toolpin_cohort_change_worth_alerting == 1
+            and on (instance, agent, model, environment) toolpin_cohort_info{lead="false"}
+          ) * on (instance, agent) group_left (team) toolpin_agent_info
+        for: 1h
+        labels:
+          severity: info
+        annotations:
+          summary: "{{ $labels.agent }} would do better with another setup on {{ $labels.model }}."
+          description: Its page in toolpin has each cohort's saving and config.
+          runbook: docs/runbook.md#toolpincohortchangeadvised
+
   # "recent" is the last 24 hours and "baseline" the 7 days before them. Both must be large enough to compare.
   - name: toolpin-agents
     rules:

@@ -165,3 +165,17 @@ def test_users_text_stays_text(program):
     scrape = scrape_of(agent(text, team=text, tools=[tool(text)], pins=[text], hold=r.Hold(NOW.date(), text)))
     assert scrape.value("tool_calls", agent=text, tool=text) == scrape.value("agent_info", team=text) == 1
     assert lint(program("promtool"), scrape.text) is None
+
+
+def test_each_cohort_has_its_own_series_and_the_agents_keep_their_labels():
+    saving = r.Saving(Figure(4, 3, 5, "estimated"), None, None, None)
+    lead = agent(model="big", strategy="load_all", environment="prod")
+    other = agent(model="small", strategy="search", change=True, pins=["x"], weekly_saving=saving, worth_alerting=True)
+    scrape = scrape_of(replace(lead, cohorts=[lead, other]))
+    assert scrape.value("cohort_info", model="big", environment="prod", recommended="load_all", lead="true") == 1
+    assert [scrape.value("cohort_change_worth_alerting", model=name) for name in ("big", "small")] == [0, 1]
+    assert scrape.value("cohort_weekly_saving_usd", model="small", bound="low") == 3
+    assert [s.labels for s in scrape.find("cohort_pin_info")] == [
+        {"agent": "a", "model": "small", "unit": "tool", "name": "x"}
+    ]
+    assert [s.labels for s in scrape.find("change_worth_alerting")] == [{"agent": "a"}]

@@ -21,6 +21,10 @@ def advice(kind, worth="0|1"):
     return flags | {'strategy_info{current="load_all", recommended="search", guidance="search"}': "1"}
 
 
+def cohort(lead="false"):
+    return {f'cohort_info{{model="m", lead="{lead}"}}': "1", 'cohort_change_worth_alerting{model="m"}': "0|1"}
+
+
 def slower(recent="2|3.2", baseline="2", timed="40"):
     return periods("search_median_seconds", recent, baseline) | periods("timed_searches", timed, "300")
 
@@ -55,6 +59,13 @@ UNANALYSED = {"agent_info": None}
 # The alert, its series, the minute at which it starts to fire, its labels and its summary.
 FIRING = [
     (
+        "ToolpinCohortChangeAdvised",
+        cohort(),
+        160,
+        {**AGENT, "model": "m"},
+        "a would do better with another setup on m.",
+    ),
+    (
         "ToolpinSwitchAdvised",
         advice("switch_recommended"),
         160,
@@ -86,6 +97,7 @@ FIRING = [
 ]
 
 QUIET = {
+    "a change for the lead cohort, which has its own alerts": cohort(lead="true"),
     "a switch on hold or with a small gain": advice("switch_recommended", worth="0"),
     "a pin change on hold or with a small gain": advice("pin_change_recommended", worth="0"),
     "few timed searches": slower(timed="29"),

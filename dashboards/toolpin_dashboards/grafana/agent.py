@@ -36,6 +36,8 @@ def agent_dashboard() -> Dashboard:
         board,
         *_headline(),
         (10, [(16, _time_against_context()), (8, _pins())]),
+        "Cohorts: each model and environment",
+        (7, [(16, _cohorts()), (8, _cohort_pins())]),
         "Strategies side by side",
         _strategies(),
         "Tools and searches",
@@ -141,6 +143,50 @@ def _pins() -> table.Panel:
         Column("Advice", first_of(*cases, by="name, unit"), unit="none", words=words.PIN, width=125),
         sort_by="Advice",
         absent="No pins, now or advised",
+    )
+
+
+def _cohorts() -> table.Panel:
+    by = "model, environment"
+
+    def info(label: str, strategy: str) -> str:
+        return select("cohort_info", ONE_AGENT, f'{label}="{strategy}"')
+
+    def of_cohort(name: str, *matchers: str) -> str:
+        return latest(f"cohort_{name}", ONE_AGENT, *matchers, by=by)
+
+    change = f"{of_cohort('change_recommended')} == 1"
+    switch = [
+        select("cohort_info", ONE_AGENT, f'current="{now}"', f'recommended="{then}"')
+        for now, then in (("load_all", "search"), ("search", "load_all"))
+    ]
+    advice = first_of(*switch, change, info("recommended", "unknown"), select("cohort_info", ONE_AGENT), by=by)
+    now = first_of(*(info("current", name) for name in words.STRATEGY), by=by)
+    return rows(
+        "Advice for each cohort",
+        "Each model and environment has its own verdict. The other panels show the advice for the lead cohort: "
+        "production first, then the largest bill.",
+        Column("Model"),
+        Column("Environment"),
+        Column("Sessions", of_cohort("sessions"), unit="locale", width=100),
+        Column("Now", now, unit="none", words=words.STRATEGY_BY_NUMBER, width=100),
+        Column("Advice", advice, unit="none", words=words.ADVICE, width=150),
+        Column("Saved per week", of_cohort("weekly_saving_usd", 'bound="value"'), unit="currencyUSD", decimals=2),
+        sort_by="-Sessions",
+        absent="Not analysed yet",
+    )
+
+
+def _cohort_pins() -> table.Panel:
+    return rows(
+        "Pins advised for each cohort",
+        "For the config, run toolpin config with --model and --environment.",
+        Column("Model"),
+        Column("Environment"),
+        Column("Name"),
+        labels_from=[latest("cohort_pin_info", ONE_AGENT, by="model, environment, name")],
+        sort_by="Model",
+        absent="No pins advised",
     )
 
 

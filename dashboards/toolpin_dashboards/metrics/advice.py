@@ -30,6 +30,12 @@ DESCRIPTIONS = {
     "gain_rank": "Place among the agents with an advised change; 1 gains the most in a week.",
     "hold_until_timestamp_seconds": "When the hold on an agent's advice ends.",
     "pin_info": "A pinned tool or server: current, recommended, or a candidate that the verdict does not advise.",
+    "cohort_info": "A cohort's strategy in use and the one recommended, and whether the agent's own series are its.",
+    "cohort_sessions": "A cohort's sessions in the analysis window.",
+    "cohort_change_recommended": "1 when a change of strategy or pins is advised for a cohort.",
+    "cohort_change_worth_alerting": "1 when that change passes min_weekly_gain and is not on hold.",
+    "cohort_pin_info": "A tool or server that is recommended as a pin for a cohort.",
+    "cohort_weekly_saving_usd": "Billed dollars, at list price, that a cohort's advised change saves in a week.",
     "weekly_saving_usd": "Billed dollars, at list price, that the advised change saves in a week.",
     "weekly_saving_search_seconds": "Waiting for searches that the advised change saves in a week.",
     "weekly_saving_context_tokens": "Definition tokens, summed over requests, that the advised change saves in a week.",
@@ -70,7 +76,7 @@ def _fleet(result: Result, max_agents: int) -> Iterator[Sample]:
     for rank, agent in enumerate((agent for agent in agents if agent.verdict.change), start=1):
         yield "gain_rank", rank, {"agent": agent.agent}
     for agent in agents:
-        for part in (_identity, _verdict, _savings, _strategies, _tools, _activity):
+        for part in (_identity, _verdict, _savings, _strategies, _tools, _activity, _cohorts):
             for name, value, labels in part(agent):
                 yield name, value, {"agent": agent.agent, **labels}
 
@@ -114,6 +120,19 @@ def _savings(agent: AgentResult) -> Iterator[Sample]:
             name = f"weekly_saving_{field.removeprefix('cost_')}"
             for bound in ("value", "low", "high"):
                 yield name, getattr(figure, bound), {"bound": bound, "basis": figure.basis}
+
+
+def _cohorts(agent: AgentResult) -> Iterator[Sample]:
+    for place, cohort in enumerate(agent.cohorts):
+        own, verdict = {"model": cohort.model, "environment": cohort.environment}, cohort.verdict
+        strategies = {"current": verdict.current_strategy, "recommended": verdict.strategy}
+        yield "cohort_info", 1, {**own, **strategies, "lead": "false" if place else "true"}
+        yield "cohort_sessions", cohort.sessions, own
+        yield "cohort_change_recommended", verdict.change, own
+        yield "cohort_change_worth_alerting", cohort.worth_alerting, own
+        for name, value, labels in (*_pins(cohort), *_savings(cohort)):
+            if name == "weekly_saving_usd" or labels.pop("setup", None) == "recommended":
+                yield f"cohort_{name}", value, {**own, **labels}
 
 
 def _strategies(agent: AgentResult) -> Iterator[Sample]:

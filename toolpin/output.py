@@ -1,30 +1,81 @@
-"""Sending a result where the command line asks: the terminal or JSON, and a report."""
+"""Sending a result where the command line asks: the terminal or JSON, a config, and a report."""
 
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+import typer
+
 from toolpin import terminal
-from toolpin_analysis.result import Result
+from toolpin.cli.next_step import next_command
+from toolpin_analysis.cohorts import choose_cohort, cohort_key, which_cohort
+from toolpin_analysis.configs import best_target, config_for
+from toolpin_analysis.display import names, printable
+from toolpin_analysis.reports import format_of, write_report
+from toolpin_analysis.result import AgentResult, Result
 from toolpin_collector.batch import Ingest
+from toolpin_collector.errors import UserError
 
 
-def check_report_path(report: Path | None) -> None:
-    """Refuses a wrong file name before the work that would fill it."""
-    if report:
-        from toolpin_analysis.reports import format_of
+@dataclass(frozen=True)
+class Output:
+    """Made before the work, so that a wrong flag is refused at once."""
 
-        format_of(report)
+    context: typer.Context
+    json: bool
+    details: bool
+    report: Path | None
+    only: str | None = None
+    config: bool = False
+
+    def __post_init__(self) -> None:
+        if self.report:
+            format_of(self.report)
+
+    def show(self, result: Result, previous: Result | None = None) -> None:
+        if self.only is not None and result.agents:
+            result = msgspec.structs.replace(result, agents=[one_agent(result, self.only, "--only")])
+        if isinstance(result.ingest, Ingest) and not (self.json and result.agents):
+            terminal.print_ingest(result.ingest, stderr=True)
+        if self.report and result.agents:
+            write_report(self.report, result, previous)
+        if self.config and result.agents:
+            print_config(one_agent(result, self.only, "--only"), as_json=self.json)
+        elif self.json:
+            terminal.print_json(result)
+        else:
+            terminal.print_result(result, self.details, next_command(self.context, result))
+        if self.report and result.agents:
+            print(f"Report: {self.report.absolute()}", file=sys.stderr if self.json or self.config else sys.stdout)
 
 
-def show(result: Result, json: bool, report: Path | None = None, previous: Result | None = None) -> None:
-    if json:
-        terminal.print_json(result)
-    else:
-        terminal.print_result(result)
-    if isinstance(result.ingest, Ingest) and not (json and result.agents):
-        terminal.print_ingest(result.ingest, stderr=True)
-    if report and result.agents:
-        from toolpin_analysis.reports import write_report
+def one_agent(result: Result, name: str | None, flag: str) -> AgentResult:
+    agents = [agent for agent in result.agents if name in (None, agent.agent)]
+    if len(agents) != 1:
+        known = names(sorted(agent.agent for agent in result.agents), 20)
+        raise typer.BadParameter(printable(f"choose one of {known}"), param_hint=flag)
+    return agents[0]
 
-        write_report(report, result, previous)
-        print(f"Report: {report.absolute()}", file=sys.stderr if json else sys.stdout)
+
+def print_config(
+    agent: AgentResult,
+    target: str | None = None,
+    model: str | None = None,
+    environment: str | None = None,
+    as_json: bool = False,
+) -> None:
+    cohorts = agent.cohorts or [agent]
+    keys = [cohort_key(each.model, each.environment) for each in cohorts]
+    cohort = cohorts[chosen := choose_cohort(keys, agent.agent, model, environment)]
+    config = config_for(cohort, target or best_target(cohort))
+    if len(cohorts) > 1:
+        config = msgspec.structs.replace(config, notes=[*config.notes, which_cohort(*keys[chosen])])
+    if as_json:
+        print(msgspec.json.encode(config).decode())
+    elif config.snippet:
+        # Notes go to standard error, so that redirecting the output saves a valid file.
+        print(config.snippet, end="", flush=True)
+        print("", *(f"- {printable(note)}" for note in config.notes), sep="\n", file=sys.stderr)
+    if not config.snippet:
+        raise UserError(printable(" ".join(config.notes)))

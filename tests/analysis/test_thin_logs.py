@@ -1,6 +1,7 @@
 """Logs that lack something. What they cannot show must come out as unknown, never as advice."""
 
 import json
+import re
 
 import pytest
 
@@ -181,9 +182,10 @@ def test_a_search_over_tools_that_no_request_lists_cannot_be_turned_off():
 
 def test_the_terminal_says_why_nothing_changes_and_pads_no_line(capsys):
     log = exchanges(LOADED[:2], call("t0"), call("t1"))
-    terminal.print_result(analyze_exchanges([entry | {"agent": "a\nb\x1b[2J"} for entry in log]))
+    terminal.print_result(analyze_exchanges([entry | {"agent": "a\nb\x1b[2J"} for entry in log]), in_detail=True)
     lines = capsys.readouterr().out.splitlines()
-    assert lines[0] == r"a\nb\x1b[2J: Keep loading every tool: tool search would be no better."
+    assert lines[1].startswith(r"a\nb\x1b[2J  ")
+    assert re.match("Keep loading every tool. [Tt]ool search would be no better.", lines[2])
     assert any("Best pins, if search were on" in line for line in lines)
     assert [line for line in lines if line.endswith(" ")] == []
 

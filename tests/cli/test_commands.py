@@ -30,7 +30,8 @@ def folder(tmp_path_factory):
 def test_analyze_opens_with_the_verdict_and_leaves_nothing_behind(folder, tmp_path):
     done = toolpin(tmp_path, "analyze", folder / "log.jsonl", TMPDIR=tmp_path)
     assert done.stdout.startswith(f"{AGENT}: Turn on tool search and pin ")
-    assert "Load all" in done.stdout
+    assert len((done.stdout + done.stderr).splitlines()) <= 12
+    assert "Search with no pins" in toolpin(tmp_path, "analyze", folder / "log.jsonl", "--details").stdout
     assert list(tmp_path.iterdir()) == []
 
 
@@ -91,7 +92,7 @@ def test_recommend_says_when_traffic_lies_outside_its_window(tmp_path):
 def test_what_cannot_be_done_gets_a_sentence_and_an_exit_code(tmp_path, arguments, code, says):
     (tmp_path / "empty").mkdir()
     (tmp_path / "notes.txt").write_text("Remember the milk.\n")
-    done = toolpin(tmp_path, *arguments)
+    done = toolpin(tmp_path, *arguments, HOME=tmp_path)
     assert (done.returncode, done.stdout) == (code, "")
     assert says in done.stderr
 

@@ -51,7 +51,7 @@ def test_it_opens_with_changes_in_order_of_gain_and_leaves_held_ones_out_of_the_
     todo = text.partition("What to do this week")[2].partition("On hold")[0]
     assert "2 of 4 agents should change their tool setup" in text
     assert todo.index("support") < todo.index("triage") and "frozen" not in todo
-    assert "Switch to tool search and pin" in todo and "get_ticket and reply" in todo
+    assert "Turn on tool search and pin" in todo and "get_ticket and reply" in todo
     assert re.search(r"≈\$150 (less billed \$120 to \$180|\(\$120 to \$180\) less billed)", text)
     assert "On hold until 15 Jan 2027: release freeze" in text
 
@@ -67,7 +67,7 @@ def test_a_loss_is_worded_as_one_and_the_score_is_never_shown(fleet, kind):
 def test_an_agent_has_every_part(fleet, kind):
     text = read(kind, fleet, fleet)
     parts = ["Search pays here.", "Share of sessions", "Search time against context", "Strategies side by side"]
-    parts += ["Vendor guidance: tool search.", "refund is large. Shorten it.", "DEFER = True"]
+    parts += ["Vendors suggest tool search.", "refund is large. Shorten it.", "DEFER = True"]
     parts += ["Since last week", "Did the advice work?", "A session now costs a quarter less.", "No latency is logged."]
     assert [part for part in parts if part not in text] == []
 
@@ -129,7 +129,7 @@ def test_changes_since_last_week():
             "changed",
             [
                 "The setup went from load all tools to search with 2 pins.",
-                "The advice is new. It was: Switch to tool search and pin get_ticket and reply.",
+                "The advice is new. It was: Turn on tool search and pin get_ticket and reply.",
                 "Findings gone: oversized.",
             ],
         ),
@@ -145,10 +145,10 @@ def test_changes_since_last_week():
     [
         ({"current_strategy": "search", "current_pins": ["reply", "old"]}, "Pin get_ticket; unpin old"),
         ({"current_strategy": "search", "strategy": "load_all"}, "Turn tool search off and load every tool"),
-        ({"pins": []}, "Switch to tool search, with no pins"),
-        ({"servers": ["desk"]}, "Switch to tool search and pin the server desk"),
+        ({"pins": []}, "Turn on tool search, with no pins"),
+        ({"servers": ["desk"]}, "Turn on tool search and pin the server desk"),
         ({"current_strategy": "search", "servers": [], "current_servers": ["a", "b"]}, "Unpin the servers a and b"),
-        (KEEP, "Keep as is"),
+        (KEEP, "Keep loading every tool"),
     ],
 )
 def test_the_action_is_one_that_the_host_can_take(verdict, expected):
@@ -159,14 +159,14 @@ def test_where_only_servers_can_be_pinned_their_figures_are_the_advised_ones():
     by_server = outlook(9000, 0.35, 0.2)
     strategies = msgspec.structs.replace(agent().strategies, servers=by_server)
     rows = options(agent(verdict={"servers": ["desk"]}, strategies=strategies))
-    assert [(row.label, row.outlook) for row in rows if row.advised] == [("search with 1 pinned server", by_server)]
+    assert [(row.label, row.figures) for row in rows if row.advised] == [("search with 1 pinned server", by_server)]
 
 
 def test_functions_are_advised_beside_servers_where_an_agent_has_both():
     both = agent(verdict={"servers": ["wiki"]}, tools=("ask", "log"))
     both = msgspec.structs.replace(both, tools=[msgspec.structs.replace(both.tools[0], pin_unit="tool"), both.tools[1]])
-    assert action(both) == "Switch to tool search and pin ask, and the server wiki"
-    assert action(both, brief=True) == "Switch to tool search and pin 1 tool and 1 server"
+    assert action(both) == "Turn on tool search and pin ask, and the server wiki"
+    assert action(both, brief=True) == "Turn on tool search and pin 1 tool and 1 server"
     assert "- Add: ask and wiki (server)" in render(build_report(result(both)), "md")
 
 
@@ -207,7 +207,7 @@ def test_names_stay_text_in_markdown():
     html = MARKDOWN.render(render(build_report(result(agent("# *boss*\n- x", tools=names))), "md"))
     assert [name for name in names if f"<td>{name}</td>" not in unescape(html)] == []
     assert "<script" not in html and "<img" not in html
-    assert "<h2># *boss* - x: switch to search</h2>" in html
+    assert "<h2># *boss* - x: turn on search</h2>" in html
     assert "DEFER = True\n</code></pre>" in html
 
 

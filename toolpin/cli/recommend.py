@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from toolpin.cli.options import AgentFilter, Db, Json, Optimize, ReportFile, Since, Url
+from toolpin.cli.options import AgentFilter, Db, Details, Json, Optimize, ReportFile, Since, Url
 
 Exports = Annotated[list[Path] | None, typer.Argument(metavar="[DIR]...", hidden=True)]
 Parquet = Annotated[
@@ -15,6 +15,7 @@ Spark = Annotated[str | None, typer.Option(metavar="MASTER", help="With --parque
 
 
 def command(
+    context: typer.Context,
     more_exports: Exports = None,
     agent: AgentFilter = None,
     since: Since = None,
@@ -25,10 +26,11 @@ def command(
     spark: Spark = None,
     report: ReportFile = None,
     json: Json = False,
+    details: Details = False,
 ) -> None:
     """Print verdicts from the store."""
-    from toolpin import output
     from toolpin.backend import open_backend
+    from toolpin.output import Output
     from toolpin.settings import load_settings
 
     if more_exports and not parquet:
@@ -38,12 +40,12 @@ def command(
     settings = load_settings(parquet=parquet and [*parquet, *(more_exports or ())], spark=spark)
     if spark and (db or url or not settings.parquet):
         raise typer.BadParameter("--spark reads exports: name them with --parquet")
-    output.check_report_path(report)
+    output = Output(context, json, details, report)
     if parquet:
         settings = settings.model_copy(update={"url": None})
     with open_backend(settings, db, url, only_analyses=True) as backend:
         result = backend.recommend(since=since, agent=agent, optimize=optimize)
-    output.show(result, json, report)
+    output.show(result)
     if not result.agents:
         typer.echo(f"There is no traffic{f' from {agent}' if agent else ''} in this period.", err=True)
         raise typer.Exit(1)

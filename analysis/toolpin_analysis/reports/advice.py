@@ -3,6 +3,8 @@
 from datetime import timedelta
 from typing import Literal, NamedTuple
 
+from toolpin_analysis import display
+from toolpin_analysis.cohorts import cohort_name
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.configs.pinned import Pinned
 from toolpin_analysis.display import names, plural
@@ -10,8 +12,27 @@ from toolpin_analysis.evidence import Strategy
 from toolpin_analysis.findings import URGENT
 from toolpin_analysis.result import AgentResult, Finding, SetupFigures
 
-State = Literal["change", "held", "keep", "unknown"]
+State = Literal["change", "held", "stopped", "keep", "unknown"]
+STATE_WORDS: dict[State, str] = {
+    "change": "Should change",
+    "held": "On hold",
+    "stopped": "Stopped",
+    "keep": "Keep as is",
+    "unknown": "No verdict yet",
+}
 STRATEGY_WORDS: dict[Strategy, str] = {"search": "tool search", "load_all": "load all tools", "unknown": "unknown"}
+FIGURE_COLUMNS = (
+    ("first_prompt_tokens", "First prompt, tokens", display.tokens),
+    ("definition_tokens", "Definitions in context, tokens", display.tokens),
+    ("cost_usd", "Cost per session", display.usd),
+    ("searches", "Searches per session", display.count),
+    ("search_seconds", "Search time per session", display.seconds),
+)
+
+
+class Cohort(NamedTuple):
+    name: str | None  # None for an agent's only one
+    result: AgentResult
 
 
 class PinPlan(NamedTuple):
@@ -26,25 +47,48 @@ class Option(NamedTuple):
     """One row of the strategies side by side."""
 
     label: str
-    outlook: SetupFigures
+    figures: SetupFigures
     now: bool = False
     advised: bool = False
+
+    @property
+    def title(self) -> str:
+        role = "Now" if self.now else "Advised" if self.advised else None
+        return f"{role}: {self.label}" if role else self.label.capitalize()
 
 
 def state(agent: AgentResult) -> State:
     verdict = agent.verdict
     if verdict.change:
-        return "held" if verdict.hold else "change"
+        return "held" if verdict.hold else "stopped" if agent.stopped else "change"
     return "unknown" if verdict.strategy == "unknown" else "keep"
 
 
 def badge(agent: AgentResult) -> str:
+    if state(agent) == "change":
+        return change_words(agent)
+    return "Nothing to pin" if state(agent) == "keep" and _nothing_to_pin(agent) else STATE_WORDS[state(agent)]
+
+
+def change_words(agent: AgentResult) -> str:
+    """Empty where no change is advised."""
     verdict = agent.verdict
-    if state(agent) != "change":
-        return {"held": "On hold", "keep": "Keep as is", "unknown": "No verdict yet"}[state(agent)]
+    if not verdict.change:
+        return ""
     if verdict.strategy == "load_all":
         return "Load all tools"
-    return "Change pins" if verdict.current_strategy == "search" else "Switch to search"
+    return "Change pins" if verdict.current_strategy == "search" else "Turn on search"
+
+
+def _nothing_to_pin(agent: AgentResult) -> bool:
+    return any(reason.code == "nothing_to_pin" for reason in agent.verdict.reasons)
+
+
+def cohorts(agent: AgentResult) -> list[Cohort]:
+    """The lead first."""
+    if len(agent.cohorts) < 2:
+        return [Cohort(None, agent)]
+    return [Cohort(cohort_name(each.model, each.environment), each) for each in agent.cohorts]
 
 
 def pin_plan(agent: AgentResult) -> PinPlan | None:
@@ -58,7 +102,8 @@ def pin_plan(agent: AgentResult) -> PinPlan | None:
 def action(agent: AgentResult, brief: bool = False) -> str:
     """What to do, as an instruction. The brief one counts the pins where the other names them."""
     if not agent.verdict.change:
-        return badge(agent)
+        keep = {"search": "Keep tool search as it is", "load_all": "Keep loading every tool"}
+        return "Nothing to pin" if _nothing_to_pin(agent) else keep.get(agent.verdict.strategy, STATE_WORDS["unknown"])
     plan = pin_plan(agent)
     if plan is None:
         return "Turn tool search off and load every tool"
@@ -68,7 +113,7 @@ def action(agent: AgentResult, brief: bool = False) -> str:
         if some
     ]
     if agent.verdict.current_strategy != "search":
-        return f"Switch to tool search and {moves[0]}" if moves else "Switch to tool search, with no pins"
+        return f"Turn on tool search and {moves[0]}" if moves else "Turn on tool search, with no pins"
     text = (" and " if brief else "; ").join(moves) or "change the pins"
     return text[0].upper() + text[1:]
 
@@ -90,34 +135,34 @@ def current_setup(agent: AgentResult) -> str:
 
 
 def options(agent: AgentResult) -> list[Option]:
-    verdict, outlooks = agent.verdict, agent.strategies
+    verdict, strategies = agent.verdict, agent.strategies
     switch = verdict.strategy if verdict.change else None
     by_tool = switch == "search" and verdict.servers is None
     rows = [
-        Option(current_setup(agent), outlooks.current, now=True),
-        Option("load all tools", outlooks.load_all, advised=switch == "load_all"),
-        Option("search with no pins", outlooks.search, advised=by_tool and not verdict.pins),
+        Option(current_setup(agent), strategies.current, now=True),
+        Option("load all tools", strategies.load_all, advised=switch == "load_all"),
+        Option("search with no pins", strategies.search, advised=by_tool and not verdict.pins),
     ]
-    if verdict.pins and outlooks.pinned != outlooks.servers:
+    if verdict.pins and strategies.pinned != strategies.servers:
         label = setup_words("search", verdict.pins)
         if verdict.servers is not None:
             label += ", if single tools could be pinned"
-        rows.append(Option(label, outlooks.pinned, advised=by_tool))
-    if outlooks.servers is not None:
-        rows.append(Option(pinned.best(agent).as_setup, outlooks.servers, advised=switch == "search"))
+        rows.append(Option(label, strategies.pinned, advised=by_tool))
+    if strategies.servers is not None:
+        rows.append(Option(pinned.best(agent).as_setup, strategies.servers, advised=switch == "search"))
     return _without_repeats(rows)
 
 
 def _without_repeats(rows: list[Option]) -> list[Option]:
     kept: list[Option] = []
     for row in sorted(rows, key=lambda row: (not row.now, not row.advised)):
-        if row.advised or all((row.label, row.outlook) != (other.label, other.outlook) for other in kept):
+        if row.advised or all((row.label, row.figures) != (other.label, other.figures) for other in kept):
             kept.append(row)
     return kept
 
 
-def advised_outlook(agent: AgentResult) -> SetupFigures | None:
-    return next((option.outlook for option in options(agent) if option.advised), None)
+def advised_figures(agent: AgentResult) -> SetupFigures | None:
+    return next((option.figures for option in options(agent) if option.advised), None)
 
 
 def catalog_size(agent: AgentResult) -> int:
@@ -131,9 +176,11 @@ def description(agent: AgentResult) -> str:
 
 
 def guidance(agent: AgentResult) -> str:
-    said = [f"Vendor guidance: {STRATEGY_WORDS[agent.guidance.strategy]}."]
-    said += [reason.text for reason in agent.guidance.reasons]
-    return " ".join(said)
+    reasons = agent.guidance.reasons
+    said = " ".join(reason.text for reason in reasons)
+    if any(reason.code == "catalog_unknown" for reason in reasons):
+        return f"Vendor guidance: {said}"
+    return f"Vendors suggest {'tool search' if agent.guidance.strategy == 'search' else 'loading every tool'}. {said}"
 
 
 def is_over(agent: AgentResult, finding: Finding) -> bool:

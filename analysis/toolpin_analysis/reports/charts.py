@@ -13,7 +13,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from toolpin_analysis import display
 from toolpin_analysis.figure import Basis, Figure, weakest
-from toolpin_analysis.reports.advice import advised_outlook
+from toolpin_analysis.reports.advice import advised_figures
 from toolpin_analysis.reports.drawing import ACCENT, INK, MUTED, PALE, RULE, Point, label_points, plot_area, svg
 from toolpin_analysis.reports.text import shortened
 from toolpin_analysis.reports.top_tools import Bar, top_tools
@@ -56,8 +56,8 @@ def _bars(bars: tuple[Bar, ...]) -> Markup:
 def curve_chart(agent: AgentResult) -> Markup | None:
     if not agent.curve:
         return None
-    outlooks = agent.strategies
-    now, advised, everything = _point(outlooks.current), _point(advised_outlook(agent)), _point(outlooks.load_all)
+    strategies = agent.strategies
+    now, advised, everything = _point(strategies.current), _point(advised_figures(agent)), _point(strategies.load_all)
     marks = []
     if now:
         marks.append(Mark("now" if agent.verdict.strategy == "unknown" or advised else "now, advised", now, INK, "D"))
@@ -65,15 +65,15 @@ def curve_chart(agent: AgentResult) -> Markup | None:
         marks.append(Mark("advised", advised, ACCENT, "o"))
     if everything and everything != advised and agent.verdict.current_strategy != "load_all":
         marks.append(Mark("load all", everything, MUTED, "s"))
-    timing, sizing = outlooks.search.search_seconds, outlooks.search.definition_tokens
+    timing, sizing = strategies.search.search_seconds, strategies.search.definition_tokens
     points = tuple((point.pins, (point.definition_tokens, point.search_seconds)) for point in agent.curve)
     return _curve(points, tuple(marks), timing.basis if timing else "assumed", sizing.basis if sizing else "assumed")
 
 
-def _point(outlook: SetupFigures | None) -> Point | None:
-    if outlook is None or outlook.definition_tokens is None or outlook.search_seconds is None:
+def _point(figures: SetupFigures | None) -> Point | None:
+    if figures is None or figures.definition_tokens is None or figures.search_seconds is None:
         return None
-    return outlook.definition_tokens.value, outlook.search_seconds.value
+    return figures.definition_tokens.value, figures.search_seconds.value
 
 
 @lru_cache(maxsize=256)
@@ -83,7 +83,7 @@ def _curve(points: tuple[tuple[int, Point], ...], marks: tuple[Mark, ...], timin
     ends = [Mark(display.plural(pins, "pin"), at, MUTED, "") for pins, at in (points[0], points[-1])]
 
     def draw(canvas: Canvas) -> None:
-        axes = plot_area(canvas, f"Search time a session ({timing})", display.seconds, bottom=44)
+        axes = plot_area(canvas, f"Search time per session ({timing})", display.seconds, bottom=44)
         axes.set(xlim=(0, widest * 1.06), ylim=(0, tallest * 1.14))
         axes.set_xlabel(f"Definition tokens in context ({sizing})", labelpad=7)
         axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))

@@ -26,13 +26,6 @@ MOST_CHARTED_AGENTS = 30
 MOST_IN_A_MESSAGE = 10
 
 _UNITS = {"tokens": display.tokens, "usd": display.usd, "seconds": display.seconds, "count": display.count}
-_OUTLOOK_COLUMNS = (
-    ("first_prompt_tokens", "First prompt, tokens", display.tokens),
-    ("definition_tokens", "Definitions in context, tokens", display.tokens),
-    ("cost_usd", "Cost a session", display.usd),
-    ("searches", "Searches a session", display.count),
-    ("search_seconds", "Search time a session", display.seconds),
-)
 
 
 def render(report: Report, kind: Format) -> str:
@@ -83,7 +76,7 @@ def _environment(suffix: str) -> "Environment":
         "minute": minute,
         "top_tools": top_tools,
         "MOST_IN_A_MESSAGE": MOST_IN_A_MESSAGE,
-        "OUTLOOK_COLUMNS": _OUTLOOK_COLUMNS,
+        "FIGURE_COLUMNS": advice.FIGURE_COLUMNS,
         "STATUS_WORDS": STATUS_WORDS,
         "UNITS": _UNITS,
     }

@@ -1,0 +1,112 @@
+"""The default output: short, and ending in a command that runs."""
+
+import json
+import shlex
+from datetime import UTC, date, datetime
+
+import pytest
+from msgspec.structs import replace
+
+from tests.reports.made_up import agent, result, worked
+from tests.support.command import toolpin, write_log
+from toolpin import terminal
+from toolpin.cli import found_logs
+from toolpin.demo.fleet import fleet_exchanges
+from toolpin_analysis.result import Finding, Hold
+
+KEEP = {"change": False, "strategy": "load_all"}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("short")
+    entries = list(fleet_exchanges(datetime.now(UTC)))
+    changing = [entry | {"agent": "it's $HOME"} for entry in entries if entry["agent"] == "support-assistant"][:200]
+    write_log(folder / "my logs.jsonl", changing + [entry for entry in entries if entry["agent"] == "onboarding-guide"])
+    return folder
+
+
+def follow(folder, done):
+    command = shlex.split(done.stdout.splitlines()[-1].removeprefix("Next: "))
+    assert command[0] == "toolpin"
+    return toolpin(folder, *command[1:])
+
+
+def shown(capsys, *agents, **fields):
+    terminal.print_result(result(*agents, **fields), next_command="toolpin config")
+    return capsys.readouterr().out.splitlines()
+
+
+@pytest.mark.parametrize("start", [["analyze", "my logs.jsonl"], ["recommend", "--db", "a b.duckdb"]])
+def test_the_next_commands_lead_from_a_fleet_to_a_config(folder, start):
+    if start[0] == "recommend":
+        toolpin(folder, "import", "my logs.jsonl", *start[1:])
+    fleet = toolpin(folder, *start, "--optimize", "context")
+    assert [line.split("  ")[0].strip() for line in fleet.stdout.splitlines()[2:4]] == ["it's $HOME", "onboarding-guide"]
+    one = follow(folder, fleet)
+    assert one.stdout.startswith("it's $HOME: Turn on tool search") and "--optimize context" in one.stdout
+    config = follow(folder, one)
+    assert config.returncode == 0 and "mcp__helpdesk__get_ticket" in config.stdout
+    compile(config.stdout, "config", "exec")
+
+
+def test_without_a_change_the_next_command_gives_the_reasons(folder):
+    details = follow(folder, toolpin(folder, "analyze", "my logs.jsonl", "--only", "onboarding-guide"))
+    assert "Most used" in details.stdout and "Next:" not in details.stdout
+
+
+def test_a_wrong_name_lists_the_right_ones(folder):
+    done = toolpin(folder, "analyze", "my logs.jsonl", "--only", "guide")
+    assert (done.returncode, "onboarding-guide" in done.stderr) == (2, True)
+
+
+def test_the_gain_is_worded_per_session_with_its_range(capsys):
+    lines = shown(capsys, agent())
+    assert "  Cost       $0.12 less per session ($0.096 to $0.14). That is $120 less per week." in lines
+    assert "  Waiting    1.8 s more per session (1.4 s to 2.2 s)." in lines
+
+
+def test_advice_to_keep_things_names_the_best_pins(capsys):
+    assert "  Best pins  get_ticket and reply, if search were on" in shown(capsys, agent(verdict=KEEP))
+
+
+def test_an_agent_with_everything_to_say_still_fits(capsys):
+    tools = tuple(f"mcp__a_long_server_name__a_long_tool_name_{n}" for n in range(12))
+    verdict = {"pins": list(tools[:6]), "current_strategy": "search", "current_pins": list(tools[6:])}
+    verdict["hold"] = Hold(date(2027, 1, 1), "freeze " * 50)
+    urgent = Finding("all_deferred", "Requests were refused. " * 20, [], "Load one.")
+    one = agent(tools=tools, verdict=verdict, findings=[urgent], verification=worked(), stopped=True)
+    lines = shown(capsys, replace(one, cohorts=[replace(one, model=f"m{n}") for n in range(12)]), generated=True)
+    assert len(lines) <= 11 and max(map(len, lines)) <= 100
+    assert {"Pin", "Cost", "Waiting", "How sure", "On hold"} <= {line[:13].strip() for line in lines}
+
+
+def test_a_fleet_has_a_row_an_agent(capsys):
+    lines = shown(capsys, *(agent(f"agent-{n}") for n in range(30)))
+    assert sum("agent-" in line for line in lines) == 30 and len(lines) == 34
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    for variable in ("CLAUDE_CONFIG_DIR", "COPILOT_HOME", "CODEX_HOME"):
+        monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for log in (".claude/projects/shop/a.jsonl", ".codex/sessions/a.jsonl", ".codex/sessions/b.jsonl"):
+        (tmp_path / log).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / log).write_text(json.dumps({}))
+    (tmp_path / ".copilot/session-state").mkdir(parents=True)
+    return tmp_path
+
+
+def test_with_no_arguments_a_script_is_told_which_clients_have_logs(home):
+    done = toolpin(home, "analyze")
+    offered = [line.split("#")[0].strip() for line in done.stderr.splitlines()[1:]]
+    assert (done.returncode, offered) == (2, ["toolpin analyze --from codex", "toolpin analyze --from claude-code"])
+
+
+@pytest.mark.parametrize(("typed", "chosen"), [([""], "codex"), (["copilot", "claude-code"], "claude-code")])
+def test_a_person_is_asked_which_logs_to_read(home, monkeypatch, typed, chosen):
+    answers = iter(typed)
+    monkeypatch.setattr("sys.stdin.isatty", lambda: True)
+    monkeypatch.setattr("typer.prompt", lambda *_, default, **__: next(answers) or default)
+    assert found_logs.choose_client() == chosen

@@ -1,0 +1,50 @@
+"""The one command to run after reading a result, with the options of the command that gave it."""
+
+import shlex
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from toolpin_analysis.result import Result
+
+_ABOUT_OUTPUT = {"--json", "--report", "--details", "--print-config"}
+
+
+def next_command(context: typer.Context, result: "Result") -> str | None:
+    """From a fleet to its first agent, and from there to the config, or to the reasons where nothing is to change."""
+    if not result.agents:
+        return None
+    agent, given, here = result.agents[0], _given(context), str(context.info_name)
+    picker = "--agent" if here == "recommend" else "--only"
+    chosen = {picker: [agent.agent]}
+    if len(result.agents) > 1:
+        return _line(here, given | chosen)
+    if not agent.verdict.change or agent.verdict.hold or "--parquet" in given:
+        return None if context.params["details"] else _line(here, given | {"--details": []})
+    if here == "recommend":
+        return _line("config", given | chosen)
+    return _line(here, given | {"--print-config": []})
+
+
+def _given(context: typer.Context) -> dict[str, list[str]]:
+    """By flag, and paths under no flag."""
+    given: dict[str, list[str]] = {}
+    for parameter in context.command.params:
+        value, flag = context.params.get(parameter.name or ""), parameter.opts[0]
+        if value and flag not in _ABOUT_OUTPUT:
+            values = value if isinstance(value, list | tuple) else [value]
+            given[flag if flag.startswith("-") else ""] = [_typed(each) for each in values]
+    return given
+
+
+def _typed(value: Any) -> str:
+    return value.isoformat().removesuffix("T00:00:00+00:00") if isinstance(value, datetime) else str(value)
+
+
+def _line(command: str, options: dict[str, list[str]]) -> str:
+    words = ["toolpin", command]
+    for flag, values in options.items():
+        words += [word for value in values for word in (flag, value)] or [flag]
+    return shlex.join(filter(None, words))

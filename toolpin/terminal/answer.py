@@ -1,0 +1,26 @@
+"""A result from top to bottom: the verdicts, the notes, and the next command."""
+
+from toolpin.terminal import brief, details
+from toolpin.terminal.console import open_console, text
+from toolpin_analysis.result import Result
+
+# With the line on what was read, one agent takes a dozen.
+_MOST_LINES = 11
+_FLEET_LEGEND = "Cost and waiting are what the advised change does: ~estimated or ?assumed, at list price."
+
+
+def print_result(result: Result, in_detail: bool = False, next_command: str | None = None) -> None:
+    console = open_console()
+    notes = [*result.notes, *["All of this traffic is generated."] * result.generated]
+    if len(result.agents) > 1:
+        brief.print_fleet(console, result.agents)
+        if any(agent.saving for agent in result.agents):
+            console.print(text(_FLEET_LEGEND, "dim"), soft_wrap=True)
+    elif result.agents and not in_detail:
+        brief.print_agent(console, result.agents[0], _MOST_LINES - min(len(notes), 2) - bool(next_command))
+    if in_detail:
+        details.print_agents(console, result.agents)
+    for note in notes:
+        console.print(text(note, "italic"), soft_wrap=True)
+    if next_command:
+        console.print(text("Next: ", "dim") + text(next_command, "bold cyan"), soft_wrap=True)

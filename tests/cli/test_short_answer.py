@@ -42,7 +42,10 @@ def test_the_next_commands_lead_from_a_fleet_to_a_config(folder, start):
     if start[0] == "recommend":
         toolpin(folder, "import", "my logs.jsonl", *start[1:])
     fleet = toolpin(folder, *start, "--optimize", "context")
-    assert [line.split("  ")[0].strip() for line in fleet.stdout.splitlines()[2:4]] == ["it's $HOME", "onboarding-guide"]
+    assert [line.split("  ")[0].strip() for line in fleet.stdout.splitlines()[2:4]] == [
+        "it's $HOME",
+        "onboarding-guide",
+    ]
     one = follow(folder, fleet)
     assert one.stdout.startswith("it's $HOME: Turn on tool search") and "--optimize context" in one.stdout
     config = follow(folder, one)

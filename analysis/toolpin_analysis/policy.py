@@ -29,6 +29,27 @@ class Price(BaseModel):
     cache_write_long: Rate | None = None
 
 
+class ArmSetup(BaseModel):
+    """How one arm of an experiment loads its tools. `pins` name tools or whole servers."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    strategy: Literal["search", "load_all"]
+    pins: list[str] = []
+
+
+class ExperimentDesign(BaseModel):
+    """What an experiment is meant to be, against which its traffic is checked."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    agent: str
+    name: str
+    share: Annotated[float, Field(gt=0, lt=1)]
+    control: ArmSetup | None = None
+    treatment: ArmSetup | None = None
+
+
 class AgentPolicy(BaseModel):
     """What can be set for the fleet and overridden for one agent."""
 
@@ -47,6 +68,7 @@ class AgentPolicy(BaseModel):
     hold_until: date | None = None
     hold_reason: str | None = None
     min_weekly_gain: Rate = 1.0
+    max_success_drop: Annotated[float, Field(gt=0, le=100)] = 5  # percentage points
 
     @model_validator(mode="after")
     def _pins_agree(self) -> Self:
@@ -68,6 +90,7 @@ class AgentPolicy(BaseModel):
 class Policy(AgentPolicy):
     prices: dict[str, Price] = {}
     agents: dict[str, AgentPolicy] = {}
+    experiments: list[ExperimentDesign] = []
     max_replay_requests: Annotated[int, Field(ge=100)] = 100_000
 
     def for_agent(self, agent: str) -> Self:

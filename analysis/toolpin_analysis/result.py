@@ -7,6 +7,7 @@ from msgspec import UNSET, Struct, UnsetType
 from toolpin_analysis.comparison import Verification
 from toolpin_analysis.counts.activity import Activity
 from toolpin_analysis.evidence import SetAside, Strategy
+from toolpin_analysis.experiments.result import Experiment, Success
 from toolpin_analysis.figure import Figure
 from toolpin_collector.batch import Ingest
 from toolpin_collector.records import PinUnit, ToolKind
@@ -174,6 +175,8 @@ class AgentResult(Struct, frozen=True, kw_only=True):
     gaps: list[Gap] = []
     configs: list[Config] = []  # the targets that fit this agent, the best fit first
     verification: Verification | None = None
+    experiments: list[Experiment] = []  # the latest first
+    success: Success | None = None  # null without outcomes
     environment: str | None = None
     stopped: bool = False
     set_aside: list[SetAside] = []

@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from toolpin_analysis import display, ranges
+from toolpin_analysis import display
 from toolpin_analysis.advice.decision import Decision
 from toolpin_analysis.evidence import Evidence, Strategy
 from toolpin_analysis.figure import Figure
@@ -11,6 +11,7 @@ from toolpin_analysis.platforms.clients import CLIENTS
 from toolpin_analysis.policy import AgentPolicy
 from toolpin_analysis.replay.forecast import Forecast
 from toolpin_analysis.result import Guidance, Hold, Reason, Verdict
+from toolpin_analysis.stats import ranges
 
 _USUAL_FEWEST_PINS = 3
 _LISTS = "Give an MCP server's list with --catalog or `toolpin catalog`."

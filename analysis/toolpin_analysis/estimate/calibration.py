@@ -6,7 +6,7 @@ import numpy as np
 
 from toolpin_analysis.evidence import Evidence, Flags, Floats
 from toolpin_analysis.platforms import model_of
-from toolpin_analysis.ranges import Z90
+from toolpin_analysis.stats.ranges import Z90
 
 SEARCH_TEXT_TOKENS = 100.0  # a search call and its result, definitions aside, until the agent's traffic says otherwise
 _MOST_SEARCHES = 1500

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from toolpin_analysis import ranges
 from toolpin_analysis.estimate.fleet import SearchRecord
 from toolpin_analysis.evidence import Evidence, Floats
 from toolpin_analysis.figure import Figure
+from toolpin_analysis.stats import ranges
 
 ASSUMED_SECONDS = Figure(3.5, 1.0, 7.0, "assumed")  # the median search turn in the public axi recordings
 _QUERY_TOKENS, _QUERY_TOKENS_SD = 60.0, 20.0  # to write one search, until the log says otherwise

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from toolpin_analysis import ranges
 from toolpin_analysis.estimate.prices import OUTPUT, READ, UNCACHED
 from toolpin_analysis.evidence import Flags, Floats, Ints
 from toolpin_analysis.figure import Basis, Figure, weakest
 from toolpin_analysis.findings.view import AgentView
 from toolpin_analysis.result import Saving
+from toolpin_analysis.stats import ranges
 
 # The least doubt about an amount that is worked out and not read off a bill.
 _ESTIMATE_ERROR = 0.1

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from toolpin_analysis import ranges
 from toolpin_analysis.estimate import Estimates, estimate
 from toolpin_analysis.estimate.calibration import on_current_tokenizer
 from toolpin_analysis.estimate.fleet import Fleet
@@ -14,6 +13,7 @@ from toolpin_analysis.plans import Plan, Plans
 from toolpin_analysis.policy import AgentPolicy, Policy
 from toolpin_analysis.replay.run import CENTRAL, Replay, Run, Scenario
 from toolpin_analysis.result import Saving, SetupFigures
+from toolpin_analysis.stats import ranges
 
 _UNKNOWN = SetupFigures(None, None, None, None, None)
 _NEARLY_ALL = 0.95

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from toolpin_analysis import ranges
 from toolpin_analysis.comparison import Measure, Unit
 from toolpin_analysis.evidence import Evidence, Flags, Floats
 from toolpin_analysis.figure import Basis, Figure, weakest
@@ -12,6 +11,7 @@ from toolpin_analysis.platforms import model_of
 from toolpin_analysis.policy import AgentPolicy
 from toolpin_analysis.replay.forecast import Forecast
 from toolpin_analysis.result import Saving
+from toolpin_analysis.stats import ranges
 from toolpin_analysis.verification.groups import Side
 
 FEWEST_TO_EVEN_OUT = 10

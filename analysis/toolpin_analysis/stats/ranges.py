@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from toolpin_analysis.evidence import Floats
 from toolpin_analysis.figure import Basis, Figure
+from toolpin_analysis.stats.arrays import Floats
 
 Z90 = 1.645
 _RESAMPLES = 400

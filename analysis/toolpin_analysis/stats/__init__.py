@@ -1,0 +1,1 @@
+"""Ranges, confidence sequences and tests. Nothing here knows of tools."""

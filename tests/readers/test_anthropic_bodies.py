@@ -93,7 +93,7 @@ def test_a_toolsets_own_configs_win_over_its_default():
         ("crm_search", "function", "search", False),
         ("crm_list", "function", "list", True),
     ]
-    assert record.calls == [Call("crm_search", "m1", "crm", True)]
+    assert record.calls == [Call("crm_search", "m1", "crm", True, server_side=True, pass_index=0)]
     assert batch.definitions[entries_of(batch, record.supplied)["crm_search"].definition].description == "Does search."
 
 

@@ -72,7 +72,7 @@ def test_an_mcp_server_is_pinned_whole():
         ("mail", "namespace", "none", False),
         ("mail.send", "function", "server", False),
     ]
-    assert record.calls == [Call("wiki.ask", "m1", "wiki", True)]
+    assert record.calls == [Call("wiki.ask", "m1", "wiki", True, server_side=True, pass_index=0)]
     assert entries_of(batch, record.supplied)["wiki.ask"].unit == "server"
 
 

@@ -5,38 +5,27 @@ import re
 import msgspec
 
 from toolpin_collector.batch import Batch
-from toolpin_collector.readers.format import Json, Unreadable
+from toolpin_collector.readers.format import Unreadable
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.tools import ToolList, read_tools
-from toolpin_collector.readers.values import encode, instant, platform_of, provider_of
+from toolpin_collector.readers.values import instant, platform_of, provider_of
+from toolpin_collector.readers.wire.anthropic import cache_scope
 from toolpin_collector.readers.wire.context import Context
 from toolpin_collector.readers.wire.failure import classify
-from toolpin_collector.readers.wire.history import cache_scope, history_of, read_history, session_key
-from toolpin_collector.readers.wire.reply import Reply
-from toolpin_collector.readers.wire.shapes import Link, Request, Response, Usage, present
-from toolpin_collector.readers.wire.usage import read_usage
+from toolpin_collector.readers.wire.history import history_of, read_history, session_key
+from toolpin_collector.readers.wire.reply import read_reply
+from toolpin_collector.readers.wire.shapes import AwsMetadata, Link, Request, Response, Usage, present
+from toolpin_collector.readers.wire.tool_lists import declared
+from toolpin_collector.readers.wire.usage import read_usage, tier_of
 from toolpin_collector.records import Api, Record
 
 REQUEST = msgspec.json.Decoder(Request, strict=False)
 RESPONSE = msgspec.json.Decoder(Response, strict=False)
 _NO_REQUEST, _NO_RESPONSE, _NO_TOOLS = Request(), Response(), ToolList.of([])
+_NO_METADATA = AwsMetadata()
 _MODEL_OBJECTS = (None, "response", "chat.completion", "chat.completion.chunk", "error")
 _OTHER_KIND = re.compile(r"[a-z_.]+")
 _PROVIDERS = {"messages": "anthropic", "responses": "openai", "chat": "openai"}
-
-
-def read_pair(
-    request: Json | None, response: Json | None, options: ReadOptions, batch: Batch, *, agent: str, source: str
-) -> Record | None:
-    """The record for two bodies, or None if they are no model request. Its catalogs go into `batch`.
-
-    The caller completes the record and adds it. Its id is empty if the response has none.
-    """
-    record = Record(id="", agent=agent, source=source)
-    bodies = Bodies(
-        REQUEST.decode(encode(request)) if request else None, RESPONSE.decode(encode(response)) if response else None
-    )
-    return record if bodies.fill(record, options, batch) else None
 
 
 class Bodies(msgspec.Struct):
@@ -56,11 +45,12 @@ class Bodies(msgspec.Struct):
         context, history, turn = Context(), history_of(request), response.turn
         record.outcomes = read_history(history, context, options.keep_queries)
         record.loaded = list(context.loaded)
-        Reply(record, context, options.keep_queries).read(turn)
+        read_reply(turn, record, context, options.keep_queries, response.stopped_early or bool(record.error))
         record.supplied = context.supplied(batch)
         tools = self._read_catalog(record, request, response, batch)
         if response.usage and not record.error:
             read_usage(record, response.usage, self.first_pass or response.first_pass_usage)
+            record.tier = record.tier or tier_of(*response.tiers)
             if record.uncached == 0 and not (record.cache_read or record.cache_write):
                 # Some gateways write zeros for counts that they do not have. No prompt is empty.
                 record.uncached = record.cache_read = record.cache_write = record.cache_write_long = None
@@ -75,7 +65,7 @@ class Bodies(msgspec.Struct):
     def _read_catalog(self, record: Record, request: Request, response: Response, batch: Batch) -> ToolList:
         places = (request.tools, request.functions, (request.tool_config or request).tools, response.tools)
         if raw := next(filter(present, places), None):
-            tools = read_tools(raw)
+            tools = read_tools(raw, declared)
             record.catalog = tools.add_to(batch, self.catalog)
             return tools
         # With no list and no use of a tool, the agent had none. With a use, the list is elsewhere or was not logged.
@@ -101,13 +91,14 @@ def _is_no_model_request(request: Request, response: Response) -> bool:
 
 
 def _read_failure(record: Record, response: Response) -> None:
-    if not record.error and (response.error or response.status == "failed" or (record.status or 0) >= 400):
-        record.error, record.error_tool = classify(response.error or response.message)
+    error = response.error or response.aws_error
+    if not record.error and (error or response.status == "failed" or (record.status or 0) >= 400):
+        record.error, record.error_tool = classify(error or response.message)
 
 
 def _read_identity(record: Record, request: Request, response: Response) -> None:
     record.id = response.id or response.request_id or ""
-    record.request_id = response.request_id or None
+    record.request_id = response.request_id or (response.aws_metadata or _NO_METADATA).request_id or None
     record.model = response.model or request.model or request.model_id or None
     record.api = _api_of_response(response) or _api_of_request(request, record.model)
     if not (record.api or record.error):

@@ -186,12 +186,18 @@ def _read_requests(entry: _Exchange, envelope: Record, document: bytes, options:
 
 def _responses(entry: _Exchange) -> list[Response]:
     body = entry.response
-    if isinstance(body, Response):
+    if isinstance(body, str) and body.lstrip().startswith("{"):
+        body = decode(body.encode(), RESPONSE)
+    if not isinstance(body, Response):
+        return _assembled(entry.response_sse or body or "", entry)
+    if not isinstance(body.stream, list):
         return [body]
-    if body and body.lstrip().startswith("{"):
-        return [decode(body.encode(), RESPONSE)]
-    stream = entry.response_sse or body
-    responses = [RESPONSE.decode(encode(response)) for response in assemble(stream or "")]
+    whole = {"request_id": body.request_id, "aws_metadata": body.aws_metadata}
+    return [msgspec.structs.replace(response, **whole) for response in _assembled(body.stream, entry)]
+
+
+def _assembled(stream: str | list[Json], entry: _Exchange) -> list[Response]:
+    responses = [RESPONSE.decode(encode(response)) for response in assemble(stream)]
     if stream and not responses and (entry.status or 0) < 400:
         raise Unreadable("the response is neither a JSON object nor a stream of a provider's events")
     return responses

@@ -187,7 +187,8 @@ def _restore_server_tools(message: Json) -> None:
     hosted = aside.get("server_tool_calls") or [call for call in calls if str(call.get("id")).startswith("srvtoolu_")]
     if not hosted:
         return
-    results = {result.get("tool_use_id"): result for result in aside.get("tool_results") or ()}
+    set_aside = (result for key in ("tool_results", "web_search_results") for result in aside.get(key) or ())
+    results = {result.get("tool_use_id"): result for result in set_aside}
     blocks: list[Json] = []
     for call in hosted:
         function = call["function"]

@@ -1,10 +1,11 @@
 """Every format that files are tried against. To add one, write its module and list its `FORMAT` here."""
 
-from toolpin_collector.readers import exchange, litellm, otlp
+from toolpin_collector.readers import batch_results, exchange, litellm, otlp
 from toolpin_collector.readers.clients import claude_code, codex, copilot
 from toolpin_collector.readers.format import Format, Json
 
 FORMATS: tuple[Format, ...] = (
+    batch_results.FORMAT,
     exchange.FORMAT,
     claude_code.FORMAT,
     copilot.FORMAT,

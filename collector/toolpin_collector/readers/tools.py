@@ -1,4 +1,4 @@
-"""Tool lists in any provider's shape, as catalogs."""
+"""Tool lists as catalogs."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from toolpin_collector.batch import Batch
 from toolpin_collector.readers.format import Json, Unreadable
-from toolpin_collector.readers.values import encode, parse_raw
+from toolpin_collector.readers.values import parse_raw
 from toolpin_collector.records import MAX_DEFERRED_TOOLS, MAX_TOOLS, Catalog, Definition, Entry, PinUnit
 
 _SCHEMA_KEYS = ("input_schema", "parameters", "inputSchema", "format")
@@ -80,13 +80,8 @@ class _Recent:
 _recent = _Recent()
 
 
-def read_tools(raw: msgspec.Raw, reading: Reading | None = None, server: str = "") -> ToolList:
-    return _recent.get(raw, reading or declared, server)
-
-
-def add_tools(tools: list[Json], batch: Batch) -> str:
-    """Adds a request's tool list to the batch, and gives the id of its catalog."""
-    return read_tools(msgspec.Raw(encode(tools))).add_to(batch)
+def read_tools(raw: msgspec.Raw, reading: Reading, server: str = "") -> ToolList:
+    return _recent.get(raw, reading, server)
 
 
 def objects(tools: Any) -> list[Json]:
@@ -100,8 +95,10 @@ def member_name(group: str | None, name: str) -> str:
     return f"{group}.{name}" if group and group != name else name
 
 
-def connector_name(server: str, name: str) -> str:
-    return f"{server}_{name}"
+def named(name: str | None) -> str:
+    if not name:
+        raise Unreadable("a tool call has no name")
+    return name
 
 
 def unversioned(tool_type: str) -> str:
@@ -120,90 +117,16 @@ def defined(tool: Json, **fields: Any) -> Tool:
     return Tool(Entry(**{"name": name, "definition": definition and definition.id, **fields}), definition)
 
 
-def declared(tools: list[Json], _server: str = "") -> Iterator[Tool]:
-    for tool in tools:
-        found = list(_declared(tool))
-        if found and tool.get("cache_control"):
-            found[-1] = Tool(replace(found[-1].entry, cache_marker=True), found[-1].definition)
-        yield from found
-
-
-def found_by_search(tools: list[Json], _server: str = "") -> Iterator[Tool]:
-    for entry, definition in declared(tools):
-        yield Tool(replace(entry, deferred=entry.kind != "namespace"), definition)
-
-
-def listed_by_connector(tools: list[Json], server: str) -> Iterator[Tool]:
-    for tool in tools:
-        yield defined(tool, name=connector_name(server, tool.get("name", "")), server=server, member=tool.get("name"))
-
-
-def listed_by_openai(tools: list[Json], server: str) -> Iterator[Tool]:
-    return (_member(tool, server, "server", None) for tool in tools)
-
-
-def _declared(tool: Json) -> Iterator[Tool]:
-    kind = tool.get("type") or "function"
-    deferred = bool(tool.get("defer_loading"))
-    if "cachePoint" in tool:
-        return
-    if spec := tool.get("toolSpec"):
-        yield defined(spec | {"inputSchema": (spec.get("inputSchema") or {}).get("json")}, deferred=False)
-    elif kind in ("function", "custom"):
+def plain_tool(tool: Json) -> Tool:
+    """A function, a search tool or one of a provider's own, which every provider declares alike."""
+    kind, deferred = tool.get("type") or "function", bool(tool.get("defer_loading"))
+    if kind in ("function", "custom"):
         inner = tool.get(kind) or tool  # Chat Completions wraps the definition
-        yield defined(inner, deferred=deferred or bool(inner.get("defer_loading")))
-    elif kind.startswith("tool_search"):
-        yield defined(
-            tool | {"name": tool.get("name") or unversioned(kind)}, kind="search", unit="none", deferred=deferred
-        )
-    elif kind == "namespace":
-        group = defined(tool, kind="namespace", unit="none", server=tool.get("name"), deferred=False)
-        yield group
-        for member in objects(tool.get("tools")):
-            yield _member(member, group.entry.name, "tool", bool(member.get("defer_loading")))
-    elif kind == "mcp":
-        yield from _openai_server(tool, deferred)
-    elif kind == "mcp_toolset":
-        yield from _connector_toolset(tool)
-    else:
-        yield _provider_tool(tool, kind, deferred)
-
-
-def _member(tool: Json, group: str, unit: PinUnit, deferred: bool | None) -> Tool:
-    name = tool.get("name", "")
-    return defined(tool, name=member_name(group, name), unit=unit, server=group, member=name, deferred=deferred)
-
-
-def _provider_tool(tool: Json, kind: str, deferred: bool) -> Tool:
-    """Anthropic's own tools have a name or are toolsets, and can be deferred. OpenAI's have only a type, and cannot."""
-    configs = (tool.get("configs") or {}).values()
-    deferred = deferred or any(config and config.get("defer_loading") for config in configs)
+        return defined(inner, deferred=deferred or bool(inner.get("defer_loading")))
+    name = tool.get("name") or unversioned(kind)
+    if kind.startswith("tool_search"):
+        return defined(tool | {"name": name}, kind="search", unit="none", deferred=deferred)
+    # Anthropic's own tools have a name or are toolsets, and can be deferred. OpenAI's have only a type, and cannot.
+    deferred = deferred or any(each and each.get("defer_loading") for each in (tool.get("configs") or {}).values())
     unit: PinUnit = "tool" if tool.get("name") or "_toolset_" in kind else "none"
-    return Tool(Entry(tool.get("name") or unversioned(kind), "provider", unit, deferred=deferred), None)
-
-
-def _openai_server(tool: Json, deferred: bool) -> Iterator[Tool]:
-    server, allowed = tool["server_label"], tool.get("allowed_tools")
-    names = allowed.get("tool_names") if isinstance(allowed, dict) else allowed
-    label = {"name": server, "description": tool.get("server_description")}
-    if names:
-        yield defined(label, kind="namespace", unit="none", server=server, deferred=False)
-        yield from (_member({"name": name}, server, "server", deferred) for name in names)
-    else:
-        yield defined(label, kind="toolset", unit="server", server=server, deferred=deferred)
-
-
-def _connector_toolset(tool: Json) -> Iterator[Tool]:
-    server, configs = tool["mcp_server_name"], tool.get("configs") or {}
-    default = {"enabled": True, "defer_loading": False} | _stated(tool.get("default_config"))
-    members = objects(tool.get("tools"))
-    if not members and default["enabled"]:
-        yield Tool(Entry(server, "toolset", server=server, deferred=bool(default["defer_loading"])), None)
-    for entry, definition in listed_by_connector(members or [{"name": name} for name in configs], server):
-        config = default | _stated(configs.get(entry.member))
-        if config["enabled"]:
-            yield Tool(replace(entry, deferred=bool(config["defer_loading"])), definition)
-
-
-def _stated(config: Json | None) -> Json:
-    return {key: value for key, value in (config or {}).items() if value is not None}
+    return Tool(Entry(name, "provider", unit, deferred=deferred), None)

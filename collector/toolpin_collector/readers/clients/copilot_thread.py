@@ -6,11 +6,11 @@ from toolpin_collector.batch import Batch
 from toolpin_collector.readers.clients.project import Agent
 from toolpin_collector.readers.clients.thread import Thread
 from toolpin_collector.readers.format import Json, Unreadable
-from toolpin_collector.readers.tools import defined, objects
+from toolpin_collector.readers.tools import defined, named, objects
 from toolpin_collector.readers.values import count_in, encode, query_in
 from toolpin_collector.readers.wire.context import Context
 from toolpin_collector.readers.wire.failure import classify
-from toolpin_collector.readers.wire.reply import Reply, named
+from toolpin_collector.readers.wire.reply import read_reply
 from toolpin_collector.readers.wire.shapes import Item
 from toolpin_collector.records import Call, Record, Search
 
@@ -70,7 +70,7 @@ class CopilotThread(Thread):
         items = _ITEMS.decode(encode(hosted.get("items") or []))
         items.append(Item(role="assistant", content=_ITEMS.decode(encode(hosted.get("rawContentBlocks") or []))))
         seen = self.new_record("hosted", None)
-        Reply(seen, Context(), self._keep_queries).read(items)
+        read_reply(items, seen, Context(), self._keep_queries)
         for search in (search for search in seen.searches if search.server_side):
             # Copilot calls a namespace's member by its own name alone.
             search.found = search.found and [name.rpartition(".")[2] for name in search.found]

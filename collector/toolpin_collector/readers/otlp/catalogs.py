@@ -9,8 +9,9 @@ from toolpin_collector.batch import Batch
 from toolpin_collector.readers.format import BAD_INPUT, Json
 from toolpin_collector.readers.otlp.attributes import flattened, is_cut_off, mapping, mappings
 from toolpin_collector.readers.otlp.decoding import Span
-from toolpin_collector.readers.tools import Reading, Tool, ToolList, declared, read_tools
+from toolpin_collector.readers.tools import Reading, Tool, ToolList, read_tools
 from toolpin_collector.readers.values import encode
+from toolpin_collector.readers.wire.tool_lists import declared
 from toolpin_collector.records import Entry, Record
 
 HOSTED_SEARCH_TOOLS = ("tool_search_tool_regex", "tool_search_tool_bm25", "tool_search")

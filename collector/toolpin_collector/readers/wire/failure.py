@@ -4,17 +4,29 @@ import re
 
 from toolpin_collector.records import ErrorKind
 
+# The first row whose phrases all occur gives the kind. The exporters hold the same table, and a test compares them.
+ERROR_PATTERNS: tuple[tuple[ErrorKind, tuple[str, ...]], ...] = (
+    ("missing_reference", ("not found in available tools",)),
+    ("missing_reference", ("tool_reference_unresolved",)),
+    ("deferred_cache_control", ("cache_control", "defer")),
+    ("all_deferred", ("cannot be deferred",)),
+    ("deferred_without_search", ("deferred tools require",)),
+    ("search_unsupported", ("tool_search", "not supported")),
+    ("search_unsupported", ("tool_search", "does not support")),
+    ("search_unsupported", ("tool_search", "does not match any of the expected tags")),
+    ("search_unsupported", ("defer_loading", "extra inputs are not permitted")),
+)
 _MISSING_TOOL = re.compile(r"""['"`]([\w.\-]{1,256})\\?['"`] not found in available tools""")
 
 
 def classify(error: object) -> tuple[ErrorKind, str | None]:
     """The kind and the tool at fault, from an error object or its message."""
-    message = str(error.get("message") if isinstance(error, dict) else error)
-    details = error.get("details") if isinstance(error, dict) else None
-    unresolved = isinstance(details, dict) and details.get("error_code") == "tool_reference_unresolved"
-    if unresolved or "not found in available tools" in message:
-        named = _MISSING_TOOL.search(message)
-        return "missing_reference", named[1] if named else None
-    if "cache_control" in message and "defer" in message:
-        return "deferred_cache_control", None
-    return "all_deferred" if "cannot be deferred" in message else "other", None
+    message, code = str(error), None
+    if isinstance(error, dict):
+        details = error.get("details")
+        message = str(error.get("message") or error.get("Message"))
+        code = details.get("error_code") if isinstance(details, dict) else None
+    text = f"{message} {code}".lower()
+    kind = next((kind for kind, phrases in ERROR_PATTERNS if all(phrase in text for phrase in phrases)), None)
+    named = _MISSING_TOOL.search(message) if kind == "missing_reference" else None
+    return kind or "other", named[1] if named else None

@@ -2,16 +2,17 @@
 
 import hashlib
 from itertools import dropwhile, takewhile
-from typing import Literal
 
 from toolpin_collector.readers.values import parse_raw, query_in
-from toolpin_collector.readers.wire.context import CARRIERS, Context, references
-from toolpin_collector.readers.wire.reply import anthropic_call
+from toolpin_collector.readers.wire import anthropic, openai
+from toolpin_collector.readers.wire.anthropic import references
+from toolpin_collector.readers.wire.context import Context
 from toolpin_collector.readers.wire.shapes import Item, Request
 from toolpin_collector.records import ToolResult
 
 _USUAL_SEARCH_TOOLS = ("ToolSearch", "tool_search", "tool_search_tool", "search_tools", "find_tools")
 _RESULTS = frozenset({"tool_result", "tool_search_tool_result"})
+_CARRIERS = dict.fromkeys(anthropic.CARRIERS, anthropic.carry) | dict.fromkeys(openai.CARRIERS, openai.carry)
 _BLOCK_CALLS = frozenset({"tool_use", "server_tool_use", "mcp_tool_use"})
 _ITEM_CALLS = frozenset({"function_call", "custom_tool_call", "tool_search_call"})
 
@@ -37,14 +38,14 @@ def read_history(history: list[Item], context: Context, keep_queries: bool) -> l
         fresh -= 1
     for item in history[:fresh]:
         for block in item.content if isinstance(item.content, list) else (item,):
-            kind = block.type
+            kind = block.type or ""
             if kind in _RESULTS:
                 if not isinstance(block.content, str):
                     context.load(references(block))
             elif kind == "tool_search_output":
-                context.load(context.search_output(block))
-            elif kind in CARRIERS:
-                context.carry(block)
+                context.load(openai.search_output(block, context))
+            elif kind in _CARRIERS:
+                _CARRIERS[kind](block, context)
     calls = {block.id: block for block in history[fresh - 1].blocks if block.type == "tool_use"} if fresh else {}
     blocks = [block for item in history[fresh:] for block in item.blocks or (item,)]
     outcomes = [outcome for block in blocks if (outcome := _outcome(block, calls, context))]
@@ -66,32 +67,14 @@ def _search_tools(history: list[Item]) -> set[str | None]:
 def _outcome(block: Item, calls: dict[str | None, Item], context: Context) -> ToolResult | None:
     """OpenAI's plain results give none: they never say whether the call failed."""
     if block.type == "tool_result":
-        failed = None if block.status == "running" else bool(block.is_error) or block.status == "failed"
-        outcome = ToolResult(block.tool_use_id or None, failed=failed, found=references(block) or None)
-        if call := calls.get(block.tool_use_id):
-            outcome.name = anthropic_call(call).name
-        return outcome
+        return anthropic.tool_result(block, calls.get(block.tool_use_id))
     if block.type == "tool_search_output":
-        return ToolResult(block.call_id or None, found=context.search_output(block))
+        return ToolResult(block.call_id or None, found=openai.search_output(block, context))
     if block.converse_result:
         return ToolResult(block.converse_result.id, failed=block.converse_result.status == "error")
-    if block.type in CARRIERS:
-        context.carry(block)
+    if carry := _CARRIERS.get(block.type or ""):
+        carry(block, context)
     return None
-
-
-def cache_scope(request: Request, tools_marked: bool) -> Literal["none", "prefix", "conversation"]:
-    if request.cache_control or any(_marked(message.content) for message in reversed(request.messages or ())):
-        return "conversation"
-    return "prefix" if tools_marked or _marked(request.system) else "none"
-
-
-def _marked(content: object) -> bool:
-    if isinstance(content, list):
-        for block in content:
-            if block.cache_control or (isinstance(block.content, list) and _marked(block.content)):
-                return True
-    return False
 
 
 def session_key(request: Request, history: list[Item], reply: list[Item]) -> str | None:

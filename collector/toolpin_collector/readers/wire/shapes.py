@@ -20,6 +20,7 @@ class ChatCall(Struct, gc=False):
 class ConverseBlock(Struct, gc=False):
     id: str | None = field(default=None, name="toolUseId")
     name: str | None = None
+    type: str | None = None
     status: str | None = None
 
 
@@ -40,6 +41,7 @@ class Item(Struct, gc=False):
     status: Any = None
     error: Any = None
     cache_control: Any = None
+    caller: Any = None
     namespace: str | None = None
     execution: str | None = None
     server_name: str | None = None
@@ -60,6 +62,11 @@ class Item(Struct, gc=False):
     def blocks(self) -> "list[Item]":
         return self.content if isinstance(self.content, list) else []
 
+    @property
+    def scripted(self) -> bool:
+        """Whether code that the model wrote made this call."""
+        return isinstance(self.caller, dict) and self.caller.get("type") not in (None, "direct")
+
 
 class WriteSplit(Struct, gc=False):
     ephemeral_1h_input_tokens: int | None = None
@@ -70,6 +77,12 @@ class InputDetails(Struct, gc=False):
     cached_tokens: int | None = None
     cache_write_tokens: int | None = None
     cache_write_tokens_details: WriteSplit | None = None
+    cache_creation_token_details: WriteSplit | None = None  # LiteLLM's
+
+
+class ConverseWrite(Struct, gc=False):
+    ttl: str | None = None
+    tokens: int | None = field(default=None, name="inputTokens")
 
 
 class Usage(Struct, gc=False):
@@ -80,14 +93,20 @@ class Usage(Struct, gc=False):
     cache_creation: WriteSplit | None = None
     iterations: "list[Usage] | None" = None
     type: str | None = None  # of an iteration
+    model: str | None = None  # of an iteration
+    speed: str | None = None
+    service_tier: str | None = None
     input_tokens_details: InputDetails | None = None
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
     prompt_tokens_details: InputDetails | None = None
+    prompt_cache_hit_tokens: int | None = None  # DeepSeek's
+    cached_tokens: int | None = None  # Moonshot's
     converse_input: int | None = field(default=None, name="inputTokens")
     converse_output: int | None = field(default=None, name="outputTokens")
     converse_read: int | None = field(default=None, name="cacheReadInputTokens")
     converse_write: int | None = field(default=None, name="cacheWriteInputTokens")
+    converse_writes: list[ConverseWrite] | None = field(default=None, name="cacheDetails")
 
 
 class Link(Struct, gc=False):
@@ -120,6 +139,15 @@ class Choice(Struct, gc=False):
     message: Item | None = None
 
 
+class ConverseTier(Struct, gc=False):
+    type: str | None = None
+    latency: str | None = None
+
+
+class AwsMetadata(Struct, gc=False):
+    request_id: str | None = field(default=None, name="RequestId")
+
+
 class Response(Struct, gc=False):
     id: str | None = None
     type: str | None = None
@@ -140,6 +168,22 @@ class Response(Struct, gc=False):
     conversation: str | Link | None = None
     input_tokens: int | None = None  # the answer of a token count
     first_pass_usage: Usage | None = None  # added when a stream is assembled
+    stop_reason: Any = None
+    service_tier: str | None = None
+    converse_tier: ConverseTier | None = field(default=None, name="serviceTier")
+    converse_speed: ConverseTier | None = field(default=None, name="performanceConfig")
+    aws_metadata: AwsMetadata | None = field(default=None, name="ResponseMetadata")
+    aws_error: Any = field(default=None, name="Error")
+    stream: Any = None  # the events of a ConverseStream, once the caller has made a list of them
+
+    @property
+    def tiers(self) -> tuple[str | None, ...]:
+        tier, speed = self.converse_tier, self.converse_speed
+        return self.service_tier, tier.type if tier else None, speed.latency if speed else None
+
+    @property
+    def stopped_early(self) -> bool:
+        return self.stop_reason == "pause_turn" or self.status in ("incomplete", "in_progress", "failed")
 
     @property
     def turn(self) -> list[Item]:

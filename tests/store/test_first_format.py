@@ -1,14 +1,16 @@
 """A store made by revision 0001 must open whole in every later toolpin. The SQL here is that format: never edit it."""
 
+import shutil
 import zlib
 from pathlib import Path
 
+import pytest
 from alembic import command
 from alembic.config import Config
 from sqlalchemy import create_engine
 
 import toolpin_migrations
-from tests.support.stored import batch_of, record
+from tests.support.stored import batch_of, count_rows, record
 from toolpin_collector.rows import ROW_SCHEMA
 from toolpin_collector.store import Store
 
@@ -63,3 +65,15 @@ def test_a_store_of_the_first_format_opens_whole(tmp_path):
         assert store.documents.get("report", "week").body == b"kept"
         ingest = store.writer.write(batch_of(record("msg_1"), record("msg_2")))
         assert (ingest.accepted, ingest.duplicates) == (1, 1)
+
+
+@pytest.mark.parametrize("existing", [False, True])
+def test_a_store_opens_after_a_crash_straight_after_migrating(tmp_path, existing):
+    if existing:
+        make_first_format(tmp_path / "live.duckdb")
+    with Store(tmp_path / "live.duckdb") as store:
+        store.writer.write(batch_of(record("msg_2")))
+        for suffix in ("", ".wal"):
+            shutil.copy(tmp_path / f"live.duckdb{suffix}", tmp_path / f"crashed.duckdb{suffix}")
+    with Store(tmp_path / "crashed.duckdb") as store:
+        assert count_rows(store) == 1 + existing

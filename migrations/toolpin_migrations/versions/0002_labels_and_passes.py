@@ -22,13 +22,20 @@ _COLUMNS = {
     "arm": "VARCHAR",
     "success": "BOOLEAN",
 }
-_FIELDS = {
-    "calls.element.server_side": "BOOLEAN",
-    "calls.element.pass_index": "BIGINT",
-    "searches.element.pass_index": "BIGINT",
+_WIDENED = {
+    "calls": """STRUCT(
+        name VARCHAR, id BIGINT, server VARCHAR, failed BOOLEAN, server_side BOOLEAN, pass_index BIGINT
+    )[]""",
+    "searches": """STRUCT(
+        server_side BOOLEAN, id BIGINT, found VARCHAR[], query VARCHAR, seconds DOUBLE, beside BOOLEAN,
+        pass_index BIGINT
+    )[]""",
 }
 
 
 def upgrade() -> None:
-    for name, sql_type in (_COLUMNS | _FIELDS).items():
+    for name, sql_type in _COLUMNS.items():
         op.execute(f"ALTER TABLE records ADD COLUMN {name} {sql_type}")
+    # DuckDB can add a field to a struct too, but cannot replay that from its log after a crash.
+    for name, sql_type in _WIDENED.items():
+        op.execute(f"ALTER TABLE records ALTER COLUMN {name} TYPE {sql_type}")

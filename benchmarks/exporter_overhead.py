@@ -66,14 +66,14 @@ def request_for(api):
     return {"model": "gpt-5.4", "tools": [{"type": "function", "function": f} for f in functions], "messages": history}
 
 
-REQUESTS = {api: request_for(api) for api in REPLIES}
+REQUESTS = {api: request_for(api) for api in ("messages", "responses", "completions")}
 
 
 def serve(ports):
     turn = Turn(prose(600), [Call("tool_2", {"field_0": prose(60)})], [Search("orders", ["tool_2"])])
     answers = {("exchanges", False): b'{"accepted": 0}'}
-    for api, reply in REPLIES.items():
-        response, events = reply(REQUESTS[api], turn, 1)
+    for api, request in REQUESTS.items():
+        response, events = REPLIES[api](request, turn, 1)
         answers[api, False] = json.dumps(response).encode()
         named = [(event.get("type", "message"), json.dumps(event)) for event in events if isinstance(event, dict)]
         answers[api, True] = "".join(f"event: {name}\ndata: {data}\n\n" for name, data in named).encode()
@@ -140,7 +140,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--calls", type=int, default=200, help="calls of each client in a round")
     parser.add_argument("--rounds", type=int, default=9, help="rounds for each kind of call")
-    parser.add_argument("--api", choices=list(REPLIES), action="append", help="only this API")
+    parser.add_argument("--api", choices=list(REQUESTS), action="append", help="only this API")
     options = parser.parse_args()
     ports = multiprocessing.Queue()
     multiprocessing.Process(target=serve, args=(ports,), daemon=True).start()
@@ -148,7 +148,7 @@ def main():
     print(f"{'':26}{'':8}{'wall time':>11}  CPU time")
     print(f"{'call':22}{'KB':>4}{'SDK ms':>8}{'of a call':>11}{'in the call':>13}{'background':>12}  both (quartiles)")
     worst_wall = worst_cpu = 0.0
-    for api in options.api or REPLIES:
+    for api in options.api or REQUESTS:
         for streamed in (False, True):
             sdk_seconds, wall, in_call, background = measure(api, streamed, url, options)
             both = list(map(operator.add, in_call, background))

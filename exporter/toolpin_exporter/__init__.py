@@ -1,7 +1,18 @@
 """Reports the structure of model calls to a toolpin collector, and applies its advice to a tool list."""
 
-from toolpin_exporter._api import assignment, context, flush, instrument, outcome, record, stats
+from toolpin_exporter._api import assignment, context, flush, instrument, outcome, record, stats, uninstrument
 from toolpin_exporter._apply import apply
 from toolpin_exporter._assignments import Assignment
 
-__all__ = ["Assignment", "apply", "assignment", "context", "flush", "instrument", "outcome", "record", "stats"]
+__all__ = [
+    "Assignment",
+    "apply",
+    "assignment",
+    "context",
+    "flush",
+    "instrument",
+    "outcome",
+    "record",
+    "stats",
+    "uninstrument",
+]

@@ -7,12 +7,14 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
 from toolpin_exporter._assignments import UNASSIGNED, Assignment, assignments
+from toolpin_exporter._boto import is_boto_client, watch_boto_client
 from toolpin_exporter._frameworks import framework_session
 from toolpin_exporter._hooks import is_sdk_client, watch
 from toolpin_exporter._outbox import COUNTS
+from toolpin_exporter._process import unwatch_process, watch_process
 from toolpin_exporter._scope import Scope, as_name, current_scope, known_labels
 from toolpin_exporter._warnings import warn_once
 from toolpin_exporter._watchers import DEFAULT_AGENT, File, Watcher, destination_for, instrumented, outboxes
@@ -20,6 +22,7 @@ from toolpin_exporter._watchers import DEFAULT_AGENT, File, Watcher, destination
 Client = TypeVar("Client")
 
 
+@overload
 def instrument(
     client: Client,
     agent: str | None = None,
@@ -29,24 +32,58 @@ def instrument(
     file: File | None = None,
     keep_queries: bool = False,
     labels: Mapping[str, object] | None = None,
-) -> Client:
-    """Report the model calls of an Anthropic or OpenAI client, and of its `with_options` copies.
+) -> Client: ...
 
-    Returns the client itself or, if it is instrumented already, a copy with the new settings.
+
+@overload
+def instrument(
+    *,
+    agent: str | None = None,
+    url: str | None = None,
+    token: str | None = None,
+    file: File | None = None,
+    keep_queries: bool = False,
+    labels: Mapping[str, object] | None = None,
+) -> None: ...
+
+
+def instrument(
+    client: Any = None,
+    agent: str | None = None,
+    *,
+    url: str | None = None,
+    token: str | None = None,
+    file: File | None = None,
+    keep_queries: bool = False,
+    labels: Mapping[str, object] | None = None,
+) -> Any:
+    """Report the model calls of the whole process, or of one Anthropic, OpenAI or boto3 client and its copies.
+
+    Returns the client itself or, if it is an SDK's and is instrumented already, a copy with the new settings.
     """
     if not (destination := destination_for(url, token, file)):
         return client
-    if not is_sdk_client(client):
-        warn_once(f"{type(client).__name__} is not an Anthropic or OpenAI client; report its calls with record()")
-        return client
     watcher = Watcher(destination, as_name(agent), keep_queries, tuple(known_labels(labels).items()))
+    subject = "the process" if client is None else type(client).__name__
     try:
-        watched: Client = watch(client, watcher)
+        if client is None:
+            watch_process(watcher)
+        elif is_sdk_client(client):
+            client = watch(client, watcher)
+        elif is_boto_client(client):
+            watch_boto_client(client, watcher)
+        else:
+            warn_once(f"{subject} is not an Anthropic, OpenAI or boto3 client; report its calls with record()")
+            return client
+        instrumented.add(watcher)
     except Exception as error:
-        warn_once(f"{type(client).__name__} could not be instrumented ({type(error).__name__})")
-        return client
-    instrumented.add(watcher)
-    return watched
+        warn_once(f"{subject} could not be instrumented ({type(error).__name__})")
+    return client
+
+
+def uninstrument() -> None:
+    """Undo `instrument()` with no client. Clients that were given to `instrument` go on reporting."""
+    unwatch_process()
 
 
 @contextmanager
@@ -131,7 +168,7 @@ def record(
     request: object = None,
     response: object = None,
     *,
-    response_sse: str | bytes | None = None,
+    response_sse: str | bytes | list[Any] | None = None,
     agent: str | None = None,
     session: object = None,
     timestamp: datetime | float | None = None,
@@ -150,6 +187,8 @@ def record(
     if not (destination := destination_for(url, token, file)):
         return
     try:
+        if isinstance(response_sse, list):
+            response_sse = b"".join(b"data: %b\n" % _snapshot(event) for event in response_sse)
         if timestamp is None:
             timestamp = time.time() - (latency_ms or 0) / 1000
         capture = Watcher(destination, None, keep_queries).capture(as_name(agent), as_name(session))

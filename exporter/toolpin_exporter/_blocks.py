@@ -29,7 +29,7 @@ def cut_block(block: Json, keep_query: bool = False) -> Json:
         return _cut_carrier(block)
     kept = pick(block, ("type", "role"))
     if not block_type:  # Bedrock Converse
-        kept |= {key: pick(block[key], ("toolUseId", "name", "status")) for key in _CONVERSE if key in block}
+        kept |= {key: pick(block[key], ("toolUseId", "name", "status", "type")) for key in _CONVERSE if key in block}
     elif block_type == "compaction":
         kept["tool_changes"] = [_cut_carrier(change) for change in objects(block.get("tool_changes"))]
     return kept
@@ -63,8 +63,7 @@ def cut_chat_message(message: Json) -> Json:
 
 def _cut_call(block: Json, keep_query: bool) -> Json:
     kept = pick(block, _IDENTIFIERS)
-    if "caller" in block:
-        kept["caller"] = pick(block["caller"], ("type",))
+    kept |= {key: pick(block[key], ("type",)) for key in ("caller", "environment") if key in block}
     if block.get("error"):
         kept["error"] = "withheld"
     if keep_query:

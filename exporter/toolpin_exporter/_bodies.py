@@ -1,6 +1,5 @@
 """The allow-list for whole requests and responses. Nothing is copied unless it is named here or in its helpers."""
 
-import re
 from typing import Any
 
 from toolpin_exporter._blocks import cut_block, cut_chat_message, cut_earlier, is_search_call, references
@@ -18,19 +17,19 @@ _REQUEST_PARTS = {
 }
 _RESPONSE = frozenset(
     {"id", "request_id", "type", "object", "role", "model", "status", "created", "created_at", "stop_reason"}
-    | {"service_tier", "previous_response_id", "prompt_cache_retention"}
+    | {"service_tier", "previous_response_id", "prompt_cache_retention", "stopReason"}
 )
 _RESPONSE_PARTS = {
     "conversation": ("id",),
     "prompt_cache_options": ("mode", "ttl"),
     "prompt_cache_diagnostics": ("type", "reason", "cache_missed_tokens"),
     "error": ("type", "code"),
+    "serviceTier": ("type",),
+    "performanceConfig": ("latency",),
 }
 _NUMBERS = (int, float)
-_USAGE_LABELS = frozenset({"type", "model", "service_tier", "speed", "inference_geo"})
+_USAGE_LABELS = frozenset({"type", "model", "service_tier", "speed", "inference_geo", "ttl"})
 _USUAL_SEARCH_TOOLS = frozenset({"ToolSearch", "tool_search", "tool_search_tool", "search_tools", "find_tools"})
-_UNRESOLVED = "tool_reference_unresolved"
-_MISSING_TOOL = re.compile(r"""['"`]([\w.\-]{1,256})['"`] not found in available tools""")
 
 
 def cut_request(request: Json, keep_queries: bool) -> Json:
@@ -76,20 +75,6 @@ def cut_usage(usage: Json) -> Json:
         elif isinstance(value, list):
             kept[key] = [cut_usage(item) for item in objects(value)]
     return kept
-
-
-def error_fields(response: Json) -> Json:
-    """The kind of an error, in place of its message, which may quote the prompt."""
-    error = child(response, "error")
-    message = str(error.get("message") or response.get("error") or response.get("message"))
-    if "cannot be deferred" in message:
-        return {"error_kind": "all_deferred"}
-    if "not found in available tools" in message or child(error, "details").get("error_code") == _UNRESOLVED:
-        named = _MISSING_TOOL.search(message)
-        return {"error_kind": "missing_reference"} | ({"error_tool": named[1]} if named else {})
-    if "cache_control" in message and "defer" in message:
-        return {"error_kind": "deferred_cache_control"}
-    return {"error_kind": "other"}
 
 
 def cache_scope(request: Json, marked_tools: bool) -> str:

@@ -8,9 +8,10 @@ from typing import Any
 
 import msgspec
 
-from toolpin_exporter._bodies import cache_scope, cut_request, cut_response, cut_usage, error_fields
+from toolpin_exporter._bodies import cache_scope, cut_request, cut_response, cut_usage
 from toolpin_exporter._catalogs import Catalog, Catalogs
-from toolpin_exporter._json import Json, decode
+from toolpin_exporter._errors import error_fields
+from toolpin_exporter._json import Json, child, decode
 from toolpin_exporter._sessions import find_opening
 from toolpin_exporter._streams import Stream
 
@@ -32,7 +33,7 @@ class Capture:
     timestamp: float = 0.0
     latency_ms: float | None = None
     status: int = 200
-    model: str | None = None  # where the path names it and the body does not
+    named_by_path: Mapping[str, str] | None = None  # the model, where the body leaves it out
     platform: str | None = None
     headers: Mapping[str, str] | None = None  # of the response: they say how the chunks are framed and compressed
     chunks: list[tuple[float, bytes]] = field(default_factory=list)
@@ -47,7 +48,6 @@ class Line:
     number: int
     json: bytes
     catalog: Catalog | None
-    size: int
     repeat: bool = False  # stored already, and sent again only to carry its catalog
 
     def with_tools(self) -> bytes:
@@ -58,13 +58,16 @@ class Line:
 
 def make_line(number: int, capture: Capture, catalogs: Catalogs) -> Line:
     if capture.success is not None:
-        encoded = _encode(capture, {"outcome": {"success": capture.success}})
-        return Line(number, encoded, None, len(encoded))
+        return Line(number, _encode(capture, {"outcome": {"success": capture.success}}), None)
     request, catalog = catalogs.read_request(capture.request)
-    if capture.model:
-        request.setdefault("model", capture.model)
+    if capture.named_by_path:
+        request = {**capture.named_by_path, **request}
     opening = None if capture.session else find_opening(request)
     response, measured = _read_response(capture, with_text=capture.keep_queries or bool(opening and not opening.turn))
+    if capture.platform == "bedrock" or "ResponseMetadata" in response:
+        response["request_id"] = _header(capture, "x-amzn-requestid") or child(response, "ResponseMetadata").get(
+            "RequestId"
+        )
     if not _is_model_call(request, response):
         raise ValueError("not a model call")
     # A Responses request that uses a stored prompt lists no tools, but the response echoes them.
@@ -83,8 +86,7 @@ def make_line(number: int, capture: Capture, catalogs: Catalogs) -> Line:
         entry["cache_scope"] = cache_scope(request, bool(catalog and catalog.has_cache_marker))
     if capture.status >= 400 or response.get("error"):
         entry |= error_fields(response)
-    encoded = _encode(capture, entry)
-    return Line(number, encoded, catalog, len(encoded) + catalogs.claim_bytes())
+    return Line(number, _encode(capture, entry), catalog)
 
 
 def _encode(capture: Capture, entry: Json) -> bytes:
@@ -99,8 +101,7 @@ def _encode(capture: Capture, entry: Json) -> bytes:
 
 def _read_response(capture: Capture, with_text: bool) -> tuple[Json, Json]:
     """The response, and the measurements that only the exporter can take."""
-    headers = dict(capture.headers.items()) if capture.headers is not None else {}
-    content_type, encoding = headers.get("content-type", ""), headers.get("content-encoding")
+    content_type, encoding = _header(capture, "content-type"), _header(capture, "content-encoding")
     chunks = _decompressed(capture, encoding) if encoding and capture.response_class else capture.chunks
     aws = content_type.startswith("application/vnd.amazon.eventstream")
     latency_ms = None if capture.latency_ms is None else round(capture.latency_ms, 1)
@@ -119,6 +120,10 @@ def _read_response(capture: Capture, with_text: bool) -> tuple[Json, Json]:
     if capture.timed and stream.ttft_ms is not None:
         return stream.response, measured | {"ttft_ms": round(stream.ttft_ms, 1), "search_ms": stream.search_ms or None}
     return stream.response, measured
+
+
+def _header(capture: Capture, name: str) -> str:
+    return "" if capture.headers is None else capture.headers.get(name, "")
 
 
 def _decompressed(capture: Capture, encoding: str) -> Iterator[tuple[float, bytes]]:

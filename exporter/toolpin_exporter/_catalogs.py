@@ -1,8 +1,10 @@
 """A request's tool list, cut down once and then recognised by its bytes."""
 
 import hashlib
-from collections import deque
+from collections import OrderedDict
 from dataclasses import dataclass
+from itertools import islice
+from weakref import WeakValueDictionary
 
 import msgspec
 
@@ -11,6 +13,8 @@ from toolpin_exporter._tools import cut_tools, is_chat_tool
 
 _ANY = msgspec.json.Decoder()
 _STAND_IN = b'"toolpin:known"'
+_LISTS_TRIED_IN_PLACE = 8
+MAX_SEEN_BYTES = 8 << 20
 
 
 @dataclass(frozen=True)
@@ -30,12 +34,14 @@ class _Seen:
 
 class Catalogs:
     def __init__(self) -> None:
-        self._recent: deque[_Seen] = deque(maxlen=32)
-        self._unclaimed_bytes = 0
+        self._seen: OrderedDict[bytes, _Seen] = OrderedDict()  # the latest last
+        self._seen_bytes = 0
+        # Queued lines share one copy of a list, even if it was forgotten in between.
+        self._in_use: WeakValueDictionary[str, Catalog] = WeakValueDictionary()
 
     def read_request(self, body: bytes) -> tuple[Json, Catalog | None]:
         """The tools are most of a request and rarely move, so a list seen before is cut out and not parsed again."""
-        for seen in self._recent:
+        for seen in islice(reversed(self._seen.values()), _LISTS_TRIED_IN_PLACE):
             for place in seen.places:
                 if body.startswith(seen.raw, place):
                     start, view = place % len(body), memoryview(body)
@@ -54,18 +60,15 @@ class Catalogs:
     def get(self, raw: msgspec.Raw | None) -> Catalog | None:
         return None if raw is None else self._see(bytes(raw)).catalog
 
-    def claim_bytes(self) -> int:
-        """The size of the catalogs made since the last call, for the queue's memory bound."""
-        size, self._unclaimed_bytes = self._unclaimed_bytes, 0
-        return size
-
     def _see(self, raw: bytes) -> _Seen:
-        for seen in self._recent:
-            if seen.raw == raw:
-                return seen
-        seen = _Seen(raw, _catalog(cut_tools(decode(raw, _ANY))))
-        self._recent.appendleft(seen)
-        self._unclaimed_bytes += len(seen.catalog.json) if seen.catalog else 0
+        if seen := self._seen.get(raw):
+            self._seen.move_to_end(raw)
+            return seen
+        catalog = _catalog(cut_tools(decode(raw, _ANY)))
+        seen = self._seen[raw] = _Seen(raw, catalog and self._in_use.setdefault(catalog.digest, catalog))
+        self._seen_bytes += len(raw)
+        while self._seen_bytes > MAX_SEEN_BYTES:
+            self._seen_bytes -= len(self._seen.popitem(last=False)[0])
         return seen
 
 

@@ -2,9 +2,8 @@
 
 import functools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import FrameType
-from typing import Any
 
 from toolpin_exporter._scope import as_name
 
@@ -19,16 +18,18 @@ _ADAPTERS = {
 _PACKAGES = ("langchain_core", "pydantic_ai", "agents", "strands", "litellm")
 
 
-def calling_framework() -> str | None:
-    """The nearest one on the stack. The others can call through LiteLLM, and then it is they that hold the tools."""
+def calling_framework() -> tuple[str | None, list[FrameType]]:
+    """The nearest one on the stack, and its frames. One that calls through LiteLLM holds the tools, so it wins."""
     if sys.modules.keys().isdisjoint(_PACKAGES):
-        return None
-    found = None
+        return None, []
+    found, frames = None, []
     frame: FrameType | None = sys._getframe(1)
     while frame and found in (None, "litellm"):
-        found = _framework_of(frame.f_globals.get("__name__")) or found
+        if framework := _framework_of(frame.f_globals.get("__name__")):
+            found = framework
+            frames.append(frame)
         frame = frame.f_back
-    return found
+    return found, frames
 
 
 @functools.lru_cache(maxsize=4096)
@@ -36,27 +37,39 @@ def _framework_of(module: object) -> str | None:
     return next((name for name, adapters in _ADAPTERS.items() if str(module).startswith(adapters)), None)
 
 
-def _langgraph_thread(module: Any) -> object:
-    settings = module.var_child_runnable_config.get()["configurable"]
+def _langgraph_thread(_: Sequence[FrameType]) -> object:
+    settings = sys.modules["langchain_core.runnables.config"].var_child_runnable_config.get()["configurable"]
     # An agent that runs inside a tool inherits the thread, but has a history and a cache of its own.
-    outer, inside, _ = str(settings.get("checkpoint_ns")).rpartition("|")
-    return f"{settings['thread_id']}/{outer}" if inside and "tools:" in outer else settings["thread_id"]
+    outer = str(settings.get("checkpoint_ns")).rpartition("|")[0]
+    return f"{settings['thread_id']}/{outer}" if "tools:" in outer else settings["thread_id"]
 
 
-_SESSIONS: dict[str, tuple[str, Callable[[Any], object]]] = {
-    "langchain": ("langchain_core.runnables.config", _langgraph_thread),
-    "pydantic-ai": ("pydantic_ai._run_context", lambda module: module.get_current_run_context().conversation_id),
-    "openai-agents": ("agents.tracing", lambda module: module.get_current_trace().group_id),
+def _litellm_session(frames: Sequence[FrameType]) -> object:
+    frame = next(
+        frame for frame in frames if "logging_obj" in frame.f_code.co_varnames and frame.f_locals["logging_obj"]
+    )
+    return frame.f_locals["logging_obj"].litellm_session_id
+
+
+# By framework: the package that must be loaded, and how to read its name for the conversation.
+_SESSIONS: dict[str, tuple[str, Callable[[Sequence[FrameType]], object]]] = {
+    "langchain": ("langchain_core", _langgraph_thread),
+    "pydantic-ai": (
+        "pydantic_ai",
+        lambda _: sys.modules["pydantic_ai._run_context"].get_current_run_context().conversation_id,
+    ),
+    "openai-agents": ("agents.tracing", lambda _: sys.modules["agents.tracing"].get_current_trace().group_id),
+    "litellm": ("litellm", _litellm_session),
 }
 
 
-def framework_session(framework: str | None = None) -> str | None:
-    """From `framework`, or from any whose run this thread or task is inside."""
-    for name, read in [_SESSIONS[framework]] if framework in _SESSIONS else _SESSIONS.values():
-        if module := sys.modules.get(name):
-            try:
-                if session := as_name(read(module)):
-                    return session
-            except Exception:  # outside a run, or a version that keeps it elsewhere
-                continue
+def framework_session(framework: str | None = None, frames: Sequence[FrameType] = ()) -> str | None:
+    """The calling framework's, or where it names none, that of any whose run this thread or task is inside."""
+    for name in sorted(_SESSIONS, key=lambda name: name != framework):
+        package, read = _SESSIONS[name]
+        try:
+            if package in sys.modules and (session := as_name(read(frames))):
+                return session
+        except Exception:  # outside a run, or a version that keeps it elsewhere
+            continue
     return None

@@ -48,6 +48,10 @@ class Body(TypedDict, total=False):
     prompt_cache_diagnostics: Any
     error: Any
     message: Any
+    stopReason: Any  # this and the next three are Bedrock's
+    serviceTier: Any
+    performanceConfig: Any
+    ResponseMetadata: Any
 
 
 class Event(Body, total=False):
@@ -56,6 +60,11 @@ class Event(Body, total=False):
     delta: Any
     item: Any
     response: Body
+    messageStart: Any  # ConverseStream's events, as boto3 gives them
+    contentBlockStart: Any
+    contentBlockDelta: Any
+    messageStop: Any
+    metadata: Any
 
 
 _PLAIN = (str, int, float)

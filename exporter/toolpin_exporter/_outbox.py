@@ -43,6 +43,7 @@ class Outbox:
         self._captures: deque[tuple[int, Capture, int]] = deque()  # number, capture, size
         self._lines: deque[Line] = deque()
         self._capture_bytes = self._line_bytes = 0
+        self._holders: Counter[str] = Counter()  # the queued lines that hold each catalog, whose bytes count once
         self._counts: Counter[str] = Counter()
         self._sending: list[Line] = []
         self._flushes = 0
@@ -148,20 +149,30 @@ class Outbox:
                 self._lose("unreadable", f"it could not be read ({line})")
                 return
             self._lines.append(line)
-            self._line_bytes += line.size
+            self._account(line, +1)
             while self._line_bytes > MAX_LINE_BYTES:
                 self._settle([self._pop_line()], lost="dropped", reason="the queue is full")
 
     def _pop_line(self) -> Line:
         line = self._lines.popleft()
-        self._line_bytes -= line.size
+        self._account(line, -1)
         return line
+
+    def _account(self, line: Line, change: int) -> None:
+        self._line_bytes += change * len(line.json)
+        if catalog := line.catalog:
+            before = self._holders.pop(catalog.digest, 0)
+            if after := before + change:
+                self._holders[catalog.digest] = after
+            if not before or not after:
+                self._line_bytes += change * len(catalog.json)
 
     def _put_back(self, lines: list[Line]) -> None:
         """End the sending in progress, and queue these lines first."""
         self._sending = []
         self._lines.extendleft(reversed(lines))
-        self._line_bytes += sum(line.size for line in lines)
+        for line in lines:
+            self._account(line, +1)
 
     def _settle(self, lines: list[Line], lost: str | None = None, reason: str = "") -> None:
         first_sendings = sum(not line.repeat for line in lines)
@@ -175,10 +186,13 @@ class Outbox:
             self._changed.wait_for(lambda: self._lines)
             self._urgent = False
             batch = self._sending = []
-            size = 0
+            size, catalogs = 0, set()
             while self._lines and len(batch) < limit and size < BATCH_BYTES:
-                batch.append(self._pop_line())
-                size += batch[-1].size
+                batch.append(line := self._pop_line())
+                size += len(line.json)
+                if line.catalog and line.catalog.digest not in catalogs and self._sink.lacks(line.catalog):
+                    catalogs.add(line.catalog.digest)
+                    size += len(line.catalog.json)
             return batch
 
     def _send_forever(self) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from toolpin_exporter._capture import Line
+from toolpin_exporter._catalogs import Catalog
 from toolpin_exporter._collector import Collector, UnavailableError
 
 _HEADERS = {"Content-Type": "application/x-ndjson", "Content-Encoding": "gzip"}
@@ -32,13 +33,16 @@ class Sink:
     def send(self, lines: list[Line]) -> Receipt:
         raise NotImplementedError
 
+    def lacks(self, catalog: Catalog) -> bool:
+        return catalog.digest not in self._known
+
     def _encode(self, lines: list[Line]) -> tuple[bytes, set[str]]:
         """JSON Lines, and the digests of the catalogs in them."""
         if len(self._known) > _MAX_KNOWN_CATALOGS:
             self._known.clear()
         carried, parts = set(), []
         for line in lines:
-            if line.catalog and line.catalog.digest not in self._known and line.catalog.digest not in carried:
+            if line.catalog and self.lacks(line.catalog) and line.catalog.digest not in carried:
                 carried.add(line.catalog.digest)
                 parts.append(line.with_tools())
             else:

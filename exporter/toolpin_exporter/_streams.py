@@ -26,6 +26,8 @@ _TEXT_EVENT = rb"""
 """.replace(b"STRING", rb'"[^"\\]*(?:\\.[^"\\]*)*"')
 _DATA = re.compile(rb"\ndata:")
 _DATA_BUT_NOT_TEXT = re.compile(rb"\ndata:(?!\ ?\{(?:%b))" % _TEXT_EVENT, re.VERBOSE)
+_AWS_EVENT_TYPE = re.compile(rb":event-type\x07\x00(.)(.+)", re.DOTALL)  # a string header: its length, then its text
+_CONVERSE_EVENTS = frozenset({"messageStart", "contentBlockStart", "contentBlockDelta", "messageStop", "metadata"})
 _ANTHROPIC_ENDS = ("message_delta", "message_stop")
 _RESPONSES_ENDS = ("response.completed", "response.incomplete", "response.failed")
 
@@ -51,9 +53,13 @@ def aws_events(chunks: Chunks) -> Events:
             size, header_size = struct.unpack_from(">II", buffer)
             if len(buffer) < size:
                 break
-            payload = json.loads(buffer[12 + header_size : size - 4])
+            named = _AWS_EVENT_TYPE.search(bytes(buffer[12 : 12 + header_size]))
+            payload = json.loads(buffer[12 + header_size : size - 4] or b"{}")
             del buffer[:size]
-            yield at, _event(base64.b64decode(payload["bytes"])) if "bytes" in payload else {"error": payload}
+            if "bytes" in payload:  # InvokeModel wraps the model's own events
+                yield at, _event(base64.b64decode(payload["bytes"]))
+            else:
+                yield at, {named[2][: named[1][0]].decode() if named else "error": payload}
 
 
 def _event(data: bytes) -> Json:
@@ -92,8 +98,11 @@ class Stream:
             self.response["error"] = child(event, "error") or {"type": "error", "message": event.get("message")}
         elif "choices" in event:
             self._take_chat(at, event)
-        else:
+        elif event_type:
             self._take_anthropic(at, event_type, event)
+        else:
+            for name in event.keys() & _CONVERSE_EVENTS:
+                self._take_converse(at, name, child(event, name))
 
     def _take_anthropic(self, at: float, event_type: str, event: Json) -> None:
         if event_type == "message_start":
@@ -144,6 +153,18 @@ class Stream:
                 kept["finish_reason"] = choice["finish_reason"]
                 self.complete = True
 
+    def _take_converse(self, at: float, name: str, event: Json) -> None:
+        if name == "messageStart":
+            self.response["output"] = {}
+        elif name in ("contentBlockStart", "contentBlockDelta"):  # a text block has no start
+            index = event.get("contentBlockIndex") or 0
+            self._blocks.setdefault(index, child(event, "start"))
+            self._pieces[index].append(child(event, "delta").get("text") or "")
+            self._block_started(at, {})
+        else:
+            self.response |= event
+            self.complete = True
+
     def _block_started(self, at: float, block: Json) -> None:
         if self.ttft_ms is None:
             self.ttft_ms = at
@@ -169,6 +190,9 @@ class Stream:
             self.response["output"] = self.response.get("output") or list(self._blocks.values())
         elif shape == "chat.completion":
             self.response["choices"] = [self._chat_choice(index) for index in sorted(self._blocks)]
+        elif self.response.get("output") == {}:
+            content = [block or {"text": "".join(self._pieces[index])} for index, block in self._blocks.items()]
+            self.response["output"] = {"message": {"role": "assistant", "content": content}}
         elif "id" in self.response:
             self.response["content"] = [self._anthropic_block(index) for index in self._blocks]
 

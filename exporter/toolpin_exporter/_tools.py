@@ -38,6 +38,8 @@ def _cut_part(key: str, tool: Json) -> Any:
             return cut_tools(tool[key])
         case "cache_control" | "cachePoint":
             return pick(tool[key], ("type", "ttl"))
+        case "systemTool":
+            return pick(tool[key], ("name",))
         case "default_config":
             return pick(tool[key], _SWITCHES)
         case "configs":

@@ -43,9 +43,9 @@ class Watcher:
 
     def capture(self, agent: str | None = None, session: str | None = None) -> Capture:
         """An empty capture of the call that this thread or task is making."""
-        scope, framework = current_scope.get(), calling_framework()
+        scope, (framework, frames) = current_scope.get(), calling_framework()
         agent = agent or scope.agent or self.agent
-        session = session or scope.session or framework_session(framework)
+        session = session or scope.session or framework_session(framework, frames)
         assigned = assignments.labels(agent or DEFAULT_AGENT, session)
         labels: Mapping[str, str] = {**dict(self.labels), **assigned, **scope.labels}
         return Capture(b"", agent, session, self.keep_queries, labels, framework)
@@ -87,18 +87,20 @@ class Instrumented:
         self._parents: dict[str | None, Watcher] = {}
 
     def add(self, watcher: Watcher) -> None:
+        if watcher is self.process:
+            return
         self._by_agent[watcher.agent] = watcher
         if "/" not in (watcher.agent or ""):
             self._parents[watcher.agent] = watcher
 
     def find(self, agent: str | None) -> Watcher | None:
-        """The agent's own settings, else the process's, else the only ones. LookupError where it could be several."""
-        if watcher := (self._by_agent.get(agent) if agent else None) or self.process:
-            return watcher
-        candidates = list((self._parents or self._by_agent).values())
-        if len(candidates) > 1 and not agent:
+        """The agent's own settings, else the process's, else the latest. With no name, the only agent's."""
+        if agent:
+            return self._by_agent.get(agent) or self.process or next(reversed(self._by_agent.values()), None)
+        candidates = ({self.process.agent: self.process} if self.process else {}) | self._parents or self._by_agent
+        if len(candidates) > 1:
             raise LookupError("several agents are instrumented, so pass agent=")
-        return candidates[-1] if candidates else None
+        return next(iter(candidates.values()), None)
 
 
 instrumented = Instrumented()

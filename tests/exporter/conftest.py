@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.provider_mock import ProviderMock
 from tests.support.stub_collector import StubCollector
-from toolpin_exporter import _assignments, _outbox, _warnings, _watchers, flush
+from toolpin_exporter import _assignments, _outbox, _warnings, _watchers, flush, uninstrument
 from toolpin_exporter._sinks import FileSink
 
 
@@ -13,6 +13,7 @@ def _fresh_exporter(monkeypatch, tmp_path):
     # A test that names no destination must not reach a collector that the developer is running.
     monkeypatch.setenv("TOOLPIN_EXPORT_FILE", str(tmp_path / "default.jsonl"))
     yield
+    uninstrument()
     for outbox in _watchers.outboxes.values():
         outbox._sink = FileSink(tmp_path / "left-over.jsonl")  # its port is no longer the test's
     _watchers.outboxes.clear()

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.provider_mock import Call, ProviderMock, Search, Turn
 from tests.support.sdk_agents import anthropic_tools
-from toolpin_exporter import _hooks, context, instrument, stats
+from toolpin_exporter import context, instrument, stats
 
 ASK = {"model": "claude-sonnet-4-6", "max_tokens": 9, "messages": [{"role": "user", "content": "Hello"}]}
 CHAT = {"model": "gpt-5.4", "messages": ASK["messages"]}
@@ -205,10 +205,10 @@ def test_threads_and_tasks_keep_their_own_sessions(provider, collector, sent):
     assert pairs == [(number, str(number)) for number in range(1, 17)]
 
 
-@pytest.mark.parametrize("part", ["_add_hooks", "_tap_class", "Outbox.submit"])
+@pytest.mark.parametrize("part", ["_hooks._add_hooks", "_attempts._tap_class", "_outbox.Outbox.submit"])
 def test_a_fault_in_the_exporter_stays_there(part, provider, collector, monkeypatch):
     client = instrument(provider.anthropic(max_retries=2), url=collector.url)
-    monkeypatch.setattr(f"{_hooks.__name__}.{part}", lambda *arguments: 1 / 0)
+    monkeypatch.setattr(f"toolpin_exporter.{part}", lambda *arguments: 1 / 0)
     assert client.messages.create(**ASK).content[0].text == "Done."
     assert len(provider.received) == 1
     assert stats()["unreadable"] == 1

@@ -1,4 +1,4 @@
-"""A loopback stand-in for Anthropic Messages (also as Bedrock and Vertex), OpenAI Responses and Chat Completions.
+"""A loopback stand-in for Anthropic Messages (also as Bedrock and Vertex), Responses, Chat Completions and Converse.
 
     with ProviderMock() as provider:
         provider.script(Turn(searches=[Search("weather", ["get_weather"])], calls=[Call("get_weather")]), Turn("Sunny"))
@@ -18,6 +18,7 @@ import json
 import struct
 import threading
 import time
+import uuid
 import zlib
 from collections import deque
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -58,6 +59,14 @@ class ProviderMock:
         # Explicit credentials keep the SDK from looking for a cloud's metadata service.
         fake = {"aws_access_key": "fake", "aws_secret_key": "fake", "aws_region": "us-east-1"}
         return self._client("anthropic", "AnthropicBedrock", asynchronous, {**fake, **options})
+
+    def boto3(self):
+        import boto3
+        from botocore.config import Config
+
+        fake = {"aws_access_key_id": "fake", "aws_secret_access_key": "fake", "region_name": "us-east-1"}
+        config = Config(retries={"total_max_attempts": 1}, defaults_mode="legacy", proxies={})
+        return boto3.client("bedrock-runtime", endpoint_url=self.url, config=config, **fake)
 
     def vertex(self, asynchronous=False, **options):
         fake = {"access_token": "fake", "project_id": "fake", "region": "us-east5", "base_url": f"{self.url}/v1"}
@@ -117,6 +126,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         if self.server.mock.compress:
             self.send_header("Content-Encoding", "gzip")
+        if self.path.startswith("/model/"):
+            self.send_header("x-amzn-RequestId", uuid.uuid4().hex)
         for name, value in headers.items():
             self.send_header(name, str(value))
         self.end_headers()
@@ -136,7 +147,7 @@ class _Handler(BaseHTTPRequestHandler):
             if isinstance(event, float):
                 time.sleep(event)
                 continue
-            data = _aws_frame(event) if aws else _sse(event).encode()
+            data = aws_frame(event) if aws else _sse(event).encode()
             self._send_chunk(packer.compress(data) + packer.flush(zlib.Z_SYNC_FLUSH) if packer else data)
         if packer:
             self._send_chunk(packer.flush())
@@ -150,6 +161,8 @@ def _standard_request(path, body):
     """Bedrock and Vertex move part of the body into the path."""
     if path.startswith("/model/"):
         model, _, action = path.removeprefix("/model/").rpartition("/")
+        if action.startswith("converse"):
+            return "converse", {**body, "modelId": model, "stream": action != "converse"}
         return "messages", {**body, "model": model, "stream": action != "invoke"}
     if "/publishers/anthropic/models/" in path:
         return "messages", {**body, "model": path.rpartition("/")[2].rpartition(":")[0]}
@@ -163,12 +176,15 @@ def _sse(event):
     return f"{name}data: {json.dumps(event)}\n\n"
 
 
-def _aws_frame(event):
-    fields = {b":event-type": b"chunk", b":content-type": b"application/json", b":message-type": b"event"}
+def aws_frame(event):
+    """Anthropic's events are wrapped in a chunk. Converse's are named by the frame."""
+    wrapped = {"chunk": {"bytes": base64.b64encode(json.dumps(event).encode()).decode()}}
+    [(name, content)] = (wrapped if "type" in event else event).items()
+    fields = {b":event-type": name.encode(), b":content-type": b"application/json", b":message-type": b"event"}
     headers = b"".join(
         bytes([len(name)]) + name + struct.pack(">BH", 7, len(value)) + value for name, value in fields.items()
     )
-    payload = json.dumps({"bytes": base64.b64encode(json.dumps(event).encode()).decode()}).encode()
+    payload = json.dumps(content).encode()
     prelude = struct.pack(">II", len(headers) + len(payload) + 16, len(headers))
     frame = prelude + struct.pack(">I", zlib.crc32(prelude)) + headers + payload
     return frame + struct.pack(">I", zlib.crc32(frame))

@@ -244,4 +244,36 @@ def _chat_events(completion, include_usage):
     yield "[DONE]"
 
 
-REPLIES = {"messages": _messages, "responses": _responses, "completions": _chat}
+def _converse(request, turn, number):
+    content = [{"text": turn.text}] if turn.text else []
+    for index, call in enumerate(turn.calls):
+        use = {"toolUseId": f"tooluse_{number}_{index}", "name": call.name, "input": call.arguments}
+        content.append({"toolUse": use})
+    prompt = _prompt_tokens({**request, "tools": request.get("toolConfig", {}).get("tools")})
+    written = 20 + 30 * len(content)
+    response = {
+        "output": {"message": {"role": "assistant", "content": content}},
+        "stopReason": "tool_use" if turn.calls else "end_turn",
+        "usage": turn.usage or {"inputTokens": prompt, "outputTokens": written, "totalTokens": prompt + written},
+        "metrics": {"latencyMs": 1},
+    }
+    return response, _converse_events(response)
+
+
+def _converse_events(response):
+    yield {"messageStart": {"role": "assistant"}}
+    for index, block in enumerate(response["output"]["message"]["content"]):
+        place = {"contentBlockIndex": index}
+        if use := block.get("toolUse"):
+            start = {"toolUse": {"toolUseId": use["toolUseId"], "name": use["name"]}}
+            yield {"contentBlockStart": {**place, "start": start}}
+            deltas = [{"toolUse": {"input": piece}} for piece in _pieces(json.dumps(use["input"]))]
+        else:
+            deltas = [{"text": piece} for piece in _pieces(block["text"])]
+        yield from ({"contentBlockDelta": {**place, "delta": delta}} for delta in deltas)
+        yield {"contentBlockStop": place}
+    yield {"messageStop": {"stopReason": response["stopReason"]}}
+    yield {"metadata": {"usage": response["usage"], "metrics": response["metrics"]}}
+
+
+REPLIES = {"messages": _messages, "responses": _responses, "completions": _chat, "converse": _converse}

@@ -1,0 +1,28 @@
+"""The kind of a provider's error, in place of its message, which may quote the prompt."""
+
+import re
+
+from toolpin_exporter._json import Json, child
+
+# The first row whose phrases all occur wins. The conformance tests hold this table to the collector's.
+ERROR_PATTERNS = [
+    ("missing_reference", ["not found in available tools"]),
+    ("missing_reference", ["tool_reference_unresolved"]),
+    ("deferred_cache_control", ["cache_control", "defer"]),
+    ("all_deferred", ["cannot be deferred"]),
+    ("deferred_without_search", ["deferred tools require"]),
+    ("search_unsupported", ["tool_search", "not supported"]),
+    ("search_unsupported", ["tool_search", "does not support"]),
+    ("search_unsupported", ["tool_search", "does not match any of the expected tags"]),
+    ("search_unsupported", ["defer_loading", "extra inputs are not permitted"]),
+]
+_MISSING_TOOL = re.compile(r"""['"`]([\w.\-]{1,256})\\?['"`] not found in available tools""")
+
+
+def error_fields(response: Json) -> Json:
+    error = child(response, "error")
+    message = str(error.get("message") or response.get("error") or response.get("message"))
+    text = f"{message} {child(error, 'details').get('error_code')}".lower()
+    kind = next((kind for kind, phrases in ERROR_PATTERNS if all(phrase in text for phrase in phrases)), "other")
+    named = _MISSING_TOOL.search(message) if kind == "missing_reference" else None
+    return {"error_kind": kind, "error_tool": named[1] if named else None}

@@ -14,6 +14,7 @@ class Call:
     server: str | None = None  # an MCP server that the provider calls itself
     namespace: str | None = None
     result: str = "ok"  # what that MCP server answers
+    script: str | None = None  # the input of an OpenAI custom tool, in place of arguments
 
 
 @dataclass
@@ -162,7 +163,10 @@ def _responses(request, turn, number):
             output.append({**item, "type": "mcp_call", "server_label": call.server, "output": call.result})
         else:
             namespace = {"namespace": call.namespace} if call.namespace else {}
-            output.append({**item, "type": "function_call", "call_id": f"call_{number}_{index}", **namespace})
+            if call.script:
+                item = {"id": item["id"], "name": call.name, "input": call.script}
+            kind = "custom_tool_call" if call.script else "function_call"
+            output.append({**item, "type": kind, "call_id": f"call_{number}_{index}", **namespace})
     prompt, written = _prompt_tokens(request), 20 + 30 * len(output)
     usage = {
         "input_tokens": prompt,

@@ -1,0 +1,41 @@
+"""Runs one client beside the provider mock. `harness.py` starts it in a network namespace of its own.
+
+Standard input has {"command", "variables", "folder", "calls"}, where URL stands for the mock's address. Standard output
+gets the client's exit code and output, and the requests that it sent.
+"""
+
+import itertools
+import json
+import socket
+import subprocess
+import sys
+import time
+
+from tests.integration.clients.scripted_model import ScriptedModel
+from tests.support.provider_mock import ProviderMock
+
+URL = "<provider>"
+
+
+def main():
+    job = json.load(sys.stdin)
+    subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    routes = subprocess.run(["ip", "route"], check=True, capture_output=True).stdout
+    assert not routes, f"a client may reach only loopback, and here are {socket.if_nameindex()}"
+    with ProviderMock(ScriptedModel(job["calls"])) as provider:
+        provider.numbers = itertools.count(time.time_ns())  # no two runs share a response id
+        done = subprocess.run(
+            [word.replace(URL, provider.url) for word in job["command"]],
+            env={name: value.replace(URL, provider.url) for name, value in job["variables"].items()},
+            cwd=job["folder"],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=400,
+        )
+    requests = [exchange["request"] for exchange in provider.exchanges]
+    json.dump({"code": done.returncode, "output": done.stdout + done.stderr, "requests": requests}, sys.stdout)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,4 +1,4 @@
-"""A real MCP server for the catalog tests: `mcp_server.py stdio|loop`, or `mcp_server.py http|sse PORT`."""
+"""A real MCP server for the catalog tests. Its arguments are `http|sse PORT`, or a way of paging over stdio."""
 
 import os
 import sys
@@ -17,13 +17,16 @@ NAMES = [f"{os.environ.get('PREFIX', 'tool')}_{number}" for number in range(5)]
 
 
 async def list_tools(context, params):
-    start = int(params.cursor) if params and params.cursor else 0
+    cursor = params.cursor if params else None
+    start = PAGE if (MODE, cursor) == ("empty-cursor", "") else int(cursor or 0)
     schema = {"type": "object", "properties": {"text": {"type": "string"}}}
     tools = [
         types.Tool(name=name, description="Does a thing. " * 10 * (1 + NAMES.index(name)), input_schema=schema)
         for name in NAMES[start : start + PAGE]
     ]
     following = "2" if MODE == "loop" else str(start + PAGE) if start + PAGE < len(NAMES) else None
+    if (MODE, following) in (("empty-cursor", str(PAGE)), ("empty-end", None)):
+        following = ""
     return types.ListToolsResult(tools=tools, next_cursor=following)
 
 

@@ -116,3 +116,10 @@ def test_a_broken_config_names_the_line(tmp_path):
     (tmp_path / "mcp.json").write_text('{"mcpServers":\n {"a": }}')
     with pytest.raises(UserError, match="line 2"):
         read_configs([tmp_path / "mcp.json"])
+
+
+def test_an_empty_cursor_may_lead_on_or_back_to_the_start(tmp_path):
+    modes = {mode: STDIO | {"args": [SERVER, mode]} for mode in ("empty-cursor", "empty-end")}
+    listed = list_tools(read_configs([config(tmp_path, **modes)]).servers, 120)
+    for mode in modes:
+        assert [each["name"] for each in listed[mode]] == [f"tool_{number}" for number in range(5)]

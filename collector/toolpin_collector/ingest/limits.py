@@ -4,6 +4,7 @@ MIB = 2**20
 MAX_BODY_BYTES = 32 * MIB
 MAX_INFLATED_BYTES = 64 * MIB
 MAX_BODY_RECORDS = 50_000
+MAX_OTLP_JSON_OBJECTS = 4_000_000  # more than real attributes can fit in the largest body
 MAX_UPLOAD_SECONDS = 60
 
 MAX_OPEN_REQUESTS = 256

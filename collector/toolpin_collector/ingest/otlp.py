@@ -1,6 +1,7 @@
 """`POST /v1/traces` and `POST /v1/logs`: OTLP over HTTP."""
 
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -18,6 +19,7 @@ from toolpin_collector.readers.format import BAD_INPUT, Unreadable, reason_for
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.otlp import read_items
 from toolpin_collector.readers.otlp.decoding import Signal, from_json, from_protobuf
+from toolpin_collector.readers.otlp.sizes import has_more_items
 from toolpin_collector.readers.values import parse
 
 _PROTOBUF, _JSON = "application/x-protobuf", "application/json"
@@ -62,18 +64,27 @@ async def _export(intake: Intake, request: Request, signal: Signal) -> Response:
 
 
 def _read(signal: Signal, binary: bool, body: bytes, options: ReadOptions) -> Batch:
+    if binary and has_more_items(body, limits.MAX_BODY_RECORDS):
+        raise _too_many(limits.MAX_BODY_RECORDS, "items")
+    if not binary and body.count(b"{") > limits.MAX_OTLP_JSON_OBJECTS:
+        raise _too_many(limits.MAX_OTLP_JSON_OBJECTS, "JSON objects")
     try:
         export = None if binary else parse(body.strip() or b"{}")
         if not binary and not isinstance(export, dict):
             raise Unreadable("it is not a JSON object")
-        items = list(from_protobuf(body, signal) if export is None else from_json(export))
+        pending = from_protobuf(body, signal) if export is None else from_json(export)
+        items = list(islice(pending, limits.MAX_BODY_RECORDS + 1))
     except BAD_INPUT as error:
         raise Refusal(400, f"The body is no OTLP export: {reason_for(error)}.") from None
     if len(items) > limits.MAX_BODY_RECORDS:
-        raise Refusal(413, f"The body is over the limit of {limits.MAX_BODY_RECORDS:,} items: send smaller batches.")
+        raise _too_many(limits.MAX_BODY_RECORDS, "items")
     batch = Batch()
     read_items(items, "span" if signal == "traces" else "log record", options, batch)
     return batch
+
+
+def _too_many(limit: int, what: str) -> Refusal:
+    return Refusal(413, f"The body is over the limit of {limit:,} {what}: send smaller batches.")
 
 
 def _success(rejected: list[Rejection], signal: Signal, binary: bool) -> bytes:

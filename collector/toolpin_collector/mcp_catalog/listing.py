@@ -9,7 +9,7 @@ from typing import Any
 
 import anyio
 import httpx2
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.sse import sse_client
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
@@ -58,18 +58,28 @@ async def _tools_or_cause(server: Server, timeout: float) -> Tools | str:
 
 
 async def _pages(client: Client, server: Server) -> Tools:
-    tools: Tools = []
+    """An empty cursor is a cursor in MCP, but some servers end with one. They then start over, or refuse it."""
+    tools: dict[str, dict[str, Any]] = {}
     cursors: list[str | None] = [None]
     while True:
-        page = await client.list_tools(cursor=cursors[-1])
-        tools += [{"name": t.name, "description": t.description, "inputSchema": t.input_schema} for t in page.tools]
+        try:
+            page = await client.list_tools(cursor=cursors[-1])
+        except MCPError:
+            if cursors[-1] == "":
+                break
+            raise
+        known = len(tools)
+        for tool in page.tools:
+            tools[tool.name] = {"name": tool.name, "description": tool.description, "inputSchema": tool.input_schema}
         if len(tools) > MAX_TOOLS:
             raise _Refused(f"it lists more than {MAX_TOOLS:,} tools")
-        if not page.next_cursor:
-            return [tool for tool in tools if server.offers(tool["name"])]
-        if page.next_cursor in cursors:
+        repeats = len(tools) == known and page.next_cursor in cursors
+        if page.next_cursor is None or (repeats and cursors[-1] == ""):
+            break
+        if repeats and page.next_cursor:
             raise _Refused("its pages of tools go round in a circle")
         cursors.append(page.next_cursor)
+    return [tool for name, tool in tools.items() if server.offers(name)]
 
 
 @asynccontextmanager

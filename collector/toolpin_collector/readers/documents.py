@@ -10,6 +10,8 @@ from itertools import chain, islice
 import msgspec
 
 from toolpin_collector.batch import Batch
+from toolpin_collector.errors import UserError
+from toolpin_collector.ingest.limits import MAX_BODY_RECORDS
 from toolpin_collector.readers.format import BAD_INPUT, Unreadable, reason_for
 from toolpin_collector.readers.values import LENIENT_JSON
 
@@ -151,6 +153,17 @@ class _Text:
             self._stopped = error
         self._text, self._at = left + "".join(added), 0
         return bool(added)
+
+
+def read_all(body: bytes, read: Read) -> Batch:
+    """Reads one document, an array of them or JSON Lines. Raises `UserError` for too many."""
+    batch = Batch()
+    documents = list(islice(split_body(body), MAX_BODY_RECORDS + 1))
+    for where, document in documents:
+        if max(len(documents), len(batch.records) + len(batch.rejected) + batch.skipped) > MAX_BODY_RECORDS:
+            raise UserError(f"The body has more than {MAX_BODY_RECORDS:,} entries: send them in several requests.")
+        read_or_reject(read, document, where, batch)
+    return batch
 
 
 def read_or_reject(read: Read, document: bytes, where: str, batch: Batch) -> None:

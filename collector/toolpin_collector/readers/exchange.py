@@ -3,17 +3,14 @@
 from collections.abc import Iterable, Iterator
 from copy import copy
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
 
 from toolpin_collector.batch import Batch
-from toolpin_collector.errors import UserError
-from toolpin_collector.ingest.limits import MAX_BODY_RECORDS
 from toolpin_collector.readers.bodies import REQUEST, RESPONSE, Bodies
-from toolpin_collector.readers.documents import Read, read_or_reject, split_body
+from toolpin_collector.readers.documents import read_all
 from toolpin_collector.readers.format import BAD_INPUT, BATCH_SIZE, Format, Json, Unreadable, reason_for
 from toolpin_collector.readers.frameworks import framework_in
 from toolpin_collector.readers.labels import read_labels, set_labels
@@ -66,22 +63,12 @@ _EXCHANGE = msgspec.json.Decoder(_Exchange, strict=False)
 
 def read_body(body: bytes, options: ReadOptions) -> Batch:
     """Reads one entry, an array of them or JSON Lines. Raises `UserError` for too many entries."""
-    return _read_all(body, partial(_read, options))
+    return read_all(body, partial(_read, options))
 
 
 def read_outcomes(body: bytes, options: ReadOptions) -> Batch:
     """As `read_body`, for a body that holds outcomes alone."""
-    return _read_all(body, partial(_read, options, outcomes_only=True))
-
-
-def _read_all(body: bytes, read: Read) -> Batch:
-    batch = Batch()
-    documents = list(islice(split_body(body), MAX_BODY_RECORDS + 1))
-    for where, document in documents:
-        if max(len(documents), len(batch.records) + len(batch.rejected) + batch.skipped) > MAX_BODY_RECORDS:
-            raise UserError(f"The body has more than {MAX_BODY_RECORDS:,} entries: send them in several requests.")
-        read_or_reject(read, document, where, batch)
-    return batch
+    return read_all(body, partial(_read, options, outcomes_only=True))
 
 
 def read_entries(entries: Iterable[Json], options: ReadOptions) -> Iterator[Batch]:

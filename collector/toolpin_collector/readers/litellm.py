@@ -11,7 +11,7 @@ from msgspec import Raw, Struct, field
 
 from toolpin_collector.batch import Batch
 from toolpin_collector.readers.bodies import REQUEST, RESPONSE, Bodies
-from toolpin_collector.readers.documents import read_or_reject, split_body
+from toolpin_collector.readers.documents import read_all
 from toolpin_collector.readers.format import BAD_INPUT, Format, Json, Unreadable
 from toolpin_collector.readers.frameworks import framework_in
 from toolpin_collector.readers.labels import read_labels, set_labels
@@ -85,10 +85,7 @@ _PAYLOAD = msgspec.json.Decoder(_Payload, strict=False)
 
 def read_body(body: bytes, options: ReadOptions) -> Batch:
     """Reads any of the callback's formats: json_array, ndjson or single."""
-    batch = Batch()
-    for where, document in split_body(body):
-        read_or_reject(partial(_read, options), document, where, batch)
-    return batch
+    return read_all(body, partial(_read, options))
 
 
 def _read(options: ReadOptions, document: bytes, where: str, batch: Batch) -> None:

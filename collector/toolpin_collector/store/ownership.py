@@ -2,6 +2,7 @@
 
 from toolpin_collector.plausible import START
 from toolpin_collector.records import NAMED_BY_USER
+from toolpin_collector.store.reused_ids import reused_ids
 
 
 def _claims(column: str) -> str:
@@ -20,9 +21,12 @@ CONTESTED = f"""
     ), disputes AS (
         SELECT request FROM copies GROUP BY request
         HAVING min(hash(agent)) <> max(hash(agent)) OR count(start) NOT IN (0, count(*))
+    ), disputed AS (
+        SELECT * FROM traffic WHERE id IN (SELECT request FROM disputes)
     ), owners AS (
         SELECT request, substr(min(concat(CAST(9 - naming AS STRING), agent)), 2) AS owner, min(start) AS dated
-        FROM copies JOIN disputes USING (request) GROUP BY request
+        FROM copies JOIN disputes USING (request)
+        WHERE request NOT IN ({reused_ids("disputed")}) GROUP BY request
     ), strays AS (
         SELECT id, coalesce(session, previous, trace) AS tie FROM traffic
         WHERE kind = 'outcome' AND naming < {NAMED_BY_USER}

@@ -4,16 +4,25 @@ from sqlalchemy import Connection
 
 from toolpin_collector.plausible import CLOCK_AHEAD_SECONDS
 from toolpin_collector.store.arrow import fetch
+from toolpin_collector.store.reused_ids import reused_ids
 
 # A copy with no time of its own goes with the dated copy, or it would come back as a new request without its tokens.
 # A start in the future would keep a record for ever.
-_START = f"min(start) FILTER (start <= imported + {CLOCK_AHEAD_SECONDS})"
-_OLD = f"SELECT id FROM records GROUP BY id HAVING coalesce({_START}, min(imported)) < $before"
-_COUNT = f"""
-    WITH old AS (SELECT id, request_id FROM records WHERE kind = 'request' AND id IN ({_OLD}))
-    SELECT count(DISTINCT id) AS requests FROM old WHERE id NOT IN (SELECT request_id FROM old WHERE request_id <> id)
+_START = f"CASE WHEN start <= imported + {CLOCK_AHEAD_SECONDS} THEN start END"
+_OLD_IDS = f"SELECT id FROM records GROUP BY id HAVING coalesce(min({_START}), min(imported)) < $before"
+# Under an id that names many requests, the newer ones stay.
+_IS_OLD = f"""
+    id IN ({_OLD_IDS}) AND (coalesce({_START}, imported) < $before OR id NOT IN ({reused_ids("records")}))
 """
-_RECORDS = f"DELETE FROM records WHERE id IN ({_OLD})"
+_COUNT = f"""
+    WITH old AS (
+        SELECT id, request_id, CASE WHEN id IN ({reused_ids("records")}) THEN digest ELSE id END AS request
+        FROM records WHERE kind = 'request' AND {_IS_OLD}
+    )
+    SELECT count(DISTINCT request) AS requests FROM old
+    WHERE id NOT IN (SELECT request_id FROM old WHERE request_id <> id)
+"""
+_RECORDS = f"DELETE FROM records WHERE {_IS_OLD}"
 # A catalog that arrived lately stays: the records that use it may still be on their way.
 _CATALOGS = """
     DELETE FROM catalogs WHERE imported < $before AND id NOT IN (

@@ -17,6 +17,7 @@ from toolpin_collector.store.arrow import append, as_table, fetch
 from toolpin_collector.store.failures import recovering
 from toolpin_collector.store.known import Known
 from toolpin_collector.store.pruning import delete_before
+from toolpin_collector.store.reused_ids import COLUMNS, reused_ids
 
 
 class Written(NamedTuple):
@@ -102,9 +103,18 @@ def _add_rows(connection: Connection, rows: pa.Table, known: Known) -> list[bool
         differs.append(digest not in seen_digests)
         seen_ids.update((row_id, row_id if request_id is None else request_id))
         seen_digests.add(digest)
+    if any(differ and not new for differ, new in zip(differs, is_new, strict=True)):
+        reused = _reused(connection, rows)
+        is_new = [new or (differ and key in reused) for key, new, differ in zip(ids, is_new, differs, strict=True)]
     if any(differs):
         append(connection, "records", (rows if all(differs) else rows.filter(differs)).select(known.columns))
     return is_new
+
+
+def _reused(connection: Connection, rows: pa.Table) -> set[int]:
+    both = f"(SELECT {', '.join(COLUMNS)} FROM records SEMI JOIN incoming USING (id) UNION ALL FROM incoming)"
+    with as_table(connection, "incoming", rows.select(COLUMNS)):
+        return set(fetch(connection, reused_ids(both))["id"].to_pylist())
 
 
 def _stored_digests(connection: Connection, rows: pa.Table) -> set[int]:

@@ -37,7 +37,7 @@ class ClaudeThread(Thread):
         if not (response_id := message.id or line.request_id):
             raise Unreadable("an assistant line has no `message.id`")
         record = self.record
-        if record is None or record.id != response_id:
+        if record is None or record.id != response_id or self._is_another(record, message):
             record = self._begin_response(response_id, line, message.model, time, where, batch)
         if message.usage != self._usage or self._streamed:
             self._read_usage(record, message)
@@ -96,6 +96,14 @@ class ClaudeThread(Thread):
             record.step, self._steps = self._steps, self._steps + 1
             self.models[model or ""] = None
         return self.begin(record, time, where, batch)
+
+    def _is_another(self, record: Record, message: Message) -> bool:
+        """Some relays give every response one id. After an input, another size of prompt is another request."""
+        if self.ready is None or message.usage == self._usage or not (usage := USAGE.decode(message.usage or b"null")):
+            return False
+        read_usage(other := self.new_record(record.id, record.model), usage)
+        prompts = {(each.uncached or 0) + (each.cache_read or 0) + (each.cache_write or 0) for each in (record, other)}
+        return len(prompts - {0}) > 1
 
     def _read_usage(self, record: Record, message: Message) -> None:
         self._usage, output = message.usage, record.output

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from toolpin_collector.batch import Batch
@@ -10,9 +11,12 @@ from toolpin_collector.readers.format import BAD_INPUT, Format, Json, UnknownKin
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.otlp.decoding import EVALUATION_EVENT, Span, from_flat_json, from_json, from_protobuf
 from toolpin_collector.readers.otlp.marks import add_labels, read_evaluation
+from toolpin_collector.readers.otlp.sizes import has_more_items
 from toolpin_collector.readers.otlp.spans import read_span
 from toolpin_collector.readers.values import parse
 
+MAX_FILE_ITEMS = 500_000  # in one export; more than real spans can fit in the largest document
+_TOO_MANY = f"an export is over the limit of {MAX_FILE_ITEMS:,} spans or log records"
 _ENVELOPES = ("resourceSpans", "resourceLogs", "resourceMetrics")
 _LENGTH = rb"[\x80-\xff]{0,4}[\x00-\x7f]"
 # An export, its resource, the resource's first attribute and that attribute's key are each field 1 of the one before.
@@ -58,6 +62,8 @@ class _Reader:
 
 def _json_items(document: Json) -> Iterable[Callable[[], Span]]:
     if _is_export(document):
+        if next(islice(from_json(document), MAX_FILE_ITEMS, None), None):
+            raise Unreadable(_TOO_MANY)
         return from_json(document)
     if _is_flat_span(document):
         return [partial(from_flat_json, document)]
@@ -69,6 +75,8 @@ def _json_items(document: Json) -> Iterable[Callable[[], Span]]:
 def _protobuf_items(document: bytes) -> Iterator[Callable[[], Span]]:
     """A file does not say which signal it holds. Log records read as spans either fail or have no ids."""
     for export in _frames(document):
+        if has_more_items(export, MAX_FILE_ITEMS):
+            raise Unreadable(_TOO_MANY)
         try:
             spans = list(from_protobuf(export, "traces"))
         except Unreadable:

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 Basis = Literal["measured", "estimated", "assumed"]
+End = Literal["value", "low", "high"]
 _STRONGEST_FIRST: tuple[Basis, ...] = ("measured", "estimated", "assumed")
 
 

@@ -23,6 +23,7 @@ class Plan:
 
     search: bool
     pins: frozenset[int] = frozenset()
+    namespaces: bool = False  # deferred top-level functions are put in namespaces, which hides them
 
     @classmethod
     def pinning(cls, tools: Iterable[int]) -> "Plan":

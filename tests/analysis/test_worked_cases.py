@@ -9,23 +9,23 @@ FORTY = {f"tool_{n:02}": 700 for n in range(40)}
 PINS, FOUND = list(FORTY)[:4], list(FORTY)[4:7]
 
 
-def after_finding_three_tools():
+def last_request(measure):
+    """With every tool loaded and with search: what one more request adds, after a search has found three tools."""
     script = Script(FORTY, pins=PINS, search_tool=500, cache_scope="prefix")
     script.request(finds=FOUND, uncached=10, cache_read=3300, cache_write=0, output=0)
     script.request(calls=FOUND, uncached=10 + 100 + 2100, cache_read=3300, cache_write=0, output=0)
+    before = script.assess().replay
     script.request(uncached=2600, cache_read=3300, cache_write=0, output=0)
-    return script.assess()
+    after = script.assess().replay
+    return [getattr(after.run(plan), measure)[0] - getattr(before.run(plan), measure)[0] for plan in (LOAD_ALL, None)]
 
 
 def test_search_keeps_81_percent_out_of_context():
-    forecast = after_finding_three_tools()
-    loaded, searched = (forecast.replay.steps(plan).in_context[-1] for plan in (LOAD_ALL, forecast.plans.current))
-    assert (loaded, searched) == (28_000, 5_400)
+    assert last_request("definition_tokens") == [28_000, 5_400]
 
 
 def test_a_warm_cache_shrinks_that_to_13_percent_of_the_bill():
-    replay = after_finding_three_tools().replay
-    loaded, searched = (replay.billing(plan).cost(replay.steps(plan).change)[-1] / 3e-6 for plan in (LOAD_ALL, None))
+    loaded, searched = (usd / 3e-6 for usd in last_request("cost"))
     conversation, search_text = 400, 100
     assert (loaded - conversation, searched - conversation - search_text) == pytest.approx((2_800, 2_430))
 

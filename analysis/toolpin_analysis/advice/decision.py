@@ -85,10 +85,10 @@ def _clearly_better(forecast: Forecast, plan: Plan, than: Plan) -> bool:
 def _rewrite_cost(forecast: Forecast, plan: Plan) -> float:
     observed = forecast.replay.observed
     prompts = forecast.replay.run(plan).first_prompt[forecast.judged]
-    if not observed.billed[1:].any() or np.isnan(prompts).all():
+    if not observed.split[1:].any() or np.isnan(prompts).all():
         return 0.0
     prompt = np.array([np.nanmedian(prompts)])
-    return float(prompt[0] * forecast.estimates.prices.rates(observed.model[-1:], prompt)[WRITE, 0])
+    return float(prompt[0] * forecast.estimates.prices.rates(observed.tariff[-1:], prompt)[WRITE, 0])
 
 
 def _standing_advice(forecast: Forecast, policy: AgentPolicy, previous: AgentResult | None) -> Plan | None:

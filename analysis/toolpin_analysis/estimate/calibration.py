@@ -4,16 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from toolpin_analysis.evidence import Evidence, Flags, Floats
+from toolpin_analysis.estimate.passes import PassTable
+from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints
 from toolpin_analysis.platforms import model_of
 from toolpin_analysis.stats.ranges import Z90
 
-SEARCH_TEXT_TOKENS = 100.0  # a search call and its result, definitions aside, until the agent's traffic says otherwise
-_MOST_SEARCHES = 1500
-_MOST_TOOLS = 150
-_FITS = 4
-_LEAST_NOISE = 8.0
-# How far one tool is from its estimate, and from the mean when only its name is known.
+SEARCH_TEXT_TOKENS = 100.0  # a guess at a search call and its result, definitions aside, until traffic shows it
+_MOST_SEARCHES, _MOST_TOOLS, _FITS = 1500, 150, 4  # more would only take longer
+_LEAST_NOISE = 8.0  # tokens: a guess at how much the text of a search varies
+# Guesses at how far one tool is from its estimate, and from the mean when only its name is known.
 _SPREAD_DEFINED, _SPREAD_NAMED = 0.08, 0.6
 
 
@@ -27,16 +26,16 @@ class Calibration:
 
 
 def calibrate(
-    evidence: Evidence, prior: Floats, defined: Flags, named: Flags, errors: tuple[float, float]
+    evidence: Evidence, passes: PassTable, prior: Floats, defined: Flags, named: Flags, errors: tuple[float, float]
 ) -> Calibration:
     """A robust Bayesian fit of growth = intercept + the sizes of the tools loaded.
 
     A size is its prior times a scale (one for `defined` tools, one for those only `named`) plus its own deviation.
     """
-    requests, growth, exact = _growth(evidence)
-    found_request = evidence.searches.request[evidence.found.search]
-    loads = evidence.found.new & np.isin(found_request, requests)
-    row, tool = np.searchsorted(requests, found_request[loads]), evidence.found.tool[loads]
+    searched, growth, exact = _growth(evidence, passes)
+    found_in = passes.of_search[evidence.found.search]
+    loads = evidence.found.new & np.isin(found_in, searched)
+    row, tool = np.searchsorted(searched, found_in[loads]), evidence.found.tool[loads]
     if not (defined | named)[tool].any():
         return Calibration(prior, *errors, np.zeros_like(defined), SEARCH_TEXT_TOKENS)
 
@@ -46,11 +45,11 @@ def calibrate(
     effects = np.zeros((2 + len(own), len(prior)))
     effects[0], effects[1] = prior * defined, prior * named
     effects[2 + np.arange(len(own)), own] = prior[own]
-    design = np.column_stack([*(np.bincount(row, effect[tool], len(requests)) for effect in effects), exact, ~exact])
+    design = np.column_stack([*(np.bincount(row, effect[tool], len(searched)) for effect in effects), exact, ~exact])
     prior_sd = np.concatenate(
         [np.array(errors) / Z90, np.where(named[own], _SPREAD_NAMED, _SPREAD_DEFINED), [SEARCH_TEXT_TOKENS, 1e5]]
     )
-    surprise = growth - np.bincount(row, prior[tool], len(requests)) - SEARCH_TEXT_TOKENS
+    surprise = growth - np.bincount(row, prior[tool], len(searched)) - SEARCH_TEXT_TOKENS
     fit, sd = _robust_fit(design, surprise, prior_sd, exact)
     tokens = np.maximum(prior + fit[:-2] @ effects, prior / 20)
     defined_error, named_error = Z90 * sd[:2] / np.maximum(1 + fit[:2], 0.1)
@@ -64,28 +63,31 @@ def on_current_tokenizer(evidence: Evidence) -> Flags:
     return np.array([*same, True])[evidence.requests.model]
 
 
-def _growth(evidence: Evidence) -> tuple[np.ndarray, Floats, Flags]:
-    """Requests that searched, the growth that followed, and whether nothing but the search can be in it."""
-    requests, searches = evidence.requests, evidence.searches
-    count = len(requests.session)
-    client, server = (
-        np.bincount(searches.request[side], minlength=count) for side in (~searches.server_side, searches.server_side)
+def _growth(evidence: Evidence, passes: PassTable) -> tuple[Ints, Floats, Flags]:
+    """Passes that searched, the growth that followed, and whether nothing but the search can be in it."""
+    requests, searches, reports, at = evidence.requests, evidence.searches, evidence.passes, passes.request
+
+    def has(where: Ints, chosen: Flags | None = None) -> Flags:
+        return np.bincount(where, chosen, len(at)) > 0
+
+    hosted = has(passes.of_search, searches.server_side)
+    reported = np.append(
+        reports.uncached + np.nan_to_num([reports.cache_read, reports.cache_write]).sum(axis=0), np.nan
     )
-    called = np.bincount(evidence.calls.request, minlength=count) > 0
-    prompt = requests.prompt
+    length = np.where((passes.count[at] == 1) & ~hosted, passes.prompt[at], reported[passes.reported])
     follows = ~requests.opens_session[1:] & (np.diff(requests.setup) == 0) & (np.diff(requests.model) == 0)
-    following = np.append(np.where(follows & (server[1:] == 0), prompt[1:], np.nan), np.nan)
-    summed = (server == 1) & evidence.profile.api.search_rereads
-    streamed = summed & ~np.isnan(requests.first_pass)
-    search_turn = (client > 0) & (server == 0) & ~called
+    goes_on = np.append(follows, False)[at] | (np.diff(at, append=-1) == 0)
+    step = np.where(goes_on, np.roll(length, -1) - length, np.nan)
+    search_turn = has(passes.of_search) & ~has(passes.of_call) & (~hosted | (passes.reported >= 0))
+    # Two passes bill the prompt twice and the found tools once; the next request has each once, and a result.
+    summed, total = passes.only_searched & (passes.count[at] == 2), 2 * passes.prompt[at]
+    streamed = summed & ~np.isnan(requests.first_pass[at])
+    following = np.where(np.append(follows, False)[at], np.roll(length, -2), np.nan)
     growth = np.select(
-        [search_turn, streamed, summed],
-        # Two passes bill the prompt twice and the found tools once; the next request has each once, and a result.
-        [following - prompt, prompt - 2 * requests.first_pass, 2 * following - prompt],
-        np.nan,
+        [search_turn, streamed, summed], [step, total - 2 * requests.first_pass[at], 2 * following - total], np.nan
     )
-    answered = np.bincount(searches.request, ~searches.answered, count) == 0
-    usable = np.flatnonzero(answered & (growth > 0) & on_current_tokenizer(evidence))[-_MOST_SEARCHES:]
+    answered = ~has(passes.of_search, ~searches.answered)
+    usable = np.flatnonzero(answered & (growth > 0) & on_current_tokenizer(evidence)[at])[-_MOST_SEARCHES:]
     return usable, growth[usable], (search_turn | streamed)[usable]
 
 

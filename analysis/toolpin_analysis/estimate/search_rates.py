@@ -5,14 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from toolpin_analysis.estimate.fleet import SearchRecord
+from toolpin_analysis.estimate.passes import number_passes
 from toolpin_analysis.estimate.timing import own_timing, search_output_tokens
 from toolpin_analysis.evidence import Evidence
 from toolpin_analysis.figure import Figure
 from toolpin_analysis.link import columns
+from toolpin_analysis.platforms.apis import NAMESPACE_SIZE
 
 _FRUITFUL_SHARE = 0.58  # in the public axi recordings
-_DEFAULT_HITS = 5
-_FEWEST_STEPS = 20
+_DEFAULT_HITS = 5  # what a search returns unless the model asks for more, in Anthropic's API and Claude Code
+# A search may load only the function that it was for, or its whole namespace.
+NAMESPACE_EXTRA_TOOLS = Figure((NAMESPACE_SIZE - 1) / 2, 0, NAMESPACE_SIZE - 1, "assumed")
+_FEWEST_STEPS = 20  # a guess at how many show an agent's own rates
+_RATE_ERROR, _EXTRA_ERROR = 0.15, 0.3  # guesses at how far those carry over to tools that were loaded so far
+_PEER_ERROR = 0.15  # a guess at how far beyond its peers an agent may lie
 _MOST_DEAD_ENDS = 0.25  # a guess: one session in four looks for a tool that does not exist
 
 
@@ -31,7 +37,7 @@ def searches_server_side(evidence: Evidence) -> bool:
 
 
 def search_record(evidence: Evidence) -> SearchRecord:
-    timing, steps = own_timing(evidence), _steps_served(evidence)
+    timing, steps = own_timing(evidence, number_passes(evidence)), _steps_served(evidence)
     enough = steps >= _FEWEST_STEPS
     return SearchRecord(
         evidence.model,
@@ -48,8 +54,9 @@ def estimate_search_rates(evidence: Evidence, peers: list[SearchRecord]) -> Sear
     searches = evidence.searches
     if (steps := _steps_served(evidence)) >= _FEWEST_STEPS:
         fruitful, own_extra = float((~searches.fruitless).sum()) / steps, _extra_tools(evidence)
-        per_step = Figure(fruitful, fruitful * 0.85, max(len(searches.request) / steps, fruitful * 1.15), "estimated")
-        extra = Figure(own_extra, own_extra * 0.7, own_extra * 1.3, "estimated")
+        most = max(len(searches.request) / steps, fruitful * (1 + _RATE_ERROR))
+        per_step = Figure(fruitful, fruitful * (1 - _RATE_ERROR), most, "estimated")
+        extra = Figure(own_extra, own_extra * (1 - _EXTRA_ERROR), own_extra * (1 + _EXTRA_ERROR), "estimated")
     else:
         per_step = _narrowed(per_step, [peer.per_step for peer in peers if peer.per_step is not None])
         extra = _narrowed(extra, [peer.extra_tools for peer in peers if peer.extra_tools is not None])
@@ -67,7 +74,7 @@ def _narrowed(default: Figure, seen: list[float]) -> Figure:
     if not seen:
         return default
     trust = len(seen) / (len(seen) + 1)
-    shown = (float(np.mean(seen)), min(seen) * 0.85, max(seen) * 1.15)
+    shown = (float(np.mean(seen)), min(seen) * (1 - _PEER_ERROR), max(seen) * (1 + _PEER_ERROR))
     value, low, high = (
         trust * theirs + (1 - trust) * ours
         for theirs, ours in zip(shown, (default.value, default.low, default.high), strict=True)

@@ -5,17 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from toolpin_analysis.estimate.calibration import calibrate, on_current_tokenizer
-from toolpin_analysis.evidence import Evidence, Flags, Floats, Tool
-from toolpin_analysis.figure import Basis, Figure, weakest
+from toolpin_analysis.estimate.passes import PassTable
+from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints, Tool
+from toolpin_analysis.figure import Basis, End, Figure, weakest
 from toolpin_analysis.platforms import tokenizers
+from toolpin_analysis.platforms.apis import STUB_SHARE
 
-# For a tool known only by name, with too few defined tools of its own server to compare it with.
-_ASSUMED_TOKENS, _ASSUMED_ERROR = 400.0, 0.6
-_LEAST_ERROR = 0.03
-_ONE_TOOL_ERROR = 0.12
+# Half a 90% range, as a share. All are guesses, checked against the simulator.
+_ASSUMED_ERROR = 0.6  # tools known only by name, with too few sized tools of their own server to compare them with
+_LEAST_UNSEEN_ERROR = 0.25  # those with enough, which may still differ from the ones that were seen
+_ONE_TOOL_ERROR, _LEAST_ERROR = 0.12, 0.03
+_ONE_NAMED_TOOL = (0.25, 2.5)  # times the mean of other tools
 _ENOUGH_PEERS = 5
-# Tools that no search ever loaded may differ from those of the same server that were seen.
-_LEAST_UNSEEN_ERROR = 0.25
+_ENOUGH_TO_SKIP_ONE = 20  # prompts: the shortest is then left out, so that one wrong count cannot shrink every tool
+_MOST_SETUPS = 20  # more would only take longer
 
 
 @dataclass(frozen=True)
@@ -26,10 +29,21 @@ class Sizes:
     low: Floats
     high: Floats
     visible: Floats  # what stays in context while the tool is deferred
+    least_visible: Floats  # the same as the vendor documents it
+    name: Floats  # all that stays of a function in a namespace, whose description should list it
+    flat: Flags  # top-level functions that leave a stub
     bases: tuple[Basis | None, ...]  # None where nothing can be said; the tool then counts as no tokens
     individual: Flags  # false where the size is only the mean of other tools
     search_tool: float  # one that the agent would add
     search_text: float  # a search call and its result, definitions aside
+
+    def tokens_at(self, end: End) -> Floats:
+        return {"value": self.tokens, "low": self.low, "high": self.high}[end]
+
+    def visible_at(self, tokens: Floats, stubs: End = "value", namespaces: bool = False) -> Floats:
+        """What stays visible is counted by the same tokenizer as the rest, so it moves with `tokens`."""
+        visible = np.where(self.flat & namespaces, self.name, self.least_visible if stubs == "low" else self.visible)
+        return visible * tokens / np.maximum(self.tokens, 1)
 
     def basis(self, tools: Flags) -> Basis:
         """That of the tools that make up most of the total."""
@@ -45,11 +59,11 @@ class Sizes:
         if basis is None:
             return None
         error = 0 if basis == "measured" else float(np.hypot(1 - self.low[tool] / max(tokens, 1), _ONE_TOOL_ERROR))
-        low, high = (1 - error, 1 + error) if self.individual[tool] else (0.25, 2.5)
+        low, high = (1 - error, 1 + error) if self.individual[tool] else _ONE_NAMED_TOOL
         return Figure(round(tokens), round(tokens * max(low, 0)), round(tokens * high), basis)
 
 
-def measure_sizes(evidence: Evidence) -> Sizes:
+def measure_sizes(evidence: Evidence, passes: PassTable) -> Sizes:
     tools, family = evidence.tools, evidence.profile.model.tokenizer
     search_tool = tokenizers.search_tool_tokens(family)
     prior = np.array([_own_size(tool, family, search_tool) for tool in tools], dtype=np.float64)
@@ -61,10 +75,14 @@ def measure_sizes(evidence: Evidence) -> Sizes:
     origin = np.unique(origins, return_inverse=True)[1]
     for each in np.unique(origin[named]):
         peers = prior[(origin == each) & ordinary & ~named]
-        prior[(origin == each) & named] = peers.mean() if len(peers) >= _ENOUGH_PEERS else _ASSUMED_TOKENS
+        prior[(origin == each) & named] = (
+            peers.mean() if len(peers) >= _ENOUGH_PEERS else tokenizers.ASSUMED_TOOL_TOKENS[family]
+        )
     unknown = np.isnan(prior)
 
-    fit = calibrate(evidence, np.nan_to_num(prior), defined, named, (tokenizers.relative_error(family), _ASSUMED_ERROR))
+    fit = calibrate(
+        evidence, passes, np.nan_to_num(prior), defined, named, (tokenizers.relative_error(family), _ASSUMED_ERROR)
+    )
     named_basis: Basis = "estimated" if (fit.seen & named).any() else "assumed"
     has_peers = np.bincount(origin, ordinary & (~named | fit.seen))[origin] >= _ENOUGH_PEERS
     error = np.select(
@@ -72,44 +90,74 @@ def measure_sizes(evidence: Evidence) -> Sizes:
         [0, max(fit.defined_error, _LEAST_ERROR), _ONE_TOOL_ERROR, max(fit.named_error, _LEAST_UNSEEN_ERROR)],
         max(fit.named_error, _ASSUMED_ERROR),
     )
-    tokens = _within_prompts(evidence, fit.tokens, counted)
+    room = _shortest_prompts(evidence, passes)
+    tokens = _within_prompts(evidence, room, fit.tokens, counted)
     scale = np.where(defined, tokens / np.fmax(prior, 1), 1)
-    visible = np.minimum(np.array([_visible(tool, evidence, family) for tool in tools]) * scale, tokens)
+    leaves = evidence.profile.leaves_visible
+    flat = np.array([leaves == "stub" and tool.kind == "function" and tool.server is None for tool in tools], np.bool_)
+    name = np.array([tokenizers.estimate_text(tool.name + "\n", family) for tool in tools]) * scale
+    least = name * (leaves == "name")
+    least[flat] = [_stub(tools[index], family) * scale[index] for index in np.flatnonzero(flat)]
+    least, name = np.minimum(least, tokens), np.minimum(name, tokens)
+    visible = _stubs_within_prompts(evidence, room, tokens, least, np.maximum(least, STUB_SHARE * tokens * flat))
     bases: list[Basis | None] = [
         None if unknown[i] else "measured" if counted[i] else named_basis if named[i] else "estimated"
         for i in range(len(tools))
     ]
-    high = _within_prompts(evidence, tokens * (1 + error), counted)
+    high = _within_prompts(evidence, room, tokens * (1 + error), counted)
     low = tokens * np.maximum(1 - error, 0.1)
-    return Sizes(tokens, low, high, visible, tuple(bases), ~named | fit.seen, search_tool, fit.search_text)
+    return Sizes(
+        tokens, low, high, visible, least, name, flat, tuple(bases), ~named | fit.seen, search_tool, fit.search_text
+    )
 
 
 def _own_size(tool: Tool, family: str, search_tool: float) -> float:
     if tool.counted_tokens is not None:
         return tool.counted_tokens
     if (definition := tool.definition) and (definition.description or definition.parameters):
-        return tokenizers.estimate_definition(tool.name, definition.description, definition.parameters, family)
+        examples = tokenizers.estimate_examples(definition.examples, family)
+        return (
+            tokenizers.estimate_definition(tool.name, definition.description, definition.parameters, family) + examples
+        )
     return search_tool if tool.kind == "search" else np.nan
 
 
-def _visible(tool: Tool, evidence: Evidence, family: str) -> float:
-    if evidence.profile.leaves_visible == "name":
-        return tokenizers.estimate_text(tool.name + "\n", family)
-    if evidence.profile.leaves_visible == "stub" and tool.server is None:
-        description = (tool.definition and tool.definition.description) or ""
-        return tokenizers.estimate_text(f"{tool.name}: {description}", family)
-    return 0.0
+def _stub(tool: Tool, family: str) -> float:
+    return tokenizers.estimate_text(f"{tool.name}: {(tool.definition and tool.definition.description) or ''}", family)
 
 
-def _within_prompts(evidence: Evidence, tokens: Floats, counted: Flags) -> Floats:
-    """Loaded definitions cannot be longer than the prompts that held them, or than the client's own count."""
-    requests = evidence.requests
-    room = np.full(len(evidence.setups) + 1, np.inf)
-    limit = np.fmin(requests.prompt, requests.definition_tokens)
-    np.fmin.at(room, requests.setup, np.where((limit > 0) & on_current_tokenizer(evidence), limit, np.nan))
-    uses = np.bincount(requests.setup[requests.setup >= 0], minlength=len(evidence.setups))
+def _shortest_prompts(evidence: Evidence, passes: PassTable) -> Floats:
+    """By setup. The client's own count of loaded definitions stands in where that is less."""
+    requests, room = evidence.requests, np.full(len(evidence.setups) + 1, np.inf)
+    limit = np.fmin(np.fmin(passes.prompt, requests.first_pass), requests.definition_tokens)
+    rows = np.flatnonzero((limit > 0) & on_current_tokenizer(evidence))
+    rows = rows[np.lexsort((limit[rows], requests.setup[rows]))]
+    setups, first, count = np.unique(requests.setup[rows], return_index=True, return_counts=True)
+    room[setups] = limit[rows[first + (count >= _ENOUGH_TO_SKIP_ONE)]]
+    return room
+
+
+def _stubs_within_prompts(evidence: Evidence, room: Floats, tokens: Floats, least: Floats, most: Floats) -> Floats:
+    """Where functions are deferred already, their stubs cannot be longer than the prompts that held them."""
+    for index in _most_used(evidence)[0]:
+        setup = evidence.setups[index]
+        if beyond := (most - least)[setup.tools] @ setup.deferred:
+            fixed = tokens[setup.tools] @ (1 - setup.deferred) + least[setup.tools] @ setup.deferred
+            return least + (most - least) * float(np.clip((room[index] - fixed) / beyond, 0, 1))
+    return most
+
+
+def _most_used(evidence: Evidence) -> tuple[Ints, Ints]:
+    """Setups, the most used first; and by setup, its requests."""
+    uses = np.bincount(evidence.requests.setup[evidence.requests.setup >= 0], minlength=len(evidence.setups))
+    return np.argsort(-uses, kind="stable")[:_MOST_SETUPS], uses
+
+
+def _within_prompts(evidence: Evidence, room: Floats, tokens: Floats, counted: Flags) -> Floats:
+    """Loaded definitions cannot be longer than the prompts that held them."""
+    most_used, uses = _most_used(evidence)
     scales, weights = [], []
-    for index in np.argsort(-uses, kind="stable")[:20]:
+    for index in most_used:
         setup = evidence.setups[index]
         loaded = tokens[setup.tools] * (1 - setup.deferred)
         fixed, estimated = loaded[counted[setup.tools]].sum(), loaded[~counted[setup.tools]].sum()

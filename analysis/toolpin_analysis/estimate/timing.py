@@ -5,17 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from toolpin_analysis.estimate.fleet import SearchRecord
+from toolpin_analysis.estimate.passes import PassTable
 from toolpin_analysis.evidence import Evidence, Floats
 from toolpin_analysis.figure import Figure
 from toolpin_analysis.stats import ranges
 
 ASSUMED_SECONDS = Figure(3.5, 1.0, 7.0, "assumed")  # the median search turn in the public axi recordings
-_QUERY_TOKENS, _QUERY_TOKENS_SD = 60.0, 20.0  # to write one search, until the log says otherwise
-_FEWEST_TIMED = 5
-_FEWEST_FOR_FIT = 15
-_MOST_FOR_FIT = 3000
-_SHORT_TURN_TOKENS = 150
+_QUERY_TOKENS, _QUERY_TOKENS_SD = 60.0, 20.0  # a guess at writing one search, until the log says otherwise
+_FEWEST_TIMED, _FEWEST_FOR_FIT = 5, 15  # guesses, which the simulator bears out
+_MOST_FOR_FIT = 3000  # more would only take longer
+_SHORT_TURN_TOKENS = 150  # a guess at the output of a turn that is as quick as a search
 _HUBER_DEVIATIONS, _HUBER_ROUNDS = 2.0, 40
+# Guesses at a 90% range, as multiples: of the quickest and slowest peer, of the agent's short turns, and of a fit.
+_LIKE_PEERS, _LIKE_SHORT_TURNS, _FIT_BIAS = (0.7, 1.4), (0.5, 2.0), (0.05, 0.1)
 
 
 @dataclass(frozen=True)
@@ -26,13 +28,13 @@ class Timing:
     timed: int = 0
 
 
-def time_searches(evidence: Evidence, peers: list[SearchRecord]) -> Timing:
-    return own_timing(evidence) or _borrowed(evidence, peers)
+def time_searches(evidence: Evidence, passes: PassTable, peers: list[SearchRecord]) -> Timing:
+    return own_timing(evidence, passes) or _borrowed(evidence, passes, peers)
 
 
-def own_timing(evidence: Evidence) -> Timing | None:
+def own_timing(evidence: Evidence, passes: PassTable) -> Timing | None:
     seconds = evidence.searches.seconds[~np.isnan(evidence.searches.seconds)]
-    if len(seconds) < _FEWEST_TIMED and (fitted := _regressed(evidence)):
+    if len(seconds) < _FEWEST_TIMED and (fitted := _regressed(evidence, passes)):
         return Timing(fitted, fitted, timed=len(seconds))
     return _measured(seconds) if len(seconds) else None
 
@@ -70,17 +72,20 @@ def _server_trips(evidence: Evidence) -> Floats:
     return np.bincount(searches.request, searches.server_side & searches.round_trip, requests).astype(np.float64)
 
 
-def _regressed(evidence: Evidence) -> Figure | None:
+def _regressed(evidence: Evidence, passes: PassTable) -> Figure | None:
     """The time that a server-side search adds to a request: writing the query, the pause, and reading the results."""
     requests, count = evidence.requests, _server_trips(evidence)
     query_tokens, query_error = search_output_tokens(evidence)
     # A second pass's input is part of what a search costs, so each request counts its prompt once.
-    passes = 1 + count * evidence.profile.api.search_rereads
-    cached = np.nan_to_num(requests.cache_read)
+    cached, ran_calls = np.nan_to_num(requests.cache_read) / passes.count, np.bincount(passes.request, passes.ran_call)
     answer = requests.output - count * query_tokens
-    features = np.column_stack([answer, (requests.prompt - cached) / passes, cached / passes, count])
+    features = np.column_stack(
+        [answer, (passes.prompt - cached) * (1 + ran_calls), cached * (1 + ran_calls), ran_calls, count]
+    )
     usable = ~np.isnan(features).any(axis=1) & (requests.latency > 0)
-    groups = [np.flatnonzero(usable & side)[-_MOST_FOR_FIT:] for side in (count > 0, count == 0)]
+    # Where the provider runs the tools, every request may search, and then those with more are set against the rest.
+    few = 0 if (usable & (count == 0)).sum() >= _FEWEST_FOR_FIT else count.mean()
+    groups = [np.flatnonzero(usable & side)[-_MOST_FOR_FIT:] for side in (count > few, count <= few)]
     if min(map(len, groups)) < _FEWEST_FOR_FIT:
         return None
     rows = np.concatenate(groups)
@@ -94,7 +99,9 @@ def _regressed(evidence: Evidence) -> Figure | None:
     if value <= 0 or error > ASSUMED_SECONDS.high - ASSUMED_SECONDS.value:
         return None
     # A robust fit lies below the mean of times that have a long tail.
-    return ranges.figure(value, [(error, error), (query, query), (value * 0.05, value * 0.1)], "estimated")
+    return ranges.figure(
+        value, [(error, error), (query, query), (value * _FIT_BIAS[0], value * _FIT_BIAS[1])], "estimated"
+    )
 
 
 def _fit_latency(features: Floats, latency: Floats) -> tuple[Floats, float]:
@@ -121,17 +128,21 @@ def _huber(design: Floats, target: Floats) -> tuple[Floats, float]:
     return slopes, limit
 
 
-def _borrowed(evidence: Evidence, peers: list[SearchRecord]) -> Timing:
+def _borrowed(evidence: Evidence, passes: PassTable, peers: list[SearchRecord]) -> Timing:
     elsewhere = [peer.seconds for peer in peers if peer.seconds is not None]
     requests = evidence.requests
-    short = requests.latency[(requests.output <= _SHORT_TURN_TOKENS) & (requests.latency > 0)]
+    short = (requests.latency / passes.count)[
+        (requests.output / passes.count <= _SHORT_TURN_TOKENS) & (requests.latency > 0)
+    ]
     if "output_partial" in evidence.gaps:
         short = short[:0]  # long turns would pass for short ones
     if elsewhere:
-        mean = Figure(float(np.mean(elsewhere)), min(elsewhere) * 0.7, max(elsewhere) * 1.4, "estimated")
+        mean = Figure(
+            float(np.mean(elsewhere)), min(elsewhere) * _LIKE_PEERS[0], max(elsewhere) * _LIKE_PEERS[1], "estimated"
+        )
     elif len(short) >= _FEWEST_FOR_FIT:
         turn = float(np.minimum(short, np.quantile(short, 0.95)).mean())
-        mean = Figure(turn, turn * 0.5, turn * 2, "estimated")
+        mean = Figure(turn, turn * _LIKE_SHORT_TURNS[0], turn * _LIKE_SHORT_TURNS[1], "estimated")
     else:
         mean = ASSUMED_SECONDS
     return Timing(mean, mean)

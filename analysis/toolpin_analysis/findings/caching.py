@@ -9,10 +9,10 @@ from toolpin_analysis.estimate.prices import READ, UNCACHED, WRITE
 from toolpin_analysis.evidence import Flags, Floats, Ints
 from toolpin_analysis.findings import costs
 from toolpin_analysis.findings.view import AgentView
+from toolpin_analysis.replay.caching import cache_lifetime
 from toolpin_analysis.result import Finding
 
 CODES = ("cache_unused",)
-SHORT_LIFETIME, LONG_LIFETIME = 300, 3600
 MIN_MISSES = 10
 
 
@@ -27,8 +27,7 @@ def cached_by(agent: AgentView) -> Floats:
 
 def still_warm(agent: AgentView, earlier: Ints, request: Ints) -> Flags:
     requests = agent.evidence.requests
-    lifetime = LONG_LIFETIME if np.nansum(requests.cache_write_long) else SHORT_LIFETIME
-    warm: Flags = requests.time[request] - requests.time[earlier] <= lifetime
+    warm: Flags = requests.time[request] - requests.time[earlier] <= cache_lifetime(agent.evidence)[earlier]
     return warm
 
 

@@ -1,5 +1,7 @@
 """What fixing a finding would save in a mean session."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from toolpin_analysis.estimate.prices import OUTPUT, READ, UNCACHED
@@ -18,16 +20,17 @@ def of_dollars(agent: AgentView, request: Ints, usd: Floats, sessions: Flags | N
 
 
 def of_searches(agent: AgentView, chosen: Flags) -> Saving:
-    """For sessions on the setup now in use: the wait, and each round trip's reading of the prompt."""
-    searches, timing = agent.evidence.searches, agent.estimates.timing.mean
-    trips = chosen & searches.round_trip
-    request, untimed = searches.request[trips], np.isnan(searches.seconds[trips])
-    rereads = ~searches.server_side[trips] | (agent.passes[request] > 1)
-    usd = _reading(agent, request) * rereads + agent.estimates.search_rates.output_tokens * agent.rates[OUTPUT, request]
-    error = untimed.mean() * (timing.high - timing.low) / (2 * timing.value) if untimed.any() and timing.value else 0
-    seconds = _by_session(agent, request, agent.search_seconds[trips])
+    """The replay without these searches, for sessions on the setup now in use. What they loaded is still loaded."""
+    replay, timing = agent.forecast.replay, agent.estimates.timing.mean
+    loading, was = replay.loading(None), replay.run(None)
+    times = loading.times.copy()
+    times[np.flatnonzero(chosen[replay.lookups.search])] = 0
+    run = replay.play(replace(loading, times=times))
+    untimed = was.untimed_trips - run.untimed_trips
+    seconds = was.timed_seconds - run.timed_seconds + untimed * timing.value
+    error = untimed.sum() * (timing.high - timing.low) / 2 / max(seconds.sum(), 1e-9)
     basis = timing.basis if untimed.any() else "measured"
-    return _saving(agent, agent.sessions_now, _by_session(agent, request, usd), seconds, basis=basis, error=error)
+    return _saving(agent, agent.sessions_now & replay.sessions, was.cost - run.cost, seconds, basis=basis, error=error)
 
 
 def of_calls(agent: AgentView, chosen: Flags) -> Saving:
@@ -41,21 +44,14 @@ def of_calls(agent: AgentView, chosen: Flags) -> Saving:
 def of_definitions(agent: AgentView, removed: Floats) -> Saving:
     """With `removed` tokens taken from each tool's definition, for sessions on the setup now in use."""
     sizes, replay = agent.estimates.sizes, agent.forecast.replay
-    observed, lookups, rates = replay.observed, replay.lookups, replay.billing(None).rates
-    prefix = (replay.prefixes.observed(sizes.tokens) - replay.prefixes.observed(sizes.tokens - removed))[replay.layout]
-    arriving = (lookups.observed & replay.delivered)[lookups.item_lookup] * removed[lookups.item_tool]
-    new_input = np.bincount(replay.arrives[lookups.item_lookup], arriving, len(prefix))
-    earlier = np.cumsum(new_input) - new_input
-    history = earlier - np.maximum.accumulate(earlier * observed.opens)
-    again = observed.server_passes * (prefix * rates.prefix_again + history * rates.history_again)
-    usd = prefix * rates.prefix + history * rates.history + new_input * rates.new_input + again
-    in_context, touched = (prefix + history + new_input) * observed.served, removed > 0
+    was, run = replay.run(None), replay.play(replay.loading_of_sizes(sizes.tokens - removed))
+    touched = removed > 0
     error = (sizes.high - sizes.low)[touched].sum() / max(2 * sizes.tokens[touched].sum(), 1)
     return _saving(
         agent,
         agent.sessions_now & replay.sessions,
-        usd=np.bincount(observed.session, usd, len(agent.evidence.sessions)).astype(np.float64),
-        tokens=np.bincount(observed.session, in_context, len(agent.evidence.sessions)).astype(np.float64),
+        usd=was.cost - run.cost,
+        tokens=was.definition_tokens - run.definition_tokens,
         basis=weakest("estimated", sizes.basis(touched)),
         error=max(error, _ESTIMATE_ERROR),
     )

@@ -28,6 +28,8 @@ class AgentView:
         self.evidence, self.policy, self.forecast, self.result = evidence, policy, forecast, result
         self.plans, self.estimates = forecast.plans, forecast.estimates
         plans, requests = forecast.plans, evidence.requests
+        # By request: how many readings of the prompt its usage sums, and their mean length.
+        self.passes, self.context = self.estimates.passes.count, self.estimates.passes.prompt
         self.names = [tool.name for tool in evidence.tools]
         self.pinnable, self.tool_tokens = plans.pinnable, forecast.estimates.sizes.tokens
         self.answered: Flags = ~requests.error.astype(np.bool_)
@@ -89,21 +91,9 @@ class AgentView:
         )
 
     @cached_property
-    def passes(self) -> Floats:
-        """By request: how many readings of the prompt its usage sums."""
-        searches, summed = self.evidence.searches, self.evidence.profile.api.search_rereads
-        return np.ones(len(self.answered)) + summed * np.bincount(
-            searches.request, searches.server_side & searches.round_trip, len(self.answered)
-        )
-
-    @cached_property
-    def context(self) -> Floats:
-        """By request: the length of its prompt."""
-        return self.evidence.requests.prompt / self.passes
-
-    @cached_property
     def rates(self) -> Floats:
-        return self.estimates.prices.rates(self.evidence.requests.model, np.nan_to_num(self.context))
+        prices, requests = self.estimates.prices, self.evidence.requests
+        return prices.rates(prices.tariff(requests.model, requests.tier), np.nan_to_num(self.context))
 
     @cached_property
     def cache_minimum(self) -> Ints:

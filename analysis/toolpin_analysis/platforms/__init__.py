@@ -16,6 +16,7 @@ class Profile:
 
     model: Model
     api: Api
+    search_api: Api  # the one that it would search on: its own, unless that has no search
     client: Client
     searches: bool | None  # whether tool search is to be had; None where that is not known
     prerequisite: str | None  # what it would take, where it is not
@@ -27,7 +28,7 @@ class Profile:
     @property
     def leaves_visible(self) -> str:
         """What a deferred tool leaves in context: `nothing`, its `name`, or a `stub` unless it is in a namespace."""
-        return self.client.leaves_visible or self.api.leaves_visible
+        return self.client.leaves_visible or self.search_api.leaves_visible
 
 
 @lru_cache(maxsize=4096)
@@ -39,11 +40,12 @@ def profile_of(host: str, provider: str | None, api_name: str | None, model_name
         searches = searches or version >= client.searches_from[model.api]
     needs = [model.prerequisite] * (searches is False)
     if not client.coding and api.searches is False:
-        instead = api.instead or api_of(model.api, provider).title
+        own = api_of(model.api, provider)
+        instead = api.instead or own.title
         return Profile(
-            model, api, client, False, f"{' and '.join([instead, *needs])}, since {api.title} has no tool search"
+            model, api, own, client, False, f"{' and '.join([instead, *needs])}, since {api.title} has no tool search"
         )
     # A gateway that translates for another vendor's model may or may not carry search across.
     if searches and not client.coding and api.name != model.api:
         searches = None
-    return Profile(model, api, client, searches, next(iter(needs), None))
+    return Profile(model, api, api, client, searches, next(iter(needs), None))

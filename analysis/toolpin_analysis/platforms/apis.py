@@ -2,6 +2,12 @@
 
 from dataclasses import dataclass
 
+# Of its tokens, what a deferred function keeps in the prompt as a `stub`. OpenAI documents only its name and
+# description. But in github.com/andyjmorgan/tool-search-testing, 18 more such functions added 1,111 tokens where 18
+# loaded ones added 1,178, and langchain-ai/langchain#38540 also found the schemas billed.
+STUB_SHARE = 0.94
+NAMESPACE_SIZE = 9  # OpenAI advises fewer than 10 functions
+
 
 @dataclass(frozen=True)
 class Api:

@@ -1,5 +1,6 @@
 """The programs that call models: the user's own application, or a coding client."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -15,6 +16,7 @@ class Client:
     names_all_deferred: bool = False  # with search on, its own log names every tool that it defers
     logs_script_calls: bool = False  # the MCP calls that a script makes, which are all that it can pin
     supplied_servers: tuple[str, ...] = ()  # prefixes; these have no entry in a user's files to pin them in
+    defers_built_ins: frozenset[str] = frozenset()  # once search is on
     mcp_config: str = "MCP_CONFIG"
     source: str = ""
 
@@ -27,6 +29,15 @@ CLIENTS = (
         leaves_visible="name",
         names_all_deferred=True,
         supplied_servers=("claude_ai_",),
+        # As the `deferred_tools_delta` lines of the public git-sync transcripts list them.
+        defers_built_ins=frozenset(
+            re.findall(
+                r"\w+",
+                """AskUserQuestion CronCreate CronDelete CronList EnterPlanMode EnterWorktree ExitPlanMode ExitWorktree
+                LSP ListMcpResourcesTool Monitor NotebookEdit PushNotification ReadMcpResourceTool RemoteTrigger
+                SendMessage TaskCreate TaskGet TaskList TaskOutput TaskStop TaskUpdate WebFetch WebSearch""",
+            )
+        ),
         mcp_config=".mcp.json ~/.claude.json",
         source="https://code.claude.com/docs/en/mcp",
     ),

@@ -26,6 +26,7 @@ class Model:
     cache_minimum: int = 1024  # the shortest prefix that is cached, in tokens
     cache_seconds: tuple[int, int] = (300, 3600)  # the usual lifetime, and the long one
     cache_prices: tuple[float, float, float] = (0.1, 1.25, 2.0)  # read, write, long write: times input, if not listed
+    tier_prices: Mapping[str, float] = field(default_factory=dict, compare=False)  # times the standard, likewise
     sources: Mapping[str, str] = field(default_factory=dict, compare=False)  # by fact, or by the first word of several
 
 
@@ -36,10 +37,12 @@ _CLAUDE = Model(
     prerequisite="a Claude model of version 4.5 or later",
     tokenizer=tokenizers.CLAUDE,
     caches_unasked=False,
+    tier_prices={"batch": 0.5, "fast": 2.0},
     sources={
         "searches": "https://platform.claude.com/docs/en/agents-and-tools/tool-use/tool-search-tool",
         "tokenizer": "https://platform.claude.com/docs/en/about-claude/pricing",
         "cache": "https://platform.claude.com/docs/en/build-with-claude/prompt-caching",
+        "tier": "https://platform.claude.com/docs/en/about-claude/pricing",
     },
 )
 _OLDER_CLAUDE = replace(_CLAUDE, tokenizer=tokenizers.OLDER_CLAUDE)
@@ -52,10 +55,13 @@ _GPT = Model(
     caches_unasked=True,
     cache_seconds=(300, 86_400),
     cache_prices=(0.1, 1.0, 1.0),
+    tier_prices={"batch": 0.5, "flex": 0.5, "priority": 2.0, "fast": 2.0},
     sources={
         "searches": "https://developers.openai.com/api/docs/guides/tools-tool-search",
         "tokenizer": "benchmarks/definition_tokens.py",
         "cache": "https://learn.microsoft.com/en-us/azure/foundry/openai/how-to/prompt-caching",
+        "cache_prices": "litellm 1.114.2, model_prices_and_context_window_backup.json",
+        "tier": "the same",
     },
 )
 
@@ -72,7 +78,7 @@ MODELS = (
     replace(_OLDER_CLAUDE, since=(1, 0), searches=False),
     _CLAUDE,  # an alias such as `opus` means the latest
     replace(_GPT, pattern="gpt.*nano", since=(5, 4), searches=False, prerequisite="gpt-5.4 or later, other than nano"),
-    replace(_GPT, since=(5, 6), cache_seconds=(1800, 43_200), cache_prices=(0.1, 1.25, 2.0)),
+    replace(_GPT, since=(5, 6), cache_seconds=(1800, 43_200), cache_prices=(0.1, 1.25, 2.5)),
     replace(_GPT, since=(5, 4)),
     replace(_GPT, pattern=r"gpt|(?:^|[/.:])o\d(?:$|-)", since=(1, 0), searches=False),
     replace(_GPT, pattern="gpt|codex", searches=None),

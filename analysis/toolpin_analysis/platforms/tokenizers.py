@@ -37,7 +37,11 @@ TEXT_RATES = {
 }
 # From the held-out errors in docs/accuracy.md. Nothing could be counted for OTHER, so its figure is a guess.
 _RELATIVE_ERRORS = {CLAUDE: 0.10, OLDER_CLAUDE: 0.30, OPENAI: 0.35, OTHER: 0.45}
+# What is left of recorded first prompts once the rest is counted. OTHER is a guess.
 _SEARCH_TOOL_TOKENS = {CLAUDE: 355.0, OLDER_CLAUDE: 205.0, OPENAI: 340.0, OTHER: 300.0}
+
+# A tool known only by name: the mean over 28 public MCP servers of each one's mean, by the rates above.
+ASSUMED_TOOL_TOKENS = {CLAUDE: 445.0, OLDER_CLAUDE: 305.0, OPENAI: 235.0, OTHER: 260.0}
 
 _MARKS = string.punctuation.encode()
 # OpenAI shows the model a signature in place of the schema, so the schema's own vocabulary costs nothing.
@@ -50,6 +54,11 @@ _SCHEMA_SYNTAX = re.compile(
 def estimate_definition(name: str, description: str | None, parameters: str | None, family: str) -> float:
     """Tokens that one loaded tool adds to a prompt. `parameters` is its input schema as compact JSON."""
     return _tokens(definition_text(name, description, parameters, family), DEFINITION_RATES[family])
+
+
+def estimate_examples(examples: str | None, family: str) -> float:
+    """Tokens that a tool's `input_examples`, as compact JSON, add to its definition."""
+    return _tokens(examples or "", DEFINITION_RATES[family])
 
 
 def estimate_text(text: str, family: str) -> float:

@@ -1,4 +1,4 @@
-"""Pricing each request after a plan has changed what it carries."""
+"""Pricing each pass after a plan has changed what it carries. This is the only cost model."""
 
 from dataclasses import dataclass
 
@@ -7,100 +7,99 @@ import numpy as np
 from toolpin_analysis.estimate.prices import OUTPUT, READ, UNCACHED, WRITE, WRITE_LONG, Prices
 from toolpin_analysis.evidence import Flags, Floats
 from toolpin_analysis.replay.observed import Observed
-from toolpin_analysis.replay.passes import reread
+
+_KEPT_RATES = 3  # each holds nine numbers a pass
 
 
 @dataclass(frozen=True)
 class Change:
-    """By request, against what was observed. The first four are tokens."""
+    """By pass, against what was observed. The first four are tokens."""
 
     prefix: Floats
-    history: Floats  # carried from earlier requests of the session
-    new_input: Floats  # first sent in this request
+    history: Floats  # carried from earlier passes of the session
+    new_input: Floats  # first sent in this pass
     output: Floats
-    passes: Floats  # added or removed readings of the whole prompt
-    follows_removed_turn: Flags
+    added_passes: Floats  # for searches that were not observed, each a further reading of the prompt
+    follows_removed: Flags  # the pass before it only searched, and is gone
 
 
 @dataclass(frozen=True)
-class Rates:
-    """By request: dollars for one token in each part of the prompt, and for whole parts as they were observed."""
+class _Rates:
+    """By pass: dollars for one token in each part of the prompt, and for whole parts as they were observed."""
 
     prefix: Floats
     history: Floats
     new_input: Floats
     output: Floats
-    prefix_again: Floats  # in a pass that follows the first
+    prefix_again: Floats  # in an added pass
     history_again: Floats
     bill: Floats
     prompt_again: Floats
-    inherited: Floats  # the part of the prompt that the request before had already sent
+    inherited: Floats  # the part of the prompt that the pass before had already sent
 
 
 class Billing:
     def __init__(self, observed: Observed, prices: Prices) -> None:
         self._observed, self._prices = observed, prices
-        self._size = observed.first.sum(axis=0)
+        split = observed.split
+        self._length = length = split.sum(axis=0)
         self._uses_cache = observed.prefix_billed_as != UNCACHED
         self._caches_history = observed.new_input_billed_as == WRITE
-        self._cached_length = np.where(self._caches_history, self._size, observed.first[READ] + observed.first[WRITE])
-        self._inherited = _leading(observed.first, np.where(observed.opens, 0, np.roll(self._size, 1)))
-        none = np.zeros(len(self._size))
-        self._observed_state = self._state(none, none, none)
-        self.rates = self._rates(self._size, *self._observed_state)
+        self._reads_history = observed.history_billed_as == READ
+        self._cached_length = np.where(self._caches_history, length, split[READ] + split[WRITE])
+        self._inherited = _leading(split, np.where(observed.opens, 0, np.roll(length, 1)))
+        # Sent again at once, a prompt reads what it read or wrote. An automatic cache holds all, and reports no writes.
+        stored = np.where(self._caches_history & (split[WRITE] == 0), length, split[READ] + split[WRITE])
+        self._again = np.array([length - stored, stored])
+        self._known_rates: dict[bytes, _Rates] = {}
 
     def cost(self, change: Change) -> Floats:
-        rates = self.rates_after(change)
-        kept = ~change.follows_removed_turn
-        passes = self._observed.server_passes + change.passes
-        again = change.prefix * rates.prefix_again + change.history * rates.history_again
+        """A removed pass keeps its bill, as the first reading of the prompt, which the next no longer pays for."""
+        rates = self._rates_after(change)
+        carried = change.prefix * rates.prefix + change.history * rates.history
+        again = rates.prompt_again + change.prefix * rates.prefix_again + change.history * rates.history_again
         cost: Floats = (
             rates.bill
-            + np.where(kept, change.prefix * rates.prefix + change.history * rates.history, -rates.inherited)
+            + np.where(change.follows_removed, -rates.inherited, carried)
             + change.new_input * rates.new_input
             + change.output * rates.output
-            + change.passes * rates.prompt_again
-            + passes * again
+            + change.added_passes * again
         )
         return cost
 
-    def rates_after(self, change: Change) -> Rates:
-        """The observed rates, unless the change takes a prompt across the cache minimum or a price tier."""
-        state = self._state(change.prefix, change.history, change.new_input)
-        size = self._size + change.prefix + change.history + change.new_input
-        tiered = max(size.max(), self._size.max()) > self._prices.first_tier
-        if not tiered and all(map(np.array_equal, state, self._observed_state)):
-            return self.rates
-        return self._rates(size, *state)
+    def _rates_after(self, change: Change) -> _Rates:
+        """Rates move only when a prompt crosses the cache minimum or a price tier, so most plans share them."""
+        observed, conversation = self._observed, change.history + change.new_input
+        cached = self._cached_length + change.prefix + conversation * self._caches_history
+        read = observed.split[READ] + change.prefix + change.history * self._reads_history
+        too_short = self._uses_cache & (cached < observed.minimum)
+        nothing_to_read = (observed.split[READ] > 0) & (read < observed.minimum)
+        length = self._length + change.prefix + conversation
+        key = np.packbits(
+            [too_short, nothing_to_read, *(length > start for start in self._prices.tier_starts)]
+        ).tobytes()
+        if key not in self._known_rates:
+            if len(self._known_rates) == _KEPT_RATES:
+                self._known_rates.popitem()
+            self._known_rates[key] = self._rates(length, too_short, nothing_to_read)
+        return self._known_rates[key]
 
-    def _state(self, prefix: Floats, history: Floats, new_input: Floats) -> tuple[Flags, Flags]:
-        """Where nothing can be cached, and where nothing can have been cached before."""
+    def _rates(self, length: Floats, too_short: Flags, nothing_to_read: Flags) -> _Rates:
         observed = self._observed
-        cached = self._cached_length + prefix + (history + new_input) * self._caches_history
-        read = observed.first[READ] + prefix + history * (observed.history_billed_as == READ)
-        return self._uses_cache & (cached < observed.minimum), (observed.first[READ] > 0) & (read < observed.minimum)
-
-    def _rates(self, size: Floats, too_short: Flags, nothing_to_read: Flags) -> Rates:
-        observed = self._observed
-        listed = self._prices.rates(observed.model, size) * observed.served
+        listed = self._prices.rates(observed.tariff, length) * observed.served
         write = listed[WRITE] + (listed[WRITE_LONG] - listed[WRITE]) * observed.long_share
         again = np.where(too_short, listed[UNCACHED], [listed[UNCACHED], listed[READ], write])
         first = np.where(nothing_to_read, again[[UNCACHED, WRITE, WRITE]], again)
-        request = np.arange(len(size))
-        # An automatic cache reports no writes: what it does not read is what the next pass reads.
-        stored = np.where(
-            self._caches_history & (observed.first[WRITE] == 0), [[0], [1], [0]] * self._size, reread(observed.first)
-        )
-        return Rates(
-            prefix=first[observed.prefix_billed_as, request],
-            history=first[observed.history_billed_as, request],
-            new_input=first[observed.new_input_billed_as, request],
+        each = np.arange(len(length))
+        return _Rates(
+            prefix=first[observed.prefix_billed_as, each],
+            history=first[observed.history_billed_as, each],
+            new_input=first[observed.new_input_billed_as, each],
             output=listed[OUTPUT],
             prefix_again=np.where(self._uses_cache, again[READ], again[UNCACHED]),
             history_again=np.where(self._caches_history, again[READ], again[UNCACHED]),
-            bill=(observed.billed * again + observed.first * (first - again)).sum(axis=0)
-            + observed.output * listed[OUTPUT],
-            prompt_again=(stored * again).sum(axis=0),
+            bill=(observed.split * first).sum(axis=0) + observed.output * listed[OUTPUT] + observed.apart_usd,
+            prompt_again=(self._again * again[:WRITE]).sum(axis=0),
             inherited=(self._inherited * first).sum(axis=0),
         )
 

@@ -1,6 +1,6 @@
-"""What the prompt cache did for each request, and so how a token added to it or taken from it would be billed."""
+"""What the prompt cache did for each pass, and so how a token added to it or taken from it would be billed."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,96 +8,75 @@ from toolpin_analysis.estimate.prices import READ, UNCACHED, WRITE
 from toolpin_analysis.estimate.sizes import Sizes
 from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints
 
-_SHORT_LIFETIME, _LONG_LIFETIME = 300, 3600
 _CACHE_STEP = 128  # an automatic cache holds whole blocks of this size
+_NEARLY_ALL = 0.9
 UNCACHED_TAIL = 20  # the few tokens that follow a marker on the last message
 
 
-@dataclass(frozen=True)
-class CacheUse:
+class CacheUse(NamedTuple):
     """The fields of the same names in `Observed`."""
 
-    first: Floats
+    split: Floats
+    warm: Flags
     minimum: Floats
     prefix_billed_as: Ints
     history_billed_as: Ints
     new_input_billed_as: Ints
 
 
-def model_cache(evidence: Evidence, sizes: Sizes, first: Floats, served: Flags) -> CacheUse:
-    """`first` is the observed split of each request's first pass."""
+def cache_lifetime(evidence: Evidence) -> Ints:
+    """By request, in seconds: its model's long one if most of the agent's writes asked for that."""
+    mostly_long = bool(2 * np.nansum(evidence.requests.cache_write_long) > np.nansum(evidence.requests.cache_write))
+    return evidence.by_profile(lambda profile: profile.model.cache_seconds[mostly_long])
+
+
+def model_cache(evidence: Evidence, sizes: Sizes, request: Ints, split: Floats) -> CacheUse:
+    """`request` and the observed `split` are by pass."""
     requests = evidence.requests
-    context, cached, opens = first.sum(axis=0), first[READ] + first[WRITE], requests.opens_session
-    before = np.where(opens, 0, np.roll(context, 1))
-    readable = _readable(evidence, context, before)
-    listed = evidence.by_profile(lambda profile: float(profile.model.cache_minimum))
-    caches_history, caches_prefix = _what_is_cached(evidence, first, context - before, listed)
+    session, time, lifetime = requests.session[request], requests.time[request], cache_lifetime(evidence)[request]
+    length, cached, opens = split.sum(axis=0), split[READ] + split[WRITE], np.diff(session, prepend=-1) != 0
+    before = np.where(opens, 0, np.roll(length, 1))
+    warm = ~opens & (np.diff(time, prepend=0) < lifetime)
+    shared = float(length[length > 0].min(initial=np.inf))  # sessions are taken to share the shortest prompt
+    # How much of each prompt was sent recently enough to be in a cache that had no minimum.
+    readable = np.select([warm, _idle(time) < lifetime], [before, shared], 0.0)
+    listed = evidence.by_profile(lambda profile: float(profile.model.cache_minimum))[request]
+
+    unasked, scope = evidence.by_profile(lambda profile: profile.caches_unasked)[request], requests.cache_scope[request]
+    works = bool(split[READ].any() or (length < listed).mean() > _NEARLY_ALL)
+    tail = np.where(opens, UNCACHED_TAIL, np.maximum((length - before) / 2, UNCACHED_TAIL))
+    only_prefix = scope == "prefix"
+    asks_history = (scope == "conversation") | ((cached > 0) & (split[UNCACHED] <= tail) & ~only_prefix)
+    caches_history = np.where(unasked, works, asks_history)
+    caches_prefix = np.where(unasked, works, asks_history | (cached > 0) | only_prefix)
 
     loaded = np.array([*(sizes.low[setup.tools] @ (1 - setup.deferred) for setup in evidence.setups), 0.0])
-    shortest = np.where(caches_history, context, loaded[requests.setup])
-    too_short = caches_prefix & (cached == 0) & served & (shortest < listed)
-    as_if = _as_if_cached(context, readable, np.where(caches_history, np.inf, np.minimum(_shared(context), listed - 1)))
+    shortest = np.where(caches_history, length, loaded[requests.setup[request]])
+    too_short = caches_prefix & (cached == 0) & ~requests.error.astype(np.bool_)[request] & (shortest < listed)
+    as_if = _as_if_cached(length, readable, np.where(caches_history, np.inf, np.minimum(shared, listed - 1)))
     # What the provider did cache was long enough, whatever the table says.
-    minimum = np.minimum(listed, np.where(first[READ] > 0, first[READ], np.where(cached > 0, cached, np.inf)))
-    # A request wrote what it would have read, had the prompt that came before it been long enough.
-    would_read = np.minimum(np.minimum(readable, minimum - 1), first[WRITE]) * (
-        (readable < listed) & (first[READ] == 0)
-    )
-    first = np.where(too_short, as_if, first + np.outer([0, 1, -1], would_read))
+    minimum = np.minimum(listed, np.where(split[READ] > 0, split[READ], np.where(cached > 0, cached, np.inf)))
+    # A pass wrote what it would have read, had the prompt that came before it been long enough.
+    would_read = np.clip(readable, 0, np.minimum(minimum - 1, split[WRITE])) * (readable < listed) * (split[READ] == 0)
+    split = np.where(too_short, as_if, split + np.outer([0, 1, -1], would_read))
 
-    in_use = (cached > 0) | too_short | (caches_history & evidence.profile.caches_unasked)
+    in_use = (cached > 0) | too_short | (caches_history & unasked)
     new_input = np.where(caches_history & in_use, WRITE, UNCACHED)
-    slack = np.maximum((before - context[opens][requests.session]) / 2, _CACHE_STEP)
-    reads_history = (first[READ] >= np.maximum(before - slack, 1)) & (
-        (np.roll(new_input, 1) == WRITE) | (slack > _CACHE_STEP)
-    )
-    return CacheUse(
-        first=first,
-        minimum=minimum,
-        prefix_billed_as=np.where(first[READ] > 0, READ, np.where(in_use, WRITE, UNCACHED)),
-        history_billed_as=np.where(reads_history, READ, new_input),
-        new_input_billed_as=new_input,
-    )
+    slack = np.maximum((before - length[opens][session]) / 2, _CACHE_STEP)
+    was_cached = (np.roll(new_input, 1) == WRITE) | (slack > _CACHE_STEP)
+    history = np.where((split[READ] >= np.maximum(before - slack, 1)) & was_cached, READ, new_input)
+    prefix = np.where(split[READ] > 0, READ, np.where(in_use, WRITE, UNCACHED))
+    return CacheUse(split, warm, minimum, prefix, history, new_input)
 
 
-def session_warm(evidence: Evidence) -> Flags:
-    """By request: it follows the one before it in its session within the cache's lifetime."""
-    requests = evidence.requests
-    return ~requests.opens_session & (np.diff(requests.time, prepend=0) < _lifetime(evidence))
+def _idle(time: Floats) -> Floats:
+    """Since the agent's last pass, in any session."""
+    by_time, idle = np.argsort(time, kind="stable"), np.empty(len(time))
+    idle[by_time] = np.diff(time[by_time], prepend=-np.inf)
+    return idle
 
 
-def _lifetime(evidence: Evidence) -> int:
-    mostly_long = 2 * np.nansum(evidence.requests.cache_write_long) > np.nansum(evidence.requests.cache_write)
-    return _LONG_LIFETIME if mostly_long else _SHORT_LIFETIME
-
-
-def _what_is_cached(evidence: Evidence, first: Floats, growth: Floats, minimum: Floats) -> tuple[Flags, Flags]:
-    """Whether each request asks for its conversation to be cached, and whether for at least its prefix."""
-    if evidence.profile.caches_unasked:
-        works = first[READ].any() or (first.sum(axis=0) < minimum).mean() > 0.9
-        return np.full(len(growth), works), np.full(len(growth), works)
-    scope = evidence.requests.cache_scope
-    cached = first[READ] + first[WRITE] > 0
-    tail_limit = np.where(evidence.requests.opens_session, UNCACHED_TAIL, np.maximum(growth / 2, UNCACHED_TAIL))
-    history = (scope == "conversation") | (cached & (first[UNCACHED] <= tail_limit) & (scope != "prefix"))
-    return history, history | cached | (scope == "prefix")
-
-
-def _shared(context: Floats) -> float:
-    """Sessions are taken to share as much as the agent's shortest prompt."""
-    return float(context[context > 0].min(initial=np.inf))
-
-
-def _readable(evidence: Evidence, context: Floats, before: Floats) -> Floats:
-    """How much of each prompt was sent recently enough to be in a cache that had no minimum."""
-    requests = evidence.requests
-    by_time = np.argsort(requests.time, kind="stable")
-    idle = np.empty(len(context))
-    idle[by_time] = np.diff(requests.time[by_time], prepend=-np.inf)
-    return np.select([session_warm(evidence), idle < _lifetime(evidence)], [before, _shared(context)], 0.0)
-
-
-def _as_if_cached(context: Floats, readable: Floats, longest: Floats) -> Floats:
-    cached = np.minimum(context, longest)
+def _as_if_cached(length: Floats, readable: Floats, longest: Floats) -> Floats:
+    cached = np.minimum(length, longest)
     read = np.minimum(cached, readable)
-    return np.array([context - cached, read, cached - read])
+    return np.array([length - cached, read, cached - read])

@@ -35,9 +35,8 @@ class Forecast:
     def __init__(self, replay: Replay, plans: Plans, estimates: Estimates, policy: AgentPolicy, judged: Flags) -> None:
         self.replay, self.plans, self.estimates, self.judged, self._policy = replay, plans, estimates, judged, policy
         observed = replay.observed
-        lacks_price = observed.served & ~estimates.prices.known[observed.model]
         self.counted: Flags = np.bincount(observed.session, ~observed.counted, len(judged)) == 0
-        self.priced: Flags = self.counted & (np.bincount(observed.session, lacks_price, len(judged)) == 0)
+        self.priced: Flags = self.counted & (np.bincount(observed.session, ~observed.priced, len(judged)) == 0)
         self._size_basis = estimates.sizes.basis(plans.offered)
 
     def figures(self, plan: Plan | None, sessions: Flags | None = None) -> SetupFigures:
@@ -90,12 +89,12 @@ class Forecast:
             cost_usd=less(lambda run, _: run.cost, size_basis, self._priced(sessions)),
             search_seconds=seconds,
             context_tokens=less(lambda run, _: run.definition_tokens, size_basis),
-            score=less(self._scores, weakest(size_basis, time_basis)),
+            score=less(self.scores, weakest(size_basis, time_basis)),
         )
 
     def score(self, plan: Plan | None) -> float:
         """The mean over the judged sessions. Lower is better."""
-        return float(self._scores(self.replay.run(plan), self.estimates.timing.mean.value)[self.judged].mean())
+        return float(self.scores(self.replay.run(plan))[self.judged].mean())
 
     def values(self, plan: Plan | None) -> tuple[float, float, float | None]:
         """A plan's definition tokens, search seconds and cost, without the work of finding their ranges."""
@@ -104,8 +103,9 @@ class Forecast:
         seconds = _seconds(run, self.estimates.timing.mean.value)[sessions].mean()
         return ranges.tidy(tokens), ranges.tidy(seconds), ranges.tidy(run.cost[priced].mean()) if priced.any() else None
 
-    def _scores(self, run: Run, seconds_each: float) -> Floats:
-        policy = self._policy
+    def scores(self, run: Run, seconds_each: float | None = None) -> Floats:
+        """By session."""
+        policy, seconds_each = self._policy, self.estimates.timing.mean.value if seconds_each is None else seconds_each
         return run.cost + policy.second_rate * _seconds(run, seconds_each) + policy.context_rate * run.definition_tokens
 
     def _mean(
@@ -130,8 +130,10 @@ class Forecast:
     def _scenarios(self, plans: list[Plan | None]) -> list[tuple[Scenario, Scenario]]:
         """The two ends of each uncertain input that these plans depend on."""
         ends = [(Scenario(sizes="low"), Scenario(sizes="high"))]
+        if self.estimates.sizes.flat.any():
+            ends.append((Scenario(stubs="low"), CENTRAL))
         dead_ends = self.estimates.search_rates.dead_ends and any(plan and plan.search for plan in plans)
-        if dead_ends or any(self.replay.run(plan).added_searches.any() for plan in plans):
+        if dead_ends or any(self.replay.run(plan).added_searches.any() or (plan and plan.namespaces) for plan in plans):
             ends.append((Scenario(searches="low"), Scenario(searches="high")))
             ends.append((Scenario(extra_tools="low"), Scenario(extra_tools="high")))
         return ends
@@ -145,8 +147,11 @@ class Forecast:
         )
         value, observed = float(np.median(values)), self.replay.observed
         spreads = [ranges.quantile_spread(values), ranges.spread_of(value, (float(np.median(end)) for end in ends))]
+        if self.estimates.sizes.flat.any():
+            as_documented = self.replay.run(plan, Scenario(stubs="low")).first_prompt[sessions]
+            spreads.append(ranges.spread_of(value, [float(np.median(as_documented))]))
         error = np.zeros(len(sessions))
-        error[observed.session[observed.opens]] = observed.context_error[observed.opens]
+        error[observed.session[observed.opens]] = observed.length_error[observed.opens]
         spreads.append(ranges.spread_of(value, (float(np.median(values + error[sessions] * way)) for way in (-1, 1))))
         worked_back = (error[sessions] > 0).mean() > 0.25
         return ranges.figure(value, spreads, weakest(basis, "estimated" if worked_back else "measured"))
@@ -208,7 +213,7 @@ class Forecast:
 
 
 def _sample(evidence: Evidence, policy: Policy) -> Flags:
-    lengths = np.bincount(evidence.requests.session)
+    lengths = np.bincount(evidence.requests.session, evidence.requests.pass_count)
     order = np.random.default_rng(0).permutation(len(evidence.sessions))
     fitting = int(np.searchsorted(np.cumsum(lengths[order]), policy.max_replay_requests, side="right"))
     return np.isin(np.arange(len(evidence.sessions)), order[: max(fitting, 10 * policy.min_sessions)])

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from toolpin_analysis.estimate.search_rates import SearchRates
+from toolpin_analysis.estimate import Estimates
+from toolpin_analysis.estimate.passes import PassTable
 from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints
 from toolpin_analysis.link import columns
 from toolpin_analysis.link.searches import deferred_share
+from toolpin_analysis.replay.observed import Observed
 
 
 @dataclass(frozen=True)
@@ -15,12 +17,14 @@ class Lookups:
     """Each observed search, then one for each step that first used a tool which was loaded but could be deferred.
 
     Searches made together share a `trip`, the round trip that goes away only when they all do. An item is a tool
-    that a lookup loads. Requests are numbered among those replayed.
+    that a lookup loads. Passes are numbered among those replayed.
     """
 
-    request: Ints
+    search: Ints  # of the observed ones, which come first: into Evidence.searches
+    made_in: Ints  # the pass
     observed: Flags
-    own_request: Flags  # client-side and observed: its results reach the next request
+    own_pass: Flags  # the pass did nothing else, and goes with its trip
+    arrives_later: Flags  # its results are first sent in the next pass
     trip: Ints  # -1 for a search beside a call
     output: Floats  # tokens written to make it
     retried_by: Ints  # the first fruitful lookup from this one on with no call between, else itself
@@ -31,63 +35,67 @@ class Lookups:
     trip_seconds: Floats  # NaN unless measured
 
 
-def make_lookups(evidence: Evidence, search_rates: SearchRates, pinnable: Flags, replayed: Flags) -> Lookups:
-    """`replayed` picks whole sessions, by request."""
-    searches, found = evidence.searches, evidence.found
-    step_request, step, step_tool = _first_uses_of_loaded_tools(evidence, pinnable, replayed)
-    seen = np.flatnonzero(replayed[searches.request])
-    items = found.new & replayed[searches.request[found.search]]
-    request = np.concatenate([searches.request[seen], step_request])
-    observed = np.arange(len(request)) < len(seen)
+def make_lookups(
+    evidence: Evidence, estimates: Estimates, deferrable: Flags, whole: Observed, replayed: Flags
+) -> Lookups:
+    """`replayed` picks whole sessions, by pass."""
+    searches, found, passes = evidence.searches, evidence.found, estimates.passes
+    call = _first_uses_of_loaded_tools(evidence, deferrable)
+    call = call[replayed[passes.of_call[call]]]
+    step_pass, step = np.unique(passes.of_call[call], return_inverse=True)
+    seen = np.flatnonzero(replayed[passes.of_search])
+    items = found.new & replayed[passes.of_search[found.search]]
+    made_in = np.concatenate([passes.of_search[seen], step_pass])
+    observed = np.arange(len(made_in)) < len(seen)
 
     def padded(values: np.ndarray, added: float) -> np.ndarray:
-        return np.concatenate([values[seen], np.full(len(step_request), added, values.dtype)])
+        return np.concatenate([values[seen], np.full(len(step_pass), added, values.dtype)])
 
-    own_request, opens_trip = padded(~searches.server_side, False), padded(searches.round_trip, True)
-    trip_lookup = np.flatnonzero(opens_trip)
-    kind = request * 4 + own_request * 2 + observed
-    trip = columns.latest_match(kind[trip_lookup], trip_lookup, kind, np.arange(len(request)))
-    # All that a search-only request wrote goes with it.
-    written = evidence.requests.output[request]
+    on_client, trip_lookup = padded(~searches.server_side, False), np.flatnonzero(padded(searches.round_trip, True))
+    kind = made_in * 4 + on_client * 2 + observed
+    trip = columns.latest_match(kind[trip_lookup], trip_lookup, kind, np.arange(len(made_in)))
+    own_pass = observed & (trip >= 0) & (on_client | passes.only_searched[made_in])
+    # All that a pass wrote goes with it.
+    written = np.where(np.isnan(evidence.requests.output[passes.request[made_in]]), np.nan, whole.output[made_in])
     sharing = np.append(np.bincount(trip[trip >= 0], minlength=len(trip_lookup)), 1)[trip]
-    whole_turn = own_request & (trip >= 0) & ~np.isnan(written)
-    usual = np.where(observed, np.fmin(search_rates.output_tokens, written / 2), search_rates.output_tokens)
+    usual = np.fmin(estimates.search_rates.output_tokens, np.where(observed, written / 2, np.nan))
     return Lookups(
-        request=(np.cumsum(replayed) - 1)[request],
+        search=seen,
+        made_in=(np.cumsum(replayed) - 1)[made_in],
         observed=observed,
-        own_request=own_request,
+        own_pass=own_pass,
+        arrives_later=on_client | own_pass | (observed & passes.ran_call[made_in] & whole.search_rereads[made_in]),
         trip=trip,
-        output=np.where(whole_turn, written / sharing, usual),
-        retried_by=np.concatenate([np.searchsorted(seen, _retries(evidence)[seen]), np.flatnonzero(~observed)]),
+        output=np.where(own_pass & ~np.isnan(written), written / sharing, usual),
+        retried_by=np.concatenate([np.searchsorted(seen, _retries(evidence, passes)[seen]), np.flatnonzero(~observed)]),
         item_lookup=np.concatenate([np.searchsorted(seen, found.search[items]), len(seen) + step]),
-        item_tool=np.concatenate([found.tool[items], step_tool]),
+        item_tool=np.concatenate([found.tool[items], evidence.calls.tool[call]]),
         item_needed=np.concatenate([found.needed[items], np.ones(len(step), np.bool_)]),
         trip_lookup=trip_lookup,
         trip_seconds=padded(searches.seconds, np.nan)[trip_lookup],
     )
 
 
-def _retries(evidence: Evidence) -> Ints:
-    requests, searches = evidence.requests, evidence.searches
-    called = np.bincount(evidence.calls.request, minlength=len(requests.session)) > 0
-    stretch = np.cumsum(requests.opens_session | np.roll(called, 1))[searches.request]
+def _retries(evidence: Evidence, passes: PassTable) -> Ints:
+    session, searches = evidence.requests.session[passes.request], evidence.searches
+    called = np.bincount(passes.of_call, minlength=len(session)) > 0
+    stretch = np.cumsum((np.diff(session, prepend=-1) != 0) | np.roll(called, 1))[passes.of_search]
     own = np.arange(len(stretch))
     fruitful = np.flatnonzero(searches.answered & ~searches.fruitless)
     following = np.append(fruitful, -1)[np.searchsorted(fruitful, own)]
     return np.where((following >= 0) & (stretch[following] == stretch), following, own)
 
 
-def _first_uses_of_loaded_tools(evidence: Evidence, pinnable: Flags, replayed: Flags) -> tuple[Ints, Ints, Ints]:
-    """The requests of such steps; then, for each tool first used, its step and the tool."""
+def _first_uses_of_loaded_tools(evidence: Evidence, deferrable: Flags) -> Ints:
+    """Into Evidence.calls."""
     calls, requests = evidence.calls, evidence.requests
     key = requests.session[calls.request] << 32 | calls.tool
-    first = (columns.lookup(key, key) == np.arange(len(key))) & pinnable[calls.tool] & replayed[calls.request]
+    first = (columns.lookup(key, key) == np.arange(len(key))) & deferrable[calls.tool]
     request, tool = calls.request[first], calls.tool[first]
     deferred = deferred_share(evidence.setups, requests.setup[request], tool)
     # A call that failed because nothing had loaded its tool shows the same need, and is charged the search it lacked.
     found_at = np.concatenate([evidence.searches.request[evidence.found.search], evidence.preloaded[0]])
     found = requests.session[found_at] << 32 | np.concatenate([evidence.found.tool, evidence.preloaded[1]])
     unmet = (deferred == 1) & (calls.failed[first] == 1) & (columns.lookup(found, key[first]) < 0)
-    needs = (deferred == 0) | unmet
-    steps, step = np.unique(request[needs], return_inverse=True)
-    return steps, step, tool[needs]
+    uses: Ints = np.flatnonzero(first)[(deferred == 0) | unmet]
+    return uses

@@ -1,75 +1,98 @@
-"""How each request was billed, pass by pass."""
+"""How each pass was billed."""
 
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
 from toolpin_analysis.counts.usage import TOKEN_KINDS, session_totals
+from toolpin_analysis.estimate import Estimates
+from toolpin_analysis.estimate.passes import apart
+from toolpin_analysis.estimate.prices import Prices
 from toolpin_analysis.estimate.sizes import Sizes
 from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints
 from toolpin_analysis.replay.caching import model_cache
-from toolpin_analysis.replay.passes import reread, split_passes
+from toolpin_analysis.replay.splitting import split_usage
 
 
 @dataclass(frozen=True)
 class Observed:
-    """By request. Token splits have one row for each of UNCACHED, READ and WRITE; `*_billed_as` holds one of those.
+    """By pass. `*_billed_as` holds one of UNCACHED, READ and WRITE, and `split` has a row for each.
 
-    A request too short to be cached is entered as if it had been, and priced as uncached for as long as it stays
-    under `minimum`. That lets a plan move a request across the minimum in either direction.
+    A pass too short to be cached is entered as if it had been, and priced as uncached for as long as it stays
+    under `minimum`. That lets a plan move a pass across the minimum in either direction.
     """
 
     session: Ints
     opens: Flags
-    model: Ints
+    tariff: Ints
     setup: Ints
     served: Flags  # not an error
     counted: Flags  # its prompt tokens are known, if only from the session's total
-    billed: Floats  # the split over all passes
-    first: Floats  # the split of the first pass
+    priced: Flags
+    takes_context: Flags  # it counts towards definition tokens: all but errors and server-side searches
+    search_rereads: Flags
     output: Floats
     long_share: Floats  # of cache writes
-    context: Floats  # tokens in the first pass; NaN unless the request itself reported them
-    context_error: Floats  # above 0 where it was worked back from a sum
-    server_passes: Floats  # after the first
+    length: Floats  # of its prompt; NaN unless the request itself reported it
+    length_error: Floats  # above 0 where it was worked back from a sum
+    apart_usd: Floats  # its request's advisor and compaction passes, which no plan changes
+    split: Floats
+    warm: Flags  # it follows the one before it in its session within the cache's lifetime
     minimum: Floats
     prefix_billed_as: Ints  # tool definitions
-    history_billed_as: Ints  # what earlier requests of the session already sent
-    new_input_billed_as: Ints  # what this request sends for the first time
+    history_billed_as: Ints  # what earlier passes of the session already sent
+    new_input_billed_as: Ints  # what this pass sends for the first time
 
     def take(self, rows: Flags) -> "Observed":
+        if rows.all():
+            return self
         return replace(self, **{field.name: getattr(self, field.name)[..., rows] for field in fields(self)})
 
 
-def observe(evidence: Evidence, sizes: Sizes) -> Observed:
-    requests = evidence.requests
-    served = ~requests.error.astype(np.bool_)
+def observe(evidence: Evidence, estimates: Estimates) -> Observed:
+    requests, passes, prices = evidence.requests, estimates.passes, estimates.prices
+    at, served = passes.request, ~requests.error.astype(np.bool_)
     uncached, read, write, output = (_with_totals(evidence, kind, served) for kind in TOKEN_KINDS)
-    billed = np.nan_to_num([_or_definitions(evidence, sizes, uncached, served), read, write])
-    passes = split_passes(evidence, sizes, billed)
-    cache = model_cache(evidence, sizes, passes.first, served)
-    billed += (cache.first - passes.first) + passes.later * (reread(cache.first) - reread(passes.first))
-    long_share = np.nan_to_num(requests.cache_write_long) / np.maximum(np.nan_to_num(requests.cache_write), 1)
-    usual_long_share = np.nansum(requests.cache_write_long) / max(np.nansum(requests.cache_write), 1)
+    prompt = np.nan_to_num([_or_definitions(evidence, estimates.sizes, uncached, served), read, write])
+    usage = split_usage(evidence, estimates, prompt, np.nan_to_num(output))
+    long, written = (np.nan_to_num(_own(evidence, kind)) for kind in ("cache_write_long", "cache_write"))
+    long_share = np.where(written > 0, long / np.maximum(written, 1), long.sum() / max(written.sum(), 1))
+    tariff, apart_usd = prices.tariff(requests.model, requests.tier), _cost_apart(evidence, prices)
+    is_first = np.diff(at, prepend=-1) != 0
+    unpriced_pass = np.bincount(evidence.passes.request, ~prices.known[evidence.passes.model], len(served)) > 0
     return Observed(
-        session=requests.session,
-        opens=requests.opens_session,
-        model=requests.model,
-        setup=np.where(served, requests.setup, -1),
-        served=served,
-        counted=~np.isnan(uncached) | ~served,
-        billed=billed,
-        first=cache.first,
-        output=np.nan_to_num(output),
-        long_share=np.minimum(np.where(requests.cache_write > 0, long_share, usual_long_share), 1),
-        context=np.where(np.isnan(requests.uncached), np.nan, passes.context),
-        context_error=passes.context_error,
-        server_passes=passes.later,
-        minimum=cache.minimum,
-        prefix_billed_as=cache.prefix_billed_as,
-        history_billed_as=cache.history_billed_as,
-        new_input_billed_as=cache.new_input_billed_as,
+        session=requests.session[at],
+        opens=requests.opens_session[at] & is_first,
+        tariff=tariff[at],
+        setup=np.where(served, requests.setup, -1)[at],
+        served=served[at],
+        counted=(~np.isnan(uncached) | ~served)[at],
+        priced=(prices.known[tariff] & ~unpriced_pass | ~served)[at],
+        takes_context=served[at] & ~passes.only_searched,
+        search_rereads=evidence.by_profile(lambda profile: profile.search_api.search_rereads)[at],
+        output=usage.output,
+        long_share=np.minimum(long_share, 1)[at],
+        length=np.where(np.isnan(requests.uncached[at]), np.nan, usage.prompt.sum(axis=0)),
+        length_error=usage.error,
+        apart_usd=(apart_usd * served)[at] * is_first,
+        **model_cache(evidence, estimates.sizes, at, usage.prompt)._asdict(),
     )
+
+
+def _cost_apart(evidence: Evidence, prices: Prices) -> Floats:
+    """By request. Each such pass is billed at its own model's price."""
+    passes = evidence.passes
+    uncached, read, write, long, output = np.nan_to_num(
+        [passes.uncached, passes.cache_read, passes.cache_write, passes.cache_write_long, passes.output]
+    )
+    rates = prices.rates(prices.tariff(passes.model, evidence.requests.tier[passes.request]), uncached + read + write)
+    usd = (rates * [uncached, read, np.maximum(write - long, 0), long, output]).sum(axis=0) * (passes.kind != "message")
+    return np.bincount(passes.request, usd, len(evidence.requests.session)).astype(np.float64)
+
+
+def _own(evidence: Evidence, kind: str) -> Floats:
+    own: Floats = np.maximum(getattr(evidence.requests, kind) - apart(evidence, kind), 0)
+    return own
 
 
 def _or_definitions(evidence: Evidence, sizes: Sizes, uncached: Floats, served: Flags) -> Floats:
@@ -84,7 +107,7 @@ def _or_definitions(evidence: Evidence, sizes: Sizes, uncached: Floats, served: 
 
 def _with_totals(evidence: Evidence, kind: str, served: Flags) -> Floats:
     """Requests that lack a count share what their session's total leaves over; the total wins where they differ."""
-    counts: Floats = getattr(evidence.requests, kind)
+    counts = _own(evidence, kind)
     group, totals = session_totals(evidence, kind)
     rows = np.flatnonzero((group >= 0) & served)
     if not len(rows):

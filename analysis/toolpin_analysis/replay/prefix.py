@@ -4,6 +4,7 @@ import numpy as np
 
 from toolpin_analysis.estimate.sizes import Sizes
 from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints, Setup
+from toolpin_analysis.figure import End
 from toolpin_analysis.plans import Plan
 
 
@@ -28,6 +29,11 @@ class Prefixes:
         self.tool: Ints = np.concatenate([*(setup.tools for setup in setups), np.empty(0, np.int64)])
         self._deferred = np.concatenate([*(setup.deferred for setup in setups), np.empty(0)])
         self._pinnable = pinnable[self.tool]
+        # What a client defers of its own shows in any setup with search. Until there is one, its profile must say.
+        built_ins = () if any(s.strategy == "search" for s in setups) else evidence.profile.client.defers_built_ins
+        self.deferrable: Flags = pinnable | np.array(
+            [t.kind == "builtin" and t.name in built_ins for t in evidence.tools], bool
+        )
         is_search_tool = np.array([tool.kind == "search" for tool in evidence.tools], dtype=np.bool_)[self.tool]
         searching = np.array([setup.strategy == "search" for setup in setups] + [False])
         self._goes_with_search = is_search_tool & searching[self.layout]
@@ -37,23 +43,21 @@ class Prefixes:
             ~searching & ~lists_search_tool & (self._sum(self._pinnable) > 0)
         )
 
-    def observed(self, tokens: Floats) -> Floats:
-        return self._total(self._deferred, tokens) + self._unlisted_search_tool
+    def observed(self, tokens: Floats, stubs: End = "value") -> Floats:
+        return self._total(self._deferred, tokens, self._sizes.visible_at(tokens, stubs)) + self._unlisted_search_tool
 
-    def under(self, plan: Plan, pinned: Flags, tokens: Floats) -> Floats:
+    def under(self, plan: Plan, pinned: Flags, tokens: Floats, visible: Floats) -> Floats:
         if not plan.search:
             return self._sum(tokens[self.tool] * ~self._goes_with_search)
-        deferred = np.where(self._pinnable, ~pinned[self.tool], self._deferred)
-        return self._total(deferred, tokens) + self._unlisted_search_tool + self._added_search_tool
+        deferred = np.where(self.deferrable[self.tool], ~(pinned[self.tool] & self._pinnable), self._deferred)
+        return self._total(deferred, tokens, visible) + self._unlisted_search_tool + self._added_search_tool
 
-    def deferrable(self, tokens: Floats) -> tuple[Floats, Floats]:
-        """By layout: the tokens and the number of tools that could be deferred."""
+    def pinnable_totals(self, tokens: Floats) -> tuple[Floats, Floats]:
+        """By layout: the tokens and the number of tools that can be pinned."""
         return self._sum(tokens[self.tool] * self._pinnable), self._sum(self._pinnable)
 
-    def _total(self, deferred: Floats, tokens: Floats) -> Floats:
-        # What stays visible is counted by the same tokenizer as the rest, so it shares the doubt about `tokens`.
-        visible_share = self._sizes.visible / np.maximum(self._sizes.tokens, 1)
-        return self._sum(tokens[self.tool] * (1 - deferred + visible_share[self.tool] * deferred))
+    def _total(self, deferred: Floats, tokens: Floats, visible: Floats) -> Floats:
+        return self._sum(tokens[self.tool] * (1 - deferred) + visible[self.tool] * deferred)
 
     def _sum(self, values: Floats | Flags) -> Floats:
         return np.bincount(self.layout, values, self.count).astype(np.float64)

@@ -7,33 +7,31 @@ import numpy as np
 
 from toolpin_analysis.estimate.prices import READ, WRITE
 from toolpin_analysis.evidence import Evidence, Flags
-from toolpin_analysis.replay.caching import session_warm
 from toolpin_analysis.replay.observed import Observed
 
 
 def without_rewrites(evidence: Evidence, observed: Observed, pinnable: Flags) -> Observed:
-    """The same observed if there were none. Otherwise each such request reads what the one before it had cached."""
-    first, size = observed.first, observed.first.sum(axis=0)
-    cached = np.where(observed.new_input_billed_as == WRITE, size, first[READ] + first[WRITE])
-    expected = np.minimum(np.roll(cached, 1), size)
-    missed = session_warm(evidence) & (observed.model == np.roll(observed.model, 1)) & (first[READ] < expected / 2)
+    """The same table if there were none. Otherwise each such pass reads what the one before it had cached."""
+    split, length = observed.split, observed.split.sum(axis=0)
+    cached = np.where(observed.new_input_billed_as == WRITE, length, split[READ] + split[WRITE])
+    expected = np.minimum(np.roll(cached, 1), length)
+    missed = observed.warm & (observed.tariff == np.roll(observed.tariff, 1)) & (split[READ] < expected / 2)
     rewrote = _list_grew(evidence, observed, pinnable, missed)
     if not rewrote.any():
         return observed
-    lost = (expected - first[READ]) * rewrote
-    written = np.minimum(lost, first[WRITE])
+    lost = (expected - split[READ]) * rewrote
+    written = np.minimum(lost, split[WRITE])
     moved = np.array([written - lost, lost, -written])
     return replace(
         observed,
-        first=first + moved,
-        billed=observed.billed + moved,
+        split=split + moved,
         prefix_billed_as=np.where(rewrote, READ, observed.prefix_billed_as),
         history_billed_as=np.where(rewrote & (observed.new_input_billed_as == WRITE), READ, observed.history_billed_as),
     )
 
 
 def _list_grew(evidence: Evidence, observed: Observed, pinnable: Flags, among: Flags) -> Flags:
-    """By request: it loads every tool of the one before, and more that could have been deferred."""
+    """By pass: it loads every tool of the one before, and more that could have been deferred."""
 
     @cache
     def grew(before: int, after: int) -> bool:

@@ -1,0 +1,103 @@
+"""Ranking sets of pins without replaying each.
+
+A few replays with small changes show what a token up front costs, and what each search does. No price is worked out
+here, and the replay itself settles the best sets.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from toolpin_analysis.evidence import Flags, Floats, Ints
+from toolpin_analysis.plans import Plan, Unit
+from toolpin_analysis.replay.forecast import Forecast
+
+_MOST_CANDIDATES = 60  # a set of candidates is a bit mask
+_PROBES = 4  # a session with more searches than this has some of them priced together
+_USUAL_PINS, _CURVE_POINTS = 5, 13
+_CELLS = 200_000  # sets times searches, scored at once
+
+
+class Shortlist:
+    """Gains are in points of a mean session's score, against `base`. A set is a bit mask over `units`."""
+
+    def __init__(self, forecast: Forecast, base: Plan, units: Sequence[Unit]) -> None:
+        replay, lookups, judged = forecast.replay, forecast.replay.lookups, forecast.judged
+        start, session = replay.loading(base), replay.lookup_session
+        alive = (start.times > 0) & judged[session]
+
+        weight: Floats = judged / judged.sum()
+
+        def scores(gone: Flags, up_front: float = 0, found: float = 0) -> Floats:
+            loading = replace(start, prefix=start.prefix + up_front, times=start.times * ~gone)
+            run = replay.play(replace(loading, found=(start.found + found * alive) * ~gone))
+            return forecast.scores(run) * weight
+
+        # Searches made together go together, and a fruitless one stays whatever is pinned.
+        own = np.arange(len(session))
+        leader = np.where(lookups.trip >= 0, np.append(lookups.trip_lookup, 0)[lookups.trip], own)
+        removable = alive & ~np.isin(leader, leader[~replay.has_need])
+        leaders = np.flatnonzero(removable & (leader == own))
+        leaders = leaders[np.argsort(session[leaders], kind="stable")]
+        turn = np.full(len(own), -1)
+        turn[leaders] = (np.arange(len(leaders)) - np.searchsorted(session[leaders], session[leaders])) % _PROBES
+
+        def shared(by_session: Floats, among: Flags) -> Floats:
+            each: Floats = (by_session / np.maximum(replay.per_session(session, among), 1))[session] * among
+            return each
+
+        none, now = np.zeros_like(alive), forecast.scores(replay.run(base)) * weight
+        up_front, carried = scores(none, up_front=1) - now, shared(scores(none, found=1) - now, alive)
+        gain = sum(
+            (shared(now - scores(turn[leader] == k), turn == k) for k in range(turn.max(initial=-1) + 1)), 0.0 * own
+        )
+        # A removed search no longer reads the pins either.
+        per_token = shared(up_front - scores(removable, up_front=1) + scores(removable), turn >= 0)
+
+        sizes, prefixes = replay.sizes, replay.prefixes
+        tokens = sizes.tokens - sizes.visible_at(sizes.tokens, "value", base.namespaces)
+        by_layout = np.bincount(prefixes.of_setup[forecast.plans.session_setup], up_front, prefixes.count)
+        unpinned = ~np.isin(lookups.item_tool, list(base.pins))
+        spared = sizes.tokens[lookups.item_tool] * carried[lookups.item_lookup] * unpinned
+        upkeep = tokens * np.bincount(prefixes.tool, by_layout[prefixes.layout], len(tokens))
+        upkeep -= np.bincount(lookups.item_tool, spared, len(tokens))
+        wanted = lookups.item_needed & unpinned & removable[lookups.item_lookup]
+        search, tool = leader[lookups.item_lookup[wanted]], lookups.item_tool[wanted]
+        gain = gain - np.bincount(search, spared[wanted], len(own))
+
+        promise = np.bincount(tool, np.maximum(gain[search], 0) / np.bincount(search)[search], len(tokens)) - upkeep
+        needed = set(lookups.item_tool[lookups.item_needed & unpinned & alive[lookups.item_lookup]].tolist())
+        candidates = [unit for unit in units if not needed.isdisjoint(unit)]
+        self.units = sorted(candidates, key=lambda u: (-round(float(promise[list(u)].sum()), 12), u))[:_MOST_CANDIDATES]
+        self._by_unit = np.array([[upkeep[list(u)].sum(), tokens[list(u)].sum()] for u in self.units]).reshape(-1, 2)
+        self._needs, self._by_need = self._merge(search, tool, len(tokens), np.column_stack([gain, per_token]))
+
+        # Past the cache minimum or a price tier, a token up front costs something else.
+        def surcharge(pinned: float) -> float:
+            return float((scores(none, up_front=pinned) - now - pinned * up_front).sum())
+
+        most = float(np.sort(self._by_unit[:, 1])[-_USUAL_PINS:].sum())
+        self.steady = abs(surcharge(most)) <= 1e-3 * most * abs(up_front.sum())
+        self._pinned = np.linspace(0, most, 1 if self.steady else _CURVE_POINTS)
+        self._surcharge = [0.0, *map(surcharge, self._pinned[1:])]
+
+    def _merge(self, search: Ints, tool: Ints, tools: int, by_search: Floats) -> tuple[Ints, Floats]:
+        """The distinct sets of units that remove searches, and what those searches give back."""
+        bit, masks = np.zeros(tools, np.int64), np.zeros(len(by_search), np.int64)
+        for index, unit in enumerate(self.units):
+            bit[list(unit)] = 1 << index
+        np.bitwise_or.at(masks, search, bit[tool])
+        possible = (masks != 0) & (np.bincount(search, bit[tool] == 0, len(masks)) == 0)
+        needs, group = np.unique(masks[possible], return_inverse=True)
+        return needs, np.column_stack([np.bincount(group, each[possible]) for each in by_search.T])
+
+    def gains(self, sets: Ints) -> Floats:
+        within = np.bitwise_count(self._needs) <= np.bitwise_count(sets).max(initial=0)
+        within &= self._needs & ~np.bitwise_or.reduce(sets) == 0
+        needs, by_need, gains = self._needs[within], self._by_need[within], []
+        for chunk in np.array_split(sets[:, None], 1 + len(sets) * len(needs) // _CELLS):
+            gain, per_token = ((chunk & needs == needs) @ by_need).T
+            upkeep, tokens = ((chunk >> np.arange(len(self.units)) & 1) @ self._by_unit).T
+            gains.append(gain + per_token * tokens - upkeep - np.interp(tokens, self._pinned, self._surcharge))
+        return np.concatenate(gains)

@@ -19,7 +19,7 @@ CURVE_PINS = 20
 _EXHAUSTIVE_CANDIDATES, _EXHAUSTIVE_PINS = 20, 5
 # The fewest and most sets to replay. In between, a set is replayed while it could win if the ranking were wrong about
 # it by a few times as much as about the others.
-_FINALISTS, _FINALISTS_NEAR_A_THRESHOLD = (4, 24), (24, 100)
+_FINALISTS, _FINALISTS_NEAR_A_THRESHOLD = (3, 32), (24, 100)
 _CAUTION = 3
 
 
@@ -48,11 +48,13 @@ class PinSearch:
         sets = np.append(self._sets[fits], np.array(self._path[_EXHAUSTIVE_PINS + 1 : self._room + 1], np.int64))
         gains = np.append(self._gains[fits], self._shortlist.gains(sets[fits.sum() :]))
         fewest, most = _FINALISTS if self._shortlist.steady else _FINALISTS_NEAR_A_THRESHOLD
+        # The best of each size is replayed for the curve in any case, and shows how far the ranking errs.
+        order = np.lexsort((-gains, ~np.isin(sets, self._path)))
+        fewest += min(self._room + 1, len(self._path))
         scores: dict[Plan, float] = {}
         errors: list[float] = []
-        for index in np.argsort(-gains, kind="stable")[:most]:
-            hope = min(errors) - _CAUTION * np.ptp(errors) - gains[index] if errors else -np.inf
-            if len(scores) >= fewest and hope > min(scores.values()):
+        for index in order[:most]:
+            if len(scores) >= fewest and min(errors) - _CAUTION * np.ptp(errors) - gains[index] > min(scores.values()):
                 break
             plan = self._plan(int(sets[index]))
             scores[plan] = self._forecast.score(plan)

@@ -153,8 +153,13 @@ class Forecast:
         error = np.zeros(len(sessions))
         error[observed.session[observed.opens]] = observed.length_error[observed.opens]
         spreads.append(ranges.spread_of(value, (float(np.median(values + error[sessions] * way)) for way in (-1, 1))))
+        # However the sum was shared out, the first pass held the definitions.
+        loaded = self.replay.loading(plan, Scenario(sizes="low", stubs="low")).prefix[
+            self.replay.layout[observed.opens]
+        ]
+        floor = min(float(np.median(loaded[sessions[self.replay.sessions]])), value)
         worked_back = (error[sessions] > 0).mean() > 0.25
-        return ranges.figure(value, spreads, weakest(basis, "estimated" if worked_back else "measured"))
+        return ranges.figure(value, spreads, weakest(basis, "estimated" if worked_back else "measured"), floor)
 
     def _definition_tokens(self, plan: Plan | None, sessions: Flags) -> Figure | None:
         run = self.replay.run(plan)

@@ -57,24 +57,25 @@ def observe(evidence: Evidence, estimates: Estimates) -> Observed:
     usage = split_usage(evidence, estimates, prompt, np.nan_to_num(output))
     long, written = (np.nan_to_num(_own(evidence, kind)) for kind in ("cache_write_long", "cache_write"))
     long_share = np.where(written > 0, long / np.maximum(written, 1), long.sum() / max(written.sum(), 1))
-    tariff, apart_usd = prices.tariff(requests.model, requests.tier), _cost_apart(evidence, prices)
+    model = np.where(passes.reported < 0, requests.model[at], np.append(evidence.passes.model, -1)[passes.reported])
+    tariff = prices.tariff(model, requests.tier[at])
     is_first = np.diff(at, prepend=-1) != 0
     unpriced_pass = np.bincount(evidence.passes.request, ~prices.known[evidence.passes.model], len(served)) > 0
     return Observed(
         session=requests.session[at],
         opens=requests.opens_session[at] & is_first,
-        tariff=tariff[at],
+        tariff=tariff,
         setup=np.where(served, requests.setup, -1)[at],
         served=served[at],
         counted=(~np.isnan(uncached) | ~served)[at],
-        priced=(prices.known[tariff] & ~unpriced_pass | ~served)[at],
+        priced=prices.known[tariff] & ~unpriced_pass[at] | ~served[at],
         takes_context=served[at] & ~passes.only_searched,
         search_rereads=evidence.by_profile(lambda profile: profile.search_api.search_rereads)[at],
         output=usage.output,
         long_share=np.minimum(long_share, 1)[at],
         length=np.where(np.isnan(requests.uncached[at]), np.nan, usage.prompt.sum(axis=0)),
         length_error=usage.error,
-        apart_usd=(apart_usd * served)[at] * is_first,
+        apart_usd=(_cost_apart(evidence, prices) * served)[at] * is_first,
         **model_cache(evidence, estimates.sizes, at, usage.prompt)._asdict(),
     )
 

@@ -8,8 +8,8 @@ from toolpin_analysis.estimate import Estimates
 from toolpin_analysis.estimate.passes import PassTable
 from toolpin_analysis.estimate.prices import READ, UNCACHED, WRITE
 from toolpin_analysis.evidence import Evidence, Floats, Ints
-from toolpin_analysis.ranges import Z90
 from toolpin_analysis.replay.caching import UNCACHED_TAIL
+from toolpin_analysis.stats.ranges import Z90
 
 _SHORTEST_READ = 256  # half the lowest cache minimum: less than this is an error of the estimate, not a read
 # What a call and its result add to a prompt: between the two public airline agents' medians, with a guessed spread.
@@ -54,8 +54,9 @@ def split_usage(evidence: Evidence, estimates: Estimates, prompt: Floats, output
 
 def _share(passes: PassTable, total: Floats, weight: Floats, skip_first: bool = False) -> Floats:
     """Each request's `total`, over its passes by `weight`, or evenly where they have none."""
-    weight = weight + 1e-9
-    weight[passes.first] *= not skip_first
+    takes = np.ones(len(weight))
+    takes[passes.first] = not skip_first
+    weight = np.where(np.bincount(passes.request, weight * takes)[passes.request] > 0, weight * takes, takes)
     shares: Floats = weight * (total / np.maximum(np.bincount(passes.request, weight), 1e-12))[passes.request]
     return shares
 

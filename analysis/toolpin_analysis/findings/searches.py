@@ -48,7 +48,8 @@ def find(agent: AgentView) -> Iterator[Finding]:
 def _retries(agent: AgentView) -> tuple[Flags, Ints]:
     """Searches that had to be followed by another before any call, and for each search the one that ended its run."""
     searches, found = agent.evidence.searches, agent.evidence.found
-    calls_before = np.searchsorted(agent.evidence.calls.request, searches.request)
+    passes = agent.estimates.passes
+    calls_before = np.searchsorted(np.sort(passes.of_call), passes.of_search)
     starts_run = (np.diff(calls_before, prepend=-1) != 0) | (np.diff(agent.search_session, prepend=-1) != 0)
     run = np.cumsum(starts_run) - 1
     useful = np.unique(found.search[found.needed])

@@ -95,6 +95,7 @@ def _advice(evidence: Evidence, policy: Policy, forecast: Forecast, decision: De
         host=evidence.host,
         provider=evidence.provider,
         api=evidence.api,
+        framework=evidence.framework,
         model=evidence.model,
         first_seen=_moment(evidence.requests.time.min()),
         last_seen=_moment(evidence.requests.time.max()),

@@ -111,6 +111,7 @@ class Verdict(Struct, frozen=True):
     # By server, the tools to pin without the rest of it, where the host pins whole servers. None is in `servers`.
     single_pins: dict[str, list[str]] = {}
     current_single_pins: dict[str, list[str]] = {}
+    namespaces: dict[str, list[str]] = {}  # to make, each with the deferred functions to move into it
 
 
 class Finding(Struct, frozen=True):
@@ -177,6 +178,7 @@ class AgentResult(Struct, frozen=True, kw_only=True):
     verification: Verification | None = None
     experiments: list[Experiment] = []  # the latest first
     success: Success | None = None  # null without outcomes
+    framework: str | None = None
     environment: str | None = None
     stopped: bool = False
     set_aside: list[SetAside] = []

@@ -1,6 +1,7 @@
 """Turns a recommendation into a tool list."""
 
 import copy
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,8 @@ from toolpin_exporter._tools import is_chat_tool
 
 _ANTHROPIC_SEARCH = {"type": "tool_search_tool_bm25_20251119", "name": "tool_search_tool_bm25"}
 _OPENAI_SEARCH = {"type": "tool_search"}
+_ANTHROPIC_TYPE = re.compile(r"mcp_toolset|tool_search_tool.*|.*_\d{8}")  # its own tools are versioned by date
+_OBJECT = "toolpin:object"  # carries an SDK's tool object beside its definition
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,7 @@ class _Advice:
     change: bool
     pins: frozenset[str]
     servers: frozenset[str] | None
+    namespaces: Mapping[str, list[str]]
 
     def defers(self, name: object) -> bool:
         return self.strategy == "search" and name not in self.pins
@@ -26,24 +30,43 @@ class _Advice:
         return self.strategy == "load_all" or server in (self.servers or ())
 
 
-def apply(tools: Iterable[Any], recommendation: Mapping[str, Any], *, search_tool: str | None = None) -> list[Any]:
+def apply(
+    tools: Iterable[Any], recommendation: Mapping[str, Any], *, search_tool: str | None = None, api: str | None = None
+) -> list[Any]:
     """A new tool list for Anthropic Messages or OpenAI Responses, in the same order, with the advice applied.
 
     `recommendation` is one entry of a result's `agents`, its `verdict`, or the output of `toolpin config --target
     json`. `search_tool` names a search tool of your own on Anthropic, which then stands in for the provider's.
+    `api` is `messages` or `responses`, for tools in Chat Completions' shape that LiteLLM sends on to that API.
     """
     advice = _read_advice(recommendation)
-    tools = [_copy(tool, position) for position, tool in enumerate(tools)]
-    if advice.strategy == "unknown" or all(is_chat_tool(tool) for tool in tools):
-        return list(tools)
+    definitions = [_definition(tool, position) for position, tool in enumerate(tools)]
+    api = _api_of(definitions, api or recommendation.get("api"))
+    if advice.strategy != "unknown" and api:
+        definitions = _advised(definitions, advice, api, search_tool, recommendation)
+    return list(map(_sendable, definitions))
+
+
+def _api_of(tools: list[Json], stated: object) -> str | None:
+    """Whose list it is. None for Chat Completions, which has no tool search."""
+    if any("input_schema" in tool or _ANTHROPIC_TYPE.fullmatch(kind(tool)) for tool in tools):
+        return "messages"
+    if stated in ("messages", "responses") and any(map(is_chat_tool, tools)):
+        return str(stated)
+    # The OpenAI SDK takes its own pydantic tools, which have that shape, on Responses too.
+    pydantic = stated != "chat" and all(hasattr(tool.get("function"), "model") for tool in tools)
+    return "responses" if pydantic or not all(map(is_chat_tool, tools)) else None
+
+
+def _advised(
+    tools: list[Json], advice: _Advice, api: str, search_tool: str | None, recommendation: Mapping[str, Any]
+) -> list[Json]:
     if search_tool is None and advice.strategy == "search":
         search_tool = _search_tool_seen(tools, recommendation)
     searching = any(map(_defers_some, tools)) and any(_is_search(tool, search_tool) for tool in tools)
     if advice.strategy == "search" and searching and not advice.change:
-        return list(tools)  # other pins may score a little better, but would not repay the rewrite of the cache
-    if any(map(_is_anthropic_tool, tools)):
-        return _for_anthropic(tools, advice, search_tool)
-    return _for_responses(tools, advice)
+        return tools  # other pins may score a little better, but would not repay the rewrite of the cache
+    return _for_anthropic(tools, advice, search_tool) if api == "messages" else _for_responses(tools, advice)
 
 
 def _read_advice(recommendation: Any) -> _Advice:
@@ -69,6 +92,7 @@ def _read_advice(recommendation: Any) -> _Advice:
         change=bool(verdict.get("change", True)),
         pins=frozenset(verdict.get("pins") or ()),
         servers=None if servers is None else frozenset(servers),
+        namespaces=child(dict(verdict), "namespaces") if verdict["strategy"] == "search" else {},
     )
 
 
@@ -83,27 +107,43 @@ def _search_tool_seen(tools: list[Json], recommendation: Mapping[str, Any]) -> s
     return next((tool["name"] for tool in tools if "input_schema" in tool and tool.get("name") in seen), None)
 
 
-def _copy(tool: Any, position: int) -> Json:
-    if not isinstance(tool, dict):
-        raise TypeError(f"tools[{position}] is a {type(tool).__name__}; apply() takes the definitions as dicts")
-    return copy.copy(tool)  # keeps the dict subclasses by which an SDK finds a tool's argument model
+def _definition(tool: Any, position: int) -> Json:
+    if isinstance(tool, dict):
+        return copy.copy(tool)  # keeps the dict subclasses by which an SDK finds a tool's argument model
+    if not callable(getattr(tool, "to_dict", None)):
+        raise TypeError(f"tools[{position}] is a {type(tool).__name__}; apply() takes dicts and the SDKs' tool objects")
+    return {**tool.to_dict(), _OBJECT: tool}
 
 
-def _is_anthropic_tool(tool: Json) -> bool:
-    return "input_schema" in tool or kind(tool) == "mcp_toolset" or kind(tool).startswith("tool_search_tool")
+def _sendable(definition: Json) -> Any:
+    """An object that runs its tool, such as a `@beta_tool`, stays one."""
+    tool = definition.pop(_OBJECT, None)
+    if tool is not None and definition == tool.to_dict():
+        return tool
+    if not hasattr(tool, "call"):
+        return definition
+    tool = copy.copy(tool)
+    tool.to_dict = lambda: definition
+    return tool
+
+
+def _name(tool: Json) -> Any:
+    return (tool[kind(tool)] if is_chat_tool(tool) else tool).get("name")
 
 
 def _is_search(tool: Json, own_search: str | None) -> bool:
-    return kind(tool).startswith("tool_search") or (own_search is not None and tool.get("name") == own_search)
+    return kind(tool).startswith("tool_search") or (own_search is not None and _name(tool) == own_search)
 
 
 def _defers_some(tool: Json) -> bool:
-    parts = [tool, child(tool, "default_config"), *objects([*child(tool, "configs").values()])]
+    parts = [tool, child(tool, "function"), child(tool, "default_config"), *objects([*child(tool, "configs").values()])]
     return any(part.get("defer_loading") for part in parts + objects(tool.get("tools")))
 
 
 def _flagged(tool: Json, deferred: bool) -> Json:
     tool = copy.copy(tool)
+    if function := child(tool, "function"):  # the OpenAI SDK reads the flag here, and LiteLLM here or outside
+        tool["function"] = _flagged(function, deferred and hasattr(function, "model"))
     if deferred:
         tool["defer_loading"] = True
     elif tool.get("defer_loading"):
@@ -112,7 +152,7 @@ def _flagged(tool: Json, deferred: bool) -> Json:
 
 
 def _for_anthropic(tools: list[Json], advice: _Advice, own_search: str | None) -> list[Json]:
-    if own_search and advice.strategy == "search" and not any(tool.get("name") == own_search for tool in tools):
+    if own_search and advice.strategy == "search" and not any(_name(tool) == own_search for tool in tools):
         raise ValueError(f"search_tool {own_search!r} is not in the list of tools")
     markers = [tool for tool in tools if tool.get("cache_control")]
     marker = markers[-1].pop("cache_control") if markers else None
@@ -123,8 +163,8 @@ def _for_anthropic(tools: list[Json], advice: _Advice, own_search: str | None) -
             result.append(_configured(tool, members[tool["mcp_server_name"]]))
         elif kind(tool) == "mcp_toolset" or advice.strategy == "load_all" or _is_search(tool, own_search):
             result.append(_configured(_flagged(tool, False), None))
-        elif kind(tool) in ("", "custom"):
-            result.append(_flagged(tool, advice.defers(tool.get("name"))))
+        elif kind(tool) in ("", "custom", "function"):
+            result.append(_flagged(tool, advice.defers(_name(tool))))
         else:  # the provider's own tools are never deferred on toolpin's advice
             result.append(_flagged(tool, False) if tool.get("name") in advice.pins else tool)
     if not any(map(_defers_some, result)):
@@ -171,7 +211,7 @@ def _without_flag(config: Json | None) -> Json:
 
 
 def _for_responses(tools: list[Json], advice: _Advice) -> list[Json]:
-    result = [_responses_tool(tool, advice) for tool in tools]
+    result = _grouped([_responses_tool(tool, advice) for tool in tools], advice.namespaces)
     if any(map(_defers_some, result)):
         return result if any(kind(tool) == "tool_search" for tool in result) else [dict(_OPENAI_SEARCH), *result]
     # A client-side search beside a list that defers nothing finds tools that are kept elsewhere.
@@ -179,9 +219,28 @@ def _for_responses(tools: list[Json], advice: _Advice) -> list[Json]:
     return [tool for tool in result if kind(tool) != "tool_search" or (keep_own and tool.get("execution") == "client")]
 
 
+def _grouped(tools: list[Json], namespaces: Mapping[str, list[str]]) -> list[Json]:
+    """Each new namespace goes last, described by its members' names."""
+    for name, members in namespaces.items():
+        if moved := [tool for tool in tools if kind(tool) == "function" and _name(tool) in members]:
+            tools = [tool for tool in tools if kind(tool) != "function" or _name(tool) not in members]
+            functions = [_as_responses_function(tool) for tool in moved]
+            tools.append({"type": "namespace", "name": name, "description": ", ".join(members), "tools": functions})
+    return tools
+
+
+def _as_responses_function(tool: Json) -> Json:
+    tool.pop(_OBJECT, None)
+    return (
+        {key: value for key, value in (tool | tool["function"]).items() if key != "function"}
+        if is_chat_tool(tool)
+        else tool
+    )
+
+
 def _responses_tool(tool: Json, advice: _Advice) -> Json:
-    if kind(tool) in ("function", "custom") and not is_chat_tool(tool):
-        return _flagged(tool, advice.defers(tool.get("name")))
+    if kind(tool) in ("function", "custom"):
+        return _flagged(tool, advice.defers(_name(tool)))
     if kind(tool) == "namespace":
         whole = advice.loads_server(tool["name"])
         tool["tools"] = [

@@ -49,14 +49,14 @@ class Assignment:
     _change: _Setup | None = field(default=None, repr=False)
     _control: _Setup | None = field(default=None, repr=False)
 
-    def apply(self, tools: Iterable[Any], *, search_tool: str | None = None) -> list[Any]:
+    def apply(self, tools: Iterable[Any], *, search_tool: str | None = None, api: str | None = None) -> list[Any]:
         """The tool list for this session. The control's is the application's own, unchanged."""
         tools = list(tools)
         if not self._change:
             return tools
         try:
             advice = {"strategy": self._change.strategy, "pins": list(self._change.pins)}
-            return apply(tools, advice, search_tool=search_tool)
+            return apply(tools, advice, search_tool=search_tool, api=api)
         except Exception as error:
             warn_once(f"an experiment's setup could not be applied, so the tools are unchanged: {error}")
             return tools

@@ -63,7 +63,8 @@ def cut_chat_message(message: Json) -> Json:
 
 def _cut_call(block: Json, keep_query: bool) -> Json:
     kept = pick(block, _IDENTIFIERS)
-    kept |= {key: pick(block[key], ("type",)) for key in ("caller", "environment") if key in block}
+    if "caller" in block:
+        kept["caller"] = pick(block["caller"], ("type",))
     if block.get("error"):
         kept["error"] = "withheld"
     if keep_query:

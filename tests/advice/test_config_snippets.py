@@ -281,7 +281,7 @@ def test_hostile_names_stay_data(name):
 
 def test_the_json_target_is_what_apply_takes():
     advice = json.loads(config_for(_analysed(), "json").snippet)
-    assert list(advice) == ["agent", "strategy", "change", "pins", "servers"]
+    assert list(advice) == ["agent", "strategy", "change", "pins", "servers", "api"]
     sent = apply(catalog(40), advice)
     check(sent, BetaToolUnionParam)
     assert loaded(sent)[1:] == ["list_invoices", "list_orders"]

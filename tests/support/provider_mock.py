@@ -116,7 +116,7 @@ class _Handler(BaseHTTPRequestHandler):
         response, events = REPLIES[api](request, turn, next(mock.numbers))
         if request.get("stream"):
             events = list(events)
-            exchange["response_sse"] = "".join(_sse(event) for event in events if not isinstance(event, float))
+            exchange["response_sse"] = "".join(sse(event) for event in events if not isinstance(event, float))
             return self._send_stream(events, aws="/model/" in path)
         time.sleep(sum(search.seconds for search in turn.searches))
         exchange.update(response=response, latency_ms=(time.time() - exchange["timestamp"]) * 1000)
@@ -147,7 +147,7 @@ class _Handler(BaseHTTPRequestHandler):
             if isinstance(event, float):
                 time.sleep(event)
                 continue
-            data = aws_frame(event) if aws else _sse(event).encode()
+            data = aws_frame(event) if aws else sse(event).encode()
             self._send_chunk(packer.compress(data) + packer.flush(zlib.Z_SYNC_FLUSH) if packer else data)
         if packer:
             self._send_chunk(packer.flush())
@@ -169,7 +169,7 @@ def _standard_request(path, body):
     return path.rpartition("/")[2], body
 
 
-def _sse(event):
+def sse(event):
     if event == "[DONE]":
         return "data: [DONE]\n\n"
     name = f"event: {event['type']}\n" if "type" in event else ""

@@ -11,7 +11,21 @@ Agent = Annotated[
     str | None, typer.Option("--agent", metavar="NAME", help="The agent. Needed when there is more than one.")
 ]
 Target = Annotated[
-    Literal["anthropic", "mcp-toolset", "openai", "claude-code", "copilot", "codex", "json"] | None,
+    Literal[
+        "anthropic",
+        "mcp-toolset",
+        "openai",
+        "claude-code",
+        "copilot",
+        "codex",
+        "langchain",
+        "pydantic-ai",
+        "openai-agents",
+        "litellm",
+        "strands",
+        "json",
+    ]
+    | None,
     typer.Option(help="What to write it for. [default: the best fit]"),
 ]
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from toolpin_analysis.configs import anthropic, claude_code, codex, copilot, openai, plain
+from toolpin_analysis.configs import anthropic, claude_code, codex, copilot, frameworks, openai, plain
 from toolpin_analysis.configs.advice import Advice, Draft, status_notes
 from toolpin_analysis.result import AgentResult, Config, ConfigFile
 
@@ -12,10 +12,16 @@ class _Target(NamedTuple):
     is_for: str
     fits: Callable[[AgentResult], bool]
     write: Callable[[Advice], Draft]
+    framework: bool = False  # named as the framework is: offered, and first, only where the traffic shows it
 
 
 # The best fit for an agent is the first that fits.
 _TARGETS = {
+    "langchain": _Target("LangChain", frameworks.fits_langchain, frameworks.write_langchain, True),
+    "pydantic-ai": _Target("pydantic-ai", frameworks.fits_pydantic_ai, frameworks.write_pydantic_ai, True),
+    "openai-agents": _Target("OpenAI's Agents SDK on Responses", openai.fits, frameworks.write_openai_agents, True),
+    "litellm": _Target("LiteLLM on an API with search", frameworks.fits, frameworks.write_litellm, True),
+    "strands": _Target("Strands", frameworks.fits_strands, frameworks.write_strands, True),
     "anthropic": _Target("Anthropic's Messages API", anthropic.fits, anthropic.write),
     "mcp-toolset": _Target("Anthropic's MCP connector", anthropic.has_toolsets, anthropic.write_toolsets),
     "openai": _Target("OpenAI's Responses API", openai.fits, openai.write),
@@ -51,4 +57,6 @@ def best_target(result: AgentResult) -> str:
 
 
 def _fitting(result: AgentResult) -> list[str]:
-    return [name for name, target in _TARGETS.items() if target.fits(result)]
+    """The targets to offer. Another framework's can still be asked for, where it fits the API."""
+    offered = (name for name, target in _TARGETS.items() if not target.framework or name == result.framework)
+    return [name for name in offered if _TARGETS[name].fits(result)]

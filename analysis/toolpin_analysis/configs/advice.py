@@ -61,6 +61,11 @@ class Advice:
         return sorted({tool.server for tool in self.pins if tool.server and tool.pin_unit == "server"})
 
     @property
+    def namespaces(self) -> dict[str, list[str]]:
+        """The namespaces to make, each with the deferred functions to move into it."""
+        return self.result.verdict.namespaces if self.searches and self.result.verdict.change else {}
+
+    @property
     def all_servers(self) -> list[str]:
         return sorted({tool.server for tool in self.result.tools if tool.server and tool.pin_unit != "none"})
 

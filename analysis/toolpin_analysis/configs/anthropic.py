@@ -12,23 +12,25 @@ _BEDROCK = (
 
 # No breakpoint is ever added: a fifth one, or a short-lived one ahead of a long-lived one, is a 400.
 _SEARCH = '''\
+from copy import copy
+
 PINS = {pins}
 {constants}
 
 def with_advice(tools):
     """Keep PINS loaded and defer the other tools. Send with_advice(tools) in place of tools."""
-    tools = sorted(map(dict, tools), key=lambda tool: tool.get("name") or tool.get("mcp_server_name", ""))
+    tools = sorted(map(_definition, tools), key=_name)
     markers = [marker for tool in tools if (marker := tool.pop("cache_control", None))]
     search, loaded, deferred = [], [], []
     for tool in tools:
         kind = tool.get("type") or "custom"
-        if kind.startswith("tool_search_tool"){own_search}:
+        if kind.startswith("tool_search"){own_search}:
             tool.pop("defer_loading", None)
             search.append(tool)
 {toolsets}\
-        elif kind != "custom":
+        elif kind not in ("custom", "function"):
             (deferred if tool.get("defer_loading") else loaded).append(tool)
-        elif tool["name"] in PINS:
+        elif _name(tool) in PINS:
             tool.pop("defer_loading", None)
             loaded.append(tool)
         else:
@@ -36,7 +38,31 @@ def with_advice(tools):
     loaded = (search or [{search_tool}]) + loaded
     if markers:
         loaded[-1]["cache_control"] = markers[-1]
-    return loaded + deferred
+    return [_sendable(tool) for tool in loaded + deferred]
+'''
+_HELPERS = '''
+
+def _definition(tool):
+    tool = {**tool.to_dict(), "object": tool} if hasattr(tool, "to_dict") else dict(tool)
+    if "function" in tool:  # LiteLLM's shape, which may carry these marks inside too
+        tool["function"] = inner = dict(tool["function"])
+        tool.update({key: inner.pop(key) for key in ("defer_loading", "cache_control") if key in inner})
+    return tool
+
+
+def _name(tool):
+    return tool.get("function", tool).get("name") or tool.get("mcp_server_name", "")
+
+
+def _sendable(definition):
+    """An SDK tool object, such as a @beta_tool, stays runnable."""
+    tool = definition.pop("object", None)
+    if not hasattr(tool, "call"):
+        return definition
+    if definition != tool.to_dict():
+        tool = copy(tool)
+        tool.to_dict = lambda: definition
+    return tool
 '''
 _DEFER_TOOLSETS = """\
         elif kind == "mcp_toolset":
@@ -50,21 +76,24 @@ _DEFER_TOOLSETS = """\
             deferred.append(tool)
 """
 _LOAD_ALL = '''\
-{constants}def with_advice(tools):
+from copy import copy
+
+{constants}
+def with_advice(tools):
     """Load every tool and drop the search tool. Send with_advice(tools) in place of tools."""
-    tools = sorted(map(dict, tools), key=lambda tool: tool.get("name") or tool.get("mcp_server_name", ""))
+    tools = sorted(map(_definition, tools), key=_name)
     markers = [marker for tool in tools if (marker := tool.pop("cache_control", None))]
     loaded = []
     for tool in tools:
         kind = tool.get("type") or "custom"
-        if kind.startswith("tool_search_tool"){own_search}:
+        if kind.startswith("tool_search"){own_search}:
             continue
 {toolsets}\
         tool.pop("defer_loading", None)
         loaded.append(tool)
     if markers and loaded:
         loaded[-1]["cache_control"] = markers[-1]
-    return loaded
+    return [_sendable(tool) for tool in loaded]
 '''
 _LOAD_TOOLSETS = """\
         if kind == "mcp_toolset":
@@ -87,14 +116,14 @@ def write(advice: Advice) -> Draft:
     own_search = own_search_tools(advice.result)
     toolsets = has_toolsets(advice.result)
     constants = f"SEARCH_TOOLS = {python_set(own_search)}\n" if own_search else ""
-    is_own_search = ' or tool.get("name") in SEARCH_TOOLS' if own_search else ""
+    is_own_search = " or _name(tool) in SEARCH_TOOLS" if own_search else ""
     if not advice.searches:
         snippet = _LOAD_ALL.format(
-            constants=constants and f"{constants}\n\n",
+            constants=constants and f"{constants}\n",
             own_search=is_own_search,
             toolsets=_LOAD_TOOLSETS if toolsets else "",
         )
-        return Draft("python", snippet, [NEW_SESSIONS_ONLY])
+        return Draft("python", snippet + _HELPERS, [NEW_SESSIONS_ONLY])
     if toolsets:
         members = python_set((tool.server, tool.member) for tool in advice.pins if _in_toolset(tool))
         constants += f"MCP_PINS = {members}\n"
@@ -112,7 +141,7 @@ def write(advice: Advice) -> Draft:
     ]
     if not advice.result.search.tools:
         notes.append(_BEDROCK)
-    return Draft("python", snippet, notes)
+    return Draft("python", snippet + _HELPERS, notes)
 
 
 def write_toolsets(advice: Advice) -> Draft:

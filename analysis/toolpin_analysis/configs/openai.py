@@ -5,47 +5,71 @@ from toolpin_analysis.configs.quoting import python_set
 from toolpin_analysis.result import AgentResult
 
 _WHOLE_LIST = "Pass it every tool that should be loaded, including any that only your own search supplies today."
+DESCRIBE_NAMESPACES = "Rewrite each description in NEW_NAMESPACES to say what it is for: the model chooses by it."
 _SEARCH = '''\
+from copy import copy
+
 PINS = {pins}  # (namespace, name)
 PINNED_SERVERS = {servers}
-# Optional, for functions outside a namespace: {{"billing": ("Invoices and refunds.", {{"get_invoice", "refund"}})}}
-NEW_NAMESPACES = {{}}
+# Functions to put in a namespace, such as {{"billing": ("Invoices and refunds.", {{"get_invoice", "refund"}})}}
+NEW_NAMESPACES = {namespaces}
 
 
 def with_advice(tools):
     """Keep PINS loaded and defer the other tools. Send with_advice(tools) in place of tools."""
 
     def marked(tool, namespace=None):
+        tool = _copied(tool)
         if tool["type"] == "namespace":
-            return {{**tool, "tools": [marked(member, tool["name"]) for member in tool["tools"]]}}
-        if tool["type"] == "mcp":
-            return {{**tool, "defer_loading": tool["server_label"] not in PINNED_SERVERS}}
-        if tool["type"] in ("function", "custom"):
-            return {{**tool, "defer_loading": (namespace, tool["name"]) not in PINS}}
+            tool["tools"] = [marked(member, tool["name"]) for member in tool["tools"]]
+        elif tool["type"] == "mcp":
+            tool["defer_loading"] = tool["server_label"] not in PINNED_SERVERS
+        elif tool["type"] in ("function", "custom"):
+            tool.get("function", tool)["defer_loading"] = (namespace, _name(tool)) not in PINS
         return tool
 
-    tools = sorted(map(marked, tools), key=lambda tool: tool.get("name") or tool.get("server_label", tool["type"]))
+    tools = sorted(map(marked, tools), key=_name)
     for name, (description, members) in NEW_NAMESPACES.items():
-        if moved := [tool for tool in tools if tool["type"] == "function" and tool["name"] in members]:
+        if moved := [tool for tool in tools if tool["type"] == "function" and _name(tool) in members]:
             tools = [tool for tool in tools if tool not in moved]
+            moved = [{{"type": "function", **tool["function"]}} if "function" in tool else tool for tool in moved]
             tools.append({{"type": "namespace", "name": name, "description": description, "tools": moved}})
     search = [tool for tool in tools if tool["type"] == "tool_search"] or [{{"type": "tool_search"}}]
     tools = [tool for tool in tools if tool["type"] != "tool_search"]
     # A hosted search with nothing to find is a 400.
-    defers = any(member.get("defer_loading") for tool in tools for member in tool.get("tools", [tool]))
+    parts = [part for tool in tools for part in tool.get("tools", [tool.get("function", tool)])]
+    defers = any(part.get("defer_loading") for part in parts)
     return search + tools if defers or search[0].get("execution") == "client" else tools
 '''
 _LOAD_ALL = '''\
+from copy import copy
+
+
 def with_advice(tools):
     """Load every tool and drop the search tool. Send with_advice(tools) in place of tools."""
 
     def loaded(tool):
+        tool = _copied(tool)
         if tool["type"] == "namespace":
-            return {**tool, "tools": [loaded(member) for member in tool["tools"]]}
-        return {key: value for key, value in tool.items() if key != "defer_loading"}
+            tool["tools"] = [loaded(member) for member in tool["tools"]]
+        tool.get("function", tool).pop("defer_loading", None)
+        return tool
 
-    tools = [loaded(tool) for tool in tools if tool["type"] != "tool_search"]
-    return sorted(tools, key=lambda tool: tool.get("name") or tool.get("server_label", tool["type"]))
+    return sorted((tool for tool in map(loaded, tools) if tool["type"] != "tool_search"), key=_name)
+'''
+_HELPERS = '''
+
+def _copied(tool):
+    """copy() keeps the classes by which the SDK finds a pydantic tool's model."""
+    tool = tool.to_dict() if hasattr(tool, "to_dict") else copy(tool)
+    if "function" in tool:
+        tool["function"] = copy(tool["function"])
+        tool.pop("defer_loading", None)
+    return tool
+
+
+def _name(tool):
+    return tool.get("function", tool).get("name") or tool.get("server_label", tool["type"])
 '''
 
 
@@ -58,7 +82,7 @@ def fits(result: AgentResult) -> bool:
 
 def write(advice: Advice) -> Draft:
     if not advice.searches:
-        return Draft("python", _LOAD_ALL, [NEW_SESSIONS_ONLY, _WHOLE_LIST])
+        return Draft("python", _LOAD_ALL + _HELPERS, [NEW_SESSIONS_ONLY, _WHOLE_LIST])
     functions = [tool for tool in advice.pins if tool.pin_unit == "tool"]
     pins = python_set((tool.server, tool.member) if tool.member else (None, tool.name) for tool in functions)
     notes = [
@@ -68,10 +92,21 @@ def write(advice: Advice) -> Draft:
     ]
     if advice.result.api is None:
         notes.append("This needs the Responses API: Chat Completions cannot defer tools.")
-    if any(tool.kind == "function" and tool.server is None for tool in advice.result.tools):
+    if advice.namespaces:
+        notes.append(DESCRIBE_NAMESPACES)
+    elif any(tool.kind == "function" and tool.server is None for tool in advice.result.tools):
         notes.append(
             "A deferred function outside a namespace still shows its name and description. To hide those too, "
             "fill in NEW_NAMESPACES, with under ten functions in each."
         )
-    snippet = _SEARCH.format(pins=pins, servers=python_set(advice.servers))
-    return Draft("python", snippet, [*advice.server_notes(), *notes])
+    snippet = _SEARCH.format(pins=pins, servers=python_set(advice.servers), namespaces=new_namespaces(advice))
+    return Draft("python", snippet + _HELPERS, [*advice.server_notes(), *notes])
+
+
+def new_namespaces(advice: Advice) -> str:
+    """Until a person describes a namespace, its members' names do: that is also what the forecast priced."""
+    entries = [
+        f"    {name!r}: ({', '.join(members)!r}, {{{', '.join(map(repr, members))}}}),\n"
+        for name, members in advice.namespaces.items()
+    ]
+    return f"{{\n{''.join(entries)}}}" if entries else "{}"

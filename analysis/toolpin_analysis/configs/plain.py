@@ -7,13 +7,16 @@ from toolpin_analysis.configs.quoting import as_json
 
 def write(advice: Advice) -> Draft:
     result, verdict = advice.result, advice.result.verdict
-    data = {
+    data: dict[str, object] = {
         "agent": result.agent,
         "strategy": verdict.strategy,
         "change": verdict.change,
         "pins": advice.choice[0],
         "servers": advice.choice[1],
+        "api": result.api,
     }
+    if advice.namespaces:
+        data["namespaces"] = advice.namespaces
     if advice.searches:
         notes = ["Keep the search tool and the pins loaded, and defer every other tool."]
     else:

@@ -6,19 +6,19 @@ from pathlib import Path
 import msgspec
 
 from toolpin_collector.batch import Batch
-from toolpin_collector.readers.clients.claude_code_lines import USAGE, Line, Message
+from toolpin_collector.readers.clients.claude_code_lines import LINE, PROGRESS, USAGE, Line, Message
 from toolpin_collector.readers.clients.claude_code_thread import ClaudeThread
-from toolpin_collector.readers.clients.claude_code_tools import listed_at_start
+from toolpin_collector.readers.clients.claude_code_tools import listed_at_start, sent_tools
 from toolpin_collector.readers.clients.project import Agent, agent_for
-from toolpin_collector.readers.clients.thread import add_or_reject
+from toolpin_collector.readers.clients.thread import add_or_reject, version_in
 from toolpin_collector.readers.format import BAD_INPUT, Format, Json, UnknownKind, Unreadable
 from toolpin_collector.readers.options import ReadOptions
-from toolpin_collector.readers.values import decode, parse, parse_raw
+from toolpin_collector.readers.tools import ToolList
+from toolpin_collector.readers.values import decode, instant, parse, parse_raw
 from toolpin_collector.readers.wire.shapes import Usage
 from toolpin_collector.readers.wire.usage import read_usage
-from toolpin_collector.records import content_id
+from toolpin_collector.records import NAMED_BY_DEFAULT, content_id
 
-_LINE = msgspec.json.Decoder(Line, strict=False)
 _USED = frozenset({"assistant", "user", "attachment", "system", "result"})
 _SESSIONLESS = ("summary", "file-history-snapshot")
 
@@ -27,6 +27,7 @@ class _Session:
     def __init__(self, main: ClaudeThread) -> None:
         self.main = main
         self.subagents: dict[str, ClaudeThread] = {}
+        self.relayed: dict[str, ClaudeThread] = {}  # subagents as `progress` lines show them
         # A `result` line's figures by model and its model time run on from the line before, within one process.
         self.output_so_far: dict[str, int] = {}
         self.seconds_so_far = 0.0
@@ -36,10 +37,12 @@ class _Reader:
     def __init__(self, options: ReadOptions, path: Path | None) -> None:
         self._options, self._path = options, path
         self._sessions: dict[str | None, _Session] = {}
+        self._shapes: dict[str | None, ToolList] = {}
+        self._requests: dict[str | None, tuple[ToolList | None, float | None]] = {}  # until their responses come
 
     def read(self, document: bytes, where: str, batch: Batch) -> None:
         try:
-            line = decode(document, _LINE)
+            line = decode(document, LINE)
         except msgspec.ValidationError:
             if parse(document).get("type", "user") in _USED:
                 raise
@@ -50,10 +53,13 @@ class _Reader:
                 raise Unreadable("the line has no `type`")
             if line.session is None and line.stream_session is None and kind not in _SESSIONLESS:
                 raise UnknownKind
+            self._read_aside(kind, line, where, batch)
             return
         session = self._sessions.get(line.session or line.stream_session) or self._open(line)
         thread = self._subagent(session, line) if line.is_sidechain or line.parent_tool_use_id else session.main
         if kind == "assistant":
+            if request := self._requests.pop(line.request_ref, None):
+                thread.read_request(*request)
             thread.read_response(line, _message(line), where, batch)
         elif kind == "user":
             thread.read_input(line, _message(line))
@@ -68,8 +74,35 @@ class _Reader:
 
     def flush(self, batch: Batch) -> None:
         for session in self._sessions.values():
-            for thread in (session.main, *session.subagents.values()):
+            for thread in (session.main, *session.subagents.values(), *session.relayed.values()):
                 thread.flush(batch)
+
+    def _read_aside(self, kind: str, line: Line, where: str, batch: Batch) -> None:
+        """Lines that are no part of a conversation."""
+        if kind == "api-request-shape" and line.shape and line.shape.tools:
+            self._shapes[line.shape_hash] = sent_tools(line.shape.tools)
+        elif kind == "api-request" and isinstance(line.id, str):
+            self._requests[line.id] = self._shapes.get(line.shape_hash), instant(line.timestamp)
+        elif kind == "progress" and line.progress:
+            self._read_progress(line, where, batch)
+
+    def _read_progress(self, line: Line, where: str, batch: Batch) -> None:
+        """Some builds log a subagent's conversation inside its parent's transcript, and some there as well."""
+        progress = PROGRESS.decode(line.progress)
+        if not (progress and progress.type == "agent_progress" and progress.message):
+            return
+        inner, session = LINE.decode(progress.message), self._sessions.get(line.session) or self._open(line)
+        run = progress.agent_id or line.started_by or "sidechain"
+        if (thread := session.relayed.get(run)) is None:
+            agent = session.main.agent.subagent(_type_asked_for(session, line.started_by))
+            # The subagent's own transcript is whole, so its name for a request wins.
+            agent = agent._replace(naming=max(agent.naming - 1, NAMED_BY_DEFAULT))
+            thread = session.relayed[run] = self._thread(f"{session.main.session}/{run}", agent, line)
+        inner.timestamp = inner.timestamp or line.timestamp
+        if inner.type == "assistant":
+            thread.read_response(inner, _message(inner), where, batch)
+        elif inner.type == "user":
+            thread.read_input(inner, _message(inner))
 
     def _open(self, line: Line) -> _Session:
         agent = agent_for(self._options, _launch_folder(line.cwd or "", self._path))
@@ -80,9 +113,7 @@ class _Reader:
     def _subagent(self, session: _Session, line: Line) -> ClaudeThread:
         run = line.parent_tool_use_id or line.agent_id or "sidechain"
         if (thread := session.subagents.get(run)) is None:
-            parents = (session.main, *session.subagents.values())
-            kind = next(filter(None, (parent.subagent_types.get(run) for parent in parents)), None)
-            agent = session.main.agent.subagent(kind or _type_beside(self._path))
+            agent = session.main.agent.subagent(_type_asked_for(session, run) or _type_beside(self._path))
             thread = session.subagents[run] = self._thread(f"{session.main.session}/{run}", agent, line)
         if line.agent_type and thread.record is None:
             thread.agent = session.main.agent.subagent(line.agent_type)
@@ -90,7 +121,14 @@ class _Reader:
 
     def _thread(self, name: str | None, agent: Agent, line: Line) -> ClaudeThread:
         streamed = line.session is None and line.stream_session is not None
-        return ClaudeThread(name, agent, streamed, self._options.keep_queries)
+        thread = ClaudeThread(name, agent, streamed, self._options.keep_queries)
+        thread.version = version_in(line.version or line.claude_code_version)
+        return thread
+
+
+def _type_asked_for(session: _Session, call: str | None) -> str | None:
+    kinds = (parent.subagent_types.get(call) for parent in (session.main, *session.subagents.values()))
+    return next((kind for kind in kinds if kind and isinstance(kind, str)), None)
 
 
 def _message(line: Line) -> Message:

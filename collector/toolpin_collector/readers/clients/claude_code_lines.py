@@ -38,8 +38,19 @@ class Attachment(Struct, gc=False, rename="camel"):
     added_names: Raw = _ABSENT
     readded_names: Raw = _ABSENT
     removed_names: Raw = _ABSENT
+    pending_mcp_servers: Raw = _ABSENT
     tools: Raw = _ABSENT
     entries: Raw = _ABSENT
+
+
+class Shape(Struct, gc=False):
+    tools: Raw = _ABSENT
+
+
+class Progress(Struct, gc=False, rename="camel"):
+    type: str | None = None
+    agent_id: str | None = None
+    message: Raw = _ABSENT  # of a subagent, a whole line of its conversation
 
 
 class Line(Struct, gc=False):
@@ -57,12 +68,24 @@ class Line(Struct, gc=False):
     agent_type: str | None = field(default=None, name="attributionAgent")
     result: Raw = field(default=_ABSENT, name="toolUseResult")
     attachment: Attachment | None = None
+    version: Any = None
+    id: Any = None
+    request_ref: str | None = field(default=None, name="requestRef")
+    shape_hash: str | None = field(default=None, name="shapeHash")
+    shape: Shape | None = None
+    progress: Raw = field(default=_ABSENT, name="data")
+    started_by: str | None = field(default=None, name="parentToolUseID")
     # stream-json
     stream_session: str | None = field(default=None, name="session_id")
     stream_request_id: Any = field(default=None, name="request_id")
     stream_result: Raw = field(default=_ABSENT, name="tool_use_result")
     parent_tool_use_id: str | None = None
+    claude_code_version: Any = None
     tools: Raw = _ABSENT
     usage: Raw = _ABSENT
     model_usage: Raw = field(default=_ABSENT, name="modelUsage")
     duration_api_ms: float | None = None
+
+
+LINE = json.Decoder(Line, strict=False)
+PROGRESS = json.Decoder(Progress | None, strict=False)

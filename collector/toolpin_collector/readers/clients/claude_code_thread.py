@@ -8,6 +8,7 @@ from toolpin_collector.readers.clients.claude_code_tools import SEARCH_TOOL, Tra
 from toolpin_collector.readers.clients.project import Agent
 from toolpin_collector.readers.clients.thread import Thread, client_call
 from toolpin_collector.readers.format import Unreadable
+from toolpin_collector.readers.tools import ToolList
 from toolpin_collector.readers.values import count_in, instant, parse_raw, platform_of, query_in
 from toolpin_collector.readers.wire.failure import classify
 from toolpin_collector.readers.wire.usage import read_usage
@@ -22,6 +23,7 @@ class ClaudeThread(Thread):
         super().__init__("claude-code", session, agent)
         self._streamed, self._keep_queries = streamed, keep_queries
         self._tools = TranscriptTools()
+        self._tools_changed = False
         self._steps = 0
         self._usage: Raw | None = None
         self._answered = 0.0  # when the last line of a response was logged
@@ -52,6 +54,13 @@ class ClaudeThread(Thread):
             self._answered = self.last_time = time
             self.runs_until(time)
 
+    def read_request(self, sent: ToolList | None, time: float | None) -> None:
+        """What the client logged of the request whose response comes next."""
+        self.ready = time or self.ready
+        if sent and self._tools.send(sent):
+            self._tools_changed = True
+            self.supplied += [tool for tool in sent.tools if tool.entry.deferred]
+
     def read_input(self, line: Line, message: Message) -> None:
         """A user's message, or results."""
         time = self._note_input(line)
@@ -75,7 +84,7 @@ class ClaudeThread(Thread):
         if (attachment := line.attachment) is None:
             return
         if attachment.type in ("deferred_tools_delta", "prompt_snapshot"):
-            self.catalog = self._tools.update(attachment)
+            self._tools_changed |= self._tools.update(attachment)
         elif attachment.type == "deferred_tools_record":
             self.supplied += found_definitions(attachment)
 
@@ -91,6 +100,8 @@ class ClaudeThread(Thread):
         record = self.new_record(response_id, model, api="messages", cache_scope="conversation")
         record.request_id = line.request_id or line.stream_request_id or None
         self._usage = None
+        if self._tools_changed:
+            self.catalog, self._tools_changed = self._tools.catalog(), False
         record.provider, record.platform = "anthropic", platform_of(response_id)
         if self._streamed:
             record.step, self._steps = self._steps, self._steps + 1
@@ -120,8 +131,9 @@ class ClaudeThread(Thread):
             self.add_search(Search(server_side=False, id=block.id or None, query=query))
             return
         self.add_call(client_call(name, block.id))
-        if name in _SUBAGENT_TOOLS and self._streamed:
-            self.subagent_types[block.id] = (parse_raw(block.input) or {}).get("subagent_type")
+        if name in _SUBAGENT_TOOLS:
+            asked = parse_raw(block.input)
+            self.subagent_types[block.id] = asked.get("subagent_type") if isinstance(asked, dict) else None
 
     def _read_search_result(self, record: Record, search: Search, block: Block, summary: object) -> None:
         content = parse_raw(block.content)

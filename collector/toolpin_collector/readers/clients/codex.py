@@ -1,4 +1,4 @@
-"""Codex rollouts. They hold items, not responses: a response ends where the running token total moves."""
+"""Codex rollouts. They hold items, not responses: a response ends at its usage, which older builds give as a running total."""
 
 import re
 from pathlib import Path
@@ -7,16 +7,18 @@ import msgspec
 
 from toolpin_collector.batch import Batch
 from toolpin_collector.readers.clients.codex_items import call_name, found_tools, mcp_end, own_tools
+from toolpin_collector.readers.clients.codex_tools import SCRIPT_TOOL, CodexTools, calls_tools, looked_up, looks_up
 from toolpin_collector.readers.clients.project import agent_for
-from toolpin_collector.readers.clients.thread import Thread, client_call
+from toolpin_collector.readers.clients.thread import Thread, client_call, client_tool, version_in
 from toolpin_collector.readers.format import Format, Json, UnknownKind, Unreadable
 from toolpin_collector.readers.options import ReadOptions
+from toolpin_collector.readers.tools import defined
 from toolpin_collector.readers.values import count_in, decode, instant, parse_raw, query_in
 from toolpin_collector.readers.wire.usage import read_inclusive
-from toolpin_collector.records import Record, Search, content_id
+from toolpin_collector.records import Call, Record, Search, content_id
 
 _UUID7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f-]{21}")
-_KINDS = ("session_meta", "turn_context", "response_item", "event_msg", "compacted")
+_KINDS = ("session_meta", "turn_context", "response_item", "event_msg", "compacted", "token_usage_record", "world_state")
 _TURN_EDGES = ("task_started", "turn_started", "task_complete", "turn_complete", "turn_aborted")
 _COPYING_SECONDS = 1
 
@@ -57,6 +59,10 @@ class _Reader:
         self._model: str | None = None
         self._total: Json | None = None
         self._open: Record | None = None  # the response whose usage is still to come
+        self._recorded: Json | None = None  # the last `token_usage_record`, which the running total then repeats
+        self._tools = CodexTools()
+        self._lookups: dict[str | None, Search] = {}  # by the script that makes them
+        self._members: set[tuple[str, bool | None]] = set()
 
     def read(self, document: bytes, where: str, batch: Batch) -> None:
         line = decode(document, _LINE)
@@ -71,10 +77,16 @@ class _Reader:
         is_copy = self._fork is not None and self._fork.is_copy(payload, time)
         if line.type == "turn_context":
             self._model = payload.get("model") or self._model
+        elif line.type == "world_state":
+            self._tools.update(payload)
+        elif payload.get("type") == "additional_tools":
+            self._tools.add(payload.get("tools"))
         elif payload.get("type") == "token_count":
-            self._read_usage(payload.get("info") or {}, time, is_copy, where, batch)
+            self._read_total(payload.get("info") or {}, time, is_copy, where, batch)
         elif is_copy:
             return
+        elif line.type == "token_usage_record":
+            self._read_record(payload, time, where, batch)
         elif line.type == "response_item":
             self._read_item(payload, time, where, batch)
         elif line.type == "event_msg":
@@ -98,7 +110,9 @@ class _Reader:
             agent = agent.subagent(meta.get("agent_role") or _role(subagent))
         self._thread = Thread("codex", session, agent)
         self._fork = _Fork(session, time) if subagent or meta.get("forked_from_id") else None
-        self._model = self._total = self._open = None
+        self._model = self._total = self._open = self._recorded = None
+        self._tools, self._members = CodexTools(), set()
+        self._thread.version = version_in(meta.get("cli_version"))
         self._thread.supplied = own_tools(meta.get("dynamic_tools"))
 
     def _read_item(self, item: Json, time: float | None, where: str, batch: Batch) -> None:
@@ -107,6 +121,8 @@ class _Reader:
             thread.ready = time
             if kind == "tool_search_output":
                 self._read_found(item)
+            elif lookup := self._lookups.pop(item.get("call_id"), None):
+                self._read_lookup(lookup, item)
         elif kind in ("message", "reasoning") or kind.endswith("_call"):
             record = self._open or self._begin(time, where, batch)
             thread.runs_until(time)
@@ -118,11 +134,24 @@ class _Reader:
         if item["type"] == "tool_search_call":
             query = query_in(item.get("arguments")) if self._options.keep_queries else None
             self._thread.add_search(Search(item.get("execution") == "server", call_id, query=query))
+        elif item.get("name") == SCRIPT_TOOL:
+            self._read_script(record, str(item.get("input") or ""), call_id)
         else:
             self._thread.add_call(client_call(call_name(item), call_id))
-            if item.get("name") == "exec":  # a script, which may call any tool
-                record.gaps = ["defer_flag", "calls_hidden"]
         self._thread.worth_storing = True
+
+    def _read_script(self, record: Record, script: str, call_id: str | None) -> None:
+        """A script that only reads the list of tools is a search. Any other may call any tool."""
+        if looks_up(script) and not calls_tools(script):
+            self._lookups[call_id] = Search(False, call_id)
+            self._thread.add_search(self._lookups[call_id])
+        else:
+            self._thread.add_call(Call(SCRIPT_TOOL, call_id))
+            record.gaps = sorted({*record.gaps, "calls_hidden"})
+
+    def _read_lookup(self, lookup: Search, item: Json) -> None:
+        lookup.found = looked_up(item.get("output"))
+        self._thread.supplied += [client_tool({"name": name}, True) for name in lookup.found or ()]
 
     def _read_found(self, item: Json) -> None:
         thread, tools = self._thread, found_tools(item.get("tools"))
@@ -140,29 +169,59 @@ class _Reader:
         elif kind == "patch_apply_end" and (patch := thread.calls.get(event.get("call_id") or "")):
             patch.failed = event.get("success") is False
         elif ended := mcp_end(event):
-            # An MCP call from within a script is logged nowhere else.
-            thread.add_call(ended)
-            if call := thread.calls.get(ended.id):
-                call.failed = ended.failed
+            self._read_mcp_call(*ended)
 
-    def _read_usage(self, info: Json, time: float | None, is_copy: bool, where: str, batch: Batch) -> None:
-        total, usage = info.get("total_token_usage"), info.get("last_token_usage") or {}
-        if is_copy or not usage.get("input_tokens") or (total is not None and total == self._total):
-            self._total = total or self._total
+    def _read_mcp_call(self, ended: Call, member: str) -> None:
+        thread, deferred = self._thread, self._tools.defers(ended.server or "")
+        if call := thread.calls.get(ended.id):
+            call.server, call.failed = ended.server, ended.failed
+        elif thread.record:
+            # A call from within a script is logged nowhere else. It needs no search, whether or not it then fails.
+            thread.add_call(call := ended)
+            thread.record.loaded = sorted({*thread.record.loaded, ended.name})
+        if call and (call.name, deferred) not in self._members:
+            self._members.add((call.name, deferred))
+            fields = {"unit": "server", "server": ended.server, "member": member, "deferred": deferred}
+            thread.supplied.append(defined({"name": call.name}, **fields))
+
+    def _read_record(self, payload: Json, time: float | None, where: str, batch: Batch) -> None:
+        """A compaction is logged here alone."""
+        usage = payload.get("usage") or {}
+        if payload.get("thread_id", self._thread.session) != self._thread.session or not usage.get("input_tokens"):
             return
+        record = self._close(usage, time, where, batch)
+        self._recorded, record.model = usage, payload.get("model") or record.model
+        if response_id := payload.get("response_id"):
+            # A copy stored before this line was read has only the made-up id.
+            record.id, record.request_id = response_id, record.id
+
+    def _read_total(self, info: Json, time: float | None, is_copy: bool, where: str, batch: Batch) -> None:
+        total, usage = info.get("total_token_usage"), info.get("last_token_usage") or {}
+        repeats = (total is not None and total == self._total) or _same_counts(usage, self._recorded)
+        if usage.get("input_tokens") and not (is_copy or repeats):
+            self._close(usage, time, where, batch)
+        self._total = total or self._total
+
+    def _close(self, usage: Json, time: float | None, where: str, batch: Batch) -> Record:
         record = self._open or self._begin(time, where, batch)
-        self._total, self._open, self._thread.worth_storing = total, None, True
+        self._open, self._thread.worth_storing = None, True
         cached, written = count_in(usage, "cached_input_tokens"), count_in(usage, "cache_write_input_tokens")
         read_inclusive(record, count_in(usage, "input_tokens"), cached, written)
         record.output = count_in(usage, "output_tokens")
+        return record
 
     def _begin(self, time: float | None, where: str, batch: Batch) -> Record:
         thread = self._thread
+        thread.catalog = self._tools.catalog()
         record_id = content_id(["codex", thread.session, time, count_in(self._total or {}, "input_tokens")])
-        record = thread.new_record(record_id, self._model, api="responses", gaps=["defer_flag"])
+        record = thread.new_record(record_id, self._model, api="responses", gaps=[] if thread.catalog else ["defer_flag"])
         self._open = thread.begin(record, time, where, batch)
         thread.worth_storing = False  # until it has usage or a call: what a user interrupts has neither
         return record
+
+
+def _same_counts(usage: Json, other: Json | None) -> bool:
+    return other is not None and all(usage.get(key) == other.get(key) for key in ("input_tokens", "output_tokens"))
 
 
 def _session_in_name(path: Path | None) -> str | None:

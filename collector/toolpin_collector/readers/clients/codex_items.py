@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from toolpin_collector.readers.clients.thread import client_call, client_tool
+from toolpin_collector.readers.clients.thread import client_tool
 from toolpin_collector.readers.format import Json
 from toolpin_collector.readers.tools import Tool, member_name, objects
 from toolpin_collector.records import Call
 
-_NOT_IN_NAMES = re.compile(r"[^\w-]")
+_NOT_IN_NAMES = re.compile(r"\W")
+_PLAIN_NAMESPACE = "functions"
 
 
 def call_name(item: Json) -> str:
@@ -16,16 +17,16 @@ def call_name(item: Json) -> str:
 
 
 def found_tools(tools: object) -> list[Tool]:
-    return [client_tool(tool, True, name) for name, tool in _members(tools)]
+    return [client_tool(tool, True, name) for name, tool in members(tools)]
 
 
 def own_tools(tools: object) -> list[Tool]:
     """Those that the application around Codex adds."""
-    return [client_tool(tool, bool(tool.get("deferLoading")), name) for name, tool in _members(tools)]
+    return [client_tool(tool, bool(tool.get("deferLoading")), name) for name, tool in members(tools)]
 
 
-def mcp_end(event: Json) -> Call | None:
-    """The call that an event ends, if it is an MCP call."""
+def mcp_end(event: Json) -> tuple[Call, str] | None:
+    """The MCP call that an event ends, if it does, and its member. Both keep the spelling that a config needs."""
     item = event.get("item") or {}
     if event.get("type") == "mcp_tool_call_end":
         target, call_id, result = event["invocation"], event.get("call_id"), event.get("result") or {}
@@ -35,12 +36,11 @@ def mcp_end(event: Json) -> Call | None:
         failed = item.get("status") == "failed" or (item.get("result") or {}).get("isError")
     else:
         return None
-    call = client_call(_NOT_IN_NAMES.sub("_", f"mcp__{target['server']}__{target['tool']}"), call_id)
-    call.failed = bool(failed)
-    return call
+    name = _NOT_IN_NAMES.sub("_", f"mcp__{target['server']}__{target['tool']}")
+    return Call(name, call_id or None, target["server"], bool(failed)), target["tool"]
 
 
-def _members(tools: object) -> Iterator[tuple[str, Json]]:
+def members(tools: object) -> Iterator[tuple[str, Json]]:
     for tool in objects(tools):
         if tool.get("type") == "namespace":
             yield from ((_name(tool["name"], member["name"]), member) for member in objects(tool.get("tools")))
@@ -49,6 +49,8 @@ def _members(tools: object) -> Iterator[tuple[str, Json]]:
 
 
 def _name(namespace: str | None, name: str) -> str:
+    if namespace == _PLAIN_NAMESPACE:
+        return name
     if not namespace or namespace == name or not namespace.startswith("mcp__"):
         return member_name(namespace, name)
     # An app's tools are in `mcp__codex_apps__<app>`, and their names go on from there: `_fetch_pr`.

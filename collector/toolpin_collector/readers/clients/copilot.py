@@ -1,4 +1,4 @@
-"""GitHub Copilot CLI's `events.jsonl`. It has each response's output count, and input counts only for a whole run."""
+"""GitHub Copilot CLI's `events.jsonl`. Older builds log input counts only for a whole run."""
 
 from pathlib import Path
 
@@ -8,13 +8,14 @@ from toolpin_collector.batch import Batch
 from toolpin_collector.readers.clients.copilot_thread import CopilotThread
 from toolpin_collector.readers.clients.copilot_totals import RunTotals
 from toolpin_collector.readers.clients.project import agent_for
+from toolpin_collector.readers.clients.thread import version_in
 from toolpin_collector.readers.format import Format, Json, UnknownKind, Unreadable
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.values import decode, instant, parse_raw
 
 _USED = frozenset(
     {"session.start", "session.model_change", "session.error", "session.shutdown", "subagent.started"}
-    | {"user.message", "assistant.turn_start", "assistant.message"}
+    | {"user.message", "assistant.turn_start", "assistant.message", "session.usage_record"}
     | {"tool.execution_start", "tool.execution_complete", "tool_search.activated"}
 )
 
@@ -50,6 +51,7 @@ class _Reader:
         if event.type == "subagent.started":
             self._thread(event.agent_id or data["toolCallId"], data.get("agentName")).model = data.get("model")
         elif event.type == "session.shutdown":
+            self._threads["main"].read_shutdown(data, batch)
             self._totals.add(data, self._threads, where, batch)
         else:
             thread = self._thread(event.agent_id or data.get("parentToolCallId") or "main")
@@ -65,7 +67,7 @@ class _Reader:
         folder, root = place.get("cwd") or "", place.get("gitRoot")
         agent = agent_for(self._options, root if root and folder.startswith(root) else folder, place.get("repository"))
         main = CopilotThread(data.get("sessionId") or event_id, agent, self._options.keep_queries)
-        main.model = data.get("selectedModel")
+        main.model, main.version = data.get("selectedModel"), version_in(data.get("copilotVersion"))
         self._threads, self._totals = {"main": main}, RunTotals()
 
     def _thread(self, run: str, kind: str | None = None) -> CopilotThread:
@@ -73,6 +75,7 @@ class _Reader:
             main = self._threads["main"]
             session = f"{main.session}/{run}"
             self._threads[run] = CopilotThread(session, main.agent.subagent(kind), self._options.keep_queries)
+            self._threads[run].version = main.version
         return self._threads[run]
 
 

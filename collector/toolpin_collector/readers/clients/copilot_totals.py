@@ -20,8 +20,6 @@ class RunTotals:
         self._before: dict[tuple[str, str], Counter[str]] = {}
 
     def add(self, data: Json, threads: dict[str, CopilotThread], where: str, batch: Batch) -> None:
-        if (last := threads["main"].record) and last.definition_tokens is None:
-            last.definition_tokens = count_in(data, "toolDefinitionsTokens")
         by_agent = data.get("agentMetrics") or {}
         apart = bool(by_agent) and all(run in threads for run in by_agent)
         for run, metrics in by_agent.items() if apart else [("main", data)]:
@@ -38,7 +36,8 @@ class RunTotals:
         logged = [(thread, record) for thread in sharing for record in thread.responses if record.model == model]
         counts = self._added(run, model, figures, len(logged))
         owner = logged[0][0] if logged else sharing[0]
-        if not (counts["inputTokens"] and owner.record):
+        itemised = any(thread.itemises for thread in sharing) and all(r.uncached is not None for _, r in logged)
+        if itemised or not (counts["inputTokens"] and owner.record):
             return
         totals = owner.new_record(content_id(["totals", owner.record.id, model]), model, kind="totals")
         totals.start, totals.gaps = owner.record.start, ["defer_flag"]

@@ -4,36 +4,65 @@ import os
 import re
 from typing import NamedTuple
 
+from toolpin_collector.places import Place
 from toolpin_collector.readers.options import ReadOptions
-from toolpin_collector.records import MAX_NAME_LENGTH
+from toolpin_collector.records import MAX_NAME_LENGTH, NAMED_BY_USER
 
-_HOMES = re.compile(r"(?i)home\w*|users?|u")
+_HOMES = re.compile(r"(?i)home(s|dirs?|\d*)|users?|u")
+_FIRST_RELEASE_HOMES = re.compile(r"(?i)home\w*|users?|u")
 _OWN_HOME = os.path.expanduser("~")  # noqa: PTH111 - Path.home() raises in a container whose user has no home
 _WORKTREE = re.compile(r"[\\/]\.(claude[\\/])?worktrees[\\/].*")
+_HOST = re.compile(r"\w[\w+.-]*://[^/]*|[^/\\]*:")
 
 
 class Agent(NamedTuple):
     name: str
     naming: int
+    place: str | None = None
 
     def subagent(self, kind: str | None) -> "Agent":
-        return Agent(f"{self.name}/{kind or 'subagent'}"[:MAX_NAME_LENGTH], self.naming)
+        return self._replace(name=f"{self.name}/{kind or 'subagent'}"[:MAX_NAME_LENGTH])
 
 
 def agent_for(options: ReadOptions, folder: str | None, repository: str | None = None) -> Agent:
     """`repository` is an address or `owner/name`. Rules match its name, or its owner and name."""
-    owned = _parts((repository or "").replace(":", "/").rstrip("/").removesuffix(".git"))[-2:]
-    name = owned[-1] if len(owned) == 2 else _project(folder or "")
-    facts = [name, "/".join(owned)] if name and len(owned) == 2 else [name] if name else []
-    return Agent(*options.name_agent(logged=name, facts={"repository": facts}))
+    parts, owned = _parts(_WORKTREE.sub("", folder or "")), repository_path(repository or "")
+    home = _home(parts)
+    name = owned[-1] if owned else _project(parts, home)
+    facts = [name, "/".join(owned)] if name and owned else [name] if name else []
+    agent, naming = options.name_agent(logged=name, facts={"repository": facts})
+    if naming == NAMED_BY_USER:
+        return Agent(agent, naming)
+    if not name:
+        return Agent(agent, naming, str(Place.of("/".join(home), "", "", "", "")))
+    # The first release took whatever followed a folder such as `user` for a person's name.
+    was_default = not owned and any(_FIRST_RELEASE_HOMES.fullmatch(part) for part in parts[-2:-1])
+    parent = parts[-2] if len(parts) > len(home) + 1 and parts[-2] not in home else ""
+    place = Place.of("/".join(home), "/".join(parts), "/".join(owned).lower(), "default" * was_default, parent)
+    return Agent(agent, naming, str(place))
 
 
-def _project(folder: str) -> str | None:
-    parts = _parts(_WORKTREE.sub("", folder))
-    if not parts or parts[-1].endswith(":") or parts[-1] in ("root", "~") or parts == _parts(_OWN_HOME):
-        return None
-    users = {parts[at + 1] for at in range(len(parts) - 1) if _HOMES.fullmatch(parts[at])}
-    return None if parts[-1] in users else parts[-1]
+def repository_path(address: str) -> list[str]:
+    """The owner and the name, the name alone if there is no owner, or nothing if the address names no repository."""
+    host = _HOST.match(address)
+    parts = _parts(address[host.end() if host else 0 :].rstrip("/").removesuffix(".git"))[-2:]
+    named = len(parts) >= (1 if host else 2) and any(letter.isalnum() for letter in parts[-1])
+    return parts if named else []
+
+
+def _home(parts: list[str]) -> list[str]:
+    """The start of the path that is someone's home, if any is."""
+    if (own := _parts(_OWN_HOME)) and parts[: len(own)] == own:
+        return own
+    for at, part in enumerate(parts[:-1]):
+        if _HOMES.fullmatch(part) and parts[at + 1].lower() != "users":
+            return parts[: at + 2]
+    return parts[:1] if parts[:1] in (["root"], ["~"]) else []
+
+
+def _project(parts: list[str], home: list[str]) -> str | None:
+    is_personal = not parts or parts[-1].endswith(":") or parts[-1] in ("root", "~", *home[-1:])
+    return None if is_personal else parts[-1]
 
 
 def _parts(path: str) -> list[str]:

@@ -9,7 +9,7 @@ from toolpin_collector.readers.clients.project import Agent
 from toolpin_collector.readers.format import Json, reason_for
 from toolpin_collector.readers.tools import Tool, ToolList, defined
 from toolpin_collector.readers.values import provider_of, split_mcp_name
-from toolpin_collector.records import Call, Host, Record, Search
+from toolpin_collector.records import MAX_NAME_LENGTH, Call, Entry, Host, Record, Search
 
 
 def client_call(name: str, call_id: str | None) -> Call:
@@ -25,6 +25,15 @@ def client_tool(tool: Json, deferred: bool | None, name: str | None = None) -> T
     return defined(tool, name=name, kind="builtin", unit="none", deferred=deferred)
 
 
+def unnamed_members(server: str) -> Tool:
+    """A server whose tools are deferred, and which the log names without them."""
+    return Tool(Entry(f"mcp__{server}", "namespace", "none", server, deferred=False), None)
+
+
+def version_in(value: object) -> str | None:
+    return value[:MAX_NAME_LENGTH] or None if isinstance(value, str) else None
+
+
 def add_or_reject(record: Record, where: str, batch: Batch) -> None:
     try:
         batch.add(record)
@@ -37,6 +46,7 @@ class Thread:
 
     def __init__(self, host: Host, session: str | None, agent: Agent) -> None:
         self.host, self.session, self.agent = host, session, agent
+        self.version: str | None = None
         self.record: Record | None = None
         self.catalog: ToolList | None = None
         self.supplied: list[Tool] = []  # definitions for the next record to carry
@@ -45,6 +55,7 @@ class Thread:
         self.searches: dict[str | None, Search] = {}
         self.timed = False  # the held response's start is exact
         self.worth_storing = True
+        self._carried: list[Tool] = []
         self._where = ""
         self._stored = b""
 
@@ -55,6 +66,8 @@ class Thread:
             naming=self.agent.naming,
             source=self.host,
             host=self.host,
+            place=self.agent.place,
+            client_version=self.version,
             session=self.session,
             model=model or None,
             provider=provider_of(model),
@@ -72,10 +85,15 @@ class Thread:
         record.start, self.timed, self.ready = self.ready or time, self.ready is not None, None
         if self.catalog:
             record.catalog = self.catalog.add_to(batch)
-        if self.supplied:
-            supplied, self.supplied = self.supplied, []
-            record.supplied = ToolList.of(supplied, partial=True).add_to(batch)
+        self._carried = []
+        self.supply(record, batch)
         return record
+
+    def supply(self, record: Record, batch: Batch) -> None:
+        """Gives the held response the definitions that are waiting."""
+        if self.supplied:
+            self._carried, self.supplied = self._carried + self.supplied, []
+            record.supplied = ToolList.of(self._carried, partial=True).add_to(batch)
 
     def runs_until(self, time: float | None) -> None:
         record = self.record

@@ -61,6 +61,8 @@ class Setup:
     has_search_tool: bool
     strategy: Strategy  # "search" when some tool is deferred
     partial: bool
+    names_servers: bool = False  # though partial, it names every tool of every server
+    total: int | None = None  # the client's own count of tools, named or not
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,7 @@ class Plans:
 
     def __init__(self, evidence: Evidence, policy: AgentPolicy) -> None:
         self._evidence, self.tools = evidence, evidence.tools
+        self.client = evidence.profile.client
         pairs = columns.unique(evidence.requests.session[evidence.calls.request] << 32 | evidence.calls.tool)
         self.sessions_using: Ints = np.bincount(pairs & 0xFFFFFFFF, minlength=len(self.tools))  # by tool
         searched = any(setup.strategy == "search" for setup in evidence.setups)
@@ -79,8 +80,32 @@ class Plans:
         ]
 
     def server_names(self, plan: Plan) -> list[str]:
+        """Those that `plan` pins whole."""
         tools = (self.tools[tool] for tool in plan.pins)
-        return sorted({tool.server for tool in tools if tool.unit == "server" and tool.server})
+        servers = {tool.server for tool in tools if tool.unit == "server" and tool.server}
+        return sorted(servers - self.single_pins(plan).keys())
+
+    def single_pins(self, plan: Plan) -> dict[str, list[str]]:
+        """By server, the members that `plan` pins without the rest, on a client that has no setting for that."""
+        if not (self.client.coding and plan.pins):
+            return {}
+        left_out = {self.tools[t].server for t in self._setup.tools if self.pinnable[t] and t not in plan.pins}
+        singles: dict[str, list[str]] = {}
+        for tool in (self.tools[index] for index in sorted(plan.pins)):
+            if tool.server and (tool.server in left_out or tool.unit == "tool"):
+                singles.setdefault(tool.server, []).append(tool.member or tool.name)
+        return singles
+
+    def obeys(self, policy: AgentPolicy, plan: Plan) -> bool:
+        """Whether `plan` follows must_pin and never_pin. A tool that must be pinned may bring its whole server."""
+        for unit in self.host_units if policy.must_pin or policy.never_pin else ():
+            must, never = (
+                {tool for tool in unit if self.tools[tool].name in names or self.tools[tool].server in names}
+                for names in (policy.must_pin, policy.never_pin)
+            )
+            if not (plan.pins >= must if must else plan.pins.isdisjoint(never)):
+                return False
+        return True
 
     def sessions_on(self, plan: Plan) -> Flags:
         """Sessions that already ran as `plan` says, whichever of its pins their catalog had."""
@@ -100,11 +125,16 @@ class Plans:
         """Some of the tools in context are not named, so no sum of definitions is whole."""
         if self.setup is None:
             return True
+        return self._setup.names_servers or self._hides_deferrable_tools
+
+    @property
+    def _hides_deferrable_tools(self) -> bool:
         return self._list_missing or not self._setup.deferred[np.isin(self._setup.tools, self._bare_toolsets)].all()
 
     def defers_unnamed_tools(self, plan: Plan | None) -> bool:
         """Turning search on would then save more than the replay can show."""
-        return plan is not None and plan.search and self.strategy != "search" and self.hides_loaded_tools
+        hidden = self.setup is None or self._hides_deferrable_tools
+        return plan is not None and plan.search and self.strategy != "search" and hidden
 
     def unsized_servers(self, plan: Plan) -> list[str]:
         """Deferred servers that `plan` would load whole, though the log shows only the members that were used."""
@@ -112,10 +142,15 @@ class Plans:
             return []
         tools = self._evidence.tools
         servers = {tools[tool].server for tool in plan.pins - self.current.pins if tools[tool].unit == "server"}
-        if not self._list_missing:
-            servers &= {tools[tool].server for tool in self._bare_toolsets}
-            return sorted(filter(None, servers))
-        return sorted(filter(None, servers - {tool.server for tool in tools if tool.offered}))
+        return sorted(server for server in servers if server and server in self.unlisted_servers)
+
+    @cached_property
+    def unlisted_servers(self) -> set[str | None]:
+        """Those of which the log shows only the members that were used."""
+        if self.setup is not None and not self._list_missing:
+            return {self.tools[tool].server for tool in self._bare_toolsets}
+        listed = {tool.server for tool in self.tools if tool.offered and tool.kind != "namespace"}
+        return {tool.server for tool in self.tools} - listed
 
     @property
     def _setup(self) -> Setup:
@@ -125,7 +160,8 @@ class Plans:
     def _list_missing(self) -> bool:
         # Where a log names all that is deferred, the rest is loaded under every plan.
         lists_search = any(self._evidence.tools[tool].kind == "search" for tool in self._setup.tools)
-        return self._setup.partial and not (self._evidence.profile.client.names_all_deferred and lists_search)
+        names_deferred = self._setup.names_servers or (self.client.names_all_deferred and lists_search)
+        return self._setup.partial and not names_deferred
 
     @cached_property
     def _bare_toolsets(self) -> list[int]:

@@ -62,6 +62,7 @@ class AgentPolicy(BaseModel):
     min_sessions: Annotated[int, Field(ge=2)] = 20
     must_pin: list[str] = []
     never_pin: list[str] = []
+    single_pins: bool = True
     accuracy_falling: bool = False
     loads_all: bool = False
     team: str | None = None

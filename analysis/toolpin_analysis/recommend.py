@@ -7,7 +7,7 @@ import msgspec
 
 from toolpin_analysis.advice.decision import Decision, decide
 from toolpin_analysis.advice.guidance import vendor_guidance
-from toolpin_analysis.advice.obstacles import find_obstacle
+from toolpin_analysis.advice.obstacles import calls_unknown, find_obstacle
 from toolpin_analysis.advice.verdict import state_verdict
 from toolpin_analysis.cohorts import Cohort, cohort_key, fleet_for, left_out, split_cohorts, with_forerunner
 from toolpin_analysis.configs import configs_for
@@ -15,6 +15,7 @@ from toolpin_analysis.counts.activity import measure_activity
 from toolpin_analysis.counts.gaps import find_gaps
 from toolpin_analysis.counts.merged import merge_cohorts
 from toolpin_analysis.counts.pace import Pace, Window, measure_pace
+from toolpin_analysis.counts.servers import count_tools, idle_servers, server_use
 from toolpin_analysis.counts.usage import count_tokens, tool_use
 from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_analysis.estimate.timing import Timing
@@ -86,6 +87,9 @@ def _advice(evidence: Evidence, policy: Policy, forecast: Forecast, decision: De
     tools = tool_use(evidence, forecast.estimates.sizes, forecast.plans)
     guidance = vendor_guidance(evidence, forecast.plans, forecast.estimates.sizes.tokens, policy.accuracy_falling)
     verdict = state_verdict(evidence, policy, forecast, decision, guidance, _moment(window.end).date())
+    servers = server_use(evidence, forecast.estimates.sizes, forecast.plans)
+    if not calls_unknown(evidence):
+        verdict = msgspec.structs.replace(verdict, reasons=[*verdict.reasons, *idle_servers(evidence, servers)])
     pace = measure_pace(evidence, window)
     weekly = _weekly(decision.saving, pace)
     gain = weekly.score if weekly else None
@@ -121,6 +125,8 @@ def _advice(evidence: Evidence, policy: Policy, forecast: Forecast, decision: De
         curve=[_curve_point(forecast, plan) for plan in decision.curve] if forecast.plans.current else [],
         activity=measure_activity(evidence, window.end),
         stopped=pace.stopped,
+        servers=servers,
+        tool_count=count_tools(evidence, forecast.plans),
     )
 
 

@@ -1,6 +1,7 @@
 """The one result that the terminal, JSON, reports and metrics render. Keys may be added, never renamed."""
 
 from datetime import date, datetime
+from typing import Literal
 
 from msgspec import UNSET, Struct, UnsetType
 
@@ -37,6 +38,35 @@ class ToolUse(Struct, frozen=True):
     pin_unit: PinUnit
     server: str | None
     member: str | None
+
+
+class ServerUse(Struct, frozen=True):
+    """An MCP server or a namespace. Counts of tools and tokens are null unless all its tools are known."""
+
+    name: str
+    tools: int | None
+    loaded_tools: int | None  # in the setup now in use
+    definition_tokens: Figure | None  # of all its tools
+    context_tokens: Figure | None  # in every request now, before any search
+    calls: int
+    sessions: int
+    most_used: list[str]
+
+
+class ToolCount(Struct, frozen=True):
+    """Of the setup now in use, with search and built-in tools."""
+
+    loaded: int | None
+    deferred: int | None
+
+
+class SharedAdvice(Struct, frozen=True):
+    """Agents that have one set of settings, and so one piece of advice."""
+
+    scope: Literal["project", "user"]
+    agents: list[str]
+    advised: str  # the one whose verdict, strategies, savings and configs are those of them all
+    sessions: int
 
 
 class SearchUse(Struct, frozen=True):
@@ -179,6 +209,10 @@ class AgentResult(Struct, frozen=True, kw_only=True):
     experiments: list[Experiment] = []  # the latest first
     success: Success | None = None  # null without outcomes
     framework: str | None = None
+    servers: list[ServerUse] = []
+    tool_count: ToolCount = ToolCount(None, None)
+    aliases: list[str] = []  # other names that find this agent
+    shared: SharedAdvice | None = None
     environment: str | None = None
     stopped: bool = False
     set_aside: list[SetAside] = []
@@ -194,6 +228,11 @@ class Result(Struct, kw_only=True):
     generated: bool = False  # the traffic is the demo's
     notes: list[str] = []
     agents: list[AgentResult] = []  # the largest weekly gain first
+
+    def named(self, name: str | None) -> list[AgentResult]:
+        """The agents that have or had this name, an exact match first. With None, all."""
+        found = [agent for agent in self.agents if name in (None, agent.agent, *agent.aliases)]
+        return sorted(found, key=lambda agent: agent.agent != name)
 
 
 class WhatIf(Struct, frozen=True, kw_only=True):

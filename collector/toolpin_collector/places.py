@@ -72,7 +72,11 @@ class Projects:
             name = "@".join([root, *marks]) + slash + kind
             if name != each.agent:
                 self.renamed[each] = name
-            earlier = {each.agent, root + slash + kind, *([place.earlier_name + slash + kind] * bool(place.earlier_name))}
+            earlier = {
+                each.agent,
+                root + slash + kind,
+                *([place.earlier_name + slash + kind] * bool(place.earlier_name)),
+            }
             known = self.agents.get(name, Project(each.host, frozenset(), frozenset()))
             homes = known.homes | ({place.home} if each.place else set())
             self.agents[name] = Project(each.host, known.aliases | earlier - {name}, homes)
@@ -90,7 +94,7 @@ def _named_by_repository(places: dict[Sighting, Place]) -> dict[Sighting, str]:
             in_folder[each.host, place.folder].add(roots[each])
     for each, place in places.items():
         if not place.repository and len(names := in_folder.get((each.host, place.folder), ())) == 1:
-            (roots[each],) = names
+            roots[each] = min(names)
     return roots
 
 

@@ -95,7 +95,8 @@ class Catalog(Struct, frozen=True, omit_defaults=True):
     entries: Annotated[list[Entry], Meta(max_length=MAX_TOOLS)]
     partial: bool = False
     total: Count | None = None  # of tools, loaded and deferred, where a client counts what it does not name
-    loaded_tokens: Count | None = None  # the same client's count of their definitions
+    loaded_tokens: Count | None = None  # the same client's count of the loaded definitions
+    names_servers: bool = False  # though partial, it names every tool of every server
 
     @classmethod
     def of(cls, entries: list[Entry], partial: bool = False) -> "Catalog":

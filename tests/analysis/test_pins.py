@@ -58,7 +58,7 @@ def test_a_host_that_pins_servers_gets_the_best_servers_and_their_own_figures():
     script = Script(tools, pins=[], host="claude-code", server=lambda name: name.split("_")[0])
     for _ in range(30):
         script.session(("small_a",), ["small_a"], ("big_0",), ["big_0"])
-    result = script.recommend()
+    result = script.recommend(single_pins=False)
     assert (sorted(result.verdict.pins), result.verdict.servers) == (["big_0", "small_a"], ["small"])
     assert (result.strategies.pinned.searches.value, result.strategies.servers.searches.value) == (0, 1)
 

@@ -49,7 +49,9 @@ def logs_in(folder):
 )
 def test_published_counts(tmp_path, real_traffic, name, expected):
     ingest, rows = stored(tmp_path, real_traffic / name)
-    rows = [row for row in rows if row["kind"] == "request"]
+    # A subagent's request may be in its own transcript and, less complete, in its parent's.
+    fullest = {row["id"]: row for row in sorted(rows, key=lambda row: len(row["calls"])) if row["kind"] == "request"}
+    rows = list(fullest.values())
     by_subagents = sum("/" in row["agent"] for row in rows)
     assert (
         ingest.accepted,

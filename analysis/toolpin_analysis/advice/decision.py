@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from toolpin_analysis.advice.pins import PinSearch
+from toolpin_analysis.advice.single_pins import best_mix, session_charge, setup_charge
 from toolpin_analysis.estimate.prices import WRITE
 from toolpin_analysis.plans import LOAD_ALL, Plan, Plans, Unit
 from toolpin_analysis.policy import AgentPolicy
@@ -18,7 +19,7 @@ _WINNERS_CURSE = 0.5
 @dataclass(frozen=True)
 class Decision:
     pinned: Plan  # the best tools
-    applicable: Plan  # the best that the host allows: `pinned`, unless it pins whole servers
+    applicable: Plan  # the best that the host allows: `pinned`, unless it pins whole servers. It may hold single pins
     by_server: bool
     curve: list[Plan]
     obstacle: Reason | None  # why there is no verdict
@@ -29,7 +30,8 @@ class Decision:
 def decide(forecast: Forecast, policy: AgentPolicy, obstacle: Reason | None, previous: AgentResult | None) -> Decision:
     tools = forecast.plans.tools
     search = PinSearch(forecast, policy, forecast.plans.tool_units)
-    by_server = any(tools[tool].unit == "server" for (tool,) in forecast.plans.tool_units)
+    coding = forecast.plans.client.coding
+    by_server = any(tools[t].unit == "server" or (coding and tools[t].server) for (t,) in forecast.plans.tool_units)
     pinned = search.best()
     earlier = _standing_advice(forecast, policy, previous)
     applicable = PinSearch(forecast, policy, forecast.plans.host_units).best() if by_server else pinned
@@ -39,6 +41,9 @@ def decide(forecast: Forecast, policy: AgentPolicy, obstacle: Reason | None, pre
         pinned = applicable
     change = None if obstacle else _worthwhile_change(forecast, policy, applicable, earlier)
     current = forecast.plans.current
+    mix = best_mix(forecast, policy, pinned, applicable) if by_server and not obstacle else None
+    if mix and current and mix != current and _repays_its_workaround(forecast, policy, mix, change or current):
+        change = applicable = mix
     if change is None and current and current.pins and _allowed(forecast.plans, policy, current):
         applicable = current
         pinned = pinned if by_server else current
@@ -62,20 +67,30 @@ def _worthwhile_change(forecast: Forecast, policy: AgentPolicy, best_search: Pla
     winner = next(filter(beats_current, options), None)
     if winner and earlier and earlier in options and not _clearly_better(forecast, winner, earlier):
         return earlier
-    if winner is None and current.search and not _obeys_settings(forecast.plans, policy, current):
+    if winner is None and current.search and not forecast.plans.obeys(policy, current):
         return best_search
     return winner
 
 
-def surely_better(forecast: Forecast, plan: Plan, than: Plan, widen: float = 0) -> bool:
-    """Even the low end of the gain, over the sessions seen, repays writing the new prefix to the cache once."""
+def _repays_its_workaround(forecast: Forecast, policy: AgentPolicy, plan: Plan, than: Plan) -> bool:
+    """Single pins must clearly beat what would be done without them, after their own costs."""
+    plans = forecast.plans
+    if plans.prerequisite or not _allowed(plans, policy, plan):
+        return False
+    each = session_charge(plans, policy, plan) - session_charge(plans, policy, than)
+    charge = max(each, 0) * len(forecast.judged) + setup_charge(plans, policy, plan)
+    return surely_better(forecast, plan, than, _WINNERS_CURSE, charge)
+
+
+def surely_better(forecast: Forecast, plan: Plan, than: Plan, widen: float = 0, charge: float = 0) -> bool:
+    """Even the low end of the gain, over the sessions seen, repays `charge` and writing the new prefix once."""
     if forecast.score(plan) >= forecast.score(than):
         return False
     gain = forecast.saving(plan, than).score
     if gain is None:
         return False
     least = gain.low - widen * (gain.value - gain.low)
-    return least * len(forecast.judged) > _rewrite_cost(forecast, plan)
+    return least * len(forecast.judged) > _rewrite_cost(forecast, plan) + charge
 
 
 def _clearly_better(forecast: Forecast, plan: Plan, than: Plan) -> bool:
@@ -101,7 +116,13 @@ def _standing_advice(forecast: Forecast, policy: AgentPolicy, previous: AgentRes
         tool = tools[unit[0]]
         return tool.server in (verdict.servers or ()) if tool.unit == "server" else tool.name in verdict.pins
 
-    pins = Plan.pinning(tool for unit in forecast.plans.host_units if was_advised(unit) for tool in unit)
+    singles = verdict.single_pins if policy.single_pins else {}
+    pins = Plan.pinning(
+        tool
+        for unit in forecast.plans.host_units
+        for tool in unit
+        if was_advised(unit) or tools[tool].member in singles.get(tools[tool].server or "", ())
+    )
     plan = pins if verdict.strategy == "search" else LOAD_ALL
     allowed = not plan.search or _allowed(forecast.plans, policy, plan)
     return plan if allowed and surely_better(forecast, plan, forecast.plans.current) else None
@@ -109,16 +130,4 @@ def _standing_advice(forecast: Forecast, policy: AgentPolicy, previous: AgentRes
 
 def _allowed(plans: Plans, policy: AgentPolicy, plan: Plan) -> bool:
     units = sum(not plan.pins.isdisjoint(unit) for unit in plans.host_units)
-    return units <= max(policy.max_pins, len(policy.must_pin)) and _obeys_settings(plans, policy, plan)
-
-
-def _obeys_settings(plans: Plans, policy: AgentPolicy, plan: Plan) -> bool:
-    tools = plans.tools
-    for unit in plans.host_units if policy.must_pin or policy.never_pin else ():
-        names = {name for tool in unit for name in (tools[tool].name, tools[tool].server)}
-        if names.intersection(policy.must_pin):
-            if not plan.pins.issuperset(unit):
-                return False
-        elif names.intersection(policy.never_pin) and not plan.pins.isdisjoint(unit):
-            return False
-    return True
+    return units <= max(policy.max_pins, len(policy.must_pin)) and plans.obeys(policy, plan)

@@ -28,6 +28,10 @@ def find_obstacle(evidence: Evidence, plans: Plans, judged: Flags, needed: int) 
         return Reason(
             "unreachable_tools", "Tools are deferred and no search tool was seen, so the traffic hides what it needs."
         )
+    return calls_unknown(evidence)
+
+
+def calls_unknown(evidence: Evidence) -> Reason | None:
     if "replies_unlogged" in evidence.gaps:
         text = "The log does not show which tools were called: give each exchange its `response`."
         return Reason("calls_unknown", text)

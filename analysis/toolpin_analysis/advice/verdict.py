@@ -4,6 +4,8 @@ from datetime import date
 
 from toolpin_analysis import display
 from toolpin_analysis.advice.decision import Decision
+from toolpin_analysis.advice.nothing_to_pin import nothing_to_pin
+from toolpin_analysis.advice.single_pins import explain
 from toolpin_analysis.evidence import Evidence, Strategy
 from toolpin_analysis.figure import Figure
 from toolpin_analysis.plans import LOAD_ALL, Plan, Plans
@@ -21,12 +23,15 @@ def state_verdict(
     evidence: Evidence, policy: AgentPolicy, forecast: Forecast, decision: Decision, guidance: Guidance, today: date
 ) -> Verdict:
     current = forecast.plans.current
-    chosen = None if decision.obstacle else decision.change or current
+    idle = None if decision.change else nothing_to_pin(evidence, forecast)
+    chosen = None if decision.obstacle and not idle else decision.change or current
     strategy: Strategy = "unknown" if chosen is None else "search" if chosen.search else "load_all"
-    flips = _flip_rate(forecast, policy, decision) if chosen and not forecast.plans.prerequisite else None
+    flips = _flip_rate(forecast, policy, decision) if chosen and not (idle or forecast.plans.prerequisite) else None
     reasons = [
-        _main_reason(forecast, decision),
-        *_pin_reasons(forecast, policy, decision, evidence.profile.client.coding),
+        *([idle] if idle else []),
+        *([] if idle and decision.obstacle else [_main_reason(forecast, decision)]),
+        *([] if idle and not policy.must_pin else _pin_reasons(forecast, policy, decision)),
+        *explain(forecast.plans, decision.change or LOAD_ALL),
         *_comparisons(forecast.plans, policy, strategy, guidance, flips),
         *_caveats(evidence, forecast),
     ]
@@ -37,12 +42,14 @@ def state_verdict(
         pins=forecast.plans.pin_names(decision.pinned),
         servers=forecast.plans.server_names(decision.applicable) if decision.by_server else None,
         reasons=reasons,
-        summary=_summary(forecast, decision),
+        summary=f"Nothing to pin. {idle.text}" if idle else _summary(forecast, decision),
         current_strategy=forecast.plans.strategy,
         current_pins=forecast.plans.pin_names(current or LOAD_ALL),
         current_servers=forecast.plans.server_names(current or LOAD_ALL) if decision.by_server else None,
         flips_at_usd_per_second=flips,
         hold=Hold(policy.hold_until, policy.hold_reason) if on_hold and policy.hold_until else None,
+        single_pins=forecast.plans.single_pins(decision.applicable),
+        current_single_pins=forecast.plans.single_pins(current or LOAD_ALL),
     )
 
 
@@ -84,8 +91,9 @@ def _what_is_pinned(forecast: Forecast, plan: Plan) -> str:
     if not plan.pins:
         return "nothing"
     tools = forecast.plans.tools
-    singles = forecast.plans.pin_names(Plan.pinning(tool for tool in plan.pins if tools[tool].unit != "server"))
-    return display.names([*singles, *(f"the {server} server" for server in forecast.plans.server_names(plan))], limit=6)
+    whole = forecast.plans.server_names(plan)
+    alone = Plan.pinning(tool for tool in plan.pins if tools[tool].unit != "server" or tools[tool].server not in whole)
+    return display.names([*forecast.plans.pin_names(alone), *(f"the {server} server" for server in whole)], limit=6)
 
 
 def _summary(forecast: Forecast, decision: Decision) -> str:
@@ -150,7 +158,7 @@ def _why_keep(forecast: Forecast, decision: Decision) -> tuple[str, Reason]:
     return f"{other} would be no better", Reason("current_is_best", f"{outcome} That is no better.")
 
 
-def _pin_reasons(forecast: Forecast, policy: AgentPolicy, decision: Decision, has_built_ins: bool) -> list[Reason]:
+def _pin_reasons(forecast: Forecast, policy: AgentPolicy, decision: Decision) -> list[Reason]:
     tools, plans = forecast.plans.tools, forecast.plans
     reasons = []
     pins, candidates = (
@@ -159,7 +167,7 @@ def _pin_reasons(forecast: Forecast, policy: AgentPolicy, decision: Decision, ha
     )
     if pins < min(_USUAL_FEWEST_PINS, policy.max_pins):
         if not candidates:
-            built_in = "; a client's built-in tools cannot be" * has_built_ins
+            built_in = "; a client's built-in tools cannot be" * plans.client.coding
             why = f"No tool that can be pinned was seen in use{built_in}."
         elif candidates == pins:
             why = (
@@ -186,7 +194,7 @@ def _pin_reasons(forecast: Forecast, policy: AgentPolicy, decision: Decision, ha
         reasons.append(
             Reason("must_pin_absent", f"must_pin names {display.names(absent)}, which this agent cannot pin.")
         )
-    if decision.by_server and decision.pinned != decision.applicable:
+    if decision.by_server and decision.pinned != decision.applicable and not plans.single_pins(decision.applicable):
         text = "This host pins whole servers, so the verdict follows the best servers and not the best tools."
         reasons.append(Reason("pins_by_server", text))
     return reasons

@@ -6,6 +6,21 @@ from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
+class SinglePins:
+    """A way to pin single tools where only whole servers have a setting."""
+
+    action: str
+    start_seconds: float  # assumed, for each such server
+    renames: bool
+
+
+# A server started with npx or uvx takes one to two seconds, part of it beside the client's own start.
+_LISTED_TWICE = SinglePins("list {servers} twice, which starts a second process", 1.0, renames=True)
+# A bare Python process starts in under a tenth of a second.
+_WRAPPED = SinglePins("start {servers} through a small wrapper process", 0.1, renames=False)
+
+
+@dataclass(frozen=True)
 class Client:
     name: str  # a records.Host
     title: str
@@ -17,6 +32,11 @@ class Client:
     logs_script_calls: bool = False  # the MCP calls that a script makes, which are all that it can pin
     supplied_servers: tuple[str, ...] = ()  # prefixes; these have no entry in a user's files to pin them in
     defers_built_ins: frozenset[str] = frozenset()  # once search is on
+    single_pins: SinglePins | None = None
+    tool_name: str = "mcp__{server}__{member}"
+    not_in_names: str = r"[^\w-]"  # what becomes `_` in a tool's name
+    hashes_names: bool = False  # its spans call an MCP tool sha256(server)/sha256(tool)
+    most_built_ins: int = 0  # where its log counts tools without naming them
     mcp_config: str = "MCP_CONFIG"
     source: str = ""
 
@@ -38,6 +58,7 @@ CLIENTS = (
                 SendMessage TaskCreate TaskGet TaskList TaskOutput TaskStop TaskUpdate WebFetch WebSearch""",
             )
         ),
+        single_pins=_WRAPPED,
         mcp_config=".mcp.json ~/.claude.json",
         source="https://code.claude.com/docs/en/mcp",
     ),
@@ -47,6 +68,8 @@ CLIENTS = (
         leaves_visible="nothing",
         logs_script_calls=True,
         supplied_servers=("codex_apps",),  # a made-up entry for it stops Codex from starting
+        single_pins=_LISTED_TWICE,
+        not_in_names=r"\W",
         mcp_config="~/.codex/config.toml",
         source="https://github.com/openai/codex, codex-rs/core/src/mcp_tool_exposure.rs",
     ),
@@ -55,6 +78,10 @@ CLIENTS = (
         "Copilot CLI",
         leaves_visible="name",
         searches_from={"messages": (4, 0)},
+        single_pins=_LISTED_TWICE,
+        tool_name="{server}-{member}",
+        hashes_names=True,
+        most_built_ins=25,  # 1.0.102 has 17 or 18 offline, and a few more when signed in (assumed)
         mcp_config="~/.copilot/mcp-config.json",
         source="GitHub Docs on tool search in Copilot CLI. They exclude Haiku, but 1.0.102 searches on Haiku 4.5",
     ),

@@ -69,7 +69,9 @@ class TranscriptTools:
         tools = {tool.entry.name: tool for tool in self._loaded or [_named(SEARCH_TOOL, False)]}
         for name in self._deferred:
             entry, definition = tools.get(name) or _named(name, True)
-            tools[name] = Tool(entry if entry.deferred or name == SEARCH_TOOL else replace(entry, deferred=True), definition)
+            tools[name] = Tool(
+                entry if entry.deferred or name == SEARCH_TOOL else replace(entry, deferred=True), definition
+            )
         connecting = map(unnamed_members, self._connecting if self._deferred else ())
         return ToolList.of([*tools.values(), *connecting], partial=not self._loaded)
 

@@ -1,4 +1,4 @@
-"""Codex rollouts. They hold items, not responses: a response ends at its usage, which older builds give as a running total."""
+"""Codex rollouts. They hold items: a response ends at its usage, which older builds give as a running total."""
 
 import re
 from pathlib import Path
@@ -18,7 +18,15 @@ from toolpin_collector.readers.wire.usage import read_inclusive
 from toolpin_collector.records import Call, Record, Search, content_id
 
 _UUID7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f-]{21}")
-_KINDS = ("session_meta", "turn_context", "response_item", "event_msg", "compacted", "token_usage_record", "world_state")
+_KINDS = (
+    "session_meta",
+    "turn_context",
+    "response_item",
+    "event_msg",
+    "compacted",
+    "token_usage_record",
+    "world_state",
+)
 _TURN_EDGES = ("task_started", "turn_started", "task_complete", "turn_complete", "turn_aborted")
 _COPYING_SECONDS = 1
 
@@ -147,7 +155,7 @@ class _Reader:
             self._thread.add_search(self._lookups[call_id])
         else:
             self._thread.add_call(Call(SCRIPT_TOOL, call_id))
-            record.gaps = sorted({*record.gaps, "calls_hidden"})
+            record.gaps = list(dict.fromkeys([*record.gaps, "calls_hidden"]))
 
     def _read_lookup(self, lookup: Search, item: Json) -> None:
         lookup.found = looked_up(item.get("output"))
@@ -214,7 +222,9 @@ class _Reader:
         thread = self._thread
         thread.catalog = self._tools.catalog()
         record_id = content_id(["codex", thread.session, time, count_in(self._total or {}, "input_tokens")])
-        record = thread.new_record(record_id, self._model, api="responses", gaps=[] if thread.catalog else ["defer_flag"])
+        record = thread.new_record(
+            record_id, self._model, api="responses", gaps=[] if thread.catalog else ["defer_flag"]
+        )
         self._open = thread.begin(record, time, where, batch)
         thread.worth_storing = False  # until it has usage or a call: what a user interrupts has neither
         return record

@@ -1,0 +1,89 @@
+"""What each server takes of the context, and what it is used for."""
+
+import numpy as np
+
+from toolpin_analysis import display
+from toolpin_analysis.estimate.sizes import Sizes
+from toolpin_analysis.evidence import Evidence, Floats
+from toolpin_analysis.figure import Figure
+from toolpin_analysis.plans import Plans
+from toolpin_analysis.result import Reason, ServerUse, ToolCount
+
+_MOST_USED = 3
+
+
+def server_use(evidence: Evidence, sizes: Sizes, plans: Plans) -> list[ServerUse]:
+    """The servers that are offered now or were called, the largest in context first."""
+    tools, calls = evidence.tools, evidence.calls
+    called = np.bincount(calls.tool, minlength=len(tools))
+    deferred = _deferred_now(evidence, plans)
+    members: dict[str, list[int]] = {}
+    for index in np.flatnonzero(plans.offered | (called > 0)).tolist():
+        if server := tools[index].server:
+            members.setdefault(server, []).extend([index] * (tools[index].kind == "function"))
+    of_tool = np.full(len(tools), -1)
+    for number, own in enumerate(members.values()):
+        of_tool[own] = number
+    pairs = np.unique(evidence.requests.session[calls.request] << 32 | of_tool[calls.tool] + 1)
+    sessions = np.bincount(pairs & 0xFFFFFFFF, minlength=len(members) + 1)[1:]
+    unlisted = plans.unlisted_servers
+    uses = []
+    for number, (server, own) in enumerate(members.items()):
+        now = [index for index in own if not np.isnan(deferred[index])]
+        listed = bool(now) and server not in unlisted
+        busiest = sorted((index for index in own if called[index]), key=lambda index: -called[index])[:_MOST_USED]
+        uses.append(
+            ServerUse(
+                name=server,
+                tools=len(now) if listed else None,
+                loaded_tools=int((deferred[now] == 0).sum()) if listed else None,
+                definition_tokens=_tokens(sizes, now, np.zeros(len(now))) if listed else None,
+                context_tokens=_tokens(sizes, now, deferred[now]) if listed else None,
+                calls=int(called[own].sum()),
+                sessions=int(sessions[number]),
+                most_used=[tools[index].member or tools[index].name for index in busiest],
+            )
+        )
+    return sorted(
+        uses, key=lambda use: (-(use.context_tokens.value if use.context_tokens else 0), -use.calls, use.name)
+    )
+
+
+def count_tools(evidence: Evidence, plans: Plans) -> ToolCount:
+    if plans.setup is None or plans.current is None:
+        return ToolCount(None, None)
+    setup = evidence.setups[plans.setup]
+    kinds = np.array([evidence.tools[index].kind for index in setup.tools], dtype=np.object_)
+    shares = setup.deferred[~np.isin(kinds, ("toolset", "namespace"))]
+    deferred = round(shares.sum()) if plans.names_every_tool else None if plans.current.search else 0
+    if setup.total is not None:
+        return ToolCount(None if deferred is None else setup.total - deferred, deferred)
+    unnamed = plans.hides_loaded_tools or (setup.partial and plans.names_every_tool)
+    return ToolCount(None if unnamed else len(shares) - round(shares.sum()), deferred)
+
+
+def idle_servers(evidence: Evidence, servers: list[ServerUse]) -> list[Reason]:
+    idle = [each for each in servers if each.loaded_tools and not each.calls]
+    if not idle:
+        return []
+    tokens = sum(each.context_tokens.value for each in idle if each.context_tokens)
+    text = (
+        f"Nothing called {display.names((each.name for each in idle), 6)} in "
+        f"{display.plural(len(evidence.sessions), 'session')}. "
+        f"{'It takes' if len(idle) == 1 else 'They take'} about {display.tokens(tokens)} tokens of every request."
+    )
+    return [Reason("idle_servers", text)]
+
+
+def _deferred_now(evidence: Evidence, plans: Plans) -> Floats:
+    deferred = np.full(len(evidence.tools), np.nan)
+    if plans.setup is not None and plans.current is not None:
+        setup = evidence.setups[plans.setup]
+        deferred[setup.tools] = setup.deferred
+    return deferred
+
+
+def _tokens(sizes: Sizes, tools: list[int], deferred: Floats) -> Figure:
+    share = 1 - deferred + deferred * sizes.visible[tools] / np.maximum(sizes.tokens[tools], 1)
+    value, low, high = (float(each[tools] @ share) for each in (sizes.tokens, sizes.low, sizes.high))
+    return Figure(round(value), round(low), round(high), sizes.basis(np.isin(np.arange(len(sizes.tokens)), tools)))

@@ -21,7 +21,7 @@ from toolpin_analysis.evidence import Strategy
 from toolpin_analysis.link import link
 from toolpin_analysis.policy import Policy
 from toolpin_analysis.recommend import rank
-from toolpin_analysis.result import AgentResult, Result, WhatIf
+from toolpin_analysis.result import AgentResult, OlderAgent, Result, WhatIf
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.errors import UserError
 from toolpin_collector.readers.exchange import read_entries
@@ -50,6 +50,7 @@ def analyze_store(
     if since is None and (extent := reader.extent()) and window.since and extent.first < window.since:
         first = datetime.fromtimestamp(extent.first, UTC).date()
         result.notes.append(f"This covers the last {settings.window_days} days. For older traffic add --since {first}.")
+        result.older = _older_agents(reader, settings, window.since, agent)
     if settings.parquet:
         result.notes.append("This covers the Parquet exports. What was stored since the last export is left out.")
     return result
@@ -130,6 +131,15 @@ def _analyze(reader: Reader, job: Job) -> Result:
         return _result(recommend_in_turn(traffic, job), job.window)
     extent = reader.extent()
     return _result(recommend_all(traffic, job, extent.rows) if extent else [], job.window)
+
+
+def _older_agents(reader: Reader, settings: Settings, before: float, only: str | None) -> list[OlderAgent]:
+    seen = {agent: datetime.fromtimestamp(int(last), UTC) for agent, last in reader.last_seen_before(before).items()}
+    return [
+        OlderAgent(agent, settings.for_agent(agent).team, last, last.date() - timedelta(days=settings.window_days))
+        for agent, last in seen.items()
+        if only in (None, agent)
+    ]
 
 
 def _by_agent(result: Result | None) -> dict[str, AgentResult]:

@@ -32,6 +32,7 @@ class Settings(BaseSettings, Policy):
     ingest_token: SecretStr | None = None
     read_token: SecretStr | None = None
     allow_unauthenticated: bool = False
+    public_url: Annotated[str, Field(pattern=r"^https?://[^\s/?#@]+(/[^\s?#]*)?$")] | None = None
     allowed_hosts: list[str] = []
     max_agents: Positive = 1000
     analysis_minutes: Annotated[float, Field(gt=0)] = 15

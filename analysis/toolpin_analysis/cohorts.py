@@ -85,10 +85,10 @@ def with_forerunner(evidence: Evidence, cohorts: list[Cohort]) -> Flags | None:
 
 
 def choose_cohort(keys: list[Key], agent: str, model: str | None, environment: str | None) -> int:
-    """The place of the first cohort that fits what was asked for."""
+    """The place of the first cohort that fits what was asked for. "" asks for one that has none."""
     wanted = cohort_key(model, environment)
     for place, key in enumerate(keys):
-        if all(asked in (None, own) for asked, own in zip(wanted, key, strict=True)):
+        if all(asked in (None, own or "") for asked, own in zip(wanted, key, strict=True)):
             return place
     asked = " ".join(filter(None, [model and f"on {model}", environment and f"in {environment}"]))
     raise UserError(f"{agent} has no cohort {asked}. It has: {'; '.join(cohort_name(*key) for key in keys)}.")

@@ -219,6 +219,15 @@ class AgentResult(Struct, frozen=True, kw_only=True):
     cohorts: list["AgentResult"] = []  # the lead first; each has none of its own
 
 
+class OlderAgent(Struct, frozen=True):
+    """It has traffic in the store, and none in the period."""
+
+    agent: str
+    team: str | None
+    last_seen: datetime
+    since: date  # the start of a period that ends with its traffic
+
+
 class Result(Struct, kw_only=True):
     schema: int = 1
     ingest: Ingest | UnsetType = UNSET
@@ -228,6 +237,7 @@ class Result(Struct, kw_only=True):
     generated: bool = False  # the traffic is the demo's
     notes: list[str] = []
     agents: list[AgentResult] = []  # the largest weekly gain first
+    older: list[OlderAgent] = []  # the last seen first
 
     def named(self, name: str | None) -> list[AgentResult]:
         """The agents that have or had this name, an exact match first. With None, all."""

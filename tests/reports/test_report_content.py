@@ -48,7 +48,7 @@ def fleet():
 @both_formats
 def test_it_opens_with_changes_in_order_of_gain_and_leaves_held_ones_out_of_the_totals(fleet, kind):
     text = read(kind, fleet)
-    todo = text.partition("What to do this week")[2].partition("On hold")[0]
+    todo = text.partition("What to do this week")[2].partition("Advice left out of the totals")[0]
     assert "2 of 4 agents should change their tool setup" in text
     assert todo.index("support") < todo.index("triage") and "frozen" not in todo
     assert "Turn on tool search and pin" in todo and "get_ticket and reply" in todo
@@ -130,7 +130,7 @@ def test_changes_since_last_week():
             [
                 "The setup went from load all tools to search with 2 pins.",
                 "The advice is new. It was: Turn on tool search and pin get_ticket and reply.",
-                "Findings gone: oversized.",
+                "No longer true: refund is large.",
             ],
         ),
         "fresh": ("new", ["First seen this week."]),

@@ -116,8 +116,7 @@ def test_analyses_run_on_a_schedule(open_client):
     assert_results_follow_traffic(client, (7, 8))
 
 
-def test_a_new_or_doubled_agent_does_not_wait_for_the_schedule(open_client, monkeypatch):
-    monkeypatch.setattr("toolpin.server.service._GROWTH_CHECK_SECONDS", 0.1)
+def test_a_new_or_doubled_agent_does_not_wait_for_the_schedule(open_client):
     client = open_client(analysis_minutes=600)
     client.service.start()
     wait_for(lambda: client.service.latest)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 from typing import Protocol
 
@@ -11,6 +11,7 @@ import typer
 from toolpin.settings import Settings
 from toolpin_analysis.evidence import Strategy
 from toolpin_analysis.policy import Preset
+from toolpin_analysis.reports import Report
 from toolpin_analysis.result import Result, WhatIf
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.errors import UserError
@@ -38,6 +39,9 @@ class Backend(Protocol):
         model: str | None = None,
         environment: str | None = None,
     ) -> WhatIf: ...
+
+    def report(self, day: date | None, agent: str | None) -> Report:
+        """Of the week that holds `day`, or as of now."""
 
     def backup(self, path: Path) -> None:
         """Copies the store to a file that does not exist yet."""

@@ -1,14 +1,16 @@
 """The store in a file that this process holds."""
 
 from collections.abc import Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 from toolpin.backend.files import new_file
 from toolpin.backend.history import History
+from toolpin.backend.week import report_on
 from toolpin.settings import Settings
 from toolpin_analysis.evidence import Strategy
 from toolpin_analysis.policy import Preset
+from toolpin_analysis.reports import Report
 from toolpin_analysis.result import Result, WhatIf
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.store import Store
@@ -52,6 +54,9 @@ class LocalBackend:
         return what_if(
             self._store, self._settings.optimizing(optimize), agent, strategy, pins, since, model, environment
         )
+
+    def report(self, day: date | None, agent: str | None) -> Report:
+        return report_on(self.recommend, self._settings, day, agent)
 
     def backup(self, path: Path) -> None:
         with new_file(path) as scratch:

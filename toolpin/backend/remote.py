@@ -5,7 +5,7 @@ import tarfile
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 from time import sleep
 from typing import IO, Any, TypeVar
@@ -19,6 +19,7 @@ from toolpin.backend.wire import BACKUP_TYPE, EXPORT_TYPE, INGEST_TOKEN_HEADER, 
 from toolpin.settings import Settings
 from toolpin_analysis.evidence import Strategy
 from toolpin_analysis.policy import Preset
+from toolpin_analysis.reports import Report
 from toolpin_analysis.result import Result, WhatIf
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.errors import UserError
@@ -89,6 +90,9 @@ class RemoteBackend:
         query = {"agent": agent, "strategy": strategy, "pin": pins, "since": since, "optimize": optimize}
         query |= {"model": model, "environment": environment}
         return self._ask(WhatIf, "GET", "/v1/whatif", self._reading, query=query)
+
+    def report(self, day: date | None, agent: str | None) -> Report:
+        return self._ask(Report, "GET", "/v1/report", self._reading, query={"week": day, "agent": agent})
 
     def backup(self, path: Path) -> None:
         with new_file(path) as scratch, scratch.open("wb") as file:

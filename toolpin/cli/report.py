@@ -1,18 +1,12 @@
 """`toolpin report`."""
 
-from datetime import UTC, date, datetime
+from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from toolpin.cli.options import AgentFilter, Db, Json, Url
-from toolpin_collector.errors import UserError
-
-if TYPE_CHECKING:
-    from toolpin.backend import Backend
-    from toolpin.settings import Settings
-    from toolpin_analysis.reports import Report
 
 
 def _day(text: str) -> date:
@@ -60,28 +54,10 @@ def command(
     path = output or Path("toolpin-report.html")
     to_file = output is not None or kind is None
     kind = kind or format_of(path)
-    settings = load_settings()
-    with open_backend(settings, db, url, only_analyses=True) as backend:
-        text = render(_report(backend, settings, week, agent).for_team(team), kind)
+    with open_backend(load_settings(), db, url, only_analyses=True) as backend:
+        text = render(backend.report(week, agent).for_team(team), kind)
     if to_file:
         save(path, text)
         typer.echo(f"Wrote {path}", err=as_json)
     else:
         typer.echo(text.encode(), nl=False)
-
-
-def _report(backend: "Backend", settings: "Settings", day: date | None, agent: str | None) -> "Report":
-    from toolpin.server.weekly_calendar import WEEK, due, week_of, window
-    from toolpin_analysis.reports import build_report
-
-    now = datetime.now(UTC)
-    week = week_of(day, settings) if day else None
-    if week and week > now.astimezone(settings.report_timezone).date():
-        raise UserError(f"The week of {week} has not begun: name an earlier one with --week.")
-    until = min(due(week, settings), now) if week else now
-    result = backend.recommend(*window(until, settings), agent) if week else backend.recommend(agent=agent)
-    if not result.agents:
-        whose = f" from {agent!r}" if agent else ""
-        missing = f"There is no traffic{whose} in the {settings.window_days} days to {until:%Y-%m-%d}"
-        raise UserError(" ".join([f"{missing}: choose another --week, or import some.", *result.notes]))
-    return build_report(result, backend.recommend(*window(until - WEEK, settings), agent), week=week)

@@ -12,9 +12,9 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from toolpin.backend.wire import INGEST_TOKEN_HEADER
+from toolpin.server.refusals import refuse
 from toolpin.settings import Settings
 from toolpin_collector.errors import UserError
-from toolpin_collector.ingest.answers import answer
 
 SENDING_ROUTES = ("/v1/exchanges", "/v1/outcomes", "/v1/records", "/v1/traces", "/v1/logs", "/v1/litellm")
 OPEN_ROUTE = "/healthz"
@@ -37,15 +37,17 @@ class Access:
         self._app = app
         self._settings = settings
         self._exposed = not _is_loopback(settings.host)
-        self._names = {name.lower() for name in settings.allowed_hosts}
+        self._public = urlsplit(settings.public_url or "")
+        self._names = {name.lower() for name in (*settings.allowed_hosts, self._public.hostname) if name}
         if self._exposed:
             self._names |= {settings.host.lower(), socket.gethostname().lower()}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = self._refusal(scope["path"].rstrip("/"), Headers(scope=scope)) if "path" in scope else None
+        refusal = self._refusal(scope) if "path" in scope else None
         await (refusal or self._app)(scope, receive, send)
 
-    def _refusal(self, path: str, headers: Headers) -> Response | None:
+    def _refusal(self, scope: Scope) -> Response | None:
+        path, headers = scope["path"].rstrip("/"), Headers(scope=scope)
         if path == OPEN_ROUTE:
             return None
         role = "ingest" if path in SENDING_ROUTES else "read"
@@ -53,16 +55,26 @@ class Access:
         scheme, presented = _credentials(headers)
         if token and not _matches(presented, token):
             challenge = {"WWW-Authenticate": 'Basic realm="toolpin", charset="UTF-8"' if role == "read" else "Bearer"}
-            return answer({"detail": f"This needs the {role} token (TOOLPIN_{role.upper()}_TOKEN)."}, 401, challenge)
+            return refuse(scope, f"This needs the {role} token (TOOLPIN_{role.upper()}_TOKEN).", 401, challenge)
         if not token and not self._is_own(headers.get("host", "")):
-            return _forbidden("Without tokens, a foreign Host is refused: set tokens, or list it in allowed_hosts.")
+            return _forbidden(
+                scope, "Without tokens, a foreign Host is refused: set tokens, or list it in allowed_hosts."
+            )
         # A browser adds a remembered password to another site's requests, but never a bearer token.
-        if not (token and scheme == "bearer") and _is_cross_origin(headers):
-            return _forbidden("A request with a foreign Origin is refused unless it has a bearer token.")
+        if not (token and scheme == "bearer") and self._is_cross_site(scope["method"], headers):
+            return _forbidden(scope, "A request with a foreign Origin is refused unless it has a bearer token.")
         second = self._settings.ingest_token if path == _DELETING_ROUTE else None
         if second and not _matches(headers.get(INGEST_TOKEN_HEADER, "").encode("latin-1"), second):
-            return _forbidden(f"Deleting needs the ingest token too (TOOLPIN_INGEST_TOKEN, in {INGEST_TOKEN_HEADER}).")
+            return _forbidden(
+                scope, f"Deleting needs the ingest token too (TOOLPIN_INGEST_TOKEN, in {INGEST_TOKEN_HEADER})."
+            )
         return None
+
+    def _is_cross_site(self, method: str, headers: Headers) -> bool:
+        if method not in ("GET", "HEAD") and headers.get("sec-fetch-site") in ("cross-site", "same-site"):
+            return True
+        own = (headers.get("host", "").lower(), self._public.netloc.lower() or None)
+        return "origin" in headers and headers["origin"].partition("://")[2].lower() not in own
 
     def _is_own(self, host_header: str) -> bool:
         """Another site can point a name of its own at this server, but not an address."""
@@ -73,8 +85,8 @@ class Access:
         return name in self._names or _is_loopback(name) or (self._exposed and _address(name) is not None)
 
 
-def _forbidden(detail: str) -> Response:
-    return answer({"detail": detail}, 403)
+def _forbidden(scope: Scope, detail: str) -> Response:
+    return refuse(scope, detail, 403)
 
 
 def _credentials(headers: Headers) -> tuple[str, bytes]:
@@ -90,10 +102,6 @@ def _credentials(headers: Headers) -> tuple[str, bytes]:
 def _matches(presented: bytes, token: SecretStr) -> bool:
     """A token that was read from a file often ends in a line break, which no header can carry."""
     return bool(presented) and hmac.compare_digest(presented, token.get_secret_value().strip().encode())
-
-
-def _is_cross_origin(headers: Headers) -> bool:
-    return "origin" in headers and headers["origin"].partition("://")[2].lower() != headers.get("host", "").lower()
 
 
 def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:

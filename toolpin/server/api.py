@@ -3,7 +3,7 @@
 import tarfile
 import tempfile
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
@@ -18,6 +18,7 @@ from toolpin.backend.history import AgentHistory
 from toolpin.backend.wire import BACKUP_TYPE, EXPORT_TYPE, Pruned
 from toolpin.server.service import Service
 from toolpin_analysis.policy import Preset
+from toolpin_analysis.reports import Report
 from toolpin_analysis.result import Result, WhatIf
 from toolpin_collector.ingest.answers import answer, json_of
 from toolpin_collector.store import Store
@@ -32,6 +33,7 @@ def _in_utc(moment: datetime) -> datetime:
 
 
 Moment = Annotated[datetime, AfterValidator(_in_utc)]
+Day = Annotated[date, Field(ge=date(2000, 1, 1), lt=date(9999, 1, 1))]
 Position = Annotated[str, Field(pattern=r"^.+:[0-9]{1,12}(\.[0-9]+)?$")]
 
 
@@ -69,6 +71,11 @@ def results_router(service: Service) -> APIRouter:
     ) -> Response:
         """Replays one cohort's traffic under a setup of your choice. Repeat `pin` for each tool."""
         return answer(service.whatif(agent, strategy, pin or [], since, optimize, model, environment))
+
+    @routes.get("/report", responses={200: json_of(Report)})
+    def report(week: Day | None = None, agent: str | None = None) -> Response:
+        """The report of the week that holds the day `week`, by this server's calendar, or as of now. It is not kept."""
+        return answer(service.report(week, agent))
 
     @routes.get("/history", responses={200: json_of(AgentHistory), 404: {"description": "No analysis has the agent."}})
     def history(agent: str) -> Response:

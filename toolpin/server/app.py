@@ -6,47 +6,52 @@ from importlib.metadata import version
 import msgspec
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
 
 from toolpin.backend.history import AgentHistory
 from toolpin.backend.wire import Pruned
-from toolpin.server import pages
+from toolpin.pages import routes as pages
 from toolpin.server.access import OPEN_ROUTE, Access
 from toolpin.server.api import results_router, upkeep_router
 from toolpin.server.faults import Faults
+from toolpin.server.refusals import refuse
 from toolpin.server.service import Service
+from toolpin_analysis.reports import Report
 from toolpin_analysis.result import Result, WhatIf
 from toolpin_collector.errors import UserError
 from toolpin_collector.ingest import litellm, otlp, routes
-from toolpin_collector.ingest.answers import SCHEMA_REFERENCE, answer
+from toolpin_collector.ingest.answers import SCHEMA_REFERENCE
 from toolpin_collector.ingest.intake import Intake, Receipt
 from toolpin_collector.ingest.limits import Refusal
 from toolpin_collector.ingest.record_bodies import RecordsBody
 from toolpin_collector.store.failures import DATABASE_ERRORS, StoreFailure, cause_of
 
 _log = logging.getLogger("toolpin")
-_SHAPES = (Receipt, RecordsBody, Result, WhatIf, AgentHistory, Pruned)
+_SHAPES = (Receipt, RecordsBody, Result, Report, WhatIf, AgentHistory, Pruned)
 _PASSING_FAILURES = (StoreFailure, *DATABASE_ERRORS, OSError, MemoryError)
 
 
 def create_app(service: Service) -> FastAPI:
-    app = FastAPI(title="toolpin", version=version("toolpin"), redoc_url=None)
+    app = FastAPI(title="toolpin", version=version("toolpin"), docs_url=None, redoc_url=None)
     intake = Intake(service.committer, service.settings.read_options())
     for source in (routes, otlp, litellm):
         app.include_router(source.router(intake))
     app.include_router(results_router(service))
     app.include_router(upkeep_router(service))
-    app.include_router(pages.router(service, service.weekly))
+    app.include_router(pages.router(service))
     app.add_middleware(Faults)
     app.add_middleware(Access, settings=service.settings)
-    for kind in (Refusal, UserError, RequestValidationError, *_PASSING_FAILURES):
+    for kind in (Refusal, HTTPException, UserError, RequestValidationError, *_PASSING_FAILURES):
         app.add_exception_handler(kind, _refuse)
     _complete_openapi(app)
     return app
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return refuse(request.scope, error.detail, error.status_code, error.headers)
     refusal = _as_refusal(error)
-    return answer({"detail": refusal.message}, refusal.status, refusal.headers)
+    return refuse(request.scope, refusal.message, refusal.status, refusal.headers)
 
 
 def _as_refusal(error: Exception) -> Refusal:

@@ -2,7 +2,7 @@
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from toolpin_collector.ingest.answers import answer
+from toolpin.server.refusals import refuse
 from toolpin_collector.ingest.faults import log_fault
 
 _DETAIL = "toolpin ran into a bug of its own (see the server's log). Traffic is still being stored."
@@ -28,4 +28,4 @@ class Faults:
         except Exception as error:
             log_fault("answering a request", error)
             if not begun:
-                await answer({"detail": _DETAIL}, 503, {"Retry-After": _RETRY_AFTER})(scope, receive, send)
+                await refuse(scope, _DETAIL, 503, {"Retry-After": _RETRY_AFTER})(scope, receive, send)

@@ -2,20 +2,21 @@
 
 import logging
 import threading
-import time
-from collections import Counter
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import msgspec
 from apscheduler.schedulers.background import BackgroundScheduler
 
 from toolpin.backend.history import History
 from toolpin.backend.local import LocalBackend
+from toolpin.backend.week import report_on
+from toolpin.server.freshness import Freshness
 from toolpin.server.weekly import WeeklyReports
 from toolpin.settings import Settings
 from toolpin_analysis.evidence import Strategy
 from toolpin_analysis.policy import Preset
+from toolpin_analysis.reports import Report
 from toolpin_analysis.result import Result, WhatIf
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.errors import UserError
@@ -26,7 +27,7 @@ from toolpin_collector.store import Store
 from toolpin_dashboards.metrics import Health, Metrics
 
 _log = logging.getLogger("toolpin")
-_GROWTH_CHECK_SECONDS = 30
+_FRESHNESS_CHECK_SECONDS = 1
 
 
 class Service:
@@ -39,16 +40,14 @@ class Service:
         self.history = History(store.documents)
         self.latest = self.history.latest()
         self.weekly = WeeklyReports(settings, store.documents, self.recommend)
+        self.freshness = Freshness()
         self.metrics = Metrics(settings.max_agents)
         self.committer = Committer(store, settings.max_agents)
         self.scheduler = BackgroundScheduler(timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None})
         self._backend = LocalBackend(store, settings)
         self._analyzing = threading.RLock()
-        self._arrived: Counter[str] = Counter()  # requests by agent, since the last analysis began
-        self._analysis_seconds: float | None = None
-        self._analysis_failures = 0
         self.on_stored(self.metrics.observe)
-        self.on_stored(lambda records: self._arrived.update(record.agent for record in records))
+        self.on_stored(self.freshness.observe)
         if self.latest:
             self.metrics.show(self.latest)
 
@@ -62,8 +61,8 @@ class Service:
             queue_depth=self.committer.queued_batches,
             store_bytes=self.store.size(),
             analysis_interval_seconds=None if self.settings.collect_only else self.settings.analysis_minutes * 60,
-            analysis_seconds=self._analysis_seconds,
-            analysis_failures=self._analysis_failures,
+            analysis_seconds=self.freshness.seconds,
+            analysis_failures=self.freshness.failures,
             undelivered_reports=self.weekly.undelivered,
         )
         return self.metrics.scrape(health, accept_encoding)
@@ -77,18 +76,18 @@ class Service:
 
     def analyze(self) -> Result:
         """Analyses the standing window, and keeps the result."""
-        with self._analyzing:
-            self._arrived = Counter()
-            began = time.monotonic()
-            try:
-                self.latest = result = self.recommend()
-                self.metrics.show(result)
-                self.history.save(result)
-            except Exception:
-                self._analysis_failures += 1
-                raise
-            self._analysis_seconds = time.monotonic() - began
+        with self._analyzing, self.freshness.analysis():
+            self.latest = result = self.recommend()
+            self.metrics.show(result)
+            self.history.save(result)
             return result
+
+    def analyze_soon(self, patience: float) -> None:
+        """Waits for it at most `patience` seconds. A failure shows in `freshness`."""
+        if not self.freshness.running:
+            work = threading.Thread(target=_logging_faults("analysing", self.analyze), daemon=True)
+            work.start()
+            work.join(patience)
 
     def recommend(
         self,
@@ -115,6 +114,9 @@ class Service:
         with self._analyzing:
             return self._backend.whatif(agent, strategy, pins, since, optimize, model, environment)
 
+    def report(self, day: date | None, agent: str | None) -> Report:
+        return report_on(self.recommend, self.settings, day, agent)
+
     def prune(self, before: datetime) -> int:
         deleted = self._backend.prune(before)
         self.committer.recount_agents()
@@ -123,7 +125,7 @@ class Service:
     def start(self) -> None:
         if not self.settings.collect_only:
             self._repeat("analysing", self.analyze, timedelta(minutes=self.settings.analysis_minutes))
-            self._repeat("analysing", self._analyze_if_grown, timedelta(seconds=_GROWTH_CHECK_SECONDS), at_once=False)
+            self._repeat("analysing", self._analyze_if_due, timedelta(seconds=_FRESHNESS_CHECK_SECONDS), at_once=False)
             self._repeat("making the weekly report", self.weekly.tick, timedelta(minutes=1))
         if days := self.settings.retention_days:
             self._repeat("pruning", lambda: self._keep_only(days), timedelta(hours=6))
@@ -134,10 +136,9 @@ class Service:
             self.scheduler.shutdown()
         self.committer.close()
 
-    def _analyze_if_grown(self) -> None:
+    def _analyze_if_due(self) -> None:
         """Someone who has just connected an agent or imported its logs should not have to wait for the schedule."""
-        analyzed = {agent.agent: agent.requests for agent in self.latest.agents} if self.latest else {}
-        if any(count > analyzed.get(agent, 0) for agent, count in dict(self._arrived).items()):
+        if self.freshness.is_due({agent.agent: agent.requests for agent in self.latest.agents} if self.latest else {}):
             self.analyze()
 
     def _keep_only(self, days: int) -> None:
@@ -145,13 +146,18 @@ class Service:
             _log.info("Deleted %d requests older than %d days (retention_days).", deleted, days)
 
     def _repeat(self, doing: str, work: Callable[[], object], period: timedelta, at_once: bool = True) -> None:
-        def job() -> None:
-            try:
-                work()
-            except UserError as error:
-                _log.error("Failed while %s. %s", doing, error)
-            except Exception as error:
-                log_fault(doing, error)
-
         first = datetime.now(UTC) + (timedelta() if at_once else period)
+        job = _logging_faults(doing, work)
         self.scheduler.add_job(job, "interval", seconds=period.total_seconds(), next_run_time=first)
+
+
+def _logging_faults(doing: str, work: Callable[[], object]) -> Callable[[], None]:
+    def job() -> None:
+        try:
+            work()
+        except UserError as error:
+            _log.error("Failed while %s. %s", doing, error)
+        except Exception as error:
+            log_fault(doing, error)
+
+    return job

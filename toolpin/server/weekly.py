@@ -41,6 +41,7 @@ class WeeklyReports:
         self._courier = Courier(settings, documents)
         self._newest = max(self.entries(), key=lambda entry: entry.week, default=None)
         self._settled = self._newest.week if self._newest else None
+        self._teams_listed = False
         self._last_look = (datetime.min.replace(tzinfo=UTC), 0)  # at a week with no report: when, and its requests
 
     @property
@@ -59,7 +60,8 @@ class WeeklyReports:
 
     def kept(self, week: date) -> Report | None:
         document = self._documents.get("report", week.isoformat())
-        return msgspec.json.decode(document.body, type=Report) if document else None
+        report = msgspec.json.decode(document.body, type=Report) if document else None
+        return report and report.with_teams(lambda agent: self._settings.for_agent(agent).team)
 
     def tick(self, now: datetime | None = None) -> None:
         """Makes the reports that are due, and sends the last week's wherever it has not yet arrived."""
@@ -73,7 +75,15 @@ class WeeklyReports:
         if self._newest is None or self._newest.week < latest:
             self._await_import(latest, now)
         if self._newest and self._newest.week == latest:
+            self._list_new_teams(self._newest)
             self._courier.deliver(latest, lambda: self.kept(latest), now)
+
+    def _list_new_teams(self, entry: Entry) -> None:
+        """The settings may name teams that were not there when the report was made."""
+        if not self._teams_listed and (report := self.kept(entry.week)) and report.teams != entry.teams:
+            self._newest = msgspec.structs.replace(entry, teams=report.teams)
+            self._documents.put("report-entry", entry.week.isoformat(), msgspec.json.encode(self._newest))
+        self._teams_listed = True
 
     def _await_import(self, week: date, now: datetime) -> None:
         """Logs for an empty week may come later. They are reported once they stop growing, not when half imported."""

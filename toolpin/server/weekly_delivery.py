@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pydantic import SecretStr
 
+from toolpin.pages.html import link
 from toolpin.settings import Settings
 from toolpin_analysis.reports import Format, Report, render
 from toolpin_analysis.reports.rendering import MEDIA_TYPES, fill
@@ -42,6 +43,7 @@ class _Failure:
 class Courier:
     def __init__(self, settings: Settings, documents: Documents) -> None:
         self._documents = documents
+        self._public_url = settings.public_url
         lists: list[tuple[str, str | None, list[SecretStr]]] = [("report_to", None, settings.report_to)]
         lists += [(f"team_report_to.{team}", team, urls) for team, urls in settings.team_report_to.items()]
         found = [_destination(f"{name}[{at}]", team, url) for name, team, urls in lists for at, url in enumerate(urls)]
@@ -72,7 +74,7 @@ class Courier:
         if to.team is not None and to.team not in report.teams:
             del self._waiting[to.key]
             _log.warning("Sent nothing to %s: no agent of that team has traffic in the report.", to.setting)
-        elif _send(to.service, report.for_team(to.team), lambda kind: rendered(to.team, kind)):
+        elif _send(to.service, report.for_team(to.team), lambda kind: rendered(to.team, kind), self._public_url):
             del self._waiting[to.key]  # first, so that a full disk cannot cause a message a minute
             self._documents.put("report-receipt", f"{report.week}/{to.key}", b"")
             _log.info("Delivered the report for the week of %s to %s.", report.week, to.setting)
@@ -106,7 +108,22 @@ def _destination(setting: str, team: str | None, url: SecretStr) -> Destination:
     return Destination(setting, team, service, key)
 
 
-def _send(service: "NotifyBase", report: Report, rendered: Callable[[Format], bytes]) -> bool:
+def message(report: Report, as_html: bool, attached: bool, public_url: str | None) -> str:
+    def address(page: str, **query: object) -> str:
+        return link(f"{str(public_url).rstrip('/')}/{page}", **query)
+
+    return fill(
+        "message.html" if as_html else "message.txt",
+        report,
+        where="The full report is attached."
+        if attached
+        else "The full report is on the toolpin server, under Reports.",
+        address=public_url and (lambda agent, cohort: address("agent", name=agent.agent, cohort=cohort)),
+        report_address=public_url and address("report", week=report.week, team=report.team),
+    )
+
+
+def _send(service: "NotifyBase", report: Report, rendered: Callable[[Format], bytes], public_url: str | None) -> bool:
     import apprise
     from apprise.attachment.memory import AttachMemory
     from apprise.plugins.custom_json import NotifyJSON
@@ -115,12 +132,11 @@ def _send(service: "NotifyBase", report: Report, rendered: Callable[[Format], by
     kinds = [kind for kind in kinds if _takes_files(service) and len(rendered(kind)) <= LARGEST_ATTACHMENT]
     name = f"toolpin-report-{report.week}"
     files = [AttachMemory(rendered(kind), f"{name}.{kind}", MEDIA_TYPES[kind]) for kind in kinds]  # type: ignore[no-untyped-call]
-    where = "The full report is attached." if kinds else "The full report is on the toolpin server, under Reports."
     as_html = service.resolve_format() == apprise.NotifyFormat.HTML
     summary = Summary(report)
     outcome = apprise.Apprise(service).notify(
         title=f"{summary.title}: {summary.headline}",
-        body=fill("message.html" if as_html else "message.txt", report, where=where),
+        body=message(report, as_html, bool(kinds), public_url),
         body_format="html" if as_html else "text",
         attach=files or None,
     )

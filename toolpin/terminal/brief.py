@@ -99,11 +99,11 @@ def _rows(agent: AgentResult) -> Iterator[_Row]:
 
 
 def _pins(agent: AgentResult) -> Iterator[_Row]:
-    plan, best = advice.pin_plan(agent), pinned.best(agent)
+    plan = advice.pin_plan(agent)
     if plan and agent.verdict.change:
         rows = [_Row("Pin", _listed(pinned.advised(agent).labels)), _Row("Unpin", _listed(plan.drop.labels), 1, 1)]
     else:
-        in_use, names = pinned.in_use(agent), best.labels or agent.verdict.pins
+        in_use, names = pinned.in_use(agent), advice.best_pins(agent)
         caveat = {"load_all": ", if search were on", "unknown": ", so far"}.get(agent.verdict.strategy, "")
         rows = [_Row("Best pins", _listed(names) + caveat if names else "")]
         if in_use and set(in_use.labels) != set(names):

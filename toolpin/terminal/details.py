@@ -95,19 +95,9 @@ def _weekly(saving: Saving) -> str:
     return f"{display.names(f'{display.figure(each.size, each.unit)} {each.words}' for each in moved)}."
 
 
-def _pins_title(verdict: Verdict) -> str:
-    if verdict.strategy == "unknown":
-        return "Provisional pins"
-    if verdict.strategy == "load_all":
-        return "Best pins, if search were on"
-    if verdict.servers is not None:
-        return "Best pins, if single tools could be pinned"
-    return "Pins" if verdict.change or verdict.current_pins == verdict.pins else "Best pins (no change advised)"
-
-
 def _pins(agent: AgentResult) -> Table:
     verdict = agent.verdict
-    table = figures_table(_pins_title(verdict), "Sessions", "Calls", "Tokens", "Now")
+    table = figures_table(advice.pins_title(agent), "Sessions", "Calls", "Tokens", "Now")
     tools = {tool.name: tool for tool in agent.tools}
     for tool in (tools[name] for name in verdict.pins):
         size = tool.definition_tokens
@@ -123,6 +113,6 @@ def _pins(agent: AgentResult) -> Table:
 
 def _side_by_side(setups: Mapping[str, SetupFigures]) -> Table:
     table = figures_table("", *setups)
-    for field, label, unit in advice.FIGURE_COLUMNS:
+    for field, label, unit in advice.known_columns(list(setups.values())):
         table.add_row(label, *(cell(getattr(figures, field), unit) for figures in setups.values()))
     return table

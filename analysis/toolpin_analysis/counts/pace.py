@@ -49,7 +49,7 @@ def measure_pace(evidence: Evidence, window: Window) -> Pace:
     if window.since is not None:
         first = window.since if first - window.since < _LONGEST_PAUSE else first
         last = max(window.end, last) if window.end - last < _LONGEST_PAUSE else last
-    sessions = np.count_nonzero(np.bincount(requests.session, regular | ~requests.dated))
+    sessions = int(np.count_nonzero(np.bincount(requests.session, regular | ~requests.dated)))
     return Pace(sessions * 7 * DAY / (last - first), False)
 
 

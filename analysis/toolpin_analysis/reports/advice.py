@@ -10,6 +10,7 @@ from toolpin_analysis.configs.pinned import Pinned
 from toolpin_analysis.display import names, plural
 from toolpin_analysis.evidence import Strategy
 from toolpin_analysis.findings import URGENT
+from toolpin_analysis.reports.dates import day
 from toolpin_analysis.result import AgentResult, Finding, SetupFigures
 
 State = Literal["change", "held", "stopped", "keep", "unknown"]
@@ -64,6 +65,25 @@ def state(agent: AgentResult) -> State:
     return "unknown" if verdict.strategy == "unknown" else "keep"
 
 
+def overall_state(agent: AgentResult) -> State:
+    """A change that is advised for any cohort counts for the agent."""
+    states = [state(cohort.result) for cohort in cohorts(agent)]
+    return next((each for each in STATE_WORDS if each in states and each not in ("keep", "unknown")), states[0])
+
+
+def why_waiting(agent: AgentResult) -> str:
+    """Empty for an agent that runs and is not on hold."""
+    if hold := agent.verdict.hold:
+        return f"On hold until {day(hold.until)}" + (f": {hold.reason}" if hold.reason else ".")
+    return f"It has had no traffic since {day(agent.last_seen)}." * agent.stopped
+
+
+def other_cohorts(agent: AgentResult) -> str:
+    others = agent.cohorts[1:]
+    changing = sum(state(cohort) == "change" for cohort in others)
+    return plural(len(others), "more cohort") + f", {changing} to change" * bool(changing)
+
+
 def badge(agent: AgentResult) -> str:
     if state(agent) == "change":
         return change_words(agent)
@@ -99,6 +119,15 @@ def pin_plan(agent: AgentResult) -> PinPlan | None:
     return PinPlan(add=wanted - current, drop=current - wanted, keep=wanted - (wanted - current))
 
 
+def best_pins(agent: AgentResult) -> list[str]:
+    return pinned.best(agent).labels or agent.verdict.pins
+
+
+def pins_title(agent: AgentResult) -> str:
+    titles = {"unknown": "Best pins so far", "load_all": "Best pins, if search were on"}
+    return titles.get(agent.verdict.strategy, "Pins" if agent.verdict.change else "Best pins (no change advised)")
+
+
 def action(agent: AgentResult, brief: bool = False) -> str:
     """What to do, as an instruction. The brief one counts the pins where the other names them."""
     if not agent.verdict.change:
@@ -125,8 +154,14 @@ def _listed(some: Pinned) -> str:
     return names(some.tools, limit=5) + (f", and {servers}" if some.servers else "")
 
 
-def setup_words(strategy: Strategy, pins: list[str]) -> str:
-    return Pinned(tuple(pins)).as_setup if strategy == "search" else STRATEGY_WORDS[strategy]
+def setup_words(agent: AgentResult, strategy: Strategy, pins: list[str]) -> str:
+    """Any setup that the agent has had. A server counts as one where all that the agent has of it is pinned."""
+    if strategy != "search":
+        return STRATEGY_WORDS[strategy]
+    grouped = [tool for tool in agent.tools if tool.pin_unit == "server" and tool.server]
+    split = {tool.server for tool in grouped if tool.in_catalog and tool.name not in pins}
+    whole = {tool.name: str(tool.server) for tool in grouped if tool.name in pins and tool.server not in split}
+    return Pinned(tuple(name for name in pins if name not in whole), tuple(set(whole.values()))).as_setup
 
 
 def current_setup(agent: AgentResult) -> str:
@@ -144,7 +179,7 @@ def options(agent: AgentResult) -> list[Option]:
         Option("search with no pins", strategies.search, advised=by_tool and not verdict.pins),
     ]
     if verdict.pins and strategies.pinned != strategies.servers:
-        label = setup_words("search", verdict.pins)
+        label = Pinned(tuple(verdict.pins)).as_setup
         if verdict.servers is not None:
             label += ", if single tools could be pinned"
         rows.append(Option(label, strategies.pinned, advised=by_tool))
@@ -159,6 +194,16 @@ def _without_repeats(rows: list[Option]) -> list[Option]:
         if row.advised or all((row.label, row.figures) != (other.label, other.figures) for other in kept):
             kept.append(row)
     return kept
+
+
+def known_columns(setups: list[SetupFigures]) -> list[tuple[str, str, display.Unit]]:
+    return [column for column in FIGURE_COLUMNS if any(getattr(setup, column[0]) for setup in setups)]
+
+
+def has_curve(agent: AgentResult) -> bool:
+    """Pins move the wait, and both axes are known."""
+    search, waits = agent.strategies.search, {point.search_seconds for point in agent.curve}
+    return len(waits) > 1 and search.search_seconds is not None and search.definition_tokens is not None
 
 
 def advised_figures(agent: AgentResult) -> SetupFigures | None:

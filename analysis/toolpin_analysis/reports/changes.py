@@ -52,8 +52,9 @@ def _events(before: AgentResult, now: AgentResult) -> Iterator[str]:
         yield f"The advice is new. It was: {action(before)}."
     if state(before) == "held" and state(now) == "change":
         yield "The hold has ended."
-    codes_before, codes_now = ([found.code.replace("_", " ") for found in side.findings] for side in (before, now))
-    yield from _moved(codes_before, codes_now, "New findings", "Findings gone")
+    codes_before, codes_now = ({found.code for found in side.findings} for side in (before, now))
+    yield from (f"New: {found.text}" for found in now.findings if found.code not in codes_before)
+    yield from (f"No longer true: {found.text}" for found in before.findings if found.code not in codes_now)
 
 
 def _advice(agent: AgentResult) -> tuple[object, ...]:

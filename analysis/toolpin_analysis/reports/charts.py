@@ -12,11 +12,13 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from toolpin_analysis import display
+from toolpin_analysis.experiments.result import Experiment
 from toolpin_analysis.figure import Basis, Figure, weakest
-from toolpin_analysis.reports.advice import advised_figures
-from toolpin_analysis.reports.drawing import ACCENT, INK, MUTED, PALE, RULE, Point, label_points, plot_area, svg
+from toolpin_analysis.reports.advice import advised_figures, has_curve
+from toolpin_analysis.reports.drawing import ACCENT, INK, MUTED, PALE, PAPER, RULE, Point, label_points, plot_area, svg
 from toolpin_analysis.reports.text import shortened
 from toolpin_analysis.reports.top_tools import Bar, top_tools
+from toolpin_analysis.reports.units import DIFFERENCES
 from toolpin_analysis.result import AgentResult, SetupFigures
 
 _LINES: dict[Basis, str] = {"measured": "solid", "estimated": "dashed", "assumed": "dotted"}
@@ -54,7 +56,8 @@ def _bars(bars: tuple[Bar, ...]) -> Markup:
 
 
 def curve_chart(agent: AgentResult) -> Markup | None:
-    if not agent.curve:
+    timing, sizing = agent.strategies.search.search_seconds, agent.strategies.search.definition_tokens
+    if not (has_curve(agent) and timing and sizing):
         return None
     strategies = agent.strategies
     now, advised, everything = _point(strategies.current), _point(advised_figures(agent)), _point(strategies.load_all)
@@ -65,9 +68,8 @@ def curve_chart(agent: AgentResult) -> Markup | None:
         marks.append(Mark("advised", advised, ACCENT, "o"))
     if everything and everything != advised and agent.verdict.current_strategy != "load_all":
         marks.append(Mark("load all", everything, MUTED, "s"))
-    timing, sizing = strategies.search.search_seconds, strategies.search.definition_tokens
     points = tuple((point.pins, (point.definition_tokens, point.search_seconds)) for point in agent.curve)
-    return _curve(points, tuple(marks), timing.basis if timing else "assumed", sizing.basis if sizing else "assumed")
+    return _curve(points, tuple(marks), timing.basis, sizing.basis)
 
 
 def _point(figures: SetupFigures | None) -> Point | None:
@@ -93,7 +95,7 @@ def _curve(points: tuple[tuple[int, Point], ...], marks: tuple[Mark, ...], timin
         for mark in marks:
             style: dict[str, Any] = {
                 "ms": 8 if mark.shape != "o" else 11,
-                "mec": "white",
+                "mec": PAPER,
                 "clip_on": False,
                 "zorder": 4,
             }
@@ -109,21 +111,46 @@ def _curve(points: tuple[tuple[int, Point], ...], marks: tuple[Mark, ...], timin
 def history_chart(
     times: Sequence[datetime], figures: Sequence[Figure | None], label: str, unit: display.Unit
 ) -> Markup | None:
-    known = [(moment, figure) for moment, figure in zip(times, figures, strict=True) if figure]
-    if len(known) < 2:
+    known = tuple((moment, figure) for moment, figure in zip(times, figures, strict=True) if figure)
+    highest = max((figure.high for _, figure in known), default=0)
+    if len(known) < 2 or highest <= 0:
         return None
     basis = weakest(*(figure.basis for _, figure in known))
-    days = [moment.timestamp() for moment, _ in known]
-    first, last = known[0][0], known[-1][0]
-    steps = min((last.date() - first.date()).days, 3) or 1
-    ticks = [first + (last - first) * step / steps for step in range(steps + 1)]
-    values, lows, highs = zip(*((figure.value, figure.low, figure.high) for _, figure in known), strict=True)
+    return _over_time(known, f"{label} ({basis})", unit, basis, (0, highest * 1.1))
+
+
+def difference_charts(experiment: Experiment) -> list[Markup]:
+    measures = {measure.code: measure for measure in experiment.measures if measure.unit != "score"}
+    drawn = []
+    for series in experiment.series:
+        points = tuple((point.time, point.difference) for point in series.points)
+        if series.code in measures and len({time for time, _ in points}) > 1:
+            measure, last = measures[series.code], points[-1][1]
+            # The first ranges are so wide that they would flatten the rest.
+            margin = max(last.high - last.low, abs(last.value) / 2)
+            limits = (min(last.low, 0) - margin, max(last.high, 0) + margin)
+            title = f"{measure.label.capitalize()}: treatment minus control"
+            drawn += [_over_time(points, title, DIFFERENCES[measure.unit], "measured", limits)] if margin else []
+    return drawn
+
+
+@lru_cache(maxsize=256)
+def _over_time(
+    points: tuple[tuple[datetime, Figure], ...], title: str, unit: display.Unit, basis: Basis, limits: Point
+) -> Markup:
+    times = [moment.timestamp() for moment, _ in points]
+    first, last = points[0][0], points[-1][0]
+    steps = min((last.date() - first.date()).days, 3)
+    ticks = [first + (last - first) * step / (steps or 1) for step in range((steps or 1) + 1)]
+    labels = [f"{tick.day} {tick:%b}" if steps else f"{tick:%H:%M}" for tick in ticks]
+    values, lows, highs = zip(*((figure.value, figure.low, figure.high) for _, figure in points), strict=True)
 
     def draw(canvas: Canvas) -> None:
-        axes = plot_area(canvas, f"{label} ({basis})", unit, bottom=24)
-        axes.fill_between(days, lows, highs, color=ACCENT, alpha=0.12, lw=0)
-        axes.plot(days, values, color=ACCENT, lw=1.5, ls=_LINES[basis], marker="o", ms=2.5, clip_on=False)
-        axes.set_ylim(0, max(highs) * 1.1 or 1)
-        axes.set_xticks([tick.timestamp() for tick in ticks], [f"{tick.day} {tick:%b}" for tick in ticks])
+        axes = plot_area(canvas, title, unit, bottom=24)
+        axes.fill_between(times, lows, highs, color=ACCENT, alpha=0.15, lw=0)
+        axes.axhline(0, color=MUTED, lw=0.8)
+        axes.plot(times, values, color=ACCENT, lw=1.5, ls=_LINES[basis], marker="o", ms=2.5)
+        axes.set_ylim(*limits)
+        axes.set_xticks([tick.timestamp() for tick in ticks], labels)
 
-    return svg(180, f"{label}: from {unit(values[0])} to {unit(values[-1])}", draw)
+    return svg(180, f"{title}: from {unit(values[0])} to {unit(values[-1])}", draw)

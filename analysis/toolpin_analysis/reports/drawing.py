@@ -17,7 +17,16 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from toolpin_analysis.display import Unit
 
-INK, MUTED, RULE, PALE, ACCENT, WARM = "#1c2430", "#5d6877", "#e3e6ea", "#b8c0cb", "#0b7a6b", "#b4541a"
+# Each becomes the style sheet's variable of that name, so that a chart follows the reader's theme.
+_THEME = {
+    "ink": "#1c2430",
+    "muted": "#5d6877",
+    "rule": "#e3e6ea",
+    "pale": "#b8c0cb",
+    "accent": "#0a6f61",
+    "paper": "#fefefe",
+}
+INK, MUTED, RULE, PALE, ACCENT, PAPER = _THEME.values()
 # Charts are drawn at about a phone's width, in points, so their text stays readable there.
 WIDTH = 360
 Point = tuple[float, float]
@@ -49,6 +58,8 @@ def svg(height: float, description: str, draw: Callable[[Canvas], None]) -> Mark
     # The header holds a date, outside addresses and a style for every element; group ids would repeat in a page.
     body = re.sub(r'<g id="[^"]*"', "<g", written.getvalue().partition("</defs>")[2])
     body = re.sub(r">\s+<", "><", body)
+    for name, color in _THEME.items():
+        body = re.sub(f'(fill|stroke): {color}(?=[;"])', rf"\1: var(--{name})", body)
     return Markup(f'<svg viewBox="0 0 {WIDTH} {height:g}" role="img" aria-label="{escape(description)}">{body}')
 
 

@@ -9,11 +9,14 @@ from markupsafe import Markup
 from toolpin_analysis import display
 from toolpin_analysis.comparison import STATUS_WORDS
 from toolpin_analysis.figure import Figure
-from toolpin_analysis.reports import advice, text
+from toolpin_analysis.reports import advice, experiments, text
+from toolpin_analysis.reports.config_files import config_files, file_name
+from toolpin_analysis.reports.dates import ago, day, minute
 from toolpin_analysis.reports.effects import difference, effects
 from toolpin_analysis.reports.report import Report
-from toolpin_analysis.reports.summary import Summary, day, minute
+from toolpin_analysis.reports.summary import Summary
 from toolpin_analysis.reports.top_tools import top_tools
+from toolpin_analysis.reports.units import DIFFERENCES, UNITS
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -25,8 +28,6 @@ MEDIA_TYPES: dict[Format, str] = {"html": "text/html", "md": "text/markdown", "j
 MOST_CHARTED_AGENTS = 30
 MOST_IN_A_MESSAGE = 10
 
-_UNITS = {"tokens": display.tokens, "usd": display.usd, "seconds": display.seconds, "count": display.count}
-
 
 def render(report: Report, kind: Format) -> str:
     if kind == "json":
@@ -36,9 +37,9 @@ def render(report: Report, kind: Format) -> str:
 
 def fill(template: str, report: Report, /, **values: object) -> str:
     """The template's suffix decides how users' text is escaped."""
-    environment = _environment(template.rpartition(".")[2])
-    values |= {"report": report, "summary": Summary(report), "MOST_CHARTED_AGENTS": MOST_CHARTED_AGENTS}
-    return environment.get_template(template).render(values)
+    values |= {"report": report, "summary": Summary(report), "generated": report.generated}
+    values |= {"MOST_CHARTED_AGENTS": MOST_CHARTED_AGENTS}
+    return environment(template.rpartition(".")[2]).get_template(template).render(values)
 
 
 def marked(figure: Figure | None, unit: display.Unit) -> str:
@@ -53,10 +54,10 @@ def _plain(value: object) -> object:
 
 
 @cache
-def _environment(suffix: str) -> "Environment":
+def environment(suffix: str) -> "Environment":
     from jinja2 import Environment, PackageLoader, StrictUndefined  # the terminal shares this package
 
-    environment = Environment(
+    made = Environment(
         loader=PackageLoader(__package__),
         autoescape=suffix == "html",
         finalize=text.markdown if suffix == "md" else _plain,
@@ -78,11 +79,18 @@ def _environment(suffix: str) -> "Environment":
         "MOST_IN_A_MESSAGE": MOST_IN_A_MESSAGE,
         "FIGURE_COLUMNS": advice.FIGURE_COLUMNS,
         "STATUS_WORDS": STATUS_WORDS,
-        "UNITS": _UNITS,
+        "UNITS": UNITS,
+        "DIFFERENCES": DIFFERENCES,
+        "ago": ago,
+        "config_files": config_files,
+        "file_name": file_name,
+        "experiment_notes": experiments.notes,
+        "standing": experiments.standing,
+        "why_waiting": advice.why_waiting,
     }
     if suffix == "html":
         from toolpin_analysis.reports import charts
 
         shared["charts"] = charts
-    environment.globals.update(shared)
-    return environment
+    made.globals.update(shared)
+    return made

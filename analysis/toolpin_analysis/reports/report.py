@@ -1,12 +1,14 @@
 """What a report holds: a result, what to do about it, and what changed in a week."""
 
+from collections.abc import Callable
 from datetime import date
+from typing import NamedTuple, TypeVar
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
 from toolpin_analysis import display
-from toolpin_analysis.reports.advice import action
+from toolpin_analysis.reports.advice import State, action, cohorts, state
 from toolpin_analysis.reports.changes import Change, changes_between
 from toolpin_analysis.result import AgentResult, Result, Saving
 from toolpin_collector.errors import UserError
@@ -17,6 +19,22 @@ class Task(Struct, frozen=True):
     team: str | None
     action: str
     weekly_saving: Saving | None
+    cohort: str | None = None  # named where the agent has several
+
+
+class Item(NamedTuple):
+    """One cohort's advice."""
+
+    agent: AgentResult
+    cohort: str | None
+    result: AgentResult
+
+    @property
+    def name(self) -> str:
+        return self.agent.agent + (f" on {self.cohort}" if self.cohort else "")
+
+
+_Owned = TypeVar("_Owned", AgentResult, Task, Change)
 
 
 class Report(Result, kw_only=True):
@@ -24,7 +42,9 @@ class Report(Result, kw_only=True):
 
     week: date | None = None  # its first day; null for a report of loose logs
     team: str | None = None
-    todo: list[Task] = field(default_factory=list)  # advised changes that are not on hold, the largest gain first
+    todo: list[Task] = field(
+        default_factory=list
+    )  # advised changes of running agents that are not on hold, the largest gain first
     changes: list[Change] | None = None  # null with no earlier week to compare
 
     @property
@@ -37,12 +57,32 @@ class Report(Result, kw_only=True):
         if team not in self.teams:
             known = f"the teams are {display.names(self.teams, 10)}" if self.teams else "set `team` for an agent first"
             raise UserError(f"No agent with traffic belongs to the team {team!r}: {known}.")
+        return self.narrowed(lambda _, its_team: its_team == team, team)
+
+    def narrowed(self, is_wanted: Callable[[str, str | None], bool], team: str | None) -> "Report":
+        """`is_wanted` takes an agent's name and team."""
+        dropped = tuple(f"{each.agent}: " for each in self.agents if not is_wanted(each.agent, each.team))
         return replace(
             self,
             team=team,
-            agents=[agent for agent in self.agents if agent.team == team],
-            todo=[task for task in self.todo if task.team == team],
-            changes=self.changes and [change for change in self.changes if change.team == team],
+            notes=[note for note in self.notes if not note.startswith(dropped)],
+            agents=[each for each in self.agents if is_wanted(each.agent, each.team)],
+            older=[each for each in self.older if is_wanted(each.agent, each.team)],
+            todo=[each for each in self.todo if is_wanted(each.agent, each.team)],
+            changes=self.changes and [each for each in self.changes if is_wanted(each.agent, each.team)],
+        )
+
+    def with_teams(self, team_of: Callable[[str], str | None]) -> "Report":
+        """As the teams are now. An agent that has none keeps the one that it had."""
+
+        def moved(each: _Owned) -> _Owned:
+            return replace(each, team=team_of(each.agent) or each.team)
+
+        return replace(
+            self,
+            agents=[replace(moved(each), cohorts=list(map(moved, each.cohorts))) for each in self.agents],
+            todo=list(map(moved, self.todo)),
+            changes=self.changes and list(map(moved, self.changes)),
         )
 
 
@@ -56,13 +96,19 @@ def build_report(
         until=result.until,
         generated=result.generated,
         # A hint about another command's flag means nothing to the person whom a report reaches.
-        notes=[note for note in result.notes if not (result.agents and "--since" in note)],
+        notes=[note for note in result.notes if "--since" not in note],
         agents=result.agents,
+        older=result.older,
         week=week,
-        todo=[Task(agent.agent, agent.team, action(agent), agent.weekly_saving) for agent in to_change(result)],
+        todo=[
+            Task(agent.agent, agent.team, action(cohort), cohort.weekly_saving, name)
+            for agent, name, cohort in advised(result, "change")
+        ],
         changes=changes_between(previous, result) if previous and previous.agents else None,
     ).for_team(team)
 
 
-def to_change(result: Result) -> list[AgentResult]:
-    return [agent for agent in result.agents if agent.verdict.change and not agent.verdict.hold]
+def advised(result: Result, *states: State) -> list[Item]:
+    """The cohorts in those states, in their agents' order."""
+    items = (Item(agent, *cohort) for agent in result.agents for cohort in cohorts(agent))
+    return [item for item in items if state(item.result) in states]

@@ -1,13 +1,15 @@
 """The top of a report: the headline, the week's totals, and what needs attention."""
 
 from collections import Counter
-from datetime import UTC, date, datetime
 from functools import cached_property
 
 from toolpin_analysis import display
-from toolpin_analysis.reports.advice import is_over, is_pressing, state
+from toolpin_analysis.experiments.result import Experiment
+from toolpin_analysis.reports.advice import State, action, is_over, is_pressing, overall_state, why_waiting
 from toolpin_analysis.reports.changes import Change
-from toolpin_analysis.reports.report import Report, to_change
+from toolpin_analysis.reports.dates import day
+from toolpin_analysis.reports.experiments import standing
+from toolpin_analysis.reports.report import Report, advised
 from toolpin_analysis.reports.text import one_line
 from toolpin_analysis.result import AgentResult, Finding
 
@@ -24,22 +26,12 @@ def _waste(agent: AgentResult, finding: Finding) -> float:
     return saving.value * agent.sessions
 
 
-def day(moment: date) -> str:
-    if isinstance(moment, datetime) and moment.tzinfo:
-        moment = moment.astimezone(UTC)
-    return f"{moment.day} {moment:%b %Y}"
-
-
-def minute(moment: datetime) -> str:
-    return f"{day(moment)} at {moment.astimezone(UTC):%H:%M} UTC"
-
-
 class Summary:
     def __init__(self, report: Report) -> None:
         self.report = report
-        self.todo = to_change(report)
-        self.held = [agent for agent in report.agents if agent.verdict.hold]
-        self.weekly_savings = [agent.weekly_saving for agent in self.todo if agent.weekly_saving]
+        self.todo = advised(report, "change")
+        self.waiting = advised(report, "held", "stopped")
+        self.weekly_savings = [item.result.weekly_saving for item in self.todo if item.result.weekly_saving]
         self.changes: dict[str, Change] = {change.agent: change for change in report.changes or []}
         self.gone = [change.agent for change in self.changes.values() if change.status == "gone"]
 
@@ -56,7 +48,42 @@ class Summary:
 
     @cached_property
     def verified(self) -> list[AgentResult]:
-        return [agent for agent in self.report.agents if agent.verification]
+        return [agent for agent in self.report.agents if agent.verification and not agent.experiments]
+
+    @cached_property
+    def experiments(self) -> list[tuple[AgentResult, Experiment]]:
+        return [(agent, experiment) for agent in self.report.agents for experiment in agent.experiments]
+
+    @property
+    def other_sections(self) -> list[tuple[str, list[tuple[str, str]]]]:
+        """All but the changes to make, as plain text: each title with its names and sentences."""
+        return [
+            ("Problems to fix", [(agent.agent, f"{each.text} {each.action}") for agent, each in self.broken]),
+            ("Also worth fixing", [(agent.agent, f"{each.text} {each.action}") for agent, each in self.costly]),
+            ("Experiments", [(agent.agent, f"{standing(each)}. {each.summary}") for agent, each in self.experiments]),
+            (
+                "How earlier changes turned out",
+                [(agent.agent, agent.verification.text) for agent in self.verified if agent.verification],
+            ),
+            (
+                "Advice left out of the totals",
+                [(item.name, f"{action(item.result)}. {why_waiting(item.result)}") for item in self.waiting],
+            ),
+        ]
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        return {agent.agent: place for place, agent in enumerate(self.report.agents, 1)}
+
+    @cached_property
+    def _tally(self) -> Counter[State]:
+        return Counter(map(overall_state, self.report.agents))
+
+    @property
+    def total_title(self) -> str:
+        changes, counted = len(self.todo), len(self.weekly_savings)
+        which = f"{counted:,} of the changes" if counted < changes else "every change" if changes > 1 else "the change"
+        return f"Per week, with {which} made"
 
     @property
     def title(self) -> str:
@@ -74,18 +101,20 @@ class Summary:
         if not self.todo:
             if self.broken:
                 return f"{display.plural(len(self.broken), 'problem')} to fix"
-            undecided = all(state(agent) == "unknown" for agent in self.report.agents)
+            undecided = self._tally["unknown"] == agents
             return "No verdict yet" if undecided else "No tool setup to change this week"
-        who = f"{len(self.todo):,} of {agents:,} agents" if agents > 1 else "This agent"
-        return f"{who} should change {'its' if len(self.todo) == 1 else 'their'} tool setup"
+        changing = self._tally["change"]
+        who = f"{changing:,} of {agents:,} agents" if agents > 1 else "This agent"
+        return f"{who} should change {'its' if changing == 1 else 'their'} tool setup"
 
     @property
     def standing(self) -> str:
         """The rest of the fleet, in a sentence."""
-        tally = Counter(map(state, self.report.agents))
+        tally = self._tally
         groups = [
             (tally["keep"], "is best left as it is", "are best left as they are"),
             (tally["held"], "has advice on hold", "have advice on hold"),
+            (tally["stopped"], "has stopped", "have stopped"),
             (tally["unknown"], "has no verdict yet", "have no verdict yet"),
         ]
         parts = [(n, one if n == 1 else many) for n, one, many in groups if n]

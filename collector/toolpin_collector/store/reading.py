@@ -82,6 +82,15 @@ class Reader:
             latest: float | None = fetch(connection, query)["latest"][0].as_py()
         return latest
 
+    def last_seen_before(self, moment: float) -> dict[str, float]:
+        """The time of the last request of each agent that has had none since, the latest first."""
+        query = f"""
+            SELECT agent, max(coalesce({START}, imported)) AS last FROM traffic WHERE kind = 'request'
+            GROUP BY agent HAVING last < $moment ORDER BY last DESC, agent
+        """
+        with self._snapshot() as connection:
+            return dict(zip(*fetch(connection, query, moment=moment).to_pydict().values(), strict=True))
+
     def agents(self) -> list[str]:
         with self._snapshot() as connection:
             query = "SELECT DISTINCT agent FROM traffic WHERE kind <> 'outcome' ORDER BY agent"

@@ -1,0 +1,31 @@
+"""Filling a page's template."""
+
+from collections.abc import Mapping
+from functools import cache
+from urllib.parse import urlencode
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader
+from starlette.responses import HTMLResponse, Response
+
+from toolpin_analysis.reports.rendering import environment
+
+# In another site's frame, a click could be steered onto a button here.
+_HEADERS = {"Content-Security-Policy": "frame-ancestors 'self'", "X-Content-Type-Options": "nosniff"}
+
+
+def html(name: str, status: int = 200, headers: Mapping[str, str] | None = None, /, **values: object) -> Response:
+    page = _environment().get_template(f"{name}.html").render(values, page=name)
+    return HTMLResponse(page, status, {**_HEADERS, **(headers or {})})
+
+
+def link(page: str, **query: object) -> str:
+    given = urlencode({name: value for name, value in query.items() if value}, doseq=True)
+    return f"{page}?{given}" if given else page
+
+
+@cache
+def _environment() -> Environment:
+    loaders = [PackageLoader(package) for package in ("toolpin.pages", "toolpin_analysis.reports")]
+    pages = environment("html").overlay(loader=ChoiceLoader(loaders))
+    pages.globals = {**pages.globals, "link": link}
+    return pages

@@ -1,0 +1,22 @@
+"""Saying no: a page for a person, and JSON for a program."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+
+from starlette.datastructures import Headers
+from starlette.responses import Response
+from starlette.types import Scope
+
+from toolpin.pages.html import html
+from toolpin_collector.ingest.answers import answer
+
+_FOR_PROGRAMS = ("/v1/", "/metrics", "/healthz", "/readyz", "/openapi.json")
+
+
+def refuse(scope: Scope, detail: str, status: int, headers: Mapping[str, str] | None = None) -> Response:
+    path = scope["path"]
+    is_read = scope.get("method") == "GET" or "text/html" in Headers(scope=scope).get("accept", "")
+    if path.startswith(_FOR_PROGRAMS) or not is_read:
+        return answer({"detail": detail}, status, dict(headers or {}))
+    title, home = HTTPStatus(status).phrase.capitalize(), "../" * (path.count("/") - 1)
+    return html("error", status, headers, title=title, why=detail, home=home)

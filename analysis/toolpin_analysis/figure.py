@@ -18,8 +18,8 @@ class Figure(Struct, frozen=True):
     basis: Basis
 
     def times(self, factor: float) -> "Figure":
-        low, high = sorted((self.low * factor, self.high * factor))
-        return Figure(self.value * factor, low, high, self.basis)
+        low, high = sorted((float(self.low * factor), float(self.high * factor)))
+        return Figure(float(self.value * factor), low, high, self.basis)
 
 
 def weakest(*bases: Basis) -> Basis:

@@ -65,6 +65,7 @@ class AgentPolicy(BaseModel):
     single_pins: bool = True
     accuracy_falling: bool = False
     loads_all: bool = False
+    supports_search: bool | None = None
     team: str | None = None
     hold_until: date | None = None
     hold_reason: str | None = None

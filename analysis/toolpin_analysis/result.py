@@ -95,6 +95,7 @@ class Strategies(Struct, frozen=True):
     search: SetupFigures
     pinned: SetupFigures  # search with verdict.pins
     servers: SetupFigures | None = None  # search with verdict.servers
+    namespaces: SetupFigures | None = None  # search with verdict.pins, and the other functions put in namespaces
 
 
 class Saving(Struct, frozen=True):

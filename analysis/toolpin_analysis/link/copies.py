@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from toolpin_analysis.link import columns
+from toolpin_analysis.platforms import client_of
 from toolpin_collector.records import Catalog
 
 Row = dict[str, Any]
@@ -58,7 +59,7 @@ def _merge(copies: list[Row], flagged: set[str]) -> Row:
         merged[field] = max((c[field] for c in copies if c[field] is not None), default=None)
     merged["imported"] = min(c["imported"] for c in copies)
     merged["inherits"] = any(c["inherits"] for c in copies)
-    merged["host"] = next((c["host"] for c in copies if c["host"] != "api"), "api")
+    merged["host"] = next((c["host"] for c in copies if client_of(c["host"]).coding), merged["host"])
     merged["loaded"] = sorted({name for c in copies for name in c["loaded"]})
     merged["gaps"] = sorted(set.intersection(*(set(c["gaps"]) for c in copies)))
     for field in ("calls", "searches", "outcomes"):

@@ -10,16 +10,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from toolpin_analysis.platforms.sources import REWRITES_IDS
+
 _SLACK = 5.0  # seconds between the client's start and the proxy's, with their clocks' difference
 _COUNTS = ("uncached", "output")
 
 
 def under_client_ids(rows: pa.Table) -> pa.Table:
-    logged = pc.equal(rows["source"], "litellm")
+    proxy, api = REWRITES_IDS
+    logged = pc.equal(rows["source"], proxy)
     if not pc.any(logged).as_py() or pc.all(logged).as_py():
         return rows
     table = rows.select(["id", "request_id", "source", "api", "start", *_COUNTS]).append_column("logged", logged)
-    table = table.filter((pc.field("api") == "responses") & pc.field("start").is_valid() & (pc.field("output") > 0))
+    table = table.filter((pc.field("api") == api) & pc.field("start").is_valid() & (pc.field("output") > 0))
     copies = table.sort_by([("start", "ascending"), ("id", "ascending")]).to_pylist()
     joined = {copy["id"] for copy in copies if not copy["logged"]}
     joined &= {copy[key] for copy in copies if copy["logged"] for key in ("id", "request_id")}

@@ -18,6 +18,7 @@ from toolpin_analysis.link.sessions import Timeline, arrange
 from toolpin_analysis.link.setups import link_setups
 from toolpin_analysis.link.tools import describe_tools
 from toolpin_analysis.link.traces import join_traces
+from toolpin_analysis.platforms.clients import APPLICATION
 from toolpin_collector.rows import TOKEN_COLUMNS, Traffic
 
 _RECENT_SHARE = 0.2
@@ -43,7 +44,7 @@ def _evidence(traffic: Traffic, timeline: Timeline, marks: Marks, set_aside: tup
     main_model = main_models(timeline, model)
     main = by_time[(model == main_model[timeline.session[: timeline.count]])[by_time]]
     recent = rows.select([*Route._fields, "framework", "client_version"]).take(main[::-1])
-    host = _usual(recent["host"]) or "api"
+    host = _usual(recent["host"]) or APPLICATION.name
 
     tools = describe_tools(traffic, timeline.rows, _catalogs_by_last_use(rows, by_time, traffic), host)
     events = join_events(timeline, tools)

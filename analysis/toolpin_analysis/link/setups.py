@@ -11,6 +11,7 @@ from toolpin_analysis.link import columns
 from toolpin_analysis.link.deferral import Deferral
 from toolpin_analysis.link.events import Events
 from toolpin_analysis.link.sessions import Timeline
+from toolpin_analysis.platforms import client_of
 from toolpin_collector.records import Catalog, Entry
 
 _UNLOGGED = Catalog("unlogged", [], partial=True)
@@ -74,7 +75,7 @@ def link_setups(
 def _inherited(timeline: Timeline, catalog: Ints, host: str) -> Ints:
     """A continuation, and any request of a coding client, has the tools of the last request that showed them."""
     session, place = timeline.session[: timeline.count], np.arange(timeline.count)
-    lacks = (catalog < 0) & (columns.flags(timeline.requests["inherits"]) | (host != "api"))
+    lacks = (catalog < 0) & (columns.flags(timeline.requests["inherits"]) | client_of(host).coding)
     shown = np.flatnonzero(catalog >= 0)
     before = columns.latest_match(session[shown], place[shown], session[lacks], place[lacks])
     source = np.where(before >= 0, before, columns.lookup(session[shown], session[lacks]))
@@ -101,7 +102,7 @@ def _searches_without_flags(catalog: Catalog) -> bool:
 
 class _Builder:
     def __init__(self, tools: tuple[Tool, ...], host: str) -> None:
-        self._tools, self._host = tools, host
+        self._tools, self._coding = tools, client_of(host).coding
         self._index = {tool.name: index for index, tool in enumerate(tools)}
         self._kind = np.array([tool.kind for tool in tools], dtype=np.object_)
         self._members: dict[str | None, list[int]] = {}
@@ -118,7 +119,7 @@ class _Builder:
         kind = self._kind[tools]
         deferred[kind == "search"] = 0
         # A coding client supplies its own search tool, and its logs need not list it.
-        can_search = seen.searched or bool((kind == "search").any() or (self._host != "api" and (deferred == 1).any()))
+        can_search = seen.searched or bool((kind == "search").any() or (self._coding and (deferred == 1).any()))
         unstated = np.isnan(deferred)
         if can_search and unstated.any():
             left = seen.deferred_count - np.nansum(deferred)
@@ -135,7 +136,7 @@ class _Builder:
 
     def _finds_unlisted(self, catalog: Catalog, seen: _Seen) -> bool:
         """OpenAI's client-side search may draw on a store of tools that no request lists."""
-        if self._host != "api" or not seen.supplied:
+        if self._coding or not seen.supplied:
             return False
         names = {entry.name for entry in catalog.entries}
         servers = {entry.server for entry in catalog.entries if entry.kind == "toolset"}

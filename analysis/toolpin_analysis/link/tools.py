@@ -9,13 +9,12 @@ import pyarrow as pa
 from toolpin_analysis.evidence import Tool
 from toolpin_analysis.link import columns
 from toolpin_analysis.link.columns import Flat
+from toolpin_analysis.platforms import client_of
 from toolpin_collector.records import Entry
 from toolpin_collector.rows import Traffic
 
 _SEARCH_VERB = "(search|find|discover|lookup|load)"
 _SEARCH_TOOL_NAME = re.compile(rf"{_SEARCH_VERB}.*tools?|tools?[_.-]?{_SEARCH_VERB}.*", re.IGNORECASE)
-# These have no entry in a user's files to pin them in, and a made-up one stops Codex from starting.
-_SUPPLIED_SERVERS = {"codex": ("codex_apps",), "claude-code": ("claude_ai_",)}
 
 
 def describe_tools(traffic: Traffic, rows: pa.Table, catalog_ids: Iterable[str], host: str) -> tuple[Tool, ...]:
@@ -32,7 +31,7 @@ def describe_tools(traffic: Traffic, rows: pa.Table, catalog_ids: Iterable[str],
                 counted[entry.name] = entry.tokens
     # A coding client defines what a search found, which does not show the rest of that server.
     lists = (traffic.catalogs[key] for key in columns.distinct(rows["catalog"]) if key in traffic.catalogs)
-    listed = set() if host == "api" else {entry.name for catalog in lists for entry in catalog.entries}
+    listed = set() if not client_of(host).coding else {entry.name for catalog in lists for entry in catalog.entries}
     tools = {
         name: Tool(
             name,
@@ -42,7 +41,7 @@ def describe_tools(traffic: Traffic, rows: pa.Table, catalog_ids: Iterable[str],
             entry.member,
             traffic.definitions.get(definitions.get(name, "")),
             counted.get(name),
-            offered=host == "api" or name in listed,
+            offered=not client_of(host).coding or name in listed,
         )
         for name, entry in entries.items()
     }
@@ -54,7 +53,7 @@ def describe_tools(traffic: Traffic, rows: pa.Table, catalog_ids: Iterable[str],
             tools[name] = _undeclared(name, server, host, toolsets)
     _add_listings(tools, traffic, toolsets, host)
     for name, tool in tools.items():
-        if tool.server and tool.server.startswith(_SUPPLIED_SERVERS.get(host, ())):
+        if tool.server and tool.server.startswith(client_of(host).supplied_servers):
             tools[name] = replace(tool, unit="none")
     return tuple(tools[name] for name in sorted(tools))
 
@@ -89,10 +88,10 @@ def _mentioned(rows: pa.Table) -> dict[str, str | None]:
 def _undeclared(name: str, server: str | None, host: str, toolsets: Mapping[str | None, Tool]) -> Tool:
     server = server or max((s for s in toolsets if s and name.startswith(s)), key=len, default=None)
     if server is None:
-        if host == "api":
+        if not client_of(host).coding:
             return Tool(name, "function", "tool", None, None, None, None, offered=False)
         return Tool(name, "builtin", "none", None, None, None, None, offered=False)
-    unit = toolsets[server].unit if server in toolsets else "tool" if host == "api" else "server"
+    unit = toolsets[server].unit if server in toolsets else "tool" if not client_of(host).coding else "server"
     after = name.partition(server)[2]
     member = after[2:] if after.startswith("__") else after[1:] or name
     return Tool(name, "function", unit, server, member, None, None, offered=server in toolsets)
@@ -103,7 +102,9 @@ def _add_listings(tools: dict[str, Tool], traffic: Traffic, toolsets: Mapping[st
     for server, listing in traffic.listings.items():
         members = {t.member: t for t in tools.values() if t.server == server and t.kind == "function" and t.member}
         prefix = next((tool.name.removesuffix(member) for member, tool in members.items()), None)
-        unlisted = server in toolsets or (host != "api" and members and not any(t.offered for t in members.values()))
+        unlisted = server in toolsets or (
+            client_of(host).coding and members and not any(t.offered for t in members.values())
+        )
         if unlisted and prefix is None:
             prefix = server + ("." if toolsets[server].unit == "server" else "_")
         for entry in listing.entries:

@@ -18,6 +18,7 @@ STATUS_WORDS: dict[Status, str] = {
     "invalid": "invalid",
 }
 State = Literal["running", "stopped", "promoted"]
+Kind = Literal["task", "tool"]
 Unit = Literal["tokens", "usd", "seconds", "count", "share", "score"]
 
 
@@ -58,7 +59,7 @@ class Series(Struct, frozen=True):
 class Regression(Struct, frozen=True, kw_only=True):
     """A task that succeeds less, or a tool that fewer sessions call."""
 
-    kind: Literal["task", "tool"]
+    kind: Kind
     name: str
     control: int  # successes, or sessions that call it
     control_of: int

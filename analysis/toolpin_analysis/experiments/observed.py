@@ -1,0 +1,137 @@
+"""What each session cost and did, on the provider's own counts."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from toolpin_analysis.estimate.prices import READ, WRITE, WRITE_LONG, Prices
+from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints
+from toolpin_analysis.experiments.decision import Samples
+from toolpin_analysis.experiments.result import Unit
+from toolpin_analysis.figure import Basis
+from toolpin_analysis.policy import AgentPolicy
+from toolpin_analysis.replay.forecast import Forecast
+
+EMPTY_OUTPUT_TOKENS = 5  # a reply with no content still bills its end-of-turn tokens
+MIN_SESSIONS_USED = 5
+_MOST_WATCHED = 30
+
+
+class Quantity(NamedTuple):
+    label: str
+    unit: Unit
+    values: Floats  # by session; NaN where unknown, or the session did nothing
+    basis: Basis = "measured"
+    doubt: Floats | None = None  # how far off each value may be
+
+
+@dataclass(frozen=True)
+class Observations:
+    samples: Samples
+    quantities: dict[str, Quantity]  # by the code of a measure
+
+
+def observe(evidence: Evidence, policy: AgentPolicy, forecast: Forecast, among: Flags) -> Observations:
+    """By session. `among` are those that will be compared, which settle the tools to watch."""
+    run, timing, requests = forecast.replay.run(None), forecast.estimates.timing.mean, evidence.requests
+    count, call_session = len(among), requests.session[evidence.calls.request]
+    errors = np.bincount(requests.session, requests.error.astype(np.bool_), count)
+    unanswered = errors == np.bincount(requests.session, minlength=count)
+    empty = (ended_empty(evidence) | unanswered) & (evidence.sessions.success != 1)
+
+    def of_working(values: Floats, known: Flags | bool = True) -> Floats:
+        return np.where(forecast.replay.sessions & ~empty & known, values, np.nan)
+
+    waiting = run.timed_seconds + run.untimed_trips * timing.value
+    waiting_doubt = of_working(run.untimed_trips * (timing.high - timing.low) / 2)
+    waiting_basis = timing.basis if run.untimed_trips[among].any() else "measured"
+    score = run.cost + policy.second_rate * waiting + policy.context_rate * _context_tokens(evidence, forecast)
+    samples = Samples(
+        score=of_working(score, forecast.counted),
+        score_doubt=policy.second_rate * waiting_doubt,
+        outcome=evidence.sessions.success,
+        calls=np.bincount(call_session, minlength=count).astype(np.float64),
+        empty=empty,
+        errors=errors > 0,
+        failed_calls=np.bincount(call_session, evidence.calls.failed == 1, count) > 0,
+        tools=_watched_tools(evidence, among),
+    )
+    quantities = {
+        "first_prompt_tokens": Quantity("First prompt", "tokens", of_working(run.first_prompt)),
+        "cost_usd": Quantity("Cost per session", "usd", of_working(run.cost, forecast.priced)),
+        "searches": Quantity("Searches per session", "count", of_working(run.searches)),
+        "search_seconds": Quantity("Waiting for searches", "seconds", of_working(waiting), waiting_basis, waiting_doubt),
+        "model_seconds": Quantity("Model time per session", "seconds", of_working(_model_seconds(evidence))),
+    }
+    return Observations(samples, quantities)
+
+
+def sessions_per_tool(session: Ints, tool: Ints, tools: int) -> Ints:
+    return np.bincount(np.unique(session * tools + tool) % max(tools, 1), minlength=tools)
+
+
+def ended_empty(evidence: Evidence) -> Flags:
+    """By session: it was answered, and holds no search, no call and next to no output. Unknown output is not empty."""
+    requests = evidence.requests
+    answered = ~requests.error.astype(np.bool_)
+    active = answered & ~(requests.output <= EMPTY_OUTPUT_TOKENS)
+    active[evidence.calls.request] = active[evidence.searches.request] = True
+    was_answered, was_active = (
+        np.bincount(requests.session, flags, len(evidence.sessions)) for flags in (answered, active)
+    )
+    empty: Flags = (was_answered > 0) & (was_active == 0)
+    return empty
+
+
+def cold_cache_dollars(evidence: Evidence, prices: Prices, treated: Flags) -> Floats:
+    """By session: what its first request lost to a cache that would have been warm, had its arm had all the traffic."""
+    requests = evidence.requests
+    first = np.flatnonzero(requests.opens_session)
+    began, read = requests.time[first], requests.cache_read[first]
+    long = requests.cache_write_long[first] > 0
+    lifetimes = evidence.by_profile(lambda profile: profile.model.cache_seconds)[first]
+    lifetime = np.where(long, lifetimes[:, 1], lifetimes[:, 0])
+
+    def follows_traffic(of: Flags) -> Flags:
+        times = np.append(-np.inf, np.sort(requests.time[of[requests.session]]))
+        follows: Flags = began - times[np.searchsorted(times, began) - 1] <= lifetime
+        return follows
+
+    tokens = np.zeros(len(first))
+    for arm in (treated, ~treated):
+        cold = arm & (read == 0) & ~follows_traffic(arm) & follows_traffic(~arm)
+        # What a warm start reads. Where none was seen, all that the request wrote is the most that it could have.
+        warm = read[arm & (read > 0)]
+        tokens[cold] = np.median(warm) if len(warm) else np.nan_to_num(requests.cache_write[first][cold])
+    rates = prices.rates(requests.model[first], np.nan_to_num(requests.prompt[first]))
+    dollars: Floats = tokens * (np.where(long, rates[WRITE_LONG], rates[WRITE]) - rates[READ])
+    return dollars
+
+
+def _watched_tools(evidence: Evidence, among: Flags) -> dict[str, Flags]:
+    session, tool = evidence.requests.session[evidence.calls.request], evidence.calls.tool
+    used = sessions_per_tool(session[among[session]], tool[among[session]], len(evidence.tools))
+    return {
+        evidence.tools[index].name: np.bincount(session[tool == index], minlength=len(among)) > 0
+        for index in np.argsort(-used, kind="stable")[:_MOST_WATCHED]
+        if used[index] >= MIN_SESSIONS_USED
+    }
+
+
+def _context_tokens(evidence: Evidence, forecast: Forecast) -> Floats:
+    """Definitions and the rest of the counted first prompt, in every request. So a flag that did nothing is no gain."""
+    run, sizes = forecast.replay.run(None), forecast.estimates.sizes
+    prefixes = forecast.replay.prefixes
+    rest = run.first_prompt - prefixes.observed(sizes.tokens)[prefixes.of_setup][evidence.sessions.setup]
+    usual = np.nanmedian(rest) if not np.isnan(rest).all() else 0
+    tokens: Floats = run.definition_tokens + np.nan_to_num(rest, nan=usual) * run.requests
+    return tokens
+
+
+def _model_seconds(evidence: Evidence) -> Floats:
+    """By session: the log's own total, else the sum of its latencies. NaN where any is missing."""
+    totals = evidence.totals
+    known = ~np.isnan(totals.seconds)
+    stated = np.bincount(totals.session[known], totals.seconds[known], len(evidence.sessions))
+    return np.where(stated > 0, stated, np.bincount(evidence.requests.session, evidence.requests.latency))

@@ -1,0 +1,74 @@
+"""What is known of a comparison, in one sentence."""
+
+from toolpin_analysis import display
+from toolpin_analysis.experiments.decision import Decision, Rules
+from toolpin_analysis.experiments.measures import GUARDRAIL_LABELS
+from toolpin_analysis.experiments.result import STATUS_WORDS, Experiment, Regression
+from toolpin_analysis.stats.contrast import Contrast
+
+_MOST_NAMED = 2
+
+
+def summarize(found: Experiment, decision: Decision, rules: Rules) -> str:
+    cause = str(decision.cause[-1])
+    clauses = [_why(cause, found, decision, rules)]
+    if not decision.has_outcomes[-1]:
+        clauses.append("success was not measured")
+    elif cause not in ("success", "uneven_outcomes", "few_sessions") and decision.success.counts[:, -1].all():
+        control, treatment = _percents(decision.success)
+        clauses.append(f"success is {treatment} against {control}")
+    if cause != "fallen_use":
+        clauses += [describe_regression(each) for each in found.regressions[:_MOST_NAMED]]
+    if found.sessions_needed:
+        clauses.append(f"about {display.count(found.sessions_needed)} more sessions are needed")
+    return f"{STATUS_WORDS[found.status].capitalize()}: {'; '.join(clauses)}."
+
+
+def describe_regression(fall: Regression) -> str:
+    what = f"task {fall.name}" if fall.kind == "task" else f"use of {fall.name}"
+    counts = f"from {fall.control:,} of {fall.control_of:,} to {fall.treatment:,} of {fall.treatment_of:,}"
+    return f"{what} fell {counts}" + ("" if fall.clear else ", which may be chance")
+
+
+def describe_harm(decision: Decision) -> str:
+    """For a decision whose status is harmful."""
+    cause = str(decision.cause[-1])
+    if cause == "fallen_use":
+        name = next(name for name, fell in decision.fallen.items() if fell[-1])
+        return "use of {} fell from {} of sessions to {}".format(name, *_percents(decision.tools[name]))
+    share = decision.success if cause == "success" else decision.guardrails[cause]
+    label, way = GUARDRAIL_LABELS.get(cause, "success").lower(), "rose" if share.value[-1] > 0 else "fell"
+    return "{} {} from {} to {}".format(label, way, *_percents(share))
+
+
+def _why(cause: str, found: Experiment, decision: Decision, rules: Rules) -> str:
+    if found.status == "harmful":
+        return describe_harm(decision)
+    if cause == "uneven_outcomes":
+        return "{} of the control's sessions have an outcome, but {} of the treatment's".format(
+            *_percents(decision.reported)
+        )
+    if cause == "skewed":
+        share = found.treatment.assigned / (found.control.assigned + found.treatment.assigned)
+        return f"the treatment got {display.percent(share)} of sessions, and was meant to get {display.percent(rules.share)}"
+    if cause == "few_sessions":
+        counts = (decision.score.counts if decision.has_score[-1] else decision.sessions)[:, -1]
+        return "each arm needs {} finished sessions, and they have {:,.0f} and {:,.0f}".format(rules.min_sessions, *counts)
+    if cause == "no_score":
+        return "the logs lack the token counts to compare the arms on"
+    gain = decision.score.value[-1] / decision.score.means[0, -1]
+    scores = f"the treatment scores {display.percent(abs(gain))} {'worse' if gain > 0 else 'better'}"
+    return {
+        "better": f"{scores} on money, waiting and context",
+        "worse": f"{scores} on money, waiting and context",
+        "no_difference": "the arms score within 5% of each other on money, waiting and context",
+        "cold_cache": f"{scores}, but a cold cache may explain that",
+        "suspect": f"{scores}, but a guardrail may be slipping",
+        "success_unsure": f"{scores}, but a {100 * rules.max_success_drop:g}-point fall in success is not ruled out",
+        "less_work": f"{scores}, but perhaps because it gets less done",
+        "unclear": f"{scores} so far, which may be chance",
+    }[cause]
+
+
+def _percents(share: Contrast) -> list[str]:
+    return [display.percent(mean) for mean in share.means[:, -1]]

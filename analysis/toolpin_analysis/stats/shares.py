@@ -1,0 +1,52 @@
+"""Ranges and tests for shares. They rest on the likelihood, which stays honest for rare events and small groups."""
+
+import numpy as np
+
+from toolpin_analysis.stats.arrays import Floats, Ints
+
+_HALVINGS = 24
+_TINY = 1e-12
+
+
+def divergence(seen: Floats, true: Floats | float) -> Floats:
+    """Kullback-Leibler. Twice this, times the number of trials, is the square of a z score."""
+    seen, true = np.clip(seen, _TINY, 1 - _TINY), np.clip(true, _TINY, 1 - _TINY)
+    total: Floats = seen * np.log(seen / true) + (1 - seen) * np.log((1 - seen) / (1 - true))
+    return total
+
+
+def share_bounds(share: Floats, trials: Floats, reach: Floats | float) -> tuple[Floats, Floats]:
+    """The lowest and highest true shares that lie within `reach` standard errors."""
+    near, far = np.stack([share, share]), np.stack([np.zeros_like(share), np.ones_like(share)])
+    for _ in range(_HALVINGS):
+        middle = (near + far) / 2
+        inside = 2 * trials * divergence(share, middle) <= reach**2
+        near, far = np.where(inside, middle, near), np.where(inside, far, middle)
+    return far[0], far[1]
+
+
+def gap_in_errors(first: Floats, first_trials: Floats, second: Floats, second_trials: Floats) -> Floats:
+    """How many standard errors the second share lies above the first: the signed root of the G statistic."""
+    both = (first * first_trials + second * second_trials) / (first_trials + second_trials)
+    statistic = 2 * (first_trials * divergence(first, both) + second_trials * divergence(second, both))
+    gap: Floats = np.sign(second - first) * np.sqrt(np.maximum(statistic, 0))
+    return gap
+
+
+def chances_of_falls(hits: Ints, trials: Ints) -> Floats:
+    """By column: the chance that any column would fall as far from row 0 to row 1, if nothing had changed.
+
+    This is Fisher's exact test, one-sided. A column that could never look so bad takes none of the allowance.
+    """
+    log_factorial = np.concatenate([[0], np.cumsum(np.log(np.arange(1, trials.sum(axis=0).max(initial=0) + 1)))])
+    tails, own = [], np.ones(hits.shape[1])
+    for column, (total, first, second) in enumerate(zip(hits.sum(axis=0), *trials, strict=True)):
+        could = np.arange(max(0, total - first), min(total, second) + 1)
+        ways = -log_factorial[[could, second - could, total - could, first - total + could]].sum(axis=0)
+        tail = np.cumsum(np.exp(ways - ways.max()))
+        tails.append(tail / tail[-1])
+        own[column] = tails[-1][hits[1, column] - could[0]]
+    none = np.ones(len(own))
+    for tail in tails:
+        none *= 1 - np.append(0, tail)[np.searchsorted(tail, own * (1 + 1e-9), side="right")]
+    return 1 - none

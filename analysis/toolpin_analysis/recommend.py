@@ -20,6 +20,8 @@ from toolpin_analysis.counts.usage import count_tokens, tool_use
 from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_analysis.estimate.timing import Timing
 from toolpin_analysis.evidence import Evidence
+from toolpin_analysis.experiments.labelled import experiments_of
+from toolpin_analysis.experiments.success import success_of
 from toolpin_analysis.findings import find_all
 from toolpin_analysis.plans import LOAD_ALL, NO_PINS, Plan, Plans
 from toolpin_analysis.policy import Policy
@@ -50,7 +52,7 @@ def recommend(
         verification = verify(both, policy, forecast_for(both, policy, fleet), previous)
         entry = msgspec.structs.replace(entry, verification=verification or entry.verification)
     set_aside = [*evidence.set_aside, *left_out(evidence, cohorts)]
-    return msgspec.structs.replace(entry, cohorts=results, set_aside=set_aside)
+    return msgspec.structs.replace(entry, cohorts=results, set_aside=set_aside, experiments=experiments_of(evidence, policy, fleet, window.end), success=success_of(evidence, policy),)
 
 
 def _recommend_cohort(

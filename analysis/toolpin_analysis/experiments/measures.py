@@ -76,7 +76,7 @@ def _figure(value: float, low: float, high: float, basis: Basis) -> Figure | Non
 
 
 def _medians(code: str, quantity: Quantity, layout: Layout) -> Measure | None:
-    known = ~np.isnan(quantity.values) & (layout.first_look < layout.looks)
+    known = ~np.isnan(quantity.values) & layout.counted
     arms = [quantity.values[known & (layout.treated == arm)] for arm in (False, True)]
     if min(map(len, arms)) < _FEWEST:
         return None

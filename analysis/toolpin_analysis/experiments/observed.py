@@ -1,5 +1,6 @@
 """What each session cost and did, on the provider's own counts."""
 
+from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,9 +10,10 @@ from toolpin_analysis.estimate.prices import READ, WRITE, WRITE_LONG, Prices
 from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints
 from toolpin_analysis.experiments.decision import Samples
 from toolpin_analysis.experiments.result import Unit
-from toolpin_analysis.figure import Basis
-from toolpin_analysis.policy import AgentPolicy
-from toolpin_analysis.replay.forecast import Forecast
+from toolpin_analysis.figure import Basis, weakest
+from toolpin_analysis.policy import AgentPolicy, Policy
+from toolpin_analysis.replay.forecast import Forecast, forecast_for
+from toolpin_analysis.estimate.fleet import Fleet
 
 EMPTY_OUTPUT_TOKENS = 5  # a reply with no content still bills its end-of-turn tokens
 MIN_SESSIONS_USED = 5
@@ -32,10 +34,9 @@ class Observations:
     quantities: dict[str, Quantity]  # by the code of a measure
 
 
-def observe(evidence: Evidence, policy: AgentPolicy, forecast: Forecast, among: Flags) -> Observations:
-    """By session. `among` are those that will be compared, which settle the tools to watch."""
+def observe(evidence: Evidence, policy: AgentPolicy, forecast: Forecast, watched: list[str]) -> Observations:
     run, timing, requests = forecast.replay.run(None), forecast.estimates.timing.mean, evidence.requests
-    count, call_session = len(among), requests.session[evidence.calls.request]
+    count, call_session = len(evidence.sessions), requests.session[evidence.calls.request]
     errors = np.bincount(requests.session, requests.error.astype(np.bool_), count)
     unanswered = errors == np.bincount(requests.session, minlength=count)
     empty = (ended_empty(evidence) | unanswered) & (evidence.sessions.success != 1)
@@ -45,8 +46,9 @@ def observe(evidence: Evidence, policy: AgentPolicy, forecast: Forecast, among: 
 
     waiting = run.timed_seconds + run.untimed_trips * timing.value
     waiting_doubt = of_working(run.untimed_trips * (timing.high - timing.low) / 2)
-    waiting_basis = timing.basis if run.untimed_trips[among].any() else "measured"
+    waiting_basis = timing.basis if run.untimed_trips.any() else "measured"
     score = run.cost + policy.second_rate * waiting + policy.context_rate * _context_tokens(evidence, forecast)
+    index = {tool.name: index for index, tool in enumerate(evidence.tools)}
     samples = Samples(
         score=of_working(score, forecast.counted),
         score_doubt=policy.second_rate * waiting_doubt,
@@ -55,7 +57,7 @@ def observe(evidence: Evidence, policy: AgentPolicy, forecast: Forecast, among: 
         empty=empty,
         errors=errors > 0,
         failed_calls=np.bincount(call_session, evidence.calls.failed == 1, count) > 0,
-        tools=_watched_tools(evidence, among),
+        tools={name: np.bincount(call_session, evidence.calls.tool == index.get(name), count) > 0 for name in watched},
     )
     quantities = {
         "first_prompt_tokens": Quantity("First prompt", "tokens", of_working(run.first_prompt)),
@@ -65,6 +67,12 @@ def observe(evidence: Evidence, policy: AgentPolicy, forecast: Forecast, among: 
         "model_seconds": Quantity("Model time per session", "seconds", of_working(_model_seconds(evidence))),
     }
     return Observations(samples, quantities)
+
+
+def unsampled(evidence: Evidence, policy: Policy, fleet: Fleet = ()) -> Forecast:
+    """A sample of the sessions would be drawn anew at each look, which no confidence sequence allows for."""
+    every = len(evidence.requests.session)
+    return forecast_for(evidence, policy.model_copy(update={"max_replay_requests": every}), fleet)
 
 
 def sessions_per_tool(session: Ints, tool: Ints, tools: int) -> Ints:
@@ -109,14 +117,32 @@ def cold_cache_dollars(evidence: Evidence, prices: Prices, treated: Flags) -> Fl
     return dollars
 
 
-def _watched_tools(evidence: Evidence, among: Flags) -> dict[str, Flags]:
-    session, tool = evidence.requests.session[evidence.calls.request], evidence.calls.tool
-    used = sessions_per_tool(session[among[session]], tool[among[session]], len(evidence.tools))
-    return {
-        evidence.tools[index].name: np.bincount(session[tool == index], minlength=len(among)) > 0
-        for index in np.argsort(-used, kind="stable")[:_MOST_WATCHED]
-        if used[index] >= MIN_SESSIONS_USED
+def most_used(groups: list[tuple[Evidence, Flags]]) -> list[str]:
+    """The tools to watch: those that most of these sessions call, whichever arm they are in."""
+    used: Counter[str] = Counter()
+    for evidence, among in groups:
+        session, tool = evidence.requests.session[evidence.calls.request], evidence.calls.tool
+        counts = sessions_per_tool(session[among[session]], tool[among[session]], len(evidence.tools))
+        used.update({each.name: count for each, count in zip(evidence.tools, counts.tolist(), strict=True)})
+    return [name for name, count in used.most_common(_MOST_WATCHED) if count >= MIN_SESSIONS_USED]
+
+
+def joined(first: Observations, second: Observations) -> Observations:
+    """The sessions of one, then those of the other."""
+    both = (first.samples, second.samples)
+    columns = {
+        name: np.concatenate([getattr(each, name) for each in both])
+        for name, own in vars(first.samples).items()
+        if isinstance(own, np.ndarray)
     }
+    tools = {name: np.concatenate([each.tools[name] for each in both]) for name in first.samples.tools}
+    quantities = {}
+    for code, own in first.quantities.items():
+        other = second.quantities[code]
+        doubt = None if own.doubt is None or other.doubt is None else np.append(own.doubt, other.doubt)
+        values, basis = np.append(own.values, other.values), weakest(own.basis, other.basis)
+        quantities[code] = own._replace(values=values, basis=basis, doubt=doubt)
+    return Observations(Samples(**columns, tools=tools), quantities)
 
 
 def _context_tokens(evidence: Evidence, forecast: Forecast) -> Floats:

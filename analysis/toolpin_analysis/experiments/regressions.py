@@ -17,7 +17,7 @@ _MOST_TASKS = 2000  # those with the most outcomes
 
 def find_regressions(tasks: Texts, samples: Samples, layout: Layout, decision: Decision, drop: float) -> list[Regression]:
     """The clear ones first, then by the size of the fall. A task counts from a fall of `drop`."""
-    counted = layout.first_look < layout.looks
+    counted = layout.counted
     found = _fallen_tools(samples, layout.treated, counted, decision)
     if decision.has_outcomes[-1]:
         clear = _CLEAR_AT_ANY if layout.confidence.sequential else _CLEAR_AT_ONE_LOOK

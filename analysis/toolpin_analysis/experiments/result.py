@@ -117,3 +117,10 @@ class Success(Struct, frozen=True, kw_only=True):
     successes: int
     by_setup: list[SuccessRate]  # the most outcomes first
     by_task: list[SuccessRate]  # the most failures first; at most 50
+
+
+class Comparison(Struct, kw_only=True):
+    """What `toolpin compare` gives."""
+
+    schema: int = 1
+    experiment: Experiment

@@ -13,7 +13,7 @@ def summarize(found: Experiment, decision: Decision, rules: Rules) -> str:
     cause = str(decision.cause[-1])
     clauses = [_why(cause, found, decision, rules)]
     if not decision.has_outcomes[-1]:
-        clauses.append("success was not measured")
+        clauses += ["success was not measured"] * bool(found.control.sessions + found.treatment.sessions)
     elif cause not in ("success", "uneven_outcomes", "few_sessions") and decision.success.counts[:, -1].all():
         control, treatment = _percents(decision.success)
         clauses.append(f"success is {treatment} against {control}")
@@ -52,8 +52,8 @@ def _why(cause: str, found: Experiment, decision: Decision, rules: Rules) -> str
         share = found.treatment.assigned / (found.control.assigned + found.treatment.assigned)
         return f"the treatment got {display.percent(share)} of sessions, and was meant to get {display.percent(rules.share)}"
     if cause == "few_sessions":
-        counts = (decision.score.counts if decision.has_score[-1] else decision.sessions)[:, -1]
-        return "each arm needs {} finished sessions, and they have {:,.0f} and {:,.0f}".format(rules.min_sessions, *counts)
+        counts = [arm.sessions - arm.empty for arm in (found.control, found.treatment)]
+        return "each arm needs {} finished sessions, and they have {:,} and {:,}".format(rules.min_sessions, *counts)
     if cause == "no_score":
         return "the logs lack the token counts to compare the arms on"
     gain = decision.score.value[-1] / decision.score.means[0, -1]

@@ -24,6 +24,13 @@ class Layout:
     day: Ints | None = None  # set where the groups ran at different times, so that days differ too
 
     @cached_property
+    def counted(self) -> Flags:
+        """By unit: it counts by the last look. So does one that no unit can be held against yet, while none can."""
+        shared = (self.totals(np.ones_like(self.treated))[:, -1] > 0).all(axis=0)
+        counted: Flags = (self.first_look < self.looks) & (shared[self.stratum] | ~shared.any())
+        return counted
+
+    @cached_property
     def _strata(self) -> int:
         return int(self.stratum.max(initial=0)) + 1
 
@@ -139,7 +146,7 @@ def contrast(layout: Layout, values: Floats | Flags, of_shares: bool = False) ->
         freedom = left.min(axis=0)
     doubt = np.zeros(layout.looks)
     if layout.day is not None:
-        counted = known & (layout.first_look < layout.looks)
+        counted = known & layout.counted
         doubt += drift(values[counted], layout.treated[counted], layout.day[counted], of_shares)
     error = np.sqrt(variance)
     return Contrast(layout.confidence, counts, sizes, means, variances, error, freedom, doubt, of_shares, layout.paired)

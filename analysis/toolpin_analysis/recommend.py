@@ -52,7 +52,13 @@ def recommend(
         verification = verify(both, policy, forecast_for(both, policy, fleet), previous)
         entry = msgspec.structs.replace(entry, verification=verification or entry.verification)
     set_aside = [*evidence.set_aside, *left_out(evidence, cohorts)]
-    return msgspec.structs.replace(entry, cohorts=results, set_aside=set_aside, experiments=experiments_of(evidence, policy, fleet, window.end), success=success_of(evidence, policy),)
+    return msgspec.structs.replace(
+        entry,
+        cohorts=results,
+        set_aside=set_aside,
+        experiments=experiments_of(evidence, policy, fleet, window.end),
+        success=success_of(evidence, policy),
+    )
 
 
 def _recommend_cohort(

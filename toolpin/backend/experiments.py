@@ -76,11 +76,15 @@ class LocalExperiments:
         return next((each for each in self.guard(self._analyze(agent)).agents if each.agent == agent), None)
 
     def _announce(self, rollout: Rollout) -> Rollout:
-        words = f"The experiment {rollout.name} of {rollout.agent} is {rollout.state}. {rollout.events[-1].reason or ''}"
+        words = (
+            f"The experiment {rollout.name} of {rollout.agent} is {rollout.state}. {rollout.events[-1].reason or ''}"
+        )
         _log.info("%s", display.printable(words.strip()))
         self._changed()
         return rollout
 
     def _refuse_unwatched(self) -> None:
         if self._collect_only:
-            raise UserError("This server only collects, so it could not stop a harmful experiment: ask one that analyses.")
+            raise UserError(
+                "This server only collects, so it could not stop a harmful experiment: ask one that analyses."
+            )

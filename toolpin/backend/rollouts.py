@@ -51,15 +51,18 @@ class Rollout(Struct, frozen=True, kw_only=True):
     events: list[Event]  # oldest first
 
     def design(self) -> ExperimentDesign:
-        control, treatment = (s and ArmSetup(strategy=s.strategy, pins=s.pins) for s in (self.control, self.treatment))
-        return ExperimentDesign(agent=self.agent, name=self.name, share=self.share, control=control, treatment=treatment)
+        setups = (self.control, self.treatment)
+        control, treatment = (ArmSetup(strategy=each.strategy, pins=each.pins) if each else None for each in setups)
+        return ExperimentDesign(
+            agent=self.agent, name=self.name, share=self.share, control=control, treatment=treatment
+        )
 
 
 class Assigned(Struct, frozen=True):
     name: str
     state: State
     share: float
-    control: Setup | None
+    control: Setup
     treatment: Setup
 
 
@@ -94,9 +97,10 @@ class Rollouts:
         return self._live.get(agent)
 
     def assignments(self, agent: str) -> Assignments:
-        live = self.current(agent)
-        assigned = live and Assigned(live.name, live.state, live.share, live.control, live.treatment)
-        return Assignments(agent, MAX_AGE_SECONDS, assigned)
+        if (live := self.current(agent)) is None:
+            return Assignments(agent, MAX_AGE_SECONDS, None)
+        control = live.control or Setup("load_all")  # an exporter never applies it, and takes this for "defers nothing"
+        return Assignments(agent, MAX_AGE_SECONDS, Assigned(live.name, live.state, live.share, control, live.treatment))
 
     def during(self, since: datetime | None, until: datetime | None) -> list[Rollout]:
         """Those that were live at some time in the period, as they stood at its end."""
@@ -118,7 +122,9 @@ class Rollouts:
         if len(request.pins or ()) > MOST_PINS:
             raise UserError(f"An experiment takes at most {MOST_PINS} pins.")
         if live := self.current(request.agent):
-            first = "put its setup in the agent's own code, then stop it" if live.state == "promoted" else "stop it first"
+            first = (
+                "put its setup in the agent's own code, then stop it" if live.state == "promoted" else "stop it first"
+            )
             raise UserError(f"The experiment {live.name} of {request.agent} is {live.state}: {first}.")
 
     def start(self, request: StartRequest, found: AgentResult | None) -> Rollout:

@@ -28,7 +28,9 @@ def experiments_router(service: Service) -> APIRouter:
         """Analyses the agent's experiments now, and stops one that is harmful."""
         return answer(experiments.status(agent))
 
-    @routes.post("/experiments", responses={200: json_of(Rollout)}, openapi_extra={"requestBody": json_of(StartRequest)})
+    @routes.post(
+        "/experiments", responses={200: json_of(Rollout)}, openapi_extra={"requestBody": json_of(StartRequest)}
+    )
     async def start(request: Request) -> Response:
         """Tries the agent's advice, or the setup that is given, on a share of its new sessions."""
         body = b""

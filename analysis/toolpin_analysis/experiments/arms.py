@@ -20,10 +20,14 @@ def label_of(evidence: Evidence, plan: Plan) -> str:
     return Pinned(tuple(tool.name for tool in tools if tool.unit != "server"), tuple(servers)).as_setup
 
 
-def arm_plan(evidence: Evidence, plans: Plans, meant: ArmSetup | None, sessions: Flags, other: Plan | None) -> Plan | None:
+def arm_plan(
+    evidence: Evidence, plans: Plans, meant: ArmSetup | None, sessions: Flags, other: Plan | None
+) -> Plan | None:
     """Where nobody said, the arm's usual plan. If that is the other arm's, its next most usual."""
     if meant:
-        named = (i for i, tool in enumerate(evidence.tools) if can_pin(tool) and {tool.name, tool.server} & {*meant.pins})
+        named = (
+            i for i, tool in enumerate(evidence.tools) if can_pin(tool) and {tool.name, tool.server} & {*meant.pins}
+        )
         return Plan.pinning(named) if meant.strategy == "search" else LOAD_ALL
     seen: Counter[Plan] = Counter()
     for setup, count in Counter(evidence.sessions.setup[sessions].tolist()).items():

@@ -101,7 +101,7 @@ class Decision:
         self._cold = 0 if samples.cold_cache is None else np.fmax(contrast(layout, samples.cold_cache).value, 0)
         self.sessions = self.calls.counts
         self.working = contrast(layout, np.where(samples.empty, np.nan, 0)).counts
-        self.has_score: Flags = (2 * self.score.counts > self.working).all(axis=0)
+        self.has_score: Flags = (2 * self.score.counts - self.working).min(axis=0) > 0
         self.has_outcomes: Flags = layout.totals(~np.isnan(samples.outcome)).sum(axis=(0, 2)) > 0
         self._enough = self.sessions.min(axis=0) >= FEWEST_FOR_GUARDRAILS
 

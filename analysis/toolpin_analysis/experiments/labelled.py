@@ -80,11 +80,15 @@ def _compare_arms(
         found = msgspec.structs.replace(found, status="invalid", summary=summary)
     codes, notes = {measure.code for measure in found.measures}, list(found.notes)
     if left := int((~compared).sum()):
-        notes.append(f"Left out: {display.plural(left, 'session')}, still open, too recent, or from a time with one arm.")
+        notes.append(
+            f"Left out: {display.plural(left, 'session')}, still open, too recent, or from a time with one arm."
+        )
     cold_cache = _cold_cache(evidence, layout, cold, "cost_usd" in codes)
     if cold_cache and cold_cache.cost_usd and cold_cache.cost_usd.low > 0:
         dollars = display.usd(cold_cache.cost_usd.value)
-        notes.append(f"A cold cache costs the treatment about {dollars} per session, which a full rollout would not pay.")
+        notes.append(
+            f"A cold cache costs the treatment about {dollars} per session, which a full rollout would not pay."
+        )
     return msgspec.structs.replace(
         found,
         series=_series(observed, layout, decision, sessions.began, codes),

@@ -57,9 +57,7 @@ def as_measure(code: str, label: str, unit: Unit, found: Contrast, basis: Basis 
     if (difference := differences(found, basis)[-1]) is None:
         return None
     low, high = found.group_bounds(RANGE_ALPHA)
-    control, treatment = (
-        _figure(found.means[arm, -1], max(low[arm, -1], 0), high[arm, -1], basis) for arm in (0, 1)
-    )
+    control, treatment = (_figure(found.means[arm, -1], max(low[arm, -1], 0), high[arm, -1], basis) for arm in (0, 1))
     if control is None or treatment is None:
         return None
     return Measure(code=code, label=label, unit=unit, control=control, treatment=treatment, difference=difference)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_analysis.estimate.prices import READ, WRITE, WRITE_LONG, Prices
 from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints
 from toolpin_analysis.experiments.decision import Samples
@@ -13,7 +14,6 @@ from toolpin_analysis.experiments.result import Unit
 from toolpin_analysis.figure import Basis, weakest
 from toolpin_analysis.policy import AgentPolicy, Policy
 from toolpin_analysis.replay.forecast import Forecast, forecast_for
-from toolpin_analysis.estimate.fleet import Fleet
 
 EMPTY_OUTPUT_TOKENS = 5  # a reply with no content still bills its end-of-turn tokens
 MIN_SESSIONS_USED = 5
@@ -63,7 +63,9 @@ def observe(evidence: Evidence, policy: AgentPolicy, forecast: Forecast, watched
         "first_prompt_tokens": Quantity("First prompt", "tokens", of_working(run.first_prompt)),
         "cost_usd": Quantity("Cost per session", "usd", of_working(run.cost, forecast.priced)),
         "searches": Quantity("Searches per session", "count", of_working(run.searches)),
-        "search_seconds": Quantity("Waiting for searches", "seconds", of_working(waiting), waiting_basis, waiting_doubt),
+        "search_seconds": Quantity(
+            "Waiting for searches", "seconds", of_working(waiting), waiting_basis, waiting_doubt
+        ),
         "model_seconds": Quantity("Model time per session", "seconds", of_working(_model_seconds(evidence))),
     }
     return Observations(samples, quantities)

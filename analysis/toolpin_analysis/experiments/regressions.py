@@ -15,7 +15,9 @@ _MOST_NAMED = 10
 _MOST_TASKS = 2000  # those with the most outcomes
 
 
-def find_regressions(tasks: Texts, samples: Samples, layout: Layout, decision: Decision, drop: float) -> list[Regression]:
+def find_regressions(
+    tasks: Texts, samples: Samples, layout: Layout, decision: Decision, drop: float
+) -> list[Regression]:
     """The clear ones first, then by the size of the fall. A task counts from a fall of `drop`."""
     counted = layout.counted
     found = _fallen_tools(samples, layout.treated, counted, decision)

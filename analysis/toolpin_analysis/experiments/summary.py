@@ -50,7 +50,8 @@ def _why(cause: str, found: Experiment, decision: Decision, rules: Rules) -> str
         )
     if cause == "skewed":
         share = found.treatment.assigned / (found.control.assigned + found.treatment.assigned)
-        return f"the treatment got {display.percent(share)} of sessions, and was meant to get {display.percent(rules.share)}"
+        got, meant = display.percent(share), display.percent(rules.share)
+        return f"the treatment got {got} of sessions, and was meant to get {meant}"
     if cause == "few_sessions":
         counts = [arm.sessions - arm.empty for arm in (found.control, found.treatment)]
         return "each arm needs {} finished sessions, and they have {:,} and {:,}".format(rules.min_sessions, *counts)

@@ -26,7 +26,7 @@ class Layout:
     @cached_property
     def counted(self) -> Flags:
         """By unit: it counts by the last look. So does one that no unit can be held against yet, while none can."""
-        shared = (self.totals(np.ones_like(self.treated))[:, -1] > 0).all(axis=0)
+        shared = self.totals(np.ones_like(self.treated))[:, -1].min(axis=0) > 0
         counted: Flags = (self.first_look < self.looks) & (shared[self.stratum] | ~shared.any())
         return counted
 
@@ -36,7 +36,8 @@ class Layout:
 
     @cached_property
     def _cell(self) -> Ints:
-        return (self.treated * (self.looks + 1) + self.first_look) * self._strata + self.stratum
+        cell: Ints = (self.treated * (self.looks + 1) + self.first_look) * self._strata + self.stratum
+        return cell
 
     def totals(self, values: Floats | Flags) -> Floats:
         """By group, look and stratum."""
@@ -116,7 +117,7 @@ class Contrast:
 
 
 def contrast(layout: Layout, values: Floats | Flags, of_shares: bool = False) -> Contrast:
-    """A value of NaN is unknown. Strata are weighted as Mantel and Haenszel do, so one with a single group drops out."""
+    """NaN is unknown. Strata are weighted as Mantel and Haenszel do, so one with a single group drops out."""
     values = np.asarray(values, np.float64)
     known = ~np.isnan(values)
     centre = values[known].mean() if known.any() and not of_shares else 0.0  # keeps the squares exact
@@ -140,7 +141,7 @@ def contrast(layout: Layout, values: Floats | Flags, of_shares: bool = False) ->
     else:
         scatter, left = (np.maximum(squares - total * mean, 0) * shared).sum(axis=-1), counts - strata
         variances = scatter / left
-        # A small group that has not met its long tail yet looks both cheap and steady. The pooled variance knows better.
+        # A small group that has not met its long tail yet looks cheap and steady. The pooled variance knows better.
         pooled = scatter.sum(axis=0) / left.sum(axis=0)
         variance = np.maximum((variances / sizes).sum(axis=0), pooled * (1 / sizes).sum(axis=0))
         freedom = left.min(axis=0)

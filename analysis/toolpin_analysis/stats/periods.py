@@ -40,7 +40,8 @@ def settled(ended: Flags) -> Flags:
     """
     place = np.arange(1, ended.shape[-1] + 1, dtype=np.int32)
     few_open = np.cumsum(~ended, axis=-1, dtype=np.int32) <= np.maximum(_FEW_OPEN, _OPEN_SHARE * place).astype(np.int32)
-    return ended & (place <= (place * few_open).max(axis=-1, keepdims=True, initial=0))
+    counted: Flags = ended & (place <= (place * few_open).max(axis=-1, keepdims=True, initial=0))
+    return counted
 
 
 def drift(values: Floats, treated: Flags, day: Ints, of_shares: bool) -> float:

@@ -12,51 +12,12 @@ import msgspec
 import pyarrow as pa
 import xxhash
 
-from toolpin_collector.records import LABELS, Catalog, Definition, Record
+from toolpin_collector.records import Catalog, Definition, Record
+from toolpin_collector.tables import HASHED_COLUMNS, RECORDS, arrow_schema
+from toolpin_collector.tables import TOKEN_COLUMNS as TOKEN_COLUMNS
 
-_TEXT, _HASH, _COUNT, _FLAG, _TIME = pa.string(), pa.int64(), pa.int64(), pa.bool_(), pa.float64()
-_NAMES = pa.list_(_TEXT)
-_CALL = pa.struct(
-    {"name": _TEXT, "id": _HASH, "server": _TEXT, "failed": _FLAG, "server_side": _FLAG, "pass_index": _COUNT}
-)
-_SEARCH = pa.struct(
-    {
-        "server_side": _FLAG,
-        "id": _HASH,
-        "found": _NAMES,
-        "query": _TEXT,
-        "seconds": _TIME,
-        "beside": _FLAG,
-        "pass_index": _COUNT,
-    }
-)
-_OUTCOME = pa.struct({"id": _HASH, "name": _TEXT, "server": _TEXT, "failed": _FLAG, "found": _NAMES, "query": _TEXT})
-_HASHED = ("id", "request_id", "session", "session_key", "previous", "trace", "span", "parent_span")
-_NESTED = ("calls", "searches", "outcomes", "passes")
-TOKEN_COLUMNS = ("uncached", "cache_read", "cache_write", "cache_write_long", "output", "first_pass")
-_PASS = pa.struct({"kind": _TEXT, "model": _TEXT, **dict.fromkeys(TOKEN_COLUMNS[:-1], _COUNT)})
-
-ROW_SCHEMA = pa.schema(
-    {
-        **dict.fromkeys(_HASHED, _HASH),
-        "digest": _HASH,  # of the whole record: an exact repeat is dropped, any other copy is kept for merging
-        "imported": _TIME,
-        **dict.fromkeys(("agent", "source", "kind", "host", "provider", "platform", "api", "model"), _TEXT),
-        **dict.fromkeys(("start", "latency", "ttft"), _TIME),
-        **dict.fromkeys(("naming", "step", "status", *TOKEN_COLUMNS, "deferred_count", "definition_tokens"), _COUNT),
-        **dict.fromkeys(("error", "error_tool", "cache_scope", "catalog", "supplied"), _TEXT),
-        "inherits": _FLAG,
-        "loaded": _NAMES,
-        "gaps": _NAMES,
-        "calls": pa.list_(_CALL),
-        "searches": pa.list_(_SEARCH),
-        "outcomes": pa.list_(_OUTCOME),
-        "passes": pa.list_(_PASS),
-        "pass_count": _COUNT,
-        **dict.fromkeys(("tier", "framework", "client_version", "place", *LABELS), _TEXT),
-        "success": _FLAG,
-    }
-)
+ROW_SCHEMA = arrow_schema(RECORDS)
+_NESTED = {field.name for field in ROW_SCHEMA if field.type.num_fields and field.type.value_type.num_fields}
 
 
 @dataclass(frozen=True)
@@ -95,6 +56,6 @@ def _column(values: Sequence[Any], field: pa.Field) -> pa.Array:
         return pa.ListArray.from_arrays(offsets, pa.StructArray.from_arrays(list(items.values()), fields=fields))
     if values.count(None) == len(values):
         return pa.nulls(len(values), field.type)
-    if field.name in _HASHED:
+    if field.name in HASHED_COLUMNS:
         values = [None if value is None else id_hash(value) for value in values]
     return pa.array(values, field.type)

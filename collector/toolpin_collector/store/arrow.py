@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import pyarrow as pa
 from duckdb import DuckDBPyConnection
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Table
 
 
 def _driver(connection: Connection) -> DuckDBPyConnection:
@@ -22,9 +22,9 @@ def as_table(connection: Connection, name: str, table: pa.Table) -> Iterator[Non
         _driver(connection).unregister(name)
 
 
-def append(connection: Connection, name: str, rows: pa.Table) -> None:
+def append(connection: Connection, table: Table, rows: pa.Table) -> None:
     """Goes by the position of the columns. A bare stream costs a third less than a registered table."""
-    _driver(connection).from_arrow(rows.__arrow_c_stream__()).insert_into(name)
+    _driver(connection).from_arrow(rows.__arrow_c_stream__()).insert_into(table.name)
 
 
 def fetch(connection: Connection, sql: str, **values: Any) -> pa.Table:

@@ -6,11 +6,10 @@ import zlib
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from sqlalchemy import Engine, text
+from sqlalchemy import ColumnElement, Engine, select
 
 from toolpin_collector.store.failures import recovering
-
-_DELETE = text("DELETE FROM documents WHERE kind = :kind AND name = :name")
+from toolpin_collector.tables import DOCUMENTS
 
 
 class Document(NamedTuple):
@@ -26,29 +25,30 @@ class Documents:
 
     def put(self, kind: str, name: str, body: bytes) -> None:
         """Replaces any document of that kind and name."""
-        values = {"kind": kind, "name": name, "saved": time.time(), "body": zlib.compress(body)}
+        insert = DOCUMENTS.insert().values(kind=kind, name=name, saved=time.time(), body=zlib.compress(body))
         with self._lock, recovering(self._engine), self._engine.begin() as connection:
-            connection.execute(_DELETE, values)
-            connection.execute(text("INSERT INTO documents VALUES (:kind, :name, :saved, :body)"), values)
+            connection.execute(DOCUMENTS.delete().where(DOCUMENTS.c.kind == kind, DOCUMENTS.c.name == name))
+            connection.execute(insert)
 
     def delete(self, kind: str, names: Iterable[str]) -> None:
         with self._lock, recovering(self._engine), self._engine.begin() as connection:
-            for name in names:
-                connection.execute(_DELETE, {"kind": kind, "name": name})
+            connection.execute(DOCUMENTS.delete().where(DOCUMENTS.c.kind == kind, DOCUMENTS.c.name.in_(list(names))))
 
     def get(self, kind: str, name: str) -> Document | None:
-        return next(self._select("kind = :kind AND name = :name", kind=kind, name=name), None)
+        return next(self._select(DOCUMENTS.c.kind == kind, DOCUMENTS.c.name == name), None)
 
     def all(self, kind: str) -> Iterator[Document]:
-        return self._select("kind = :kind", kind=kind)
+        return self._select(DOCUMENTS.c.kind == kind)
 
     def names(self, kind: str) -> list[str]:
-        query = text("SELECT name FROM documents WHERE kind = :kind ORDER BY name")
         with recovering(self._engine), self._engine.connect() as connection:
-            return list(connection.execute(query, {"kind": kind}).scalars())
+            return list(
+                connection.execute(
+                    select(DOCUMENTS.c.name).where(DOCUMENTS.c.kind == kind).order_by(DOCUMENTS.c.name)
+                ).scalars()
+            )
 
-    def _select(self, condition: str, **values: str) -> Iterator[Document]:
-        query = text(f"SELECT name, saved, body FROM documents WHERE {condition} ORDER BY name")
+    def _select(self, *conditions: ColumnElement[bool]) -> Iterator[Document]:
         with recovering(self._engine), self._engine.connect() as connection:
-            rows = connection.execute(query, values).all()
+            rows = connection.execute(DOCUMENTS.select().where(*conditions).order_by(DOCUMENTS.c.name)).all()
         return (Document(row.name, row.saved, zlib.decompress(row.body)) for row in rows)

@@ -2,18 +2,14 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection
+from sqlalchemy import Connection, func, select
 
 from toolpin_collector.store.arrow import fetch
+from toolpin_collector.tables import EXPORTED
 
 _MOST_RECENT = 50_000
 _IDS = "SELECT id FROM records UNION ALL SELECT request_id FROM records WHERE request_id <> id"
-_LAST_IMPORT = """
-    SELECT coalesce(max(imported), 0) AS latest FROM (
-        SELECT imported FROM records UNION ALL SELECT imported FROM catalogs
-        UNION ALL SELECT imported FROM definitions UNION ALL SELECT imported FROM listings
-    )
-"""
+_LAST_IMPORT = select(func.greatest(0.0, *(select(func.max(each.c.imported)).scalar_subquery() for each in EXPORTED)))
 
 
 class HashSet:
@@ -42,7 +38,6 @@ class HashSet:
 class Known:
     def __init__(self, connection: Connection) -> None:
         self.requests = HashSet(fetch(connection, _IDS)["id"].to_numpy())
-        self.columns: list[str] = fetch(connection, "FROM records LIMIT 0").column_names
-        self.last_import: float = fetch(connection, _LAST_IMPORT)["latest"][0].as_py()
+        self.last_import: float = connection.execute(_LAST_IMPORT).scalar_one()
         self.catalogs: set[str] = set(fetch(connection, "SELECT id FROM catalogs")["id"].to_pylist())
         self.definitions: set[str] = set(fetch(connection, "SELECT id FROM definitions")["id"].to_pylist())

@@ -19,8 +19,9 @@ from toolpin_collector.plausible import START
 from toolpin_collector.store.arrow import fetch
 from toolpin_collector.store.documents import Documents
 from toolpin_collector.store.failures import recovering
+from toolpin_collector.tables import EXPORTED
 
-TABLES = ("definitions", "catalogs", "listings", "records")
+TABLES = tuple(table.name for table in EXPORTED)
 _POSITIONS = "positions"
 _DAY = f"strftime(make_timestamp(CAST(coalesce({START}, imported) * 1e6 AS BIGINT)), '%Y-%m-%d')"
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import msgspec
 import pyarrow as pa
-from sqlalchemy import Connection, Engine, text
+from sqlalchemy import Connection, Engine, Table
 
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.records import Record
@@ -18,6 +18,7 @@ from toolpin_collector.store.failures import recovering
 from toolpin_collector.store.known import Known
 from toolpin_collector.store.pruning import delete_before
 from toolpin_collector.store.reused_ids import COLUMNS, reused_ids
+from toolpin_collector.tables import CATALOGS, DEFINITIONS, LISTINGS, RECORDS, arrow_schema
 
 
 class Written(NamedTuple):
@@ -45,8 +46,8 @@ class Writer:
             with self._engine.begin() as connection:
                 known, self._known = self._known or Known(connection), None  # read afresh if this commit fails
                 now = self._next_import_time(known)
-                _add_bodies(connection, "definitions", definitions, known.definitions, now)
-                _add_bodies(connection, "catalogs", catalogs, known.catalogs, now)
+                _add_bodies(connection, DEFINITIONS, definitions, known.definitions, now)
+                _add_bodies(connection, CATALOGS, catalogs, known.catalogs, now)
                 _replace_listings(connection, batches, now)
                 is_new = iter(_add_rows(connection, to_rows(records, now), known) if records else ())
             self._known = known
@@ -74,20 +75,18 @@ def _account(batch: Batch, is_new: Iterable[bool], catalogs: set[str]) -> Writte
 
 
 def _add_bodies(
-    connection: Connection, table: str, items: Mapping[str, msgspec.Struct], known: set[str], now: float
+    connection: Connection, table: Table, items: Mapping[str, msgspec.Struct], known: set[str], now: float
 ) -> None:
     if new := [key for key in items if key not in known]:
-        bodies = pa.table({"id": new, "body": [msgspec.json.encode(items[key]).decode() for key in new]})
-        with as_table(connection, "incoming", bodies):
-            connection.execute(text(f"INSERT INTO {table} SELECT id, body, :now FROM incoming"), {"now": now})
+        rows = [{"id": key, "body": msgspec.json.encode(items[key]).decode(), "imported": now} for key in new]
+        append(connection, table, pa.Table.from_pylist(rows, arrow_schema(table)))
         known.update(new)
 
 
 def _replace_listings(connection: Connection, batches: Sequence[Batch], now: float) -> None:
     for listing in (listing for batch in batches for listing in batch.listings):
-        values = {"server": listing.server, "catalog": listing.catalog, "now": now}
-        connection.execute(text("DELETE FROM listings WHERE server = :server"), values)
-        connection.execute(text("INSERT INTO listings VALUES (:server, :catalog, :now)"), values)
+        connection.execute(LISTINGS.delete().where(LISTINGS.c.server == listing.server))
+        connection.execute(LISTINGS.insert().values(server=listing.server, catalog=listing.catalog, imported=now))
 
 
 def _add_rows(connection: Connection, rows: pa.Table, known: Known) -> list[bool]:
@@ -107,7 +106,7 @@ def _add_rows(connection: Connection, rows: pa.Table, known: Known) -> list[bool
         reused = _reused(connection, rows)
         is_new = [new or (differ and key in reused) for key, new, differ in zip(ids, is_new, differs, strict=True)]
     if any(differs):
-        append(connection, "records", (rows if all(differs) else rows.filter(differs)).select(known.columns))
+        append(connection, RECORDS, rows if all(differs) else rows.filter(differs))
     return is_new
 
 

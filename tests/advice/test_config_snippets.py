@@ -9,7 +9,6 @@ from datetime import date
 from functools import cache
 
 import pytest
-import yaml
 from anthropic.types.beta import BetaToolUnionParam
 from hypothesis import given
 from hypothesis import strategies as st
@@ -30,7 +29,7 @@ from tests.support.scripted_traffic import (
     deferring,
     tool,
 )
-from toolpin_analysis.configs import TARGETS, config_for, configs_for
+from toolpin_analysis.configs import TARGETS, config_for, configs_for, pinned
 from toolpin_analysis.result import Hold, ToolUse
 from toolpin_exporter import apply
 
@@ -230,10 +229,9 @@ def files(config):
     return [json.loads(file.text) for file in config.files]
 
 
-def test_claude_code_gets_whole_servers_and_is_told_who_can_pin_one_tool():
+def test_claude_code_gets_a_block_for_each_file():
     config = config_for(on_client("claude-code"), "claude-code")
     assert files(config) == [{"env": {"ENABLE_TOOL_SEARCH": "true"}}, {"mcpServers": {"git": {"alwaysLoad": True}}}]
-    assert any("author" in note and "mcp__docs__find" in note for note in config.notes)
     off = config_for(on_client("claude-code", strategy="load_all", current_strategy="search"), "claude-code")
     assert json.loads(off.snippet) == {"env": {"ENABLE_TOOL_SEARCH": "false"}}
 
@@ -245,6 +243,30 @@ def test_a_server_that_no_longer_pays_is_released():
     assert json.loads(copilot.snippet)["mcpServers"] == {"git": {"deferTools": "never"}, "docs": {"deferTools": "auto"}}
     tables = {"git": {"omit_tools_from": ["deferred"]}, "docs": {"omit_tools_from": []}}
     assert tomllib.loads(codex.snippet)["mcp_servers"] == tables
+
+
+@given(name=st.sampled_from(["find", "--help", *HOSTILE]))
+def test_single_pins_take_a_wrapper_or_a_second_entry(name):
+    now = {"current_strategy": "search", "current_servers": ["docs"], "single_pins": {"docs": [name]}}
+    hosts = ("claude-code", "copilot", "codex")
+    claude, copilot, codex = (config_for(on_client(host, pinned=(), **now), host) for host in hosts)
+    wrapped = {"command": "toolpin-always-load", "args": [f"--tool={name}", "--", "COMMAND", "ARGS"]}
+    assert files(claude) == [{"mcpServers": {"docs": {"alwaysLoad": False, **wrapped}}}]
+    assert files(copilot)[0]["mcpServers"] == {
+        "docs": {"deferTools": "auto", "excludeTools": [name]},
+        "docs_pinned": {"tools": [name], "deferTools": "never"},
+    }
+    assert tomllib.loads(codex.snippet)["mcp_servers"] == {
+        "docs": {"omit_tools_from": [], "disabled_tools": [name]},
+        "docs_pinned": {"enabled_tools": [name], "omit_tools_from": ["deferred"]},
+    }
+
+
+def test_single_pins_are_listed_beside_whole_servers_and_released_when_they_no_longer_pay():
+    result = on_client("copilot", single_pins={"docs": ["find"]}, current_single_pins={"git": ["find"]})
+    assert pinned.advised(result).labels == ["mcp__docs__find", "git (server)"]
+    assert pinned.in_use(result).labels == ["mcp__git__find"]
+    assert "Delete the entry git_pinned" in " ".join(config_for(result, "copilot").notes)
 
 
 def test_loading_everything_on_copilot_and_codex():
@@ -275,7 +297,6 @@ def test_hostile_names_stay_data(name):
     assert list(json.loads(toolset.snippet)[1]["configs"]) == json.loads(plain.snippet)["pins"] == [name]
     assert [list(files(config)[-1]["mcpServers"]) for config in clients[:2]] == [[name], [name]]
     assert tomllib.loads(clients[2].snippet) == {"mcp_servers": {name: {"omit_tools_from": ["deferred"]}}}
-    assert yaml.safe_load(clients[1].notes[-1].partition(" needs to: ")[2]) == {"tools": [f"{name}/find"]}
     assert all(config.snippet.replace("\n", "").isprintable() for config in configs)
 
 

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 from toolpin_analysis import display
 from toolpin_analysis.result import AgentResult, ConfigFile, ToolUse
+from toolpin_collector.client_logs import PINNED_SUFFIX
 
+APPLY_DOES_IT = "`toolpin apply` makes this change for you, in the file where each server is defined."
 NEW_SESSIONS_ONLY = "Apply it to new sessions only: changing the tools in mid-session rewrites that session's cache."
 
 
@@ -61,6 +63,18 @@ class Advice:
         return sorted({tool.server for tool in self.pins if tool.server and tool.pin_unit == "server"})
 
     @property
+    def single_pins(self) -> dict[str, list[str]]:
+        """By server, the tools to keep loaded without the rest of it."""
+        verdict = self.result.verdict
+        chosen = verdict.single_pins if verdict.change else verdict.current_single_pins
+        return {server: sorted(tools) for server, tools in sorted(chosen.items())} if self.searches else {}
+
+    @property
+    def released_single_pins(self) -> list[str]:
+        """Servers that have single pins now, and should have none."""
+        return sorted(self.result.verdict.current_single_pins.keys() - self.single_pins.keys())
+
+    @property
     def namespaces(self) -> dict[str, list[str]]:
         """The namespaces to make, each with the deferred functions to move into it."""
         return self.result.verdict.namespaces if self.searches and self.result.verdict.change else {}
@@ -88,9 +102,21 @@ class Advice:
             (outlook.cost_usd, display.usd, "in cost"),
         ]
         known = [f"{display.figure(figure, unit)} {label}" for figure, unit, label in figures if figure]
-        choice = f"With {display.names(self.servers, 5) if self.servers else 'no server'} kept loaded"
-        text = f"This host pins whole servers. {choice}, a session should have {display.names(known)}."
-        return [text] * bool(known)
+        singles = [f"{display.plural(len(tools), 'tool')} of {server}" for server, tools in self.single_pins.items()]
+        kept = display.names([*self.servers, *singles] or ["no server"], 5)
+        return [f"With {kept} kept loaded, a session should have {display.names(known)}."] * bool(known)
+
+    def second_entry_notes(self) -> list[str]:
+        """For the clients that pin single tools by listing their server twice."""
+        added = [
+            f"{server}{PINNED_SUFFIX} also needs the rest of {server}'s entry, such as its command or url. "
+            f"Repeat for it any permission rule or hook that names {server}."
+            for server in self.single_pins
+        ]
+        return added + [
+            f"Delete the entry {server}{PINNED_SUFFIX}, and give its tools back to {server}."
+            for server in self.released_single_pins
+        ]
 
 
 def status_notes(result: AgentResult) -> list[str]:

@@ -1,27 +1,40 @@
-"""Codex CLI, which defers every MCP server that is not exempted."""
+"""Codex CLI, which defers every MCP server that is not exempted. Single tools are pinned by listing theirs twice."""
 
-from toolpin_analysis.configs.advice import Advice, Draft
+from toolpin_analysis.configs.advice import APPLY_DOES_IT, Advice, Draft
 from toolpin_analysis.configs.quoting import quoted
 from toolpin_analysis.result import ConfigFile
+from toolpin_collector.client_logs import PINNED_SUFFIX
+
+Tables = dict[str, dict[str, list[str]]]
 
 
 def write(advice: Advice) -> Draft:
-    changes = advice.server_changes if advice.searches else dict.fromkeys(advice.all_servers, True)
-    if not changes:
+    tables = _tables(advice)
+    if not tables:
         why = "Codex defers MCP servers by default" if advice.searches else "The logs show no MCP server of your own"
-        return Draft("toml", "", [f"{why}, so there is nothing to set."])
+        return Draft("toml", "", advice.second_entry_notes() or [f"{why}, so there is nothing to set."])
     notes = [
         *advice.server_notes(),
         "Add each line to that server's existing table in ~/.codex/config.toml, where _ in its name may be spelt -.",
-        "Pasted as a table of its own, with no command or url, it stops Codex from starting.",
+        *advice.second_entry_notes(),
+        "A table with no command or url stops Codex from starting.",
         'If the table has omit_tools_from already, change only "deferred" in it. Older builds ignore the key.',
     ]
     if not advice.searches:
-        notes.append("Codex logs show only the servers that were searched or called. Any others stay deferred.")
-    tables = "\n".join(_table(server, pinned) for server, pinned in changes.items())
-    return Draft.of_files([ConfigFile("~/.codex/config.toml", "toml", tables)], notes)
+        notes.append("Older logs show only the servers that were searched or called. Any others stay deferred.")
+    text = "\n".join(_written(server, table) for server, table in tables.items())
+    return Draft.of_files([ConfigFile("~/.codex/config.toml", "toml", text)], [*notes, APPLY_DOES_IT])
 
 
-def _table(server: str, pinned: bool) -> str:
-    surfaces = '["deferred"]' if pinned else "[]"
-    return f"[mcp_servers.{quoted(server)}]\nomit_tools_from = {surfaces}\n"
+def _tables(advice: Advice) -> Tables:
+    changes = advice.server_changes if advice.searches else dict.fromkeys(advice.all_servers, True)
+    tables: Tables = {server: {"omit_tools_from": ["deferred"] * pinned} for server, pinned in changes.items()}
+    for server, tools in advice.single_pins.items():
+        tables.setdefault(server, {})["disabled_tools"] = tools
+        tables[server + PINNED_SUFFIX] = {"enabled_tools": tools, "omit_tools_from": ["deferred"]}
+    return tables
+
+
+def _written(server: str, table: dict[str, list[str]]) -> str:
+    lines = (f"{key} = [{', '.join(map(quoted, values))}]\n" for key, values in table.items())
+    return f"[mcp_servers.{quoted(server)}]\n{''.join(lines)}"

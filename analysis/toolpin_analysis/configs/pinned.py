@@ -40,12 +40,13 @@ class Pinned:
 
 
 def in_use(result: AgentResult) -> Pinned:
-    return _by_unit(result, result.verdict.current_pins, result.verdict.current_servers)
+    verdict = result.verdict
+    return _by_unit(result, verdict.current_pins, verdict.current_servers, verdict.current_single_pins)
 
 
 def best(result: AgentResult) -> Pinned:
     """The best that the host allows under search, whether or not the verdict advises it."""
-    return _by_unit(result, result.verdict.pins, result.verdict.servers)
+    return _by_unit(result, result.verdict.pins, result.verdict.servers, result.verdict.single_pins)
 
 
 def advised(result: AgentResult) -> Pinned:
@@ -55,8 +56,10 @@ def advised(result: AgentResult) -> Pinned:
     return best(result) if result.verdict.change else in_use(result)
 
 
-def _by_unit(result: AgentResult, pins: list[str], servers: list[str] | None) -> Pinned:
+def _by_unit(result: AgentResult, pins: list[str], servers: list[str] | None, members: dict[str, list[str]]) -> Pinned:
     if result.verdict.servers is None:
         return Pinned(tuple(pins))
-    single = {tool.name for tool in result.tools if tool.pin_unit == "tool"}
-    return Pinned(tuple(name for name in pins if name in single), tuple(servers or ()))
+    own_unit = {tool.name for tool in result.tools if tool.pin_unit == "tool"}
+    singles = [tool.name for tool in result.tools if (tool.member or tool.name) in members.get(tool.server or "", ())]
+    tools = dict.fromkeys([*(name for name in pins if name in own_unit), *singles])
+    return Pinned(tuple(tools), tuple(servers or ()))

@@ -15,6 +15,8 @@ def write(advice: Advice) -> Draft:
         "servers": advice.choice[1],
         "api": result.api,
     }
+    if advice.single_pins:
+        data["single_pins"] = advice.single_pins
     if advice.namespaces:
         data["namespaces"] = advice.namespaces
     if advice.searches:

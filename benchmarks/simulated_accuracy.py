@@ -4,7 +4,7 @@ Usage: python -m benchmarks.simulated_accuracy [--workloads 200] [--first-seed 1
 """
 
 import argparse
-from collections import defaultdict
+from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -13,9 +13,9 @@ from statistics import fmean, median
 
 import numpy as np
 
-from benchmarks.simulated_workloads import END, LOAD_ALL, MAX_PINS, WINDOW, Case, most_called
+from benchmarks.simulated_workloads import END, KINDS, LOAD_ALL, MAX_PINS, WINDOW, Case, draw_agent, most_called
 from toolpin.demo.simulator import simulate
-from toolpin.demo.toolset import with_search
+from toolpin.demo.toolset import CONNECTOR, with_search
 from toolpin.pipeline import analyze_exchanges
 from toolpin_analysis.policy import Policy
 
@@ -40,9 +40,11 @@ class Prediction:
 
 @dataclass(frozen=True)
 class Trial:
+    kind: str
     searched: bool
     load_all_is_best: bool
     changed: bool
+    harmed: bool
     regrets: dict  # by chooser: the distance from the best setup, as a share of the gap from best to worst
     predictions: list
 
@@ -50,13 +52,17 @@ class Trial:
 def advised(case, verdict):
     if not verdict.change:
         return case.current
-    return frozenset(verdict.pins) if verdict.strategy == "search" else LOAD_ALL
+    return pins_of(verdict) if verdict.strategy == "search" else LOAD_ALL
+
+
+def pins_of(verdict):
+    return frozenset(name.removeprefix(f"{CONNECTOR}_") for name in verdict.pins)
 
 
 def predictions(case, agent):
     """Every range with something to predict: that a loaded catalog needs no search would be a free hit."""
     setups = {"current": case.current, "load_all": LOAD_ALL, "search": frozenset()}
-    setups["pinned"] = frozenset(agent.verdict.pins)
+    setups["pinned"] = pins_of(agent.verdict)
     for name, setup in setups.items():
         repeats_current = name != "current" and setup == case.current
         if repeats_current or (setup and len(setup) == len(case.tools)):
@@ -71,24 +77,37 @@ def predictions(case, agent):
                 yield Prediction("saving", f"saving of {measure}", getattr(agent.saving, measure), truth)
 
 
-def judge(case, agent):
+def scores(case, cohort):
+    """True scores of each chooser's setup, and of the best and the worst, over four weeks of sessions."""
     top_five = frozenset(most_called(case.logged_sessions, MAX_PINS))
-    choices = dict(zip(CHOOSERS, (advised(case, agent.verdict), case.current, top_five), strict=True))
+    choices = dict(zip(CHOOSERS, (advised(case, cohort.verdict), case.current, top_five), strict=True))
     strategies = [case.truth(setup).score for setup in (LOAD_ALL, frozenset(), case.best_pins)]
-    scores = {chooser: case.truth(setup).score for chooser, setup in choices.items()}
-    best = min(*strategies, *scores.values())
+    found = {chooser: case.truth(setup).score for chooser, setup in choices.items()}
+    found |= {"load all": strategies[0], "best": min(*strategies, *found.values()), "worst": max(strategies)}
+    return Counter({name: score * case.session_count for name, score in found.items()})
+
+
+def judge(cases, agent):
+    """A router counts once, on the sum over its cohorts, and as harmed if either cohort is."""
+    cohorts = {cohort.model: cohort for cohort in agent.cohorts}
+    pairs = [(case, cohorts[case.workload.model.name]) for case in cases]
+    each = [scores(*pair) for pair in pairs]
+    total = sum(each, Counter())
     return Trial(
-        searched=case.current is not LOAD_ALL,
-        load_all_is_best=strategies[0] == best,
-        changed=agent.verdict.change,
-        regrets={chooser: (score - best) / (max(strategies) - best) for chooser, score in scores.items()},
-        predictions=list(predictions(case, agent)),
+        kind=cases[0].kind,
+        searched=any(case.current is not LOAD_ALL for case in cases),
+        load_all_is_best=total["load all"] == total["best"],
+        changed=any(cohort.verdict.change for _, cohort in pairs),
+        harmed=any(own["toolpin"] > own["always keep"] for own in each),
+        regrets={name: (total[name] - total["best"]) / (total["worst"] - total["best"]) for name in CHOOSERS},
+        predictions=[found for pair in pairs for found in predictions(*pair)],
     )
 
 
 def trial(seed, truth_sessions=800):
-    case = Case(seed, truth_sessions)
-    return judge(case, analyze_exchanges(case.log(), Policy(optimize=case.preset)).agents[0])
+    cases = draw_agent(seed, truth_sessions)
+    log = [entry for case in cases for entry in case.log()]
+    return judge(cases, analyze_exchanges(log, Policy(optimize=cases[0].preset)).agents[0])
 
 
 def delay_error(seed, sessions=300):
@@ -129,18 +148,20 @@ def coverage(trials):
 def print_trials(trials):
     groups = {"all": trials, "has searched": [t for t in trials if t.searched]}
     groups["never searched"] = [t for t in trials if not t.searched]
+    groups |= {kind: [t for t in trials if t.kind == kind] for kind in KINDS}
+    groups = {name: group for name, group in groups.items() if group}
     print(f"{len(trials)} workloads; load-all is truly best in {fmean(t.load_all_is_best for t in trials):.1%}")
-    print(f"{'':52}" + "".join(f"{f'{name} ({len(group)})':>22}" for name, group in groups.items()))
+    print(f"{'':52}" + "".join(f"{f'{name} ({len(group)})':>21}" for name, group in groups.items()))
 
     def row(label, measure):
-        print(f"{label:52}" + "".join(f"{measure(group):>22.1%}" for group in groups.values() if group))
+        print(f"{label:52}" + "".join(f"{measure(group):>21.1%}" for group in groups.values()))
 
     for chooser in CHOOSERS:
         row(f"near the best: {chooser}", lambda group, chooser=chooser: near_best(group, chooser))
     for chooser in CHOOSERS:
         row(f"mean regret: {chooser}", lambda group, chooser=chooser: fmean(t.regrets[chooser] for t in group))
     row("a change was advised", lambda group: fmean(t.changed for t in group))
-    row("the advice was worse than keeping", lambda group: fmean(map(did_harm, group)))
+    row("the advice was worse than keeping", lambda group: fmean(t.harmed for t in group))
     row("90% ranges that cover the truth", coverage)
     by_measure = defaultdict(list)
     for t in trials:
@@ -149,10 +170,6 @@ def print_trials(trials):
     for measure, found in by_measure.items():
         error = median(abs(p.figure.value / p.truth - 1) for p in found if p.figure)
         print(f"  {measure:28} covered {fmean(p.covered for p in found):.1%} of {len(found)}, median error {error:.1%}")
-
-
-def did_harm(t):
-    return t.regrets["toolpin"] > t.regrets["always keep"]
 
 
 def main():

@@ -2,16 +2,16 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from random import Random
 from statistics import fmean, median
 
-from toolpin.demo.models import GPT, HAIKU, OPUS, SONNET
+from toolpin.demo.models import GPT, HAIKU, LATER_GPT, OPUS, SONNET
 from toolpin.demo.servers import SERVERS, catalog
 from toolpin.demo.simulator import simulate
-from toolpin.demo.toolset import with_search
+from toolpin.demo.toolset import WEB_SEARCH, behind_connector, with_search
 from toolpin.demo.workload import Task, Use, Workload, draw_sessions
 
 END = datetime(2026, 9, 1, tzinfo=UTC)
@@ -21,7 +21,15 @@ LOAD_ALL = None  # a setup is this, or the frozenset of tools pinned under searc
 # Preset: its share of the agents, dollars a second, and dollars for a million definition tokens.
 PRESETS = {"balanced": (5, 0.01, 1), "latency": (2, 0.1, 0), "cost": (2, 0, 0), "context": (1, 0.001, 10)}
 # How far a catalog's true size strays from any estimate, as seen by definition_tokens.py.
-TOKEN_SPREAD = {OPUS: 0.05, SONNET: 0.15, HAIKU: 0.15, GPT: 0.2}
+TOKEN_SPREAD = {OPUS: 0.05, SONNET: 0.15, HAIKU: 0.15, GPT: 0.2, LATER_GPT: 0.2}
+KINDS = ("plain", "connector", "router", "openai cache", "drift", "plain", "web search")
+RUN_BY_PROVIDER = ("connector", "web search")
+CLAUDE = (OPUS, SONNET, HAIKU)
+MODELS = {
+    **dict.fromkeys(("plain", "drift"), (*CLAUDE, GPT)),
+    **dict.fromkeys((*RUN_BY_PROVIDER, "router"), CLAUDE),
+    "openai cache": (GPT, LATER_GPT),
+}
 
 
 def log_uniform(rng, low, high):
@@ -31,7 +39,8 @@ def log_uniform(rng, low, high):
 def draw_tools(rng, model):
     servers = rng.sample(SERVERS, len(SERVERS))
     prefixed = rng.random() < 0.5
-    tools = [t for s in servers for t in catalog(s, detail=rng.randint(0, 6), prefixed=prefixed, openai=model is GPT)]
+    openai = model.provider == "openai"
+    tools = [t for s in servers for t in catalog(s, detail=rng.randint(0, 6), prefixed=prefixed, openai=openai)]
     return tools[: round(log_uniform(rng, 6, len(tools)))]
 
 
@@ -50,7 +59,7 @@ def draw_tasks(rng, names):
 
 def draw_workload(rng, model, tools):
     tasks, strays = draw_tasks(rng, rng.sample([tool["name"] for tool in tools], len(tools)))
-    caching = "conversation" if model is GPT else rng.choices(["conversation", "prefix", "none"], [11, 5, 4])[0]
+    caching = "conversation" if model not in CLAUDE else rng.choices(["conversation", "prefix", "none"], [11, 5, 4])[0]
     dead_ends = {"page oncall": rng.uniform(0, 0.2), "get forecast": rng.uniform(0, 0.2)}
     return Workload(
         "simulated",
@@ -61,7 +70,7 @@ def draw_workload(rng, model, tools):
         result_tokens=round(log_uniform(rng, 150, 2500)),
         output_tokens=round(log_uniform(rng, 60, 400)),
         caching=caching,
-        cache_seconds=3600 if model is not GPT and rng.random() < 0.15 else 300,
+        cache_seconds=3600 if model in CLAUDE and rng.random() < 0.15 else 1800 if model is LATER_GPT else 300,
         streamed=rng.random() < 0.5,
         burstiness=rng.uniform(0.1, 0.95),
         follow_up_chance=rng.uniform(0, 0.3),
@@ -76,10 +85,27 @@ def draw_workload(rng, model, tools):
     )
 
 
+def widened(workload, kind, rng):
+    if kind in RUN_BY_PROVIDER:
+        web_searches = rng.uniform(0.1, 0.5) if kind == "web search" else 0
+        return replace(workload, lists_passes=rng.random() < 0.5, web_searches=web_searches)
+    if kind == "router":
+        return replace(workload, router=HAIKU if rng.random() < 0.5 else None)
+    if kind == "openai cache":
+        # Before gpt-5.6 an entry lasts five to ten minutes, and routing misses more often.
+        if workload.model is GPT:
+            return replace(workload, cache_seconds=rng.randint(300, 600), astray_chance=rng.uniform(0.02, 0.25))
+        return replace(workload, astray_chance=rng.uniform(0, 0.05))
+    if kind == "drift":
+        tasks = [task._replace(growth=log_uniform(rng, 1 / 3, 3)) for task in workload.tasks]
+        return replace(workload, tasks=tasks, drift=(END - WINDOW, END))
+    return workload
+
+
 def most_called(sessions, count, *, once_a_session=False):
     calls = Counter()
     for session in sessions:
-        names = [name for step in session.steps for name in step.calls]
+        names = [name for step in session.steps for name in step.calls if name != WEB_SEARCH["name"]]
         calls.update(list(dict.fromkeys(names)) if once_a_session else names)
     return [name for name, _ in calls.most_common(count)]
 
@@ -98,31 +124,38 @@ class Truth:
 
 
 class Case:
-    """One agent: its tools, work and present setup, and four weeks of its log."""
+    """One agent, or one side of a router: its tools, work and present setup, and four weeks of its log."""
 
-    def __init__(self, seed, truth_sessions=800):
-        rng = Random(seed)
-        model = rng.choice(list(TOKEN_SPREAD))
-        self.seed = seed
-        self.tools = draw_tools(rng, model)
-        self.workload = draw_workload(rng, model, self.tools)
-        self.preset = rng.choices(list(PRESETS), [share for share, _, _ in PRESETS.values()])[0]
+    def __init__(self, seed, truth_sessions=800, kind="plain", beside=None):
+        rng = Random(f"{seed} beside" if beside else seed)
+        self.seed, self.kind, self.truth_sessions = (f"{seed} beside" if beside else seed), kind, truth_sessions
+        models = [m for m in MODELS[kind] if not beside or m is not beside.workload.model]
+        model = rng.choice(models)
+        self.tools = beside.tools if beside else draw_tools(rng, model)
+        self.workload = widened(draw_workload(rng, model, self.tools), kind, Random(f"{self.seed} {kind}"))
+        self.preset = beside.preset if beside else rng.choices(list(PRESETS), [p[0] for p in PRESETS.values()])[0]
         self.session_count = round(log_uniform(rng, 40, 400))
-        self.truth_sessions = truth_sessions
         guessed = frozenset(tool["name"] for tool in rng.sample(self.tools, 3))
-        informed = frozenset(most_called(self.sessions(WINDOW / 4, "earlier"), rng.randint(3, MAX_PINS)))
+        informed = frozenset(most_called(self.sessions(WINDOW / 4, "earlier", END - WINDOW), rng.randint(3, MAX_PINS)))
         self.current = rng.choices([LOAD_ALL, frozenset(), guessed, informed], [2, 1, 1, 1])[0]
-        self.client_side = self.current is not LOAD_ALL and rng.random() < 0.35
+        self.client_side = self.current is not LOAD_ALL and rng.random() < 0.35 and kind not in RUN_BY_PROVIDER
         self._truths = {}
 
-    def sessions(self, span, draw):
+    def sessions(self, span, draw, end=END):
         """Sessions at this agent's rate. Each `draw` is an independent sample."""
         count = round(self.session_count * (span / WINDOW))
-        return draw_sessions(self.workload, END - span, END, count, Random(f"{self.seed} {draw}").getrandbits(32))
+        return draw_sessions(self.workload, end - span, end, count, Random(f"{self.seed} {draw}").getrandbits(32))
+
+    def tool_list(self, setup, tools=None):
+        tools = tools or self.tools
+        if self.kind == "connector":
+            tools = behind_connector(tools)
+        if self.kind == "web search":
+            tools = [*tools, WEB_SEARCH]
+        return tools if setup is LOAD_ALL else with_search(tools, setup, client_side=self.client_side)
 
     def run(self, sessions, setup, *, log=False):
-        tools = self.tools if setup is LOAD_ALL else with_search(self.tools, setup, client_side=self.client_side)
-        return simulate(self.workload, sessions, tools, log=log)
+        return simulate(self.workload, sessions, self.tool_list(setup), log=log)
 
     @cached_property
     def logged_sessions(self):
@@ -130,10 +163,18 @@ class Case:
 
     @cached_property
     def future(self):
-        return self.sessions(WINDOW * (self.truth_sessions / self.session_count), "future")
+        span = WINDOW * (self.truth_sessions / self.session_count)
+        return self.sessions(span, "future", END + span)
 
     def log(self):
-        return self.run(self.logged_sessions, self.current, log=True).exchanges
+        """Under drift, a fifth of the tools were added halfway through, unless the first half needed them."""
+        sessions, halfway = self.logged_sessions, (END - WINDOW / 2).timestamp()
+        earlier = now = self.tool_list(self.current)
+        if self.kind == "drift":
+            needed = {*most_called([s for s in sessions if s.start < halfway], None), *(self.current or ())}
+            earlier = [tool for place, tool in enumerate(self.tools) if place % 5 or tool["name"] in needed]
+            earlier = self.tool_list(self.current, earlier)
+        return simulate(self.workload, sessions, lambda s, _: earlier if s.start < halfway else now).exchanges
 
     def truth(self, setup):
         if setup not in self._truths:
@@ -160,10 +201,17 @@ class Case:
         _, usd_per_second, usd_per_mtok = PRESETS[self.preset]
         return Truth(
             first_prompt_tokens=median(result.first_prompt_tokens for result in results),
-            definition_tokens=context / sum(result.requests for result in results),
+            definition_tokens=context / sum(result.prompts for result in results),
             cost_usd=cost,
             searches=len(waits) / len(results),
             search_seconds=sum(waits) / len(results),
             one_search_seconds=median(waits) if waits else None,
             score=cost + (usd_per_second * sum(waits) + usd_per_mtok * context / 1e6) / len(results),
         )
+
+
+def draw_agent(seed, truth_sessions=800):
+    """Its cohorts. Kinds take turns, so that any run of seeds has each in its share."""
+    kind = KINDS[seed % len(KINDS)]
+    first = Case(seed, truth_sessions, kind)
+    return [first, Case(seed, truth_sessions, kind, beside=first)] if kind == "router" else [first]

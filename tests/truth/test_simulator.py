@@ -10,10 +10,10 @@ import pytest
 import toolpin.demo
 from toolpin.demo.cache import PromptCache
 from toolpin.demo.fleet import TEAMS, fleet_exchanges, live_exchanges
-from toolpin.demo.models import GPT, HAIKU, SONNET, Usage
+from toolpin.demo.models import GPT, HAIKU, LATER_GPT, SONNET, Usage
 from toolpin.demo.servers import catalog
 from toolpin.demo.simulator import simulate
-from toolpin.demo.toolset import with_search
+from toolpin.demo.toolset import behind_connector, with_search
 from toolpin.demo.workload import Task, Use, Workload, draw_sessions
 
 END = datetime(2026, 6, 1, tzinfo=UTC)
@@ -25,8 +25,10 @@ def run(workload, tools, count=20):
     return simulate(workload, draw_sessions(workload, END - timedelta(days=1), END, count, seed=1), tools)
 
 
-def bill(cache, now, session, prompt_tokens, prefix="p"):
-    return cache.bill(now, prefix=prefix, session=session, prefix_tokens=2000, prompt_tokens=prompt_tokens, output=0)
+def bill(cache, now, session, prompt_tokens, prefix="p", **more):
+    return cache.bill(
+        now, prefix=prefix, session=session, prefix_tokens=2000, prompt_tokens=prompt_tokens, output=0, **more
+    )
 
 
 def test_sessions_share_the_prefix_until_it_expires_or_changes():
@@ -113,3 +115,33 @@ def test_the_simulator_shares_no_code_with_the_analysis():
     trees = [ast.parse(path.read_text()) for path in Path(toolpin.demo.__file__).parent.glob("*.py")]
     imported = {node.module for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)}
     assert {name.rpartition(".")[0] for name in imported if name.startswith("toolpin")} == {"toolpin.demo"}
+
+
+@pytest.mark.parametrize("lists_passes", [False, True])
+def test_tools_that_the_provider_runs_make_fewer_requests_and_the_same_passes(lists_passes):
+    from anthropic.types.beta import BetaMessage
+
+    workload = replace(PLAIN, caching="none", follow_up_chance=0, lists_passes=lists_passes)
+    on_client, on_server = run(workload, with_search(TOOLS)), run(workload, with_search(behind_connector(TOOLS)))
+    assert len(on_server.exchanges) == 20 < len(on_client.exchanges)
+    for client, server in zip(on_client.sessions, on_server.sessions, strict=True):
+        # A connector's tool has its server in its name.
+        assert server.cost_usd == pytest.approx(client.cost_usd, rel=0.005)
+    response = BetaMessage.model_validate(on_server.exchanges[0]["response"])
+    passes = response.usage.iterations or [response.usage]
+    assert (len(passes) > 2, sum(each.input_tokens for each in passes)) == (lists_passes, response.usage.input_tokens)
+
+
+def test_a_later_gpt_bills_writes_and_a_request_that_goes_astray_reads_nothing():
+    cache = PromptCache(LATER_GPT, "conversation", 1800)
+    assert bill(cache, 0, "a", 2100) == Usage(written=2100)
+    assert bill(cache, 1700, "a", 2500) == Usage(read=2048, written=452)
+    assert bill(cache, 1710, "a", 2600, astray=True) == Usage(written=2600)
+    assert LATER_GPT.price(Usage(written=10**6), 1800) == 2.5
+
+
+def test_work_drifts_from_one_task_to_another():
+    tasks = [Task(1, [Use("get_order")]), Task(0.01, [Use("get_customer")], growth=10**4)]
+    workload = replace(PLAIN, tasks=tasks, drift=(END - timedelta(days=1), END))
+    firsts = [each.steps[0].calls for each in draw_sessions(workload, END - timedelta(days=1), END, 200, seed=1)]
+    assert firsts[:40].count(("get_order",)) > 30 > 10 > firsts[-40:].count(("get_order",))

@@ -21,12 +21,13 @@ class Model:
     search_tool_tokens: int
     tokens_per_second: float
     tokens_per_piece: float
+    charges_for_writes: bool = True
 
     def count(self, text: str) -> float:
         return _pieces(text) * self.tokens_per_piece
 
     def price(self, usage: "Usage", cache_seconds: int) -> float:
-        write_factor = 2.0 if cache_seconds > 300 else 1.25
+        write_factor = 2.0 if cache_seconds >= 3600 else 1.25
         prompt = usage.uncached + 0.1 * usage.read + write_factor * usage.written
         return (prompt * self.input_price + usage.output * self.output_price) / 1e6
 
@@ -50,7 +51,8 @@ class Usage:
 OPUS = Model("claude-opus-5", "anthropic", 5.0, 25.0, 512, 360, 55.0, 1.2)
 SONNET = Model("claude-sonnet-4-6", "anthropic", 3.0, 15.0, 1024, 195, 65.0, 0.9)
 HAIKU = Model("claude-haiku-4-5", "anthropic", 1.0, 5.0, 4096, 220, 130.0, 0.9)
-GPT = Model("gpt-5.4", "openai", 2.5, 15.0, 1024, 345, 80.0, 0.85)
+GPT = Model("gpt-5.4", "openai", 2.5, 15.0, 1024, 345, 80.0, 0.85, charges_for_writes=False)
+LATER_GPT = Model("gpt-5.6-terra", "openai", 2.0, 12.0, 1024, 345, 80.0, 0.85)
 
 
 @lru_cache(maxsize=8192)

@@ -10,7 +10,7 @@ from toolpin.demo.cache import PromptCache
 from toolpin.demo.models import Usage
 from toolpin.demo.searching import Search, searches_before
 from toolpin.demo.toolset import Tool, Toolset
-from toolpin.demo.wire import Turn, exchange
+from toolpin.demo.wire import ServerCalls, Turn, exchange, routing_exchange
 from toolpin.demo.workload import Session, Step, Workload, around
 
 _QUERY_TOKENS = 45
@@ -19,6 +19,8 @@ _SECONDS_TO_START = 0.7
 _SECONDS_PER_FRESH_TOKEN = 4e-5
 _SECONDS_PER_CACHED_TOKEN = 4e-6
 _STALL_CHANCE = 0.02
+_ROUTING = Usage(uncached=400, output=8)
+_ROUTING_SECONDS = 0.5
 
 
 @dataclass
@@ -26,10 +28,12 @@ class Truth:
     """What one session really took."""
 
     requests: int = 0
+    prompts: int = 0
+    """Requests with tools, and passes that follow a call which the provider ran."""
     cost_usd: float = 0.0
     first_prompt_tokens: int = 0
     definition_tokens: int = 0
-    """In context, summed over requests."""
+    """In context, summed over prompts."""
     search_seconds: list[float] = field(default_factory=list)
     """One entry a search."""
 
@@ -94,11 +98,16 @@ class _Conversation:
 
     def play(self) -> Iterator[float]:
         """Yields the time before each request."""
+        self._route()
+        turn: Turn | None = None  # one that the provider keeps open while it runs a tool
         for index, step in enumerate(self._session.steps):
-            self._clock += step.pause
             self._history_tokens += step.input_tokens
-            yield self._clock
-            self._toolset = self._provider.toolset(self._session, self._clock)
+            if turn:
+                turn.seconds += step.pause
+            else:
+                self._clock += step.pause
+                yield self._clock
+                self._toolset = self._provider.toolset(self._session, self._clock)
             if self._toolset.refusal:
                 self._finish(self._begin())
                 return
@@ -109,7 +118,16 @@ class _Conversation:
                 for search in searches:
                     self._client_search(search)
                     yield self._clock
-            self._work(step, searches)
+            turn = self._work(turn or self._begin(), step, searches)
+
+    def _route(self) -> None:
+        if router := self._workload.router:
+            self._truth.requests += 1
+            self._truth.cost_usd += router.price(_ROUTING, 0)
+            if self._provider.log:
+                turn = Turn(self._session.name, 0, self._clock, self._toolset, _ROUTING_SECONDS, usage=_ROUTING)
+                self._provider.run.exchanges.append(routing_exchange(self._workload, router, turn))
+            self._clock += _ROUTING_SECONDS
 
     def _client_search(self, search: Search) -> None:
         turn = self._begin()
@@ -120,19 +138,29 @@ class _Conversation:
         self._load(search)
         self._clock += 0.05
 
-    def _work(self, step: Step, searches: Iterator[Search]) -> None:
-        turn = self._begin()
+    def _work(self, turn: Turn, step: Step, searches: Iterator[Search]) -> Turn | None:
+        """Returns the turn if it goes on."""
         for search in searches:
             seconds = self._pass(turn, _QUERY_TOKENS, billed=self._workload.model.provider == "anthropic")
             delay = around(self._rng, self._workload.search_delay, self._workload.latency_noise)
             turn.seconds += delay
             turn.server_searches.append((search, seconds + delay))
+            turn.server_steps.append(search)
             self._truth.search_seconds.append(seconds + delay)
             self._load(search)
         turn.calls = tuple(name for name in step.calls if name in self._found or name not in self._toolset.deferred)
         turn.failed = step.failed
         self._pass(turn, step.output_tokens)
+        if turn.calls and self._toolset.run_by_provider.issuperset(turn.calls):
+            turn.server_steps.append(ServerCalls(turn.calls, step.failed))
+            self._count_context()
+            return turn
         self._finish(turn)
+        return None
+
+    def _count_context(self) -> None:
+        self._truth.prompts += 1
+        self._truth.definition_tokens += self._toolset.loaded_tokens + sum(self._found.values())
 
     def _load(self, search: Search) -> None:
         self._history_tokens += _SEARCH_RESULT_TOKENS
@@ -155,6 +183,7 @@ class _Conversation:
                 prefix_tokens=prefix_tokens,
                 prompt_tokens=prompt_tokens,
                 output=output,
+                astray=bool(self._workload.astray_chance) and self._rng.random() < self._workload.astray_chance,
             )
         reading = (usage.uncached + usage.written) * _SECONDS_PER_FRESH_TOKEN + usage.read * _SECONDS_PER_CACHED_TOKEN
         writing = output / self._workload.model.tokens_per_second
@@ -164,6 +193,7 @@ class _Conversation:
             turn.seconds = self._seconds_to_start()
             turn.seconds_to_first_token = turn.seconds + seconds * reading / (reading + writing)
         turn.usage += usage
+        turn.passes.append(usage)
         turn.seconds += seconds
         self._history_tokens += output
         return seconds
@@ -176,7 +206,7 @@ class _Conversation:
         self._truth.requests += 1
         self._truth.cost_usd += self._workload.model.price(turn.usage, self._workload.cache_seconds)
         if turn.first_pass:
-            self._truth.definition_tokens += self._toolset.loaded_tokens + sum(self._found.values())
+            self._count_context()
         if self._provider.log:
             self._provider.run.exchanges.append(exchange(self._workload, turn, self._previous))
         self._previous = turn

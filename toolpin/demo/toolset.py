@@ -10,6 +10,9 @@ from toolpin.demo.models import Model
 
 Tool = dict[str, Any]
 CLIENT_SEARCH = "find_tools"
+CONNECTOR = "hub"
+WEB_SEARCH: Tool = {"type": "web_search_20250305", "name": "web_search"}
+_WEB_SEARCH_TOKENS = 1600
 
 _SEARCH_TOOLS: dict[tuple[str, bool], Tool] = {
     ("anthropic", False): {"type": "tool_search_tool_bm25_20251119", "name": "tool_search_tool_bm25"},
@@ -29,10 +32,20 @@ _SEARCH_TOOLS: dict[tuple[str, bool], Tool] = {
 
 
 def with_search(tools: list[Tool], pins: Collection[str] = (), *, client_side: bool = False) -> list[Tool]:
-    """A flat list of loaded tools, with a search tool added and everything but `pins` deferred."""
-    provider = "anthropic" if "input_schema" in tools[0] else "openai"
-    deferring = [tool if tool["name"] in pins else {**tool, "defer_loading": True} for tool in tools]
-    return [_SEARCH_TOOLS[provider, client_side], *deferring]
+    """A list of loaded tools, with a search tool added and every function but `pins` deferred."""
+
+    def deferring(tool: Tool) -> Tool:
+        if tool.get("type") == "mcp_toolset":
+            configs = {member["name"]: {"defer_loading": False} for member in tool["tools"] if member["name"] in pins}
+            return {**tool, "default_config": {"defer_loading": True}, "configs": configs}
+        return tool if tool is WEB_SEARCH or tool["name"] in pins else {**tool, "defer_loading": True}
+
+    return [_SEARCH_TOOLS["openai" if "parameters" in tools[0] else "anthropic", client_side], *map(deferring, tools)]
+
+
+def behind_connector(tools: list[Tool]) -> list[Tool]:
+    """The same tools on an MCP server that Anthropic calls itself."""
+    return [{"type": "mcp_toolset", "mcp_server_name": CONNECTOR, "tools": tools}]
 
 
 def words_of(name: str) -> list[str]:
@@ -48,6 +61,7 @@ class Toolset:
         self.deferred: dict[str, int] = {}
         """The tokens that each deferred tool adds when it is found."""
         self.namespaces: dict[str, str] = {}
+        self.run_by_provider: set[str] = set()
         self.loaded_tokens = 0
         self.definitions: dict[str, Tool] = {}
         self._model = model
@@ -76,6 +90,14 @@ class Toolset:
             self.loaded_tokens += self._count(f"{tool['name']} {tool.get('description', '')}")
             for member in tool["tools"]:
                 self._add(member, tool["name"])
+        elif kind == "mcp_toolset":
+            for member in tool["tools"]:
+                config = tool.get("configs", {}).get(member["name"], tool.get("default_config", {}))
+                self._add_function(member | config, tool["mcp_server_name"])
+                self.run_by_provider.add(member["name"])
+        elif tool is WEB_SEARCH:
+            self.loaded_tokens += _WEB_SEARCH_TOKENS
+            self.run_by_provider.add(tool["name"])
         elif kind.startswith("tool_search") and tool.get("execution") != "client":
             self.search, self.search_name = "server", tool.get("name", "")
             self.loaded_tokens += self._model.search_tool_tokens
@@ -86,7 +108,8 @@ class Toolset:
             self._add_function(tool, namespace)
 
     def _add_function(self, tool: Tool, namespace: str | None) -> None:
-        name, tokens = tool["name"], self._count(self._rendered(tool))
+        name, prefix = tool["name"], f"{namespace}_" if namespace == CONNECTOR else ""
+        tokens = self._count(self._rendered({**tool, "name": prefix + name}))
         self.definitions[name] = tool
         if namespace:
             self.namespaces[name] = namespace

@@ -1,17 +1,24 @@
 """Writes a simulated request as an exchange-log entry, in the short form that the exporter sends."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
-from toolpin.demo.models import Usage
+from toolpin.demo.models import Model, Usage
 from toolpin.demo.searching import Search
-from toolpin.demo.toolset import CLIENT_SEARCH, Toolset
+from toolpin.demo.toolset import CLIENT_SEARCH, CONNECTOR, Toolset
 from toolpin.demo.workload import Workload
 
 Json = dict[str, Any]
 _TEXT = "(generated)"
 _NO_USAGE = Usage()
+
+
+class ServerCalls(NamedTuple):
+    """Calls that the provider runs side by side."""
+
+    names: tuple[str, ...]
+    failed: bool
 
 
 @dataclass(slots=True)
@@ -30,6 +37,9 @@ class Turn:
     failed: bool = False
     client_search: Search | None = None
     server_searches: list[tuple[Search, float]] = field(default_factory=list)
+    server_steps: list[Search | ServerCalls] = field(default_factory=list)
+    """What the provider did between the passes."""
+    passes: list[Usage] = field(default_factory=list)
 
     def id(self, kind: str, index: int = 0) -> str:
         return f"{kind}_{self.session.replace('-', '')}x{self.number}x{index}"
@@ -59,6 +69,14 @@ def exchange(workload: Workload, turn: Turn, previous: Turn | None) -> Json:
     return entry
 
 
+def routing_exchange(workload: Workload, router: Model, turn: Turn) -> Json:
+    """A short question to a small model, with no tools."""
+    asking = replace(workload, model=router, caching="none", streamed=False)
+    entry = exchange(asking, turn, turn)
+    del entry["tools_digest"]
+    return entry
+
+
 def _anthropic(workload: Workload, turn: Turn, previous: Turn | None) -> Json:
     marker = {"cache_control": {"type": "ephemeral", "ttl": "1h" if workload.cache_seconds > 300 else "5m"}}
     request = {
@@ -68,15 +86,17 @@ def _anthropic(workload: Workload, turn: Turn, previous: Turn | None) -> Json:
         "messages": _anthropic_history(previous),
         **(marker if workload.caching == "conversation" else {}),
     }
-    calls = _anthropic_calls(turn)
+    calls, usage = _anthropic_calls(turn), _anthropic_usage(turn.usage, workload)
+    if workload.lists_passes:
+        usage["iterations"] = [{"type": "message", **_anthropic_usage(each, workload)} for each in turn.passes]
     response = {
         "id": turn.id("msg"),
         "type": "message",
         "role": "assistant",
         "model": workload.model.name,
-        "content": _anthropic_searches(turn) + (calls or [{"type": "text", "text": _TEXT}]),
+        "content": _anthropic_server_steps(turn) + (calls or [{"type": "text", "text": _TEXT}]),
         "stop_reason": "tool_use" if calls else "end_turn",
-        "usage": _anthropic_usage(turn.usage, workload),
+        "usage": usage,
     }
     entry: Json = {"request": request, "response": response, "cache_scope": workload.caching}
     if workload.streamed and turn.first_pass:
@@ -89,7 +109,7 @@ def _anthropic_history(previous: Turn | None) -> list[Json]:
     if previous is None:
         return [opening]
     calls = _anthropic_calls(previous)
-    content = _references(previous.client_search) if previous.client_search else _TEXT
+    content = _references(previous.client_search, previous.toolset) if previous.client_search else _TEXT
     results = [
         {"type": "tool_result", "tool_use_id": call["id"], "content": content, "is_error": previous.failed}
         for call in calls
@@ -103,20 +123,43 @@ def _anthropic_calls(turn: Turn) -> list[Json]:
     return [{"type": "tool_use", "id": turn.id("toolu", i), "name": n, "input": given} for i, n in enumerate(names)]
 
 
-def _anthropic_searches(turn: Turn) -> list[Json]:
+def _anthropic_server_steps(turn: Turn) -> list[Json]:
     blocks: list[Json] = []
-    name = turn.toolset.search_name
-    for index, (search, _) in enumerate(turn.server_searches):
+    for index, step in enumerate(turn.server_steps):
         call_id = turn.id("srvtoolu", index)
-        given = {"pattern": search.query.replace(" ", ".*")} if "regex" in name else {"query": search.query}
-        result = {"type": "tool_search_tool_search_result", "tool_references": _references(search)}
-        blocks.append({"type": "server_tool_use", "id": call_id, "name": name, "input": given})
-        blocks.append({"type": "tool_search_tool_result", "tool_use_id": call_id, "content": result})
+        if isinstance(step, Search):
+            pairs = [_anthropic_search(turn, step, call_id)]
+        else:
+            pairs = [
+                _anthropic_server_call(turn, name, f"{call_id}x{i}", step.failed) for i, name in enumerate(step.names)
+            ]
+        blocks += [use for use, _ in pairs] + [result for _, result in pairs]
     return blocks
 
 
-def _references(search: Search) -> list[Json]:
-    return [{"type": "tool_reference", "tool_name": name} for name in search.hits]
+def _anthropic_search(turn: Turn, search: Search, call_id: str) -> tuple[Json, Json]:
+    name = turn.toolset.search_name
+    given = {"pattern": search.query.replace(" ", ".*")} if "regex" in name else {"query": search.query}
+    result = {"type": "tool_search_tool_search_result", "tool_references": _references(search, turn.toolset)}
+    return (
+        {"type": "server_tool_use", "id": call_id, "name": name, "input": given},
+        {"type": "tool_search_tool_result", "tool_use_id": call_id, "content": result},
+    )
+
+
+def _anthropic_server_call(turn: Turn, name: str, call_id: str, failed: bool) -> tuple[Json, Json]:
+    use, result = {"id": call_id, "name": name, "input": {}}, {"tool_use_id": call_id}
+    if name not in turn.toolset.namespaces:
+        return {"type": "server_tool_use", **use}, {"type": "web_search_tool_result", **result, "content": []}
+    return (
+        {"type": "mcp_tool_use", "server_name": CONNECTOR, **use},
+        {"type": "mcp_tool_result", **result, "is_error": failed, "content": _TEXT},
+    )
+
+
+def _references(search: Search, toolset: Toolset) -> list[Json]:
+    names = (f"{CONNECTOR}_{name}" if name in toolset.run_by_provider else name for name in search.hits)
+    return [{"type": "tool_reference", "tool_name": name} for name in names]
 
 
 def _anthropic_usage(usage: Usage, workload: Workload) -> Json:
@@ -141,7 +184,8 @@ def _openai(workload: Workload, turn: Turn, previous: Turn | None) -> Json:
     ]
     answer = {"type": "message", "id": turn.id("msg"), "role": "assistant", "status": "completed"}
     answer_text = [{"type": "output_text", "text": _TEXT, "annotations": []}]
-    prompt_tokens = turn.usage.uncached + turn.usage.read
+    prompt_tokens = turn.usage.uncached + turn.usage.read + turn.usage.written
+    written = {"cache_write_tokens": turn.usage.written} if workload.model.charges_for_writes else {}
     response = {
         "id": turn.id("resp"),
         "object": "response",
@@ -151,7 +195,7 @@ def _openai(workload: Workload, turn: Turn, previous: Turn | None) -> Json:
         "output": searches + (_openai_calls(turn) or [{**answer, "content": answer_text}]),
         "usage": {
             "input_tokens": prompt_tokens,
-            "input_tokens_details": {"cached_tokens": turn.usage.read},
+            "input_tokens_details": {"cached_tokens": turn.usage.read, **written},
             "output_tokens": turn.usage.output,
             "total_tokens": prompt_tokens + turn.usage.output,
         },

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 from toolpin.demo.cache import Caching
 from toolpin.demo.models import SONNET, Model
+from toolpin.demo.toolset import WEB_SEARCH
 
 
 class Use(NamedTuple):
@@ -23,6 +24,8 @@ class Use(NamedTuple):
 class Task(NamedTuple):
     weight: float
     uses: Sequence[Use]
+    growth: float = 1.0
+    """What the weight is multiplied by over the workload's `drift`."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,16 @@ class Workload:
     latency_noise: float = 0.2
     token_drift: float = 1.0
     """How much more this catalog's vocabulary costs than the usual one."""
+    astray_chance: float = 0.0
+    """The chance that a request reaches a machine that lacks its cache."""
+    lists_passes: bool = False
+    """Whether usage comes with `iterations`."""
+    web_searches: float = 0.0
+    """The chance, before each step, that the provider searches the web."""
+    router: Model | None = None
+    """A small model that reads each session's first message, to choose the model that does the work."""
+    drift: tuple[datetime, datetime] | None = None
+    """The period over which tasks grow or shrink. Before and after it the work is steady."""
 
 
 class Step(NamedTuple):
@@ -84,7 +97,7 @@ def draw_sessions(workload: Workload, start: datetime, end: datetime, count: int
     sessions = []
     for index, begins in enumerate(_arrivals(rng, start.timestamp(), end.timestamp(), count, workload.burstiness)):
         mark = hashlib.sha256(f"{workload.agent} {seed} {index} {begins}".encode()).hexdigest()[:16]
-        sessions.append(Session(f"generated-{mark}", begins, _steps(rng, workload), rng.getrandbits(32)))
+        sessions.append(Session(f"generated-{mark}", begins, _steps(rng, workload, begins), rng.getrandbits(32)))
     return sessions
 
 
@@ -96,8 +109,8 @@ def _arrivals(rng: Random, start: float, end: float, count: int, burstiness: flo
     return sorted(start + time % (end - start) for time in times)
 
 
-def _steps(rng: Random, workload: Workload) -> tuple[Step, ...]:
-    turns = _turns(rng, workload)
+def _steps(rng: Random, workload: Workload, begins: float) -> tuple[Step, ...]:
+    turns = _turns(rng, workload, begins)
     dead_ends = [(rng.randrange(len(turns)), query) for query, p in workload.dead_ends.items() if rng.random() < p]
     steps = []
     for index, calls in enumerate(turns):
@@ -118,20 +131,26 @@ def _steps(rng: Random, workload: Workload) -> tuple[Step, ...]:
     return tuple(steps)
 
 
-def _turns(rng: Random, workload: Workload) -> list[tuple[str, ...]]:
+def _turns(rng: Random, workload: Workload, begins: float) -> list[tuple[str, ...]]:
     turns: list[tuple[str, ...]] = []
-    for tool in _calls(rng, workload):
+    for tool in _calls(rng, workload, begins):
         if turns and tool not in turns[-1] and rng.random() < workload.parallel_chance:
             turns[-1] += (tool,)
             continue
         if turns and rng.random() < workload.follow_up_chance:
             turns.append(())
+        if workload.web_searches and rng.random() < workload.web_searches:
+            turns.append((WEB_SEARCH["name"],))
         turns.append((tool,))
     return [*turns, ()]
 
 
-def _calls(rng: Random, workload: Workload) -> list[str]:
-    (task,) = rng.choices(workload.tasks, [task.weight for task in workload.tasks])
+def _calls(rng: Random, workload: Workload, begins: float) -> list[str]:
+    progress = 0.0
+    if workload.drift:
+        first, last = (moment.timestamp() for moment in workload.drift)
+        progress = min(max((begins - first) / (last - first), 0), 1)
+    (task,) = rng.choices(workload.tasks, [task.weight * task.growth**progress for task in workload.tasks])
     calls = []
     for use in task.uses:
         if rng.random() < use.chance:

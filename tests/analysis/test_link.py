@@ -130,3 +130,29 @@ def test_order_batching_and_repetition_change_nothing(traffic, seed):
     pieces += [Batch(catalogs=batch.catalogs, definitions=batch.definitions) for batch in batches]
     rng.shuffle(pieces)
     assert analysed(pieces) == expected
+
+
+def test_requests_that_a_relay_gave_one_id_stay_apart_and_their_copies_still_merge():
+    sent = [
+        record("relay", 100 * session + 5 * step, session=f"s{session}", uncached=1000 + step, output=1)
+        for session in range(3)
+        for step in range(2)
+    ]
+    seen_again = [msgspec.structs.replace(each, source="other", start=each.start + 0.1, output=9) for each in sent]
+    evidence = linked(*sent, *seen_again)
+    assert (len(evidence.sessions), list(evidence.requests.output)) == (3, [9] * 6)
+
+
+@pytest.mark.parametrize(
+    ("host", "change", "requests"),
+    [
+        ("api", {"session": "b", "start": START + 900}, 2),
+        ("api", {"session": "b", "uncached": 800}, 2),
+        ("api", {"start": START + 900}, 1),
+        ("api", {"uncached": 800}, 1),
+        ("codex", {"session": "b", "start": START + 900}, 1),
+    ],
+)
+def test_a_short_id_that_collides_is_told_from_a_copy(host, change, requests):
+    first = record("chatcmpl-7", session="a", uncached=500, host=host)
+    assert len(linked(first, msgspec.structs.replace(first, **change)).requests.session) == requests

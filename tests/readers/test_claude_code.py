@@ -35,6 +35,12 @@ def test_a_request_runs_from_its_last_input_to_its_last_line(tmp_path):
     assert [(record.start - EPOCH, record.latency) for record in records] == [(0, 3), (4, 4), (20, 2)]
 
 
+def test_responses_that_a_relay_gave_one_id_are_told_apart_by_their_prompts(tmp_path):
+    lines = [hears(0), says(1, "relay"), hears(2), says(3, "relay"), hears(4), says(5, "relay")]
+    lines[-1]["message"]["usage"] = {"input_tokens": 4000, "output_tokens": 5}
+    assert [record.uncached for record in read_log(tmp_path, lines).records] == [3, 4000]
+
+
 def test_a_retried_request_has_no_latency(tmp_path):
     lines = [hears(0), claude_line("system", 5, subtype="api_error", error={"message": SECRET}), says(60, "msg_1")]
     (record,) = read_log(tmp_path, lines).records

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from toolpin_analysis.link import columns
+from toolpin_analysis.link.reused_ids import with_own_ids
 from toolpin_analysis.platforms import client_of
 from toolpin_collector.records import Catalog
 
@@ -18,7 +19,7 @@ _PROMPT_PARTS = ("uncached", "cache_read", "cache_write")
 
 
 def merge_copies(rows: pa.Table, catalogs: Mapping[str, Catalog]) -> pa.Table:
-    rows = _under_response_ids(_without_exact_repeats(rows))
+    rows = with_own_ids(_under_response_ids(_without_exact_repeats(rows)))
     _, group, sizes = np.unique(columns.ids(rows["id"]), return_inverse=True, return_counts=True)
     repeated = sizes[group] > 1
     if not repeated.any():

@@ -58,7 +58,7 @@ def left_out(evidence: Evidence, cohorts: list[Cohort]) -> list[SetAside]:
     rest = ~np.any([cohort.sessions for cohort in cohorts], axis=0)
     text = (
         f"Only {MAX_COHORTS} pairs of model and environment get advice, which leaves out "
-        f"{plural(rest.sum(), 'session')}. Keep `environment` to a few values."
+        f"{plural(rest.sum(), 'session')}. Give unrelated traffic an agent name of its own."
     )
     return [SetAside("cohort_limit", int(rest[evidence.requests.session].sum()), text)] if rest.any() else []
 

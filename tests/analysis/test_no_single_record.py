@@ -117,6 +117,16 @@ def test_what_is_set_aside_is_named_and_its_request_still_counts(corruption, cod
     assert result.tokens.uncached <= clean(0).tokens.uncached
 
 
+def test_a_stalled_search_is_named_and_still_counts():
+    seed = next(seed for seed in range(100) if draw_agent(seed)[0].client_side)
+    records = list(traffic(seed)[0])
+    place = next(place for place, record in enumerate(records) if record.searches)
+    records[place] = replace(records[place], latency=900.0)
+    result, before = advise(seed, records), clean(seed)
+    assert [(each.code, each.records) for each in result.set_aside] == [("search_time", 1)]
+    assert (result.search.count, result.search.timed) == (before.search.count, before.search.timed - 1)
+
+
 def stored(days_ago, *more):
     """Three days of an agent that should turn search on, in a store."""
     script = agent({}, rounds=72)

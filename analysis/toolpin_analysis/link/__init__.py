@@ -11,7 +11,7 @@ from toolpin_analysis.link import columns
 from toolpin_analysis.link.columns import Flat
 from toolpin_analysis.link.copies import merge_copies
 from toolpin_analysis.link.events import Events, join_events
-from toolpin_analysis.link.implausible import without_implausible
+from toolpin_analysis.link.implausible import without_implausible, without_stalls
 from toolpin_analysis.link.searches import judge_searches
 from toolpin_analysis.link.session_table import Marks, describe_sessions, main_models, read_marks
 from toolpin_analysis.link.sessions import Timeline, arrange
@@ -56,6 +56,7 @@ def _evidence(traffic: Traffic, timeline: Timeline, marks: Marks, set_aside: tup
     loaded = Flat.of(rows["loaded"])
     loaded_tool = columns.indexes(loaded.items, [tool.name for tool in tools])
     searches, found, preloaded = judge_searches(events, requests, setups, (loaded.row, loaded_tool))
+    searches, stalls = without_stalls(searches)
 
     def select(chosen: Flags) -> Evidence:
         return _evidence(traffic, timeline.of_sessions(chosen), marks.of_sessions(chosen), ())
@@ -83,7 +84,7 @@ def _evidence(traffic: Traffic, timeline: Timeline, marks: Marks, set_aside: tup
         found=found,
         preloaded=preloaded,
         totals=_totals(timeline, models),
-        set_aside=set_aside,
+        set_aside=(*set_aside, *stalls),
         select=select,
     )
 

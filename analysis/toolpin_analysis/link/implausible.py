@@ -1,6 +1,7 @@
 """Setting aside values that cannot be true. The request stays, with that value unknown."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +9,7 @@ import pyarrow.compute as pc
 
 from toolpin_analysis.counts.pace import DAY, near_the_rest
 from toolpin_analysis.display import plural
-from toolpin_analysis.evidence import Flags, SetAside
+from toolpin_analysis.evidence import Flags, Searches, SetAside
 from toolpin_analysis.link import columns
 from toolpin_analysis.link.columns import Flat
 from toolpin_collector.plausible import CLOCK_AHEAD_SECONDS, FIRST_INSTANT, MOST_SECONDS, MOST_TOKENS
@@ -16,6 +17,8 @@ from toolpin_collector.rows import TOKEN_COLUMNS
 
 _COUNTS = (*TOKEN_COLUMNS, "definition_tokens")
 _YEAR = 365 * DAY
+# A guess at what marks an outage or a wait for a rate limit, which any other request could have met as well.
+_STALL_SECONDS, _STALL_MULTIPLE = 60, 10
 _TEXTS = {
     "future_time": "Set aside the time of {}, which is over a day in the future. Check the sender's clock.",
     "past_time": "Set aside the time of {}, which is before 2020 or over a year before the rest.",
@@ -49,6 +52,18 @@ def without_implausible(rows: pa.Table) -> tuple[pa.Table, tuple[SetAside, ...]]
     for names, fault in ((("start",), future | past), ((*_COUNTS, "passes"), counts), (("latency", "ttft"), waits)):
         changed |= {name: rows[name].take(pa.array(np.arange(len(rows)), mask=fault)) for name in names}
     return pa.table([changed.get(name, rows[name]) for name in rows.column_names], schema=rows.schema), named
+
+
+def without_stalls(searches: Searches) -> tuple[Searches, tuple[SetAside, ...]]:
+    """A search that took many times as long as nine in ten counts as one of the usual length."""
+    timed = np.sort(searches.seconds[~np.isnan(searches.seconds)])
+    usual = timed[: -(len(timed) // 10 + 1)].max(initial=0)
+    stalled = searches.seconds > max(_STALL_SECONDS, _STALL_MULTIPLE * usual)
+    if not (count := len(np.unique(searches.request[stalled]))):
+        return searches, ()
+    text = f"Set aside the search time of {plural(count, 'record')}, which is over a minute and far beyond the rest."
+    untimed = replace(searches, seconds=np.where(stalled, np.nan, searches.seconds))
+    return untimed, (SetAside("search_time", count, text),)
 
 
 def _named(rows: pa.Table, faults: dict[str, Flags]) -> Iterator[SetAside]:

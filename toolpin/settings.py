@@ -1,6 +1,7 @@
 """Settings, from flags, `TOOLPIN_*` variables and `toolpin.toml`, in that order."""
 
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -15,6 +16,8 @@ from toolpin_collector.readers.options import EvaluationRule, NamingRule, ReadOp
 
 Positive = Annotated[int, Field(gt=0)]
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+Role = Literal["ingest", "read", "metrics", "admin"]
+_SERVICE_LINK = re.compile(r"(tcp|udp|sctp)://.*")
 
 
 class Settings(BaseSettings, Policy):
@@ -31,6 +34,12 @@ class Settings(BaseSettings, Policy):
     port: Annotated[int, Field(ge=0, le=65535)] = 8741
     ingest_token: SecretStr | None = None
     read_token: SecretStr | None = None
+    metrics_token: SecretStr | None = None
+    admin_token: SecretStr | None = None
+    ingest_token_file: Path | None = None
+    read_token_file: Path | None = None
+    metrics_token_file: Path | None = None
+    admin_token_file: Path | None = None
     allow_unauthenticated: bool = False
     public_url: Annotated[str, Field(pattern=r"^https?://[^\s/?#@]+(/[^\s?#]*)?$")] | None = None
     allowed_hosts: list[str] = []
@@ -47,6 +56,23 @@ class Settings(BaseSettings, Policy):
     report_to: list[SecretStr] = []
     team_report_to: dict[str, list[SecretStr]] = {}
 
+    def token_file(self, role: Role) -> Path | None:
+        path: Path | None = getattr(self, f"{role}_token_file")
+        return path
+
+    def tokens(self, role: Role) -> list[bytes]:
+        """One a line, the setting's before its file's. A server accepts each, and a command sends the first."""
+        tokens = []
+        if given := getattr(self, f"{role}_token"):
+            tokens += _token_lines(given.get_secret_value(), f"{role}_token")
+        if path := self.token_file(role):
+            try:
+                tokens += _token_lines(path.read_text("utf-8-sig"), f"{role}_token_file ({path})")
+            except (OSError, UnicodeDecodeError) as error:
+                cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
+                raise UserError(f"Fix the setting {role}_token_file: cannot read {path} ({cause}).") from None
+        return tokens
+
     def read_options(
         self, agent: str | None = None, temporary_store: bool = False, labels: dict[str, str] | None = None
     ) -> ReadOptions:
@@ -54,14 +80,29 @@ class Settings(BaseSettings, Policy):
         return ReadOptions(agent, keep_queries, tuple(self.naming), labels or {}, self.evaluation)
 
 
+def _token_lines(text: str, setting: str) -> list[bytes]:
+    """No token at all is an error, or a secret that failed to arrive would leave the server open."""
+    tokens = [token.encode() for line in text.splitlines() if (token := line.strip())]
+    if not tokens or "\0" in text:
+        raise UserError(f"Fix the setting {setting}: it must hold a token, or several with one on each line, in UTF-8.")
+    return tokens
+
+
+def settings_file() -> Path:
+    return Path(os.environ.get("TOOLPIN_CONFIG") or "toolpin.toml")
+
+
 def load_settings(**flags: Any) -> Settings:
     """Flags that were not given are None."""
-    named = os.environ.get("TOOLPIN_CONFIG")
-    path = Path(named or "toolpin.toml")
+    named, path = os.environ.get("TOOLPIN_CONFIG"), settings_file()
     try:
         from_file = tomllib.loads(path.read_text("utf-8-sig")) if named or path.exists() else {}
         given = {name: value for name, value in flags.items() if value is not None}
-        return Settings(**{**from_file, **EnvSettingsSource(Settings)(), **given})
+        variables = EnvSettingsSource(Settings)()
+        # Kubernetes sets TOOLPIN_PORT=tcp://… in every pod beside a service named toolpin.
+        if _SERVICE_LINK.fullmatch(str(variables.get("port"))):
+            variables["port"] = from_file.get("port", Settings.model_fields["port"].default)
+        return Settings(**{**from_file, **variables, **given})
     except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
         raise UserError(f"Cannot read the settings in {path}: {error}.") from error
     except SettingsError as error:

@@ -1,29 +1,90 @@
 import pytest
+from fastapi.routing import iter_route_contexts
 
-from tests.support.server import SENDING
+from tests.support.command import toolpin
+from tests.support.server import SENDING, Server
 from toolpin.server.access import check_binding
-from toolpin.settings import Settings
+from toolpin.settings import Settings, load_settings
 from toolpin_collector.errors import UserError
 
 TOKENS = {"ingest_token": "for-sending", "read_token": "for-reading"}
+ALL_TOKENS = {**TOKENS, "metrics_token": "for-scraping", "admin_token": "for-upkeep"}
 HOST = "127.0.0.1:8741"
+
+# Who may use a route: with all four tokens set, and with the ingest and read tokens alone.
+ANYONE = ({"nobody", "ingest", "read", "metrics", "admin"},) * 2
+SEND = ({"ingest"}, {"ingest"})
+READ = ({"read", "admin"}, {"read"})
+ADMINISTER = ({"admin"}, {"read"})
+REWRITE = ({"admin"}, set())  # or two tokens together, which has its own test
+PAGES = ("/", "/agent", "/whatif", "/reports", "/report", "/docs", "/page.js", "/openapi.json")
+ROUTES = {
+    **dict.fromkeys(("GET /healthz", "GET /readyz"), ANYONE),
+    **{f"POST {path}": SEND for path in SENDING},
+    **{f"GET {path}": READ for path in PAGES},
+    **{f"GET /v1/{name}": READ for name in ("recommendations", "whatif", "report", "history")},
+    **dict.fromkeys(("POST /v1/analyses", "POST /analyse"), READ),
+    "GET /metrics": ({"metrics", "read", "admin"}, {"read"}),
+    **dict.fromkeys(("GET /v1/backup", "GET /v1/export"), ADMINISTER),
+    "POST /v1/prune": REWRITE,
+}
 
 
 def bearer(token):
     return {"Authorization": f"Bearer {token}"}
 
 
-def test_each_route_takes_its_own_token_and_no_other(open_client):
+def test_every_route_is_listed_here(client):
+    routes = iter_route_contexts(client.app.routes)
+    assert {f"{method} {route.path}" for route in routes for method in route.methods - {"HEAD"}} == set(ROUTES)
+
+
+@pytest.mark.parametrize(("tokens", "column"), [(ALL_TOKENS, 0), (TOKENS, 1)], ids=["four tokens", "two tokens"])
+def test_every_route_against_every_token(open_client, tokens, column):
+    client = open_client(**tokens)
+    callers = {"nobody": {}, **{name.removesuffix("_token"): bearer(token) for name, token in ALL_TOKENS.items()}}
+    for route, allowed in ROUTES.items():
+        statuses = {who: client.request(*route.split(), headers=each).status_code for who, each in callers.items()}
+        assert {who for who, status in statuses.items() if status not in (401, 403)} == allowed[column], route
+
+
+def test_a_token_that_is_nearly_right_opens_nothing(open_client):
     client = open_client(**TOKENS)
-    described = client.get("/openapi.json", headers=bearer("for-reading")).json()["paths"]
-    routes = [(method, path) for path, methods in described.items() for method in methods if path != "/healthz"]
-    assert len(routes) >= 9
-    for method, path in [*routes, ("get", "/"), ("get", "/docs"), ("get", "/metrics")]:
-        right, wrong = ("for-sending", "for-reading") if path in SENDING else ("for-reading", "for-sending")
-        for headers in ({}, bearer(wrong), bearer(right[:-1]), {"Authorization": "Basic !"}):
-            assert client.request(method, path, headers=headers).status_code == 401, path
-        assert client.request(method, path, headers=bearer(right)).status_code != 401, path
-    assert client.get("/healthz").json() == {"status": "ok"}
+    for headers in (bearer("for-readin"), bearer("for-reading2"), bearer(""), {"Authorization": "Basic !"}):
+        assert client.get("/docs", headers=headers).status_code == 401
+
+
+def test_two_tokens_are_valid_at_once_and_come_from_a_file(open_client, tmp_path):
+    (tmp_path / "read").write_bytes(b"\xef\xbb\xbfnew \r\n\r\nold\r\n")
+    client = open_client(read_token_file=tmp_path / "read", read_token="third")
+    statuses = [client.get("/docs", headers=bearer(token)).status_code for token in ("new", "old", "third", "other")]
+    assert statuses == [200, 200, 200, 401]
+
+
+@pytest.mark.parametrize("content", [None, b"", b" \n", "secret".encode("utf-16"), "secret".encode("utf-16-le")])
+def test_a_token_file_that_gives_no_token_does_not_leave_the_server_open(tmp_path, content):
+    if content is not None:
+        (tmp_path / "read").write_bytes(content)
+    with pytest.raises(UserError, match="read_token_file"):
+        check_binding(Settings(read_token_file=tmp_path / "read"))
+
+
+def test_commands_send_the_token_that_their_route_needs(tmp_path):
+    with Server(tmp_path, **ALL_TOKENS) as server:
+        (tmp_path / "admin").write_text("for-upkeep\nan-older-one\n")
+        for command in (("backup", "copy.duckdb"), ("export", "parquet"), ("prune", "--keep-days", "9")):
+            refused = server.cli(*command, "--url", server.url, admin_token=None)
+            assert refused.returncode == 1 and "TOOLPIN_ADMIN_TOKEN" in refused.stderr
+            done = toolpin(tmp_path, *command, "--url", server.url, TOOLPIN_ADMIN_TOKEN_FILE="admin")
+            assert done.returncode == 0, done.stderr
+
+
+def test_the_port_variable_that_kubernetes_sets_is_passed_over(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("TOOLPIN_PORT", "tcp://192.0.2.1:80")
+    assert (load_settings().port, load_settings(port=1).port) == (8741, 1)
+    (tmp_path / "toolpin.toml").write_text("port = 9000")
+    assert load_settings().port == 9000
 
 
 def test_a_browser_is_asked_for_the_read_token_as_a_password(open_client):

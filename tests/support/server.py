@@ -22,7 +22,7 @@ import httpx2
 from tests.support.command import toolpin
 from tests.support.forking import Forked
 
-SENDING = ("/v1/exchanges", "/v1/outcomes", "/v1/records", "/v1/traces", "/v1/logs", "/v1/litellm")
+SENDING = ("/v1/exchanges", "/v1/outcomes", "/v1/outcomes", "/v1/records", "/v1/traces", "/v1/logs", "/v1/litellm")
 
 
 def wait_for(condition, seconds=120):

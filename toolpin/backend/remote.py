@@ -12,11 +12,10 @@ from typing import IO, Any, TypeVar
 
 import httpx2
 import msgspec
-from pydantic import SecretStr
 
 from toolpin.backend.files import new_file
 from toolpin.backend.wire import BACKUP_TYPE, EXPORT_TYPE, INGEST_TOKEN_HEADER, Pruned
-from toolpin.settings import Settings
+from toolpin.settings import Role, Settings
 from toolpin_analysis.evidence import Strategy
 from toolpin_analysis.policy import Preset
 from toolpin_analysis.reports import Report
@@ -56,9 +55,31 @@ class RemoteBackend:
     def __init__(self, client: httpx2.Client, settings: Settings) -> None:
         self._client = client
         self._url = str(client.base_url).rstrip("/")
-        self._sending = _header("Authorization", settings.ingest_token, "Bearer ")
-        self._reading = _header("Authorization", settings.read_token, "Bearer ")
-        self._deleting = self._reading | _header(INGEST_TOKEN_HEADER, settings.ingest_token)
+        self._settings = settings
+
+    @property
+    def _sending(self) -> dict[str, bytes]:
+        return self._bearer("ingest")
+
+    @property
+    def _reading(self) -> dict[str, bytes]:
+        return self._bearer("read") or self._bearer("admin")
+
+    @property
+    def _changing(self) -> dict[str, bytes]:
+        return self._bearer("admin") or self._bearer("read")
+
+    @property
+    def _rewriting(self) -> dict[str, bytes]:
+        return self._bearer("admin") or self._bearer("read") | self._header(INGEST_TOKEN_HEADER, "ingest")
+
+    def _bearer(self, role: Role) -> dict[str, bytes]:
+        return self._header("Authorization", role, b"Bearer ")
+
+    def _header(self, name: str, role: Role, prefix: bytes = b"") -> dict[str, bytes]:
+        """Read when needed, so that `import --watch` follows a rotation and no command opens another role's file."""
+        tokens = self._settings.tokens(role)
+        return {name: prefix + tokens[0]} if tokens else {}
 
     def write(self, batch: Batch) -> Ingest:
         total = Ingest(rejected=list(batch.rejected), skipped=batch.skipped, skipped_files=batch.skipped_files)
@@ -107,10 +128,10 @@ class RemoteBackend:
                 archive.extractall(target, filter="data")
 
     def prune(self, before: datetime) -> int:
-        return self._ask(Pruned, "POST", "/v1/prune", self._deleting, query={"before": before}).deleted
+        return self._ask(Pruned, "POST", "/v1/prune", self._rewriting, query={"before": before}).deleted
 
     def _download(self, route: str, media_type: str, file: IO[bytes], **query: Any) -> None:
-        with self._open("GET", route, self._reading, params=query) as response:
+        with self._open("GET", route, self._changing, params=query) as response:
             if response.headers.get("content-type") != media_type:
                 raise self._not_toolpin(response)
             file.writelines(response.iter_bytes())
@@ -167,10 +188,6 @@ class RemoteBackend:
 
     def _not_toolpin(self, response: httpx2.Response) -> UserError:
         return UserError(f"{self._url} answered {response.status_code}, and not as toolpin does: check the address.")
-
-
-def _header(name: str, token: SecretStr | None, prefix: str = "") -> dict[str, bytes]:
-    return {name: (prefix + token.get_secret_value().strip()).encode()} if token else {}
 
 
 def _encoded(headers: dict[str, bytes]) -> Iterator[tuple[bytes, bytes]]:

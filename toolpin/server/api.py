@@ -96,6 +96,12 @@ def upkeep_router(service: Service) -> APIRouter:
         """Needs no token. `degraded` means that the last commit failed."""
         return {"status": "degraded" if service.committer.failing else "ok"}
 
+    @routes.get("/readyz", responses={503: {"description": "The store cannot be written."}})
+    async def readiness() -> Response:
+        """Needs no token. Answers 200 while traffic can be stored."""
+        failing = service.committer.failing
+        return answer({"status": "degraded" if failing else "ok"}, 503 if failing else 200)
+
     @routes.get("/metrics", response_class=PlainTextResponse)
     def metrics(request: Request) -> Response:
         """For Prometheus. A scrape runs no analysis."""
@@ -115,7 +121,7 @@ def upkeep_router(service: Service) -> APIRouter:
 
     @routes.post("/v1/prune", responses={200: json_of(Pruned)})
     def prune(before: Moment) -> Response:
-        """Deletes traffic from before a time. With tokens on, it needs both."""
+        """Deletes traffic from before a time. It needs the admin token, or without one the read and ingest tokens."""
         return answer(Pruned(service.prune(before)))
 
     return routes

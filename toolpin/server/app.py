@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from toolpin.backend.history import AgentHistory
 from toolpin.backend.wire import Pruned
 from toolpin.pages import routes as pages
-from toolpin.server.access import OPEN_ROUTE, Access
+from toolpin.server.access import OPEN_ROUTES, Access
 from toolpin.server.api import results_router, upkeep_router
 from toolpin.server.faults import Faults
 from toolpin.server.refusals import refuse
@@ -40,7 +40,7 @@ def create_app(service: Service) -> FastAPI:
     app.include_router(upkeep_router(service))
     app.include_router(pages.router(service))
     app.add_middleware(Faults)
-    app.add_middleware(Access, settings=service.settings)
+    app.add_middleware(Access, settings=service.settings, tokens=lambda: service.tokens)
     for kind in (Refusal, HTTPException, UserError, RequestValidationError, *_PASSING_FAILURES):
         app.add_exception_handler(kind, _refuse)
     _complete_openapi(app)
@@ -73,4 +73,5 @@ def _complete_openapi(app: FastAPI) -> None:
     schemas["HTTPValidationError"] = {"type": "object", "properties": {"detail": {"type": "string"}}}
     description["components"] = {"schemas": schemas, "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}}
     description["security"] = [{"token": []}, {}]
-    description["paths"][OPEN_ROUTE]["get"]["security"] = []
+    for route in OPEN_ROUTES:
+        description["paths"][route]["get"]["security"] = []

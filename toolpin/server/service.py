@@ -11,6 +11,7 @@ from apscheduler.schedulers.background import BackgroundScheduler
 from toolpin.backend.history import History
 from toolpin.backend.local import LocalBackend
 from toolpin.backend.week import report_on
+from toolpin.server.access import read_tokens
 from toolpin.server.freshness import Freshness
 from toolpin.server.weekly import WeeklyReports
 from toolpin.settings import Settings
@@ -36,6 +37,7 @@ class Service:
     def __init__(self, store: Store, settings: Settings, generated: bool = False) -> None:
         self.store = store
         self.settings = settings
+        self.tokens = read_tokens(settings)
         self.generated = generated
         self.history = History(store.documents)
         self.latest = self.history.latest()

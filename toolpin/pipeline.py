@@ -11,6 +11,7 @@ from typing import Any
 
 import msgspec
 
+from toolpin.incremental import Incremental
 from toolpin.settings import Settings
 from toolpin.workers import Answer, Job, recommend_all, recommend_in_turn
 from toolpin_analysis.advice.whatif import compare
@@ -37,14 +38,20 @@ def analyze_store(
     until: datetime | None = None,
     agent: str | None = None,
     previous: Result | None = None,
+    incremental: Incremental | None = None,
 ) -> Result:
-    """With no `since`, the last `window_days`. With the setting `parquet`, those exports in place of the store."""
+    """With no `since`, the last `window_days`. With the setting `parquet`, those exports in place of the store.
+
+    `incremental` is for the standing window of every agent, and gives the same result sooner.
+    """
     window, reader = _window(settings, since, until), _reader(store, settings)
-    job = Job(settings.alone(), window, agent, _by_agent(previous))
+    job = Job(settings.alone(), window, agent, _by_agent(previous), None if since or until else _hour_of(window.now))
     if settings.parquet and settings.spark:
         from toolpin.spark import recommend_on_spark
 
         result = _result(recommend_on_spark(settings.spark, settings.parquet, job), window)
+    elif incremental:
+        result = _result(incremental.answers(reader, job), window)
     else:
         result = _analyze(reader, job)
     if since is None and (extent := reader.extent()) and window.since and extent.first < window.since:
@@ -147,9 +154,13 @@ def _by_agent(result: Result | None) -> dict[str, AgentResult]:
 
 
 def _window(settings: Settings, since: datetime | None, until: datetime | None) -> Window:
-    now = datetime.now(UTC).replace(microsecond=0)
-    start = since or (until or now) - timedelta(days=settings.window_days)
-    return Window(time.time(), start.timestamp(), until.timestamp() if until else None)
+    now = time.time()
+    start = since or (until or datetime.fromtimestamp(_hour_of(now), UTC)) - timedelta(days=settings.window_days)
+    return Window(now, start.timestamp(), until.timestamp() if until else None)
+
+
+def _hour_of(moment: float) -> float:
+    return moment - moment % 3600
 
 
 def _result(answers: list[Answer], window: Window) -> Result:

@@ -9,6 +9,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from msgspec import Struct
 
 from toolpin_analysis.cohorts import search_records, split_cohorts
@@ -37,6 +38,9 @@ class Job:
     window: Window
     agent: str | None  # the only one wanted
     previous: dict[str, AgentResult]
+    # The start of this hour, for the standing window. An agent is judged as of then, or of its last traffic if that
+    # came later, so that its answer stays the same until more traffic arrives or the hour ends.
+    hour: float | None = None
 
     def answer(self, traffic: Traffic, fleet: Fleet) -> Answer:
         """`fleet` is what the agents that search show, and is empty for one of them."""
@@ -51,8 +55,15 @@ class Job:
         name, evidence = traffic.agent, link(traffic)
         cohorts, previous = split_cohorts(evidence, self.policy.for_agent(name)), self.previous.get(name)
         wanted = self.agent in (None, name)
-        result = recommend(evidence, self.policy, fleet, previous, self.window, cohorts) if wanted else None
+        result = (
+            recommend(evidence, self.policy, fleet, previous, self._window_of(traffic), cohorts) if wanted else None
+        )
         return Answer(name, result, search_records(cohorts) if may_hold_searches(traffic) else ())
+
+    def _window_of(self, traffic: Traffic) -> Window:
+        if self.hour is None:
+            return self.window
+        return replace(self.window, now=max(self.hour, pc.max(traffic.rows["imported"]).as_py()))
 
 
 def fleet_of(answers: Iterable[Answer]) -> Fleet:
@@ -75,13 +86,13 @@ def recommend_all(traffic: Iterable[Traffic], job: Job, rows: int) -> list[Answe
     return [future.result() for future in futures]
 
 
-def recommend_in_turn(traffic: Iterable[Traffic], job: Job) -> list[Answer]:
-    """The same answers in the least memory: no worker, and no agent waits."""
+def recommend_in_turn(traffic: Iterable[Traffic], job: Job, others: Iterable[Answer] = ()) -> list[Answer]:
+    """The same answers in the least memory: no worker, and no agent waits. `others` are known already."""
     answers: list[Answer] = []
     fleet: Fleet | None = None
     for own in traffic:
         if fleet is None and not may_hold_searches(own):
-            fleet = fleet_of(answers)
+            fleet = fleet_of([*others, *answers])
         answers.append(job.answer(own, fleet or ()))
         del own
         pa.system_memory_pool().release_unused()  # the allocator would keep what the largest agent needed

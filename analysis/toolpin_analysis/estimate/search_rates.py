@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from toolpin_analysis.estimate.fleet import SearchRecord
+from toolpin_analysis.estimate.fleet import Peers, SearchRecord, Spread
 from toolpin_analysis.estimate.passes import number_passes
 from toolpin_analysis.estimate.timing import own_timing, search_output_tokens
 from toolpin_analysis.evidence import Evidence
@@ -48,7 +48,7 @@ def search_record(evidence: Evidence) -> SearchRecord:
     )
 
 
-def estimate_search_rates(evidence: Evidence, peers: list[SearchRecord]) -> SearchRates:
+def estimate_search_rates(evidence: Evidence, peers: Peers) -> SearchRates:
     per_step = Figure(1, 0, 1 / _FRUITFUL_SHARE, "assumed")
     extra = Figure((_DEFAULT_HITS - 1) / 2, 0, _DEFAULT_HITS - 1, "assumed")
     searches = evidence.searches
@@ -58,8 +58,8 @@ def estimate_search_rates(evidence: Evidence, peers: list[SearchRecord]) -> Sear
         per_step = Figure(fruitful, fruitful * (1 - _RATE_ERROR), most, "estimated")
         extra = Figure(own_extra, own_extra * (1 - _EXTRA_ERROR), own_extra * (1 + _EXTRA_ERROR), "estimated")
     else:
-        per_step = _narrowed(per_step, [peer.per_step for peer in peers if peer.per_step is not None])
-        extra = _narrowed(extra, [peer.extra_tools for peer in peers if peer.extra_tools is not None])
+        per_step = _narrowed(per_step, peers.per_step)
+        extra = _narrowed(extra, peers.extra_tools)
     written = evidence.requests.output[searches.request[searches.round_trip & ~searches.server_side]]
     written = written[~np.isnan(written)]
     output_tokens = float(np.median(written)) if len(written) else search_output_tokens(evidence)[0]
@@ -69,14 +69,13 @@ def estimate_search_rates(evidence: Evidence, peers: list[SearchRecord]) -> Sear
     )
 
 
-def _narrowed(default: Figure, seen: list[float]) -> Figure:
+def _narrowed(default: Figure, seen: Spread | None) -> Figure:
     """The default counts as one more agent, so a single peer moves the range only halfway."""
     if not seen:
         return default
-    trust = len(seen) / (len(seen) + 1)
-    shown = (float(np.mean(seen)), min(seen) * (1 - _PEER_ERROR), max(seen) * (1 + _PEER_ERROR))
+    shown = (seen.mean, seen.least * (1 - _PEER_ERROR), seen.most * (1 + _PEER_ERROR))
     value, low, high = (
-        trust * theirs + (1 - trust) * ours
+        seen.weight * theirs + (1 - seen.weight) * ours
         for theirs, ours in zip(shown, (default.value, default.low, default.high), strict=True)
     )
     return Figure(value, low, high, "estimated")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from toolpin_analysis.estimate.fleet import SearchRecord
+from toolpin_analysis.estimate.fleet import Peers
 from toolpin_analysis.estimate.passes import PassTable
 from toolpin_analysis.evidence import Evidence, Floats
 from toolpin_analysis.figure import Figure
@@ -28,7 +28,7 @@ class Timing:
     timed: int = 0
 
 
-def time_searches(evidence: Evidence, passes: PassTable, peers: list[SearchRecord]) -> Timing:
+def time_searches(evidence: Evidence, passes: PassTable, peers: Peers) -> Timing:
     return own_timing(evidence, passes) or _borrowed(evidence, passes, peers)
 
 
@@ -128,18 +128,15 @@ def _huber(design: Floats, target: Floats) -> tuple[Floats, float]:
     return slopes, limit
 
 
-def _borrowed(evidence: Evidence, passes: PassTable, peers: list[SearchRecord]) -> Timing:
-    elsewhere = [peer.seconds for peer in peers if peer.seconds is not None]
+def _borrowed(evidence: Evidence, passes: PassTable, peers: Peers) -> Timing:
     requests = evidence.requests
     short = (requests.latency / passes.count)[
         (requests.output / passes.count <= _SHORT_TURN_TOKENS) & (requests.latency > 0)
     ]
     if "output_partial" in evidence.gaps:
         short = short[:0]  # long turns would pass for short ones
-    if elsewhere:
-        mean = Figure(
-            float(np.mean(elsewhere)), min(elsewhere) * _LIKE_PEERS[0], max(elsewhere) * _LIKE_PEERS[1], "estimated"
-        )
+    if elsewhere := peers.seconds:
+        mean = Figure(elsewhere.mean, elsewhere.least * _LIKE_PEERS[0], elsewhere.most * _LIKE_PEERS[1], "estimated")
     elif len(short) >= _FEWEST_FOR_FIT:
         turn = float(np.minimum(short, np.quantile(short, 0.95)).mean())
         mean = Figure(turn, turn * _LIKE_SHORT_TURNS[0], turn * _LIKE_SHORT_TURNS[1], "estimated")

@@ -1,6 +1,6 @@
 """Handing out traffic one agent at a time, from the store or from exports."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Container, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -18,6 +18,7 @@ from toolpin_collector.store.arrow import as_table, fetch
 from toolpin_collector.store.failures import DATABASE_ERRORS, cause_of
 from toolpin_collector.store.ownership import CONTESTED, owned
 from toolpin_collector.store.parquet import TABLES, exported_files
+from toolpin_collector.store.versions import Versions, read_versions
 
 _Body = TypeVar("_Body")
 # Every fetch scans the period, so small agents are fetched together, up to this many rows.
@@ -30,7 +31,7 @@ _VIEWS = {
     "listings": "all_listings",
 }
 _AGENTS = """
-    SELECT owner, count(*) AS size,
+    SELECT owner, count(*) AS size, hash(sum(hash(digest, imported, agent))) AS version,
         bool_or(len(searches) > 0 OR list_bool_or([o.found IS NOT NULL FOR o IN outcomes]) IS TRUE) AS searches
     FROM ({owned}) GROUP BY owner HAVING bool_or(kind = 'request') ORDER BY searches DESC, owner
 """
@@ -50,11 +51,18 @@ class Reader:
     def __init__(self, engine: Engine, exports: Sequence[Path] = (), lean: bool = False) -> None:
         self._engine, self._exports, self.lean = engine, exports, lean
 
-    def traffic(self, since: float = 0, until: float | None = None, agent: str | None = None) -> Iterator[Traffic]:
+    def traffic(
+        self,
+        since: float = 0,
+        until: float | None = None,
+        agent: str | None = None,
+        among: Container[str] | None = None,
+    ) -> Iterator[Traffic]:
         """Agents that search come first, by name. They also come before an `agent` that does not."""
         rows = owned(since, until)
         with self._snapshot() as connection, as_table(connection, "contested", fetch(connection, CONTESTED)):
             agents = fetch(connection, _AGENTS.format(owned=rows)).to_pylist()
+            agents = [each for each in agents if among is None or each["owner"] in among]
             if agent is not None:
                 named = [each for each in agents if each["owner"] == agent]
                 agents = [each for each in agents if named and each["searches"] > named[0]["searches"]] + named
@@ -67,6 +75,10 @@ class Reader:
                     own = group.filter(pc.equal(group["owner"], name)) if len(names) > 1 else group
                     yield _with_catalogs(connection, name, own.drop_columns("owner"), servers)
                 del group, own
+
+    def versions(self, since: float) -> Versions:
+        with self._snapshot() as connection, as_table(connection, "contested", fetch(connection, CONTESTED)):
+            return read_versions(connection, _AGENTS.format(owned=owned(since, None)))
 
     def extent(self) -> Extent | None:
         times = f"SELECT coalesce({START}, imported) AS t FROM traffic WHERE kind <> 'outcome'"

@@ -26,6 +26,9 @@ ROUTES = {
     **dict.fromkeys(("POST /v1/analyses", "POST /analyse"), READ),
     "GET /metrics": ({"metrics", "read", "admin"}, {"read"}),
     **dict.fromkeys(("GET /v1/backup", "GET /v1/export"), ADMINISTER),
+    "GET /v1/assignments": ({"ingest", "read", "admin"}, {"ingest", "read"}),
+    **dict.fromkeys(("GET /v1/experiments", "GET /v1/experiments/status"), READ),
+    **{f"POST /v1/experiments{action}": ADMINISTER for action in ("", "/stop", "/promote")},
     "POST /v1/prune": REWRITE,
 }
 

@@ -8,6 +8,7 @@ from typing import Protocol
 
 import typer
 
+from toolpin.backend.experiments import Experiments
 from toolpin.settings import Settings
 from toolpin_analysis.evidence import Strategy
 from toolpin_analysis.policy import Preset
@@ -18,6 +19,9 @@ from toolpin_collector.errors import UserError
 
 
 class Backend(Protocol):
+    @property
+    def experiments(self) -> Experiments: ...
+
     def write(self, batch: Batch) -> Ingest: ...
 
     def recommend(

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 from typing import Protocol
 
-from toolpin.backend.rollouts import Assignments, Rollout, Rollouts, Standing, StartRequest, with_states
+from toolpin.backend.rollouts import Assignments, Listing, Rollout, Rollouts, Standing, StartRequest, with_states
 from toolpin_analysis import display
 from toolpin_analysis.result import AgentResult, Result
 from toolpin_collector.errors import UserError
@@ -14,6 +14,8 @@ _log = logging.getLogger("toolpin")
 
 class Experiments(Protocol):
     def start(self, request: StartRequest) -> Rollout: ...
+
+    def listing(self, agent: str | None = None) -> Listing: ...
 
     def status(self, agent: str) -> Standing: ...
 
@@ -46,9 +48,12 @@ class LocalExperiments:
         self._rollouts.check(request)
         return self._announce(self._rollouts.start(request, self._review(request.agent)))
 
+    def listing(self, agent: str | None = None) -> Listing:
+        return self._rollouts.listing(agent)
+
     def status(self, agent: str) -> Standing:
         found = self._review(agent)
-        own = [each for each in self._rollouts.during(None, None) if each.agent == agent]
+        own = self.listing(agent).experiments
         if found is None and not own:
             raise UserError(f"There is no traffic from {agent}, and no experiment: check --agent.")
         experiments = found.experiments if found else with_states([], own)

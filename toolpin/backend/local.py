@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
+from toolpin.backend.experiments import LocalExperiments
 from toolpin.backend.files import new_file
 from toolpin.backend.history import History
+from toolpin.backend.rollouts import Rollouts
 from toolpin.backend.week import report_on
 from toolpin.settings import Settings
 from toolpin_analysis.evidence import Strategy
@@ -21,6 +23,8 @@ class LocalBackend:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
         self._settings = settings
+        self.rollouts = Rollouts(store.documents)
+        self.experiments = LocalExperiments(self.rollouts, lambda agent: self.recommend(agent=agent))
 
     def write(self, batch: Batch) -> Ingest:
         return self._store.writer.write(batch)
@@ -37,7 +41,10 @@ class LocalBackend:
         # Standing advice steadies the next answer to the same question, not to one about another time or goal.
         about_now = until > datetime.now(UTC) - timedelta(days=1) if until else not since
         previous = History(self._store.documents).latest() if about_now and not optimize else None
-        return analyze_store(self._store, self._settings.optimizing(optimize), since, until, agent, previous)
+        start = since or (until or datetime.now(UTC)) - timedelta(days=self._settings.window_days)
+        designs = [*self._settings.experiments, *(each.design() for each in self.rollouts.during(start, until))]
+        settings = self._settings.optimizing(optimize).model_copy(update={"experiments": designs})
+        return self.rollouts.annotate(analyze_store(self._store, settings, since, until, agent, previous))
 
     def whatif(
         self,

@@ -14,6 +14,7 @@ import httpx2
 import msgspec
 
 from toolpin.backend.files import new_file
+from toolpin.backend.rollouts import Listing, Rollout, Standing, StartRequest
 from toolpin.backend.wire import BACKUP_TYPE, EXPORT_TYPE, INGEST_TOKEN_HEADER, Pruned
 from toolpin.settings import Role, Settings
 from toolpin_analysis.evidence import Strategy
@@ -56,6 +57,10 @@ class RemoteBackend:
         self._client = client
         self._url = str(client.base_url).rstrip("/")
         self._settings = settings
+
+    @property
+    def experiments(self) -> "_RemoteExperiments":
+        return _RemoteExperiments(self)
 
     @property
     def _sending(self) -> dict[str, bytes]:
@@ -188,6 +193,27 @@ class RemoteBackend:
 
     def _not_toolpin(self, response: httpx2.Response) -> UserError:
         return UserError(f"{self._url} answered {response.status_code}, and not as toolpin does: check the address.")
+
+
+class _RemoteExperiments:
+    def __init__(self, server: RemoteBackend) -> None:
+        self._ask, self._reading, self._changing = server._ask, server._reading, server._changing
+
+    def start(self, request: StartRequest) -> Rollout:
+        headers = {**self._changing, "Content-Type": b"application/json"}
+        return self._ask(Rollout, "POST", "/v1/experiments", headers, msgspec.json.encode(request))
+
+    def listing(self, agent: str | None = None) -> Listing:
+        return self._ask(Listing, "GET", "/v1/experiments", self._reading, query={"agent": agent})
+
+    def status(self, agent: str) -> Standing:
+        return self._ask(Standing, "GET", "/v1/experiments/status", self._reading, query={"agent": agent})
+
+    def stop(self, agent: str) -> Rollout:
+        return self._ask(Rollout, "POST", "/v1/experiments/stop", self._changing, query={"agent": agent})
+
+    def promote(self, agent: str) -> Rollout:
+        return self._ask(Rollout, "POST", "/v1/experiments/promote", self._changing, query={"agent": agent})
 
 
 def _encoded(headers: dict[str, bytes]) -> Iterator[tuple[bytes, bytes]]:

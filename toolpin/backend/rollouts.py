@@ -3,17 +3,13 @@
 import re
 import threading
 from datetime import UTC, datetime
-from difflib import get_close_matches
-from typing import Literal
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from toolpin_analysis import display
-from toolpin_analysis.configs import pinned
+from toolpin.backend.treatments import Setup, Strategy, control_of, treatment_of
 from toolpin_analysis.experiments.result import Event, Experiment, State
-from toolpin_analysis.platforms import client_of
 from toolpin_analysis.policy import ArmSetup, ExperimentDesign
 from toolpin_analysis.result import AgentResult, Result
 from toolpin_collector.errors import UserError
@@ -26,18 +22,13 @@ _KIND = "experiment"
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 
 
-class Setup(Struct, frozen=True):
-    strategy: Literal["search", "load_all"]
-    pins: list[str] = []
-
-
 class StartRequest(Struct, frozen=True, forbid_unknown_fields=True):
     """With neither `strategy` nor `pins`, the treatment is the agent's advice."""
 
     agent: str
     share: float = DEFAULT_SHARE
     name: str | None = None
-    strategy: Literal["search", "load_all"] | None = None
+    strategy: Strategy | None = None
     pins: list[str] | None = None
 
 
@@ -81,6 +72,13 @@ class Standing(Struct, kw_only=True):
     experiments: list[Experiment]
 
 
+class Listing(Struct, kw_only=True):
+    """The experiments that were started here, the latest first."""
+
+    schema: int = 1
+    experiments: list[Rollout]
+
+
 class Rollouts:
     """Each is one document, replaced in one transaction before the change is served. Any thread may use it."""
 
@@ -99,8 +97,11 @@ class Rollouts:
     def assignments(self, agent: str) -> Assignments:
         if (live := self.current(agent)) is None:
             return Assignments(agent, MAX_AGE_SECONDS, None)
-        control = live.control or Setup("load_all")  # an exporter never applies it, and takes this for "defers nothing"
+        control = live.control or Setup("load_all", [])  # an exporter never applies it: this means "defers nothing"
         return Assignments(agent, MAX_AGE_SECONDS, Assigned(live.name, live.state, live.share, control, live.treatment))
+
+    def listing(self, agent: str | None) -> Listing:
+        return Listing(experiments=[each for each in reversed(self._all.values()) if agent in (None, each.agent)])
 
     def during(self, since: datetime | None, until: datetime | None) -> list[Rollout]:
         """Those that were live at some time in the period, as they stood at its end."""
@@ -113,6 +114,8 @@ class Rollouts:
 
     def check(self, request: StartRequest) -> None:
         """What can be refused without an analysis."""
+        if not request.agent:
+            raise UserError("Name the agent whose experiment it is.")
         if not 0 < request.share < 1:
             raise UserError(f"The share is {request.share:g}: give one between 0 and 1, such as 0.1 for a tenth.")
         if request.name is not None and not _NAME.fullmatch(request.name):
@@ -129,7 +132,7 @@ class Rollouts:
 
     def start(self, request: StartRequest, found: AgentResult | None) -> Rollout:
         """`found` is the agent's latest result, if it has traffic."""
-        treatment, now = _treatment(request, found), datetime.now(UTC)
+        treatment, now = treatment_of(request.agent, found, request.strategy, request.pins), datetime.now(UTC)
         with self._lock:
             self.check(request)
             taken = {name for agent, name in self._all if agent == request.agent}
@@ -144,7 +147,7 @@ class Rollouts:
                     name=request.name or next(name for name in names if name not in taken),
                     state="running",
                     share=request.share,
-                    control=_control(found),
+                    control=control_of(found),
                     treatment=treatment,
                     events=[Event(time=now, state="running")],
                 )
@@ -153,7 +156,7 @@ class Rollouts:
     def change(self, agent: str, state: State, reason: str | None = None, automatic: bool = False) -> Rollout:
         with self._lock:
             if (live := self.current(agent)) is None:
-                raise UserError(f"{agent} has no running experiment: `toolpin experiment status` lists earlier ones.")
+                raise UserError(f"{agent} has no running experiment: `toolpin experiment list` shows earlier ones.")
             if live.state == state:
                 return live
             event = Event(time=datetime.now(UTC), state=state, automatic=automatic, reason=reason)
@@ -197,6 +200,7 @@ class Rollouts:
 def with_states(experiments: list[Experiment], rollouts: list[Rollout]) -> list[Experiment]:
     """One agent's, the live one first."""
     from toolpin_analysis.experiments.labelled import awaiting_sessions
+    from toolpin_analysis.experiments.summary import once_ended
 
     found = {each.name: each for each in experiments}
     for rollout in rollouts:
@@ -205,31 +209,7 @@ def with_states(experiments: list[Experiment], rollouts: list[Rollout]) -> list[
         # It was stopped just as the harm became clear, so its last few sessions could blur that again.
         if last.automatic and last.reason and each.status != "harmful":
             each = replace(each, status="harmful", summary=last.reason, sessions_needed=None)
+        elif rollout.state != "running" and each.status == "measuring":
+            each = replace(each, summary=once_ended(each.summary), sessions_needed=None)
         found[rollout.name] = each
     return sorted(found.values(), key=lambda each: each.state not in ("running", "promoted"))
-
-
-def _control(found: AgentResult | None) -> Setup | None:
-    if found is None or found.verdict.current_strategy == "unknown":
-        return None
-    pins = pinned.in_use(found)
-    return Setup(found.verdict.current_strategy, [*pins.tools, *pins.servers])
-
-
-def _treatment(request: StartRequest, found: AgentResult | None) -> Setup:
-    if found and client_of(found.host).coding:
-        raise UserError(f"{request.agent} is a coding client, which takes no assignments: use `toolpin compare`.")
-    if request.strategy or request.pins is not None:
-        pins = list(dict.fromkeys(request.pins or ()))
-        known = [name for tool in found.tools for name in (tool.name, tool.server) if name] if found else pins
-        if unknown := [name for name in pins if name not in known]:
-            close = get_close_matches(unknown[0], known, n=1)
-            hint = f"did you mean {close[0]}?" if close else "`toolpin recommend --json` lists its tools."
-            raise UserError(f"{request.agent} has no tool or server named {display.printable(unknown[0])}: {hint}")
-        return Setup(request.strategy or "search", pins)
-    if found is None:
-        raise UserError(f"There is no traffic from {request.agent}, and so no advice: check --agent, or name pins.")
-    if not found.verdict.change or found.verdict.strategy == "unknown":
-        raise UserError(f"No change is advised for {request.agent}, so name the pins to try. {found.verdict.summary}")
-    advised = pinned.advised(found)
-    return Setup(found.verdict.strategy, [*advised.tools, *advised.servers])

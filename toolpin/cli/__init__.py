@@ -16,6 +16,7 @@ COMMANDS = (
     "recommend",
     "whatif",
     "config",
+    "experiment",
     "report",
     "catalog",
     "serve",

@@ -7,8 +7,10 @@ import typer
 from toolpin.cli.options import Db, Json, Url
 from toolpin.cli.whatif import Pins, pin_names
 
-Action = Annotated[Literal["start", "status", "stop", "promote"], typer.Argument(metavar="start|status|stop|promote")]
-Agent = Annotated[str, typer.Option("--agent", metavar="NAME", help="The agent whose experiment it is.")]
+Action = Annotated[
+    Literal["start", "status", "stop", "promote", "list"], typer.Argument(metavar="start|status|stop|promote|list")
+]
+Agent = Annotated[str | None, typer.Option("--agent", metavar="NAME", help="The agent whose experiment it is.")]
 Name = Annotated[str | None, typer.Option("--name", metavar="NAME", help="For start. [default: strategy and date]")]
 Strategy = Annotated[
     Literal["search", "load_all"] | None, typer.Option(help="For start: try this in place of the advice.")
@@ -30,7 +32,7 @@ Share = Annotated[
 
 def command(
     action: Action,
-    agent: Agent,
+    agent: Agent = None,
     share: Share = None,
     pins: Pins = None,
     strategy: Strategy = None,
@@ -44,12 +46,17 @@ def command(
     from toolpin.backend.rollouts import DEFAULT_SHARE, StartRequest
     from toolpin.settings import load_settings
     from toolpin.terminal.console import print_json
-    from toolpin.terminal.experiments import print_rollout, print_standing
+    from toolpin.terminal.experiments import print_listing, print_rollout, print_standing
 
     if action != "start" and (pins or strategy or name or share is not None):
         raise typer.BadParameter("--share, --pin, --strategy and --name go with start alone")
+    if action != "list" and not agent:
+        raise typer.BadParameter("name the agent whose experiment it is", param_hint="--agent")
     with open_backend(load_settings(), db, url) as backend:
         experiments = backend.experiments
+        if action == "list" or not agent:
+            (print_json if json else print_listing)(experiments.listing(agent))
+            return
         if action == "status":
             (print_json if json else print_standing)(experiments.status(agent))
             return

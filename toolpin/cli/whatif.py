@@ -16,6 +16,10 @@ Pins = Annotated[
 Strategy = Annotated[Literal["search", "load_all"], typer.Option(help="Search with these pins, or load every tool.")]
 
 
+def pin_names(pins: list[str] | None) -> list[str]:
+    return [name.strip() for listed in pins or () for name in listed.split(",") if name.strip()]
+
+
 def command(
     agent: Agent,
     pins: Pins = None,
@@ -35,7 +39,7 @@ def command(
 
     if pins and strategy == "load_all":
         raise typer.BadParameter("load_all loads every tool, so it takes no --pin", param_hint="--strategy")
-    names = [name.strip() for listed in pins or () for name in listed.split(",") if name.strip()]
+    names = pin_names(pins)
     with open_backend(load_settings(), db, url, only_analyses=True) as backend:
         what_if = backend.whatif(agent, strategy, names, since, optimize, model, environment)
     if json:

@@ -9,10 +9,12 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from toolpin.backend.history import AgentHistory
+from toolpin.backend.rollouts import Assignments, Listing, Standing, StartRequest
 from toolpin.backend.wire import Pruned
 from toolpin.pages import routes as pages
 from toolpin.server.access import OPEN_ROUTES, Access
 from toolpin.server.api import results_router, upkeep_router
+from toolpin.server.experiments import experiments_router
 from toolpin.server.faults import Faults
 from toolpin.server.refusals import refuse
 from toolpin.server.service import Service
@@ -27,7 +29,19 @@ from toolpin_collector.ingest.record_bodies import RecordsBody
 from toolpin_collector.store.failures import DATABASE_ERRORS, StoreFailure, cause_of
 
 _log = logging.getLogger("toolpin")
-_SHAPES = (Receipt, RecordsBody, Result, Report, WhatIf, AgentHistory, Pruned)
+_SHAPES = (
+    Receipt,
+    RecordsBody,
+    Result,
+    Report,
+    WhatIf,
+    AgentHistory,
+    Pruned,
+    Assignments,
+    Listing,
+    Standing,
+    StartRequest,
+)
 _PASSING_FAILURES = (StoreFailure, *DATABASE_ERRORS, OSError, MemoryError)
 
 
@@ -37,6 +51,7 @@ def create_app(service: Service) -> FastAPI:
     for source in (routes, otlp, litellm):
         app.include_router(source.router(intake))
     app.include_router(results_router(service))
+    app.include_router(experiments_router(service))
     app.include_router(upkeep_router(service))
     app.include_router(pages.router(service))
     app.add_middleware(Faults)

@@ -6,7 +6,7 @@ import msgspec
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from toolpin.backend.rollouts import Assignments, Rollout, Standing, StartRequest
+from toolpin.backend.rollouts import Assignments, Listing, Rollout, Standing, StartRequest
 from toolpin.server.service import Service
 from toolpin_collector.ingest.answers import answer, json_of
 from toolpin_collector.ingest.limits import Refusal
@@ -23,7 +23,12 @@ def experiments_router(service: Service) -> APIRouter:
         """The experiment that an agent's new sessions follow. The ingest token may read it."""
         return answer(experiments.assignments(agent), headers={"Cache-Control": "no-store"})
 
-    @routes.get("/experiments", responses={200: json_of(Standing)})
+    @routes.get("/experiments", responses={200: json_of(Listing)})
+    def listing(agent: str | None = None) -> Response:
+        """The experiments that were started here, with every change of their state."""
+        return answer(experiments.listing(agent))
+
+    @routes.get("/experiments/status", responses={200: json_of(Standing)})
     def status(agent: Agent) -> Response:
         """Analyses the agent's experiments now, and stops one that is harmful."""
         return answer(experiments.status(agent))

@@ -8,6 +8,7 @@ from datetime import UTC, date, datetime, timedelta
 import msgspec
 from apscheduler.schedulers.background import BackgroundScheduler
 
+from toolpin.backend.experiments import LocalExperiments
 from toolpin.backend.history import History
 from toolpin.backend.local import LocalBackend
 from toolpin.backend.week import report_on
@@ -50,8 +51,11 @@ class Service:
         self._analyzing = threading.RLock()
         self.on_stored(self.metrics.observe)
         self.on_stored(self.freshness.observe)
-        if self.latest:
-            self.metrics.show(self.latest)
+        self._publishing = threading.RLock()
+        self.experiments = LocalExperiments(
+            self._backend.rollouts, lambda agent: self.recommend(agent=agent), self._publish, settings.collect_only
+        )
+        self._publish()
 
     def scrape(self, accept_encoding: str) -> tuple[bytes, dict[str, str]]:
         if self.weekly.last_made:
@@ -79,8 +83,8 @@ class Service:
     def analyze(self) -> Result:
         """Analyses the standing window, and keeps the result."""
         with self._analyzing, self.freshness.analysis():
-            self.latest = result = self.recommend()
-            self.metrics.show(result)
+            result = self.experiments.guard(self.recommend())
+            self._publish(result)
             self.history.save(result)
             return result
 
@@ -137,6 +141,13 @@ class Service:
         if self.scheduler.running:
             self.scheduler.shutdown()
         self.committer.close()
+
+    def _publish(self, result: Result | None = None) -> None:
+        """With the experiments' states as they are now, which can change at any moment of an analysis."""
+        with self._publishing:
+            if standing := result or self.latest:
+                self.latest = self._backend.rollouts.annotate(standing)
+                self.metrics.show(self.latest)
 
     def _analyze_if_due(self) -> None:
         """Someone who has just connected an agent or imported its logs should not have to wait for the schedule."""

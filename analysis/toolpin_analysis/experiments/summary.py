@@ -1,5 +1,7 @@
 """What is known of a comparison, in one sentence."""
 
+import re
+
 from toolpin_analysis import display
 from toolpin_analysis.experiments.decision import Decision, Rules
 from toolpin_analysis.experiments.measures import GUARDRAIL_LABELS
@@ -7,6 +9,7 @@ from toolpin_analysis.experiments.result import STATUS_WORDS, Experiment, Regres
 from toolpin_analysis.stats.contrast import Contrast
 
 _MOST_NAMED = 2
+_NEEDED = re.compile(r"; about [\d,]+ more sessions are needed")
 
 
 def summarize(found: Experiment, decision: Decision, rules: Rules) -> str:
@@ -22,6 +25,11 @@ def summarize(found: Experiment, decision: Decision, rules: Rules) -> str:
     if found.sessions_needed:
         clauses.append(f"about {display.count(found.sessions_needed)} more sessions are needed")
     return f"{STATUS_WORDS[found.status].capitalize()}: {'; '.join(clauses)}."
+
+
+def once_ended(summary: str) -> str:
+    """For an experiment that gets no more sessions, and was still measuring."""
+    return _NEEDED.sub("", summary).replace(STATUS_WORDS["measuring"].capitalize(), "Ended undecided", 1)
 
 
 def describe_regression(fall: Regression) -> str:

@@ -13,7 +13,7 @@ from statistics import fmean, median
 
 import numpy as np
 
-from benchmarks.simulated_workloads import END, KINDS, LOAD_ALL, MAX_PINS, WINDOW, Case, draw_agent, most_called
+from benchmarks.simulated_workloads import END, KINDS, LOAD_ALL, MAX_PINS, WINDOW, Case, Search, draw_agent, most_called
 from toolpin.demo.simulator import simulate
 from toolpin.demo.toolset import CONNECTOR, with_search
 from toolpin.pipeline import analyze_exchanges
@@ -52,7 +52,7 @@ class Trial:
 def advised(case, verdict):
     if not verdict.change:
         return case.current
-    return pins_of(verdict) if verdict.strategy == "search" else LOAD_ALL
+    return Search(pins_of(verdict), bool(verdict.namespaces)) if verdict.strategy == "search" else LOAD_ALL
 
 
 def pins_of(verdict):
@@ -61,11 +61,13 @@ def pins_of(verdict):
 
 def predictions(case, agent):
     """Every range with something to predict: that a loaded catalog needs no search would be a free hit."""
-    setups = {"current": case.current, "load_all": LOAD_ALL, "search": frozenset()}
-    setups["pinned"] = pins_of(agent.verdict)
+    setups = {"current": case.current, "load_all": LOAD_ALL, "search": Search()}
+    setups["pinned"] = Search(pins_of(agent.verdict))
+    if agent.verdict.namespaces:
+        setups["namespaces"] = advised(case, agent.verdict)
     for name, setup in setups.items():
         repeats_current = name != "current" and setup == case.current
-        if repeats_current or (setup and len(setup) == len(case.tools)):
+        if repeats_current or (setup and len(setup.pins) == len(case.tools)):
             continue
         for measure in MEASURES:
             if truth := getattr(case.truth(setup), measure):
@@ -79,9 +81,9 @@ def predictions(case, agent):
 
 def scores(case, cohort):
     """True scores of each chooser's setup, and of the best and the worst, over four weeks of sessions."""
-    top_five = frozenset(most_called(case.logged_sessions, MAX_PINS))
+    top_five = case.searching(most_called(case.logged_sessions, MAX_PINS))
     choices = dict(zip(CHOOSERS, (advised(case, cohort.verdict), case.current, top_five), strict=True))
-    strategies = [case.truth(setup).score for setup in (LOAD_ALL, frozenset(), case.best_pins)]
+    strategies = [case.truth(setup).score for setup in (LOAD_ALL, case.searching(), case.best_search)]
     found = {chooser: case.truth(setup).score for chooser, setup in choices.items()}
     found |= {"load all": strategies[0], "best": min(*strategies, *found.values()), "worst": max(strategies)}
     return Counter({name: score * case.session_count for name, score in found.items()})

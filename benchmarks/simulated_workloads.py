@@ -7,17 +7,18 @@ from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from random import Random
 from statistics import fmean, median
+from typing import NamedTuple
 
 from toolpin.demo.models import GPT, HAIKU, LATER_GPT, OPUS, SONNET
 from toolpin.demo.servers import SERVERS, catalog
 from toolpin.demo.simulator import simulate
-from toolpin.demo.toolset import WEB_SEARCH, behind_connector, with_search
+from toolpin.demo.toolset import WEB_SEARCH, behind_connector, in_namespaces, with_search
 from toolpin.demo.workload import Task, Use, Workload, draw_sessions
 
 END = datetime(2026, 9, 1, tzinfo=UTC)
 WINDOW = timedelta(weeks=4)
 MAX_PINS = 5
-LOAD_ALL = None  # a setup is this, or the frozenset of tools pinned under search
+LOAD_ALL = None  # a setup is this, or a Search
 # Preset: its share of the agents, dollars a second, and dollars for a million definition tokens.
 PRESETS = {"balanced": (5, 0.01, 1), "latency": (2, 0.1, 0), "cost": (2, 0, 0), "context": (1, 0.001, 10)}
 # How far a catalog's true size strays from any estimate, as seen by definition_tokens.py.
@@ -30,6 +31,11 @@ MODELS = {
     **dict.fromkeys((*RUN_BY_PROVIDER, "router"), CLAUDE),
     "openai cache": (GPT, LATER_GPT),
 }
+
+
+class Search(NamedTuple):
+    pins: frozenset = frozenset()
+    namespaces: bool = False
 
 
 def log_uniform(rng, low, high):
@@ -86,6 +92,8 @@ def draw_workload(rng, model, tools):
 
 
 def widened(workload, kind, rng):
+    # OpenAI's guide and its users' bills disagree, so half the agents meet each.
+    workload = replace(workload, bills_deferred_schemas=rng.random() < 0.5)
     if kind in RUN_BY_PROVIDER:
         web_searches = rng.uniform(0.1, 0.5) if kind == "web search" else 0
         return replace(workload, lists_passes=rng.random() < 0.5, web_searches=web_searches)
@@ -137,7 +145,7 @@ class Case:
         self.session_count = round(log_uniform(rng, 40, 400))
         guessed = frozenset(tool["name"] for tool in rng.sample(self.tools, 3))
         informed = frozenset(most_called(self.sessions(WINDOW / 4, "earlier", END - WINDOW), rng.randint(3, MAX_PINS)))
-        self.current = rng.choices([LOAD_ALL, frozenset(), guessed, informed], [2, 1, 1, 1])[0]
+        self.current = rng.choices([LOAD_ALL, Search(), Search(guessed), Search(informed)], [2, 1, 1, 1])[0]
         self.client_side = self.current is not LOAD_ALL and rng.random() < 0.35 and kind not in RUN_BY_PROVIDER
         self._truths = {}
 
@@ -152,7 +160,14 @@ class Case:
             tools = behind_connector(tools)
         if self.kind == "web search":
             tools = [*tools, WEB_SEARCH]
-        return tools if setup is LOAD_ALL else with_search(tools, setup, client_side=self.client_side)
+        if setup is LOAD_ALL:
+            return tools
+        tools = with_search(tools, setup.pins, client_side=self.client_side)
+        return in_namespaces(tools) if setup.namespaces else tools
+
+    def searching(self, pins=()):
+        """Search at its best: in namespaces, where the provider has them."""
+        return Search(frozenset(pins), self.workload.model not in CLAUDE)
 
     def run(self, sessions, setup, *, log=False):
         return simulate(self.workload, sessions, self.tool_list(setup), log=log)
@@ -171,7 +186,7 @@ class Case:
         sessions, halfway = self.logged_sessions, (END - WINDOW / 2).timestamp()
         earlier = now = self.tool_list(self.current)
         if self.kind == "drift":
-            needed = {*most_called([s for s in sessions if s.start < halfway], None), *(self.current or ())}
+            needed = {*most_called([s for s in sessions if s.start < halfway], None), *(self.current or Search()).pins}
             earlier = [tool for place, tool in enumerate(self.tools) if place % 5 or tool["name"] in needed]
             earlier = self.tool_list(self.current, earlier)
         return simulate(self.workload, sessions, lambda s, _: earlier if s.start < halfway else now).exchanges
@@ -182,14 +197,14 @@ class Case:
         return self._truths[setup]
 
     @cached_property
-    def best_pins(self):
+    def best_search(self):
         """Greedy, on the simulator itself: at each size, try the likeliest tools and keep the one that helps most."""
         sample = self.future[:200]
         ranked = most_called(sample, 2 * MAX_PINS, once_a_session=True)
-        path = [(self._measure(sample, frozenset()).score, frozenset())]
+        path = [(self._measure(sample, self.searching()).score, self.searching())]
         for _ in range(min(MAX_PINS, len(ranked))):
-            pins = path[-1][1]
-            larger = [pins | {name} for name in ranked if name not in pins][:MAX_PINS]
+            pins = path[-1][1].pins
+            larger = [self.searching(pins | {name}) for name in ranked if name not in pins][:MAX_PINS]
             path.append(min(((self._measure(sample, s).score, s) for s in larger), key=lambda step: step[0]))
         return min(path, key=lambda step: step[0])[1]
 

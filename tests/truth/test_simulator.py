@@ -13,7 +13,7 @@ from toolpin.demo.fleet import TEAMS, fleet_exchanges, live_exchanges
 from toolpin.demo.models import GPT, HAIKU, LATER_GPT, SONNET, Usage
 from toolpin.demo.servers import catalog
 from toolpin.demo.simulator import simulate
-from toolpin.demo.toolset import behind_connector, with_search
+from toolpin.demo.toolset import Toolset, behind_connector, in_namespaces, with_search
 from toolpin.demo.workload import Task, Use, Workload, draw_sessions
 
 END = datetime(2026, 6, 1, tzinfo=UTC)
@@ -138,6 +138,20 @@ def test_a_later_gpt_bills_writes_and_a_request_that_goes_astray_reads_nothing()
     assert bill(cache, 1700, "a", 2500) == Usage(read=2048, written=452)
     assert bill(cache, 1710, "a", 2600, astray=True) == Usage(written=2600)
     assert LATER_GPT.price(Usage(written=10**6), 1800) == 2.5
+
+
+def test_namespaces_hide_what_a_deferred_function_leaves_in_openais_prompt():
+    tools = catalog("cluster", openai=True)
+    loaded, measured, documented, grouped = (
+        Toolset(each, GPT, 1, whole).loaded_tokens
+        for each, whole in [
+            (tools, True),
+            (with_search(tools), True),
+            (with_search(tools), False),
+            (in_namespaces(with_search(tools)), True),
+        ]
+    )
+    assert grouped < documented < loaded == measured - GPT.search_tool_tokens
 
 
 def test_work_drifts_from_one_task_to_another():

@@ -78,7 +78,8 @@ class _Provider:
     def toolset(self, session: Session, now: float) -> Toolset:
         tools = self._tools(session, now) if callable(self._tools) else self._tools
         if id(tools) not in self._toolsets:
-            self._toolsets[id(tools)] = Toolset(tools, self.workload.model, self.workload.token_drift)
+            work = self.workload
+            self._toolsets[id(tools)] = Toolset(tools, work.model, work.token_drift, work.bills_deferred_schemas)
         return self._toolsets[id(tools)]
 
 

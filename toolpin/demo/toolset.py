@@ -48,12 +48,22 @@ def behind_connector(tools: list[Tool]) -> list[Tool]:
     return [{"type": "mcp_toolset", "mcp_server_name": CONNECTOR, "tools": tools}]
 
 
+def in_namespaces(tools: list[Tool], size: int = 9) -> list[Tool]:
+    """The same list, with its deferred functions in namespaces that are described by the names of their members."""
+    deferred = [tool for tool in tools if tool.get("defer_loading")]
+    groups = [deferred[start : start + size] for start in range(0, len(deferred), size)]
+    return [tool for tool in tools if not tool.get("defer_loading")] + [
+        {"type": "namespace", "name": f"group_{n}", "description": ", ".join(t["name"] for t in group), "tools": group}
+        for n, group in enumerate(groups)
+    ]
+
+
 def words_of(name: str) -> list[str]:
     return [word for word in name.split("_") if word not in ("", "mcp")]
 
 
 class Toolset:
-    def __init__(self, tools: list[Tool], model: Model, token_drift: float) -> None:
+    def __init__(self, tools: list[Tool], model: Model, token_drift: float, bills_deferred_schemas: bool) -> None:
         self.tools = tools
         self.digest = _digest(tools)
         self.search: Literal["server", "client"] | None = None
@@ -66,6 +76,7 @@ class Toolset:
         self.definitions: dict[str, Tool] = {}
         self._model = model
         self._token_drift = token_drift
+        self._bills_deferred_schemas = bills_deferred_schemas
         self._neighbours: dict[str, list[str]] = {}
         for tool in tools:
             self._add(tool)
@@ -118,7 +129,8 @@ class Toolset:
             return
         self.deferred[name] = tokens
         if self._model.provider == "openai" and not namespace:
-            self.loaded_tokens += self._count(f"{name} {tool.get('description', '')}")
+            stub = self._count(f"{name} {tool.get('description', '')}")
+            self.loaded_tokens += tokens if self._bills_deferred_schemas else stub
 
     def _rendered(self, tool: Tool) -> str:
         if self._model.provider == "anthropic":

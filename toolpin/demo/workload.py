@@ -61,6 +61,8 @@ class Workload:
     """How much more this catalog's vocabulary costs than the usual one."""
     astray_chance: float = 0.0
     """The chance that a request reaches a machine that lacks its cache."""
+    bills_deferred_schemas: bool = False
+    """Whether OpenAI bills a deferred top-level function whole, as users have measured, or as it documents."""
     lists_passes: bool = False
     """Whether usage comes with `iterations`."""
     web_searches: float = 0.0

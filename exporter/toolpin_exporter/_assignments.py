@@ -25,6 +25,8 @@ Arm = Literal["control", "treatment"]
 class _Setup(msgspec.Struct, frozen=True):
     strategy: Literal["search", "load_all"]
     pins: frozenset[str] = frozenset()
+    servers: list[str] | None = None
+    namespaces: dict[str, list[str]] | None = None
 
 
 class _Experiment(msgspec.Struct):
@@ -46,8 +48,8 @@ class Assignment:
 
     experiment: str | None = None
     arm: Arm | None = None
-    _change: _Setup | None = field(default=None, repr=False)
-    _control: _Setup | None = field(default=None, repr=False)
+    _change: _Setup | None = field(default=None, repr=False, hash=False)
+    _control: _Setup | None = field(default=None, repr=False, hash=False)
 
     def apply(self, tools: Iterable[Any], *, search_tool: str | None = None, api: str | None = None) -> list[Any]:
         """The tool list for this session. The control's is the application's own, unchanged."""
@@ -55,8 +57,7 @@ class Assignment:
         if not self._change:
             return tools
         try:
-            advice = {"strategy": self._change.strategy, "pins": list(self._change.pins)}
-            return apply(tools, advice, search_tool=search_tool, api=api)
+            return apply(tools, msgspec.to_builtins(self._change), search_tool=search_tool, api=api)
         except Exception as error:
             warn_once(f"an experiment's setup could not be applied, so the tools are unchanged: {error}")
             return tools

@@ -14,8 +14,9 @@ TRIED = [{"type": "tool_search_tool_bm25_20251119", "name": "tool_search_tool_bm
 TRIED.append({**TOOLS[1], "defer_loading": True})
 
 
-def announce(collector, share=1.0, state="running", max_age=600):
+def announce(collector, share=1.0, state="running", max_age=600, **more):
     setups = {"control": {"strategy": "load_all", "pins": []}, "treatment": {"strategy": "search", "pins": ["lookup"]}}
+    setups["treatment"] |= more
     experiment = state and {"name": "trial", "state": state, "share": share, **setups}
     answer = {"agent": "support", "max_age_seconds": max_age, "experiment": experiment}
     collector.assignments = http_answer(200, json.dumps(answer).encode())
@@ -96,6 +97,14 @@ def test_each_arm_has_its_tools_and_labels_its_own_session(client, collector, se
     assert labels == {"c": None} | {session: {"experiment": "trial", "arm": arms[session].arm} for session in "ab"}
     assert collector.gets[0][0] == "/v1/assignments?agent=support"
     assert collector.gets[0][1]["Authorization"] == "Bearer in"
+
+
+def test_a_treatment_makes_its_namespaces_and_loads_its_servers(client, collector):
+    announce(collector, servers=["wiki"], namespaces={"rare": ["refund"]})
+    tools = [{"type": "mcp", "server_label": "wiki", "defer_loading": True}, {"type": "function", "name": "refund"}]
+    _, server, namespace = assignment(session="a", wait=60).apply(tools)
+    assert server == {"type": "mcp", "server_label": "wiki"}
+    assert (namespace["name"], namespace["tools"]) == ("rare", [tools[1] | {"defer_loading": True}])
 
 
 def test_a_session_keeps_its_arm_when_the_experiment_stops(client, collector):

@@ -26,7 +26,7 @@ from urllib.parse import unquote
 
 from tests.support.provider_replies import CLIENT_SEARCH, REPLIES, Call, Search, Turn, refusal
 
-__all__ = ["CLIENT_SEARCH", "Call", "ProviderMock", "Search", "Turn", "refusal"]
+__all__ = ["CLIENT_SEARCH", "Call", "ProviderMock", "Search", "Turn", "refusal", "tokens_billed"]
 
 
 class ProviderMock:
@@ -167,6 +167,20 @@ def _standard_request(path, body):
     if "/publishers/anthropic/models/" in path:
         return "messages", {**body, "model": path.rpartition("/")[2].rpartition(":")[0]}
     return path.rpartition("/")[2], body
+
+
+def tokens_billed(exchanges):
+    """The mock's own count of prompt and output tokens."""
+    prompt = output = 0
+    for exchange in exchanges:
+        lines = exchange.get("response_sse", "").splitlines()
+        bodies = [json.loads(line[6:]) for line in lines if line.startswith("data: {")] or [exchange["response"]]
+        usage = [usage for body in bodies if (usage := body.get("response", body.get("metadata", body)).get("usage"))][
+            -1
+        ]
+        prompt += usage.get("input_tokens") or usage.get("prompt_tokens") or usage["inputTokens"]
+        output += usage.get("output_tokens") or usage.get("completion_tokens") or usage["outputTokens"]
+    return prompt, output
 
 
 def sse(event):

@@ -15,7 +15,10 @@ def build(job, advice):
     if job.search:
         strategy = "keywords" if job.search == "client" else None
         capabilities.append(ToolSearch(strategy, tools=None if advice else "all"))
-    agent = Agent(MODELS[job.api], instructions=INSTRUCTIONS, tools=FUNCTIONS, capabilities=capabilities)
+    settings = {"max_tokens": 1024}  # with its default, it always streams from Anthropic
+    agent = Agent(
+        MODELS[job.api], instructions=INSTRUCTIONS, tools=FUNCTIONS, capabilities=capabilities, model_settings=settings
+    )
 
     async def drain(context, events):
         await collect(events)

@@ -1,23 +1,18 @@
-"""The real SDKs through a real LiteLLM proxy, which is too heavy for the default environment: see docs/sources.md."""
+"""The real SDKs through a real LiteLLM proxy."""
 
 import json
 import os
-from pathlib import Path
 
 import pytest
 
 import toolpin_exporter
+from tests.integration.frameworks.harness import OFFLINE
 from tests.support.provider_mock import ProviderMock, Turn
 from tests.support.sdk_agents import AGENTS, MARKER
 from tests.support.server import Server, wait_for
 from tests.support.spans import counts_at, counts_of, listening, marker_places
 
-LITELLM = os.environ.get("TEST_LITELLM")
-pytestmark = pytest.mark.skipif(not LITELLM, reason="needs TEST_LITELLM, the path of the litellm program")
 KEY = f"sk-{MARKER}-master-key-0123456789"
-OFFLINE = dict.fromkeys(
-    ("LITELLM_LOCAL_MODEL_COST_MAP", "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "LITELLM_LOCAL_BLOG_POSTS"), "True"
-)
 # LiteLLM leaves out the MCP connector's calls, and encrypts the ids that would tie a chain of whole replies together.
 LOSSES = {
     ("messages", False): {"calls_hidden"},
@@ -28,8 +23,8 @@ CACHED = {"input_tokens": 70, "cache_read_input_tokens": 900, "cache_creation_in
 
 
 @pytest.fixture(scope="module")
-def stack(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("litellm")
+def stack(program, tmp_path_factory):
+    litellm, folder = program("litellm/bin/litellm"), tmp_path_factory.mktemp("litellm")
     with ProviderMock() as provider, Server(folder / "toolpin", ingest_token="i") as server:
         routes = {"anthropic/claude-sonnet-4-6": provider.url, "openai/gpt-5.4": f"{provider.url}/v1"}
         callback = {"endpoint": f"{server.url}/v1/litellm", "headers": {"Authorization": "Bearer i"}, "max_retries": 5}
@@ -46,8 +41,8 @@ def stack(tmp_path_factory):
             "callback_settings": {"toolpin": {"callback_type": "generic_api", **callback}},
         }
         (folder / "config.yaml").write_text(json.dumps(config))
-        command = [Path(LITELLM).absolute(), "--config", "config.yaml", "--host", "127.0.0.1", "--port"]
-        env = os.environ | OFFLINE | {"LITELLM_TELEMETRY": "False", "HF_HUB_OFFLINE": "1"}
+        command = [litellm, "--config", "config.yaml", "--host", "127.0.0.1", "--port"]
+        env = os.environ | OFFLINE
         env |= {"ANTHROPIC_API_BASE": provider.url, "ANTHROPIC_API_KEY": MARKER}  # for the pass-through route
         with listening(command, cwd=folder, env=env) as proxy:
             yield provider, server, proxy

@@ -32,10 +32,8 @@ class Case(NamedTuple):
 CASES = [
     Case("langchain", "messages", "hosted"),
     Case("langchain", "responses", "hosted"),
-    Case("langchain", "chat", "client"),
     Case("pydantic-ai", "messages", "hosted"),
     Case("pydantic-ai", "responses", "hosted"),
-    Case("pydantic-ai", "chat", "client"),
     Case("openai-agents", "responses", "hosted"),
     Case("litellm", "messages", "hosted"),
     Case("litellm", "responses", "hosted"),

@@ -67,7 +67,7 @@ export function parts(source: Json, keys: readonly string[], fields: readonly st
 }
 
 function cutCall(block: Json, keepQuery: boolean): Json {
-  const kept = Object.assign(pick(block, IDENTIFIERS), parts(block, ["caller", "environment"], ["type"]));
+  const kept = Object.assign(pick(block, IDENTIFIERS), parts(block, ["caller"], ["type"]));
   if (block.error) kept.error = "withheld";
   if (keepQuery) for (const key of ["input", "arguments"]) if (key in block) kept[key] = query(child(block, key));
   return kept;

@@ -166,7 +166,8 @@ def _responses(request, turn, number):
             if call.script:
                 item = {"id": item["id"], "name": call.name, "input": call.script}
             kind = "custom_tool_call" if call.script else "function_call"
-            output.append({**item, "type": kind, "call_id": f"call_{number}_{index}", **namespace})
+            finished = {"call_id": f"call_{number}_{index}", "status": "completed"}
+            output.append({**item, "type": kind, **finished, **namespace})
     prompt, written = _prompt_tokens(request), 20 + 30 * len(output)
     usage = {
         "input_tokens": prompt,

@@ -191,7 +191,15 @@ def test_otlp_gives_the_same_counts_and_both_together_count_once(project, recipe
         results = results_of(server)
     assert results.keys() == {"traced", name}
     for result in results.values():
-        print(result.agent, counts(result), result.tokens, result.gaps, result.verdict.summary, [(t.name, t.deferred) for t in result.tools], result.configs[:1])
+        print(
+            result.agent,
+            counts(result),
+            result.tokens,
+            result.gaps,
+            result.verdict.summary,
+            [(t.name, t.deferred) for t in result.tools],
+            result.configs[:1],
+        )
     for result in results.values():
         assert (counts(result), result.tokens) == (counts(exported), exported.tokens)
     assert results[name].verdict.pins == exported.verdict.pins

@@ -1,9 +1,9 @@
-"""What the exporter adds to an SDK call on loopback: a generated 100 KB request with 58 tools.
+"""What each exporter adds to an SDK call on loopback: a generated 100 KB request with 58 tools.
 
-    python benchmarks/exporter_overhead.py [--calls 200] [--rounds 9]
+    python benchmarks/exporter_overhead.py [--exporter client|process|node] [--calls 200] [--rounds 9]
 
-A plain and an instrumented client take turns, call by call. Two figures must stay under the target: the wall time
-added to the median call, and all added CPU time, the exporter's background threads included.
+Plain and instrumented calls take turns. Two figures have a target: the wall time added to the median call, and all
+added CPU time, the exporter's background work included. `node` needs `make programs`.
 The provider and the collector are stubs in another process that answer with stored bytes, so the baseline is the SDK.
 """
 
@@ -12,21 +12,25 @@ import json
 import multiprocessing
 import operator
 import random
+import subprocess
 import sys
+import tempfile
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import product
 from pathlib import Path
 from statistics import median, quantiles
 
 import anthropic
 import openai
 
-from toolpin_exporter import flush, instrument, stats
+from toolpin_exporter import flush, instrument, stats, uninstrument
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from tests.support.provider_replies import REPLIES, Call, Search, Turn
 
-TARGET = 0.05
+PROJECT = Path(__file__).resolve().parents[1]
+WALL_TARGET, CPU_TARGET = 0.02, 0.05
 WORDS = ["account", "order", "issue", "list", "the", "of", "a", "repository", "returns", "filter", "page", "by", "and"]
 random_words = random.Random(0)
 
@@ -96,7 +100,7 @@ def serve(ports):
     server.serve_forever()
 
 
-def caller(api, streamed, url, instrumented):
+def caller(api, streamed, url, instrumented=False):
     make = anthropic.Anthropic if api == "messages" else openai.OpenAI
     client = make(api_key="fake", base_url=url, default_headers={"x-streamed": "1"} if streamed else None)
     if instrumented:
@@ -108,13 +112,14 @@ def caller(api, streamed, url, instrumented):
 
 
 def round_of(callers, calls):
-    """The SDK's seconds a call, then the shares added: wall time, CPU time in the call, CPU time in the background."""
+    """The SDK's seconds a call, then the shares added to wall time and CPU time. `callers` each give a ready call."""
     wall, cpu = [[], []], [[], []]
     other_threads = time.process_time() - time.thread_time()
     for number in range(calls):
         for which in (0, 1) if number % 2 else (1, 0):
+            call = callers[which]()
             wall_before, cpu_before = time.perf_counter(), time.thread_time()
-            callers[which]()
+            call()
             cpu[which].append(time.thread_time() - cpu_before)
             wall[which].append(time.perf_counter() - wall_before)
     if not flush():
@@ -122,13 +127,35 @@ def round_of(callers, calls):
     background = (time.process_time() - time.thread_time() - other_threads) / calls
     sdk_wall, sdk_cpu = median(wall[0]), median(cpu[0])
     added_wall, added_cpu = (median(map(operator.sub, watched, plain)) for plain, watched in (wall, cpu))
-    return sdk_wall, added_wall / sdk_wall, added_cpu / sdk_cpu, background / sdk_cpu
+    return sdk_wall, added_wall / sdk_wall, (added_cpu + background) / sdk_cpu
 
 
-def measure(api, streamed, url, options):
-    callers = [caller(api, streamed, url, instrumented) for instrumented in (False, True)]
+def rounds_of(callers, options):
     round_of(callers, 5)
-    return zip(*(round_of(callers, options.calls) for _ in range(options.rounds)), strict=True)
+    return [round_of(callers, options.calls) for _ in range(options.rounds)], stats()
+
+
+def one_client(api, streamed, url, options):
+    plain, watched = caller(api, streamed, url), caller(api, streamed, url, instrumented=True)
+    return rounds_of([lambda: uninstrument() or plain, lambda: watched], options)
+
+
+def whole_process(api, streamed, url, options):
+    call = caller(api, streamed, url)
+    return rounds_of([lambda: uninstrument() or call, lambda: instrument(agent="benchmark", url=url) or call], options)
+
+
+def node(api, streamed, url, options):
+    sdks = PROJECT / ".programs/node/node_modules"
+    job = {"api": api, "streamed": streamed, "url": url, "request": REQUESTS[api], "sdks": f"{sdks}/", **vars(options)}
+    with tempfile.TemporaryDirectory() as built:
+        subprocess.run([sdks / ".bin/tsc", "--project", PROJECT / "exporter-js", "--outDir", built], check=True)
+        script, given = Path(__file__).with_suffix(".mjs"), json.dumps(job | {"exporter": built})
+        answer = json.loads(subprocess.check_output(["node", script], input=given, text=True))
+    return answer["figures"], answer["counts"]
+
+
+EXPORTERS = {"client": one_client, "process": whole_process, "node": node}
 
 
 def spread(shares):
@@ -141,27 +168,24 @@ def main():
     parser.add_argument("--calls", type=int, default=200, help="calls of each client in a round")
     parser.add_argument("--rounds", type=int, default=9, help="rounds for each kind of call")
     parser.add_argument("--api", choices=list(REQUESTS), action="append", help="only this API")
+    parser.add_argument("--exporter", choices=list(EXPORTERS), action="append", help="only this set-up")
     options = parser.parse_args()
     ports = multiprocessing.Queue()
     multiprocessing.Process(target=serve, args=(ports,), daemon=True).start()
     url = f"http://127.0.0.1:{ports.get(timeout=60)}"
-    print(f"{'':26}{'':8}{'wall time':>11}  CPU time")
-    print(f"{'call':22}{'KB':>4}{'SDK ms':>8}{'of a call':>11}{'in the call':>13}{'background':>12}  both (quartiles)")
-    worst_wall = worst_cpu = 0.0
-    for api in options.api or REQUESTS:
-        for streamed in (False, True):
-            sdk_seconds, wall, in_call, background = measure(api, streamed, url, options)
-            both = list(map(operator.add, in_call, background))
-            worst_wall, worst_cpu = max(worst_wall, median(wall)), max(worst_cpu, median(both))
-            size = len(json.dumps(REQUESTS[api], separators=(",", ":"))) / 1000
-            print(
-                f"{api + ', streamed' * streamed:22}{size:4.0f}{median(sdk_seconds) * 1000:8.2f}{median(wall):+11.1%}"
-                f"{median(in_call):+13.1%}{median(background):+12.1%}  {spread(both)}"
-            )
-    counts = stats()
-    print(f"{counts['sent']} of {counts['recorded']} exchanges sent")
-    print(f"Most added: {worst_wall:.1%} wall time, {worst_cpu:.1%} CPU time; the target is under {TARGET:.0%}")
-    return int(max(worst_wall, worst_cpu) >= TARGET or not counts["sent"] or counts["sent"] != counts["recorded"])
+    print(f"{'':9}{'call':22}{'SDK ms':>7}  {'wall time (quartiles)':28}CPU time (quartiles)")
+    missed = False
+    for exporter, api, streamed in product(options.exporter or EXPORTERS, options.api or REQUESTS, (False, True)):
+        figures, counts = EXPORTERS[exporter](api, streamed, url, options)
+        if not 0 < counts["sent"] == counts["recorded"]:
+            raise SystemExit(f"Not every exchange was sent: {counts}")
+        sdk_seconds, wall, cpu = zip(*figures, strict=True)
+        over = median(wall) > WALL_TARGET or median(cpu) > CPU_TARGET
+        missed |= over
+        call = f"{exporter:9}{api + ', streamed' * streamed:22}{median(sdk_seconds) * 1000:7.2f}"
+        print(f"{call}  {spread(wall):28}{spread(cpu):28}{'over' * over}", flush=True)
+    print(f"The targets are {WALL_TARGET:.0%} of wall time and {CPU_TARGET:.0%} of CPU time")
+    return int(missed)
 
 
 if __name__ == "__main__":

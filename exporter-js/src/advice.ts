@@ -8,8 +8,17 @@ export interface Advice {
   pins: string[];
   /** Servers to keep loaded whole. Undefined where the verdict names single tools only. */
   servers: string[] | undefined;
+  /** OpenAI namespaces to make, each with the deferred functions to move into it. */
+  namespaces: Namespace[];
   /** The tools that the agent was seen to search with. */
   searchTools: string[];
+}
+
+interface Namespace {
+  name: string;
+  /** Its members' names, which is what the forecast priced. */
+  description: string;
+  members: string[];
 }
 
 export function readAdvice(recommendation: unknown): Advice {
@@ -26,11 +35,16 @@ export function readAdvice(recommendation: unknown): Advice {
     const { current_strategy: strategy, current_pins: pins, current_servers: servers } = verdict;
     verdict = { strategy, pins, servers, change: false };
   }
+  const grouped = verdict.strategy === "search" ? child(verdict, "namespaces") : {};
   return {
     strategy: verdict.strategy,
     change: verdict.change !== false,
     pins: names(verdict, "pins") ?? [],
     servers: names(verdict, "servers"),
+    namespaces: Object.keys(grouped).map((name) => {
+      const members = names(grouped, name) ?? [];
+      return { name, description: members.join(", "), members };
+    }),
     searchTools: strings(child(entry, "search").tools),
   };
 }

@@ -5,6 +5,8 @@ import { changed, child, isEmpty, isObject, type Json, kind, objects, text } fro
 import { isChatTool } from "./tools";
 
 const ANTHROPIC_SEARCH = { type: "tool_search_tool_bm25_20251119", name: "tool_search_tool_bm25" };
+/** Anthropic's own tools are versioned by date. */
+const ANTHROPIC_TYPE = /^(mcp_toolset|tool_search_tool.*|.*_\d{8})$/;
 
 export function adviseList(tools: Json[], advice: Advice, named: string): Json[] {
   if (advice.strategy === "unknown" || tools.every(isChatTool)) return tools;
@@ -20,7 +22,7 @@ export function adviseList(tools: Json[], advice: Advice, named: string): Json[]
 }
 
 function isAnthropicTool(tool: Json): boolean {
-  return "input_schema" in tool || kind(tool) === "mcp_toolset" || kind(tool).startsWith("tool_search_tool");
+  return "input_schema" in tool || ANTHROPIC_TYPE.test(kind(tool));
 }
 
 function defersSome(tool: Json): boolean {
@@ -84,7 +86,12 @@ function configured(toolset: Json, pinned: string[] | undefined): Json {
 }
 
 function forResponses(tools: Json[], advice: Advice): Json[] {
-  const result = tools.map((tool) => responsesTool(tool, advice));
+  let result = tools.map((tool) => responsesTool(tool, advice));
+  for (const { name, description, members } of advice.namespaces) {
+    const moved = result.filter((tool) => kind(tool) === "function" && members.includes(text(tool.name)));
+    const namespace = { type: "namespace", name, description, tools: moved };
+    if (moved.length) result = [...result.filter((tool) => !moved.includes(tool)), namespace];
+  }
   const isSearch = (tool: Json) => kind(tool) === "tool_search";
   if (result.some(defersSome)) return result.some(isSearch) ? result : [{ type: "tool_search" }, ...result];
   // A client-side search beside a list that defers nothing finds tools that are kept elsewhere.

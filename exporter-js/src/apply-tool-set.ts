@@ -26,7 +26,8 @@ export function adviseToolSet(tools: Record<string, Json>, advice: Advice, searc
   if (!own && search[0] in tools) throw new TypeError("a tool is named tool_search, so name it as `searchTool`");
   const deferredBy = SDK_SEARCH in search[1] ? "sdk" : (PROVIDER_SEARCH.exec(text(search[1].id))?.[1] ?? "anthropic");
   const result = given.map(([name, tool]): Entry => {
-    return [name, flagged(tool, toDefer.includes(name) ? deferredBy : undefined)];
+    if (!toDefer.includes(name)) return [name, flagged(tool, undefined)];
+    return [name, flagged(deferredBy === "openai" ? grouped(name, tool, advice) : tool, deferredBy)];
   });
   return Object.fromEntries([...(own ? [] : [search]), ...withBreakpointMoved(result)]);
 }
@@ -49,6 +50,12 @@ function shouldDefer([name, tool]: Entry, advice: Advice): boolean {
   const namespace = text(child(optionsOf(tool, "openai"), "namespace").name);
   if (tool.type === "provider" || !defers(advice, name)) return false;
   return !namespace || (!loadsServer(advice, namespace) && defers(advice, `${namespace}.${name}`));
+}
+
+function grouped(name: string, tool: Json, advice: Advice): Json {
+  const home = advice.namespaces.find(({ members }) => members.includes(name));
+  if (!home || optionsOf(tool, "openai").namespace) return tool;
+  return withOptions(tool, "openai", { namespace: { name: home.name, description: home.description } });
 }
 
 /** `deferredBy` is a provider or "sdk", or undefined to load the tool. */

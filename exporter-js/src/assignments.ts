@@ -26,6 +26,8 @@ export interface Assignment {
 interface Setup {
   strategy: "search" | "load_all";
   pins: string[];
+  servers: unknown;
+  namespaces: unknown;
 }
 
 export const UNASSIGNED = makeAssignment(null, null);
@@ -133,9 +135,9 @@ function assigner(experiment: unknown): (session: string) => Assignment {
   return (session) => arms[armOf(name, session, share)];
 }
 
-function setupOf({ strategy, pins }: Json): Setup {
+function setupOf({ strategy, pins, servers, namespaces }: Json): Setup {
   if (strategy !== "search" && strategy !== "load_all") throw new TypeError();
-  return { strategy, pins: strings(pins) };
+  return { strategy, pins: strings(pins), servers, namespaces };
 }
 
 function makeAssignment(experiment: string | null, arm: Arm | null, change?: Setup, control?: Setup): Assignment {

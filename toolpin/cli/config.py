@@ -23,6 +23,9 @@ Target = Annotated[
         "openai-agents",
         "litellm",
         "strands",
+        "vercel-ai",
+        "anthropic-node",
+        "openai-node",
         "json",
     ]
     | None,

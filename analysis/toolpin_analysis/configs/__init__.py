@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from toolpin_analysis.configs import anthropic, claude_code, codex, copilot, frameworks, openai, plain
+from toolpin_analysis.configs import anthropic, claude_code, codex, copilot, frameworks, node, openai, plain
 from toolpin_analysis.configs.advice import Advice, Draft, status_notes
 from toolpin_analysis.result import AgentResult, Config, ConfigFile
 
@@ -22,6 +22,9 @@ _TARGETS = {
     "openai-agents": _Target("OpenAI's Agents SDK on Responses", openai.fits, frameworks.write_openai_agents, True),
     "litellm": _Target("LiteLLM on an API with search", frameworks.fits, frameworks.write_litellm, True),
     "strands": _Target("Strands", frameworks.fits_strands, frameworks.write_strands, True),
+    "vercel-ai": _Target("the Vercel AI SDK on an API with search", frameworks.fits, node.write_vercel, True),
+    "anthropic-node": _Target("Anthropic's Node SDK", anthropic.fits, node.write_anthropic, True),
+    "openai-node": _Target("OpenAI's Node SDK on Responses", openai.fits, node.write_openai, True),
     "anthropic": _Target("Anthropic's Messages API", anthropic.fits, anthropic.write),
     "mcp-toolset": _Target("Anthropic's MCP connector", anthropic.has_toolsets, anthropic.write_toolsets),
     "openai": _Target("OpenAI's Responses API", openai.fits, openai.write),

@@ -2,9 +2,8 @@
 
 import json
 
-from toolpin_analysis.configs import anthropic, openai
+from toolpin_analysis.configs import anthropic
 from toolpin_analysis.configs.advice import NEW_SESSIONS_ONLY, Advice, Draft
-from toolpin_analysis.result import AgentResult
 
 _NEEDS_PACKAGE = "This uses the npm package toolpin-exporter, whose apply() sends nothing and needs no collector."
 _SNIPPET = """\
@@ -17,10 +16,6 @@ export function withAdvice<Given extends Tools>(tools: Given): Given {{
   return apply(tools, ADVICE{options});
 }}
 """
-
-
-def fits_vercel(result: AgentResult) -> bool:
-    return anthropic.fits(result) or openai.fits(result)
 
 
 def write_anthropic(advice: Advice) -> Draft:
@@ -51,7 +46,8 @@ def _own_search(advice: Advice) -> str | None:
 def _draft(advice: Advice, search_tool: str | None, notes: list[str], imports: str = "") -> Draft:
     """`search_tool` is an expression. Names enter as ASCII JSON, which is also a TypeScript literal."""
     pins, servers = advice.choice
-    data = {"strategy": "search", "pins": pins, "servers": servers} if advice.searches else {"strategy": "load_all"}
+    search = {"strategy": "search", "pins": pins, "servers": servers, "namespaces": advice.namespaces or None}
+    data = search if advice.searches else {"strategy": "load_all"}
     snippet = _SNIPPET.format(
         imports=imports,
         advice=json.dumps({key: value for key, value in data.items() if value is not None}, indent=2),

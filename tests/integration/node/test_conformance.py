@@ -102,11 +102,13 @@ def test_both_languages_give_the_same_arm_to_10_000_sessions(project, collector)
 
 
 def test_both_languages_apply_advice_alike(project):
-    cases = []
+    own_tools = [{"type": "web_search_20250305", "name": "web_search"}, {"type": "web_search_2025_08_26"}]
+    cases = [([tool | {"defer_loading": True}], {"strategy": "search"}) for tool in own_tools]
 
     @given(st.lists(st.tuples(ANTHROPIC_TOOLS | RESPONSES_TOOLS, ADVICE, st.booleans()), min_size=8, max_size=8))
     def collect(some):
         cases.extend((tools, advice | {"change": change}) for tools, advice, change in some)
+        cases.extend((tools, advice | {"namespaces": {"rare": ["c", "b"]}}) for tools, advice, _ in some)
 
     collect()
     code = """

@@ -58,7 +58,7 @@ def test_a_call_is_the_same_on_the_wire_and_to_the_application(project, provider
     assert project.run(ANTHROPIC + code, TOOLPIN_URL=collector.url, **pointed_at(provider))[1] == []
     assert provider.received[4:] == provider.received[:4]
     seen = [(line["status"], "latency_ms" in line, line.get("error_kind")) for line in collector.lines]
-    assert seen == [(200, True, None), (200, True, None), (400, True, "other"), (200, False, None)]
+    assert seen == [(200, True, None), (400, True, "other"), (200, True, None), (200, False, None)]
 
 
 def test_each_call_counts_once_under_its_own_names(project, provider, collector):

@@ -8,7 +8,7 @@ import msgspec
 import pytest
 
 from tests.integration.node.conftest import pointed_at
-from tests.support.provider_mock import Call, ProviderMock, Search, Turn
+from tests.support.provider_mock import Call, ProviderMock, Search, Turn, tokens_billed
 from tests.support.sdk_agents import MARKER, NAMES
 from tests.support.server import Server
 from tests.support.stub_collector import StubCollector
@@ -81,18 +81,6 @@ def results_of(server):
 def counts(result):
     calls = {tool.name: tool.calls for tool in result.tools if tool.calls}
     return result.sessions, result.requests, calls, result.search.count
-
-
-def tokens_billed(exchanges):
-    """The mock's own count of prompt and output tokens."""
-    total = Counter()
-    for exchange in exchanges:
-        lines = exchange.get("response_sse", "").splitlines()
-        bodies = [json.loads(line[6:]) for line in lines if line.startswith("data: {")] or [exchange["response"]]
-        usage = [usage for body in bodies if (usage := body.get("response", body).get("usage"))][-1]
-        total["prompt"] += usage.get("input_tokens") or usage["prompt_tokens"]
-        total["output"] += usage.get("output_tokens") or usage["completion_tokens"]
-    return total["prompt"], total["output"]
 
 
 @pytest.fixture(scope="module")

@@ -41,7 +41,7 @@ class NodeProject:
         return done
 
     def run(self, code, given=None, **variables):
-        """Runs a module that has `toolpin`, `assert`, `input` and `print`. Returns what it printed, and its warnings."""
+        """Runs a module that has `toolpin`, `assert`, `input` and `print`. Returns its output and warnings."""
         script = (self.node, "--input-type=module", "--eval", PRELUDE + code)
         done = self.command(*script, stdin=json.dumps(given), **variables)
         return json.loads(done.stdout or "null"), re.findall(r"ToolpinWarning: (.*)", done.stderr)
@@ -50,7 +50,7 @@ class NodeProject:
         """Type-checks each source strictly against the SDKs' own types, and writes it as NAME.js."""
         for name, source in sources.items():
             (self.folder / f"{name}.ts").write_text(source)
-        options = "--strict --skipLibCheck --module nodenext --target es2023 --types node".split()
+        options = ["--strict", "--skipLibCheck", "--module", "nodenext", "--target", "es2023", "--types", "node"]
         self.command(self.folder.parent / "node_modules/.bin/tsc", *options, *(f"{name}.ts" for name in sources))
 
 

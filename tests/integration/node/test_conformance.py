@@ -31,7 +31,8 @@ for (const [name, { path, request, status, response, events }] of Object.entries
   const chunks = function* () {
     for (let at = 0; at < bytes.length; at += chunkSize) yield bytes.subarray(at, at + chunkSize);
   };
-  const send = toolpin.instrument(async () => new Response(ReadableStream.from(chunks()), { status, headers }), { file });
+  const provider = async () => new Response(ReadableStream.from(chunks()), { status, headers });
+  const send = toolpin.instrument(provider, { file });
   for (let time = 0; time < 2; time += 1) {
     const answer = await send(`http://127.0.0.1${path}`, { method: "POST", body: JSON.stringify(request) });
     assert.equal(await answer.text(), bytes.toString());
@@ -88,7 +89,7 @@ def test_real_recordings_mean_the_same_when_cut_down(project, real_traffic, tmp_
 
 
 def test_both_languages_give_the_same_arm_to_10_000_sessions(project, collector):
-    draw, alphabets = random.Random(0), ["abc-0123456789", "éüßñe\u0301", "会话セッション", "🙂👩‍💻𝒳", 'שלום \n"\\']
+    draw, alphabets = random.Random(0), ["abc-0123456789", "éüßñe\u0301", "会话セッション", "🙂👩‍💻𠮷", 'שלום \n"\\']
     sessions = [f"{''.join(draw.choices(alphabets[number % 5], k=6))}{number}" for number in range(10_000)]
     setup = {"strategy": "search", "pins": []}
     experiment = {"name": "épingles-1", "state": "running", "share": 0.3, "control": setup, "treatment": setup}

@@ -10,7 +10,7 @@ from tests.support.provider_mock import Call, Search, Turn
 from tests.support.server import Server
 from tests.support.stub_collector import StubCollector, http_answer
 
-EXPORTS = "apply assignment context flush instrument outcome record stats uninstrument".split()
+EXPORTS = ["apply", "assignment", "context", "flush", "instrument", "outcome", "record", "stats", "uninstrument"]
 HELPERS = """
 const tool = (name) => ({ name, input_schema: { type: "object" } });
 const request = { model: "claude-sonnet-4-6", max_tokens: 9, messages: [{ role: "user", content: "Hi" }] };
@@ -34,7 +34,8 @@ def test_it_installs_alone_and_import_and_require_share_one_queue(project):
     code = """
     const required = (await import("node:module")).createRequire(`${process.cwd()}/`)("toolpin-exporter");
     report("m1");
-    print([Object.keys(required).sort(), input.filter((name) => toolpin[name] === required[name]), required.stats()]);"""
+    const shared = input.filter((name) => toolpin[name] === required[name]);
+    print([Object.keys(required).sort(), shared, required.stats()]);"""
     (required, imported, stats), _ = project.run(HELPERS + code, EXPORTS)
     assert required == imported == EXPORTS
     assert stats["recorded"] == 1
@@ -110,8 +111,8 @@ def test_a_streamed_search_is_timed_and_its_query_is_sent_only_on_request(projec
 def test_bedrocks_frames_and_vertexs_path_are_read(project, provider, collector):
     code = """
     const send = toolpin.instrument(fetch);
-    const paths = ["model/claude-v1%3A0/invoke-with-response-stream", "publishers/anthropic/models/claude@1:rawPredict"];
-    for (const path of [...paths, "v1/messages/count_tokens"]) {
+    const bedrock = "model/claude-v1%3A0/invoke-with-response-stream";
+    for (const path of [bedrock, "publishers/anthropic/models/claude@1:rawPredict", "v1/messages/count_tokens"]) {
       const body = JSON.stringify({ messages: request.messages });
       await (await send(`${input}/${path}`, { method: "POST", body })).arrayBuffer();
     }
@@ -263,12 +264,18 @@ def test_the_serverless_recipe_has_delivered_when_it_returns(project, recipes, p
 def test_the_vercel_tools_keep_their_own_search_their_namespaces_and_one_breakpoint(project):
     code = """
     import { anthropic } from "@ai-sdk/anthropic";
+    import { openai } from "@ai-sdk/openai";
     import { toolSearch } from "ai";
     const advice = { strategy: "search", pins: ["a", "crm.c"] };
     const cached = { providerOptions: { anthropic: { cacheControl: { type: "ephemeral" } } } };
     const searchTool = anthropic.tools.toolSearchRegex_20251119();
     const hosted = toolpin.apply({ a: {}, b: cached }, advice, { searchTool });
-    assert.deepEqual(hosted, { tool_search: searchTool, a: cached, b: { providerOptions: { anthropic: { deferLoading: true } } } });
+    const deferred = { providerOptions: { anthropic: { deferLoading: true } } };
+    assert.deepEqual(hosted, { tool_search: searchTool, a: cached, b: deferred });
+    const grouping = { ...advice, namespaces: { rare: ["b", "d"] } };
+    const { b } = toolpin.apply({ a: {}, b: {} }, grouping, { searchTool: openai.tools.toolSearch() });
+    const namespace = { name: "rare", description: "b, d" };
+    assert.deepEqual(b.providerOptions, { openai: { namespace, deferLoading: true } });
     const c = { providerOptions: { openai: { namespace: { name: "crm" } } } };
     const find = toolSearch();
     const own = toolpin.apply({ find, a: { deferLoading: true }, b: {}, c }, advice);

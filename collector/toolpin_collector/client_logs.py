@@ -27,9 +27,17 @@ def usual_paths(client: str) -> list[str]:
     """The client's log folders that exist. Raises `UserError` if there is none."""
     if (place := _PLACES.get(client)) is None:
         raise UserError(f"toolpin knows no client {client!r}: choose one of {', '.join(CLIENTS)}.")
-    moved = os.environ.get(place.variable)
-    roots = [Path(moved).expanduser()] if moved else [Path.home() / default for default in place.defaults]
-    folders = [root / logs for root in roots for logs in place.logs]
+    folders = [root / logs for root in _roots(place) for logs in place.logs]
     if found := [str(folder) for folder in folders if folder.is_dir()]:
         return found
     raise UserError(f"There are no {client} logs in {folders[0]}: give their path, or set {place.variable}.")
+
+
+def home_of(client: str) -> Path:
+    """The folder that holds the user's own settings for the client."""
+    return _roots(_PLACES[client])[0]
+
+
+def _roots(place: _Place) -> list[Path]:
+    moved = os.environ.get(place.variable)
+    return [Path(moved).expanduser()] if moved else [Path.home() / default for default in place.defaults]

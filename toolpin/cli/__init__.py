@@ -17,6 +17,7 @@ COMMANDS = (
     "whatif",
     "config",
     "experiment",
+    "apply",
     "report",
     "catalog",
     "serve",

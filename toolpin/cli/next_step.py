@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
+from toolpin_collector.client_logs import CLIENTS
+
 if TYPE_CHECKING:
     from toolpin_analysis.result import Result
 
@@ -23,9 +25,17 @@ def next_command(context: typer.Context, result: "Result") -> str | None:
         return _line(here, given | chosen)
     if not agent.verdict.change or agent.verdict.hold or "--parquet" in given:
         return None if context.params["details"] else _line(here, given | {"--details": []})
+    if agent.host in CLIENTS and _apply_can_repeat(here, given):
+        return _line("apply", {flag: given[flag] for flag in given if flag != picker} | {"--agent": [agent.agent]})
     if here == "recommend":
         return _line("config", given | chosen)
     return _line(here, given | {"--print-config": []})
+
+
+def _apply_can_repeat(command: str, given: dict[str, list[str]]) -> bool:
+    """It reads a store or logs again, but not standard input, and renames or labels nothing."""
+    altered = given.keys() & {"--agent", "--label"} or "-" in given.get("", ())
+    return command == "recommend" or (command == "analyze" and not altered)
 
 
 def _given(context: typer.Context) -> dict[str, list[str]]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from tests.integration.clients import scripted_model
 from tests.integration.clients.sandbox import URL
+from tests.support.command import toolpin
 from toolpin.demo.servers import catalog
 
 HERE = Path(__file__).parent
@@ -17,6 +18,7 @@ BINARIES = {
     "copilot": "clients/node_modules/@github/copilot-linux-x64/copilot",
     "codex": "clients/node_modules/@openai/codex-linux-x64/vendor/x86_64-unknown-linux-musl/bin/codex",
 }
+_LOGS = (".claude/projects/*/*.jsonl", ".copilot/session-state/*/events.jsonl", ".codex/sessions/**/*.jsonl")
 PROMPT = "Do the day's chores."
 
 
@@ -53,7 +55,7 @@ class Machine:
 
     def __init__(self, client, binary, root, cache):
         self.client, self._binary, self._root, self._cache = client, binary, root, cache
-        self.home, self.project = root / "home", root / "home" / "shop"
+        self.home, self.project = root / "home/ada", root / "home/ada/shop"
         self.project.mkdir(parents=True)
         for name, tools in SERVERS.items():
             self.catalog(name).write_text(json.dumps({"tools": tools}))
@@ -95,6 +97,14 @@ class Machine:
         outcome = json.loads(done.stdout)
         assert outcome["code"] == 0, outcome["output"]
         return Session(outcome["requests"], self._take_calls(), outcome["output"])
+
+    def logs(self):
+        return {log for pattern in _LOGS for log in self.home.glob(pattern)}
+
+    def toolpin(self, *arguments, **variables):
+        """In the project's folder, with this home and none of the developer's own."""
+        moved = dict.fromkeys(("CLAUDE_CONFIG_DIR", "COPILOT_HOME", "CODEX_HOME", "XDG_STATE_HOME"), "")
+        return toolpin(self.project, *arguments, HOME=self.home, **moved, **variables)
 
     def _take_calls(self):
         called = []

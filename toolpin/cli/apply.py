@@ -1,0 +1,56 @@
+"""`toolpin apply`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from toolpin.cli.options import Catalogs, Client, Db, Optimize, Paths, Since, Url
+
+Agent = Annotated[str | None, typer.Option("--agent", metavar="NAME", help="The agent. [default: this folder's]")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Write without asking.")]
+Undo = Annotated[bool, typer.Option("--undo", help="Take back the latest change, unless its files have changed since.")]
+
+
+def command(
+    paths: Paths = None,
+    client: Client = None,
+    agent: Agent = None,
+    catalogs: Catalogs = None,
+    optimize: Optimize = None,
+    since: Since = None,
+    db: Db = None,
+    url: Url = None,
+    yes: Yes = False,
+    undo: Undo = False,
+) -> None:
+    """Write the advice into a coding client's own settings. Run it in the project's folder."""
+    from toolpin.client_settings import dialogue
+
+    if undo:
+        dialogue.undo_latest(client)
+        return
+
+    from toolpin import importing, pipeline, terminal
+    from toolpin.backend import open_backend
+    from toolpin.client_settings.choice import choose_agent
+    from toolpin.settings import load_settings
+
+    settings = load_settings()
+    if paths or client:
+        if db or url or since:
+            raise typer.BadParameter("--db, --url and --since are for a store: leave them out to read logs")
+        sources, listings = importing.log_paths(paths, client), importing.read_listings(catalogs)
+        with pipeline.temporary_store() as store:
+            options = settings.read_options(temporary_store=True)
+            terminal.print_ingest(importing.import_logs(store.writer.write, listings, sources, options), stderr=True)
+            result = pipeline.analyze_whole(store, settings.optimizing(optimize))
+    elif catalogs or not (db or url or settings.url or settings.parquet or settings.db.exists()):
+        raise typer.BadParameter("name the client: claude-code, copilot or codex", param_hint="--from")
+    else:
+        with open_backend(settings, db, url, only_analyses=True) as backend:
+            result = backend.recommend(since=since, optimize=optimize)
+    folder = Path.cwd()
+    choice = choose_agent(result, agent, client, folder, settings.read_options())
+    if not dialogue.apply_advice(choice, folder, yes):
+        raise typer.Exit(1)

@@ -1,0 +1,1 @@
+"""Writing advice into a coding client's own settings, and taking it back."""

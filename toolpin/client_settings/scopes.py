@@ -1,0 +1,86 @@
+"""Where each client looks for its servers and settings from one folder, the place that wins first."""
+
+import os
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from toolpin.client_settings.edits import Table
+from toolpin.client_settings.files import SettingsFile
+from toolpin_collector.client_logs import home_of
+
+Scope = Literal["local", "project", "user"]
+
+
+class Place(NamedTuple):
+    """A table in a file."""
+
+    file: SettingsFile
+    keys: tuple[str, ...]
+    scope: Scope
+
+    @property
+    def table(self) -> Table:
+        """Empty, and no part of the file, if the file lacks it."""
+        return table_at(self.file.data, self.keys)
+
+
+def table_at(data: Any, keys: tuple[str, ...]) -> Table:
+    for key in keys:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data if isinstance(data, dict) else {}
+
+
+def repository_root(folder: Path) -> Path:
+    """The folder itself, outside a repository."""
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
+
+
+def server_places(client: str, folder: Path) -> list[Place]:
+    return {"claude-code": _claude_code, "copilot": _copilot, "codex": _codex}[client](home_of(client), folder)
+
+
+def switch_places(client: str, folder: Path) -> list[Place]:
+    """Where search can be turned on or off."""
+    user = home_of(client) / "settings.json"
+    if client == "copilot":
+        return [Place(SettingsFile(user), (), "user")]
+    own = folder / ".claude"
+    paths: dict[Path, Scope] = {own / "settings.local.json": "local", own / "settings.json": "project", user: "user"}
+    return [Place(SettingsFile(path), ("env",), scope) for path, scope in paths.items()]
+
+
+def _claude_code(home: Path, folder: Path) -> list[Place]:
+    state = SettingsFile((home if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()) / ".claude.json")
+    shared = [each / ".mcp.json" for each in (folder, *folder.parents)]
+    return [
+        Place(state, ("projects", repository_root(folder).as_posix(), "mcpServers"), "local"),
+        *(Place(SettingsFile(path), ("mcpServers",), "project") for path in shared if path.exists()),
+        Place(state, ("mcpServers",), "user"),
+    ]
+
+
+def _copilot(home: Path, folder: Path) -> list[Place]:
+    trusted = SettingsFile(home / "config.json").data.get("trustedFolders")
+    servers = []
+    if isinstance(trusted, list) and any(folder.is_relative_to(Path(str(each)).resolve()) for each in trusted):
+        for each in _up_to_root(folder):
+            # Of the two, a folder's first is read and its second is not.
+            for path in [path for path in (each / ".mcp.json", each / ".github/mcp.json") if path.exists()][:1]:
+                file = SettingsFile(path)
+                servers.append(Place(file, ("mcpServers",) if "mcpServers" in file.data else (), "project"))
+    return [*servers, Place(SettingsFile(home / "mcp-config.json"), ("mcpServers",), "user")]
+
+
+def _codex(home: Path, folder: Path) -> list[Place]:
+    user = SettingsFile(home / "config.toml")
+    levels = (table_at(user.data, ("projects", str(each))).get("trust_level") for each in _up_to_root(folder))
+    trusted = next(filter(None, levels), None) == "trusted"
+    paths = [each / ".codex/config.toml" for each in _up_to_root(folder)] if trusted else []
+    projects = [SettingsFile(path) for path in paths if path.exists() and path.resolve() != user.path.resolve()]
+    servers = [Place(file, ("mcp_servers",), "project") for file in projects]
+    return [*servers, Place(user, ("mcp_servers",), "user")]
+
+
+def _up_to_root(folder: Path) -> list[Path]:
+    root = repository_root(folder)
+    return [each for each in (folder, *folder.parents) if each.is_relative_to(root)]

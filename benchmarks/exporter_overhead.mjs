@@ -25,7 +25,10 @@ const cpuSeconds = ({ user, system } = process.cpuUsage()) => (user + system) / 
 
 /** The garbage collector's time cannot be tied to one call, so the clients take turns in blocks. */
 async function round(callers, count) {
-  const [wall, cpu] = [[[], []], [0, 0]];
+  const [wall, cpu] = [
+    [[], []],
+    [0, 0],
+  ];
   for (let block = 0; block * BLOCK < count; block += 1) {
     for (const which of block % 2 ? [0, 1] : [1, 0]) {
       const cpuBefore = cpuSeconds();

@@ -28,6 +28,10 @@ class Route(NamedTuple):
     api: str | None
     model: str | None
 
+    @property
+    def profile(self) -> Profile:
+        return profile_of(self.host, self.provider, self.api, self.model)
+
 
 @dataclass(frozen=True)
 class SetAside:
@@ -224,5 +228,4 @@ class Evidence:
 
     def by_profile(self, fact: Callable[[Profile], object]) -> NDArray[Any]:
         """By request: a fact of its own profile."""
-        profiles = (profile_of(route.host, route.provider, route.api, route.model) for route in self.routes)
-        return np.array([fact(profile) for profile in profiles])[self.requests.route]
+        return np.array([fact(route.profile) for route in self.routes])[self.requests.route]

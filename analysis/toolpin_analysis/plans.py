@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -38,17 +38,30 @@ def can_pin(tool: Tool) -> bool:
     return tool.kind == "function" and tool.unit != "none"
 
 
+def _support_for_search(evidence: Evidence, setting: bool | None) -> tuple[bool | None, str | None]:
+    """Whether search is to be had, and if not what it needs. Traffic outranks the setting, and that the profile."""
+    requests, profile = evidence.requests, evidence.profile
+    own = np.array([route.model in (evidence.model, None) for route in evidence.routes])[requests.route]
+    searching = np.array([setup.strategy == "search" for setup in evidence.setups] + [False])[requests.setup]
+    if (searching & own & ~requests.error.astype(np.bool_)).any() or setting:
+        return True, None
+    if profile.searches is False:
+        return False, profile.prerequisite
+    if setting is False or (own & (requests.error == "search_unsupported")).any():
+        return False, "a model and a gateway that support it"
+    return profile.searches, None
+
+
 class Plans:
     """The plan behind each setup and session of one agent."""
 
     def __init__(self, evidence: Evidence, policy: AgentPolicy) -> None:
         self._evidence, self.tools = evidence, evidence.tools
-        self.client = evidence.profile.client
+        self.client, self.model, self.framework = evidence.profile.client, evidence.model, evidence.framework
         pairs = columns.unique(evidence.requests.session[evidence.calls.request] << 32 | evidence.calls.tool)
         self.sessions_using: Ints = np.bincount(pairs & 0xFFFFFFFF, minlength=len(self.tools))  # by tool
-        searched = any(setup.strategy == "search" for setup in evidence.setups)
-        self.prerequisite = None if searched else evidence.profile.prerequisite
-        unflagged_loads_all = policy.loads_all or self.prerequisite is not None
+        self.can_search, self.prerequisite = _support_for_search(evidence, policy.supports_search)
+        unflagged_loads_all = policy.loads_all or self.can_search is False
         self.pinnable: Flags = np.array([can_pin(tool) for tool in evidence.tools], dtype=np.bool_)
         self.of_setup: list[Plan | None] = [self._plan_of(setup, unflagged_loads_all) for setup in evidence.setups]
         self.session_setup = evidence.sessions.setup
@@ -110,7 +123,7 @@ class Plans:
     def sessions_on(self, plan: Plan) -> Flags:
         """Sessions that already ran as `plan` says, whichever of its pins their catalog had."""
         fits = [
-            own is not None and own.search == plan.search and own.pins == plan.pins.intersection(setup.tools.tolist())
+            own == replace(plan, pins=plan.pins.intersection(setup.tools.tolist()))
             for own, setup in zip(self.of_setup, self._evidence.setups, strict=True)
         ]
         return np.array([*fits, False])[self.session_setup]

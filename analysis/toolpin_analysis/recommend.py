@@ -7,6 +7,7 @@ import msgspec
 
 from toolpin_analysis.advice.decision import Decision, decide
 from toolpin_analysis.advice.guidance import vendor_guidance
+from toolpin_analysis.advice.namespaces import would_hide
 from toolpin_analysis.advice.obstacles import calls_unknown, find_obstacle
 from toolpin_analysis.advice.verdict import state_verdict
 from toolpin_analysis.cohorts import Cohort, cohort_key, fleet_for, left_out, split_cohorts, with_forerunner
@@ -100,6 +101,7 @@ def _advice(evidence: Evidence, policy: Policy, forecast: Forecast, decision: De
         verdict = msgspec.structs.replace(verdict, reasons=[*verdict.reasons, *idle_servers(evidence, servers)])
     pace = measure_pace(evidence, window)
     weekly = _weekly(decision.saving, pace)
+    grouped = replace(decision.applicable, namespaces=True)
     gain = weekly.score if weekly else None
     return AgentResult(
         agent=evidence.agent,
@@ -122,8 +124,9 @@ def _advice(evidence: Evidence, policy: Policy, forecast: Forecast, decision: De
             current=forecast.figures(forecast.plans.current),
             load_all=forecast.figures(LOAD_ALL),
             search=forecast.figures(NO_PINS),
-            pinned=forecast.figures(decision.pinned),
-            servers=forecast.figures(decision.applicable) if decision.by_server else None,
+            pinned=forecast.figures(replace(decision.pinned, namespaces=False)),
+            namespaces=forecast.figures(grouped) if would_hide(forecast, grouped) else None,
+            servers=forecast.figures(replace(decision.applicable, namespaces=False)) if decision.by_server else None,
         ),
         guidance=guidance,
         verdict=verdict,

@@ -95,7 +95,7 @@ class Strategies(Struct, frozen=True):
     search: SetupFigures
     pinned: SetupFigures  # search with verdict.pins
     servers: SetupFigures | None = None  # search with verdict.servers
-    namespaces: SetupFigures | None = None  # search with verdict.pins, and the other functions put in namespaces
+    namespaces: SetupFigures | None = None  # search with the best pins, and the other functions in namespaces
 
 
 class Saving(Struct, frozen=True):
@@ -133,7 +133,7 @@ class Verdict(Struct, frozen=True):
     pins: list[str]  # the best set under search; the pins in use stay while no set is surely better
     servers: list[str] | None  # null unless the host pins whole servers
     reasons: list[Reason]
-    summary: str  # one plain sentence
+    summary: str  # plain words, at most 120 characters
     current_strategy: Strategy
     current_pins: list[str]  # empty unless the current strategy is search
     current_servers: list[str] | None

@@ -164,6 +164,16 @@ CASES = {
         ["last"],
         traffic([*SEARCHED, tool("last", **MARKED)], [refused("Worded anew.")], count=1),
     ),
+    "deferred_without_search": (
+        traffic(deferring(TOOLS, NAMES[:1], None), [refused("Deferred tools require tools.tool_search.")], count=1),
+        [],
+        traffic(SEARCHED, [refused("Worded anew.")], count=1),
+    ),
+    "search_unsupported": (
+        traffic(SEARCHED, [refused("Worded anew.")], count=1, model="claude-opus-4-1"),
+        [],
+        traffic(TOOLS, [refused("Worded anew.")], count=1, model="claude-opus-4-1"),
+    ),
     "missing_reference": (
         traffic(SEARCHED, [*WORK, refused("Tool reference 'old_tool' not found in available tools")], count=1),
         ["old_tool"],

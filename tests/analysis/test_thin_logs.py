@@ -149,7 +149,7 @@ def test_an_unlisted_toolset_is_not_taken_for_the_two_tools_in_use(tmp_path):
     assert (agent.strategies.current.definition_tokens, agent.strategies.search.cost_usd) == (None, None)
     assert agent.strategies.current.cost_usd.value == pytest.approx(2 * (40_000 * 3 + 80 * 15) / 1e6)
     tried = what_if(log, "gh")
-    assert (tried.pins, tried.summary.partition(":")[0]) == (["gh_a", "gh_b"], "This cannot be judged")
+    assert (tried.pins, tried.summary.partition(".")[0]) == (["gh_a", "gh_b"], "This cannot be judged")
     for name in ("report.html", "report.md"):
         write_report(tmp_path / name, result, None)
         assert "cannot be judged" in (tmp_path / name).read_text()

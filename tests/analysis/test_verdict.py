@@ -44,7 +44,7 @@ def test_requests_without_sessions_give_no_verdict():
 
 def test_an_unpriced_model_has_no_cost_and_still_gets_a_verdict():
     script = loading_everything(model="house-model-1")
-    result = script.recommend()
+    result = script.recommend(supports_search=True)
     assert (result.strategies.current.cost_usd, result.saving.cost_usd, result.verdict.change) == (None, None, True)
     assert "unpriced_model" in codes(result)
     priced = script.recommend(prices={"house-model-1": {"input": 3, "output": 15}})
@@ -66,7 +66,7 @@ def test_without_support_for_search_the_prerequisite_and_its_gain_are_named(fiel
     verdict = loading_everything(**fields).recommend().verdict
     assert (verdict.strategy, verdict.change, verdict.reasons[0].code) == ("load_all", False, "search_unsupported")
     assert needs in verdict.reasons[0].text
-    assert "would go from 35,000" in verdict.reasons[0].text
+    assert "would go from 35,000" in verdict.reasons[1].text
 
 
 @pytest.mark.parametrize(

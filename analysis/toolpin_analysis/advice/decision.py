@@ -1,13 +1,14 @@
 """Whether to change anything. A change must beat the current setup at both ends of its range."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from toolpin_analysis.advice import namespaces
 from toolpin_analysis.advice.pins import PinSearch
 from toolpin_analysis.advice.single_pins import best_mix, session_charge, setup_charge
 from toolpin_analysis.estimate.prices import WRITE
-from toolpin_analysis.plans import LOAD_ALL, Plan, Plans, Unit
+from toolpin_analysis.plans import LOAD_ALL, NO_PINS, Plan, Plans, Unit
 from toolpin_analysis.policy import AgentPolicy
 from toolpin_analysis.replay.forecast import Forecast
 from toolpin_analysis.result import AgentResult, Reason, Saving
@@ -29,12 +30,11 @@ class Decision:
 
 def decide(forecast: Forecast, policy: AgentPolicy, obstacle: Reason | None, previous: AgentResult | None) -> Decision:
     tools = forecast.plans.tools
-    search = PinSearch(forecast, policy, forecast.plans.tool_units)
+    search, pinned = _best_search(forecast, policy, forecast.plans.tool_units)
     coding = forecast.plans.client.coding
     by_server = any(tools[t].unit == "server" or (coding and tools[t].server) for (t,) in forecast.plans.tool_units)
-    pinned = search.best()
     earlier = _standing_advice(forecast, policy, previous)
-    applicable = PinSearch(forecast, policy, forecast.plans.host_units).best() if by_server else pinned
+    applicable = _best_search(forecast, policy, forecast.plans.host_units)[1] if by_server else pinned
     if earlier and earlier.search and not _clearly_better(forecast, applicable, earlier):
         applicable = earlier
     if not by_server or any(tools[tool].unit == "tool" for (tool,) in forecast.plans.tool_units):
@@ -51,9 +51,16 @@ def decide(forecast: Forecast, policy: AgentPolicy, obstacle: Reason | None, pre
     return Decision(pinned, applicable, by_server, search.curve(), obstacle, change, saving)
 
 
+def _best_search(forecast: Forecast, policy: AgentPolicy, units: list[Unit]) -> tuple[PinSearch, Plan]:
+    """With namespaces only where they score better than without."""
+    grouping = namespaces.can_send(forecast) and namespaces.would_hide(forecast, NO_PINS)
+    searches = [PinSearch(forecast, policy, units, grouped) for grouped in (False, True) if grouping or not grouped]
+    return min(((each, each.best()) for each in searches), key=lambda found: round(forecast.score(found[1]), 12))
+
+
 def _worthwhile_change(forecast: Forecast, policy: AgentPolicy, best_search: Plan, earlier: Plan | None) -> Plan | None:
     current = forecast.plans.current
-    if current is None or forecast.plans.prerequisite:
+    if current is None or not forecast.plans.can_search:
         return None
     options = sorted(
         (plan for plan in (LOAD_ALL, best_search) if plan != current and not forecast.plans.unsized_servers(plan)),
@@ -61,7 +68,7 @@ def _worthwhile_change(forecast: Forecast, policy: AgentPolicy, best_search: Pla
     )
 
     def beats_current(plan: Plan) -> bool:
-        only_other_pins = plan.search and current.search
+        only_other_pins = plan.search and current.search and not plan.namespaces
         return plan == earlier or (_clearly_better if only_other_pins else surely_better)(forecast, plan, current)
 
     winner = next(filter(beats_current, options), None)
@@ -75,7 +82,7 @@ def _worthwhile_change(forecast: Forecast, policy: AgentPolicy, best_search: Pla
 def _repays_its_workaround(forecast: Forecast, policy: AgentPolicy, plan: Plan, than: Plan) -> bool:
     """Single pins must clearly beat what would be done without them, after their own costs."""
     plans = forecast.plans
-    if plans.prerequisite or not _allowed(plans, policy, plan):
+    if not plans.can_search or not _allowed(plans, policy, plan):
         return False
     each = session_charge(plans, policy, plan) - session_charge(plans, policy, than)
     charge = max(each, 0) * len(forecast.judged) + setup_charge(plans, policy, plan)
@@ -123,7 +130,7 @@ def _standing_advice(forecast: Forecast, policy: AgentPolicy, previous: AgentRes
         for tool in unit
         if was_advised(unit) or tools[tool].member in singles.get(tools[tool].server or "", ())
     )
-    plan = pins if verdict.strategy == "search" else LOAD_ALL
+    plan = replace(pins, namespaces=bool(verdict.namespaces)) if verdict.strategy == "search" else LOAD_ALL
     allowed = not plan.search or _allowed(forecast.plans, policy, plan)
     return plan if allowed and surely_better(forecast, plan, forecast.plans.current) else None
 

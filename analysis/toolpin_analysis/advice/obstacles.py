@@ -31,6 +31,19 @@ def find_obstacle(evidence: Evidence, plans: Plans, judged: Flags, needed: int) 
     return calls_unknown(evidence)
 
 
+def lack_of_search(plans: Plans) -> Reason | None:
+    """Unlike an obstacle, it leaves a verdict: to go on loading every tool."""
+    if plans.can_search:
+        return None
+    if plans.prerequisite:
+        return Reason("search_unsupported", f"Tool search needs {plans.prerequisite}.")
+    return Reason(
+        "search_unknown",
+        f"It is unknown whether {plans.model or 'this model'} supports tool search here. "
+        "If it does, set supports_search = true for this agent in toolpin.toml.",
+    )
+
+
 def calls_unknown(evidence: Evidence) -> Reason | None:
     if "replies_unlogged" in evidence.gaps:
         text = "The log does not show which tools were called: give each exchange its `response`."

@@ -1,14 +1,16 @@
 """Any strategy or pin set against the current one."""
 
+from dataclasses import replace
 from difflib import get_close_matches
 
 from toolpin_analysis import display
 from toolpin_analysis.advice.decision import surely_better
-from toolpin_analysis.advice.obstacles import find_obstacle
-from toolpin_analysis.advice.verdict import effect
+from toolpin_analysis.advice.effect import effect
+from toolpin_analysis.advice.namespaces import would_hide
+from toolpin_analysis.advice.obstacles import find_obstacle, lack_of_search
 from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_analysis.evidence import Evidence
-from toolpin_analysis.plans import LOAD_ALL, Plan, Plans, can_pin
+from toolpin_analysis.plans import LOAD_ALL, Plan, can_pin
 from toolpin_analysis.policy import Policy
 from toolpin_analysis.replay.forecast import Forecast, forecast_for
 from toolpin_analysis.result import Reason, WhatIf
@@ -36,8 +38,8 @@ def compare(evidence: Evidence, policy: Policy, fleet: Fleet, search: bool, pins
         current=forecast.figures(current),
         proposed=forecast.figures(plan),
         saving=saving,
-        summary=f"{_judgement(forecast, plan, current, obstacle)}: {effect(forecast, plan)}.",
-        notes=_notes(forecast.plans, plan, obstacle),
+        summary=f"{_judgement(forecast, plan, current, obstacle)}. {effect(forecast, plan)}",
+        notes=_notes(forecast, plan, obstacle),
     )
 
 
@@ -73,12 +75,14 @@ def _tools_named(evidence: Evidence, name: str) -> list[int]:
     raise UserError(f"{evidence.agent} has no tool or server named {name}: {hint}")
 
 
-def _notes(plans: Plans, plan: Plan, obstacle: Reason | None) -> list[str]:
-    tools, notes = plans.tools, []
+def _notes(forecast: Forecast, plan: Plan, obstacle: Reason | None) -> list[str]:
+    plans, tools, notes = forecast.plans, forecast.plans.tools, []
     if obstacle and obstacle.code != "too_few_sessions":
         notes.append(obstacle.text)
-    if plan.search and plans.prerequisite:
-        notes.append(f"Tool search needs {plans.prerequisite}.")
+    if plan.search and (lack := lack_of_search(plans)):
+        notes.append(lack.text)
+    if would_hide(forecast, plan):
+        notes.append(effect(forecast, replace(plan, namespaces=True), given="With deferred functions in namespaces"))
     servers = {tools[tool].server for tool in plan.pins if tools[tool].unit == "server"}
     if any(can_pin(tool) and tool.server in servers and index not in plan.pins for index, tool in enumerate(tools)):
         notes.append("This host pins whole servers: name the server to see what you can apply.")

@@ -9,7 +9,7 @@ from toolpin_analysis.estimate.passes import PassTable
 from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints, Tool
 from toolpin_analysis.figure import Basis, End, Figure, weakest
 from toolpin_analysis.platforms import tokenizers
-from toolpin_analysis.platforms.apis import STUB_SHARE
+from toolpin_analysis.platforms.apis import NAMESPACE_SIZE, NAMESPACE_TOKENS, STUB_SHARE
 
 # Half a 90% range, as a share. All are guesses, checked against the simulator.
 _ASSUMED_ERROR = 0.6  # tools known only by name, with too few sized tools of their own server to compare them with
@@ -30,7 +30,7 @@ class Sizes:
     high: Floats
     visible: Floats  # what stays in context while the tool is deferred
     least_visible: Floats  # the same as the vendor documents it
-    name: Floats  # all that stays of a function in a namespace, whose description should list it
+    in_namespace: Floats  # the same for a function in a namespace, whose description lists its name
     flat: Flags  # top-level functions that leave a stub
     bases: tuple[Basis | None, ...]  # None where nothing can be said; the tool then counts as no tokens
     individual: Flags  # false where the size is only the mean of other tools
@@ -42,7 +42,8 @@ class Sizes:
 
     def visible_at(self, tokens: Floats, stubs: End = "value", namespaces: bool = False) -> Floats:
         """What stays visible is counted by the same tokenizer as the rest, so it moves with `tokens`."""
-        visible = np.where(self.flat & namespaces, self.name, self.least_visible if stubs == "low" else self.visible)
+        visible = self.least_visible if stubs == "low" else self.visible
+        visible = np.where(self.flat & namespaces, self.in_namespace, visible)
         return visible * tokens / np.maximum(self.tokens, 1)
 
     def basis(self, tools: Flags) -> Basis:
@@ -98,7 +99,7 @@ def measure_sizes(evidence: Evidence, passes: PassTable) -> Sizes:
     name = np.array([tokenizers.estimate_text(tool.name + "\n", family) for tool in tools]) * scale
     least = name * (leaves == "name")
     least[flat] = [_stub(tools[index], family) * scale[index] for index in np.flatnonzero(flat)]
-    least, name = np.minimum(least, tokens), np.minimum(name, tokens)
+    least, grouped = np.minimum([least, name + NAMESPACE_TOKENS / NAMESPACE_SIZE], tokens)
     visible = _stubs_within_prompts(evidence, room, tokens, least, np.maximum(least, STUB_SHARE * tokens * flat))
     bases: list[Basis | None] = [
         None if unknown[i] else "measured" if counted[i] else named_basis if named[i] else "estimated"
@@ -107,7 +108,7 @@ def measure_sizes(evidence: Evidence, passes: PassTable) -> Sizes:
     high = _within_prompts(evidence, room, tokens * (1 + error), counted)
     low = tokens * np.maximum(1 - error, 0.1)
     return Sizes(
-        tokens, low, high, visible, least, name, flat, tuple(bases), ~named | fit.seen, search_tool, fit.search_text
+        tokens, low, high, visible, least, grouped, flat, tuple(bases), ~named | fit.seen, search_tool, fit.search_text
     )
 
 

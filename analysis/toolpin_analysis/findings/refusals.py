@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 
 from toolpin_analysis import display
 from toolpin_analysis.evidence import Flags, Setup
 from toolpin_analysis.findings.view import MAX_LISTED, AgentView
+from toolpin_analysis.platforms import Profile
 from toolpin_analysis.result import Finding
 
 _CAUSE_AND_CURE = {
@@ -23,32 +25,42 @@ _CAUSE_AND_CURE = {
         "the history refers to a tool that the request left out",
         "Keep sending every tool that a search has returned in the session, deferred or not.",
     ),
+    "deferred_without_search": (
+        "tools were deferred with no search tool",
+        "Add the search tool to the list, or remove defer_loading.",
+    ),
+    "search_unsupported": (
+        "the model has no tool search",
+        "Remove the search tool and defer_loading for this model, or move to one that supports them.",
+    ),
 }
 CODES = tuple(_CAUSE_AND_CURE)
 
 
 def find(agent: AgentView) -> Iterator[Finding]:
-    requests = agent.evidence.requests
+    evidence, requests = agent.evidence, agent.evidence.requests
     if agent.answered.all():
         return
     kinds = requests.error.copy()
     # Providers reword their errors, so a refusal that was not recognised is judged by its tool list.
     unexplained = (kinds == "other") & (requests.setup >= 0)
-    if "all_deferred" in agent.evidence.profile.api.refuses:
-        never_accepted = np.setdiff1d(requests.setup[unexplained], requests.setup[agent.answered])
-        rules = np.full(len(agent.evidence.setups), None, dtype=object)
-        rules[never_accepted] = [_broken_rule(agent.evidence.setups[setup]) for setup in never_accepted]
-        kinds[unexplained] = rules[requests.setup[unexplained]]
+    unexplained &= ~np.isin(requests.setup, requests.setup[agent.answered])
+    judged = cache(lambda setup, route: _broken_rule(evidence.setups[setup], evidence.routes[route].profile))
+    kinds[unexplained] = list(map(judged, requests.setup[unexplained].tolist(), requests.route[unexplained].tolist()))
     for code in _CAUSE_AND_CURE:
         if (refused := kinds == code).any():
             yield _refusal(agent, code, refused)
 
 
-def _broken_rule(setup: Setup) -> str | None:
-    deferred = setup.deferred == 1
-    if len(deferred) and deferred.all() and not setup.partial:
-        return "all_deferred"
-    return "deferred_cache_control" if (deferred & setup.cache_marked).any() else None
+def _broken_rule(setup: Setup, profile: Profile) -> str | None:
+    deferred, whole = setup.deferred == 1, not setup.partial
+    broken = {
+        "search_unsupported": setup.strategy == "search" and profile.model.searches is False,
+        "all_deferred": whole and len(deferred) and deferred.all(),
+        "deferred_cache_control": (deferred & setup.cache_marked).any(),
+        "deferred_without_search": whole and deferred.any() and not setup.has_search_tool,
+    }
+    return next((rule for rule in profile.api.refuses if broken[rule]), None)
 
 
 def _refusal(agent: AgentView, code: str, refused: Flags) -> Finding:

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 # loaded ones added 1,178, and langchain-ai/langchain#38540 also found the schemas billed.
 STUB_SHARE = 0.94
 NAMESPACE_SIZE = 9  # OpenAI advises fewer than 10 functions
+NAMESPACE_TOKENS = 35  # for one, beside its description: what is left of that experiment's 475 tokens
+FRAMEWORKS_WITHOUT_NAMESPACES = frozenset({"langchain", "pydantic-ai"})  # they defer top-level functions only
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ APIS = (
         "anthropic",
         searches=True,
         cache_marker="cache_control",
-        refuses=("all_deferred", "deferred_cache_control"),
+        refuses=("search_unsupported", "all_deferred", "deferred_cache_control"),
         source="https://platform.claude.com/docs/en/agents-and-tools/tool-use/tool-search-tool",
     ),
     Api(
@@ -44,7 +46,7 @@ APIS = (
         search_rereads=False,
         leaves_visible="stub",
         caches_unasked=True,
-        refuses=("deferred_without_search",),
+        refuses=("search_unsupported", "deferred_without_search"),
         source="https://developers.openai.com/api/docs/guides/tools-tool-search",
     ),
     Api(

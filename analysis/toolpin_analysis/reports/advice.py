@@ -97,7 +97,9 @@ def change_words(agent: AgentResult) -> str:
         return ""
     if verdict.strategy == "load_all":
         return "Load all tools"
-    return "Change pins" if verdict.current_strategy == "search" else "Turn on search"
+    if verdict.current_strategy != "search":
+        return "Turn on search"
+    return "Use namespaces" if verdict.namespaces else "Change pins"
 
 
 def _nothing_to_pin(agent: AgentResult) -> bool:
@@ -142,7 +144,9 @@ def action(agent: AgentResult, brief: bool = False) -> str:
         if some
     ]
     if agent.verdict.current_strategy != "search":
-        return f"Turn on tool search and {moves[0]}" if moves else "Turn on tool search, with no pins"
+        turn_on = "Turn on tool search" + " with namespaces" * bool(agent.verdict.namespaces)
+        return f"{turn_on} and {moves[0]}" if moves else f"{turn_on}, with no pins"
+    moves = ["put deferred functions in namespaces"] * bool(agent.verdict.namespaces) + moves
     text = (" and " if brief else "; ").join(moves) or "change the pins"
     return text[0].upper() + text[1:]
 
@@ -171,7 +175,7 @@ def current_setup(agent: AgentResult) -> str:
 
 def options(agent: AgentResult) -> list[Option]:
     verdict, strategies = agent.verdict, agent.strategies
-    switch = verdict.strategy if verdict.change else None
+    switch = verdict.strategy if verdict.change and not verdict.namespaces else None
     by_tool = switch == "search" and verdict.servers is None
     rows = [
         Option(current_setup(agent), strategies.current, now=True),
@@ -185,6 +189,9 @@ def options(agent: AgentResult) -> list[Option]:
         rows.append(Option(label, strategies.pinned, advised=by_tool))
     if strategies.servers is not None:
         rows.append(Option(pinned.best(agent).as_setup, strategies.servers, advised=switch == "search"))
+    if strategies.namespaces is not None:
+        label = f"{pinned.best(agent).as_setup}, and namespaces"
+        rows.append(Option(label, strategies.namespaces, advised=bool(verdict.namespaces)))
     return _without_repeats(rows)
 
 

@@ -1,0 +1,39 @@
+"""A plan and what it would do, in words."""
+
+from toolpin_analysis import display
+from toolpin_analysis.figure import Figure
+from toolpin_analysis.plans import Plan, Plans
+from toolpin_analysis.replay.forecast import Forecast
+
+
+def effect(forecast: Forecast, plan: Plan, against: Plan | None = None, given: str = "") -> str:
+    """What `plan` would do to context, money and time, in short sentences. `given` opens the first."""
+    saving = forecast.saving(plan, against)
+    before, after = (forecast.values(each)[0] for each in (against or forecast.plans.current, plan))
+
+    def part(saved: Figure | None, unit: display.Unit, verb: str) -> list[str]:
+        if saved is None or unit(abs(saved.value)) == unit(0):
+            return []
+        return [f"{verb} about {unit(abs(saved.value))} {'less' if saved.value > 0 else 'more'}"]
+
+    said = []
+    if saving.context_tokens and forecast.plans.hides_loaded_tools and abs(after - before) >= 1:
+        way = "grow" if after > before else "shrink"
+        said.append(f"context would {way} by {display.tokens(abs(after - before))} tokens")
+    elif saving.context_tokens and display.tokens(before) != display.tokens(after):
+        said.append(f"definitions in context would go from {display.tokens(before)} to {display.tokens(after)} tokens")
+    if moves := [*part(saving.cost_usd, display.usd, "cost"), *part(saving.search_seconds, display.seconds, "wait")]:
+        said.append(f"the agent would {' and '.join(moves)} per session")
+    first, *rest = said or ["nothing would change"]
+    rest += ["that counts only the tools that the log names"] * forecast.plans.defers_unnamed_tools(plan)
+    return " ".join(f"{each[0].upper()}{each[1:]}." for each in (f"{given}, {first}" if given else first, *rest))
+
+
+def what_is_pinned(plans: Plans, plan: Plan, most: int = 6) -> str:
+    """By name, up to about `most`. With 0 they are only counted."""
+    whole, tools = plans.server_names(plan), plans.tools
+    alone = Plan.pinning(tool for tool in plan.pins if tools[tool].unit != "server" or tools[tool].server not in whole)
+    named = [*plans.pin_names(alone), *(f"the {server} server" for server in whole)]
+    if not most:
+        named = [display.plural(len(some), unit) for some, unit in ((alone.pins, "tool"), (whole, "server")) if some]
+    return display.names(named, most or None) if named else "nothing"

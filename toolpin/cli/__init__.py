@@ -18,6 +18,7 @@ COMMANDS = (
     "config",
     "experiment",
     "apply",
+    "compare",
     "report",
     "catalog",
     "serve",

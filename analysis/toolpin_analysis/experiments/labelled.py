@@ -38,7 +38,7 @@ def experiments_of(evidence: Evidence, policy: Policy, fleet: Fleet, now: float)
 
 def concurrent_layout(treated: Flags, ended: Flags) -> Layout:
     """Sessions, in the order they began, are compared within periods of a steady share."""
-    counted = settled(ended)
+    counted = settled(ended, treated)
     total = max(int(counted.sum()), 1)
     looks = min(total, _POINTS)
     first_look = np.where(counted, (np.cumsum(counted) * looks - 1) // total, looks)

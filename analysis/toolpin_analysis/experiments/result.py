@@ -123,4 +123,5 @@ class Comparison(Struct, kw_only=True):
     """What `toolpin compare` gives."""
 
     schema: int = 1
+    agent: str
     experiment: Experiment

@@ -37,6 +37,8 @@ def compare_runs(name: str, control: Evidence, treatment: Evidence, policy: Poli
     observed, rules = joined(*observations), Rules(policy.min_sessions, policy.max_success_drop / 100)
     found = conclude(name, arms, tasks, observed, layout, Decision(observed.samples, layout, rules), rules)
     notes = list(found.notes)
+    if pairs:
+        notes.append(f"Sessions are compared within each of {display.plural(pairs, 'task')}.")
     if left := int((~layout.counted).sum()):
         notes.append(f"Left out: {display.plural(left, 'session')}, of tasks that only one run has.")
     if control.model != treatment.model:

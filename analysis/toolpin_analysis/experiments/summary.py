@@ -21,7 +21,8 @@ def summarize(found: Experiment, decision: Decision, rules: Rules) -> str:
         control, treatment = _percents(decision.success)
         clauses.append(f"success is {treatment} against {control}")
     if cause != "fallen_use":
-        clauses += [describe_regression(each) for each in found.regressions[:_MOST_NAMED]]
+        named = [each for each in found.regressions if each.clear][:_MOST_NAMED] or found.regressions[:1]
+        clauses += map(describe_regression, named)
     if found.sessions_needed:
         clauses.append(f"about {display.count(found.sessions_needed)} more sessions are needed")
     return f"{STATUS_WORDS[found.status].capitalize()}: {'; '.join(clauses)}."

@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from toolpin_analysis import display
 from toolpin_analysis.comparison import STATUS_WORDS
+from toolpin_analysis.experiments.result import Comparison
 from toolpin_analysis.figure import Figure
 from toolpin_analysis.reports import advice, experiments, text
 from toolpin_analysis.reports.config_files import config_files, file_name
@@ -33,6 +34,12 @@ def render(report: Report, kind: Format) -> str:
     if kind == "json":
         return msgspec.json.format(msgspec.json.encode(report)).decode() + "\n"
     return fill(f"report.{kind}", report)
+
+
+def render_comparison(comparison: Comparison, kind: Format) -> str:
+    if kind == "json":
+        return msgspec.json.format(msgspec.json.encode(comparison)).decode() + "\n"
+    return environment(kind).get_template(f"comparison.{kind}").render(comparison=comparison)
 
 
 def fill(template: str, report: Report, /, **values: object) -> str:

@@ -8,7 +8,7 @@ from toolpin_analysis.stats.arrays import Flags, Floats, Ints
 # Standard errors that show a change of share. A steady share passes this somewhere in under 1 series of 100.
 _CHANGE_OF_SHARE = 4.0
 _MOST_PERIODS = 64
-# Unfinished units that may be passed over: the larger of a number and a share.
+# Unfinished units of a group that may be passed over: the larger of a number and a share.
 _FEW_OPEN, _OPEN_SHARE = 2, 0.02
 # Until there are days enough to tell, a day's level is taken to vary by a tenth. That guess weighs as much as two days.
 _ASSUMED_DRIFT, _ASSUMED_DAYS = 0.1, 2
@@ -33,13 +33,17 @@ def steady_periods(treated: Flags) -> Ints:
     return np.cumsum(starts)
 
 
-def settled(ended: Flags) -> Flags:
+def settled(ended: Flags, treated: Flags, earlier: Ints | None = None) -> Flags:
     """Along the last axis, in order of their start: the ended units from the time of which nearly all have ended.
 
     Of the latest units only the quick ones have ended, and a group with slower ones would show its best side.
+    `earlier` counts each group's units from before these, all of which have ended.
     """
     place = np.arange(1, ended.shape[-1] + 1, dtype=np.int32)
-    few_open = np.cumsum(~ended, axis=-1, dtype=np.int32) <= np.maximum(_FEW_OPEN, _OPEN_SHARE * place).astype(np.int32)
+    few_open = np.ones_like(ended)
+    for group, before in zip((~treated, treated), (0, 0) if earlier is None else earlier, strict=True):
+        allowed = np.maximum(_FEW_OPEN, _OPEN_SHARE * (before + np.cumsum(group))).astype(np.int32)
+        few_open &= np.cumsum(~ended & group, axis=-1, dtype=np.int32) <= allowed
     counted: Flags = ended & (place <= (place * few_open).max(axis=-1, keepdims=True, initial=0))
     return counted
 

@@ -1,0 +1,121 @@
+"""`toolpin compare`, and the table of outcomes that it reads."""
+
+import pytest
+
+from tests.experiments.traffic import PINNED, TOOLS, work
+from tests.support.command import json_of, toolpin, write_log
+from tests.support.scripted_traffic import Log
+from toolpin import comparing
+from toolpin.outcome_table import read_outcome_table
+from toolpin.settings import Settings
+from toolpin_analysis.reports.rendering import render_comparison
+from toolpin_collector.errors import UserError
+
+TASKS, REPEATS = 12, 3
+
+
+@pytest.fixture(scope="module")
+def suite(tmp_path_factory):
+    """Twelve tasks, three times each, under two setups. Both runs have the same ids of sessions and responses."""
+    folder = tmp_path_factory.mktemp("suite")
+    for name, tools in (("control", TOOLS), ("treatment", PINNED)):
+        log = Log().sessions(TASKS * REPEATS, tools, lambda n: work(n % TASKS))
+        write_log(folder / f"{name}.jsonl", log.entries)
+    return folder, list(dict.fromkeys(entry["session"] for entry in log.entries))
+
+
+@pytest.fixture(scope="module")
+def runs(suite):
+    arms = ("control", "treatment")
+    return [comparing.read_run(arm, str(suite[0] / f"{arm}.jsonl"), [], None, Settings()) for arm in arms]
+
+
+def graded(suite, fails=lambda task: False, name="task{}"):
+    folder, sessions = suite
+    rows = [
+        f"{session},{name.format(n % TASKS)},{arm},{not (arm == 'treatment' and fails(n % TASKS))}\n"
+        for arm in ("control", "treatment")
+        for n, session in enumerate(sessions)
+    ]
+    (folder / "outcomes.csv").write_text("session,task,arm,success\n" + "".join(rows))
+    return read_outcome_table(folder / "outcomes.csv")[0]
+
+
+def test_a_cheaper_run_is_better_and_says_that_success_was_not_measured(runs):
+    found = comparing.compare(runs, None, None, Settings()).experiment
+    assert (found.status, found.control.sessions, found.treatment.sessions) == ("better", 36, 36)
+    assert "success was not measured" in found.summary
+
+
+def test_with_outcomes_a_small_suite_cannot_rule_out_a_fall(suite, runs):
+    found = comparing.compare(runs, graded(suite), None, Settings()).experiment
+    assert (found.status, found.paired_tasks, found.treatment.successes) == ("measuring", TASKS, 36)
+    assert "5-point fall in success is not ruled out" in found.summary
+    assert comparing.compare(runs, graded(suite), None, Settings(max_success_drop=15)).experiment.status == "better"
+
+
+def test_a_task_that_fails_is_named_as_text_in_each_report(suite, runs):
+    comparison = comparing.compare(runs, graded(suite, lambda task: task == 3, "<i>{}|*"), None, Settings())
+    assert [(each.name, each.control, each.treatment) for each in comparison.experiment.regressions] == [
+        ("<i>3|*", 3, 0)
+    ]
+    for kind in ("html", "md"):
+        report = render_comparison(comparison, kind)
+        assert "<i>3|*" not in report and "0 of 3" in report and "First prompt" in report
+
+
+def test_outcomes_that_cannot_be_placed_are_refused_or_noted(suite, runs):
+    rows = graded(suite)
+    with pytest.raises(UserError, match=r"outcomes.csv:2: both runs have this session"):
+        comparing.compare(runs, [row._replace(arm=None) for row in rows], None, Settings())
+    stray = rows[0]._replace(session="other")
+    with pytest.raises(UserError, match="No row"):
+        comparing.compare(runs, [stray], None, Settings())
+    assert "1 row of outcomes" in comparing.compare(runs, [*rows, stray], None, Settings()).experiment.notes[-1]
+
+
+def test_the_command_fails_a_check_on_harm(suite):
+    graded(suite, lambda task: task < 8)
+    arguments = ("compare", "control.jsonl", "treatment.jsonl", "--outcomes", "outcomes.csv", "--fail-on", "worse")
+    done = toolpin(suite[0], *arguments, "--report", "report.json")
+    assert (done.returncode, "Harmful: success fell from 100% to 33%" in done.stdout) == (3, True)
+    assert '"status": "harmful"' in (suite[0] / "report.json").read_text()
+    assert toolpin(suite[0], *arguments, "--fail-on", "bad").returncode == 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "session,task,success\na,t,true\nb,,false\n",
+        "\ufeffSession ; Task ; Success\r\na;t;TRUE\r\n;;\r\nb;;0\r\n",
+        'Results\n\nsuccess\tnote\tsession\ttask\npass\t"two\nlines"\ta\tt\nfail\t\tb\n',
+    ],
+)
+def test_a_table_is_read_as_people_save_it(tmp_path, text):
+    (path := tmp_path / "outcomes.csv").write_bytes(text.encode())
+    rows, rejected = read_outcome_table(path)
+    assert ([row[1:4] for row in rows], rejected) == ([("a", True, "t"), ("b", False, None)], [])
+
+
+def test_a_bad_row_is_rejected_with_its_place_and_the_rest_is_kept(tmp_path):
+    (path := tmp_path / "o.csv").write_text("session,success\na,0.7\n,true\nb,true,x\nc,true\n")
+    rows, rejected = read_outcome_table(path)
+    assert ([row.session for row in rows], [each.where[-7:] for each in rejected]) == (
+        ["c"],
+        ["o.csv:2", "o.csv:3", "o.csv:4"],
+    )
+
+
+def test_the_axi_pair(real_traffic, tmp_path):
+    logs = [str(real_traffic / f"claude-code/axi-github-{arm}") for arm in ("upfront", "search")]
+    outcomes = str(real_traffic / "outcomes/axi-github.csv")
+    found = json_of(toolpin(tmp_path, "compare", *logs, "--outcomes", outcomes, "--json"))["experiment"]
+    assert [(found[arm]["successes"], found[arm]["outcomes"]) for arm in ("control", "treatment")] == [
+        (74, 85),
+        (70, 85),
+    ]
+    difference = {measure["code"]: measure["difference"] for measure in found["measures"]}
+    assert difference["first_prompt_tokens"]["high"] < 0
+    assert difference["first_prompt_tokens"]["value"] == pytest.approx(-25_100, abs=50)
+    assert difference["cost_usd"]["low"] < 0 < difference["cost_usd"]["high"]
+    assert found["status"] != "better" and "run_then_jobs" in found["summary"]

@@ -1,0 +1,91 @@
+"""The statistics against other implementations, and the status against generated truths."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from benchmarks.experiment_decisions import DAY, LOOK_SECONDS, ROWS, Truth, draw, watch
+from toolpin_analysis.experiments.decision import Decision, Rules, Samples
+from toolpin_analysis.experiments.labelled import concurrent_layout
+from toolpin_analysis.stats.confidence import ANY_LOOKS, ONE_LOOK
+from toolpin_analysis.stats.contrast import Layout, contrast
+from toolpin_analysis.stats.periods import settled
+from toolpin_analysis.stats.shares import chances_of_falls
+
+
+def rows_of(samples, chosen):
+    columns = {name: each[chosen] for name, each in vars(samples).items() if isinstance(each, np.ndarray)}
+    return Samples(**columns, tools={name: used[chosen] for name, used in samples.tools.items()})
+
+
+def decide(samples, treated, share=None):
+    layout = concurrent_layout(treated, np.ones_like(treated))
+    return Decision(samples, layout, Rules(20, 0.05, share), np.bincount(treated)[:, None] * 1.0)
+
+
+@pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
+def test_a_few_runs_of_each_row_of_the_benchmark(row):
+    row = row._replace(truth=replace(row.truth, days=min(row.truth.days, 12 if row.at_least else 3)))
+    seen = [row.first_seen(seed) for seed in range(3)]
+    assert min(seen) <= row.within if row.at_least else min(seen) == np.inf
+
+
+def test_the_benchmark_sees_what_an_analysis_at_each_moment_would():
+    truth = Truth(share=0.5, days=2, cost=0.6, outcomes=False)
+    sessions, looks = draw(truth, 1), watch(truth, 1)
+    moments = range(15, 2 * DAY // LOOK_SECONDS, 16)
+    found = []
+    for look in moments:
+        begun = sessions.began <= (now := (look + 1) * LOOK_SECONDS)
+        layout = concurrent_layout(sessions.treated[begun], sessions.ended[begun] <= now)
+        found.append(Decision(rows_of(sessions.samples, begun), layout, Rules(20, 0.05)).statuses[-1])
+    assert found == looks.status[moments].tolist() and {"measuring", "better"} == set(found)
+
+
+def test_a_sequence_holds_at_every_look_where_a_fixed_range_does_not():
+    size = np.arange(1.0, 3001)
+    z = np.abs(np.random.default_rng(0).normal(size=(400, len(size))).cumsum(axis=1)) / np.sqrt(size)
+    missed = [(z > confidence.reach(0.05, size)).any(axis=1).mean() for confidence in (ANY_LOOKS, ONE_LOOK)]
+    assert 0.01 < missed[0] <= 0.05 and missed[1] > 0.4
+
+
+def test_pairs_give_the_range_of_a_paired_t_test():
+    values = np.random.default_rng(0).lognormal(size=(2, 15))
+    layout = Layout(np.arange(30) >= 15, np.arange(30) % 15, np.zeros(30, np.int64), 1, ONE_LOOK, paired=True)
+    expected = stats.ttest_rel(values[1], values[0]).confidence_interval()
+    assert np.ravel(contrast(layout, values.ravel()).bounds(0.05)) == pytest.approx(tuple(expected), rel=1e-3)
+
+
+@given(st.lists(st.integers(0, 30), min_size=4, max_size=4).filter(lambda cells: sum(cells[:2]) and sum(cells[2:])))
+def test_one_fall_has_the_chance_of_fishers_test(cells):
+    table = np.reshape(cells, (2, 2))
+    expected = stats.fisher_exact(table, "greater").pvalue
+    assert chances_of_falls(table[:, :1], table.sum(axis=1, keepdims=True))[0] == pytest.approx(expected, abs=1e-9)
+
+
+def test_the_quick_sessions_of_a_slow_small_arm_do_not_count_yet():
+    treated = np.arange(2000) % 10 == 0
+    slow = treated & (np.arange(2000) >= 1600) & (np.arange(2000) % 20 == 0)
+    assert np.flatnonzero(settled(~slow, treated)).max() < 1700
+
+
+def test_arms_far_from_their_shares_or_with_uneven_outcomes_are_invalid():
+    _, _, treated, samples = draw(Truth(share=0.3, days=3, cost=0.4), 0)
+    assert decide(samples, treated, 0.3).statuses[-1] != "invalid"
+    assert decide(samples, treated, 0.5).cause[-1] == "skewed"
+    thinned = replace(samples, outcome=np.where(treated & (np.arange(len(treated)) % 3 == 0), np.nan, samples.outcome))
+    assert decide(thinned, treated, 0.3).cause[-1] == "uneven_outcomes"
+
+
+def test_a_share_that_was_raised_on_cheaper_days_is_no_saving():
+    random = np.random.default_rng(0)
+    began, _, treated, samples = draw(
+        Truth(days=8), 0, lambda t: random.random(len(t)) < np.where(t < 4 * DAY, 0.05, 0.6)
+    )
+    score = samples.score * np.where(began < 4 * DAY, 1, 0.4)
+    assert np.nanmean(score[treated]) < 0.7 * np.nanmean(score[~treated])
+    assert "better" not in decide(replace(samples, score=score), treated).statuses

@@ -147,7 +147,7 @@ def whole_process(api, streamed, url, options):
 
 def node(api, streamed, url, options):
     sdks = PROJECT / ".programs/node/node_modules"
-    job = {"api": api, "streamed": streamed, "url": url, "request": REQUESTS[api], "sdks": f"{sdks}/", **vars(options)}
+    job = {**vars(options), "api": api, "streamed": streamed, "url": url, "request": REQUESTS[api], "sdks": f"{sdks}/"}
     with tempfile.TemporaryDirectory() as built:
         subprocess.run([sdks / ".bin/tsc", "--project", PROJECT / "exporter-js", "--outDir", built], check=True)
         script, given = Path(__file__).with_suffix(".mjs"), json.dumps(job | {"exporter": built})

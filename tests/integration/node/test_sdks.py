@@ -170,24 +170,15 @@ def test_the_generated_config_loads_exactly_the_advised_tools(project, recipes, 
 
 @pytest.mark.parametrize("name", ["vercel-anthropic", "vercel-openai"])
 def test_otlp_gives_the_same_counts_and_both_together_count_once(project, recipes, observed, name, tmp_path):
-    exported = observed[0][name]
-    with Server(tmp_path) as server:
+    exported, billed = observed[0][name], {}
+    with Server(tmp_path) as server, ProviderMock() as provider:
         for agent, exporter in (("traced", {"TOOLPIN_DISABLED": 1}), (name, {"TOOLPIN_URL": server.url})):
-            with ProviderMock() as provider:
-                provider.numbers = iter(range(1000 * len(agent), 10**6))
-                run(project, recipes, provider, name, otlp=[server.url, agent], **exporter)
+            provider.exchanges.clear()
+            run(project, recipes, provider, name, otlp=[server.url, agent], **exporter)
+            billed[agent] = tokens_billed(provider.exchanges)
         results = results_of(server)
-    assert results.keys() == {"traced", name}
-    for result in results.values():
-        print(
-            result.agent,
-            counts(result),
-            result.tokens,
-            result.gaps,
-            result.verdict.summary,
-            [(t.name, t.deferred) for t in result.tools],
-            result.configs[:1],
-        )
-    for result in results.values():
-        assert (counts(result), result.tokens) == (counts(exported), exported.tokens)
+    assert {agent: (each.tokens.uncached, each.tokens.output) for agent, each in results.items()} == billed
+    assert [counts(result) for result in results.values()] == [counts(exported)] * 2
     assert results[name].verdict.pins == exported.verdict.pins
+    deferred = [{tool.name for tool in each.tools if tool.deferred} for each in (results["traced"], exported)]
+    assert deferred[0] == deferred[1] or "defer_flag" in [gap.code for gap in results["traced"].gaps]

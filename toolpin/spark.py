@@ -18,6 +18,7 @@ from toolpin_collector.records import Catalog, Definition
 from toolpin_collector.rows import ROW_SCHEMA, Traffic
 from toolpin_collector.store.ownership import CONTESTED, owned
 from toolpin_collector.store.parquet import exported_files
+from toolpin_collector.store.patches import read_catalogs
 
 _SEARCHES = "size(searches) > 0 OR exists(outcomes, o -> o.found IS NOT NULL)"
 
@@ -55,8 +56,8 @@ def _references(files: dict[str, list[str]]) -> tuple[dict[str, Catalog], dict[s
     def rows(table: str) -> list[dict[str, Any]]:
         return [row for file in files[table] for row in pq.ParquetFile(file).read().to_pylist()]
 
-    catalogs = {row["id"]: msgspec.json.decode(row["body"], type=Catalog) for row in rows("catalogs")}
-    definitions = {row["id"]: msgspec.json.decode(row["body"], type=Definition) for row in rows("definitions")}
+    catalogs, definitions = read_catalogs(rows("catalogs"))
+    definitions |= {row["id"]: msgspec.json.decode(row["body"], type=Definition) for row in rows("definitions")}
     listed = sorted(rows("listings"), key=lambda row: (row["imported"], row["catalog"]))
     return (
         catalogs,

@@ -66,7 +66,7 @@ RECORDS = _table(
     required=("id", "digest", "imported", "agent"),
 )
 _BODIES: _Types = {"id": _TEXT, "body": _TEXT, "imported": _TIME}
-CATALOGS = _table("catalogs", _BODIES, required=("id", "body", "imported"))
+CATALOGS = _table("catalogs", {**_BODIES, "base": _TEXT, "packed": _BYTES}, required=("id", "body", "imported"))
 DEFINITIONS = _table("definitions", _BODIES, required=("id", "body", "imported"))
 LISTINGS = _table(
     "listings", {"server": _TEXT, "catalog": _TEXT, "imported": _TIME}, required=("server", "catalog", "imported")

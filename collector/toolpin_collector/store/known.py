@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, func, select
 
 from toolpin_collector.store.arrow import fetch
+from toolpin_collector.store.patches import Patcher
 from toolpin_collector.tables import EXPORTED
 
 _MOST_RECENT = 50_000
@@ -39,5 +40,6 @@ class Known:
     def __init__(self, connection: Connection) -> None:
         self.requests = HashSet(fetch(connection, _IDS)["id"].to_numpy())
         self.last_import: float = connection.execute(_LAST_IMPORT).scalar_one()
+        self.patcher = Patcher()  # forgotten with the rest, since its bases may have been pruned or never committed
         self.catalogs: set[str] = set(fetch(connection, "SELECT id FROM catalogs")["id"].to_pylist())
         self.definitions: set[str] = set(fetch(connection, "SELECT id FROM definitions")["id"].to_pylist())

@@ -28,7 +28,7 @@ _CATALOGS = """
     DELETE FROM catalogs WHERE imported < $before AND id NOT IN (
         SELECT catalog FROM records WHERE catalog IS NOT NULL
         UNION SELECT supplied FROM records WHERE supplied IS NOT NULL
-        UNION SELECT catalog FROM listings
+        UNION SELECT catalog FROM listings UNION SELECT base FROM catalogs WHERE base IS NOT NULL
     )
 """
 _DEFINITIONS = """
@@ -40,6 +40,6 @@ _DEFINITIONS = """
 
 def delete_before(connection: Connection, before: float) -> int:
     requests: int = fetch(connection, _COUNT, before=before)["requests"][0].as_py()
-    for statement in (_RECORDS, _CATALOGS, _DEFINITIONS):
+    for statement in (_RECORDS, _CATALOGS, _CATALOGS, _DEFINITIONS):  # a base goes after its patches
         fetch(connection, statement, before=before)
     return requests

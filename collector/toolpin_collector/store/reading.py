@@ -3,7 +3,7 @@
 from collections.abc import Collection, Container, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import msgspec
 import pyarrow as pa
@@ -12,15 +12,15 @@ from sqlalchemy import Connection, Engine
 
 from toolpin_collector.errors import UserError
 from toolpin_collector.plausible import START
-from toolpin_collector.records import Catalog, Definition
+from toolpin_collector.records import Definition
 from toolpin_collector.rows import Traffic
 from toolpin_collector.store.arrow import as_table, fetch
 from toolpin_collector.store.failures import DATABASE_ERRORS, cause_of
 from toolpin_collector.store.ownership import CONTESTED, owned
 from toolpin_collector.store.parquet import TABLES, exported_files
+from toolpin_collector.store.patches import Row, read_catalogs
 from toolpin_collector.store.versions import Versions, read_versions
 
-_Body = TypeVar("_Body")
 # Every fetch scans the period, so small agents are fetched together, up to this many rows.
 _ROWS_A_FETCH = 400_000
 _ROWS_A_LEAN_FETCH = 40_000
@@ -148,13 +148,17 @@ def _in_groups(sizes: list[tuple[str, int]], most_rows: int) -> Iterator[list[st
 
 def _with_catalogs(connection: Connection, agent: str, rows: pa.Table, servers: dict[str, str]) -> Traffic:
     wanted = {*rows["catalog"].unique().to_pylist(), *rows["supplied"].unique().to_pylist(), *servers.values()}
-    catalogs = _bodies(connection, "all_catalogs", wanted, Catalog)
-    defined = {entry.definition for catalog in catalogs.values() for entry in catalog.entries}
+    stored = _by_id(connection, "all_catalogs", wanted)
+    catalogs, definitions = read_catalogs(stored + _by_id(connection, "all_catalogs", {row["base"] for row in stored}))
+    defined = {entry.definition for catalog in catalogs.values() for entry in catalog.entries} - definitions.keys()
+    for row in _by_id(connection, "all_definitions", defined):
+        definitions[row["id"]] = msgspec.json.decode(row["body"], type=Definition)
     listings = {server: catalogs[catalog] for server, catalog in servers.items() if catalog in catalogs}
-    return Traffic(agent, rows, catalogs, _bodies(connection, "all_definitions", defined, Definition), listings)
+    return Traffic(agent, rows, catalogs, definitions, listings)
 
 
-def _bodies(connection: Connection, view: str, ids: Collection[str | None], shape: type[_Body]) -> dict[str, _Body]:
+def _by_id(connection: Connection, view: str, ids: Collection[str | None]) -> list[Row]:
+    if not any(ids):
+        return []
     with as_table(connection, "wanted", pa.table({"id": pa.array(list(ids), pa.string())})):
-        found = fetch(connection, f"SELECT id, body FROM {view} SEMI JOIN wanted USING (id)").to_pydict()
-    return dict(zip(found["id"], map(msgspec.json.Decoder(shape).decode, found["body"]), strict=True))
+        return list(fetch(connection, f"FROM {view} SEMI JOIN wanted USING (id)").to_pylist())

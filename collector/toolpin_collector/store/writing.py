@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -16,6 +16,7 @@ from toolpin_collector.rows import to_rows
 from toolpin_collector.store.arrow import append, as_table, fetch
 from toolpin_collector.store.failures import recovering
 from toolpin_collector.store.known import Known
+from toolpin_collector.store.patches import Row
 from toolpin_collector.store.pruning import delete_before
 from toolpin_collector.store.reused_ids import COLUMNS, reused_ids
 from toolpin_collector.tables import CATALOGS, DEFINITIONS, LISTINGS, RECORDS, arrow_schema
@@ -40,14 +41,11 @@ class Writer:
     def write_all(self, batches: Sequence[Batch]) -> list[Written]:
         """Stores the batches in one commit, and accounts for each."""
         records = [record for batch in batches for record in batch.records]
-        definitions = {key: item for batch in batches for key, item in batch.definitions.items()}
-        catalogs = {key: item for batch in batches for key, item in batch.catalogs.items()}
         with self.lock, recovering(self._engine):
             with self._engine.begin() as connection:
                 known, self._known = self._known or Known(connection), None  # read afresh if this commit fails
                 now = self._next_import_time(known)
-                _add_bodies(connection, DEFINITIONS, definitions, known.definitions, now)
-                _add_bodies(connection, CATALOGS, catalogs, known.catalogs, now)
+                _add_catalogs(connection, batches, known, now)
                 _replace_listings(connection, batches, now)
                 is_new = iter(_add_rows(connection, to_rows(records, now), known) if records else ())
             self._known = known
@@ -74,12 +72,31 @@ def _account(batch: Batch, is_new: Iterable[bool], catalogs: set[str]) -> Writte
     return Written(ingest, new_requests, {record.catalog for record in batch.records if record.catalog} - catalogs)
 
 
-def _add_bodies(
-    connection: Connection, table: Table, items: Mapping[str, msgspec.Struct], known: set[str], now: float
-) -> None:
-    if new := [key for key in items if key not in known]:
-        rows = [{"id": key, "body": msgspec.json.encode(items[key]).decode(), "imported": now} for key in new]
-        append(connection, table, pa.Table.from_pylist(rows, arrow_schema(table)))
+def _add_catalogs(connection: Connection, batches: Sequence[Batch], known: Known, now: float) -> None:
+    definitions = {key: item for batch in batches for key, item in batch.definitions.items()}
+    new = {key: item for batch in batches for key, item in batch.catalogs.items() if key not in known.catalogs}
+    records = (record for batch in batches for record in batch.records)
+    agents = {key: record.agent for record in records for key in (record.catalog, record.supplied)} if new else {}
+    rows: list[Row] = []
+    in_patches: set[str | None] = set()
+    in_plain: set[str | None] = set()
+    for key, catalog in new.items():
+        patch = known.patcher.rows(agents[key], catalog, definitions) if key in agents else []
+        rows += patch or [_row_of(key, catalog)]
+        (in_patches if patch else in_plain).update(entry.definition for entry in catalog.entries)
+    left_out = known.definitions, in_patches - in_plain
+    needed = [_row_of(key, item) for key, item in definitions.items() if not any(key in ids for ids in left_out)]
+    _add_bodies(connection, DEFINITIONS, needed, known.definitions, now)
+    _add_bodies(connection, CATALOGS, rows, known.catalogs, now)
+
+
+def _row_of(key: str, item: msgspec.Struct) -> Row:
+    return {"id": key, "body": msgspec.json.encode(item).decode()}
+
+
+def _add_bodies(connection: Connection, table: Table, rows: list[Row], known: set[str], now: float) -> None:
+    if new := {row["id"]: row | {"imported": now} for row in rows if row["id"] not in known}:
+        append(connection, table, pa.Table.from_pylist(list(new.values()), arrow_schema(table)))
         known.update(new)
 
 

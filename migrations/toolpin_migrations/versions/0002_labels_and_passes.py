@@ -1,4 +1,4 @@
-"""Labels, outcomes, passes and tiers. Rows from before hold null in every new column and field."""
+"""Labels, outcomes, passes, tiers and patched catalogs. Rows from before hold null in every new column and field."""
 
 from alembic import op
 
@@ -36,6 +36,8 @@ _WIDENED = {
 def upgrade() -> None:
     for name, sql_type in _COLUMNS.items():
         op.execute(f"ALTER TABLE records ADD COLUMN {name} {sql_type}")
+    op.execute("ALTER TABLE catalogs ADD COLUMN base VARCHAR")
+    op.execute("ALTER TABLE catalogs ADD COLUMN packed BLOB")
     # DuckDB can add a field to a struct too, but cannot replay that from its log after a crash.
     for name, sql_type in _WIDENED.items():
         op.execute(f"ALTER TABLE records ALTER COLUMN {name} TYPE {sql_type}")

@@ -302,9 +302,11 @@ def test_a_tool_that_can_be_pinned_only_with_its_server_is_priced_with_it():
     script = Script({f"tool{n}": 2000 for n in range(40)}, pins=[], server=lambda name: "big", host="claude-code")
     for _ in range(25):
         script.session(("tool1",), ["tool1"])
-    found = finding(script.recommend(), "often_searched")
+    found = finding(script.recommend(single_pins=False), "often_searched")
     assert "not worth pinning" in found.action
     assert found.cost.context_tokens.high < -2 * 70_000
+    alone = script.recommend()
+    assert finding(alone, "often_searched").cost == alone.saving
 
 
 @pytest.mark.parametrize("in_description", [True, False])

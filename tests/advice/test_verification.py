@@ -131,7 +131,7 @@ def test_a_pinned_server_is_named_as_one_and_remembered_however_many_tools_it_ha
     script = Script(tools, pins=[], server=lambda name: "big" if name < "tool7" else "small", host="claude-code")
     for _ in range(25):
         script.session(("tool1",), ["tool1"], seconds=9)
-    result = script.recommend()
+    result = script.recommend(single_pins=False)
     result = replace(result, verdict=replace(result.verdict, strategy="search", change=True, servers=["big"]))
     script.set_up([name for name in tools if name < "tool7"])
     for _ in range(2):

@@ -69,7 +69,8 @@ def _dropped_units(agent: AgentView, current: Plan) -> list[list[int]]:
     for index in sorted(current.pins):
         tool = agent.evidence.tools[index]
         units.setdefault((tool.unit, tool.server if tool.unit == "server" else tool.name), []).append(index)
-    kept = {("tool", name) for name in verdict.pins} | {("server", name) for name in verdict.servers or ()}
+    servers = [*(verdict.servers or ()), *verdict.single_pins]
+    kept = {("tool", name) for name in verdict.pins} | {("server", name) for name in servers}
     required = set(agent.policy.must_pin)
     return [
         unit for key, unit in units.items() if key not in kept and required.isdisjoint(agent.names[i] for i in unit)
@@ -106,9 +107,10 @@ def _often_searched(agent: AgentView, current: Plan, tools: Ints, sought: Ints) 
 
 
 def _saving_if_pinned(agent: AgentView, current: Plan, tools: Ints) -> Saving | None:
-    """With the rest of a tool's server, where the host pins no less."""
+    """With the rest of a tool's server, where the host pins no less and the verdict has no single pins there."""
     every, plans = agent.evidence.tools, agent.plans
     servers = {every[tool].server for tool in tools if every[tool].unit == "server"}
+    servers -= agent.result.verdict.single_pins.keys()
     members = [
         tool for tool in np.flatnonzero(agent.pinnable & plans.offered).tolist() if every[tool].server in servers
     ]

@@ -67,6 +67,16 @@ def test_codex_keeps_the_files_spelling_and_its_other_surfaces():
     assert file.read_text() == text
 
 
+def test_a_codex_server_in_two_files_is_changed_where_the_key_is_and_never_copied(home, capsys):
+    trust = f'[projects."{home / "shop"}"]\ntrust_level = "trusted"\n'
+    own = write(CODEX, f'{trust}[mcp_servers.git]\ncommand = "g"\nomit_tools_from = ["deferred"]\n')
+    shared = write(".codex/config.toml", "[mcp_servers.git]\nrequired = true\n")
+    assert not apply("codex", single_pins={"git": ["log"]})
+    assert "git has settings in several files" in capsys.readouterr().out
+    assert apply("codex", current_servers=["git"])
+    assert own.read_text().endswith("omit_tools_from = []\n") and shared.read_text().count("\n") == 2
+
+
 def test_codex_loads_everything_by_pinning_every_server():
     file = write(CODEX, "".join(f'[mcp_servers.{name}]\ncommand = "c"\n' for name in ("git", "docs", "my-memory")))
     assert apply("codex", strategy="load_all")
@@ -104,7 +114,7 @@ def test_a_second_entry_turns_on_no_tool_that_was_off():
         ("claude-code", {}, "git is not defined in"),
         ("claude-code", {"git": GIT | {"args": "a b"}}, "args that is not a list"),
         ("copilot", {"git": GIT | {"tools": ["diff"]}}, "has log turned off"),
-        ("copilot", {"git": GIT, "git_pinned": {"command": "other"}}, "git_pinned is another server"),
+        ("copilot", {"git": GIT, "git_pinned": {"command": "other"}}, "git and git_pinned differ"),
     ],
 )
 def test_a_pin_that_cannot_be_written_is_named_and_holds_back_the_switch(home, capsys, host, entries, cause):

@@ -65,9 +65,7 @@ class ListedTwice:
         second_name = name + PINNED_SUFFIX
         entry, second = copy.deepcopy(place.table[name]), place.table.get(second_name)
         if second is not None and not _same_server(entry, second):
-            if tools:
-                raise CannotPin(f"cannot be listed twice, because {second_name} is another server")
-            second = None
+            raise CannotPin(f"and {second_name} differ in command, args or url. Make them the same, or rename one")
         self._offer(entry, _list(second or {}, self.only), tools)
         self._set_pinned(entry, whole)
         notes = []

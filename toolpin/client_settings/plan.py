@@ -86,9 +86,11 @@ def _definition(places: list[Place], server: str, client: str, twice: bool) -> t
     found = found or [each for each in entries if _plain(each[1]) == _plain(server)]
     if len(names := sorted({name for _, name in found})) > 1:
         raise CannotPin(f"could be any of {display.names(names)}")
-    # Codex merges a server's tables, so a whole second entry would carry the user's secrets into the project's file.
-    if twice and client == "codex" and len(found) > 1:
-        raise CannotPin("has settings in several files, so it cannot be listed twice. Keep them in one")
+    if client == "codex" and len(found) > 1:
+        # Codex merges a server's tables key by key. A whole copy would carry the user's secrets into a project's file.
+        if twice:
+            raise CannotPin("has settings in several files, so it cannot be listed twice. Keep them in one")
+        found = [(place, name) for place, name in found if "omit_tools_from" in place.table[name]] or found
     return found[0] if found else None
 
 

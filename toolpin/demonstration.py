@@ -2,12 +2,11 @@
 
 import time
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from toolpin import pipeline
 from toolpin.demo.fleet import TEAMS, fleet_exchanges, live_exchanges
+from toolpin.scratch import scratch_folder
 from toolpin.settings import Settings
 from toolpin_analysis.policy import AgentPolicy
 from toolpin_analysis.result import Result
@@ -45,8 +44,8 @@ def serve_fleet(settings: Settings) -> None:
         send()
         service.scheduler.add_job(send, "interval", seconds=_LIVE_SECONDS)
 
-    with TemporaryDirectory(prefix="toolpin-") as folder:
-        db = Path(folder) / "demo.duckdb"
+    with scratch_folder() as folder:
+        db = folder / "demo.duckdb"
         with Store(db) as store:
             _import_fleet(store, datetime.now(UTC))
         live = _for_the_fleet(settings).model_copy(update={"db": db, "analysis_minutes": 1, "keep_queries": True})

@@ -5,13 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import msgspec
 
 from toolpin.incremental import Incremental
+from toolpin.scratch import scratch_folder
 from toolpin.settings import Settings
 from toolpin.workers import Answer, Job, recommend_all, recommend_in_turn
 from toolpin_analysis.advice.whatif import compare
@@ -123,7 +122,7 @@ def write_batches(write: Callable[[Batch], Ingest], batches: Iterable[Batch]) ->
 
 @contextmanager
 def temporary_store() -> Iterator[Store]:
-    with TemporaryDirectory(prefix="toolpin-") as folder, Store(Path(folder) / "store.duckdb") as store:
+    with scratch_folder() as folder, Store(folder / "store.duckdb") as store:
         yield store
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.client_logs import samples
 from tests.support.exchanges import chat, joined, jsonl, messages, read_files, responses
+from tests.support.load import exporter_line, response_id
 from toolpin_analysis.link.copies import merge_copies
 from toolpin_collector.client_logs import usual_paths
 from toolpin_collector.errors import UserError
@@ -72,6 +73,57 @@ def test_a_rotated_file_is_read_from_its_start(tmp_path):
         path, lambda: path.write_bytes(jsonl([responses(), chat()])), path.unlink, appending(path, jsonl([messages()]))
     )
     assert ([record.id for record in batch.records], batch.rejected) == (["msg_1", "resp_1", "chatcmpl-1", "msg_1"], [])
+
+
+def numbered(*numbers):
+    return b"".join(exporter_line(number) + b"\n" for number in numbers)
+
+
+def numbers_in(batch):
+    assert batch.rejected == []
+    return sorted(next(n for n in range(9) if response_id(n) == record.id) for record in batch.records)
+
+
+@pytest.mark.parametrize("watched", ["logs/log", "logs"])
+@pytest.mark.parametrize("new_name", ["logs/log.1", "logs/monday.jsonl"])
+def test_a_rotation_by_renaming_loses_and_doubles_no_line(tmp_path, watched, new_name):
+    path, moved = tmp_path / "logs/log", tmp_path / new_name
+    appending(path, numbered(0))()
+
+    def rotate():
+        appending(path, numbered(1) + numbered(2)[:50])()
+        path.rename(moved)
+        appending(path, numbered(3))()
+
+    late = appending(moved, numbered(2)[50:] + numbered(4))
+    assert numbers_in(watch(tmp_path / watched, rotate, lambda: None, late)) == [0, 1, 2, 3, 4]
+
+
+def test_a_file_that_is_moved_away_and_deleted_is_read_to_its_end(tmp_path):
+    path = tmp_path / "log"
+    path.write_bytes(numbered(0))
+
+    def rotate():
+        appending(path, numbered(1))()
+        path.unlink()
+        path.write_bytes(numbered(2))
+
+    assert numbers_in(watch(path, rotate)) == [0, 1, 2]
+
+
+def test_several_rotations_between_two_looks_lose_nothing_and_older_archives_stay_unread(tmp_path):
+    path = tmp_path / "log"
+    path.write_bytes(numbered(0))
+    (tmp_path / "log.1").write_bytes(numbered(8))
+
+    def rotate():
+        (tmp_path / "log.1").rename(tmp_path / "log.4")
+        path.rename(tmp_path / "log.3")
+        (tmp_path / "log.2.gz").write_bytes(gzip.compress(numbered(1)))
+        (tmp_path / "log.1").write_bytes(numbered(2))
+        path.write_bytes(numbered(3))
+
+    assert numbers_in(watch(path, rotate)) == [0, 1, 2, 3]
 
 
 @pytest.mark.parametrize("content", [gzip.compress(jsonl([chat()])), json.dumps([chat()], indent=1).encode()], ids=len)

@@ -73,6 +73,7 @@ def open_backend(
 
     from toolpin.backend.local import LocalBackend
     from toolpin.pipeline import temporary_store
+    from toolpin.scratch import clear_abandoned
     from toolpin_collector.store import Store
 
     if db:
@@ -85,5 +86,6 @@ def open_backend(
     path = db or settings.db
     if not create and not path.exists():
         raise UserError(f"There is no store at {path}: run `toolpin import` first, or name one with --db or --url.")
+    clear_abandoned(path.parent)
     with Store(path) as store:
         yield LocalBackend(store, settings)

@@ -1,10 +1,10 @@
 """Writing a backup so that its name never holds half of one."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from toolpin.scratch import scratch_folder
 from toolpin_collector.errors import UserError
 
 
@@ -14,8 +14,8 @@ def new_file(path: Path) -> Iterator[Path]:
     try:
         if path.exists():
             raise UserError(f"{path} already exists: name a new file for the backup.")
-        with tempfile.TemporaryDirectory(prefix=".toolpin-", dir=path.parent) as folder:
-            scratch = Path(folder, "backup.duckdb")
+        with scratch_folder(path.parent) as folder:
+            scratch = folder / "backup.duckdb"
             yield scratch
             scratch.rename(path)
     except OSError as error:

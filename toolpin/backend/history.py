@@ -1,14 +1,18 @@
 """Stored results: the latest in full, and a summary of each agent from earlier ones."""
 
 import time
+from collections.abc import Collection
+from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import pairwise
 
 import msgspec
 from msgspec import Raw, Struct
+from msgspec.structs import replace
 
 from toolpin_analysis.evidence import Strategy
 from toolpin_analysis.result import AgentResult, Result, Saving, SetupFigures
-from toolpin_collector.store.documents import Documents
+from toolpin_collector.store.documents import Document, Documents
 
 KEPT_ANALYSES = 96
 KEPT_DAYS = 400
@@ -35,31 +39,76 @@ class AgentHistory(Struct, frozen=True):
 
 
 class History:
+    """Each entry holds only the agents whose summary changed. One thread at a time may change it."""
+
     def __init__(self, documents: Documents) -> None:
         self._documents = documents
+        self._latest: Result | None = None
 
     def latest(self) -> Result | None:
-        document = self._documents.get("result", "latest")
-        try:
-            return None if document is None else msgspec.json.decode(document.body, type=Result)
-        except msgspec.ValidationError:
-            return None  # an earlier toolpin's result lacks newer keys, and the next analysis replaces it
+        if self._latest is None and (document := self._documents.get("result", "latest")):
+            # An earlier toolpin's result may lack newer keys, and the next analysis replaces it.
+            with suppress(msgspec.ValidationError):
+                self._latest = msgspec.json.decode(document.body, type=Result)
+        return self._latest
 
     def save(self, result: Result) -> None:
-        snapshots = {agent.agent: _snapshot(agent, result.analyzed_at) for agent in result.agents}
-        name = f"{result.analyzed_at.astimezone(UTC).isoformat()} {time.time_ns()}"  # two can end in one second
-        self._documents.put("result", "latest", msgspec.json.encode(result))
-        self._documents.put("history", name, msgspec.json.encode(snapshots))
-        self._documents.delete("history", surplus(self._documents.names("history")))
+        earlier = self.latest()
+        if earlier is None or replace(earlier, analyzed_at=result.analyzed_at, since=result.since) != result:
+            known = {agent.agent: _snapshot(agent, result.analyzed_at) for agent in earlier.agents} if earlier else {}
+            snapshots = {agent.agent: _snapshot(agent, result.analyzed_at) for agent in result.agents}
+            if changed := {agent: each for agent, each in snapshots.items() if each != known.get(agent)}:
+                name = f"{result.analyzed_at.astimezone(UTC).isoformat()} {time.time_ns()}"  # two can end in a second
+                self._documents.put("history", name, msgspec.json.encode(changed))
+                self._thin()
+            self._documents.put("result", "latest", msgspec.json.encode(result))
+        self._latest = result
 
     def of(self, agent: str) -> AgentHistory:
-        fleets = (msgspec.json.decode(saved.body, type=dict[str, Raw]) for saved in self._documents.all("history"))
-        return AgentHistory(agent, [msgspec.json.decode(f[agent], type=Snapshot) for f in fleets if agent in f])
+        fleets = (_entry(saved) for saved in self._documents.all("history"))
+        # Without repeats, since a crash while thinning can leave one summary in two entries.
+        bodies = dict.fromkeys(bytes(fleet[agent]) for fleet in fleets if agent in fleet)
+        return AgentHistory(agent, [msgspec.json.decode(body, type=Snapshot) for body in bodies])
+
+    def move(self, agents: Collection[str], to: str | None) -> None:
+        """Gives their summaries another name, or with None deletes them. One that `to` has already stays."""
+        for saved in self._documents.all("history"):
+            fleet = _entry(saved)
+            if moved := [fleet.pop(agent) for agent in agents if agent in fleet]:
+                fleet = fleet if to is None else {to: moved[0]} | fleet
+                self._documents.put("history", saved.name, msgspec.json.encode(fleet))
+        if latest := self.latest():
+            self._latest = replace(
+                latest,
+                agents=[each for each in latest.agents if each.agent not in agents],
+                older=[each for each in latest.older if each.agent not in agents],
+            )
+            self._documents.put("result", "latest", msgspec.json.encode(self._latest))
+
+    def _thin(self) -> None:
+        """What only a surplus entry holds moves on to the next of its day."""
+        names = self._documents.names("history")
+        dropped = surplus(names)
+        for name, following in pairwise(names):
+            if name in dropped and _day(name) == _day(following):
+                older, newer = (_entry(self._documents.get("history", each)) for each in (name, following))
+                if older.keys() - newer.keys():
+                    self._documents.put("history", following, msgspec.json.encode(older | newer))
+        if dropped:
+            self._documents.delete("history", dropped)
+
+
+def _entry(document: Document | None) -> dict[str, Raw]:
+    return msgspec.json.decode(document.body, type=dict[str, Raw]) if document else {}
+
+
+def _day(name: str) -> str:
+    return name.partition("T")[0]
 
 
 def surplus(names: list[str]) -> set[str]:
     """Of sorted names that start with an ISO time, those that are neither recent nor the last of a recent day."""
-    last_of_day = {name.partition("T")[0]: name for name in names}
+    last_of_day = {_day(name): name for name in names}
     return set(names) - {*names[-KEPT_ANALYSES:], *list(last_of_day.values())[-KEPT_DAYS:]}
 
 

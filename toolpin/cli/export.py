@@ -43,11 +43,10 @@ def command(folder: Folder = None, csv: Csv = None, since: Since = None, db: Db 
 
 
 def _export(backend: "Backend", folder: Path) -> int:
-    from tempfile import TemporaryDirectory
-
+    from toolpin.scratch import scratch_folder
     from toolpin_collector.store.parquet import publish, read_positions
 
     folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".toolpin-", dir=folder) as scratch:
-        backend.export(read_positions(folder), Path(scratch))
-        return publish(Path(scratch), folder)
+    with scratch_folder(folder) as scratch:
+        backend.export(read_positions(folder), scratch)
+        return publish(scratch, folder)

@@ -3,6 +3,7 @@
 import tarfile
 import tempfile
 from collections.abc import Callable
+from contextlib import ExitStack
 from datetime import UTC, date, datetime
 from functools import partial
 from pathlib import Path
@@ -16,6 +17,7 @@ from starlette.background import BackgroundTask
 
 from toolpin.backend.history import AgentHistory
 from toolpin.backend.wire import BACKUP_TYPE, EXPORT_TYPE, Pruned
+from toolpin.scratch import scratch_folder
 from toolpin.server.service import Service
 from toolpin_analysis.policy import Preset
 from toolpin_analysis.reports import Report
@@ -129,14 +131,11 @@ def upkeep_router(service: Service) -> APIRouter:
 
 def _made_file(store: Store, name: str, media_type: str, make: Callable[[Path], None]) -> Response:
     # Beside the store, because the system's folder for temporary files is often memory.
-    folder = tempfile.TemporaryDirectory(prefix=".toolpin-", dir=store.path.parent)
-    path = Path(folder.name, name)
-    try:
+    with ExitStack() as stack:
+        path = stack.enter_context(scratch_folder(store.path.parent)) / name
         make(path)
-    except Exception:
-        folder.cleanup()
-        raise
-    return FileResponse(path, media_type=media_type, filename=name, background=BackgroundTask(folder.cleanup))
+        sent = BackgroundTask(stack.pop_all().close)
+    return FileResponse(path, media_type=media_type, filename=name, background=sent)
 
 
 def _pack_export(store: Store, positions: dict[str, float], path: Path) -> None:

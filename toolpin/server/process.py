@@ -9,6 +9,7 @@ from contextlib import closing
 import pyarrow as pa
 import uvicorn
 
+from toolpin.scratch import clear_abandoned
 from toolpin.server.access import check_binding
 from toolpin.server.app import create_app
 from toolpin.server.service import Service
@@ -27,6 +28,7 @@ def serve(settings: Settings, generated: bool = False, on_start: Callable[[Servi
     _log.setLevel(logging.INFO)
     logging.getLogger("apscheduler").setLevel(logging.ERROR)  # skipping a job that is still running is no news
     pa.set_memory_pool(pa.system_memory_pool())  # Arrow's own pool holds on to more between analyses
+    clear_abandoned(settings.db.parent)
     with (
         _listen(settings) as listener,
         Store(settings.db, serving=True) as store,

@@ -51,7 +51,7 @@ class Output:
 
 
 def one_agent(result: Result, name: str | None, flag: str) -> AgentResult:
-    agents = [agent for agent in result.agents if name in (None, agent.agent)]
+    agents = [agent for agent in result.agents if agent.agent == name] or result.named(name)
     if len(agents) != 1:
         known = names(sorted(agent.agent for agent in result.agents), 20)
         raise typer.BadParameter(printable(f"choose one of {known}"), param_hint=flag)

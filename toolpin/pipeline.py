@@ -1,15 +1,18 @@
 """From stored traffic to the result, one agent at a time."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from toolpin.incremental import Incremental
+from toolpin.pooling import share_advice, under_aliases
 from toolpin.scratch import scratch_folder
 from toolpin.settings import Settings
 from toolpin.workers import Answer, Job, recommend_all, recommend_in_turn
@@ -45,14 +48,7 @@ def analyze_store(
     """
     window, reader = _window(settings, since, until), _reader(store, settings)
     job = Job(settings.alone(), window, agent, _by_agent(previous), None if since or until else _hour_of(window.now))
-    if settings.parquet and settings.spark:
-        from toolpin.spark import recommend_on_spark
-
-        result = _result(recommend_on_spark(settings.spark, settings.parquet, job), window)
-    elif incremental:
-        result = _result(incremental.answers(reader, job), window)
-    else:
-        result = _analyze(reader, job)
+    result = _analyze(reader, job, incremental, settings.spark if settings.parquet else None, settings.parquet)
     if since is None and (extent := reader.extent()) and window.since and extent.first < window.since:
         first = datetime.fromtimestamp(extent.first, UTC).date()
         result.notes.append(f"This covers the last {settings.window_days} days. For older traffic add --since {first}.")
@@ -89,10 +85,15 @@ def what_if(
 ) -> WhatIf:
     """For the first cohort on that model and in that environment: with neither, the lead."""
     reader, window = _reader(store, settings), _window(settings, since, None)
+    projects = reader.projects()
+    if len(found := projects.named(agent)) > 1 and agent not in found:
+        raise UserError(f"{agent} names several agents: choose one of {', '.join(found)}.")
+    agent = found[0] if len(found) == 1 else agent
+    policy = under_aliases(settings.alone(), projects.agents)
     cohorts: list[Cohort] = []
     fleet: Fleet = ()
     for traffic in reader.traffic(window.since or 0, None, agent):
-        own = split_cohorts(link(traffic), settings.for_agent(traffic.agent))
+        own = split_cohorts(link(traffic), policy.for_agent(traffic.agent))
         if traffic.agent == agent:
             cohorts = own
         else:
@@ -101,7 +102,7 @@ def what_if(
         raise UserError(f"There is no traffic from {agent} in this period: check --agent, or give an earlier --since.")
     cohort = cohorts[choose_cohort([each.key for each in cohorts], agent, model, environment)]
     fleet = fleet_for(cohort, cohorts, fleet)
-    answer = compare(cohort.evidence, settings.for_agent(agent), fleet, strategy != "load_all", pins)
+    answer = compare(cohort.evidence, policy.for_agent(agent), fleet, strategy != "load_all", pins)
     notes = [*answer.notes, *[which_cohort(*cohort.key)] * (len(cohorts) > 1)]
     return msgspec.structs.replace(answer, notes=notes, model=cohort.evidence.model, environment=cohort.environment)
 
@@ -131,12 +132,38 @@ def _reader(store: Store, settings: Settings) -> Reader:
     return Reader(store.engine, settings.parquet, lean=store.serving and not settings.parquet)
 
 
-def _analyze(reader: Reader, job: Job) -> Result:
-    traffic = reader.traffic(job.window.since or 0, job.window.until, job.agent)
+def _analyze(
+    reader: Reader,
+    job: Job,
+    incremental: Incremental | None = None,
+    spark: str | None = None,
+    exports: Sequence[Path] = (),
+) -> Result:
+    projects = reader.projects()
+    related = projects.related(job.agent) if job.agent else frozenset()
+    job = replace(job, policy=under_aliases(job.policy, projects.agents), related=related - {job.agent})
+    if spark:
+        from toolpin.spark import recommend_on_spark
+
+        answers = recommend_on_spark(spark, exports, job, projects)
+    else:
+        answers = incremental.answers(reader, job) if incremental else _answers(reader, job)
+    answers = share_advice(answers, projects.agents, reader, job, incremental.pools if incremental else {})
+    result = _result(answers, job.window)
+    result.agents = result.named(job.agent)
+    return result
+
+
+def _answers(reader: Reader, job: Job) -> list[Answer]:
+    since, until = job.window.since or 0, job.window.until
+    if job.agent and job.related:
+        traffic = reader.traffic(since, until, among={job.agent, *job.related, *reader.versions(since).searching})
+    else:
+        traffic = reader.traffic(since, until, job.agent)
     if reader.lean:
-        return _result(recommend_in_turn(traffic, job), job.window)
+        return recommend_in_turn(traffic, job)
     extent = reader.extent()
-    return _result(recommend_all(traffic, job, extent.rows) if extent else [], job.window)
+    return recommend_all(traffic, job, extent.rows) if extent else []
 
 
 def _older_agents(reader: Reader, settings: Settings, before: float, only: str | None) -> list[OlderAgent]:

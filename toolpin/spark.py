@@ -14,30 +14,37 @@ import pyarrow.parquet as pq
 from toolpin.workers import Answer, Job, fleet_of
 from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_collector.errors import UserError
+from toolpin_collector.places import Projects
 from toolpin_collector.records import Catalog, Definition
 from toolpin_collector.rows import ROW_SCHEMA, Traffic
 from toolpin_collector.store.ownership import CONTESTED, owned
 from toolpin_collector.store.parquet import exported_files
 from toolpin_collector.store.patches import read_catalogs
+from toolpin_collector.store.projects import RENAMED, renames
 
 _SEARCHES = "size(searches) > 0 OR exists(outcomes, o -> o.found IS NOT NULL)"
 
 
-def recommend_on_spark(master: str, exports: Sequence[Path], job: Job) -> list[Answer]:
+def recommend_on_spark(master: str, exports: Sequence[Path], job: Job, projects: Projects) -> list[Answer]:
     files = exported_files(exports)
     if not files["records"]:
         return []
     with _session(master) as spark:
         from pyspark.sql.pandas.types import from_arrow_schema
 
-        spark.read.schema(from_arrow_schema(ROW_SCHEMA)).parquet(*files["records"]).createOrReplaceTempView("traffic")
+        spark.read.schema(from_arrow_schema(ROW_SCHEMA)).parquet(*files["records"]).createOrReplaceTempView(
+            "stored_traffic"
+        )
+        if len(names := renames(projects)):
+            spark.createDataFrame(names).createOrReplaceTempView("renames")
+        spark.sql(RENAMED if len(names) else "SELECT * FROM stored_traffic").createOrReplaceTempView("traffic")
         spark.sql(CONTESTED).cache().createOrReplaceTempView("contested")
         rows = spark.sql(owned(job.window.since or 0, job.window.until))
         shared = spark.sparkContext.broadcast(_references(files))
         searchers = [row.owner for row in rows.where(_SEARCHES).select("owner").distinct().collect()]
         first = _per_agent(rows.where(rows.owner.isin(searchers)), shared, job, ())
         others = rows.where(~rows.owner.isin(searchers))
-        others = others if job.agent is None else others.where(others.owner == job.agent)
+        others = others if job.agent is None else others.where(others.owner.isin([job.agent, *job.related]))
         rest = _per_agent(others, shared, job, fleet_of(first))
     return first + rest
 

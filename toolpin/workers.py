@@ -41,6 +41,7 @@ class Job:
     # The start of this hour, for the standing window. An agent is judged as of then, or of its last traffic if that
     # came later, so that its answer stays the same until more traffic arrives or the hour ends.
     hour: float | None = None
+    related: frozenset[str] = frozenset()  # wanted with `agent`, since its advice may be theirs too
 
     def answer(self, traffic: Traffic, fleet: Fleet) -> Answer:
         """`fleet` is what the agents that search show, and is empty for one of them."""
@@ -54,7 +55,7 @@ class Job:
     def _answer(self, traffic: Traffic, fleet: Fleet) -> Answer:
         name, evidence = traffic.agent, link(traffic)
         cohorts, previous = split_cohorts(evidence, self.policy.for_agent(name)), self.previous.get(name)
-        wanted = self.agent in (None, name)
+        wanted = self.agent in (None, name) or name in self.related
         result = (
             recommend(evidence, self.policy, fleet, previous, self._window_of(traffic), cohorts) if wanted else None
         )

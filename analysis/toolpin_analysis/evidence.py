@@ -176,7 +176,7 @@ class Found:
     search: Ints
     tool: Ints
     new: Flags  # not in context before
-    needed: Flags  # new, and called later in the session
+    needed: Flags  # new and called later in the session, or all that a repeated search was for
 
 
 @dataclass(frozen=True)

@@ -65,6 +65,7 @@ class Projects:
         for each, place in places.items():
             root = roots[each]
             if (own := labels.get((root, each.host))) is None:
+                self.agents.setdefault(each.agent, Project(each.host, frozenset(), frozenset()))
                 continue
             # Rows from before places were stored join the project of their name, if there is only one.
             marks = [each.host] * (len(by_root[root]) > 1) + [label for label in [own.get(place)] if label]
@@ -83,6 +84,13 @@ class Projects:
 
     def named(self, name: str) -> list[str]:
         return sorted(agent for agent, project in self.agents.items() if name == agent or name in project.aliases)
+
+    def related(self, name: str) -> frozenset[str]:
+        """The agents that `name` finds, and those that may share their settings."""
+        roots = {agent.partition("/")[0] for agent in self.named(name)}
+        people = {(each.host, home) for root in roots if (each := self.agents.get(root)) for home in each.homes if home}
+        roots |= {agent for agent, each in self.agents.items() if any((each.host, h) in people for h in each.homes)}
+        return frozenset(agent for agent in self.agents if agent.partition("/")[0] in roots)
 
 
 def _named_by_repository(places: dict[Sighting, Place]) -> dict[Sighting, str]:

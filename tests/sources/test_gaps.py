@@ -38,11 +38,15 @@ def test_a_complete_log_has_no_gaps():
         ({"latency": None}, "latency", "latency_ms"),
         ({"latency": None, "host": "claude-code"}, "latency", "CLAUDE_CODE_ENABLE_TELEMETRY=1"),
         ({"session": None, "source": "litellm"}, "sessions", "x-litellm-session-id"),
-        ({"entry": Entry("a", deferred=False), "host": "codex"}, "definitions", "toolpin catalog ~/.codex/config.toml"),
+        (
+            {"entry": Entry("a", unit="server", server="s", deferred=False), "host": "codex"},
+            "definitions",
+            "toolpin catalog ~/.codex/config.toml",
+        ),
         ({"entry": Entry("a", definition=DEFINITION.id)}, "defer_flag", "loads_all = true"),
         ({"searches": [Search(True)], "source": "litellm"}, "search_results", "also sends prompts"),
         ({"gaps": ["attributes_dropped"]}, "attributes_dropped", "OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT"),
-        ({"gaps": ["mcp_names_hidden"]}, "mcp_names_hidden", "OTEL_LOG_TOOL_DETAILS=1. Warning"),
+        ({"gaps": ["mcp_names_hidden"], "host": "claude-code"}, "mcp_names_hidden", "OTEL_LOG_TOOL_DETAILS=1. Warning"),
         ({"gaps": ["calls_hidden"]}, "calls_hidden", "No setting"),
     ],
 )

@@ -59,7 +59,7 @@ class Shortlist:
         tokens = sizes.tokens - sizes.visible_at(sizes.tokens, "value", base.namespaces)
         by_layout = np.bincount(prefixes.of_setup[forecast.plans.session_setup], up_front, prefixes.count)
         unpinned = ~np.isin(lookups.item_tool, list(base.pins))
-        spared = sizes.tokens[lookups.item_tool] * carried[lookups.item_lookup] * unpinned
+        spared = sizes.tokens[lookups.item_tool] * carried[lookups.item_lookup] * (unpinned & lookups.item_new)
         upkeep = tokens * np.bincount(prefixes.tool, by_layout[prefixes.layout], len(tokens))
         upkeep -= np.bincount(lookups.item_tool, spared, len(tokens))
         wanted = lookups.item_needed & unpinned & removable[lookups.item_lookup]

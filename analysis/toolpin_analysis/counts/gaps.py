@@ -42,7 +42,10 @@ def _catalog(evidence: Evidence) -> Iterator[Gap]:
     names_deferred = evidence.profile.client.names_all_deferred and sources.OMITS_DEFERRED_NAMES.isdisjoint(
         evidence.sources
     )
-    lacking = [setup.partial and not (names_deferred and setup.has_search_tool) for setup in evidence.setups]
+    lacking = [
+        setup.partial and not (setup.names_servers or (names_deferred and setup.has_search_tool))
+        for setup in evidence.setups
+    ]
     if (share := _share_of_requests(evidence, lacking)) < _NOTABLE_SHARE:
         return
     if not evidence.profile.client.coding:
@@ -75,14 +78,16 @@ def _definitions(evidence: Evidence) -> Iterator[Gap]:
 
 def _defer_flag(evidence: Evidence) -> Iterator[Gap]:
     unknown = _share_of_requests(evidence, [setup.strategy == "unknown" for setup in evidence.setups])
-    better = sources.EXPORTER if not evidence.profile.client.coding else "A session with a search settles it."
     if unknown >= _NOTABLE_SHARE:
         section = f"[agents.{json.dumps(evidence.agent, ensure_ascii=False)}]"
         yield Gap(
             "defer_flag",
             "The source does not say which tools were deferred, and no search was seen.",
             "The current strategy is unknown, and so is the verdict.",
-            f"If this agent loads every tool, set loads_all = true under {section} in toolpin.toml. {better}",
+            "A session that searches, or that calls an MCP tool, settles it."
+            if evidence.profile.client.coding
+            else f"If this agent loads every tool, set loads_all = true under {section} in toolpin.toml. "
+            + sources.EXPORTER,
         )
     elif "defer_flag" in evidence.gaps and any(setup.strategy == "search" for setup in evidence.setups):
         yield Gap(
@@ -153,10 +158,9 @@ def _reported(evidence: Evidence) -> Iterator[Gap]:
     if "mcp_names_hidden" in evidence.gaps:
         yield Gap(
             "mcp_names_hidden",
-            "Claude Code's events call every MCP tool mcp_tool.",
+            f"{evidence.profile.client.title}'s telemetry hides the names of MCP tools.",
             "Those calls cannot be told apart, so they count towards no tool, pin or server.",
-            "Set OTEL_LOG_TOOL_DETAILS=1. Warning: that also sends tool arguments and shell commands to every "
-            "receiver of this telemetry. toolpin stores none.",
+            _remedy(evidence, sources.HIDDEN_NAMES, _list_servers(evidence)),
         )
     if "calls_hidden" in evidence.gaps:
         dropped = "" if evidence.profile.client.coding else _remedy(evidence, sources.HIDDEN_CALLS, "")

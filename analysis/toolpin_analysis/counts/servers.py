@@ -57,8 +57,13 @@ def count_tools(evidence: Evidence, plans: Plans) -> ToolCount:
     shares = setup.deferred[~np.isin(kinds, ("toolset", "namespace"))]
     deferred = round(shares.sum()) if plans.names_every_tool else None if plans.current.search else 0
     if setup.total is not None:
-        return ToolCount(None if deferred is None else setup.total - deferred, deferred)
-    unnamed = plans.hides_loaded_tools or (setup.partial and plans.names_every_tool)
+        hosted = plans.current.search and bool(evidence.searches.server_side.any())  # not in the client's count
+        return ToolCount(None if deferred is None else setup.total - deferred + hosted, deferred)
+    # A client that defines its own tools in its log defines every loaded one.
+    defined = any(
+        evidence.tools[t].kind == "builtin" and each for t, each in zip(setup.tools, setup.definitions, strict=True)
+    )
+    unnamed = not defined and (plans.hides_loaded_tools or (setup.partial and plans.names_every_tool))
     return ToolCount(None if unnamed else len(shares) - round(shares.sum()), deferred)
 
 

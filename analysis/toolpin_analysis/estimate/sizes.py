@@ -76,8 +76,9 @@ def measure_sizes(evidence: Evidence, passes: PassTable) -> Sizes:
     origin = np.unique(origins, return_inverse=True)[1]
     for each in np.unique(origin[named]):
         peers = prior[(origin == each) & ordinary & ~named]
+        share = evidence.profile.client.deferred_built_in_size if "" in np.array(origins)[origin == each] else 1
         prior[(origin == each) & named] = (
-            peers.mean() if len(peers) >= _ENOUGH_PEERS else tokenizers.ASSUMED_TOOL_TOKENS[family]
+            peers.mean() * share if len(peers) >= _ENOUGH_PEERS else tokenizers.ASSUMED_TOOL_TOKENS[family]
         )
     unknown = np.isnan(prior)
 

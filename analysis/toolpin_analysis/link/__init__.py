@@ -6,8 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from toolpin_analysis.evidence import Evidence, Flags, Ints, Passes, Requests, Route, SetAside, Totals
+from toolpin_analysis.evidence import Evidence, Flags, Ints, Passes, Requests, Route, SetAside, Tool, Totals
 from toolpin_analysis.link import columns
+from toolpin_analysis.link.client_catalogs import with_listed_tools
+from toolpin_analysis.link.client_names import HASHED_NAME, under_config_names
 from toolpin_analysis.link.columns import Flat
 from toolpin_analysis.link.copies import merge_copies
 from toolpin_analysis.link.events import Events, join_events
@@ -18,7 +20,7 @@ from toolpin_analysis.link.sessions import Timeline, arrange
 from toolpin_analysis.link.setups import link_setups
 from toolpin_analysis.link.tools import describe_tools
 from toolpin_analysis.link.traces import join_traces
-from toolpin_analysis.platforms.clients import APPLICATION
+from toolpin_analysis.platforms.clients import APPLICATION, client_of
 from toolpin_collector.rows import TOKEN_COLUMNS, Traffic
 
 _RECENT_SHARE = 0.2
@@ -28,6 +30,8 @@ _NOTABLE_FROM = {"replies_unlogged": 0.5, "output_partial": 0.1}
 
 def link(traffic: Traffic) -> Evidence:
     """`traffic` must hold at least one request."""
+    if client := next((each for each in map(client_of, columns.distinct(traffic.rows["host"])) if each.coding), None):
+        traffic = with_listed_tools(under_config_names(traffic, client), client)
     every, set_aside = without_implausible(traffic.rows)
     is_outcome = columns.flags(pc.equal(every["kind"], "outcome"))
     rows = every.filter(~is_outcome) if is_outcome.any() else every
@@ -71,7 +75,7 @@ def _evidence(traffic: Traffic, timeline: Timeline, marks: Marks, set_aside: tup
         framework=_usual(recent["framework"]),
         client_version=_usual(recent["client_version"]),
         sources=tuple(columns.distinct(timeline.rows["source"])),
-        gaps=_gaps(timeline),
+        gaps=_gaps(timeline) | _hidden_names(tools, events),
         models=tuple(models),
         routes=routes,
         tools=tools,
@@ -98,6 +102,11 @@ def may_hold_searches(traffic: Traffic) -> bool:
 def _gaps(timeline: Timeline) -> frozenset[str]:
     counts = pc.value_counts(Flat.of(timeline.rows["gaps"]).items).to_pylist()
     return frozenset(c["values"] for c in counts if c["counts"] >= _NOTABLE_FROM.get(c["values"], 0) * timeline.count)
+
+
+def _hidden_names(tools: tuple[Tool, ...], events: Events) -> set[str]:
+    called = columns.unique(events.calls.tool).tolist()
+    return {"mcp_names_hidden" for tool in called if HASHED_NAME.fullmatch(tools[tool].name)}
 
 
 def _usual(newest_first: pa.ChunkedArray) -> str | None:

@@ -61,6 +61,9 @@ def _merge(copies: list[Row], flagged: set[str]) -> Row:
     merged["imported"] = min(c["imported"] for c in copies)
     merged["inherits"] = any(c["inherits"] for c in copies)
     merged["host"] = next((c["host"] for c in copies if client_of(c["host"]).coding), merged["host"])
+    if own := [c for c in copies if client_of(c["host"]).coding]:
+        # The client knows which tools are its own, and its servers by the names that their settings need.
+        merged["supplied"] = _first_known(own)["supplied"]
     merged["loaded"] = sorted({name for c in copies for name in c["loaded"]})
     merged["gaps"] = sorted(set.intersection(*(set(c["gaps"]) for c in copies)))
     for field in ("calls", "searches", "outcomes"):

@@ -13,24 +13,30 @@ _CLEAR_SHARE = 0.8
 class Deferral:
     """One sighting for each session and tool: a search found it, or it was called without one."""
 
-    def __init__(self, session: Ints, events: Events, tools: tuple[Tool, ...]) -> None:
-        request = np.concatenate([events.search_request[events.found_search], events.calls.request])
-        tool = np.concatenate([events.found_tool, events.calls.tool])
+    def __init__(self, session: Ints, events: Events, tools: tuple[Tool, ...], telling: Flags, coding: bool) -> None:
+        """`telling` marks the calls that would have needed a search for a deferred tool."""
+        request = np.concatenate([events.search_request[events.found_search], events.calls.request[telling]])
+        tool = np.concatenate([events.found_tool, events.calls.tool[telling]])
         first = np.unique(session[request] << 32 | tool, return_index=True)[1]
         self._request, self._tool, self._session = request[first], tool[first], session[request[first]]
         self._found = first < len(events.found_tool)
+        self._pinnable = np.array([each.unit != "none" for each in tools], dtype=np.bool_)
+        if coding and not events.answered.all():
+            # A client's telemetry leaves out what a search found. The call that comes next shows it.
+            blind = events.search_request[~events.answered]
+            follows = np.isin(self._session << 32 | self._request, session[blind] << 32 | blind + 1)
+            self._found |= follows & self._pinnable[self._tool]
         leaders: dict[str | None, int] = {}
         self._unit = np.array(
             [leaders.setdefault(t.server, i) if t.unit == "server" else i for i, t in enumerate(tools)], dtype=np.int64
         )
-        self._pinnable = np.array([each.unit != "none" for each in tools], dtype=np.bool_)
 
     def needs_search(self, own: Flags, alike: Flags) -> Floats:
         """By tool: 1, 0 or NaN. The `own` requests decide where they show enough of it or its server; else `alike`."""
         itself = np.arange(len(self._unit))
         answer = self._vote(own, itself, _FEWEST_SESSIONS)
-        for vote in (self._vote(own, self._unit, _FEWEST_SESSIONS), self._vote(alike, itself, 1)):
-            answer = np.where(np.isnan(answer), vote, answer)
+        for requests, group, fewest in ((own, self._unit, _FEWEST_SESSIONS), (alike, itself, 1), (own, self._unit, 1)):
+            answer = np.where(np.isnan(answer), self._vote(requests, group, fewest), answer)
         return answer
 
     def pins_changed_at(self, requests: Flags) -> int | None:

@@ -31,13 +31,20 @@ def judge_searches(
 
     new = columns.lookup(found_key, found_key) == np.arange(len(found_key))
     new &= ~np.isin(found_key, loaded_key[unexplained])
-    new &= deferred_share(setups, requests.setup[found_request], events.found_tool) != 0
+    deferred = deferred_share(setups, requests.setup[found_request], events.found_tool) != 0
+    new &= deferred
     call_key = in_session(calls.request, calls.tool)
     last_call = columns.pick(calls.request[::-1], columns.lookup(call_key[::-1], found_key))
-    needed = new & (last_call >= found_request + ~server_side[events.found_search])
+    usable_from = found_request + ~server_side[events.found_search]
+    needed = new & (last_call >= usable_from)
 
     def per_search(values: np.ndarray) -> np.ndarray:
         return np.bincount(events.found_search, values, len(request)) > 0
+
+    # A model may look up a tool that it has already, and then call it. A pin would remove that search too.
+    next_call = np.append(calls.request, -1)[np.searchsorted(calls.request, usable_from)]
+    called_next = np.isin(next_call << 32 | events.found_tool, calls.request << 32 | calls.tool)
+    needed |= deferred & called_next & (last_call >= usable_from) & ~per_search(needed)[events.found_search]
 
     client_key = np.where(server_side, -1, request)
     first_client = ~server_side & (columns.lookup(client_key, client_key) == np.arange(len(request)))

@@ -8,6 +8,7 @@ import numpy as np
 
 from toolpin_analysis.evidence import Flags, Floats, Ints, Setup, Strategy, Tool
 from toolpin_analysis.link import columns
+from toolpin_analysis.link.columns import Flat
 from toolpin_analysis.link.deferral import Deferral
 from toolpin_analysis.link.events import Events
 from toolpin_analysis.link.sessions import Timeline
@@ -25,6 +26,7 @@ class _Seen:
     found: Ints
     supplied: list[Entry]
     searched: bool
+    direct: Ints  # called by the model itself, and not from a script
     deferred_count: float
     needs_search: Callable[[], Floats]  # by tool; worked out only where flags are missing
 
@@ -40,7 +42,9 @@ def link_setups(
         of_request[unlogged] = len(used)
         used.append(_UNLOGGED)
     session = timeline.session[: timeline.count]
-    deferral = Deferral(session, events, tools)
+    coding = client_of(host).coding
+    by_model = ~(_in_scripts(timeline, tools, events) & coding)
+    deferral = Deferral(session, events, tools, by_model, coding)
     # A list of names alone looks the same before and after a change of pins.
     for index in [index for index, catalog in enumerate(used) if _searches_without_flags(catalog)]:
         if (cut := deferral.pins_changed_at(of_request == index)) is not None:
@@ -50,6 +54,7 @@ def link_setups(
     supplied_ids = [key for key in columns.distinct(requests["supplied"]) if key in catalogs]
     found_request = events.search_request[events.found_search]
     called = _by_setup(of_request[events.calls.request], events.calls.tool, len(used))
+    direct = _by_setup(of_request[events.calls.request[by_model]], events.calls.tool[by_model], len(used))
     found = _by_setup(of_request[found_request], events.found_tool, len(used))
     supplied = _by_setup(of_request, columns.indexes(requests["supplied"], supplied_ids), len(used))
     searched = np.isin(np.arange(len(used)), of_request[events.search_request])
@@ -67,7 +72,7 @@ def link_setups(
     for index, catalog in enumerate(used):
         extra = [entry for key in supplied[index] for entry in catalogs[supplied_ids[key]].entries]
         count, needs = float(deferred_count[index]), partial(needs_search, index)
-        seen = _Seen(called[index], found[index], extra, bool(searched[index]), count, needs)
+        seen = _Seen(called[index], found[index], extra, bool(searched[index]), direct[index], count, needs)
         setups.append(builder.build(catalog, seen))
     return tuple(setups), of_request
 
@@ -81,6 +86,13 @@ def _inherited(timeline: Timeline, catalog: Ints, host: str) -> Ints:
     source = np.where(before >= 0, before, columns.lookup(session[shown], session[lacks]))
     catalog[lacks] = columns.pick(catalog[shown], source)
     return catalog
+
+
+def _in_scripts(timeline: Timeline, tools: tuple[Tool, ...], events: Events) -> Flags:
+    """By call. A script can call a deferred tool that nothing looked up, and its request then lists it as loaded."""
+    loaded = Flat.of(timeline.requests["loaded"])
+    pairs = loaded.row << 32 | columns.indexes(loaded.items, [tool.name for tool in tools])
+    return np.isin(events.calls.request << 32 | events.calls.tool, pairs)
 
 
 def _uses_unlogged_tools(timeline: Timeline, of_request: Ints, events: Events) -> Flags:
@@ -124,15 +136,22 @@ class _Builder:
         if can_search and unstated.any():
             left = seen.deferred_count - np.nansum(deferred)
             deferred[unstated] = self._inferred(tools[unstated], seen.needs_search(), left)
-        strategy: Strategy = "search" if seen.searched or np.nansum(deferred) > 0 else "load_all"
-        flag_lost = (unstated & (kind == "function")).any() or catalog is _UNLOGGED
-        if strategy == "load_all" and not can_search and flag_lost:
+        # A client offers its search tool only while it defers something, which its log need not name.
+        defers_unnamed = self._coding and catalog.partial and (can_search or bool((kind == "namespace").any()))
+        strategy: Strategy = "search" if seen.searched or np.nansum(deferred) > 0 or defers_unnamed else "load_all"
+        flag_lost = (unstated & (kind == "function")).any() or catalog is _UNLOGGED or catalog.total is not None
+        # With search on, a client would have had to look an MCP tool up first.
+        called_unfound = self._coding and any(self._tools[tool].server for tool in seen.direct.tolist())
+        if strategy == "load_all" and not can_search and flag_lost and not called_unfound:
             strategy = "unknown"
         listed = [entries.get(index) for index in stated]
         definitions = tuple(entry.definition if entry else None for entry in listed)
         marked = np.array([bool(entry and entry.cache_marker) for entry in listed], dtype=np.bool_)
         incomplete = catalog.partial or self._finds_unlisted(catalog, seen)
-        return Setup(tools, np.nan_to_num(deferred), definitions, marked, can_search, strategy, incomplete)
+        shares, can_search = np.nan_to_num(deferred), can_search or defers_unnamed
+        return Setup(
+            tools, shares, definitions, marked, can_search, strategy, incomplete, catalog.names_servers, catalog.total
+        )
 
     def _finds_unlisted(self, catalog: Catalog, seen: _Seen) -> bool:
         """OpenAI's client-side search may draw on a store of tools that no request lists."""
@@ -151,8 +170,15 @@ class _Builder:
                 stated.setdefault(index, deferred)
         for index in seen.found.tolist():
             stated.setdefault(index, True)
-        for entry in seen.supplied:
-            stated.setdefault(self._index[entry.name], entry.deferred)
+        lists_search = any(entry.kind == "search" for entry in catalog.entries)
+        for entry in (each for each in seen.supplied if not (each.kind == "search" and lists_search)):
+            index = self._index[entry.name]
+            if index not in stated or (self._coding and (stated[index] is None or entry.deferred is False)):
+                stated[index] = entry.deferred
+        if self._coding:
+            # A tool is pinned apart from its server only to keep the rest deferred.
+            for server in {self._tools[index].server for index, deferred in stated.items() if deferred is False}:
+                stated |= {index: True for index in self._members.get(server, ()) if stated.get(index, False) is None}
         if catalog.partial:
             # A partial list names what is deferred, so a tool that is called from outside it was loaded.
             for index in seen.called.tolist():

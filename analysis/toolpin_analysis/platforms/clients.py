@@ -1,7 +1,7 @@
 """The programs that call models: the user's own application, or a coding client."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 
@@ -32,13 +32,34 @@ class Client:
     logs_script_calls: bool = False  # the MCP calls that a script makes, which are all that it can pin
     supplied_servers: tuple[str, ...] = ()  # prefixes; these have no entry in a user's files to pin them in
     defers_built_ins: frozenset[str] = frozenset()  # once search is on
+    deferred_built_in_size: float = 1  # the mean of those, over the mean of the ones that stay loaded
     single_pins: SinglePins | None = None
     tool_name: str = "mcp__{server}__{member}"
     not_in_names: str = r"[^\w-]"  # what becomes `_` in a tool's name
-    hashes_names: bool = False  # its spans call an MCP tool sha256(server)/sha256(tool)
     most_built_ins: int = 0  # where its log counts tools without naming them
     mcp_config: str = "MCP_CONFIG"
     source: str = ""
+
+    def spelt(self, text: str) -> str:
+        """As it stands in a tool's name."""
+        return re.sub(self.not_in_names, "_", text)
+
+    def name_of(self, server: str, member: str) -> str:
+        return self.tool_name.format(server=self.spelt(server), member=self.spelt(member))
+
+    def member_in(self, name: str, server: str) -> str | None:
+        prefix = self.name_of(server, "")
+        return name.removeprefix(prefix) or None if name.startswith(prefix) else None
+
+    def split(self, name: str, servers: Iterable[str]) -> tuple[str, str] | None:
+        """A tool's server and member, or None for the client's own. A name can be ambiguous, so `servers` go first."""
+        for server in servers:
+            if member := self.member_in(name, server):
+                return server, member
+        # A member with an underscore hardly ever has a hyphen too.
+        server = "(.+)" if self.tool_name.endswith("-{member}") and "_" in name.rpartition("-")[2] else "(.+?)"
+        parts = re.fullmatch(self.tool_name.format(server=server, member="(.+)"), name)
+        return (parts[1], parts[2]) if parts else None
 
 
 APPLICATION = Client("api", "your application", coding=False)
@@ -58,6 +79,7 @@ CLIENTS = (
                 SendMessage TaskCreate TaskGet TaskList TaskOutput TaskStop TaskUpdate WebFetch WebSearch""",
             )
         ),
+        deferred_built_in_size=0.63,  # 2.1.358 sends 2,670 characters against 4,270
         single_pins=_WRAPPED,
         mcp_config=".mcp.json ~/.claude.json",
         source="https://code.claude.com/docs/en/mcp",
@@ -80,7 +102,6 @@ CLIENTS = (
         searches_from={"messages": (4, 0)},
         single_pins=_LISTED_TWICE,
         tool_name="{server}-{member}",
-        hashes_names=True,
         most_built_ins=25,  # 1.0.102 has 17 or 18 offline, and a few more when signed in (assumed)
         mcp_config="~/.copilot/mcp-config.json",
         source="GitHub Docs on tool search in Copilot CLI. They exclude Haiku, but 1.0.102 searches on Haiku 4.5",

@@ -36,6 +36,10 @@ SESSIONS = {
     "litellm": "Send the header x-litellm-session-id, or litellm_session_id in the body, with every request.",
     "claude-code-otel": "Set OTEL_METRICS_INCLUDE_SESSION_ID=true.",
 }
+HIDDEN_NAMES = {
+    "claude-code": "Set OTEL_LOG_TOOL_DETAILS=1. Warning: that also sends tool arguments and shell commands to every "
+    "receiver of this telemetry. toolpin stores none."
+}
 
 OMITS_DEFERRED_NAMES = frozenset({"claude-code-otel"})  # though the same client's transcripts have them
 # What hides calls from an application's log. A coding client's are hidden by scripts.

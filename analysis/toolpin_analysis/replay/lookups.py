@@ -31,6 +31,7 @@ class Lookups:
     item_lookup: Ints
     item_tool: Ints
     item_needed: Flags
+    item_new: Flags  # false for a tool that was looked up again, which adds no definition
     trip_lookup: Ints  # the first of each trip
     trip_seconds: Floats  # NaN unless measured
 
@@ -44,7 +45,7 @@ def make_lookups(
     call = call[replayed[passes.of_call[call]]]
     step_pass, step = np.unique(passes.of_call[call], return_inverse=True)
     seen = np.flatnonzero(replayed[passes.of_search])
-    items = found.new & replayed[passes.of_search[found.search]]
+    items = (found.new | found.needed) & replayed[passes.of_search[found.search]]
     made_in = np.concatenate([passes.of_search[seen], step_pass])
     observed = np.arange(len(made_in)) < len(seen)
 
@@ -71,6 +72,7 @@ def make_lookups(
         item_lookup=np.concatenate([np.searchsorted(seen, found.search[items]), len(seen) + step]),
         item_tool=np.concatenate([found.tool[items], evidence.calls.tool[call]]),
         item_needed=np.concatenate([found.needed[items], np.ones(len(step), np.bool_)]),
+        item_new=np.concatenate([found.new[items], np.ones(len(step), np.bool_)]),
         trip_lookup=trip_lookup,
         trip_seconds=padded(searches.seconds, np.nan)[trip_lookup],
     )

@@ -103,7 +103,7 @@ class Replay:
         times = self._times(alive, scenario.searches)
         if scenario.searches == "high" and plan.search and self._rates.dead_ends:
             times += self._dead_ends(times - alive)
-        found = self.per_lookup(tokens[lookups.item_tool] * deferred) * alive
+        found = self.per_lookup(tokens[lookups.item_tool] * (deferred & lookups.item_new)) * alive
         found += self._other_results(plan, tokens, scenario.extra_tools) * times
         prefix = self.prefixes.under(
             plan, pinned, tokens, self.sizes.visible_at(tokens, scenario.stubs, plan.namespaces)
@@ -113,7 +113,7 @@ class Replay:
     def loading_of_sizes(self, tokens: Floats, stubs: End = "value") -> Loading:
         """As observed, if the tools have these sizes."""
         lookups = self.lookups
-        found = self.per_lookup(tokens[lookups.item_tool]) * lookups.observed
+        found = self.per_lookup(tokens[lookups.item_tool] * lookups.item_new) * lookups.observed
         return Loading(self.prefixes.observed(tokens, stubs), lookups.observed.astype(np.float64), found)
 
     def play(self, loading: Loading, scenario: Scenario = CENTRAL) -> Run:

@@ -12,6 +12,7 @@ def _claims(column: str) -> str:
 # Copies of one request can carry different agent names. All go to the best-named, so the request counts once.
 # Likewise a copy with no time belongs to the period of a dated one.
 # An outcome whose sender named no agent, such as an evaluator's, goes to the one agent that has its session.
+# A tool result of a Claude Code subagent goes to the agent of its request.
 CONTESTED = f"""
     WITH copies AS (
         SELECT r.id, coalesce(named.id, r.id) AS request, r.agent, r.naming, {START} AS start
@@ -30,6 +31,8 @@ CONTESTED = f"""
     ), strays AS (
         SELECT id, coalesce(session, previous, trace) AS tie FROM traffic
         WHERE kind = 'outcome' AND naming < {NAMED_BY_USER}
+        UNION ALL SELECT id, previous FROM traffic
+        WHERE kind = 'context' AND source = 'claude-code-otel' AND previous IS NOT NULL
     ), claims AS (
         {_claims("session")} UNION ALL {_claims("id")} UNION ALL {_claims("trace")}
     )

@@ -1,7 +1,7 @@
 """Handing out traffic one agent at a time, from the store or from exports."""
 
 from collections.abc import Collection, Container, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from sqlalchemy import Connection, Engine
 
 from toolpin_collector.errors import UserError
+from toolpin_collector.places import Projects, Sighting
 from toolpin_collector.plausible import START
 from toolpin_collector.records import Definition
 from toolpin_collector.rows import Traffic
@@ -19,13 +20,14 @@ from toolpin_collector.store.failures import DATABASE_ERRORS, cause_of
 from toolpin_collector.store.ownership import CONTESTED, owned
 from toolpin_collector.store.parquet import TABLES, exported_files
 from toolpin_collector.store.patches import Row, read_catalogs
+from toolpin_collector.store.projects import RENAMED, SIGHTINGS, renames
 from toolpin_collector.store.versions import Versions, read_versions
 
 # Every fetch scans the period, so small agents are fetched together, up to this many rows.
 _ROWS_A_FETCH = 400_000
 _ROWS_A_LEAN_FETCH = 40_000
 _VIEWS = {
-    "records": "traffic",
+    "records": "stored_traffic",
     "catalogs": "all_catalogs",
     "definitions": "all_definitions",
     "listings": "all_listings",
@@ -80,6 +82,10 @@ class Reader:
         with self._snapshot() as connection, as_table(connection, "contested", fetch(connection, CONTESTED)):
             return read_versions(connection, _AGENTS.format(owned=owned(since, None)))
 
+    def projects(self) -> Projects:
+        with self._snapshot() as connection:
+            return _projects(connection)
+
     def extent(self) -> Extent | None:
         times = f"SELECT coalesce({START}, imported) AS t FROM traffic WHERE kind <> 'outcome'"
         query = f"SELECT min(t) AS first, max(t) AS last, count(*) AS rows FROM ({times})"
@@ -115,12 +121,26 @@ class Reader:
             with self._engine.connect() as connection, connection.begin() as transaction:
                 for table in TABLES:
                     fetch(connection, f"CREATE TEMP VIEW {_VIEWS[table]} AS {_source(table, files.get(table))}")
-                yield connection
+                with _under_project_names(connection):
+                    yield connection
                 transaction.rollback()  # drops the views
         except DATABASE_ERRORS as error:
             if not files:
                 raise
             raise UserError(f"Cannot read an export ({cause_of(error)}): remove or replace that file.") from error
+
+
+def _projects(connection: Connection) -> Projects:
+    return Projects(Sighting(**each) for each in fetch(connection, SIGHTINGS).to_pylist())
+
+
+@contextmanager
+def _under_project_names(connection: Connection) -> Iterator[None]:
+    """Makes the view `traffic`."""
+    names = renames(_projects(connection))
+    with as_table(connection, "renames", names) if len(names) else nullcontext():
+        fetch(connection, f"CREATE TEMP VIEW traffic AS {RENAMED if len(names) else 'FROM stored_traffic'}")
+        yield
 
 
 def _source(table: str, files: list[str] | None) -> str:

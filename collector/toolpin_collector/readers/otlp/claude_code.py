@@ -26,8 +26,12 @@ def read_event(event: str, span: Span, options: ReadOptions) -> Record | None:
     agent, naming = name_agent(span, options)
     session = session_of(attributes) or session_of(span.resource)
     record = Record(id="", agent=agent, naming=naming, source="claude-code-otel", host="claude-code", session=session)
+    if session and (run := text(attributes, "agent_id")):
+        record.session = f"{session}/{run}"  # as in the subagent's transcript
     if event == "tool_result":
         record.kind, record.start = "context", end
+        # Only the request's own event says which kind of subagent it is.
+        record.previous = text(attributes, "request_id") if text(attributes, "agent_id") else None
         _add_result(record, attributes)
         record.id = content_id([session, end, text(attributes, "tool_use_id", "event.sequence", "tool_name")])
         return record

@@ -1,6 +1,7 @@
 """Telling what a span or log record stands for. Each is read alone: `link.traces` joins them."""
 
 from toolpin_collector.batch import Batch
+from toolpin_collector.readers.clients.copilot_thread import search_hits
 from toolpin_collector.readers.format import Json
 from toolpin_collector.readers.frameworks import framework_in
 from toolpin_collector.readers.options import ReadOptions
@@ -91,7 +92,8 @@ def _tool_name(span: Span) -> str | None:
 def _read_tool(span: Span, name: str, record: Record) -> None:
     call = text(span.attributes, "gen_ai.tool.call.id", "tool.id", "tool_call.id", "ai.toolCall.id")
     if name in CLIENT_SEARCH_TOOLS:
-        record.searches = [Search(server_side=False, id=call)]
+        found = search_hits(span.attributes.get("gen_ai.tool.call.result")) if record.host == "copilot" else None
+        record.searches = [Search(server_side=False, id=call, found=found)]
     else:
         failed = span.error is not None or "error.type" in span.attributes
         server = _copilot_server(span.attributes, name) if record.host == "copilot" else None

@@ -1,0 +1,173 @@
+"""Coding agents that run under one set of settings, and so get one piece of advice.
+
+A subagent has its parent's settings. One person's projects have the same user-level servers, and are judged together
+while each is too small to be judged alone.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from msgspec.structs import replace
+
+from toolpin_analysis import display
+from toolpin_analysis.cohorts import cohort_key, cohort_name
+from toolpin_analysis.configs import configs_for
+from toolpin_analysis.platforms import client_of
+from toolpin_analysis.policy import Policy
+from toolpin_analysis.result import AgentResult, Reason, SharedAdvice
+from toolpin_collector.places import Project
+
+_ADVICE = ("verdict", "strategies", "guidance", "saving", "weekly_saving", "worth_alerting", "curve")
+
+
+@dataclass(frozen=True)
+class Group:
+    scope: Literal["project", "user"]
+    members: list[AgentResult]  # the one that carries the advice first
+    pooled: list[str]  # the members whose traffic is judged together; empty where that would change nothing
+
+    def min_sessions(self, policy: Policy) -> int:
+        """For the pool. A subagent's runs are part of other sessions, so they do not help to reach the minimum."""
+        names = {each.agent for each in self.members}
+        pooled = [each for each in self.members if each.agent in self.pooled]
+        own = sum(each.sessions for each in pooled if each.agent.rpartition("/")[0] not in names)
+        needed = policy.for_agent(self.members[0].agent).min_sessions
+        return needed if own >= needed else needed + sum(each.sessions for each in pooled) - own
+
+
+def find_groups(results: list[AgentResult], projects: Mapping[str, Project], policy: Policy) -> list[Group]:
+    families = _families(results)
+    groups = []
+    for roots in _small_projects([family[0] for family in families.values()], projects, policy):
+        members = [member for root in roots for member in families[root.agent]]
+        if not all(map(_is_idle, members)):
+            groups.append(Group("user", members, _alike(members)))
+            for root in roots:
+                del families[root.agent]
+    for family in families.values():
+        if len(family) > 1:
+            pooled = _alike(family)
+            matters = len(pooled) > 1 and not all(_is_idle(each) for each in family if each.agent in pooled)
+            groups.append(Group("project", family, pooled if matters else []))
+    return groups
+
+
+def share(group: Group, pooled: AgentResult | None) -> list[AgentResult]:
+    """The members with their one piece of advice. `pooled` is the result for `group.pooled` as one agent."""
+    lead, *others = group.members
+    judged = [each for each in group.members if each.agent in group.pooled] if pooled else [lead]
+    names = [each.agent for each in group.members]
+    shared = SharedAdvice(group.scope, names, lead.agent, sum(each.sessions for each in judged))
+    if pooled:
+        lead = _advised(lead, _deciding_cohort(group, pooled), group, len(pooled.cohorts) > 1)
+    return [replace(each, shared=shared) for each in (lead, *(_following(other, lead) for other in others))]
+
+
+def _families(results: list[AgentResult]) -> dict[str, list[AgentResult]]:
+    """By main agent, which comes first."""
+    families: dict[str, list[AgentResult]] = {}
+    for each in sorted(results, key=lambda result: result.agent):
+        if client_of(each.host).coding:
+            family = families.get(each.agent.rpartition("/")[0])
+            if family and family[0].host == each.host:
+                family.append(each)
+            else:
+                families[each.agent] = [each]
+    return families
+
+
+def _small_projects(
+    roots: list[AgentResult], projects: Mapping[str, Project], policy: Policy
+) -> Iterator[list[AgentResult]]:
+    """Those of one person and client that have one setup and some server in common, the busiest first."""
+    of_person: dict[object, list[AgentResult]] = defaultdict(list)
+    for root in roots:
+        homes = projects[root.agent].homes if root.agent in projects else frozenset()
+        if len(homes) == 1 and "" not in homes and root.sessions < policy.for_agent(root.agent).min_sessions:
+            of_person[root.host, homes, _setup(root)].append(root)
+    for own in of_person.values():
+        servers = {root.agent: {server.name for server in root.servers} for root in own}
+        sharing = [
+            root
+            for root in own
+            if not servers[root.agent]
+            or any(servers[root.agent] & theirs for agent, theirs in servers.items() if agent != root.agent)
+        ]
+        if len(sharing) > 1 and any(servers[root.agent] for root in sharing):
+            yield sorted(sharing, key=lambda root: (_is_idle(root), -root.sessions, root.agent))
+
+
+def _setup(result: AgentResult) -> tuple[object, ...]:
+    verdict = result.verdict
+    return verdict.current_strategy, *(verdict.current_servers or ()), repr(verdict.current_single_pins)
+
+
+def _alike(members: list[AgentResult]) -> list[str]:
+    """A subagent that is given few tools loads them whatever the settings say, and would pass for a switch."""
+    return [each.agent for each in members if each.verdict.current_strategy == members[0].verdict.current_strategy]
+
+
+def _is_idle(result: AgentResult) -> bool:
+    return any(reason.code == "nothing_to_pin" for reason in result.verdict.reasons)
+
+
+def _key(result: AgentResult) -> tuple[str | None, str | None]:
+    return cohort_key(result.model, result.environment)
+
+
+def _deciding_cohort(group: Group, pooled: AgentResult) -> AgentResult:
+    """In a family that of the main agent, unless only a subagent on another model uses what can be pinned."""
+    own = _key(group.members[0]) if group.scope == "project" else None
+    return min(pooled.cohorts, key=lambda cohort: (_is_idle(cohort), _key(cohort) != own))
+
+
+def _advised(lead: AgentResult, cohort: AgentResult, group: Group, one_of_several: bool) -> AgentResult:
+    text = f"This judges {display.names(group.pooled, 6)} together: "
+    text += "subagents have their parent's settings." if group.scope == "project" else "it is for your user settings."
+    if one_of_several:
+        text += f" The figures are for their sessions on {cohort_name(*_key(cohort))}."
+    reasons = [*cohort.verdict.reasons, Reason("shared_settings", text)]
+    cohort = replace(cohort, verdict=replace(cohort.verdict, reasons=reasons))
+    own = next((each for each in lead.cohorts if _key(each) == _key(cohort)), cohort)
+    cohorts = [_with_advice(own, cohort), *(each for each in lead.cohorts if each is not own)]
+    return replace(_with_advice(lead, cohort), cohorts=cohorts)
+
+
+def _with_advice(result: AgentResult, source: AgentResult) -> AgentResult:
+    advice = {field: getattr(source, field) for field in _ADVICE}
+    if source.verdict.strategy == "unknown":  # the figures of its own traffic then say more
+        return replace(_unadvised(result), verdict=source.verdict)
+    result = replace(_with_tools_of(result, source), replayed_sessions=source.replayed_sessions, **advice)
+    return replace(result, configs=configs_for(result))
+
+
+def _with_tools_of(result: AgentResult, source: AgentResult) -> AgentResult:
+    """Advice can name a tool that only another member's log shows."""
+    known = {tool.name for tool in result.tools}
+    more = [replace(t, calls=0, sessions=0, failed=None) for t in source.tools if t.server and t.name not in known]
+    return replace(result, tools=[*result.tools, *more])
+
+
+def _following(result: AgentResult, lead: AgentResult) -> AgentResult:
+    """It repeats the advice and claims none of the saving, so that a fleet's total counts that once."""
+    cohorts = [_following(cohort, lead) for cohort in result.cohorts]
+    undecided = lead.verdict.strategy == "unknown" and result.verdict.strategy == "unknown"
+    if _is_idle(result) or undecided:
+        return replace(result, cohorts=cohorts)
+    text = f"This has the settings of {lead.agent}, so the advice is given there."
+    advised = {field: getattr(lead.verdict, field) for field in ("strategy", "pins", "servers", "single_pins")}
+    verdict = replace(
+        result.verdict,
+        change=False,
+        summary=text,
+        reasons=[Reason("shared_settings", text)],
+        flips_at_usd_per_second=None,
+        **advised,
+    )
+    return replace(_unadvised(_with_tools_of(result, lead)), verdict=verdict, cohorts=cohorts)
+
+
+def _unadvised(result: AgentResult) -> AgentResult:
+    return replace(result, saving=None, weekly_saving=None, worth_alerting=False, configs=[])

@@ -1,0 +1,79 @@
+"""Which sessions are one agent, and which agents get one piece of advice."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.support.client_logs import EPOCH
+from tests.support.coding_sessions import STATUS, analysed, claude_session, codes, codex_session, fill, listings
+from toolpin.pipeline import analyze_store, temporary_store, what_if
+from toolpin.settings import Settings
+from toolpin_collector.errors import UserError
+
+SEARCHES = [f"?{STATUS}", STATUS]
+SINCE = datetime.fromtimestamp(EPOCH - 1, UTC)
+
+
+def test_two_clients_in_one_folder_are_two_agents_that_the_old_name_finds(tmp_path):
+    with temporary_store() as store:
+        fill(store, tmp_path, [claude_session(0, SEARCHES), codex_session(1, "wiki", "page_1")])
+        settings = Settings(agents={"shop": {"team": "web"}})
+        found = analyze_store(store, settings, SINCE, agent="shop").agents
+        assert [(each.agent, each.host, each.sessions, each.aliases, each.team) for each in found] == [
+            ("shop@claude-code", "claude-code", 1, ["shop"], "web"),
+            ("shop@codex", "codex", 1, ["shop"], "web"),
+        ]
+        with pytest.raises(UserError, match="choose one of shop@claude-code, shop@codex"):
+            what_if(store, settings, "shop", "load_all", [], SINCE)
+
+
+@pytest.mark.parametrize(
+    ("folders", "expected"),
+    [
+        (["/home/ada/work/api", "/home/ada/play/api"], {"api@work": ["api"], "api@play": ["api"]}),
+        (["/home/ada/work/api", "/Users/bob/src/api"], {"api": []}),
+        (["/home/user/shop"], {"shop": ["default"]}),
+    ],
+)
+def test_projects_are_told_apart_by_place(tmp_path, folders, expected):
+    agents = analysed(tmp_path, [claude_session(n, ["Bash"], folder) for n, folder in enumerate(folders)])
+    assert {name: agent.aliases for name, agent in agents.items()} == expected
+
+
+def small_projects(homes):
+    return [claude_session(n, SEARCHES, f"/home/{homes[n % 3]}/app{n % 3}") for n in range(22)]
+
+
+def test_one_persons_small_projects_get_one_verdict(tmp_path):
+    with temporary_store() as store:
+        fill(store, tmp_path, small_projects(["ada"] * 3), listings())
+        lead, *others = analyze_store(store, Settings(), SINCE).agents
+        (alone,) = analyze_store(store, Settings(), SINCE, agent="app0").agents
+    assert (lead.agent, lead.sessions, lead.verdict.change, lead.verdict.servers) == ("app0", 8, True, ["my-git"])
+    assert (lead.shared.scope, lead.shared.agents, lead.shared.sessions) == ("user", ["app0", "app1", "app2"], 22)
+    assert "alwaysLoad" in lead.configs[0].snippet
+    assert (alone.verdict, alone.saving) == (lead.verdict, lead.saving)
+    assert [(each.verdict.change, each.saving, each.configs, each.shared) for each in others] == [
+        (False, None, [], lead.shared)
+    ] * 2
+
+
+def test_different_people_are_not_pooled(tmp_path):
+    agents = analysed(tmp_path, small_projects(["ada", "bob", "cy"]), listings())
+    assert [(each.shared, codes(each)[0]) for each in agents.values()] == [(None, "too_few_sessions")] * 3
+
+
+def family(sessions):
+    return [claude_session(n, ["Bash"]) + claude_session(n, SEARCHES, subagent="Explore") for n in range(sessions)]
+
+
+def test_what_only_a_subagent_uses_is_advised_once_on_its_parent(tmp_path):
+    agents = analysed(tmp_path, family(4), listings(), min_sessions=4)
+    parent, subagent = agents["shop"], agents["shop/Explore"]
+    assert (parent.sessions, parent.verdict.change, parent.verdict.servers) == (4, True, ["my-git"])
+    assert (subagent.verdict.change, subagent.verdict.servers, subagent.shared.advised) == (False, ["my-git"], "shop")
+
+
+def test_a_family_with_too_few_sessions_waits_for_more(tmp_path):
+    agents = analysed(tmp_path, family(3), listings(), min_sessions=4)
+    assert [codes(each)[0] for each in agents.values()] == ["too_few_sessions"] * 2

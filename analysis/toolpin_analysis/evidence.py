@@ -67,6 +67,7 @@ class Setup:
     partial: bool
     names_servers: bool = False  # though partial, it names every tool of every server
     total: int | None = None  # the client's own count of tools, named or not
+    emulated: bool = False  # deferred tools are left out until found, so only those found are known
 
 
 @dataclass(frozen=True)

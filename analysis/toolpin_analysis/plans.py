@@ -42,7 +42,7 @@ def _support_for_search(evidence: Evidence, setting: bool | None) -> tuple[bool 
     """Whether search is to be had, and if not what it needs. Traffic outranks the setting, and that the profile."""
     requests, profile = evidence.requests, evidence.profile
     own = np.array([route.model in (evidence.model, None) for route in evidence.routes])[requests.route]
-    searching = np.array([setup.strategy == "search" for setup in evidence.setups] + [False])[requests.setup]
+    searching = np.array([s.strategy == "search" and not s.emulated for s in evidence.setups] + [False])[requests.setup]
     if (searching & own & ~requests.error.astype(np.bool_)).any() or setting:
         return True, None
     if profile.searches is False:
@@ -67,6 +67,9 @@ class Plans:
         self.session_setup = evidence.sessions.setup
         self.setup = self._setup_in_use()
         self.current = None if self.setup is None else self.of_setup[self.setup]
+        self.emulated = self.setup is not None and self._setup.emulated
+        if self.emulated:
+            self.can_search, self.prerequisite = True, None
         self.offered: Flags = self._offered_lately()
 
     @property
@@ -131,7 +134,7 @@ class Plans:
     @property
     def names_every_tool(self) -> bool:
         """False when the agent has deferrable tools that its log does not name, so their size is unknown."""
-        return self.setup is not None and not (self._list_missing or self._bare_toolsets)
+        return self.setup is not None and not (self._list_missing or self._bare_toolsets or self.emulated)
 
     @property
     def hides_loaded_tools(self) -> bool:

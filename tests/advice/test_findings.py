@@ -137,6 +137,11 @@ CASES = {
         ["browse_catalog"],
         traffic(SEARCHED, LOOK_UP),
     ),
+    "tools_keep_changing": (
+        traffic(lambda n: [*TOOLS, tool("clock", description=f"It is {n} o'clock.")], [answer()], caching=False),
+        ["clock"],
+        traffic(lambda n: [*TOOLS, tool("clock", description=f"Release {n // 15}.")], [answer()]),
+    ),
     "cache_unused": (traffic(TOOLS, WORK, caching=False), [], traffic(catalog(1, 0), WORK, caching=False, system=100)),
     "unreachable_tools": (
         traffic(deferring(catalog(2), ["list_orders"], None), WORK),

@@ -104,6 +104,9 @@ def caveats(evidence: Evidence, forecast: Forecast) -> list[Reason]:
             "weighs its tokens at $3 a million. Add it under [prices] in toolpin.toml."
         )
         reasons.append(Reason("unpriced_model", text))
+    if forecast.plans.emulated:
+        text = "This agent searches by adding tools to its list. To pin a tool, list it from the first request."
+        reasons.append(Reason("emulated_search", text))
     if "output_partial" in evidence.gaps:
         text = "This client logs some output counts before they are final, so output and cost are too low."
         reasons.append(Reason("output_partial", text))

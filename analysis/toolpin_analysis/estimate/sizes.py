@@ -143,7 +143,7 @@ def _stubs_within_prompts(evidence: Evidence, room: Floats, tokens: Floats, leas
     """Where functions are deferred already, their stubs cannot be longer than the prompts that held them."""
     for index in _most_used(evidence)[0]:
         setup = evidence.setups[index]
-        if beyond := (most - least)[setup.tools] @ setup.deferred:
+        if not setup.emulated and (beyond := (most - least)[setup.tools] @ setup.deferred):
             fixed = tokens[setup.tools] @ (1 - setup.deferred) + least[setup.tools] @ setup.deferred
             return least + (most - least) * float(np.clip((room[index] - fixed) / beyond, 0, 1))
     return most

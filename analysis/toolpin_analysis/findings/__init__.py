@@ -5,6 +5,7 @@ from toolpin_analysis.findings import (
     broken_search,
     caching,
     calls,
+    churn,
     loading,
     pins,
     refusals,
@@ -17,7 +18,7 @@ from toolpin_analysis.policy import AgentPolicy
 from toolpin_analysis.replay.forecast import Forecast
 from toolpin_analysis.result import AgentResult, Finding
 
-_FAMILIES = (refusals, broken_search, pins, loading, searches, calls, tool_changes, caching, wording)
+_FAMILIES = (refusals, broken_search, pins, loading, searches, calls, tool_changes, churn, caching, wording)
 CODES = tuple(code for family in _FAMILIES for code in family.CODES)
 # These mean that the setup is broken or harmful, whatever it costs.
 URGENT = frozenset((*refusals.CODES, *broken_search.CODES))

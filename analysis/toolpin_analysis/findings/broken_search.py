@@ -1,6 +1,5 @@
 """Search that does not work as configured, and tools that the model stopped reaching."""
 
-import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,14 +7,13 @@ import numpy as np
 from toolpin_analysis import display
 from toolpin_analysis.evidence import Flags
 from toolpin_analysis.findings.view import MAX_LISTED, AgentView
+from toolpin_analysis.link.emulated import SEARCH_TOOL_NAME
 from toolpin_analysis.result import Finding
 from toolpin_analysis.verification.harm import ended_empty
 
 CODES = ("unreachable_tools", "search_not_in_effect", "ended_empty", "use_fell")
 MIN_SESSIONS = 3
 NOTABLE_SHARE = 0.05
-# An application's own search tool shows itself only by its results, so until it is called its name is all there is.
-_SEARCH_TOOL_NAME = re.compile(r"(?=.*tool).*(search|find|load|discover|lookup)", re.IGNORECASE)
 
 
 def find(agent: AgentView) -> Iterator[Finding]:
@@ -37,8 +35,9 @@ def find(agent: AgentView) -> Iterator[Finding]:
 
 
 def _may_have_own_search(agent: AgentView) -> bool:
+    """Such a tool shows itself only by its results, so until it is called its name is all there is."""
     loaded = np.flatnonzero(agent.offered_now & ~agent.deferred_now)
-    return any(_SEARCH_TOOL_NAME.match(agent.names[tool]) for tool in loaded)
+    return any(SEARCH_TOOL_NAME.match(agent.names[tool]) for tool in loaded)
 
 
 def _nothing_deferred(agent: AgentView) -> Finding:

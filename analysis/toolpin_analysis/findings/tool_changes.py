@@ -34,7 +34,7 @@ class _Changes(NamedTuple):
 
 
 def find(agent: AgentView) -> Iterator[Finding]:
-    if len(agent.evidence.setups) < 2 or not len((changes := _changes(agent)).request):
+    if not (len(agent.evidence.setups) > 1 or agent.plans.emulated) or not len((changes := _changes(agent)).request):
         return
     emulated, search_tool = _emulated(agent, changes)
     if emulated.any():
@@ -86,9 +86,19 @@ def _changes(agent: AgentView) -> _Changes:
     # With server-side searches, later passes read what the first one wrote.
     read = np.maximum(read - (agent.passes[request] - 1) * expected, 0)
     collapsed = (read < expected / 2) & (expected >= agent.cache_minimum[request]) & still_warm(agent, earlier, request)
-    changes = _Changes(request, earlier, content[0] == content[1], size[1] > size[0], (expected - read) * collapsed)
-    differs = order[0] != order[1]
+    searched = _grew_by_search(agent)[earlier] & ~opens
+    reordered, grew = (content[0] == content[1]) & ~searched, (size[1] > size[0]) | searched
+    changes = _Changes(request, earlier, reordered, grew, (expected - read) * collapsed)
+    differs = (order[0] != order[1]) | searched
     return _Changes(*(np.nan_to_num(column[differs]) for column in changes))
+
+
+def _grew_by_search(agent: AgentView) -> Flags:
+    """By request: an emulated search added to the list, though the next request keeps the same setup."""
+    evidence = agent.evidence
+    finds = np.bincount(evidence.searches.request[evidence.found.search], minlength=len(agent.answered)) > 0
+    grew: Flags = finds & agent.per_request([setup.emulated for setup in evidence.setups], False)
+    return grew
 
 
 def _shared_prefix(agent: AgentView, request: Ints) -> Floats:
@@ -119,7 +129,7 @@ def _successions(agent: AgentView) -> tuple[Ints, Ints]:
     request = np.concatenate([usable[1:][within], by_time[1:][opening]])
     earlier = np.concatenate([usable[:-1][within], by_time[:-1][opening]])
     same_model = requests.model[request] == requests.model[earlier]
-    changed = same_model & (requests.setup[request] != requests.setup[earlier])
+    changed = same_model & ((requests.setup[request] != requests.setup[earlier]) | _grew_by_search(agent)[earlier])
     return request[changed], earlier[changed]
 
 
@@ -156,7 +166,7 @@ def _emulated(agent: AgentView, changes: _Changes) -> tuple[Flags, list[str]]:
     emulated = grew & np.isin(changes.earlier, searches)
     if emulated.sum() < max(MIN_GROWTHS, 0.5 * grew.sum()):
         return np.zeros_like(emulated), []
-    return emulated, agent.listed(np.flatnonzero(triggers))
+    return emulated, agent.listed(np.flatnonzero(triggers)) or agent.result.search.tools * agent.plans.emulated
 
 
 def _emulated_search(agent: AgentView, changes: _Changes, emulated: Flags, search_tool: list[str]) -> Finding:

@@ -12,6 +12,7 @@ from toolpin_analysis.link.client_catalogs import with_listed_tools
 from toolpin_analysis.link.client_names import HASHED_NAME, under_config_names
 from toolpin_analysis.link.columns import Flat
 from toolpin_analysis.link.copies import merge_copies
+from toolpin_analysis.link.emulated import with_emulated_searches
 from toolpin_analysis.link.events import Events, join_events
 from toolpin_analysis.link.implausible import without_implausible, without_stalls
 from toolpin_analysis.link.searches import judge_searches
@@ -52,6 +53,8 @@ def _evidence(traffic: Traffic, timeline: Timeline, marks: Marks, set_aside: tup
 
     tools = describe_tools(traffic, timeline.rows, _catalogs_by_last_use(rows, by_time, traffic), host)
     events = join_events(timeline, tools)
+    if not client_of(host).coding:
+        events = with_emulated_searches(events, timeline, traffic.catalogs, tools)
     searching = set(events.search_tools.tolist())
     tools = tuple(replace(t, kind="search", unit="none") if i in searching else t for i, t in enumerate(tools))
     setups, setup = link_setups(timeline, traffic.catalogs, tools, events, host)

@@ -28,6 +28,8 @@ class Events:
     answered: Flags
     found_search: Ints
     found_tool: Ints
+    emulating: frozenset[str] = frozenset()  # search tools whose results are added to the next request's list
+    list_from: Ints | None = None  # with those, by request: the one that had its list before any were added
 
 
 def join_events(timeline: Timeline, tools: tuple[Tool, ...]) -> Events:

@@ -1,9 +1,10 @@
 """Which tools each request had, and which of them were deferred."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
+import msgspec
 import numpy as np
 
 from toolpin_analysis.evidence import Flags, Floats, Ints, Setup, Strategy, Tool
@@ -38,6 +39,9 @@ def link_setups(
     requests = timeline.requests
     used = [catalogs[key] for key in columns.distinct(requests["catalog"]) if key in catalogs]
     of_request = _inherited(timeline, columns.indexes(requests["catalog"], [c.id for c in used]), host)
+    if events.list_from is not None:
+        kept, of_request = np.unique(np.append(of_request[events.list_from], -1), return_inverse=True)
+        used, of_request = [used[index] for index in kept[1:]], of_request[:-1] - 1
     if (unlogged := _uses_unlogged_tools(timeline, of_request, events)).any():
         of_request[unlogged] = len(used)
         used.append(_UNLOGGED)
@@ -73,8 +77,15 @@ def link_setups(
         extra = [entry for key in supplied[index] for entry in catalogs[supplied_ids[key]].entries]
         count, needs = float(deferred_count[index]), partial(needs_search, index)
         seen = _Seen(called[index], found[index], extra, bool(searched[index]), direct[index], count, needs)
-        setups.append(builder.build(catalog, seen))
+        if emulated := bool(events.emulating) and any(entry.name in events.emulating for entry in catalog.entries):
+            catalog = msgspec.structs.replace(catalog, entries=[_as_loaded(entry) for entry in catalog.entries])
+        setup = builder.build(catalog, seen)
+        setups.append(replace(setup, strategy="search", emulated=True) if emulated else setup)
     return tuple(setups), of_request
+
+
+def _as_loaded(entry: Entry) -> Entry:
+    return msgspec.structs.replace(entry, deferred=bool(entry.deferred))
 
 
 def _inherited(timeline: Timeline, catalog: Ints, host: str) -> Ints:

@@ -90,6 +90,7 @@ class Billing:
         write = listed[WRITE] + (listed[WRITE_LONG] - listed[WRITE]) * observed.long_share
         again = np.where(too_short, listed[UNCACHED], [listed[UNCACHED], listed[READ], write])
         first = np.where(nothing_to_read, again[[UNCACHED, WRITE, WRITE]], again)
+        again[READ] = np.where(observed.search_rewrites, again[WRITE], again[READ])
         each = np.arange(len(length))
         return _Rates(
             prefix=first[observed.prefix_billed_as, each],

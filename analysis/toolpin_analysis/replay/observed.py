@@ -31,6 +31,7 @@ class Observed:
     priced: Flags
     takes_context: Flags  # it counts towards definition tokens: all but errors and server-side searches
     search_rereads: Flags
+    search_rewrites: Flags  # a search changes the tool list, and so loses the cache
     output: Floats
     long_share: Floats  # of cache writes
     length: Floats  # of its prompt; NaN unless the request itself reported it
@@ -71,6 +72,7 @@ def observe(evidence: Evidence, estimates: Estimates) -> Observed:
         priced=prices.known[tariff] & ~unpriced_pass[at] | ~served[at],
         takes_context=served[at] & ~passes.only_searched,
         search_rereads=evidence.by_profile(lambda profile: profile.search_api.search_rereads)[at],
+        search_rewrites=np.array([*(setup.emulated for setup in evidence.setups), False])[requests.setup[at]],
         output=usage.output,
         long_share=np.minimum(long_share, 1)[at],
         length=np.where(np.isnan(requests.uncached[at]), np.nan, usage.prompt.sum(axis=0)),

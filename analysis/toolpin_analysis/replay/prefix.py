@@ -13,12 +13,12 @@ class Prefixes:
 
     def __init__(self, evidence: Evidence, sizes: Sizes, pinnable: Flags) -> None:
         self._sizes = sizes
-        layouts: dict[tuple[bytes, bytes, bool], int] = {}
+        layouts: dict[tuple[bytes, bytes, str, bool], int] = {}
         of_setup: list[int] = []
         setups: list[Setup] = []
         for setup in evidence.setups:
             order = np.argsort(setup.tools)
-            key = (setup.tools[order].tobytes(), setup.deferred[order].tobytes(), setup.strategy == "search")
+            key = (setup.tools[order].tobytes(), setup.deferred[order].tobytes(), setup.strategy, setup.emulated)
             if key not in layouts:
                 layouts[key] = len(setups)
                 setups.append(setup)
@@ -29,6 +29,7 @@ class Prefixes:
         self.tool: Ints = np.concatenate([*(setup.tools for setup in setups), np.empty(0, np.int64)])
         self._deferred = np.concatenate([*(setup.deferred for setup in setups), np.empty(0)])
         self._pinnable = pinnable[self.tool]
+        self._sent = np.array([not setup.emulated for setup in setups], np.bool_)[self.layout]
         # What a client defers of its own shows in any setup with search. Until there is one, its profile must say.
         built_ins = () if any(s.strategy == "search" for s in setups) else evidence.profile.client.defers_built_ins
         self.deferrable: Flags = pinnable | np.array(
@@ -57,7 +58,7 @@ class Prefixes:
         return self._sum(tokens[self.tool] * self._pinnable), self._sum(self._pinnable)
 
     def _total(self, deferred: Floats, tokens: Floats, visible: Floats) -> Floats:
-        return self._sum(tokens[self.tool] * (1 - deferred) + visible[self.tool] * deferred)
+        return self._sum(tokens[self.tool] * (1 - deferred) + visible[self.tool] * deferred * self._sent)
 
     def _sum(self, values: Floats | Flags) -> Floats:
         return np.bincount(self.layout, values, self.count).astype(np.float64)

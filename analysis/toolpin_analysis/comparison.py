@@ -18,6 +18,7 @@ STATUS_WORDS: dict[Status, str] = {
     "measuring": "still measuring",
     "confounded": "confounded",
 }
+Design = Literal["concurrent", "observed"]
 Unit = Literal["tokens", "usd", "seconds", "count"]
 
 
@@ -37,7 +38,10 @@ class SetupGroup(Struct, frozen=True, kw_only=True):
 
 
 class Measure(Struct, frozen=True, kw_only=True):
-    """One quantity for a session in each group. Savings are before minus after, so a loss is negative."""
+    """One quantity for a session in each group. Savings are before minus after, so a loss is negative.
+
+    The measured ranges are 95%, and hold however often they are read.
+    """
 
     code: str  # first_prompt_tokens, cost_usd, searches, search_seconds or model_seconds
     label: str
@@ -67,3 +71,5 @@ class Verification(Struct, frozen=True):
     measures: list[Measure] = []
     fallen_use: list[FallenUse] = []
     as_advised: bool | None = None  # the later setup is the one last advised; null without an earlier result
+    design: Design = "observed"  # concurrent where both setups ran at the same time
+    rolled_back_at: datetime | None = None  # since when no session has the later setup

@@ -50,7 +50,7 @@ def recommend(
     entry = results[0] if cohorts[0].sessions.all() else merge_cohorts(evidence, results, window.end)
     if (sessions := with_forerunner(evidence, cohorts)) is not None:
         both = evidence.select(sessions)
-        verification = verify(both, policy, forecast_for(both, policy, fleet), previous)
+        verification = verify(both, policy, forecast_for(both, policy, fleet), previous, window.end)
         entry = msgspec.structs.replace(entry, verification=verification or entry.verification)
     set_aside = [*evidence.set_aside, *left_out(evidence, cohorts)]
     return msgspec.structs.replace(
@@ -72,7 +72,7 @@ def _recommend_cohort(
     result = msgspec.structs.replace(
         result,
         environment=cohort.environment,
-        verification=verify(evidence, policy, forecast, previous),
+        verification=verify(evidence, policy, forecast, previous, window.end),
         gaps=_gaps(evidence, forecast.plans),
     )
     result = msgspec.structs.replace(result, findings=find_all(evidence, policy, forecast, result))

@@ -13,7 +13,14 @@ from toolpin_analysis.experiments.arms import arm_plan, describe_arm
 from toolpin_analysis.experiments.conclusion import conclude
 from toolpin_analysis.experiments.decision import Decision, Rules
 from toolpin_analysis.experiments.measures import contrast_of, differences
-from toolpin_analysis.experiments.observed import Observations, cold_cache_dollars, most_used, observe, unsampled
+from toolpin_analysis.experiments.observed import (
+    Observations,
+    cold_cache_dollars,
+    has_ended,
+    most_used,
+    observe,
+    unsampled,
+)
 from toolpin_analysis.experiments.result import Arm, ColdCache, Experiment, Point, Series
 from toolpin_analysis.policy import ExperimentDesign, Policy
 from toolpin_analysis.stats.contrast import Layout, contrast
@@ -59,7 +66,7 @@ def _compare_arms(
 ) -> Experiment:
     sessions, forecast = evidence.sessions, unsampled(evidence, policy, fleet)
     treated = sessions.arm == "treatment"
-    layout = concurrent_layout(treated, sessions.ended(now))
+    layout = concurrent_layout(treated, has_ended(evidence, now))
     apart = _ran_apart(layout)
     compared = layout.counted if not apart else np.zeros_like(treated)
     observed = observe(evidence, policy, forecast, most_used([(evidence, compared)]))

@@ -77,6 +77,13 @@ def unsampled(evidence: Evidence, policy: Policy, fleet: Fleet = ()) -> Forecast
     return forecast_for(evidence, policy.model_copy(update={"max_replay_requests": every}), fleet)
 
 
+def has_ended(evidence: Evidence, now: float) -> Flags:
+    """By session. A log with no times cannot show that one is still open."""
+    dated = np.bincount(evidence.requests.session, evidence.requests.dated, len(evidence.sessions)) > 0
+    ended: Flags = evidence.sessions.ended(now) | ~dated
+    return ended
+
+
 def sessions_per_tool(session: Ints, tool: Ints, tools: int) -> Ints:
     return np.bincount(np.unique(session * tools + tool) % max(tools, 1), minlength=tools)
 

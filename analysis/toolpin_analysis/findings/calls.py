@@ -6,10 +6,10 @@ import numpy as np
 
 from toolpin_analysis import display
 from toolpin_analysis.evidence import Flags, Floats, Ints
+from toolpin_analysis.experiments.observed import sessions_per_tool
 from toolpin_analysis.findings import costs
 from toolpin_analysis.findings.view import AgentView, share_at_least
 from toolpin_analysis.result import Finding
-from toolpin_analysis.verification.harm import sessions_per_tool
 
 CODES = ("failed_calls", "unknown_tool_called", "called_before_loaded")
 MIN_OUTCOMES = 20

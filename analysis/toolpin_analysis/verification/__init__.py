@@ -1,32 +1,36 @@
-"""How the latest change of setup turned out, on the provider's own counts."""
+"""How the latest change of setup turned out. Nobody labelled it, but it is decided as an experiment is."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from toolpin_analysis import display
-from toolpin_analysis.comparison import STATUS_WORDS, FallenUse, Measure, SetupGroup, Status, Verification
+from toolpin_analysis.comparison import STATUS_WORDS, FallenUse, Measure, SetupGroup, Verification
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.evidence import Evidence, Flags
+from toolpin_analysis.experiments.arms import label_of
+from toolpin_analysis.experiments.decision import RANGE_ALPHA, Decision, Rules
+from toolpin_analysis.experiments.measures import measure_quantities
+from toolpin_analysis.experiments.observed import Observations, cold_cache_dollars, observe, unsampled
 from toolpin_analysis.plans import LOAD_ALL, Plan, Plans, can_pin
-from toolpin_analysis.policy import AgentPolicy
+from toolpin_analysis.policy import Policy
 from toolpin_analysis.replay.forecast import Forecast
 from toolpin_analysis.result import AgentResult
-from toolpin_analysis.verification import harm
-from toolpin_analysis.verification.groups import Groups, Side, label_of
-from toolpin_analysis.verification.measures import Comparison
-from toolpin_analysis.verification.status import status_of
+from toolpin_analysis.verification.control import Control, choose_control
+from toolpin_analysis.verification.groups import Groups, Side
+from toolpin_analysis.verification.judgement import fallen_use, judge
+from toolpin_analysis.verification.prediction import as_saving, predicted_savings
 
-_MEANING: dict[Status, str] = {
-    "worked": "With money, waiting and context weighed together, the later setup is better.",
-    "partly": "The later setup is better, but by clearly less than predicted.",
-    "no_effect": "No difference worth having shows.",
-    "worse": "With money, waiting and context weighed together, the earlier setup was better.",
-    "measuring": "Sessions vary too much to tell the two apart yet.",
-}
 _WRITE: dict[str, display.Unit] = {"tokens": display.tokens, "usd": display.usd, "seconds": display.seconds}
+_DESIGNS = {
+    "concurrent": "The two ran at the same time.",
+    "observed": "This is only observed: with no control beside it, anything else that changed counts too.",
+}
 
 
+@np.errstate(divide="ignore", invalid="ignore")
 def verify(
-    evidence: Evidence, policy: AgentPolicy, forecast: Forecast, previous: AgentResult | None
+    evidence: Evidence, policy: Policy, forecast: Forecast, previous: AgentResult | None, now: float
 ) -> Verification | None:
     """None until the traffic shows two setups."""
     if len(set(forecast.plans.of_setup) - {None}) < 2:
@@ -36,64 +40,51 @@ def verify(
     if (sides := groups.latest_change(verified or advised)) is None:
         return None
     before, after = sides
-    described = groups.describe(before, after)
-    fallen = harm.fallen_use(
-        evidence, _newly_deferred(evidence, forecast.plans, before, after), before.sessions, after.sessions
-    )
-    status, why, measures = _judge(evidence, policy, forecast, before, after)
-    if fallen and status == "worked":
-        status, why = "partly", "The later setup scores better, but perhaps because less gets done."
+    control = choose_control(evidence, before.sessions, after.sessions, policy.min_sessions, now)
+    observed, decision = _decide(evidence, policy, forecast, control)
+    predicted = predicted_savings(evidence, forecast, before, after)
+    measures = [
+        as_saving(each, predicted.get(each.code))
+        for each in measure_quantities(control.layout, decision, observed.quantities)
+    ]
+    fallen = fallen_use(evidence, _newly_deferred(evidence, forecast.plans, before, after), control.layout)
+    status, why = judge(decision, predicted.get("score"), measures, bool(fallen), policy.min_sessions)
+    if before.model != after.model:
+        models = [evidence.models[side.model] if side.model >= 0 else "an unnamed one" for side in sides]
+        status, why = "confounded", "The model changed too, from {} to {}, so either may be the cause.".format(*models)
+
     earlier, later = (label_of(evidence, side.plan) for side in sides)
+    described, undone = groups.describe(before, after), control.rolled_back_at
     sentences = [
         f"From {earlier} to {'a different set' if later == earlier else later}: {STATUS_WORDS[status]}.",
+        *([f"It was rolled back on {undone:%Y-%m-%d}."] if undone else []),
         why,
+        *[f"Still open, and left out: {display.plural(control.open_sessions, 'session')}."]
+        * (status == "measuring" and control.open_sessions > 0),
+        _DESIGNS[control.design],
         *_figures(measures),
+        *_work(decision),
         *_warning(fallen),
-        *_rollout(described),
+        *([] if undone else _rollout(described)),
     ]
     carried = (
         previous.verification.as_advised if previous and previous.verification and verified == after.plan else None
     )
     as_advised = carried if verified == after.plan else None if previous is None else advised == after.plan
-    return Verification(status, " ".join(sentences), described, measures, fallen, as_advised)
+    return Verification(status, " ".join(sentences), described, measures, fallen, as_advised, control.design, undone)
 
 
-def _judge(
-    evidence: Evidence, policy: AgentPolicy, forecast: Forecast, before: Side, after: Side
-) -> tuple[Status, str, list[Measure]]:
-    needed = policy.min_sessions
-    empty = harm.ended_empty(evidence)
-    if harm.became_more_common(empty, before.sessions, after.sessions) and before.model == after.model:
-        shares = [display.percent(empty[side.sessions].mean()) for side in (before, after)]
-        return (
-            "worse",
-            "Sessions that end with nothing done rose from {} to {}, which is no saving.".format(*shares),
-            [],
-        )
-    usable = ~empty & forecast.replay.sessions & evidence.sessions.known
-    before, after = (side._replace(sessions=side.sessions & usable) for side in (before, after))
-    counts = [int(side.sessions.sum()) for side in (before, after)]
-    comparison = Comparison(evidence, policy, forecast, before, after) if min(counts) >= 2 else None
-    measures = comparison.measures() if comparison else []
-    if before.model != after.model:
-        models = [evidence.models[side.model] if side.model >= 0 else "an unnamed one" for side in (before, after)]
-        return (
-            "confounded",
-            "The model changed too, from {} to {}, so either may be the cause.".format(*models),
-            measures,
-        )
-    if comparison is None or min(counts) < needed:
-        return "measuring", f"Each setup needs {needed} sessions, and they have {counts[0]} and {counts[1]}.", measures
-    if (score := comparison.score()) is None:
-        return "measuring", "The logs lack the token counts to compare them on.", measures
-    status = status_of(score)
-    why = _MEANING[status]
-    if comparison.length_changed:
-        steps = [display.count(round(mean, 1)) for mean in (comparison.steps_before, comparison.steps_after)]
-        why += " Sessions also went from {} steps to {}, searches aside, so check that the work is alike.".format(
-            *steps
-        )
-    return status, why, measures
+def _decide(evidence: Evidence, policy: Policy, forecast: Forecast, control: Control) -> tuple[Observations, Decision]:
+    whole = forecast if forecast.replay.sessions.all() else unsampled(evidence, policy)
+    observed, layout = observe(evidence, policy, whole, []), control.layout
+    samples, rules = observed.samples, Rules(policy.min_sessions, policy.max_success_drop / 100)
+    if control.design == "concurrent":
+        samples = replace(samples, cold_cache=cold_cache_dollars(evidence, whole.estimates.prices, layout.treated))
+    decision = Decision(samples, layout, rules)
+    if decision.cause[-1] == "uneven_outcomes" or not decision.success.counts[:, -1].all():
+        # A team may begin to report outcomes at any time, and that spoils no other figure.
+        decision = Decision(replace(samples, outcome=np.full_like(samples.outcome, np.nan)), layout, rules)
+    return observed, decision
 
 
 def _remembered(groups: Groups, evidence: Evidence, previous: AgentResult | None) -> tuple[Plan | None, Plan | None]:
@@ -134,6 +125,17 @@ def _figures(measures: list[Measure]) -> list[str]:
         sentences.append(
             f"{measure.label}: from {write(measure.before.value)} to {write(measure.after.value)}{unit}{expected}."
         )
+    return sentences
+
+
+def _work(decision: Decision) -> list[str]:
+    sentences = []
+    if decision.has_outcomes[-1] and decision.cause[-1] != "success":
+        sentences.append("Success: from {} to {}.".format(*map(display.percent, decision.success.means[:, -1])))
+    low, high = decision.calls.bounds(RANGE_ALPHA)
+    if low[-1] * high[-1] > 0:
+        calls = (display.count(round(mean, 1)) for mean in decision.calls.means[:, -1])
+        sentences.append("Sessions also went from {} tool calls to {}, so check that the work is alike.".format(*calls))
     return sentences
 
 

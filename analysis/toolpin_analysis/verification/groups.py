@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from toolpin_analysis.comparison import SetupGroup
-from toolpin_analysis.configs.pinned import Pinned
 from toolpin_analysis.evidence import Evidence, Flags, Ints
+from toolpin_analysis.experiments.arms import label_of
 from toolpin_analysis.plans import Plan, Plans
 
 MAX_GROUPS = 12
@@ -110,11 +110,3 @@ class Groups:
             )
             groups.append((first, group))
         return [group for _, group in sorted(groups, key=lambda pair: pair[0])]
-
-
-def label_of(evidence: Evidence, plan: Plan) -> str:
-    if not plan.search:
-        return "loading every tool"
-    tools = [evidence.tools[tool] for tool in plan.pins]
-    servers = {tool.server or "" for tool in tools if tool.unit == "server"}
-    return Pinned(tuple(tool.name for tool in tools if tool.unit != "server"), tuple(servers)).as_setup

@@ -1,15 +1,14 @@
 """Every status, from generated traffic that holds a change."""
 
+from datetime import UTC, datetime, timedelta
 from random import Random
 
 import pytest
 from msgspec.structs import replace
 
+from tests.experiments.traffic import labelled
 from tests.support.scripted import Script
-from tests.support.scripted_traffic import HOSTED_SEARCH, NAMES, Log, call, catalog, deferring, search
-from toolpin_analysis.comparison import Measure
-from toolpin_analysis.figure import Figure
-from toolpin_analysis.verification.status import status_of
+from tests.support.scripted_traffic import HOSTED_SEARCH, NAMES, Log, answer, call, catalog, deferring, search
 
 TOOLS = catalog(40)
 PINNED = deferring(TOOLS, ["list_orders"], HOSTED_SEARCH)
@@ -41,6 +40,11 @@ def test_worked_and_the_prediction_is_shown_beside_the_counts():
     verification = result.verification
     assert (verification.status, verification.as_advised, result.verdict.change) == ("worked", True, False)
     assert roles(verification) == {"before": "loading every tool", "after": "search with 1 pin"}
+    assert (verification.design, verification.rolled_back_at, "observed" in verification.text) == (
+        "observed",
+        None,
+        True,
+    )
     assert [(group.share, group.recent_share) for group in verification.groups] == [(0.5, 0), (0.5, 1)]
     for code in ("first_prompt_tokens", "cost_usd"):
         each = measure(verification, code)
@@ -109,21 +113,48 @@ def test_the_latest_change_is_judged_and_a_stray_session_is_not_a_change():
     assert (verification.status, len(verification.groups)) == ("worse", 4)
 
 
-def test_sessions_that_grew_longer_are_not_evened_out():
+def test_sessions_that_grew_longer_are_pointed_out():
     verification = switched(steps=lambda n: work(n) * 8).result().verification
     assert measure(verification, "cost_usd").saving.value < 0
     assert "check that the work is alike" in verification.text
 
 
-@pytest.mark.parametrize(
-    ("value", "status"), [(1.2, "measuring"), (-1.2, "measuring"), (1.6, "worked"), (-1.6, "worse")]
-)
-def test_a_difference_that_barely_clears_its_range_is_not_called(value, status):
-    total, saving = Figure(30, 29, 31, "measured"), Figure(value, value - 1, value + 1, "measured")
-    score = Measure(
-        code="score", label="", unit="count", before=total, after=total, saving=saving, predicted_saving=None
-    )
-    assert status_of(score) == status
+def test_a_canary_that_changes_nothing_is_not_credited_with_what_else_improved():
+    log = Log().sessions(40, TOOLS, lambda n: work(n) * 3)
+    log.sessions(66, lambda n: TOOLS if n % 3 else PINNED, work, flags_ignored=True)
+    verification = log.result().verification
+    assert (verification.status, verification.design) == ("no_effect", "concurrent")
+    assert measure(verification, "first_prompt_tokens").saving.value < 500
+
+
+def test_sessions_that_are_still_open_are_not_a_saving():
+    log = Log().sessions(30, TOOLS, [call("list_orders")] * 6)
+    log.clock = datetime.now(UTC) - timedelta(minutes=5)
+    verification = log.sessions(25, PINNED, [call("list_orders")], flags_ignored=True, wait=2).result().verification
+    assert verification.status == "measuring"
+    assert "Still open, and left out: 25 sessions" in verification.text
+
+
+def test_a_rollback_is_reported_and_a_running_canary_is_none():
+    verification = switched().sessions(10, TOOLS, work).result().verification
+    assert (verification.design, roles(verification)["after"]) == ("observed", "search with 1 pin")
+    assert f"rolled back on {verification.rolled_back_at:%Y-%m-%d}" in verification.text
+    canary = Log().sessions(100, lambda n: TOOLS if n % 10 else PINNED, work)
+    assert canary.result().verification.rolled_back_at is None
+    assert canary.sessions(150, TOOLS, work).result().verification.rolled_back_at
+
+
+def test_one_empty_session_is_not_worse():
+    verification = Log().sessions(60, TOOLS, work).session(PINNED, [answer(0)]).result().verification
+    assert verification.status == "measuring"
+
+
+@pytest.mark.parametrize(("earlier", "later", "status"), [(True, False, "worse"), (None, True, "worked")])
+def test_outcomes_count_where_both_setups_have_them(earlier, later, status):
+    log = Log()
+    for n in range(60):
+        labelled(log, *((TOOLS, work(n), earlier) if n < 30 else (PINNED, work(n), later)))
+    assert log.result().verification.status == status
 
 
 def test_a_pinned_server_is_named_as_one_and_remembered_however_many_tools_it_has():

@@ -73,7 +73,8 @@ def instrument(
         elif is_boto_client(client):
             watch_boto_client(client, watcher)
         else:
-            warn_once(f"{subject} is not an Anthropic, OpenAI or boto3 client; report its calls with record()")
+            remedy = "for a framework, call instrument(agent=...) with no client, and for other clients, record()"
+            warn_once(f"{subject} is not an Anthropic, OpenAI or boto3 client; {remedy}")
             return client
         instrumented.add(watcher)
     except Exception as error:

@@ -16,6 +16,7 @@ _ASSUMED_ERROR = 0.6  # tools known only by name, with too few sized tools of th
 _LEAST_UNSEEN_ERROR = 0.25  # those with enough, which may still differ from the ones that were seen
 _ONE_TOOL_ERROR, _LEAST_ERROR = 0.12, 0.03
 _ONE_NAMED_TOOL = (0.25, 2.5)  # times the mean of other tools
+_DESCRIPTION_SHARE = 0.15  # a low guess, for a definition that the log lacks
 _ENOUGH_PEERS = 5
 _ENOUGH_TO_SKIP_ONE = 20  # prompts: the shortest is then left out, so that one wrong count cannot shrink every tool
 _MOST_SETUPS = 20  # more would only take longer
@@ -99,7 +100,7 @@ def measure_sizes(evidence: Evidence, passes: PassTable) -> Sizes:
     flat = np.array([leaves == "stub" and tool.kind == "function" and tool.server is None for tool in tools], np.bool_)
     name = np.array([tokenizers.estimate_text(tool.name + "\n", family) for tool in tools]) * scale
     least = name * (leaves == "name")
-    least[flat] = [_stub(tools[index], family) * scale[index] for index in np.flatnonzero(flat)]
+    least[flat] = [_stub(tools[index], prior[index], family) * scale[index] for index in np.flatnonzero(flat)]
     least, grouped = np.minimum([least, name + NAMESPACE_TOKENS / NAMESPACE_SIZE], tokens)
     visible = _stubs_within_prompts(evidence, room, tokens, least, np.maximum(least, STUB_SHARE * tokens * flat))
     bases: list[Basis | None] = [
@@ -124,8 +125,11 @@ def _own_size(tool: Tool, family: str, search_tool: float) -> float:
     return search_tool if tool.kind == "search" else np.nan
 
 
-def _stub(tool: Tool, family: str) -> float:
-    return tokenizers.estimate_text(f"{tool.name}: {(tool.definition and tool.definition.description) or ''}", family)
+def _stub(tool: Tool, tokens: float, family: str) -> float:
+    """Its name and description."""
+    if tool.definition is None:
+        return tokenizers.estimate_text(tool.name, family) + _DESCRIPTION_SHARE * tokens
+    return tokenizers.estimate_text(f"{tool.name}: {tool.definition.description or ''}", family)
 
 
 def _shortest_prompts(evidence: Evidence, passes: PassTable) -> Floats:

@@ -35,8 +35,8 @@ def program(request):
     """Find a program, or skip the test and name it. A name with a slash is a path under `.programs/`."""
 
     def find(name):
-        path = shutil.which(PROJECT / ".programs" / name if "/" in name else name)
-        if path is None:
+        path = PROJECT / ".programs" / name if "/" in name else shutil.which(name)
+        if path is None or not os.path.exists(path):
             give_up = pytest.fail if request.config.getoption("--require-programs") else pytest.skip
             give_up(f"needs the program {name}")
         return str(path)

@@ -45,7 +45,10 @@ def test_the_command_takes_the_week_from_the_servers_calendar(server):
 
 @pytest.mark.parametrize("foreign", [{"Origin": "https://other.example"}, {"Sec-Fetch-Site": "cross-site"}])
 def test_another_sites_form_is_refused_although_the_browser_knows_the_password(server, foreign):
-    def post(headers):
-        return server.client.post(f"{server.url}/analyse", headers=headers, auth=("anyone", "reader-token"))
+    def post(action, headers):
+        order = {"agent": "desk", "action": action}
+        return server.client.post(f"{server.url}/experiment", data=order, headers=headers, auth=("", "reader-token"))
 
-    assert (post(foreign).status_code, post({"Origin": server.url}).status_code) == (403, 303)
+    assert post("start", foreign).status_code == 403
+    assert server.get("/v1/assignments?agent=desk").json()["experiment"] is None
+    assert [post(action, {"Origin": server.url}).status_code for action in ("start", "stop")] == [303, 303]

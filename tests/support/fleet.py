@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from tests.support.scripted_traffic import NAMES, Log, call, catalog, tool
 
-AWKWARD_AGENT = "../지원 <b>&?#\"it's\""
+AWKWARD_AGENT = '../지원 <b>&?#"it\'s"'
 AWKWARD_TEAM = "R&D <i>"
 AWKWARD_TOOLS = ("<script>alert(1)</script>", "\"><img src=x onerror='alert(2)'>", "날씨_조회")
 SETTINGS = {

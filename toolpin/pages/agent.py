@@ -11,6 +11,7 @@ from toolpin.backend.history import Snapshot
 from toolpin.pages.html import html, link
 from toolpin.pages.site import Since, Site
 from toolpin_analysis.configs import pinned
+from toolpin_analysis.platforms import client_of
 from toolpin_analysis.reports import Report, advice
 from toolpin_analysis.result import AgentResult, ToolUse, WhatIf
 from toolpin_collector.errors import UserError
@@ -26,7 +27,7 @@ class Chosen:
         self.name, self.cohort, self.since = name, cohort, since
 
     def find(self, report: Report) -> tuple[AgentResult, advice.Cohort]:
-        agent = next((agent for agent in report.agents if agent.agent == self.name), None)
+        agent = next(iter(report.named(self.name)), None)
         if agent is None:
             raise HTTPException(404, f"This period has no agent named “{self.name}”.")
         cohort = next((each for each in advice.cohorts(agent) if self.cohort in ("", each.name)), None)
@@ -58,6 +59,10 @@ def add_routes(pages: APIRouter, site: Site) -> None:
         except UserError as error:
             return None, str(error)
 
+    def can_start(agent: AgentResult) -> bool:
+        """A coding client takes no assignments."""
+        return not (client_of(agent.host).coding or service.experiments.current(agent.agent))
+
     @pages.get("/agent")
     def one_agent(chosen: Annotated[Chosen, Depends()], ticked: Annotated[Ticked, Depends()]) -> Response:
         report = site.report(chosen.since, chosen.name)
@@ -79,6 +84,8 @@ def add_routes(pages: APIRouter, site: Site) -> None:
             tools=_pinnable(cohort.result),
             what_if=answer,
             refusal=refusal,
+            rollout=service.experiments.current(agent.agent),
+            can_start=can_start(agent),
             days=list({snapshot.analyzed_at.date(): snapshot for snapshot in history}.values()),
             periods=_periods(history),
         )
@@ -86,9 +93,9 @@ def add_routes(pages: APIRouter, site: Site) -> None:
     @pages.get("/whatif")
     def what_if_alone(chosen: Annotated[Chosen, Depends()], ticked: Annotated[Ticked, Depends()]) -> Response:
         """The part of the agent's page that a tick changes."""
-        _, cohort = chosen.find(site.report(chosen.since, chosen.name))
+        agent, cohort = chosen.find(site.report(chosen.since, chosen.name))
         answer, refusal = what_if(cohort, chosen.since, ticked)
-        return html("what_if", what_if=answer, refusal=refusal)
+        return html("what_if", what_if=answer, refusal=refusal, can_start=can_start(agent))
 
 
 def _pinnable(agent: AgentResult) -> list[ToolUse]:

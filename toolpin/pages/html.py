@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 from starlette.responses import HTMLResponse, Response
 
+from toolpin.backend.rollouts import DEFAULT_SHARE
 from toolpin_analysis.reports.rendering import environment
 
 # In another site's frame, a click could be steered onto a button here.
@@ -27,5 +28,5 @@ def link(page: str, **query: object) -> str:
 def _environment() -> Environment:
     loaders = [PackageLoader(package) for package in ("toolpin.pages", "toolpin_analysis.reports")]
     pages = environment("html").overlay(loader=ChoiceLoader(loaders))
-    pages.globals = {**pages.globals, "link": link}
+    pages.globals = {**pages.globals, "link": link, "DEFAULT_PERCENT": round(DEFAULT_SHARE * 100)}
     return pages

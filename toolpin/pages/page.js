@@ -1,4 +1,5 @@
 // The pages work without this. It adds the copy buttons, and answers a what-if as boxes are ticked.
+/* global document, getSelection */
 "use strict";
 
 for (const button of document.querySelectorAll("button.copy")) {
@@ -38,7 +39,6 @@ async function answerWhatIf() {
 
 form?.addEventListener("change", answerWhatIf);
 form?.addEventListener("submit", (event) => {
-  if (event.submitter?.hasAttribute("formaction")) return;
   event.preventDefault();
   answerWhatIf();
 });

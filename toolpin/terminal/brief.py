@@ -1,7 +1,9 @@
 """The short answer: a dozen lines for one agent, and a row each for a fleet."""
 
+import re
 import textwrap
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from rich.console import Console
@@ -9,6 +11,7 @@ from rich.console import Console
 from toolpin.terminal.console import figures_table, marked, print_table, text
 from toolpin_analysis import display
 from toolpin_analysis.configs import pinned
+from toolpin_analysis.experiments.result import STATUS_WORDS
 from toolpin_analysis.figure import Figure
 from toolpin_analysis.reports import advice
 from toolpin_analysis.reports.effects import difference
@@ -66,13 +69,18 @@ def _in_a_few_words(agent: AgentResult) -> str:
         "stopped": agent.stopped,
         f"change {display.plural(others, 'cohort')}": others,
         f"{urgent} to fix": urgent,
+        **{f"experiment {STATUS_WORDS[each.status]}": True for each in agent.experiments[:1]},
     }
     return "; ".join([advice.change_words(agent) or advice.badge(agent), *filter(also.get, also)])
 
 
 def _wrapped(row: _Row, width: int) -> list[str]:
-    words = display.printable(row.words)
-    return textwrap.wrap(words, width, break_on_hyphens=False, max_lines=row.most_lines, placeholder=" …")
+    """Sentences that do not fit are left out whole, as long as one remains."""
+    wrap = partial(textwrap.wrap, width=width, break_on_hyphens=False)
+    sentences = re.split(r"(?<=\.) (?=[A-Z])", display.printable(row.words))
+    while sentences[1:] and len(wrap(" ".join(sentences))) > row.most_lines:
+        sentences.pop()
+    return wrap(" ".join(sentences), max_lines=row.most_lines, placeholder=" …")
 
 
 def _rows(agent: AgentResult) -> Iterator[_Row]:
@@ -89,11 +97,15 @@ def _rows(agent: AgentResult) -> Iterator[_Row]:
         if verdict.reasons:
             yield _Row("Why", verdict.reasons[0].text, most_lines=3)
         yield from _as_it_runs(agent)
+    for experiment in agent.experiments[:1]:
+        yield _Row("Experiment", f"{experiment.name}: {experiment.summary}", rank=1)
     for finding in agent.findings[:1]:
         if advice.is_pressing(agent, finding):
             yield _Row("Fix", finding.text, rank=1)
     for place, (name, cohort) in enumerate(advice.cohorts(agent)[1:]):
         yield _Row("" if place else "Also on", f"{name}: {advice.action(cohort, brief=True)}.", 2 + 2 * bool(place), 1)
+    if agent.set_aside:
+        yield _Row("Set aside", agent.set_aside[0].text, rank=2, most_lines=1)
     if agent.findings:
         yield _Row("Findings", f"{len(agent.findings)}. Add --details to read them.", rank=5)
 

@@ -8,12 +8,14 @@ from rich.table import Table
 from rich.text import Text
 
 from toolpin.terminal.console import LEGEND, cell, figures_table, marked, open_console, print_table, text
+from toolpin.terminal.experiments import print_experiment
 from toolpin_analysis import display
+from toolpin_analysis.experiments.result import SuccessRate
 from toolpin_analysis.reports import advice
 from toolpin_analysis.reports.effects import effects
 from toolpin_analysis.result import AgentResult, Saving, SetupFigures, Verdict, WhatIf
 
-_MOST_FINDINGS, _MOST_AGENTS = 10, 12
+_MOST_FINDINGS, _MOST_AGENTS, _MOST_TASKS = 10, 12, 5
 _LEGEND = f"{LEGEND} Under each is its 90% range."
 
 
@@ -21,6 +23,9 @@ def print_agents(console: Console, agents: list[AgentResult]) -> None:
     for agent in agents[:_MOST_AGENTS]:
         for name, cohort in advice.cohorts(agent):
             _print_cohort(console, cohort, name)
+        for experiment in agent.experiments:
+            console.print()
+            print_experiment(console, experiment, f"Experiment {experiment.name}")
     if agents:
         console.print(Text(f"\n{_LEGEND}", "dim"))
     if rest := agents[_MOST_AGENTS:]:
@@ -45,6 +50,8 @@ def _print_cohort(console: Console, agent: AgentResult, name: str | None) -> Non
     if agent.verdict.pins:
         print_table(console, _pins(agent))
     print_table(console, _side_by_side({option.title: option.figures for option in advice.options(agent)}))
+    if agent.servers:
+        print_table(console, _server_costs(agent))
     notes = Table.grid(padding=(0, 2))
     notes.add_column(style="bold", no_wrap=True)
     notes.add_column(overflow="fold")
@@ -80,9 +87,15 @@ def _notes(agent: AgentResult) -> dict[str, list[str]]:
         "Guidance": [advice.guidance(agent)],
         "On hold": [f"Until {verdict.hold.until}. {verdict.hold.reason or ''}"] if verdict.hold else [],
         "Last change": [agent.verification.text] if agent.verification else [],
+        "Succeeded": [f"{each.name}: {each.successes:,} of {each.outcomes:,}" for each in _rates(agent)],
+        "Set aside": [each.text for each in agent.set_aside],
         "Findings": findings,
         "Missing": [f"{gap.text} {gap.weakens} {gap.remedy}" for gap in agent.gaps],
     }
+
+
+def _rates(agent: AgentResult) -> list[SuccessRate]:
+    return [*agent.success.by_setup, *agent.success.by_task[:_MOST_TASKS]] if agent.success else []
 
 
 def _servers(verdict: Verdict) -> str:
@@ -108,6 +121,16 @@ def _pins(agent: AgentResult) -> Table:
             marked(size, display.tokens),
             {True: "deferred", False: "loaded", None: "unknown"}[tool.deferred],
         )
+    return table
+
+
+def _server_costs(agent: AgentResult) -> Table:
+    table = figures_table("Server", "Tools loaded", "Tokens now", "If all loaded", "Calls")
+    table.add_column("Used for", overflow="fold")
+    for server in agent.servers[: advice.MOST_SERVERS]:
+        sizes = (marked(size, display.tokens) for size in (server.context_tokens, server.definition_tokens))
+        cells = (server.name, advice.loaded_tools(server), *sizes, f"{server.calls:,}", advice.server_use(server))
+        table.add_row(*map(text, cells))
     return table
 
 

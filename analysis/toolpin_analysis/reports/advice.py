@@ -11,7 +11,7 @@ from toolpin_analysis.display import names, plural
 from toolpin_analysis.evidence import Strategy
 from toolpin_analysis.findings import URGENT
 from toolpin_analysis.reports.dates import day
-from toolpin_analysis.result import AgentResult, Finding, SetupFigures
+from toolpin_analysis.result import AgentResult, Finding, ServerUse, SetupFigures
 
 State = Literal["change", "held", "stopped", "keep", "unknown"]
 STATE_WORDS: dict[State, str] = {
@@ -22,6 +22,7 @@ STATE_WORDS: dict[State, str] = {
     "unknown": "No verdict yet",
 }
 STRATEGY_WORDS: dict[Strategy, str] = {"search": "tool search", "load_all": "load all tools", "unknown": "unknown"}
+MOST_SERVERS = 20
 FIGURE_COLUMNS = (
     ("first_prompt_tokens", "First prompt, tokens", display.tokens),
     ("definition_tokens", "Definitions in context, tokens", display.tokens),
@@ -219,6 +220,16 @@ def advised_figures(agent: AgentResult) -> SetupFigures | None:
 
 def catalog_size(agent: AgentResult) -> int:
     return sum(tool.in_catalog for tool in agent.tools)
+
+
+def loaded_tools(server: ServerUse) -> str:
+    return (
+        display.UNKNOWN if server.loaded_tools is None else f"{server.loaded_tools:,} of {display.count(server.tools)}"
+    )
+
+
+def server_use(server: ServerUse) -> str:
+    return names(server.most_used, limit=3) if server.calls else "never called"
 
 
 def description(agent: AgentResult) -> str:

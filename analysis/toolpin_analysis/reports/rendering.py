@@ -84,6 +84,7 @@ def environment(suffix: str) -> "Environment":
         "minute": minute,
         "top_tools": top_tools,
         "MOST_IN_A_MESSAGE": MOST_IN_A_MESSAGE,
+        "MOST_SERVERS": advice.MOST_SERVERS,
         "FIGURE_COLUMNS": advice.FIGURE_COLUMNS,
         "STATUS_WORDS": STATUS_WORDS,
         "UNITS": UNITS,

@@ -86,3 +86,29 @@ def test_a_claude_code_config_is_one_valid_block_a_file_and_a_pinned_server_coun
         files = dict(copied_and_downloaded(tab, figure) for figure in tab.page.locator("figure").all())
     blocks = [json.loads(text) for name, text in files.items() if name.endswith(".json")]
     assert len(blocks) >= 2
+
+
+def assigned(server, agent):
+    return server.get("/v1/assignments", params={"agent": agent}).json()["experiment"]
+
+
+def test_the_advice_is_tried_promoted_and_stopped(tab, server):
+    tab.open(f"{server.url}/agent?name={quote(AWKWARD_AGENT)}")
+    tab.page.get_by_label("% of new sessions").fill("25")
+    assert "25% of new sessions search" in tab.press("Try the advice")
+    running = assigned(server, AWKWARD_AGENT)
+    assert (running["share"], set(running["treatment"]["pins"])) == (0.25, set(AWKWARD_TOOLS))
+    assert tab.serious_violations() == []
+    assert "is promoted" in tab.press("Promote to all sessions")
+    assert assigned(server, AWKWARD_AGENT)["state"] == "promoted"
+    assert "Try the advice" in tab.press("Stop")
+    assert assigned(server, AWKWARD_AGENT) is None
+
+
+def test_the_ticked_pins_can_be_tried_in_place_of_the_advice(tab, server):
+    tab.open(f"{server.url}/agent?name=frozen")
+    tab.page.get_by_role("checkbox", name="list_orders").uncheck()
+    searches_in_the_what_if(tab)
+    tab.press("Try this setup")
+    assert set(assigned(server, "frozen")["treatment"]["pins"]) == {"list_invoices", "list_tickets"}
+    tab.press("Stop")

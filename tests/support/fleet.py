@@ -8,6 +8,8 @@ from tests.support.scripted_traffic import NAMES, Log, call, catalog, tool
 AWKWARD_AGENT = '../지원 <b>&?#"it\'s"'
 AWKWARD_TEAM = "R&D <i>"
 AWKWARD_TOOLS = ("<script>alert(1)</script>", "\"><img src=x onerror='alert(2)'>", "날씨_조회")
+# So that the last weekly report has nearly all of the traffic, on whatever day the tests run.
+CALENDAR = {"report_day": f"{datetime.now(UTC) - timedelta(days=1):%a}".lower()}
 SETTINGS = {
     "agents": {
         AWKWARD_AGENT: {"team": AWKWARD_TEAM},
@@ -41,7 +43,7 @@ def fleet_lines():
             lines(sessions(AWKWARD_AGENT, 30, tools=awkward, used=AWKWARD_TOOLS).entries),
             lines(sessions("desk", 25).entries, environment="production"),
             lines(staging, environment="staging"),
-            lines(sessions("frozen", 22).entries),
+            lines(sessions("frozen", 26).entries),
             lines(sessions("retired", 22, first_day=26, last_day=20).entries),
             lines(sessions("newcomer", 2, first_day=1).entries),
             lines(sessions("last-winter", 22, first_day=70, last_day=60).entries),

@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from tests.support.browser import Tab
-from tests.support.fleet import SETTINGS, fleet_lines
+from tests.support.fleet import CALENDAR, SETTINGS, fleet_lines
 from tests.support.server import Server, wait_for
 
 
@@ -22,7 +22,7 @@ def tab(request, browser, program):
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     """It has the fleet, its analysis and a weekly report."""
-    server = Server(tmp_path_factory.mktemp("pages"), read_token=Tab.PASSWORD, **SETTINGS)
+    server = Server(tmp_path_factory.mktemp("pages"), read_token=Tab.PASSWORD, **SETTINGS, **CALENDAR)
     (server.folder / "fleet.jsonl").write_text(fleet_lines())
     assert server.cli("import", "fleet.jsonl").returncode == 0
     with server:

@@ -32,7 +32,7 @@ def test_old_logs_and_then_recent_ones_each_lead_to_a_verdict_without_a_request_
 def test_a_failed_analysis_is_shown_with_its_cause(tab, tmp_path):
     (tmp_path / "exports").mkdir()
     (tmp_path / "exports/requests.parquet").write_text("not Parquet")
-    with Server(tmp_path, parquet=str(tmp_path / "exports")) as server:
+    with Server(tmp_path, parquet=[str(tmp_path / "exports")]) as server:
         wait_for(lambda: "failed" in tab.open(server.url))
         assert "exports" in tab.page.get_by_role("alert").inner_text()
 

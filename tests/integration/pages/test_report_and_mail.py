@@ -2,7 +2,7 @@ from contextlib import closing
 
 from tests.reports.made_up import AWKWARD_AGENT, KOREAN, SCRIPT, agent, result, worked
 from tests.reports.receivers import Mailbox
-from tests.support.fleet import SETTINGS, fleet_lines
+from tests.support.fleet import CALENDAR, SETTINGS, fleet_lines
 from tests.support.server import Server, wait_for
 from toolpin_analysis.reports import write_report
 
@@ -23,13 +23,13 @@ def test_the_report_file(tab, tmp_path):
 
 def test_a_team_added_after_the_report_gets_a_mail_whose_links_open(tab, tmp_path):
     (tmp_path / "fleet.jsonl").write_text(fleet_lines())
-    server = Server(tmp_path)
+    server = Server(tmp_path, **CALENDAR)
     server.cli("import", "fleet.jsonl")
     with server:
         wait_for(lambda: "Made the report" in server.log)
     with closing(Mailbox()) as mailbox:
         later = {"port": server.settings["port"], "public_url": server.url, "team_report_to": {"care": [mailbox.url()]}}
-        with Server(tmp_path, **SETTINGS, **later) as server:
+        with Server(tmp_path, **SETTINGS, **CALENDAR, **later) as server:
             (mail,) = wait_for(lambda: mailbox.messages)
             (saved := tmp_path / "mail.html").write_text(mail.get_body(["html"]).get_content())
             assert "Tool report for care" in tab.open(saved.as_uri())

@@ -16,6 +16,7 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from toolpin_analysis.display import Unit
+from toolpin_analysis.reports.text import one_line
 
 # Each becomes the style sheet's variable of that name, so that a chart follows the reader's theme.
 _THEME = {
@@ -60,7 +61,8 @@ def svg(height: float, description: str, draw: Callable[[Canvas], None]) -> Mark
     body = re.sub(r">\s+<", "><", body)
     for name, color in _THEME.items():
         body = re.sub(f'(fill|stroke): {color}(?=[;"])', rf"\1: var(--{name})", body)
-    return Markup(f'<svg viewBox="0 0 {WIDTH} {height:g}" role="img" aria-label="{escape(description)}">{body}')
+    label = escape(one_line(description))
+    return Markup(f'<svg viewBox="0 0 {WIDTH} {height:g}" role="img" aria-label="{label}">{body}')
 
 
 def plot_area(canvas: Canvas, y_label: str, y_unit: Unit, bottom: float) -> Axes:

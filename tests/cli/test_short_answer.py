@@ -12,7 +12,8 @@ from tests.support.command import toolpin, write_log
 from toolpin import terminal
 from toolpin.cli import found_logs
 from toolpin.demo.fleet import fleet_exchanges
-from toolpin_analysis.result import Finding, Hold
+from toolpin_analysis.figure import Figure
+from toolpin_analysis.result import Finding, Hold, Reason, Saving, SharedAdvice
 
 KEEP = {"change": False, "strategy": "load_all"}
 
@@ -113,3 +114,21 @@ def test_a_person_is_asked_which_logs_to_read(home, monkeypatch, typed, chosen):
     monkeypatch.setattr("sys.stdin.isatty", lambda: True)
     monkeypatch.setattr("typer.prompt", lambda *_, default, **__: next(answers) or default)
     assert found_logs.choose_client() == chosen
+
+
+def test_a_long_reason_loses_whole_sentences(capsys):
+    reason = Reason("close", "It is too close to call. " + "The ranges overlap, so more sessions would help. " * 9)
+    why = " ".join(line[13:] for line in shown(capsys, agent(verdict=KEEP | {"reasons": [reason]}))[2:5])
+    assert why.startswith("It is too close") and why.endswith("would help.")
+
+
+def test_a_range_on_both_sides_of_zero_is_worded_without_a_minus(capsys):
+    saving = Saving(Figure(-0.1, -0.3, 0.2, "estimated"), None, None, Figure(1, 1, 1, "estimated"))
+    lines = shown(capsys, agent(saving=saving, weekly_saving=None))
+    assert "  Cost       $0.10 more per session ($0.20 less to $0.30 more)." in lines
+
+
+def test_an_agent_that_shares_anothers_settings_is_not_told_to_keep_them(capsys):
+    shared = SharedAdvice("project", ["shop", "shop/helper"], "shop", 100)
+    lines = shown(capsys, agent("shop/helper", verdict=KEEP, shared=shared))
+    assert lines[0] == "shop/helper: See shop, whose settings it shares."

@@ -29,6 +29,7 @@ ROUTES = {
     "GET /v1/assignments": ({"ingest", "read", "admin"}, {"ingest", "read"}),
     **dict.fromkeys(("GET /v1/experiments", "GET /v1/experiments/status"), READ),
     **{f"POST /v1/experiments{action}": ADMINISTER for action in ("", "/stop", "/promote")},
+    "POST /experiment": ADMINISTER,
     "POST /v1/prune": REWRITE,
 }
 

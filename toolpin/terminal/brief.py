@@ -96,6 +96,7 @@ def _rows(agent: AgentResult) -> Iterator[_Row]:
     else:
         if verdict.reasons:
             yield _Row("Why", verdict.reasons[0].text, most_lines=3)
+        yield from (_Row("Otherwise", each.text, rank=3) for each in verdict.reasons[1:] if each.code == "effect")
         yield from _as_it_runs(agent)
     for experiment in agent.experiments[:1]:
         yield _Row("Experiment", f"{experiment.name}: {experiment.summary}", rank=1)
@@ -148,10 +149,7 @@ def _per_session(saved: Figure | None, unit: display.Unit) -> str:
     effect = difference(saved, unit)
     if not effect.size or not effect.noticeable:
         return "About the same."
-    ends = display.span(effect.size, unit)
-    if saved.low < 0 < saved.high:
-        ends = f"{unit(-saved.low)} more to {unit(saved.high)} less"
-    return f"{unit(effect.size.value)} {effect.words} per session{f' ({ends})' if ends else ''}."
+    return f"{unit(effect.size.value)} {effect.words} per session{f' ({effect.span})' if effect.span else ''}."
 
 
 def _moved(saved: Figure | None, unit: display.Unit) -> str:

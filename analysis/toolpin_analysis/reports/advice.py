@@ -13,12 +13,13 @@ from toolpin_analysis.findings import URGENT
 from toolpin_analysis.reports.dates import day
 from toolpin_analysis.result import AgentResult, Finding, ServerUse, SetupFigures
 
-State = Literal["change", "held", "stopped", "keep", "unknown"]
+State = Literal["change", "held", "stopped", "keep", "shared", "unknown"]
 STATE_WORDS: dict[State, str] = {
     "change": "Should change",
     "held": "On hold",
     "stopped": "Stopped",
     "keep": "Keep as is",
+    "shared": "Shares settings",
     "unknown": "No verdict yet",
 }
 STRATEGY_WORDS: dict[Strategy, str] = {"search": "tool search", "load_all": "load all tools", "unknown": "unknown"}
@@ -63,13 +64,20 @@ def state(agent: AgentResult) -> State:
     verdict = agent.verdict
     if verdict.change:
         return "held" if verdict.hold else "stopped" if agent.stopped else "change"
-    return "unknown" if verdict.strategy == "unknown" else "keep"
+    if nothing_to_pin(agent):
+        return "keep"
+    return "shared" if follows(agent) else "unknown" if verdict.strategy == "unknown" else "keep"
+
+
+def follows(agent: AgentResult) -> str | None:
+    """The agent whose advice is this one's too, because they share their settings."""
+    return agent.shared.advised if agent.shared and agent.shared.advised != agent.agent else None
 
 
 def overall_state(agent: AgentResult) -> State:
     """A change that is advised for any cohort counts for the agent."""
     states = [state(cohort.result) for cohort in cohorts(agent)]
-    return next((each for each in STATE_WORDS if each in states and each not in ("keep", "unknown")), states[0])
+    return next((each for each in STATE_WORDS if each in states and each in ("change", "held", "stopped")), states[0])
 
 
 def why_waiting(agent: AgentResult) -> str:
@@ -88,7 +96,7 @@ def other_cohorts(agent: AgentResult) -> str:
 def badge(agent: AgentResult) -> str:
     if state(agent) == "change":
         return change_words(agent)
-    return "Nothing to pin" if state(agent) == "keep" and _nothing_to_pin(agent) else STATE_WORDS[state(agent)]
+    return "Nothing to pin" if state(agent) == "keep" and nothing_to_pin(agent) else STATE_WORDS[state(agent)]
 
 
 def change_words(agent: AgentResult) -> str:
@@ -103,7 +111,7 @@ def change_words(agent: AgentResult) -> str:
     return "Use namespaces" if verdict.namespaces else "Change pins"
 
 
-def _nothing_to_pin(agent: AgentResult) -> bool:
+def nothing_to_pin(agent: AgentResult) -> bool:
     return any(reason.code == "nothing_to_pin" for reason in agent.verdict.reasons)
 
 
@@ -133,9 +141,11 @@ def pins_title(agent: AgentResult) -> str:
 
 def action(agent: AgentResult, brief: bool = False) -> str:
     """What to do, as an instruction. The brief one counts the pins where the other names them."""
+    if state(agent) == "shared":
+        return f"See {follows(agent)}, whose settings it shares"
     if not agent.verdict.change:
         keep = {"search": "Keep tool search as it is", "load_all": "Keep loading every tool"}
-        return "Nothing to pin" if _nothing_to_pin(agent) else keep.get(agent.verdict.strategy, STATE_WORDS["unknown"])
+        return "Nothing to pin" if nothing_to_pin(agent) else keep.get(agent.verdict.strategy, STATE_WORDS["unknown"])
     plan = pin_plan(agent)
     if plan is None:
         return "Turn tool search off and load every tool"

@@ -17,6 +17,15 @@ class Effect(NamedTuple):
     loss: bool
 
     @property
+    def span(self) -> str:
+        """Its range. One that reaches the other side of zero says so in words too."""
+        size = self.size
+        if size is None or size.low >= 0 or self.unit(size.low) == self.unit(0):
+            return display.span(size, self.unit)
+        other, own = ("less", "more") if self.words.startswith("more") else ("more", "less")
+        return f"{self.unit(-size.low)} {other} to {self.unit(size.high)} {own}"
+
+    @property
     def noticeable(self) -> bool:
         return self.size is not None and self.unit(self.size.value) != self.unit(0)
 

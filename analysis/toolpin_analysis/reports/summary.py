@@ -113,6 +113,7 @@ class Summary:
         tally = self._tally
         groups = [
             (tally["keep"], "is best left as it is", "are best left as they are"),
+            (tally["shared"], "shares another's settings", "share another's settings"),
             (tally["held"], "has advice on hold", "have advice on hold"),
             (tally["stopped"], "has stopped", "have stopped"),
             (tally["unknown"], "has no verdict yet", "have no verdict yet"),

@@ -36,7 +36,7 @@ def program(request):
 
     def find(name):
         path = PROJECT / ".programs" / name if "/" in name else shutil.which(name)
-        if path is None or not os.path.exists(path):
+        if path is None or not Path(path).exists():
             give_up = pytest.fail if request.config.getoption("--require-programs") else pytest.skip
             give_up(f"needs the program {name}")
         return str(path)

@@ -1,24 +1,29 @@
 """Time and peak memory of `toolpin recommend` on a generated fleet.
 
 python benchmarks/fleet_analysis.py                                  1M requests, 50 agents, 200 tools each
-python benchmarks/fleet_analysis.py --requests 10000000
+python benchmarks/fleet_analysis.py --requests 10000000 --against OLDER_CHECKOUT
+python benchmarks/fleet_analysis.py --requests 10000000 --agents 1
 python benchmarks/fleet_analysis.py --requests 20000 --agents 1 --tools 10000
+python benchmarks/fleet_analysis.py --small-agents                   1,000 agents of 2 sessions, against 10 of 200
 """
 
 import argparse
 import json
+import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from datetime import UTC, datetime, timedelta
 from itertools import cycle, islice
-from multiprocessing import get_context
 from pathlib import Path
 from random import Random
 
 from tests.support.load import memory_samples
 
+ROOT = Path(__file__).absolute().parent.parent
+PACKAGES = ("", "analysis", "collector", "dashboards", "migrations", "exporter")
 SIMULATED_REQUESTS = 20_000  # for each kind of agent; a larger fleet repeats them under new ids
 # Pins (None loads everything), whether search is client-side, and whether responses are streamed.
 KINDS = [(0, False, False), (None, False, False), (4, True, False), (3, False, True), (None, False, True)]
@@ -48,49 +53,92 @@ def simulated(kind, tool_count, requests):
     return exchanges[-requests:]
 
 
-def build(path, requests, agents, tools):
-    """Stores each kind's traffic through the real reader, then multiplies it, interleaved by time."""
-    from sqlalchemy import text
-
+def store_kinds(store, kinds, tools, requests):
+    """Through the real reader."""
     from toolpin.pipeline import write_batches
     from toolpin_collector.readers.exchange import read_entries
     from toolpin_collector.readers.options import ReadOptions
+
+    for kind in range(kinds):
+        write_batches(store.writer.write, read_entries(simulated(kind, tools, requests), ReadOptions()))
+
+
+def replace_records(store, query):
+    from sqlalchemy import text
+
+    with store.engine.begin() as connection:
+        for statement in (f"CREATE TABLE new AS {query}", "DROP TABLE records", "ALTER TABLE new RENAME TO records"):
+            connection.execute(text(statement))
+
+
+def build(path, requests, agents, tools):
+    """Each kind's traffic is multiplied under new ids, and interleaved by time."""
     from toolpin_collector.store import Store
 
     kinds, each = min(agents, len(KINDS)), min(requests // agents, SIMULATED_REQUESTS)
+    fresh = ", ".join(f"xor({n}, CAST(hash(copy) >> 1 AS BIGINT)) AS {n}" for n in ("id", "session", "digest"))
+    named = f"start - copy AS start, agent || '-' || copy % {agents // kinds} AS agent"
+    copies = f"SELECT *, unnest(range({requests // (kinds * each)})) AS copy FROM records"
     with Store(path, memory_limit="8GB") as store:
-        for kind in range(kinds):
-            write_batches(store.writer.write, read_entries(simulated(kind, tools, each), ReadOptions()))
-        fresh = ", ".join(f"xor({name}, salt) AS {name}" for name in ("id", "session", "digest"))
-        with store.engine.begin() as connection:
-            for statement in (
-                f"""CREATE TABLE multiplied AS SELECT * EXCLUDE (copy, salt) REPLACE (
-                        {fresh}, start - copy AS start, agent || '-' || copy % {agents // kinds} AS agent)
-                    FROM records, (SELECT range AS copy, CAST(hash(range) >> 1 AS BIGINT) AS salt
-                                   FROM range({requests // (kinds * each)}))
-                    ORDER BY start""",
-                "DROP TABLE records",
-                "ALTER TABLE multiplied RENAME TO records",
-            ):
-                connection.execute(text(statement))
+        store_kinds(store, kinds, tools, each)
+        replace_records(store, "FROM records ORDER BY start")
+        replace_records(store, f"SELECT * EXCLUDE (copy) REPLACE ({fresh}, {named}) FROM ({copies})")
 
 
-def measure(path):
-    """Memory is the highest sum over the command and its worker processes, sampled ten times a second."""
-    command = [sys.executable, "-m", "toolpin", "recommend", "--json", "--db", path, "--since", "2020-01-01"]
-    began = time.perf_counter()
+def build_small(path, other_path, tools):
+    """The same 2,000 sessions as 10 agents at `path`, and as 1,000 at `other_path`."""
+    from toolpin_collector.store import Store
+
+    numbered = "SELECT *, dense_rank() OVER (PARTITION BY agent ORDER BY session) - 1 AS n FROM records"
+    regrouped = "SELECT * EXCLUDE (n) REPLACE (agent || '-' || n // {} AS agent) FROM ({}) WHERE n < 400 ORDER BY start"
+    with Store(path) as store:
+        store_kinds(store, len(KINDS), tools, 4000)
+        replace_records(store, regrouped.format(200, numbered))
+    shutil.copy(path, other_path)
+    with Store(other_path) as store:
+        replace_records(store, regrouped.format(2, numbered))
+
+
+def migrate(path):
+    from toolpin_collector.store import Store
+
+    Store(path).close()
+
+
+def environment(checkout):
+    return os.environ | {"PYTHONPATH": os.pathsep.join(str(checkout / package) for package in PACKAGES)}
+
+
+def call(checkout, function, *arguments):
+    """In a process of its own, so that its memory is not inherited by the one that is measured."""
+    code = f"from pathlib import PosixPath; import runpy; runpy.run_path({__file__!r})[{function!r}](*{arguments!r})"
+    subprocess.run([sys.executable, "-P", "-c", code], env=environment(checkout), check=True, stdout=subprocess.DEVNULL)
+
+
+def measure(path, checkout):
+    """Seconds on the clock and of CPU. Memory is the highest sum over the command and its worker processes."""
+    command = [sys.executable, "-P", "-m", "toolpin", "recommend", "--json", "--db", path, "--since", "2020-01-01"]
+    began, before = time.perf_counter(), os.times()
     with tempfile.TemporaryFile() as output:
-        process = subprocess.Popen(command, stdout=output)
+        process = subprocess.Popen(command, stdout=output, env=environment(checkout))
         with memory_samples(process.pid) as memory:
             process.wait()
-            seconds = time.perf_counter() - began
+            seconds, after = time.perf_counter() - began, os.times()
         output.seek(0)
         agents = json.load(output)["agents"]
+    cpu = after.children_user + after.children_system - before.children_user - before.children_system
     print(
-        f"{sum(agent['requests'] for agent in agents):,} generated requests, {len(agents)} agents, "
-        f"{max(len(agent['tools']) for agent in agents):,} tools each: {seconds:.1f} s, "
-        f"peak memory {max(memory) / 1000:.2f} GB"
+        f"{checkout.name}: {sum(agent['requests'] for agent in agents):,} generated requests, "
+        f"{sum(agent['sessions'] for agent in agents):,} sessions, {len(agents):,} agents, "
+        f"{max(len(agent['tools']) for agent in agents):,} tools each: {seconds:.1f} s, {cpu:.1f} s of CPU, "
+        f"peak memory {max(memory) / 1000:.2f} GB",
+        flush=True,
     )
+    return seconds, cpu
+
+
+def compare(ours, theirs):
+    print(f"Ratio: {ours[0] / theirs[0]:.2f} on the clock, {ours[1] / theirs[1]:.2f} in CPU")
 
 
 def main():
@@ -98,18 +146,27 @@ def main():
     parser.add_argument("--requests", type=int, default=1_000_000)
     parser.add_argument("--agents", type=int, default=50)
     parser.add_argument("--tools", type=int, default=200)
-    parser.add_argument("--db", type=Path, help="keep the generated store here, or use it again")
+    parser.add_argument("--small-agents", action="store_true")
+    parser.add_argument("--against", type=Path, help="a checkout of an older toolpin, to run on the same store")
+    parser.add_argument("--keep", type=Path, help="keep the generated stores in this folder, or use them again")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        path = options.db or Path(folder, "fleet.duckdb")
-        if not path.exists():
-            # In a process of its own, so that its memory is not inherited by the one that is measured.
-            builder = get_context("spawn").Process(
-                target=build, args=(path, options.requests, options.agents, options.tools)
-            )
-            builder.start()
-            builder.join()
-        measure(path)
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = options.keep or Path(temporary)
+        folder.mkdir(exist_ok=True)
+        ours, theirs = folder / "fleet.duckdb", folder / "baseline.duckdb"
+        size = (options.requests, options.agents, options.tools)
+        if ours.exists():
+            pass
+        elif options.small_agents:
+            call(ROOT, "build_small", theirs, ours, options.tools)
+        elif options.against:
+            call(options.against, "build", theirs, *size)
+            call(ROOT, "migrate", shutil.copy(theirs, ours))
+        else:
+            call(ROOT, "build", ours, *size)
+        measured = measure(ours, ROOT)
+        if options.small_agents or options.against:
+            compare(measured, measure(theirs, options.against or ROOT))
 
 
 if __name__ == "__main__":

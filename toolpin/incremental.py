@@ -8,7 +8,7 @@ from toolpin.pooling import Pool
 from toolpin.workers import Answer, Job, fleet_of, recommend_in_turn
 from toolpin_analysis.estimate.fleet import Fleet, Peers, peers
 from toolpin_analysis.policy import Policy
-from toolpin_collector.rows import Traffic
+from toolpin_collector.rows import Crowd, Traffic
 from toolpin_collector.store.reading import Reader
 from toolpin_collector.store.versions import Versions
 
@@ -64,7 +64,7 @@ class Incremental:
         def traffic() -> Iterator[Traffic]:
             for own in reader.traffic(job.window.since or 0, among=agents):
                 if _lacks_bodies(own):
-                    incomplete.add(own.agent)
+                    incomplete.update(own.rows["agent"].to_pylist() if isinstance(own, Crowd) else [own.agent])
                 yield own
                 del own
 

@@ -30,7 +30,8 @@ from toolpin_collector.errors import UserError
 from toolpin_collector.readers.exchange import read_entries
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.store import Store
-from toolpin_collector.store.reading import Reader
+from toolpin_collector.store.parts import ROWS_A_PART
+from toolpin_collector.store.reading import Needs, Reader
 
 
 def analyze_store(
@@ -60,7 +61,7 @@ def analyze_store(
 
 def analyze_whole(store: Store, policy: Policy, previous: Result | None = None) -> Result:
     window = Window(time.time(), latest=store.reader.latest())
-    return _analyze(store.reader, Job(policy.alone(), window, None, _by_agent(previous)))
+    return _analyze(Reader(store.engine, needs=_needs(policy)), Job(policy.alone(), window, None, _by_agent(previous)))
 
 
 def analyze_exchanges(
@@ -129,7 +130,11 @@ def temporary_store() -> Iterator[Store]:
 
 def _reader(store: Store, settings: Settings) -> Reader:
     # A collector lives under a memory limit, and nobody waits for its analyses.
-    return Reader(store.engine, settings.parquet, lean=store.serving and not settings.parquet)
+    return Reader(store.engine, settings.parquet, lean=store.serving and not settings.parquet, needs=_needs(settings))
+
+
+def _needs(policy: Policy) -> Needs:
+    return Needs(lambda agent: policy.for_agent(agent).min_sessions, max(policy.max_replay_requests, ROWS_A_PART))
 
 
 def _analyze(
@@ -163,7 +168,7 @@ def _answers(reader: Reader, job: Job) -> list[Answer]:
     if reader.lean:
         return recommend_in_turn(traffic, job)
     extent = reader.extent()
-    return recommend_all(traffic, job, extent.rows) if extent else []
+    return recommend_all(traffic, job, extent.rows, extent.agents) if extent else []
 
 
 def _older_agents(reader: Reader, settings: Settings, before: float, only: str | None) -> list[OlderAgent]:

@@ -55,7 +55,7 @@ def share_advice(
 
 def _judge_together(group: Group, answers: list[Answer], reader: Reader, job: Job) -> Answer:
     agent = group.pooled[0]
-    parts = list(reader.traffic(job.window.since or 0, job.window.until, among=group.pooled))
+    parts = list(reader.whole().traffic(job.window.since or 0, job.window.until, among=group.pooled))
     traffic = replace(
         parts[0],
         agent=agent,

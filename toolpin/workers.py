@@ -2,27 +2,32 @@
 
 import os
 import traceback
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from multiprocessing import get_context
 from pathlib import Path
+from typing import Any, TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from toolpin_analysis.cohorts import search_records, split_cohorts
 from toolpin_analysis.counts.pace import Window
+from toolpin_analysis.crowd import count_crowd
 from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_analysis.link import link, may_hold_searches
 from toolpin_analysis.policy import Policy
 from toolpin_analysis.recommend import recommend
 from toolpin_analysis.result import AgentResult
-from toolpin_collector.rows import Traffic
+from toolpin_analysis.sampled import PartCounts, count_part, with_exact_counts
+from toolpin_collector.rows import Crowd, Sample, Traffic
 
 _ROWS_WORTH_PROCESSES = 200_000  # below this, starting them takes longer than they save
 _MOST_PROCESSES = 4
+_Result = TypeVar("_Result")
 
 
 class Answer(Struct):
@@ -43,63 +48,111 @@ class Job:
     hour: float | None = None
     related: frozenset[str] = frozenset()  # wanted with `agent`, since its advice may be theirs too
 
-    def answer(self, traffic: Traffic, fleet: Fleet) -> Answer:
-        """`fleet` is what the agents that search show, and is empty for one of them."""
+    def answer(self, traffic: Traffic, fleet: Fleet, parts: Sequence[PartCounts | Answer] = ()) -> Answer:
+        """`fleet` is what the agents that search show, and is empty for one of them. With `parts`, it is a sample."""
+        if failed := [part for part in parts if isinstance(part, Answer)]:
+            return failed[0]
         try:
-            return self._answer(traffic, fleet)
-        except Exception as error:  # one agent's odd traffic must not cost the others their verdicts
-            place = traceback.extract_tb(error.__traceback__)[-1]
-            fault = f"{type(error).__name__} at {Path(place.filename).name}:{place.lineno}"
-            return Answer(traffic.agent, None, (), f"{traffic.agent} could not be analysed ({fault}). This is a bug.")
+            return self._answer(traffic, fleet, [part for part in parts if isinstance(part, PartCounts)])
+        except Exception as error:
+            return _failure(traffic.agent, error)
 
-    def _answer(self, traffic: Traffic, fleet: Fleet) -> Answer:
-        name, evidence = traffic.agent, link(traffic)
-        cohorts, previous = split_cohorts(evidence, self.policy.for_agent(name)), self.previous.get(name)
-        wanted = self.agent in (None, name) or name in self.related
-        result = (
-            recommend(evidence, self.policy, fleet, previous, self._window_of(traffic), cohorts) if wanted else None
-        )
+    def answers(self, traffic: Traffic, fleet: Fleet, parts: Sequence[PartCounts | Answer] = ()) -> list[Answer]:
+        if not isinstance(traffic, Crowd):
+            return [self.answer(traffic, fleet, parts)]
+        rows, counted = traffic.rows, {}
+        latest = rows.select(["agent", "imported"]).group_by("agent").aggregate([("imported", "max")]).to_pylist()
+        windows = {each["agent"]: self._window_at(each["imported_max"]) for each in latest}
+        with suppress(Exception):  # the agent at fault is then named below
+            counted = {result.agent: result for result in count_crowd(traffic, self.policy, windows)}
+
+        def alone(name: str) -> Answer:
+            own = replace(traffic, agent=name, rows=rows.filter(pc.equal(rows["agent"], name)))
+            return structs.replace(self.answer(own, ()), searches=())
+
+        return [Answer(name, counted[name], ()) if name in counted else alone(name) for name in windows]
+
+    def count(self, part: Traffic, last_import: float) -> PartCounts | Answer:
+        try:
+            return count_part(link(part), self._window_at(last_import).end)
+        except Exception as error:
+            return _failure(part.agent, error)
+
+    def wants(self, agent: str) -> bool:
+        return self.agent in (None, agent) or agent in self.related
+
+    def _answer(self, traffic: Traffic, fleet: Fleet, parts: list[PartCounts]) -> Answer:
+        name, evidence, result = traffic.agent, link(traffic), None
+        last_import = traffic.last_import if isinstance(traffic, Sample) else pc.max(traffic.rows["imported"]).as_py()
+        policy, window = self.policy.for_agent(name), self._window_at(last_import)
+        cohorts = split_cohorts(evidence, policy)
+        if self.wants(name):
+            result = recommend(evidence, self.policy, fleet, self.previous.get(name), window, cohorts)
+            result = with_exact_counts(result, parts, policy) if parts else result
         return Answer(name, result, search_records(cohorts) if may_hold_searches(traffic) else ())
 
-    def _window_of(self, traffic: Traffic) -> Window:
-        if self.hour is None:
-            return self.window
-        return replace(self.window, now=max(self.hour, pc.max(traffic.rows["imported"]).as_py()))
+    def _window_at(self, last_import: float) -> Window:
+        return self.window if self.hour is None else replace(self.window, now=max(self.hour, last_import))
+
+
+def _failure(agent: str, error: Exception) -> Answer:
+    """One agent's odd traffic must not cost the others their verdicts."""
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    fault = f"{type(error).__name__} at {Path(place.filename).name}:{place.lineno}"
+    return Answer(agent, None, (), f"{agent} could not be analysed ({fault}). This is a bug.")
 
 
 def fleet_of(answers: Iterable[Answer]) -> Fleet:
     return tuple(each for answer in sorted(answers, key=lambda answer: answer.agent) for each in answer.searches)
 
 
-def recommend_all(traffic: Iterable[Traffic], job: Job, rows: int) -> list[Answer]:
-    """`traffic` must bring the agents that search first. Each worker holds one agent, and one more waits."""
-    workers = min(os.cpu_count() or 1, _MOST_PROCESSES) if rows >= _ROWS_WORTH_PROCESSES and job.agent is None else 1
-    futures: list[Future[Answer]] = []
-    fleet: Fleet | None = None
-    with _executor(workers) as executor:
-        for own in traffic:
-            if fleet is None and not may_hold_searches(own):
-                fleet = fleet_of(future.result() for future in futures)
-            if len(busy := [future for future in futures if not future.done()]) > workers:
-                wait(busy, return_when=FIRST_COMPLETED)
-            previous = {own.agent: job.previous[own.agent]} if own.agent in job.previous else {}
-            futures.append(executor.submit(replace(job, previous=previous).answer, own, fleet or ()))
-    return [future.result() for future in futures]
+def recommend_all(traffic: Iterable[Traffic], job: Job, rows: int, agents: int) -> list[Answer]:
+    """Each worker holds one agent, and one more waits."""
+    worth_it = rows >= _ROWS_WORTH_PROCESSES and job.agent is None
+    workers = min(os.cpu_count() or 1, _MOST_PROCESSES, agents) if worth_it else 1
+    # Forking a process that has DuckDB's threads can deadlock.
+    with ProcessPoolExecutor(workers, get_context("spawn")) if workers > 1 else ThreadPoolExecutor(1) as executor:
+        return _recommend(traffic, job, executor, workers)
 
 
 def recommend_in_turn(traffic: Iterable[Traffic], job: Job, others: Iterable[Answer] = ()) -> list[Answer]:
     """The same answers in the least memory: no worker, and no agent waits. `others` are known already."""
-    answers: list[Answer] = []
+    return _recommend(traffic, job, _AtOnce(), 1, others)
+
+
+def _recommend(
+    traffic: Iterable[Traffic], job: Job, executor: Executor, workers: int, others: Iterable[Answer] = ()
+) -> list[Answer]:
+    """`traffic` must bring the agents that search first."""
+    futures: list[Future[list[Answer]]] = []
+    busy: set[Future[Any]] = set()
     fleet: Fleet | None = None
+
+    def submit(task: Callable[..., _Result], *arguments: object) -> Future[_Result]:
+        if len(busy) > workers:
+            busy.difference_update(wait(busy, return_when=FIRST_COMPLETED).done)
+        busy.add(future := executor.submit(task, *arguments))
+        return future
+
+    def answers() -> list[Answer]:
+        return [answer for future in futures for answer in future.result()]
+
     for own in traffic:
-        if fleet is None and not may_hold_searches(own):
-            fleet = fleet_of([*others, *answers])
-        answers.append(job.answer(own, fleet or ()))
+        if fleet is None and not (own.searches if isinstance(own, Sample) else may_hold_searches(own)):
+            fleet = fleet_of([*others, *answers()])
+        task = replace(job, previous={name: job.previous[name] for name in {own.agent} & job.previous.keys()})
+        parts = []
+        if isinstance(own, Sample):
+            parts = [submit(task.count, part, own.last_import) for part in own.parts] if job.wants(own.agent) else []
+            own = replace(own, parts=iter(()))  # a worker cannot be sent the reader
+        futures.append(submit(task.answers, own, fleet or (), [part.result() for part in parts]))
         del own
+    return answers()
+
+
+class _AtOnce(Executor):
+    def submit(self, task: Callable[..., _Result], /, *arguments: Any, **options: Any) -> Future[_Result]:
+        future: Future[_Result] = Future()
+        future.set_result(task(*arguments, **options))
         pa.system_memory_pool().release_unused()  # the allocator would keep what the largest agent needed
-    return answers
-
-
-def _executor(workers: int) -> Executor:
-    # Forking a process that has DuckDB's threads can deadlock.
-    return ProcessPoolExecutor(workers, get_context("spawn")) if workers > 1 else ThreadPoolExecutor(1)
+        return future

@@ -10,7 +10,7 @@ from toolpin_analysis.display import plural
 from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_analysis.estimate.prices import OUTPUT, READ, UNCACHED, WRITE, Prices
 from toolpin_analysis.estimate.search_rates import search_record
-from toolpin_analysis.evidence import Evidence, Flags, Floats, SetAside
+from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints, SetAside
 from toolpin_analysis.policy import Policy
 from toolpin_collector.errors import UserError
 
@@ -94,12 +94,23 @@ def choose_cohort(keys: list[Key], agent: str, model: str | None, environment: s
     raise UserError(f"{agent} has no cohort {asked}. It has: {'; '.join(cohort_name(*key) for key in keys)}.")
 
 
-def _ranked(evidence: Evidence, policy: Policy) -> list[tuple[Key, Flags]]:
-    """Production first, then the largest bill. One that is retired or too small yields to one that can be advised."""
+def is_production(environment: str | None) -> bool:
+    return bool(_PRODUCTION.fullmatch(environment or ""))
+
+
+def number_cohorts(evidence: Evidence) -> tuple[list[Key], Ints]:
+    """Their keys, and each session's cohort."""
     sessions, models = evidence.sessions, [cohort_key(model, None)[0] for model in (*evidence.models, None)]
     numbers: dict[Key, int] = {}
     pairs = zip(sessions.model.tolist(), sessions.environment.tolist(), strict=True)
     cohort = np.array([numbers.setdefault((models[model], place), len(numbers)) for model, place in pairs])
+    return list(numbers), cohort
+
+
+def _ranked(evidence: Evidence, policy: Policy) -> list[tuple[Key, Flags]]:
+    """Production first, then the largest bill. One that is retired or too small yields to one that can be advised."""
+    sessions, (keys, cohort) = evidence.sessions, number_cohorts(evidence)
+    numbers = {key: number for number, key in enumerate(keys)}
     if len(numbers) == 1:
         return [(key, cohort == 0) for key in numbers]
     size, bill = Counter(cohort.tolist()), np.bincount(cohort[evidence.requests.session], _bills(evidence, policy))
@@ -108,7 +119,7 @@ def _ranked(evidence: Evidence, policy: Policy) -> list[tuple[Key, Flags]]:
     lately = np.sort(sessions.last)[-min(policy.min_sessions, len(sessions))] - _RETIRED_SECONDS
 
     def rank(key: Key) -> tuple[bool, bool, bool, bool, bool, float, str]:
-        own, production = numbers[key], bool(_PRODUCTION.fullmatch(key[1] or ""))
+        own, production = numbers[key], is_production(key[1])
         small = size[own] < policy.min_sessions
         # Traffic with no label may be production too.
         elsewhere = not production and (key[1] is not None or small)

@@ -3,7 +3,7 @@
 Ids become 64-bit hashes. They only ever need comparing, and a session name may be personal.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain
 from typing import Any
@@ -29,6 +29,20 @@ class Traffic:
     catalogs: Mapping[str, Catalog]
     definitions: Mapping[str, Definition]
     listings: Mapping[str, Catalog]
+
+
+@dataclass(frozen=True)
+class Crowd(Traffic):
+    """The rows of many agents that are too small for a verdict. Each row's `agent` is its owner."""
+
+
+@dataclass(frozen=True)
+class Sample(Traffic):
+    """Some whole sessions of a very large agent. `parts` gives them all, until the reader moves on."""
+
+    parts: Iterator[Traffic]
+    searches: bool  # in any part
+    last_import: float  # of any part
 
 
 def id_hash(text: str | bytes) -> int:

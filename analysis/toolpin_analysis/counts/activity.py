@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec import Struct
 
-from toolpin_analysis.evidence import Evidence, Flags
+from toolpin_analysis.evidence import Evidence, Flags, Floats
 
 RECENT_SECONDS = 86_400
 BASELINE_SECONDS = 7 * 86_400
@@ -37,20 +37,27 @@ class Activity(Struct, frozen=True):
     longest_pause_seconds: float | None = None
 
 
-def measure_activity(evidence: Evidence, now: float) -> Activity:
+def measure_activity(evidence: Evidence, now: float, among: Flags | bool = True) -> Activity:
+    """`among` is by request."""
     requests = evidence.requests
-    age = now - requests.time
-    dated = requests.dated & (age >= -CLOCK_SKEW_SECONDS)
-    times = np.sort(requests.time[dated])
-    if not len(times):
-        return Activity()
-    still_open = np.isin(requests.session, requests.session[dated & (age < OPEN_SESSION_SECONDS)])
+    age, dated = now - requests.time, own_times(evidence, now) & among
+    still_open = (np.bincount(requests.session, dated & (age < OPEN_SESSION_SECONDS)) > 0)[requests.session]
     recent = dated & (age < RECENT_SECONDS)
     baseline = dated & ~recent & (age < RECENT_SECONDS + BASELINE_SECONDS)
+    periods = [_measure_period(evidence, each, still_open) if each.any() else Period() for each in (recent, baseline)]
+    return with_times(periods[0], periods[1], requests.time[dated])
+
+
+def own_times(evidence: Evidence, now: float) -> Flags:
+    return evidence.requests.dated & (evidence.requests.time <= now + CLOCK_SKEW_SECONDS)
+
+
+def with_times(recent: Period, baseline: Period, times: Floats) -> Activity:
+    times = np.sort(times)
     return Activity(
-        recent=_measure_period(evidence, recent, still_open),
-        baseline=_measure_period(evidence, baseline, still_open),
-        last_request=float(times[-1]),
+        recent=recent,
+        baseline=baseline,
+        last_request=float(times[-1]) if len(times) else None,
         longest_pause_seconds=float(np.diff(times).max()) if len(times) > 1 else None,
     )
 

@@ -41,8 +41,7 @@ def measure_pace(evidence: Evidence, window: Window) -> Pace:
     regular = requests.dated & near_the_rest(requests.time, evidence.sessions.began, 0.25, DAY)
     times = np.sort(requests.time[regular if regular.any() else requests.dated])
     first, last = float(times[0]), min(float(times[-1]), window.now)
-    present = window.end if window.since is not None else window.latest or last
-    if present - last > max(_LONGEST_PAUSE, 2 * np.diff(times).max(initial=0)):
+    if has_stopped(times, window):
         return Pace(None, True)
     if last - first < DAY:
         return Pace(None, False)
@@ -51,6 +50,14 @@ def measure_pace(evidence: Evidence, window: Window) -> Pace:
         last = max(window.end, last) if window.end - last < _LONGEST_PAUSE else last
     sessions = int(np.count_nonzero(np.bincount(requests.session, regular | ~requests.dated)))
     return Pace(sessions * 7 * DAY / (last - first), False)
+
+
+def has_stopped(times: Floats, window: Window) -> bool:
+    """`times` are those of requests, sorted."""
+    present = window.end if window.since is not None else window.latest
+    if present is None or not len(times):
+        return False
+    return bool(present - min(times[-1], window.now) > max(_LONGEST_PAUSE, 2 * np.diff(times).max(initial=0)))
 
 
 def near_the_rest(times: Floats, sample: Floats, spans: float, at_least: float) -> Flags:

@@ -5,20 +5,25 @@ from collections.abc import Callable
 import numpy as np
 
 from toolpin_analysis.estimate.sizes import Sizes
-from toolpin_analysis.evidence import Evidence, Floats, Ints
+from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints, Tool
 from toolpin_analysis.figure import Figure
 from toolpin_analysis.link import columns
 from toolpin_analysis.plans import Plans
 from toolpin_analysis.result import AgentResult, Tokens, ToolUse
 
 TOKEN_KINDS = ("uncached", "cache_read", "cache_write", "output")
-_NOT_TOOLS = ("search", "toolset", "namespace")
 
 
-def session_totals(evidence: Evidence, kind: str) -> tuple[Ints, Floats]:
+def is_counted(tool: Tool) -> bool:
+    return tool.kind not in ("search", "toolset", "namespace")
+
+
+def session_totals(evidence: Evidence, kind: str, sessions: Flags | None = None) -> tuple[Ints, Floats]:
     """The log's true totals of one kind of token: each request's group or -1, and each group's total."""
     requests, totals = evidence.requests, evidence.totals
-    known = np.flatnonzero(~np.isnan(getattr(totals, kind)))
+    known = np.flatnonzero(~np.isnan(getattr(totals, kind)) & (sessions is None or sessions[totals.session]))
+    if not len(known):
+        return np.full(len(requests.session), -1), np.zeros(0)
     keys, group = np.unique((totals.session << 32 | totals.model + 1)[known], return_inverse=True)
     of_request = columns.lookup(keys, requests.session << 32 | requests.model + 1)
     of_request = np.where(of_request >= 0, of_request, columns.lookup(keys, requests.session << 32))
@@ -29,10 +34,12 @@ def session_totals(evidence: Evidence, kind: str) -> tuple[Ints, Floats]:
     return of_request, np.bincount(group, getattr(totals, kind)[known]).astype(np.float64)
 
 
-def count_tokens(evidence: Evidence) -> Tokens:
+def count_tokens(evidence: Evidence, sessions: Flags | None = None) -> Tokens:
+    chosen = sessions is None or sessions[evidence.requests.session]
+
     def total(kind: str) -> int | None:
-        group, totals = session_totals(evidence, kind)
-        counts = np.concatenate([getattr(evidence.requests, kind)[group < 0], totals])
+        group, totals = session_totals(evidence, kind, sessions)
+        counts = np.concatenate([getattr(evidence.requests, kind)[(group < 0) & chosen], totals])
         return None if np.isnan(counts).all() else int(np.nansum(counts))
 
     return Tokens(*map(total, TOKEN_KINDS))
@@ -84,7 +91,7 @@ def _counted(evidence: Evidence, describe: Callable[[int], tuple[Figure | None, 
             member=tool.member,
         )
         for index, tool in enumerate(evidence.tools)
-        if tool.kind not in _NOT_TOOLS
+        if is_counted(tool)
         for size, deferred, offered in [describe(index)]
     ]
     return sorted(uses, key=lambda use: (-use.calls, -use.sessions, use.name))

@@ -24,6 +24,7 @@ _TEXTS = {
     "past_time": "Set aside the time of {}, which is before 2020 or over a year before the rest.",
     "token_count": f"Set aside the token counts of {{}}: over {MOST_TOKENS:,} is beyond any context window.",
     "duration": f"Set aside the latency of {{}}, which is over {MOST_SECONDS // 3600} hours.",
+    "search_time": "Set aside the search time of {}, which is over a minute and far beyond the rest.",
 }
 
 
@@ -61,16 +62,18 @@ def without_stalls(searches: Searches) -> tuple[Searches, tuple[SetAside, ...]]:
     stalled = searches.seconds > max(_STALL_SECONDS, _STALL_MULTIPLE * usual)
     if not (count := len(np.unique(searches.request[stalled]))):
         return searches, ()
-    text = f"Set aside the search time of {plural(count, 'record')}, which is over a minute and far beyond the rest."
     untimed = replace(searches, seconds=np.where(stalled, np.nan, searches.seconds))
-    return untimed, (SetAside("search_time", count, text),)
+    return untimed, (set_aside("search_time", count),)
+
+
+def set_aside(code: str, records: int) -> SetAside:
+    return SetAside(code, records, _TEXTS[code].format(plural(records, "record")))
 
 
 def _named(rows: pa.Table, faults: dict[str, Flags]) -> Iterator[SetAside]:
     for code, fault in faults.items():
         if fault.any():
-            count = len(rows["id"].filter(fault).unique())
-            yield SetAside(code, count, _TEXTS[code].format(plural(count, "record")))
+            yield set_aside(code, len(rows["id"].filter(fault).unique()))
 
 
 def _untimed(searches: Flat, chosen: Flags, rows: int) -> pa.Array:

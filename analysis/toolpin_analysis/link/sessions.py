@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from toolpin_analysis.evidence import Flags, Floats, Ints
 from toolpin_analysis.link import columns
 from toolpin_analysis.link.columns import NO_ID
+from toolpin_collector.components import components
 
 
 @dataclass(frozen=True)
@@ -98,14 +99,9 @@ def _conversations(rows: pa.Table, is_request: Flags) -> tuple[Ints, Flags]:
 
 
 def _components(nodes: Ints, edges: list[tuple[Ints, Ints]]) -> Ints:
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    sources, targets = (np.concatenate(ends) for ends in zip(*edges, strict=True))
-    every, index = np.unique(np.concatenate([nodes, sources, targets]), return_inverse=True)
-    node, source, target = np.split(index, [len(nodes), len(nodes) + len(sources)])
-    graph = coo_array((np.ones(len(source), np.bool_), (source, target)), shape=(len(every), len(every)))
-    return np.asarray(connected_components(graph, directed=False)[1][node], dtype=np.int64)
+    sources, targets = (np.concatenate([nodes, *ends]) for ends in zip(*edges, strict=True))
+    every, roots = components(sources, targets)
+    return roots[np.searchsorted(every, nodes)]
 
 
 def _numbered(group: Ints, is_request: Flags, start: Floats, row_id: Ints) -> Ints:

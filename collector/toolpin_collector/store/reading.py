@@ -1,9 +1,9 @@
 """Handing out traffic one agent at a time, from the store or from exports."""
 
-from collections.abc import Collection, Container, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import pyarrow as pa
@@ -14,18 +14,22 @@ from toolpin_collector.errors import UserError
 from toolpin_collector.places import Projects, Sighting
 from toolpin_collector.plausible import START
 from toolpin_collector.records import Definition
-from toolpin_collector.rows import Traffic
+from toolpin_collector.rows import Crowd, Sample, Traffic
 from toolpin_collector.store.arrow import as_table, fetch
 from toolpin_collector.store.failures import DATABASE_ERRORS, cause_of
 from toolpin_collector.store.ownership import CONTESTED, owned
 from toolpin_collector.store.parquet import TABLES, exported_files
+from toolpin_collector.store.parts import in_parts
 from toolpin_collector.store.patches import Row, read_catalogs
 from toolpin_collector.store.projects import RENAMED, SIGHTINGS, renames
 from toolpin_collector.store.versions import Versions, read_versions
 
-# Every fetch scans the period, so small agents are fetched together, up to this many rows.
-_ROWS_A_FETCH = 400_000
+_Agent = dict[str, Any]  # a row of _AGENTS
+# Every fetch scans the period, so agents are fetched together, up to this many rows. A larger one is cut into parts.
+_ROWS_A_FETCH = 250_000
 _ROWS_A_LEAN_FETCH = 40_000
+_LEAST_CROWD, _MOST_ROWS_IN_A_CROWD = 50, 1000  # agents, and rows of each
+_ROWS_A_CROWD = 4000  # each agent's counts pass over all of them
 _VIEWS = {
     "records": "stored_traffic",
     "catalogs": "all_catalogs",
@@ -33,10 +37,23 @@ _VIEWS = {
     "listings": "all_listings",
 }
 _AGENTS = """
-    SELECT owner, count(*) AS size, hash(sum(hash(digest, imported, agent))) AS version,
+    SELECT owner, count(*) AS size, hash(sum(hash(digest, imported, agent))) AS version, max(imported) AS last,
         bool_or(len(searches) > 0 OR list_bool_or([o.found IS NOT NULL FOR o IN outcomes]) IS TRUE) AS searches
     FROM ({owned}) GROUP BY owner HAVING bool_or(kind = 'request') ORDER BY searches DESC, owner
 """
+# Coding clients are advised together, refused tool lists raise alerts, and experiments are guarded: none can wait.
+_PLAIN = """
+    SELECT owner, count(DISTINCT coalesce(session, trace, session_key, id)) FILTER (kind = 'request') AS sessions
+    FROM ({owned}) WHERE owner IN (SELECT unnest($names)) GROUP BY owner
+    HAVING bool_and(host = 'api' AND coalesce(error, 'other') = 'other' AND experiment IS NULL)
+"""
+
+
+class Needs(NamedTuple):
+    """What a verdict needs. A reader that knows it may give a Crowd or a Sample in place of an agent's traffic."""
+
+    min_sessions: Callable[[str], int]  # by agent
+    sample_rows: int
 
 
 class Extent(NamedTuple):
@@ -45,13 +62,16 @@ class Extent(NamedTuple):
     first: float
     last: float
     rows: int
+    agents: int
 
 
 class Reader:
     """With `exports`, it reads those folders in place of the store's own tables. `lean` trades time for memory."""
 
-    def __init__(self, engine: Engine, exports: Sequence[Path] = (), lean: bool = False) -> None:
-        self._engine, self._exports, self.lean = engine, exports, lean
+    def __init__(
+        self, engine: Engine, exports: Sequence[Path] = (), lean: bool = False, needs: Needs | None = None
+    ) -> None:
+        self._engine, self._exports, self.lean, self._needs = engine, exports, lean, needs
 
     def traffic(
         self,
@@ -64,31 +84,64 @@ class Reader:
         rows = owned(since, until)
         with self._snapshot() as connection, as_table(connection, "contested", fetch(connection, CONTESTED)):
             agents = fetch(connection, _AGENTS.format(owned=rows)).to_pylist()
+            crowd = self._crowd(connection, rows, agents) - {agent}
             agents = [each for each in agents if among is None or each["owner"] in among]
             if agent is not None:
                 named = [each for each in agents if each["owner"] == agent]
                 agents = [each for each in agents if named and each["searches"] > named[0]["searches"]] + named
             listed = fetch(connection, "SELECT server, catalog FROM all_listings ORDER BY imported, catalog")
             servers = dict(zip(*listed.to_pydict().values(), strict=True))
-            most_rows = _ROWS_A_LEAN_FETCH if self.lean else _ROWS_A_FETCH
-            for names in _in_groups([(each["owner"], each["size"]) for each in agents], most_rows):
-                group = fetch(connection, f"FROM ({rows}) WHERE owner IN (SELECT unnest($names))", names=names)
-                for name in names:
-                    own = group.filter(pc.equal(group["owner"], name)) if len(names) > 1 else group
-                    yield _with_catalogs(connection, name, own.drop_columns("owner"), servers)
-                del group, own
+            yield from self._one_by_one(connection, rows, [a for a in agents if a["owner"] not in crowd], servers)
+            if agent is None:
+                yield from _in_crowds(connection, rows, [a for a in agents if a["owner"] in crowd], servers)
+
+    def _one_by_one(
+        self, connection: Connection, rows: str, agents: list[_Agent], servers: dict[str, str]
+    ) -> Iterator[Traffic]:
+        for group in _in_groups(agents, _ROWS_A_LEAN_FETCH if self.lean else _ROWS_A_FETCH):
+            names = [each["owner"] for each in group]
+            if self._needs and group[0]["size"] > max(_ROWS_A_FETCH, 2 * self._needs.sample_rows):
+                with in_parts(connection, rows, names[0], self._needs.sample_rows) as parts:
+                    every = (_with_catalogs(connection, names[0], part, servers) for part in parts)
+                    sample = _with_catalogs(connection, names[0], parts.sample(), servers)
+                    yield Sample(
+                        **vars(sample), parts=every, searches=group[0]["searches"], last_import=group[0]["last"]
+                    )
+                del sample
+                continue
+            fetched = _rows_of(connection, rows, names)
+            for name in names:
+                own = fetched.filter(pc.equal(fetched["owner"], name)) if len(names) > 1 else fetched
+                yield _with_catalogs(connection, name, own.drop_columns("owner"), servers)
+            del fetched, own
+
+    def _crowd(self, connection: Connection, rows: str, agents: list[_Agent]) -> set[str | None]:
+        """The agents that are too small for a verdict, if there are so many that they would slow the rest down."""
+        names = [each["owner"] for each in agents if each["size"] <= _MOST_ROWS_IN_A_CROWD]
+        if self._needs is None or len(names) <= _LEAST_CROWD:
+            return set()
+        plain = fetch(connection, _PLAIN.format(owned=rows), names=names).to_pylist()
+        small = {each["owner"] for each in plain if each["sessions"] < self._needs.min_sessions(each["owner"])}
+        return small if len(small) > _LEAST_CROWD else set()
 
     def versions(self, since: float) -> Versions:
         with self._snapshot() as connection, as_table(connection, "contested", fetch(connection, CONTESTED)):
-            return read_versions(connection, _AGENTS.format(owned=owned(since, None)))
+            agents = fetch(connection, _AGENTS.format(owned=owned(since, None))).to_pylist()
+            return read_versions(connection, agents, self._crowd(connection, owned(since, None), agents))
+
+    def whole(self) -> "Reader":
+        """One that gives every row of each agent, however many or few."""
+        return Reader(self._engine, self._exports, self.lean)
 
     def projects(self) -> Projects:
         with self._snapshot() as connection:
             return _projects(connection)
 
     def extent(self) -> Extent | None:
-        times = f"SELECT coalesce({START}, imported) AS t FROM traffic WHERE kind <> 'outcome'"
-        query = f"SELECT min(t) AS first, max(t) AS last, count(*) AS rows FROM ({times})"
+        times = f"SELECT coalesce({START}, imported) AS t, agent FROM traffic WHERE kind <> 'outcome'"
+        query = (
+            f"SELECT min(t) AS first, max(t) AS last, count(*) AS rows, count(DISTINCT agent) AS agents FROM ({times})"
+        )
         with self._snapshot() as connection:
             extent = Extent(**fetch(connection, query).to_pylist()[0])
         return extent if extent.rows else None
@@ -153,17 +206,30 @@ def _source(table: str, files: list[str] | None) -> str:
     return f"{empty} UNION ALL BY NAME {parquet}" if files else empty
 
 
-def _in_groups(sizes: list[tuple[str, int]], most_rows: int) -> Iterator[list[str]]:
-    group: list[str] = []
+def _in_groups(agents: list[_Agent], most_rows: int) -> Iterator[list[_Agent]]:
+    group: list[_Agent] = []
     rows = 0
-    for name, size in sizes:
-        if group and rows + size > most_rows:
+    for each in agents:
+        if group and rows + each["size"] > most_rows:
             yield group
             group, rows = [], 0
-        group.append(name)
-        rows += size
+        group.append(each)
+        rows += each["size"]
     if group:
         yield group
+
+
+def _rows_of(connection: Connection, rows: str, names: list[str]) -> pa.Table:
+    return fetch(connection, f"FROM ({rows}) WHERE owner IN (SELECT unnest($names))", names=names)
+
+
+def _in_crowds(connection: Connection, rows: str, agents: list[_Agent], servers: dict[str, str]) -> Iterator[Crowd]:
+    for group in _in_groups(agents, _ROWS_A_LEAN_FETCH):
+        fetched = _rows_of(connection, rows, [each["owner"] for each in group])
+        fetched = fetched.set_column(fetched.schema.get_field_index("agent"), "agent", fetched["owner"])
+        for some in _in_groups(group, _ROWS_A_CROWD):
+            own = fetched.filter(pc.is_in(fetched["owner"], pa.array([each["owner"] for each in some])))
+            yield Crowd(**vars(_with_catalogs(connection, "", own.drop_columns("owner"), servers)))
 
 
 def _with_catalogs(connection: Connection, agent: str, rows: pa.Table, servers: dict[str, str]) -> Traffic:

@@ -1,6 +1,7 @@
 """Numbers that change when what an analysis would read changes, and that cost far less than reading it."""
 
-from typing import NamedTuple
+from collections.abc import Container
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
@@ -19,9 +20,8 @@ class Versions(NamedTuple):
     bodies: int  # of tool lists and definitions
 
 
-def read_versions(connection: Connection, agents: str) -> Versions:
-    """`agents` is SQL for each `owner`, with its `version` and whether it `searches`."""
-    found = fetch(connection, agents).to_pylist()
+def read_versions(connection: Connection, found: list[dict[str, Any]], crowd: Container[str]) -> Versions:
+    """`found` has each `owner`, with its `version` and whether it `searches`. One in `crowd` is read another way."""
     searching = {each["owner"] for each in found if each["searches"]}
     shared = fetch(connection, _SHARED).to_pylist()[0]
-    return Versions({each["owner"]: each["version"] for each in found}, searching, **shared)
+    return Versions({each["owner"]: each["version"] ^ (each["owner"] in crowd) for each in found}, searching, **shared)

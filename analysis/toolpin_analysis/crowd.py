@@ -1,0 +1,112 @@
+"""Counts alone for many agents that are too small for a verdict. Linking costs the same for one as for hundreds."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from toolpin_analysis.cohorts import is_production, number_cohorts
+from toolpin_analysis.counts.pace import Window, has_stopped
+from toolpin_analysis.counts.tally import tally
+from toolpin_analysis.counts.usage import is_counted
+from toolpin_analysis.evidence import Evidence, Flags
+from toolpin_analysis.link import link
+from toolpin_analysis.policy import AgentPolicy, Policy
+from toolpin_analysis.result import AgentResult, Guidance, Hold, Reason, SearchUse, SetupFigures, Strategies, Verdict
+from toolpin_collector.rows import Traffic, id_hash
+
+_IDS = ("id", "request_id", "session", "session_key", "previous", "trace", "span", "parent_span")
+_NO_FIGURES = SetupFigures(None, None, None, None, None)
+_COUNTS_ONLY = Reason(
+    "counts_only",
+    "In a fleet with this many small agents, they are only counted. Name this one with --agent for the rest.",
+)
+
+
+def count_crowd(crowd: Traffic, policy: Policy, windows: Mapping[str, Window]) -> Iterator[AgentResult]:
+    """Leaves out an agent of which something is set aside, since that is judged against its own traffic alone."""
+    evidence = link(replace(crowd, rows=_kept_apart(crowd.rows)))
+    if evidence.set_aside:
+        names = sorted(windows)
+        for half in (names[::2], names[1::2]) if len(names) > 1 else ():
+            rows = crowd.rows.filter(pc.is_in(crowd.rows["agent"], pa.array(half)))
+            yield from count_crowd(replace(crowd, rows=rows), policy, {name: windows[name] for name in half})
+        return
+    _, cohort = number_cohorts(evidence)
+    agents, agent = np.unique(evidence.sessions.task, return_inverse=True)
+    for number, name in enumerate(agents.tolist()):
+        own, settings = agent == number, policy.for_agent(name)
+        cohorts = [_entry(evidence, own & (cohort == each), settings, windows[name]) for each in set(cohort[own])]
+        cohorts.sort(key=lambda c: (not is_production(c.environment), -c.requests, repr((c.model, c.environment))))
+        entry = cohorts[0]
+        if len(cohorts) > 1:
+            whole = _entry(evidence, own, settings, windows[name])
+            counts = ("first_seen", "last_seen", "sessions", "requests", "tokens", "tools", "most_used", "search")
+            entry = msgspec.structs.replace(entry, **{key: getattr(whole, key) for key in (*counts, "activity")})
+        yield msgspec.structs.replace(entry, cohorts=cohorts)
+
+
+def _kept_apart(rows: pa.Table) -> pa.Table:
+    """Ids are mixed with the agent's name, so that no session spans agents. The name rides in the label `task`."""
+    names = rows["agent"].combine_chunks().dictionary_encode()
+    salt = pa.array([id_hash(name) for name in names.dictionary.to_pylist()], pa.int64()).take(names.indices)
+    changed = {name: pc.bit_wise_xor(rows[name], salt) for name in _IDS} | {"task": rows["agent"]}
+    return pa.table([changed.get(name, rows[name]) for name in rows.column_names], schema=rows.schema)
+
+
+def _entry(evidence: Evidence, sessions: Flags, policy: AgentPolicy, window: Window) -> AgentResult:
+    requests, table, counts = evidence.requests, evidence.sessions, tally(evidence, sessions, window.end)
+    latest = np.flatnonzero(sessions)[-1]
+    route = evidence.routes[requests.route[(requests.session == latest) & (requests.model == table.model[latest])][-1]]
+    setups = [evidence.setups[index] for index in table.setup[sessions] if index >= 0]
+    now = dict(zip(setups[-1].tools.tolist(), setups[-1].deferred.tolist(), strict=True)) if setups else {}
+    strategy = setups[-1].strategy if setups else "unknown"
+    strategy = "load_all" if strategy == "unknown" and policy.loads_all else strategy
+    called = evidence.calls.tool[sessions[requests.session[evidence.calls.request]]]
+    tools = [
+        counts.unsized_use(tool, None if strategy == "unknown" or index not in now else now[index] == 1, index in now)
+        for index in {*now, *called.tolist()}
+        if is_counted(tool := evidence.tools[index])
+    ]
+    fields = counts.fields(tools)
+    loaded = [use.name for use in fields["tools"] if use.deferred is False and use.pin_unit != "none"]
+    lacking = policy.min_sessions - counts["sessions"]
+    needed = f"{lacking} more {'session is' if lacking == 1 else 'sessions are'} needed ({counts['sessions']} so far)."
+    until, today = policy.hold_until, datetime.fromtimestamp(window.end, UTC).date()
+    return AgentResult(
+        agent=table.task[latest],
+        team=policy.team,
+        host=route.host,
+        provider=route.provider,
+        api=route.api,
+        model=route.model,
+        environment=table.environment[latest],
+        **fields,
+        replayed_sessions=0,
+        search=SearchUse(counts["searches"], counts["empty"], counts["fruitless"], None, None, 0),
+        strategies=Strategies(*[_NO_FIGURES] * 4),
+        guidance=Guidance("unknown", [_COUNTS_ONLY]),
+        verdict=Verdict(
+            strategy="unknown",
+            change=False,
+            pins=[],
+            servers=None,
+            reasons=[Reason("too_few_sessions", needed), _COUNTS_ONLY],
+            summary=f"No verdict yet: {needed}",
+            current_strategy=strategy,
+            current_pins=loaded if strategy == "search" else [],
+            current_servers=None,
+            flips_at_usd_per_second=None,
+            hold=Hold(until, policy.hold_reason) if until and today <= until else None,
+        ),
+        saving=None,
+        weekly_saving=None,
+        worth_alerting=False,
+        curve=[],
+        activity=counts.activity,
+        stopped=has_stopped(np.sort(counts.times), window),
+    )

@@ -16,6 +16,7 @@ from toolpin_collector.readers.options import EvaluationRule, NamingRule, ReadOp
 
 Positive = Annotated[int, Field(gt=0)]
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+LogFormat = Literal["text", "json"]
 Role = Literal["ingest", "read", "metrics", "admin"]
 _SERVICE_LINK = re.compile(r"(tcp|udp|sctp)://.*")
 
@@ -43,6 +44,7 @@ class Settings(BaseSettings, Policy):
     allow_unauthenticated: bool = False
     public_url: Annotated[str, Field(pattern=r"^https?://[^\s/?#@]+(/[^\s?#]*)?$")] | None = None
     allowed_hosts: list[str] = []
+    log_format: LogFormat = "text"
     max_agents: Positive = 1000
     analysis_minutes: Annotated[float, Field(gt=0)] = 15
     collect_only: bool = False

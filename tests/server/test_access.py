@@ -30,7 +30,7 @@ ROUTES = {
     **dict.fromkeys(("GET /v1/experiments", "GET /v1/experiments/status"), READ),
     **{f"POST /v1/experiments{action}": ADMINISTER for action in ("", "/stop", "/promote")},
     "POST /experiment": ADMINISTER,
-    "POST /v1/prune": REWRITE,
+    **dict.fromkeys(("POST /v1/prune", "DELETE /v1/agents", "POST /v1/agents/rename"), REWRITE),
 }
 
 

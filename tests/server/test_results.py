@@ -44,7 +44,7 @@ def test_a_server_that_only_collects_schedules_nothing_says_so_and_analyses_on_r
     client = open_client(collect_only=True)
     client.service.start()
     send(client, range(4))
-    assert client.service.scheduler.get_jobs() == []
+    assert len(client.service.scheduler.get_jobs()) == 1  # the check on a failed disk
     assert "\ntoolpin_analysis_interval_seconds " not in client.get("/metrics").text
     for page in (client.get("/").text, client.get("/reports").text):
         assert "collect_only" in page and "a minute" not in page and "is due" not in page

@@ -1,7 +1,15 @@
+import json
+import os
 from datetime import UTC, datetime, timedelta
 
+import pytest
+from msgspec.structs import replace
+
+from tests.support.load import exporter_line
 from toolpin.backend.history import KEPT_ANALYSES, KEPT_DAYS, History, surplus
+from toolpin.pipeline import analyze_exchanges
 from toolpin_analysis.result import Result
+from toolpin_collector.store import Store
 
 
 def test_recent_analyses_and_the_last_of_each_day_are_kept():
@@ -13,13 +21,42 @@ def test_recent_analyses_and_the_last_of_each_day_are_kept():
     assert len({time[:10] for time in kept}) == KEPT_DAYS
 
 
-def test_saving_thins_what_is_stored(store, monkeypatch):
+def at(hour, result, **requests):
+    agents = [replace(result.agents[0], agent=agent, requests=count) for agent, count in requests.items()]
+    return Result(analyzed_at=datetime(2026, 1, 1, hour, tzinfo=UTC), agents=agents)
+
+
+@pytest.fixture(scope="module")
+def result():
+    return analyze_exchanges([json.loads(exporter_line(0))])
+
+
+def test_thinning_keeps_each_agents_last_summary_of_the_day(store, result, monkeypatch):
     monkeypatch.setattr("toolpin.backend.history.KEPT_ANALYSES", 2)
     history = History(store.documents)
     for hour in range(5):
-        history.save(Result(analyzed_at=datetime(2026, 1, 1, hour, tzinfo=UTC)))
+        history.save(at(hour, result, busy=hour, quiet=min(hour, 1)))
     assert len(store.documents.names("history")) == 2
-    assert history.latest().analyzed_at.hour == 4
+    assert [(each.analyzed_at.hour, each.requests) for each in history.of("busy").history] == [(3, 3), (4, 4)]
+    assert [(each.analyzed_at.hour, each.requests) for each in history.of("quiet").history] == [(1, 1)]
+    assert History(store.documents).latest().analyzed_at.hour == 4
+
+
+def test_an_unchanged_result_is_not_stored_again(store, result):
+    History(store.documents).save(at(0, result, idle=1))
+    size = store.size()
+    for hour in range(1, 24):
+        History(store.documents).save(at(hour, result, idle=1))
+    assert store.size() == size
+
+
+def test_the_space_of_replaced_documents_is_used_again(tmp_path):
+    with Store(tmp_path / "store.duckdb", serving=True) as store:
+        store.documents.put("report", "kept", b"whole")
+        for _ in range(60):
+            store.documents.put("result", "latest", os.urandom(1_000_000))
+        assert store.documents.get("report", "kept").body == b"whole"
+    assert store.size() < 15_000_000
 
 
 def test_a_result_of_an_earlier_shape_is_passed_over(store):

@@ -98,7 +98,7 @@ class Server:
 
     def _announced_port(self, earlier):
         assert self.process.poll() is None, f"the server exited:\n{self.log[earlier:]}"
-        found = re.search(r"Serving .* at http://\S+:(\d+)\n", self.log[earlier:])
+        found = re.search(r"Serving .* at http://\S+:(\d+)[\n\"]", self.log[earlier:])
         return found and int(found[1])
 
     def _launch(self, environment):

@@ -56,6 +56,12 @@ class Backend(Protocol):
     def prune(self, before: datetime) -> int:
         """Deletes older traffic, and counts the requests that went."""
 
+    def delete_agents(self, patterns: list[str], dry_run: bool = False) -> list[str]:
+        """Takes names or shell patterns, and gives the names that matched."""
+
+    def rename_agent(self, agent: str, to: str) -> None:
+        """If there is an agent named `to`, the two become one."""
+
 
 @contextmanager
 def open_backend(

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 from datetime import UTC, date, datetime, timedelta
+from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from toolpin.backend.experiments import LocalExperiments
 from toolpin.backend.files import new_file
@@ -15,14 +17,21 @@ from toolpin_analysis.policy import Preset
 from toolpin_analysis.reports import Report
 from toolpin_analysis.result import Result, WhatIf
 from toolpin_collector.batch import Batch, Ingest
+from toolpin_collector.errors import UserError
+from toolpin_collector.records import MAX_NAME_LENGTH
 from toolpin_collector.store import Store
 from toolpin_collector.store.parquet import write_export
 
+if TYPE_CHECKING:
+    from toolpin.incremental import Incremental
+
 
 class LocalBackend:
-    def __init__(self, store: Store, settings: Settings) -> None:
+    def __init__(self, store: Store, settings: Settings, incremental: "Incremental | None" = None) -> None:
         self._store = store
-        self._settings = settings
+        self.settings = settings
+        self._incremental = incremental
+        self.history = History(store.documents)
         self.rollouts = Rollouts(store.documents)
         self.experiments = LocalExperiments(self.rollouts, lambda agent: self.recommend(agent=agent))
 
@@ -40,11 +49,12 @@ class LocalBackend:
 
         # Standing advice steadies the next answer to the same question, not to one about another time or goal.
         about_now = until > datetime.now(UTC) - timedelta(days=1) if until else not since
-        previous = History(self._store.documents).latest() if about_now and not optimize else None
-        start = since or (until or datetime.now(UTC)) - timedelta(days=self._settings.window_days)
-        designs = [*self._settings.experiments, *(each.design() for each in self.rollouts.during(start, until))]
-        settings = self._settings.optimizing(optimize).model_copy(update={"experiments": designs})
-        return self.rollouts.annotate(analyze_store(self._store, settings, since, until, agent, previous))
+        previous = self.history.latest() if about_now and not optimize else None
+        start = since or (until or datetime.now(UTC)) - timedelta(days=self.settings.window_days)
+        designs = [*self.settings.experiments, *(each.design() for each in self.rollouts.during(start, until))]
+        settings = self.settings.optimizing(optimize).model_copy(update={"experiments": designs})
+        incremental = None if since or until or agent is not None or optimize else self._incremental
+        return self.rollouts.annotate(analyze_store(self._store, settings, since, until, agent, previous, incremental))
 
     def whatif(
         self,
@@ -59,11 +69,11 @@ class LocalBackend:
         from toolpin.pipeline import what_if
 
         return what_if(
-            self._store, self._settings.optimizing(optimize), agent, strategy, pins, since, model, environment
+            self._store, self.settings.optimizing(optimize), agent, strategy, pins, since, model, environment
         )
 
     def report(self, day: date | None, agent: str | None) -> Report:
-        return report_on(self.recommend, self._settings, day, agent)
+        return report_on(self.recommend, self.settings, day, agent)
 
     def backup(self, path: Path) -> None:
         with new_file(path) as scratch:
@@ -74,3 +84,28 @@ class LocalBackend:
 
     def prune(self, before: datetime) -> int:
         return self._store.writer.prune(before.timestamp())
+
+    def delete_agents(self, patterns: list[str], dry_run: bool = False) -> list[str]:
+        stored = self._store.writer.agents()
+        agents = sorted({agent for pattern in patterns for agent in self._matching(pattern, stored)})
+        if not dry_run:
+            self._store.writer.delete_agents(agents)
+            self.history.move(set(agents), None)
+        return agents
+
+    def rename_agent(self, agent: str, to: str) -> None:
+        if not (to.strip() and to.isprintable() and len(to) <= MAX_NAME_LENGTH):
+            raise UserError(f"Write the new name in 1 to {MAX_NAME_LENGTH} printable characters.")
+        self._matching(agent, [name for name in self._store.writer.agents() if name == agent])
+        if to != agent:
+            self._store.writer.rename_agent(agent, to)
+            self.history.move([agent], to)
+
+    def _matching(self, pattern: str, stored: list[str]) -> list[str]:
+        """An agent's own name is never read as a pattern."""
+        found = [pattern] if pattern in stored else [name for name in stored if fnmatchcase(name, pattern)]
+        if not found:
+            raise UserError(f"No traffic is stored under the name {pattern!r}.")
+        if trying := next(filter(self.rollouts.current, found), None):
+            raise UserError(f"{trying!r} has an experiment: end it first with `toolpin experiment stop`.")
+        return found

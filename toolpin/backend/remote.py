@@ -15,7 +15,7 @@ import msgspec
 
 from toolpin.backend.files import new_file
 from toolpin.backend.rollouts import Listing, Rollout, Standing, StartRequest
-from toolpin.backend.wire import BACKUP_TYPE, EXPORT_TYPE, INGEST_TOKEN_HEADER, Pruned
+from toolpin.backend.wire import BACKUP_TYPE, EXPORT_TYPE, INGEST_TOKEN_HEADER, Agents, Pruned
 from toolpin.settings import Role, Settings
 from toolpin_analysis.evidence import Strategy
 from toolpin_analysis.policy import Preset
@@ -134,6 +134,13 @@ class RemoteBackend:
 
     def prune(self, before: datetime) -> int:
         return self._ask(Pruned, "POST", "/v1/prune", self._rewriting, query={"before": before}).deleted
+
+    def delete_agents(self, patterns: list[str], dry_run: bool = False) -> list[str]:
+        query = {"agent": patterns, "dry_run": dry_run}
+        return self._ask(Agents, "DELETE", "/v1/agents", self._rewriting, query=query).agents
+
+    def rename_agent(self, agent: str, to: str) -> None:
+        self._ask(Agents, "POST", "/v1/agents/rename", self._rewriting, query={"agent": agent, "to": to})
 
     def _download(self, route: str, media_type: str, file: IO[bytes], **query: Any) -> None:
         with self._open("GET", route, self._changing, params=query) as response:

@@ -10,3 +10,7 @@ EXPORT_TYPE = "application/x-tar"
 
 class Pruned(Struct, frozen=True):
     deleted: int
+
+
+class Agents(Struct, frozen=True):
+    agents: list[str]

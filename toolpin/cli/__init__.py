@@ -25,6 +25,7 @@ COMMANDS = (
     "export",
     "backup",
     "prune",
+    "agent",
 )
 
 app = typer.Typer(

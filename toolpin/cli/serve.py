@@ -1,5 +1,6 @@
 """`toolpin serve`."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -21,4 +22,5 @@ def command(
     from toolpin.server.process import serve
     from toolpin.settings import load_settings
 
-    serve(load_settings(db=db, host=host, port=port, allow_unauthenticated=allow_unauthenticated or None))
+    load = partial(load_settings, db=db, host=host, port=port, allow_unauthenticated=allow_unauthenticated or None)
+    serve(load(), load=load)

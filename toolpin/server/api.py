@@ -2,6 +2,7 @@
 
 import tarfile
 import tempfile
+from asyncio import to_thread, wrap_future
 from collections.abc import Callable
 from contextlib import ExitStack
 from datetime import UTC, date, datetime
@@ -16,7 +17,7 @@ from pydantic import AfterValidator, Field
 from starlette.background import BackgroundTask
 
 from toolpin.backend.history import AgentHistory
-from toolpin.backend.wire import BACKUP_TYPE, EXPORT_TYPE, Pruned
+from toolpin.backend.wire import BACKUP_TYPE, EXPORT_TYPE, Agents, Pruned
 from toolpin.scratch import scratch_folder
 from toolpin.server.service import Service
 from toolpin_analysis.policy import Preset
@@ -41,15 +42,24 @@ Position = Annotated[str, Field(pattern=r"^.+:[0-9]{1,12}(\.[0-9]+)?$")]
 
 def results_router(service: Service) -> APIRouter:
     routes = APIRouter(prefix="/v1", tags=["read"])
+    encoded: list[tuple[Result, bytes]] = []
 
+    def respond(result: Result) -> Response:
+        """Those who shared an analysis share its JSON too, which for a large fleet takes a while to write."""
+        if not encoded or encoded[0][0] is not result:
+            encoded[:] = [(result, msgspec.json.encode(result))]
+        return Response(encoded[0][1], media_type="application/json")
+
+    # These are async because waiting in a thread would use up the threads that every other route needs.
     @routes.post("/analyses", responses={200: json_of(Result)})
-    def analyze() -> Response:
+    async def analyze(team: str = "") -> Response:
         """Analyses now, stores the result, and answers with it when done."""
-        return answer(service.analyze())
+        return respond(_narrowed(await wrap_future(service.queue_analysis()), None, team))
 
     @routes.get("/recommendations", responses={200: json_of(Result)})
-    def recommendations(
+    async def recommendations(
         agent: str | None = None,
+        team: str = "",
         since: Moment | None = None,
         until: Moment | None = None,
         optimize: Preset | None = None,
@@ -57,12 +67,12 @@ def results_router(service: Service) -> APIRouter:
     ) -> Response:
         """The latest stored result. With `since`, `until`, `optimize` or `fresh`, a new one that is not stored."""
         if fresh or since or until or optimize or service.settings.collect_only:
-            return answer(service.recommend(since, until, agent, optimize))
-        latest = service.latest or service.analyze()
-        return answer(msgspec.structs.replace(latest, agents=[a for a in latest.agents if agent in (None, a.agent)]))
+            result = await wrap_future(service.queue_recommend(since, until, agent, optimize))
+            return respond(_narrowed(result, None, team, known=bool(since or until or agent)))
+        return respond(_narrowed(service.latest or await wrap_future(service.queue_analysis()), agent, team))
 
     @routes.get("/whatif", responses={200: json_of(WhatIf)})
-    def whatif(
+    async def whatif(
         agent: str,
         strategy: Literal["search", "load_all"] = "search",
         pin: Annotated[list[str] | None, Query()] = None,
@@ -72,12 +82,13 @@ def results_router(service: Service) -> APIRouter:
         environment: str | None = None,
     ) -> Response:
         """Replays one cohort's traffic under a setup of your choice. Repeat `pin` for each tool."""
-        return answer(service.whatif(agent, strategy, pin or [], since, optimize, model, environment))
+        question = (agent, strategy, pin or [], since, optimize, model, environment)
+        return answer(await wrap_future(service.queue_whatif(*question)))
 
     @routes.get("/report", responses={200: json_of(Report)})
-    def report(week: Day | None = None, agent: str | None = None) -> Response:
+    async def report(week: Day | None = None, agent: str | None = None, team: str = "") -> Response:
         """The report of the week that holds the day `week`, by this server's calendar, or as of now. It is not kept."""
-        return answer(service.report(week, agent))
+        return answer((await wrap_future(service.queue_report(week, agent))).for_team(team or None))
 
     @routes.get("/history", responses={200: json_of(AgentHistory), 404: {"description": "No analysis has the agent."}})
     def history(agent: str) -> Response:
@@ -88,6 +99,20 @@ def results_router(service: Service) -> APIRouter:
         return answer(found)
 
     return routes
+
+
+def _narrowed(result: Result, agent: str | None, team: str, known: bool = False) -> Result:
+    """Unless the team is `known`, one with no agent is taken for a misspelling, as on the pages."""
+    if agent is not None:
+        result, known = msgspec.structs.replace(result, agents=result.named(agent)), True
+    if not team:
+        return result
+    agents, older = [a for a in result.agents if a.team == team], [a for a in result.older if a.team == team]
+    if not (agents or older or known):
+        raise HTTPException(404, f"No agent with traffic belongs to the team {team!r}.")
+    others = tuple(f"{each.agent}{end}" for each in result.agents if each.team != team for end in (": ", " could"))
+    notes = [note for note in result.notes if not note.startswith(others)]
+    return msgspec.structs.replace(result, agents=agents, older=older, notes=notes)
 
 
 def upkeep_router(service: Service) -> APIRouter:
@@ -105,9 +130,9 @@ def upkeep_router(service: Service) -> APIRouter:
         return answer({"status": "degraded" if failing else "ok"}, 503 if failing else 200)
 
     @routes.get("/metrics", response_class=PlainTextResponse)
-    def metrics(request: Request) -> Response:
+    async def metrics(request: Request) -> Response:
         """For Prometheus. A scrape runs no analysis."""
-        body, headers = service.scrape(request.headers.get("accept-encoding", ""))
+        body, headers = await to_thread(service.scrape, request.headers.get("accept-encoding", ""))
         return Response(body, headers=headers)
 
     @routes.get("/v1/backup", response_class=FileResponse)
@@ -125,6 +150,17 @@ def upkeep_router(service: Service) -> APIRouter:
     def prune(before: Moment) -> Response:
         """Deletes traffic from before a time. It needs the admin token, or without one the read and ingest tokens."""
         return answer(Pruned(service.prune(before)))
+
+    @routes.delete("/v1/agents", responses={200: json_of(Agents)})
+    def delete_agents(agent: Annotated[list[str], Query()], dry_run: bool = False) -> Response:
+        """Deletes agents with their traffic and history. Each `agent` is a name, or a pattern such as `tmp-*`."""
+        return answer(Agents(service.delete_agents(agent, dry_run)))
+
+    @routes.post("/v1/agents/rename", responses={200: json_of(Agents)})
+    def rename_agent(agent: str, to: str) -> Response:
+        """Moves an agent's traffic and history to another name. If that is taken, the two become one agent."""
+        service.rename_agent(agent, to)
+        return answer(Agents([to]))
 
     return routes
 

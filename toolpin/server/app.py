@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 
 from toolpin.backend.history import AgentHistory
 from toolpin.backend.rollouts import Assignments, Listing, Standing, StartRequest
-from toolpin.backend.wire import Pruned
+from toolpin.backend.wire import Agents, Pruned
 from toolpin.pages import routes as pages
 from toolpin.server.access import OPEN_ROUTES, Access
 from toolpin.server.api import results_router, upkeep_router
@@ -36,6 +36,7 @@ _SHAPES = (
     Report,
     WhatIf,
     AgentHistory,
+    Agents,
     Pruned,
     Assignments,
     Listing,

@@ -1,5 +1,6 @@
 """The routes that run experiments, and tell exporters which one to follow."""
 
+from asyncio import to_thread
 from typing import Annotated
 
 import msgspec
@@ -49,9 +50,9 @@ def experiments_router(service: Service) -> APIRouter:
         return answer(await run_in_threadpool(experiments.start, wanted))
 
     @routes.post("/experiments/stop", responses={200: json_of(Rollout)})
-    def stop(agent: Agent) -> Response:
+    async def stop(agent: Agent) -> Response:
         """New sessions go back to the agent's own setup."""
-        return answer(experiments.stop(agent))
+        return answer(await to_thread(experiments.stop, agent))  # not on the threads that may all await analyses
 
     @routes.post("/experiments/promote", responses={200: json_of(Rollout)})
     def promote(agent: Agent) -> Response:

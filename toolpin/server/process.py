@@ -12,6 +12,7 @@ import uvicorn
 from toolpin.scratch import clear_abandoned
 from toolpin.server.access import check_binding
 from toolpin.server.app import create_app
+from toolpin.server.logs import start_logging
 from toolpin.server.service import Service
 from toolpin.settings import Settings
 from toolpin_collector.errors import UserError
@@ -21,18 +22,21 @@ _log = logging.getLogger("toolpin")
 _GRACE_SECONDS = 20
 
 
-def serve(settings: Settings, generated: bool = False, on_start: Callable[[Service], None] | None = None) -> None:
-    """Runs until SIGTERM or Ctrl-C. `on_start` runs before the first analysis and the first request."""
+def serve(
+    settings: Settings,
+    generated: bool = False,
+    on_start: Callable[[Service], None] | None = None,
+    load: Callable[[], Settings] | None = None,
+) -> None:
+    """Runs until SIGTERM or Ctrl-C. `on_start` runs before the first request, and `load` when the settings change."""
     check_binding(settings)
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
-    _log.setLevel(logging.INFO)
-    logging.getLogger("apscheduler").setLevel(logging.ERROR)  # skipping a job that is still running is no news
+    start_logging(settings.log_format)
     pa.set_memory_pool(pa.system_memory_pool())  # Arrow's own pool holds on to more between analyses
     clear_abandoned(settings.db.parent)
     with (
         _listen(settings) as listener,
         Store(settings.db, serving=True) as store,
-        closing(Service(store, settings, generated)) as service,
+        closing(Service(store, settings, generated, load)) as service,
     ):
         server = _http_server(service)
         if on_start:

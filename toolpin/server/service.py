@@ -3,52 +3,62 @@
 import logging
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future, wait
 from datetime import UTC, date, datetime, timedelta
+from functools import partial
+from typing import Any, TypeVar
 
 import msgspec
-from apscheduler.schedulers.background import BackgroundScheduler
 
 from toolpin.backend.experiments import LocalExperiments
-from toolpin.backend.history import History
 from toolpin.backend.local import LocalBackend
 from toolpin.backend.week import report_on
+from toolpin.incremental import Incremental
 from toolpin.server.access import read_tokens
+from toolpin.server.analysis_queue import AnalysisQueue
 from toolpin.server.freshness import Freshness
+from toolpin.server.reloading import Reloader
+from toolpin.server.schedule import logging_faults, new_scheduler, repeat
 from toolpin.server.weekly import WeeklyReports
 from toolpin.settings import Settings
-from toolpin_analysis.evidence import Strategy
 from toolpin_analysis.policy import Preset
 from toolpin_analysis.reports import Report
 from toolpin_analysis.result import Result, WhatIf
 from toolpin_collector.batch import Batch, Ingest
-from toolpin_collector.errors import UserError
 from toolpin_collector.ingest.committer import Committer
-from toolpin_collector.ingest.faults import log_fault
 from toolpin_collector.records import Record
 from toolpin_collector.store import Store
 from toolpin_dashboards.metrics import Health, Metrics
 
 _log = logging.getLogger("toolpin")
-_FRESHNESS_CHECK_SECONDS = 1
+_POLL_SECONDS = 1
+_RECOVERY_SECONDS = 10
+_Answer = TypeVar("_Answer")
 
 
 class Service:
-    """Any thread may use it. The methods that analyse take turns, which bounds memory, and never block ingest."""
+    """Any thread may use it. Only the methods that analyse wait for an analysis."""
 
-    def __init__(self, store: Store, settings: Settings, generated: bool = False) -> None:
+    def __init__(
+        self, store: Store, settings: Settings, generated: bool = False, load: Callable[[], Settings] | None = None
+    ) -> None:
         self.store = store
         self.settings = settings
         self.tokens = read_tokens(settings)
         self.generated = generated
-        self.history = History(store.documents)
+        self.incremental = Incremental()
+        self._backend = LocalBackend(store, settings, self.incremental)
+        self.history = self._backend.history
         self.latest = self.history.latest()
         self.weekly = WeeklyReports(settings, store.documents, self.recommend)
         self.freshness = Freshness()
         self.metrics = Metrics(settings.max_agents)
         self.committer = Committer(store, settings.max_agents)
-        self.scheduler = BackgroundScheduler(timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None})
-        self._backend = LocalBackend(store, settings)
-        self._analyzing = threading.RLock()
+        self.committer.agents.on_leaving = self.metrics.forget
+        self.scheduler = new_scheduler()
+        self.reloader = Reloader(settings, load, self._reconfigure) if load else None
+        self._changes = 0  # other than commits, that can change an answer
+        self._queue = AnalysisQueue(lambda: (self.committer.commits, self._changes))
         self.on_stored(self.metrics.observe)
         self.on_stored(self.freshness.observe)
         self._publishing = threading.RLock()
@@ -70,6 +80,14 @@ class Service:
             analysis_seconds=self.freshness.seconds,
             analysis_failures=self.freshness.failures,
             undelivered_reports=self.weekly.undelivered,
+            waiting_analyses=len(self._queue),
+            analyzed_agents=self.incremental.analyzed if self.freshness.analyses else None,
+            agent_places=self.committer.agents.most,
+            taken_agent_places=self.committer.agents.taken,
+            agent_limit_rejections=self.committer.agents.rejected,
+            store_writable=not self.committer.failing,
+            settings_valid=not (self.reloader and self.reloader.problem),
+            public_url=self.settings.public_url,
         )
         return self.metrics.scrape(health, accept_encoding)
 
@@ -80,20 +98,31 @@ class Service:
     def write(self, batch: Batch) -> Ingest:
         return self.committer.submit(batch).result().ingest
 
-    def analyze(self) -> Result:
+    def queue_analysis(self) -> Future[Result]:
         """Analyses the standing window, and keeps the result."""
-        with self._analyzing, self.freshness.analysis():
-            result = self.experiments.guard(self.recommend())
-            self._publish(result)
-            self.history.save(result)
-            return result
+        return self._queue.submit("standing", self._analyze)
+
+    def queue_recommend(
+        self, since: datetime | None, until: datetime | None, agent: str | None, optimize: Preset | None
+    ) -> Future[Result]:
+        """Answers one question, and keeps nothing."""
+        return self._ask(self._recommend, since, until, agent, optimize)
+
+    def queue_whatif(self, *question: Any) -> Future[WhatIf]:
+        """Takes the arguments of `Backend.whatif`."""
+        return self._ask(self._backend.whatif, *question)
+
+    def queue_report(self, day: date | None, agent: str | None) -> Future[Report]:
+        return self._ask(self._report, day, agent)
+
+    def analyze(self) -> Result:
+        return self.queue_analysis().result()
 
     def analyze_soon(self, patience: float) -> None:
         """Waits for it at most `patience` seconds. A failure shows in `freshness`."""
-        if not self.freshness.running:
-            work = threading.Thread(target=_logging_faults("analysing", self.analyze), daemon=True)
-            work.start()
-            work.join(patience)
+        analysis = self.queue_analysis()
+        analysis.add_done_callback(lambda done: logging_faults("analysing", done.result)())
+        wait([analysis], patience)
 
     def recommend(
         self,
@@ -102,49 +131,82 @@ class Service:
         agent: str | None = None,
         optimize: Preset | None = None,
     ) -> Result:
-        """Answers one question, and keeps nothing."""
-        with self._analyzing:
-            result = self._backend.recommend(since, until, agent, optimize)
-        return msgspec.structs.replace(result, generated=True) if self.generated else result
+        return self.queue_recommend(since, until, agent, optimize).result()
 
-    def whatif(
-        self,
-        agent: str,
-        strategy: Strategy,
-        pins: list[str],
-        since: datetime | None,
-        optimize: Preset | None,
-        model: str | None = None,
-        environment: str | None = None,
-    ) -> WhatIf:
-        with self._analyzing:
-            return self._backend.whatif(agent, strategy, pins, since, optimize, model, environment)
-
-    def report(self, day: date | None, agent: str | None) -> Report:
-        return report_on(self.recommend, self.settings, day, agent)
+    def whatif(self, *question: Any) -> WhatIf:
+        return self.queue_whatif(*question).result()
 
     def prune(self, before: datetime) -> int:
         deleted = self._backend.prune(before)
+        self._changes += 1
         self.committer.recount_agents()
         return deleted
 
+    def delete_agents(self, patterns: list[str], dry_run: bool) -> list[str]:
+        if dry_run:
+            return self._backend.delete_agents(patterns, dry_run)
+        return self._change_agents(lambda: self._backend.delete_agents(patterns))
+
+    def rename_agent(self, agent: str, to: str) -> None:
+        self._change_agents(lambda: self._backend.rename_agent(agent, to))
+
     def start(self) -> None:
+        every = partial(repeat, self.scheduler)
         if not self.settings.collect_only:
-            self._repeat("analysing", self.analyze, timedelta(minutes=self.settings.analysis_minutes))
-            self._repeat("analysing", self._analyze_if_due, timedelta(seconds=_FRESHNESS_CHECK_SECONDS), at_once=False)
-            self._repeat("making the weekly report", self.weekly.tick, timedelta(minutes=1))
+            every("analysing", self.analyze, self.settings.analysis_minutes * 60)
+            every("analysing", self._analyze_if_due, _POLL_SECONDS, at_once=False)
+            every("making the weekly report", self.weekly.tick, 60)
         if days := self.settings.retention_days:
-            self._repeat("pruning", lambda: self._keep_only(days), timedelta(hours=6))
+            every("pruning", lambda: self._keep_only(days), 6 * 3600)
+        if self.reloader:
+            every("reloading the settings", self.reloader.poll, _POLL_SECONDS)
+        every("checking the store", self.committer.check_recovery, _RECOVERY_SECONDS)
         self.scheduler.start()
 
     def close(self) -> None:
+        self._queue.close()
         if self.scheduler.running:
             self.scheduler.shutdown()
         self.committer.close()
 
+    def _ask(self, work: Callable[..., _Answer], *question: object) -> Future[_Answer]:
+        return self._queue.submit((work.__name__, repr(question)), lambda: work(*question))
+
+    def _analyze(self) -> Result:
+        with self.freshness.analysis():
+            result = self.experiments.guard(self._recommend())
+            self._publish(result)
+            self.history.save(result)
+            return result
+
+    def _recommend(self, *question: Any) -> Result:
+        result = self._backend.recommend(*question)
+        return msgspec.structs.replace(result, generated=True) if self.generated else result
+
+    def _report(self, day: date | None, agent: str | None) -> Report:
+        return report_on(self._recommend, self.settings, day, agent)
+
+    def _change_agents(self, change: Callable[[], _Answer]) -> _Answer:
+        """On the queue, so that no analysis under way brings an old name back."""
+        answer = self._queue.submit(object(), change).result()
+        self.committer.recount_agents()
+        self._publish(self.history.latest())
+        if not self.settings.collect_only:
+            self.analyze()
+        return answer
+
+    def _reconfigure(self, settings: Settings) -> None:
+        tokens = read_tokens(settings)
+        self.weekly.reconfigure(settings)
+        self.tokens, self.settings, self._backend.settings = tokens, settings, settings
+        self._changes += 1
+        if not self.settings.collect_only:
+            self.analyze_soon(0)
+
     def _publish(self, result: Result | None = None) -> None:
         """With the experiments' states as they are now, which can change at any moment of an analysis."""
         with self._publishing:
+            self._changes += result is None
             if standing := result or self.latest:
                 self.latest = self._backend.rollouts.annotate(standing)
                 self.metrics.show(self.latest)
@@ -157,20 +219,3 @@ class Service:
     def _keep_only(self, days: int) -> None:
         if deleted := self.prune(datetime.now(UTC) - timedelta(days=days)):
             _log.info("Deleted %d requests older than %d days (retention_days).", deleted, days)
-
-    def _repeat(self, doing: str, work: Callable[[], object], period: timedelta, at_once: bool = True) -> None:
-        first = datetime.now(UTC) + (timedelta() if at_once else period)
-        job = _logging_faults(doing, work)
-        self.scheduler.add_job(job, "interval", seconds=period.total_seconds(), next_run_time=first)
-
-
-def _logging_faults(doing: str, work: Callable[[], object]) -> Callable[[], None]:
-    def job() -> None:
-        try:
-            work()
-        except UserError as error:
-            _log.error("Failed while %s. %s", doing, error)
-        except Exception as error:
-            log_fault(doing, error)
-
-    return job

@@ -44,6 +44,16 @@ class WeeklyReports:
         self._teams_listed = False
         self._last_look = (datetime.min.replace(tzinfo=UTC), 0)  # at a week with no report: when, and its requests
 
+    def reconfigure(self, settings: Settings) -> None:
+        """Changes nothing if a destination is invalid."""
+        if (settings.report_to, settings.team_report_to, settings.agents) != (
+            self._settings.report_to,
+            self._settings.team_report_to,
+            self._settings.agents,
+        ):
+            self._courier, self._teams_listed = Courier(settings, self._documents), False
+        self._settings = settings
+
     @property
     def last_made(self) -> float | None:
         return self._newest.made if self._newest else None

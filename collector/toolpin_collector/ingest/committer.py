@@ -1,14 +1,19 @@
 """The one thread that writes. Batches that arrive during a commit share the next one."""
 
 import logging
+import math
+import os
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from toolpin_collector.batch import Batch
 from toolpin_collector.ingest import limits
+from toolpin_collector.ingest.agent_limit import AgentLimit
 from toolpin_collector.ingest.faults import log_fault
 from toolpin_collector.ingest.limits import Refusal, overloaded
 from toolpin_collector.records import Record
@@ -18,6 +23,7 @@ from toolpin_collector.store.writing import Written
 
 _log = logging.getLogger("toolpin")
 _LINGER_SECONDS = 0.05
+_PROBE_BYTES = 2**18
 
 
 @dataclass
@@ -42,9 +48,9 @@ class Committer:
         self.queued_batches = 0
         self.queued_records = 0
         self.failing = False
-        self._agents = set(store.reader.agents())
+        self.commits = 0
+        self.agents = AgentLimit(max_agents, store.reader.last_seen_before(math.inf))
         self._store = store
-        self._max_agents = max_agents
         self._waiting: list[_Job] = []
         self._closed = False
         self._changed = threading.Condition()
@@ -72,8 +78,22 @@ class Committer:
             self.counts.rejected += number
 
     def recount_agents(self) -> None:
-        """Frees the places of agents whose traffic was pruned."""
-        self._agents = set(self._store.reader.agents())
+        """Frees the places of agents whose traffic was deleted."""
+        last_seen = self._store.reader.last_seen_before(math.inf)
+        with self._changed:
+            self.agents.reset(last_seen)
+
+    def check_recovery(self) -> None:
+        """A server that is not ready gets no traffic, and so would never learn that its disk works again."""
+        if self.failing:
+            with suppress(StoreFailure):
+                self._store.documents.put("store", "probe", os.urandom(_PROBE_BYTES))
+                self._recovered()
+
+    def _recovered(self) -> None:
+        if self.failing:
+            _log.info("The store works again.")
+        self.failing = False
 
     def close(self) -> None:
         """Stores what is waiting first."""
@@ -83,13 +103,12 @@ class Committer:
         self._thread.join()
 
     def _admit_agents(self, batch: Batch) -> None:
-        admitted = []
+        admitted, now = [], time.time()
         for record in batch.records:
-            if record.agent in self._agents or len(self._agents) < self._max_agents:
-                self._agents.add(record.agent)
+            if self.agents.admit(record.agent, now if record.start is None else min(record.start, now)):
                 admitted.append(record)
             else:
-                reason = f"a new agent would pass the limit of {self._max_agents:,} agents (the setting max_agents)"
+                reason = f"a new agent would pass the limit of {self.agents.most:,} agents (the setting max_agents)"
                 batch.reject(f"request {record.id}", reason)
         batch.records = admitted
 
@@ -113,9 +132,8 @@ class Committer:
         except Exception as error:
             self._isolate(jobs, error)
         else:
-            if self.failing:
-                _log.info("The store works again.")
-            self.failing = False
+            self._recovered()
+            self.commits += 1
             for job, outcome in zip(jobs, written, strict=True):
                 self._count(outcome)
                 self._release(job).set_result(outcome)

@@ -162,11 +162,6 @@ class Reader:
         with self._snapshot() as connection:
             return dict(zip(*fetch(connection, query, moment=moment).to_pydict().values(), strict=True))
 
-    def agents(self) -> list[str]:
-        with self._snapshot() as connection:
-            query = "SELECT DISTINCT agent FROM traffic WHERE kind <> 'outcome' ORDER BY agent"
-            return list(fetch(connection, query)["agent"].to_pylist())
-
     @contextmanager
     def _snapshot(self) -> Iterator[Connection]:
         files = exported_files(self._exports) if self._exports else {}

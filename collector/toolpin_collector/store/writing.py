@@ -13,6 +13,7 @@ from sqlalchemy import Connection, Engine, Table
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.records import Record
 from toolpin_collector.rows import to_rows
+from toolpin_collector.store.agents import delete_agents, rename_agent, stored_agents
 from toolpin_collector.store.arrow import append, as_table, fetch
 from toolpin_collector.store.failures import recovering
 from toolpin_collector.store.known import Known
@@ -56,6 +57,20 @@ class Writer:
         with self.lock, recovering(self._engine), self._engine.begin() as connection:
             self._known = None
             return delete_before(connection, before)
+
+    def agents(self) -> list[str]:
+        """The names that rows are stored under."""
+        with recovering(self._engine), self._engine.connect() as connection:
+            return stored_agents(connection)
+
+    def delete_agents(self, agents: list[str]) -> None:
+        with self.lock, recovering(self._engine), self._engine.begin() as connection:
+            self._known = None
+            delete_agents(connection, agents)
+
+    def rename_agent(self, agent: str, to: str) -> None:
+        with self.lock, recovering(self._engine), self._engine.begin() as connection:
+            rename_agent(connection, agent, to)
 
     def _next_import_time(self, known: Known) -> float:
         """Exports go on from the last time that they saw, so it must grow even when the clock is set back."""

@@ -1,15 +1,17 @@
 """Gauges for the last analysis. An unknown figure has no series, and the score has none at all: it is not money."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, time
+from heapq import nlargest
 
 from msgspec.structs import asdict
-from prometheus_client import Metric
 
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.counts.activity import Period
 from toolpin_analysis.figure import Figure
 from toolpin_analysis.result import AgentResult, Result
+from toolpin_dashboards.metrics.traffic import label
 
 TOP_TOOLS = 10
 MAX_PINS = 20  # an agent that defers little has hundreds of tools "pinned"
@@ -59,26 +61,52 @@ DESCRIPTIONS = {
 Sample = tuple[str, float | None, dict[str, str | None]]
 
 
-def advice_families(result: Result, max_agents: int) -> list[Metric]:
-    families = {name: Metric(f"toolpin_{name}", text, "gauge") for name, text in DESCRIPTIONS.items()}
-    for name, value, labels in _fleet(result, max_agents):
+class AdviceText:
+    """Keeps each agent's lines while its result stays the same: writing a whole fleet's takes over a second."""
+
+    def __init__(self, max_agents: int) -> None:
+        self._max_agents = max_agents
+        self._written: dict[str, tuple[AgentResult, dict[str, str]]] = {}
+
+    def of(self, result: Result) -> str:
+        # Past the limit, the agents that have been idle the longest go.
+        shown = {each.agent for each in nlargest(self._max_agents, result.agents, key=lambda each: each.last_seen)}
+        agents = [each for each in result.agents if each.agent in shown]
+        self._written = {each.agent: (each, self._lines_of(each)) for each in agents}
+        parts = [_lines(_fleet(result, agents)), *(lines for _, lines in self._written.values())]
+        return "".join(
+            f"# HELP toolpin_{name} {description}\n# TYPE toolpin_{name} gauge\n{samples}"
+            for name, description in DESCRIPTIONS.items()
+            if (samples := "".join([part[name] for part in parts if name in part]))
+        )
+
+    def _lines_of(self, agent: AgentResult) -> dict[str, str]:
+        earlier = self._written.get(agent.agent)
+        return earlier[1] if earlier and earlier[0] == agent else _lines(_agent(agent))
+
+
+def _lines(samples: Iterable[Sample]) -> dict[str, str]:
+    """By metric."""
+    lines: dict[str, str] = defaultdict(str)
+    for name, value, labels in samples:
         if value is not None:
-            known = {label: text[:MAX_LABEL_LENGTH] for label, text in labels.items() if text}
-            families[name].add_sample(f"toolpin_{name}", known, value)
-    return list(families.values())
+            known = ",".join(label(key, text[:MAX_LABEL_LENGTH]) for key, text in sorted(labels.items()) if text)
+            lines[name] += f"toolpin_{name}{known and f'{{{known}}}'} {float(value)!r}\n"
+    return lines
 
 
-def _fleet(result: Result, max_agents: int) -> Iterator[Sample]:
+def _fleet(result: Result, agents: list[AgentResult]) -> Iterator[Sample]:
     yield "last_analysis_timestamp_seconds", result.analyzed_at.timestamp(), {}
     yield "agents", len(result.agents), {}
     yield "generated_traffic", result.generated, {}
-    agents = result.agents[:max_agents]
     for rank, agent in enumerate((agent for agent in agents if agent.verdict.change), start=1):
         yield "gain_rank", rank, {"agent": agent.agent}
-    for agent in agents:
-        for part in (_identity, _verdict, _savings, _strategies, _tools, _activity, _cohorts):
-            for name, value, labels in part(agent):
-                yield name, value, {"agent": agent.agent, **labels}
+
+
+def _agent(agent: AgentResult) -> Iterator[Sample]:
+    for part in (_identity, _verdict, _savings, _strategies, _tools, _activity, _cohorts):
+        for name, value, labels in part(agent):
+            yield name, value, {"agent": agent.agent, **labels}
 
 
 def _identity(agent: AgentResult) -> Iterator[Sample]:

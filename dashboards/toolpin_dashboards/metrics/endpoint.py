@@ -9,7 +9,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Metric, generate_latest
 
 from toolpin_analysis.result import Result
 from toolpin_collector.records import Record
-from toolpin_dashboards.metrics.advice import advice_families
+from toolpin_dashboards.metrics.advice import AdviceText
 from toolpin_dashboards.metrics.service import Health, service_families
 from toolpin_dashboards.metrics.traffic import LiveTraffic
 
@@ -18,7 +18,7 @@ class Metrics:
     """Any thread may call any method."""
 
     def __init__(self, max_agents: int = 1000) -> None:
-        self._max_agents = max_agents
+        self._advice_text = AdviceText(max_agents)
         self._traffic = LiveTraffic(max_agents)
         self._advice = b""
         self._started_at = time.time()
@@ -30,8 +30,12 @@ class Metrics:
 
     def show(self, result: Result) -> None:
         """Takes each new analysis. It is written out here, once, because it is most of a scrape."""
-        self._advice = _text(advice_families(result, self._max_agents))
+        self._advice = self._advice_text.of(result).encode()
         self._traffic.search_tools = {agent.agent: agent.search.tools for agent in result.agents}
+
+    def forget(self, agent: str) -> None:
+        """Frees the live series of an agent that has given up its place."""
+        self._traffic.forget(agent)
 
     def report_made(self, at: float) -> None:
         self._reported_at = at

@@ -1,7 +1,7 @@
 """Counters and histograms of requests as they arrive.
 
 Every one of them can change between two scrapes, and prometheus-client takes about 10 µs to write a sample: 150 ms for
-500 agents. So these lines, unlike the rest of the metrics, are formatted here.
+500 agents. So these lines are formatted here.
 """
 
 import threading
@@ -19,6 +19,11 @@ SEARCH_BUCKETS = (0.1, 0.25, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 10.0, 20.0)
 TOKEN_KINDS = ("uncached", "cache_read", "cache_write", "output")
 
 
+def label(name: str, value: str) -> str:
+    escaped = value.replace("\\", r"\\").replace("\n", r"\n").replace('"', r"\"")
+    return f'{name}="{escaped}"'
+
+
 class _Counter:
     kind = "counter"
 
@@ -28,6 +33,9 @@ class _Counter:
 
     def add(self, labels: str, amount: int) -> None:
         self._totals[labels] = self._totals.get(labels, 0) + amount
+
+    def remove(self, labels: str) -> None:
+        self._totals.pop(labels, None)
 
     def lines(self) -> Iterator[str]:
         return (f"{self.name}{{{labels}}} {total}\n" for labels, total in self._totals.items())
@@ -48,6 +56,10 @@ class _Histogram:
             self._counts[labels], self._sums[labels] = [0] * len(self._bound_labels), 0.0
         self._counts[labels][bisect_left(self._bounds, seconds)] += 1
         self._sums[labels] += seconds
+
+    def remove(self, labels: str) -> None:
+        self._counts.pop(labels, None)
+        self._sums.pop(labels, None)
 
     def lines(self) -> Iterator[str]:
         for labels, counts in self._counts.items():
@@ -80,6 +92,15 @@ class LiveTraffic:
                 if labels := self._labels.get(record.agent) or self._admit(record.agent):
                     self._count(record, labels)
 
+    def forget(self, agent: str) -> None:
+        with self._lock:
+            if labels := self._labels.pop(agent, None):
+                for family in (self._requests, self._request_seconds, self._search_seconds):
+                    family.remove(labels)
+                for family, kinds in ((self._errors, get_args(ErrorKind)), (self._tokens, TOKEN_KINDS)):
+                    for kind in kinds:
+                        family.remove(f'{labels},kind="{kind}"')
+
     def text(self) -> str:
         lines: list[str] = []
         with self._lock:
@@ -91,8 +112,7 @@ class LiveTraffic:
     def _admit(self, agent: str) -> str | None:
         if len(self._labels) >= self._max_agents:
             return None
-        escaped = agent.replace("\\", r"\\").replace("\n", r"\n").replace('"', r"\"")
-        labels = self._labels[agent] = f'agent="{escaped}"'
+        labels = self._labels[agent] = label("agent", agent)
         for kind in get_args(ErrorKind):  # increase() misses the first error unless the series starts at zero
             self._errors.add(f'{labels},kind="{kind}"', 0)
         return labels

@@ -57,11 +57,14 @@ def find_groups(results: list[AgentResult], projects: Mapping[str, Project], pol
 def share(group: Group, pooled: AgentResult | None) -> list[AgentResult]:
     """The members with their one piece of advice. `pooled` is the result for `group.pooled` as one agent."""
     lead, *others = group.members
-    judged = [each for each in group.members if each.agent in group.pooled] if pooled else [lead]
+    cohort = pooled and _deciding_cohort(group, pooled)
+    if cohort and group.scope == "project" and _advice(cohort) == _advice(lead):
+        cohort = None  # the subagents change nothing, and figures for whole sessions say more
+    judged = [each for each in group.members if each.agent in group.pooled] if cohort else [lead]
     names = [each.agent for each in group.members]
     shared = SharedAdvice(group.scope, names, lead.agent, sum(each.sessions for each in judged))
-    if pooled:
-        lead = _advised(lead, _deciding_cohort(group, pooled), group, len(pooled.cohorts) > 1)
+    if pooled and cohort:
+        lead = _advised(lead, cohort, group, len(pooled.cohorts) > 1)
     return [replace(each, shared=shared) for each in (lead, *(_following(other, lead) for other in others))]
 
 
@@ -102,6 +105,11 @@ def _small_projects(
 def _setup(result: AgentResult) -> tuple[object, ...]:
     verdict = result.verdict
     return verdict.current_strategy, *(verdict.current_servers or ()), repr(verdict.current_single_pins)
+
+
+def _advice(result: AgentResult) -> tuple[object, ...]:
+    verdict = result.verdict
+    return verdict.strategy, verdict.change, verdict.servers, verdict.single_pins, _is_idle(result)
 
 
 def _alike(members: list[AgentResult]) -> list[str]:

@@ -1,16 +1,15 @@
 """Reading the logs named on a command line into a store, with progress."""
 
+import sys
 from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 
 import typer
-from rich.console import Console
-from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
 
-from toolpin.pipeline import write_batches
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.client_logs import usual_paths
-from toolpin_collector.readers.files import read_paths
+from toolpin_collector.readers.files import Reading, reading_ahead
 from toolpin_collector.readers.format import Unreadable
 from toolpin_collector.readers.labels import label_text
 from toolpin_collector.readers.listing import read_listing
@@ -47,15 +46,21 @@ def parse_labels(pairs: list[str] | None) -> dict[str, str]:
 def import_logs(
     write: Callable[[Batch], Ingest], listings: list[Batch], paths: list[str], options: ReadOptions
 ) -> Ingest:
-    return write_batches(write, _with_progress(listings, paths, options))
+    with reading_ahead(paths, options) as read:
+        return store_batches(write, listings, read)
 
 
-def _with_progress(listings: list[Batch], paths: list[str], options: ReadOptions) -> Iterator[Batch]:
-    yield from listings
-    console = Console(stderr=True)
+def store_batches(write: Callable[[Batch], Ingest], listings: list[Batch], read: Reading) -> Ingest:
+    from toolpin.pipeline import write_batches
+
+    return write_batches(write, chain(listings, _with_progress(read) if sys.stderr.isatty() else read(None)))
+
+
+def _with_progress(read: Reading) -> Iterator[Batch]:
+    from rich.console import Console
+    from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
+
     columns = (TextColumn("Reading"), BarColumn(), DownloadColumn(), TimeRemainingColumn())
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
         task = progress.add_task("", total=None)
-        yield from read_paths(
-            paths, options, lambda done, total: progress.update(task, completed=done, total=total or None)
-        )
+        yield from read(lambda done, total: progress.update(task, completed=done, total=total or None))

@@ -124,7 +124,7 @@ def write_batches(write: Callable[[Batch], Ingest], batches: Iterable[Batch]) ->
 
 @contextmanager
 def temporary_store() -> Iterator[Store]:
-    with scratch_folder() as folder, Store(folder / "store.duckdb") as store:
+    with scratch_folder() as folder, Store(folder / "store.duckdb", temporary=True) as store:
         yield store
 
 

@@ -55,6 +55,15 @@ class Batch(Struct, omit_defaults=True):
             self.definitions.update((definition.id, definition) for definition in checked[1])
         return catalog.id
 
+    def extend(self, other: "Batch") -> None:
+        self.records += other.records
+        self.catalogs |= other.catalogs
+        self.definitions |= other.definitions
+        self.listings += other.listings
+        self.rejected += other.rejected
+        self.skipped += other.skipped
+        self.skipped_files += other.skipped_files
+
     def reject(self, where: str, reason: str) -> None:
         self.rejected.append(Rejection(where, reason))
 

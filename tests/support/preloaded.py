@@ -14,7 +14,6 @@ for name in (
     "matplotlib.figure",
     "matplotlib.backends.backend_svg",
     "pandas",  # pyarrow imports it on first use, where it is installed
-    "scipy.stats",
 ):
     import_module(name)
 

@@ -1,5 +1,6 @@
 """The command line: one module a command. Each imports what it needs when it runs, so `--help` answers at once."""
 
+import atexit
 import gc
 import os
 import sys
@@ -46,8 +47,19 @@ def tune_process() -> None:
     gc.set_threshold(50_000)
 
 
+class _WithoutPandas:
+    """Arrow and DuckDB load pandas wherever it is installed, which takes half a second. Only Spark needs it."""
+
+    def find_spec(self, name: str, *_: object, **__: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name, name=name)
+
+
 def main() -> None:
     tune_process()
+    atexit.register(gc.freeze)  # or the interpreter's last act is to search every loaded module for cycles
+    if sys.argv[1:2] == ["analyze"]:
+        sys.meta_path.insert(0, _WithoutPandas())
     try:
         app(prog_name="toolpin")
     except UserError as error:

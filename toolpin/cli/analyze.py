@@ -35,17 +35,22 @@ def command(
     """Read logs and print a verdict. Nothing is kept."""
     source = context.params["client"] = client if paths or client else choose_client()
 
-    from toolpin import importing, pipeline
-    from toolpin.output import Output
+    from toolpin import importing
     from toolpin.settings import load_settings
+    from toolpin_collector.readers.files import reading_ahead
 
     sources, listings = importing.log_paths(paths, source), importing.read_listings(catalogs)
-    output = Output(context, json, details, report, only, print_config)
     settings = load_settings().optimizing(optimize)
-    with pipeline.temporary_store() as store:
-        options = settings.read_options(agent, temporary_store=True, labels=importing.parse_labels(labels))
-        ingest = importing.import_logs(store.writer.write, listings, sources, options)
-        result = pipeline.analyze_whole(store, settings)
+    options = settings.read_options(agent, temporary_store=True, labels=importing.parse_labels(labels))
+    with reading_ahead(sources, options) as read:
+        # Loading these takes longer than reading a laptop's logs, which goes on meanwhile.
+        from toolpin import pipeline
+        from toolpin.output import Output
+
+        output = Output(context, json, details, report, only, print_config)
+        with pipeline.temporary_store() as store:
+            ingest = importing.store_batches(store.writer.write, listings, read)
+            result = pipeline.analyze_whole(store, settings)
     result.ingest = ingest
     output.show(result)
     if not result.agents:

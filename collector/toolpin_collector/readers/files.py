@@ -3,14 +3,18 @@
 import os
 import sys
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import closing, contextmanager, nullcontext
+from functools import partial
 from io import BufferedReader
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, cast
 
+import msgspec
+
 from toolpin_collector.batch import Batch
 from toolpin_collector.errors import UserError
+from toolpin_collector.readers.ahead import ReadAhead
 from toolpin_collector.readers.compression import read_chunks
 from toolpin_collector.readers.documents import MAX_DOCUMENT_BYTES, Interrupted, Located, read_or_reject, split
 from toolpin_collector.readers.format import BATCH_SIZE, Format
@@ -20,6 +24,7 @@ from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.registry import FORMATS, recognise_binary
 
 Progress = Callable[[int, int], None]
+Reading = Callable[[Progress | None], Iterator[Batch]]
 _NEVER_LOGS = frozenset({".git", "node_modules"})
 
 
@@ -28,17 +33,54 @@ class Input(NamedTuple):
     size: int
 
 
+class _Whole(NamedTuple):
+    """All that came of reading one file."""
+
+    batches: list[Batch]
+    logs: int
+    faulted: bool
+
+
+_Task = tuple[Input, bool]  # a file, and whether the user named it
+
+
 def read_paths(paths: Sequence[str], options: ReadOptions, on_progress: Progress | None = None) -> Iterator[Batch]:
     """Raises `UserError` for a missing path, and if no path holds a log. Any other fault is a rejection.
 
     `on_progress` is told the bytes done and the bytes in all.
     """
+    yield from _read_groups({name: inputs_at(name) for name in paths}, options, None, on_progress)
+
+
+@contextmanager
+def reading_ahead(paths: Sequence[str], options: ReadOptions) -> Iterator[Reading]:
+    """`read_paths` on all cores. Reading begins at once, and what this gives hands out the batches."""
     groups = {name: inputs_at(name) for name in paths}
+    tasks = [((each, not _is_folder(name)), each.size) for name, inputs in groups.items() for each in inputs]
+    with closing(ReadAhead(partial(_read_whole, options), tasks)) as ahead:
+        yield partial(_read_groups, groups, options, ahead)
+
+
+def _read_whole(options: ReadOptions, task: _Task) -> bytes:
+    run = Run(options)
+    batches = list(run.read(*task))
+    return msgspec.msgpack.encode(_Whole([*batches, run.take()], run.logs, run.faulted))
+
+
+def _is_folder(name: str) -> bool:
+    return name != "-" and Path(name).is_dir()
+
+
+def _read_groups(
+    groups: dict[str, list[Input]], options: ReadOptions, ahead: ReadAhead[_Task] | None, on_progress: Progress | None
+) -> Iterator[Batch]:
     run = Run(options, on_progress, sum(each.size for inputs in groups.values() for each in inputs))
     for name, inputs in groups.items():
-        in_folder, logs_before = name != "-" and Path(name).is_dir(), run.logs
+        in_folder, logs_before = _is_folder(name), run.logs
         for each in inputs:
-            if not (yield from run.read(each, named=not in_folder)) and in_folder:
+            whole = ahead.take((each, not in_folder)) if ahead else None
+            reading = run.add(each, whole) if whole else run.read(each, named=not in_folder)
+            if not (yield from reading) and in_folder:
                 run.batch.skipped_files += 1
         if run.logs == logs_before and (in_folder or not run.faulted):
             run.batch.reject(shown(name), _why_no_log(inputs, in_folder))
@@ -112,6 +154,17 @@ class Run:
         if len(self.batch.records) >= BATCH_SIZE:
             yield self.take()
         return self.logs > logs_before or self.faulted
+
+    def add(self, source: Input, encoded: bytes) -> Generator[Batch, None, bool]:
+        """As `read`, for a file that another process has read."""
+        whole = msgspec.msgpack.decode(encoded, type=_Whole)
+        self.logs, self.faulted, self._done = self.logs + whole.logs, whole.faulted, self._done + source.size
+        self._report(0)
+        for batch in whole.batches:
+            self.batch.extend(batch)
+            if len(self.batch.records) + len(self.batch.rejected) >= BATCH_SIZE:
+                yield self.take()
+        return bool(whole.logs or whole.faulted)
 
     def _read_open(self, chunks: Iterator[bytes], log: Log, name: str, path: Path | None) -> Iterator[Batch]:
         head = next(chunks, b"")

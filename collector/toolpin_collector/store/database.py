@@ -6,7 +6,6 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-from alembic.util import CommandError
 from sqlalchemy import URL, Connection, create_engine
 from sqlalchemy.pool import QueuePool
 
@@ -17,7 +16,7 @@ from toolpin_collector.store.documents import Documents
 from toolpin_collector.store.failures import DATABASE_ERRORS, cause_of
 from toolpin_collector.store.reading import Reader
 from toolpin_collector.store.writing import Writer
-from toolpin_migrations import upgrade
+from toolpin_collector.tables import METADATA
 
 _MOST_THREADS = 4  # each needs its share of the memory limit
 
@@ -25,7 +24,8 @@ _MOST_THREADS = 4  # each needs its share of the memory limit
 class Store:
     """One process holds the file. Any thread may use `writer`, `reader` and `documents`."""
 
-    def __init__(self, path: Path, memory_limit: str = "1GB", serving: bool = False) -> None:
+    def __init__(self, path: Path, memory_limit: str = "1GB", serving: bool = False, temporary: bool = False) -> None:
+        """A `temporary` store is a new file that is never opened again."""
         self.path, self.serving = path, serving
         threads = min(os.cpu_count() or 1, _MOST_THREADS)
         options = {"autoinstall_known_extensions": False, "memory_limit": memory_limit, "threads": threads}
@@ -41,12 +41,16 @@ class Store:
         )
         try:
             with self.engine.begin() as connection:
-                _check_kind(connection, path)
-                upgrade(connection)
+                if temporary:
+                    METADATA.create_all(connection, checkfirst=False)
+                    fetch(connection, "PRAGMA disable_checkpoint_on_shutdown")
+                else:
+                    _check_kind(connection, path)
+                    _migrate(connection, path)
         except UserError:
             self.close()
             raise
-        except (*DATABASE_ERRORS, CommandError) as error:
+        except DATABASE_ERRORS as error:
             self.close()
             raise UserError(_why_not_opened(path, error)) from error
         self.writer = Writer(self.engine)
@@ -74,6 +78,20 @@ class Store:
         self.close()
 
 
+def _migrate(connection: Connection, path: Path) -> None:
+    # Alembic is slow to load, and a temporary store does without it.
+    from alembic.util import CommandError
+
+    from toolpin_migrations import upgrade
+
+    try:
+        upgrade(connection)
+    except CommandError as error:
+        raise UserError(
+            f"{path} was written by a newer toolpin or by another program: upgrade toolpin, or name another file."
+        ) from error
+
+
 def _check_kind(connection: Connection, path: Path) -> None:
     """Given a JSON, CSV or Parquet file, DuckDB opens a view of it in memory, where all writes would be lost."""
     query = "SELECT table_name FROM information_schema.tables WHERE table_catalog = current_database()"
@@ -84,8 +102,6 @@ def _check_kind(connection: Connection, path: Path) -> None:
 
 def _why_not_opened(path: Path, error: Exception) -> str:
     cause = cause_of(error)
-    if isinstance(error, CommandError):
-        return f"{path} was written by a newer toolpin or by another program: upgrade toolpin, or name another file."
     if "set lock" in cause:
         return f"Another process holds {path}: if it is `toolpin serve`, use --url in place of --db, or else stop it."
     return f"Cannot open {path} as a toolpin store ({cause}): name another file with --db."

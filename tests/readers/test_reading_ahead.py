@@ -1,0 +1,26 @@
+"""Files that other processes read give what one process gives."""
+
+from tests.support.client_logs import samples
+from tests.support.exchanges import joined, jsonl
+from toolpin_collector.readers import ahead
+from toolpin_collector.readers.files import read_paths, reading_ahead
+from toolpin_collector.readers.options import ReadOptions
+
+
+def test_the_same_records_rejections_and_progress(tmp_path, monkeypatch):
+    for name, lines in samples().items():
+        (tmp_path / f"{name}.jsonl").write_bytes(jsonl(lines) + b'{"cut off\n')
+    (tmp_path / "empty.jsonl").touch()
+    (tmp_path / "notes.txt").write_text("no log")
+    sizes = sorted(path.stat().st_size for path in tmp_path.iterdir())
+    monkeypatch.setattr(ahead, "_BYTES_WORTH_A_PROCESS", 1)
+    monkeypatch.setattr(ahead, "_LARGEST_FILE", sizes[-2])
+    monkeypatch.setattr(ahead.os, "cpu_count", lambda: 2)
+    taken, take, progress = [], ahead.ReadAhead.take, []
+    monkeypatch.setattr(ahead.ReadAhead, "take", lambda *given: taken.append(take(*given)) or taken[-1])
+    paths, options = [str(tmp_path), str(tmp_path / "notes.txt")], ReadOptions(labels={"task": "t"})
+    with reading_ahead(paths, options) as read:
+        found = joined(read(lambda *done: progress.append(done)))
+    assert found == joined(read_paths(paths, options))
+    assert (taken.count(None), len(found.rejected), found.skipped_files) == (2, 6, 2)
+    assert progress[-1] == (sum(sizes) + 6,) * 2

@@ -36,5 +36,5 @@ def _cost_of_search(evidence: Evidence, forecast: Forecast) -> str:
     figures = forecast.figures(None)
     if not (figures.searches and figures.search_seconds and figures.searches.value):
         return ""
-    searches, seconds = display.count(figures.searches.value), display.seconds(figures.search_seconds.value)
-    return f" Search still costs about {seconds} of waiting per session, at {searches} searches per session."
+    searches, seconds = display.plural(figures.searches.value, "search"), display.seconds(figures.search_seconds.value)
+    return f" Search still costs about {seconds} of waiting per session, for {searches}."

@@ -84,14 +84,11 @@ def comparisons(
             f"It is set to {display.usd(policy.second_rate)}."
         )
         reasons.append(Reason("flip_point", text))
-    if strategy not in ("unknown", guidance.strategy) and guidance.reasons[0].code != "catalog_unknown":
+    ruled_on = plans.can_search and all(reason.code != "catalog_unknown" for reason in guidance.reasons)
+    if ruled_on and strategy not in ("unknown", guidance.strategy):
         advice = "tool search" if guidance.strategy == "search" else "loading every tool"
-        why = (
-            "The verdict also weighs how this agent uses its tools, and what searching costs it"
-            if plans.can_search
-            else "That needs an agent that can search"
-        )
-        reasons.append(Reason("differs_from_guidance", f"Vendor guidance suggests {advice}. {why}."))
+        text = f"Vendors suggest {advice}, but they do not weigh what searching costs this agent."
+        reasons.append(Reason("differs_from_guidance", text))
     return reasons
 
 

@@ -122,9 +122,11 @@ def _why_keep(forecast: Forecast, decision: Decision) -> tuple[str, list[Reason]
         return "a pin cannot be judged without the server's tool list", [Reason("catalog_unknown", f"{text} {_LISTS}")]
     others = [plan for plan in (LOAD_ALL, decision.applicable) if plan != plans.current] or [LOAD_ALL]
     rival = min(others, key=lambda plan: (not (plan.search or plans.names_every_tool), forecast.score(plan)))
-    pins = what_is_pinned(plans, rival)
-    setup = f"search{', namespaces' * rival.namespaces} and {pins} pinned" if rival.search else "every tool loaded"
-    outcome = Reason("effect", effect(forecast, rival, given=f"With {setup}"))
+    best = decision.applicable
+    named = f"Best pins: {what_is_pinned(plans, best)}. " * (bool(best.pins) and best != plans.current)
+    setup = f"search{', namespaces' * rival.namespaces} and {'those' if rival.pins else 'no'} pins"
+    given = f"With {setup if rival.search else 'every tool loaded'}"
+    outcome = Reason("effect", named + effect(forecast, rival, given=given))
     if lack := lack_of_search(plans):
         clause = (
             f"tool search needs {plans.prerequisite}" if plans.prerequisite else "support for tool search is unknown"

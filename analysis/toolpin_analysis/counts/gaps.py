@@ -70,7 +70,8 @@ def _definitions(evidence: Evidence) -> Iterator[Gap]:
     from_servers = evidence.profile.client.coding or all(tool.server for tool in bare)
     yield Gap(
         "definitions",
-        f"The log has no definition for {plural(len(bare), 'tool')}: {names((tool.name for tool in bare), 3)}.",
+        f"The log has no definition for {plural(len(bare), 'tool')} seen in the whole period: "
+        f"{names((tool.name for tool in bare), 3)}.",
         "Their definition tokens are estimated or assumed, which widens the ranges for context and cost.",
         _list_servers(evidence) if from_servers else _remedy(evidence, sources.CONTENT, sources.EXPORTER),
     )

@@ -92,7 +92,7 @@ def _often_searched(agent: AgentView, current: Plan, tools: Ints, sought: Ints) 
     elif any(best.holds(tool.name, tool.server) for tool in units):
         action = "The verdict does not advise that pin yet, and says why. `toolpin whatif` shows what it would do."
     elif any(tool.unit == "server" for tool in units):
-        action = "This host pins only whole servers, and the verdict finds theirs not worth pinning."
+        action = "This client pins only whole servers, and the verdict finds theirs not worth pinning."
     else:
         action = "The verdict pins no more, for size, never_pin or max_pins. Shorten them, or try `toolpin whatif`."
     sessions = int(agent.sessions_now.sum())
@@ -124,7 +124,7 @@ def _built_in(agent: AgentView, often: Flags, sought: Ints) -> Finding:
     tools = agent.ranked(np.flatnonzero(often), sought)
     return Finding(
         "builtin_often_searched",
-        f"Most sessions search for {_with_shares(agent, tools, sought)}, which this host defers and cannot pin.",
+        f"Most sessions search for {_with_shares(agent, tools, sought)}, which this client defers and cannot pin.",
         agent.listed(tools),
         "Only turning search off loads them. The verdict has weighed that.",
         {"sessions": int(sought[tools[0]]), "of_sessions": int(agent.sessions_now.sum())},

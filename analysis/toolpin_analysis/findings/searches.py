@@ -129,10 +129,12 @@ def _fruitless(agent: AgentView, in_vain: Flags, answered: int) -> Finding:
     returned = np.bincount(found.tool[in_vain[found.search]], minlength=len(agent.names))
     queries = Counter(query for query in agent.evidence.searches.query[in_vain] if query)
     action = _LOADS_AHEAD if 2 * _by_name(queries) > in_vain.sum() else _MISSING_TOOL
+    fruitless = int(agent.evidence.searches.fruitless.sum())
+    rest = f" With empty searches, retries and earlier setups, {fruitless:,} were fruitless in all."
     return Finding(
         "fruitless_searches",
         f"{_tally(agent, in_vain, answered)} returned tools but loaded none that was then called"
-        f"{_waited(agent, in_vain)}.{_top_queries(queries)}",
+        f"{_waited(agent, in_vain)}.{rest * bool(fruitless > in_vain.sum())}{_top_queries(queries)}",
         agent.listed(agent.ranked(np.flatnonzero(returned), returned)),
         action if queries else f"{action} {_KEEP_QUERIES}",
         {"searches": int(in_vain.sum()), "of_searches": answered, "seconds": _seconds(agent, in_vain)},

@@ -243,7 +243,7 @@ def server_use(server: ServerUse) -> str:
 
 
 def description(agent: AgentResult) -> str:
-    tools = plural(catalog_size(agent), "tool") if catalog_size(agent) else None
+    tools = f"{plural(catalog_size(agent), 'tool')} in recent sessions" if catalog_size(agent) else None
     said = (agent.team, agent.model, tools, plural(agent.sessions, "session"), plural(agent.requests, "request"))
     return " · ".join(filter(None, said))
 

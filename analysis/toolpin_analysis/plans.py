@@ -77,6 +77,17 @@ class Plans:
         return "unknown" if self.current is None else "search" if self.current.search else "load_all"
 
     @cached_property
+    def as_sent(self) -> list[Plan | None]:
+        """`of_setup`, but saying where every deferred function is in a namespace."""
+        if self.client.coding or not any(tool.kind == "namespace" for tool in self.tools):
+            return self.of_setup
+        top_level = self.pinnable & np.array([tool.server is None for tool in self.tools])
+        return [
+            plan and replace(plan, namespaces=plan.search and not setup.deferred[top_level[setup.tools]].any())
+            for plan, setup in zip(self.of_setup, self._evidence.setups, strict=True)
+        ]
+
+    @cached_property
     def tool_units(self) -> list[Unit]:
         return [(tool,) for tool in np.flatnonzero(self.pinnable & self.offered).tolist()]
 

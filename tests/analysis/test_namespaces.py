@@ -4,8 +4,9 @@ from random import Random
 
 import pytest
 
+from tests.support.exchanges import function, responses
 from tests.support.scripted import Script
-from tests.support.scripted_traffic import NAMES
+from tests.support.scripted_traffic import NAMES, analyzed, finding
 from toolpin_analysis.advice.namespaces import group
 from toolpin_analysis.reports import advice
 
@@ -75,3 +76,48 @@ def test_every_function_gets_one_small_namespace_with_a_free_and_valid_name(seed
     assert all(len(members) < 10 and name.isascii() and len(name) <= 64 for name, members in grouped.items())
     assert "invoice_tools" not in grouped
     assert group(sorted(names), ["invoice_tools"]) == grouped
+
+
+def moved_into_namespaces(labels=lambda grouped: {}, still_called=True, deferred_before=False):
+    """Thirty sessions before the move and thirty after, in each of which a deferred function is wanted."""
+    entries = []
+    for n in range(60):
+        grouped = n % 2 if labels(True) else n >= 30
+        tools = [function(name, description=f"Does {name}. " * 60) for name in NAMES[:9]]
+        searching = grouped or deferred_before
+        tools = [{**each, "defer_loading": True} for each in tools] if searching else tools
+        tools = [{"type": "namespace", "name": "desk", "description": "Desk.", "tools": tools}] if grouped else tools
+        called = {
+            "type": "function_call",
+            "call_id": f"c{n}",
+            "name": NAMES[0],
+            "namespace": "desk" if grouped else None,
+        }
+        found = [{**tools[0], "tools": tools[0]["tools"][:1]}] if grouped else tools[:1]
+        search = [
+            {"type": "tool_search_call", "execution": "server", "arguments": {}},
+            {"type": "tool_search_output", "execution": "server", "tools": found},
+        ]
+        output = search * searching + [called] if still_called or not grouped else []
+        usage = {"input_tokens": (1500 if grouped else 4000) + n, "output_tokens": 80}
+        entry = responses(output, tools=tools + [{"type": "tool_search"}] * searching, response_id=f"r{n}", usage=usage)
+        when = f"2026-09-01T10:{n:02}:00Z"
+        entries.append({**entry, "agent": "desk", "session": f"s{n}", "timestamp": when, "labels": labels(grouped)})
+    return analyzed(entries)
+
+
+@pytest.mark.parametrize("deferred_before", [False, True])
+def test_a_move_into_namespaces_is_verified_against_their_own_forecast(deferred_before):
+    verification = moved_into_namespaces(deferred_before=deferred_before).verification
+    first_prompt = next(each for each in verification.measures if each.code == "first_prompt_tokens")
+    assert first_prompt.predicted_saving.value > 1500
+    assert verification.fallen_use == []
+
+
+def test_a_function_is_the_same_tool_in_a_namespace():
+    def arms(grouped):
+        return {"experiment": "grouping", "arm": "treatment" if grouped else "control"}
+
+    assert moved_into_namespaces(arms).experiments[0].status != "harmful"
+    assert moved_into_namespaces(arms, still_called=False).experiments[0].status == "harmful"
+    assert finding(moved_into_namespaces(still_called=False), "use_fell").tools == NAMES[:1]

@@ -31,7 +31,8 @@ def vendor_guidance(evidence: Evidence, plans: Plans, tokens: Floats, accuracy_f
     many_servers = catalog.servers > 1 and catalog.server_tools >= _MANY_MCP_TOOLS
     for_search = {
         "over_10000_tokens": catalog.tokens > _LARGE_TOKENS and f"All definitions take {size} tokens, over 10,000.",
-        "ten_or_more_tools": catalog.tools >= _MANY_TOOLS and f"The current list has {tools}, and search is suggested from 10.",
+        "ten_or_more_tools": catalog.tools >= _MANY_TOOLS
+        and f"The current list has {tools}, and search is suggested from 10.",
         "many_mcp_tools": many_servers and f"{catalog.servers} servers supply {catalog.server_tools:,} tools.",
         "growing_catalog": catalog.grew_from and f"The catalog grew from {catalog.grew_from} to {tools}.",
         "falling_accuracy": accuracy_falling and "The settings say selection accuracy is falling.",

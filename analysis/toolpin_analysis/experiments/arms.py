@@ -17,7 +17,10 @@ def label_of(evidence: Evidence, plan: Plan) -> str:
         return "loading every tool"
     tools = [evidence.tools[tool] for tool in plan.pins]
     servers = {tool.server or "" for tool in tools if tool.unit == "server"}
-    return Pinned(tuple(tool.name for tool in tools if tool.unit != "server"), tuple(servers)).as_setup
+    return (
+        Pinned(tuple(tool.name for tool in tools if tool.unit != "server"), tuple(servers)).as_setup
+        + ", and namespaces" * plan.namespaces
+    )
 
 
 def arm_plan(

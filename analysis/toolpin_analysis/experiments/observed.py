@@ -48,7 +48,8 @@ def observe(evidence: Evidence, policy: AgentPolicy, forecast: Forecast, watched
     waiting_doubt = of_working(run.untimed_trips * (timing.high - timing.low) / 2)
     waiting_basis = timing.basis if run.untimed_trips.any() else "measured"
     score = run.cost + policy.second_rate * waiting + policy.context_rate * _context_tokens(evidence, forecast)
-    index = {tool.name: index for index, tool in enumerate(evidence.tools)}
+    names, called = calls_by_name(evidence)
+    index = {name: index for index, name in enumerate(names)}
     samples = Samples(
         score=of_working(score, forecast.counted),
         score_doubt=policy.second_rate * waiting_doubt,
@@ -57,7 +58,7 @@ def observe(evidence: Evidence, policy: AgentPolicy, forecast: Forecast, watched
         empty=empty,
         errors=errors > 0,
         failed_calls=np.bincount(call_session, evidence.calls.failed == 1, count) > 0,
-        tools={name: np.bincount(call_session, evidence.calls.tool == index.get(name), count) > 0 for name in watched},
+        tools={name: np.bincount(call_session, called == index.get(name), count) > 0 for name in watched},
     )
     quantities = {
         "first_prompt_tokens": Quantity("First prompt", "tokens", of_working(run.first_prompt)),
@@ -82,6 +83,21 @@ def has_ended(evidence: Evidence, now: float) -> Flags:
     dated = np.bincount(evidence.requests.session, evidence.requests.dated, len(evidence.sessions)) > 0
     ended: Flags = evidence.sessions.ended(now) | ~dated
     return ended
+
+
+def lasting_names(evidence: Evidence) -> tuple[list[str], Ints]:
+    """Names that a move into a namespace leaves as they were, and each tool's among them."""
+    namespaces = {tool.server for tool in evidence.tools if tool.kind == "namespace"}
+    members = [tool.member if tool.server in namespaces and tool.unit == "tool" else None for tool in evidence.tools]
+    uses = Counter(members)
+    own = [name if name and uses[name] == 1 else tool.name for name, tool in zip(members, evidence.tools, strict=True)]
+    names, of_tool = np.unique(np.array(own, np.object_), return_inverse=True)
+    return names.tolist(), of_tool
+
+
+def calls_by_name(evidence: Evidence) -> tuple[list[str], Ints]:
+    names, of_tool = lasting_names(evidence)
+    return names, of_tool[evidence.calls.tool]
 
 
 def sessions_per_tool(session: Ints, tool: Ints, tools: int) -> Ints:
@@ -130,9 +146,9 @@ def most_used(groups: list[tuple[Evidence, Flags]]) -> list[str]:
     """The tools to watch: those that most of these sessions call, whichever arm they are in."""
     used: Counter[str] = Counter()
     for evidence, among in groups:
-        session, tool = evidence.requests.session[evidence.calls.request], evidence.calls.tool
-        counts = sessions_per_tool(session[among[session]], tool[among[session]], len(evidence.tools))
-        used.update({each.name: count for each, count in zip(evidence.tools, counts.tolist(), strict=True)})
+        session, (names, tool) = evidence.requests.session[evidence.calls.request], calls_by_name(evidence)
+        counts = sessions_per_tool(session[among[session]], tool[among[session]], len(names))
+        used.update(dict(zip(names, counts.tolist(), strict=True)))
     return [name for name, count in used.most_common(_MOST_WATCHED) if count >= MIN_SESSIONS_USED]
 
 

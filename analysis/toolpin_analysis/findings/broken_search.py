@@ -111,7 +111,8 @@ def _ended_empty(agent: AgentView) -> Iterator[Finding]:
 
 def _fallen_use(agent: AgentView) -> Iterator[Finding]:
     verification = agent.result.verification
-    still_deferred = {agent.names[tool] for tool in np.flatnonzero(agent.deferred_now)}
+    deferred = (agent.evidence.tools[tool] for tool in np.flatnonzero(agent.deferred_now))
+    still_deferred = {name for tool in deferred for name in (tool.name, tool.member)}
     fallen = [use for use in verification.fallen_use if use.tool in still_deferred] if verification else []
     if not fallen:
         return

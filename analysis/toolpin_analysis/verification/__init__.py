@@ -11,7 +11,7 @@ from toolpin_analysis.evidence import Evidence, Flags
 from toolpin_analysis.experiments.arms import label_of
 from toolpin_analysis.experiments.decision import RANGE_ALPHA, Decision, Rules
 from toolpin_analysis.experiments.measures import measure_quantities
-from toolpin_analysis.experiments.observed import Observations, cold_cache_dollars, observe, unsampled
+from toolpin_analysis.experiments.observed import Observations, cold_cache_dollars, lasting_names, observe, unsampled
 from toolpin_analysis.plans import LOAD_ALL, Plan, Plans, can_pin
 from toolpin_analysis.policy import Policy
 from toolpin_analysis.replay.forecast import Forecast
@@ -33,7 +33,7 @@ def verify(
     evidence: Evidence, policy: Policy, forecast: Forecast, previous: AgentResult | None, now: float
 ) -> Verification | None:
     """None until the traffic shows two setups."""
-    if len(set(forecast.plans.of_setup) - {None}) < 2:
+    if len(set(forecast.plans.as_sent) - {None}) < 2:
         return None
     groups = Groups(evidence, forecast.plans, policy.min_sessions)
     advised, verified = _remembered(groups, evidence, previous)
@@ -70,7 +70,13 @@ def verify(
     carried = (
         previous.verification.as_advised if previous and previous.verification and verified == after.plan else None
     )
-    as_advised = carried if verified == after.plan else None if previous is None else advised == after.plan
+    as_advised = (
+        carried
+        if verified == after.plan
+        else None
+        if previous is None
+        else advised == replace(after.plan, namespaces=False)
+    )
     return Verification(status, " ".join(sentences), described, measures, fallen, as_advised, control.design, undone)
 
 
@@ -103,12 +109,15 @@ def _remembered(groups: Groups, evidence: Evidence, previous: AgentResult | None
 
 
 def _newly_deferred(evidence: Evidence, plans: Plans, before: Side, after: Side) -> Flags:
+    """By lasting name."""
+    names, of_tool = lasting_names(evidence)
+
     def mostly(side: Side, deferred: int) -> Flags:
         setups, counts = np.unique(plans.session_setup[side.sessions], return_counts=True)
-        sessions = np.zeros(len(evidence.tools))
+        sessions = np.zeros(len(names))
         for index, count in zip(setups, counts, strict=True):
             setup = evidence.setups[index]
-            sessions[setup.tools[setup.deferred == deferred]] += count
+            sessions[of_tool[setup.tools[setup.deferred == deferred]]] += count
         return sessions > int(counts.sum()) / 2
 
     return mostly(before, deferred=0) & mostly(after, deferred=1)

@@ -31,7 +31,7 @@ class Groups:
         numbers: dict[Plan, int] = {}
         of_setup = [
             numbers.setdefault(plan, len(numbers)) if plan and len(setup.tools) else -1
-            for plan, setup in zip(plans.of_setup, evidence.setups, strict=True)
+            for plan, setup in zip(plans.as_sent, evidence.setups, strict=True)
         ]
         self.plans = list(numbers)
         self._plan: Ints = np.where(served, np.array([*of_setup, -1])[plans.session_setup], -1)
@@ -77,7 +77,9 @@ class Groups:
     def plan_of(self, group: SetupGroup) -> Plan | None:
         """The plan of a group in an earlier result, which may list only some of its pins."""
         searches = group.strategy == "search"
-        return next((plan for plan in self.plans if (plan.search, self._listed(plan)) == (searches, group.pins)), None)
+        return next(
+            (plan for plan in self.plans[::-1] if (plan.search, self._listed(plan)) == (searches, group.pins)), None
+        )
 
     def _listed(self, plan: Plan) -> list[str]:
         return [self._evidence.tools[tool].name for tool in sorted(plan.pins)[:MAX_PINS_LISTED]]

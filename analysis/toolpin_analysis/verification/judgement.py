@@ -8,7 +8,7 @@ from toolpin_analysis import display
 from toolpin_analysis.comparison import FallenUse, Measure, Status
 from toolpin_analysis.evidence import Evidence, Flags
 from toolpin_analysis.experiments.decision import NOTABLE_FALL_IN_USE, RANGE_ALPHA, SUSPECT_ALPHA, Decision
-from toolpin_analysis.experiments.observed import MIN_SESSIONS_USED, sessions_per_tool
+from toolpin_analysis.experiments.observed import MIN_SESSIONS_USED, calls_by_name, sessions_per_tool
 from toolpin_analysis.experiments.summary import describe_harm
 from toolpin_analysis.figure import Figure
 from toolpin_analysis.stats.confidence import ONE_LOOK
@@ -78,8 +78,8 @@ def fallen_use(evidence: Evidence, newly_deferred: Flags, layout: Layout) -> lis
     groups = [layout.counted & ~layout.treated, layout.counted & layout.treated]
     if not all(group.any() for group in groups):
         return []
-    session, tool = evidence.requests.session[evidence.calls.request], evidence.calls.tool
-    used = np.array([sessions_per_tool(session[g[session]], tool[g[session]], len(evidence.tools)) for g in groups])
+    session, (names, tool) = evidence.requests.session[evidence.calls.request], calls_by_name(evidence)
+    used = np.array([sessions_per_tool(session[g[session]], tool[g[session]], len(names)) for g in groups])
     watched = np.flatnonzero(newly_deferred & (used[0] >= MIN_SESSIONS_USED))
     used = used[:, watched]
     sessions = np.ones_like(used) * [[group.sum()] for group in groups]
@@ -89,7 +89,7 @@ def fallen_use(evidence: Evidence, newly_deferred: Flags, layout: Layout) -> lis
     )
     return [
         FallenUse(
-            tool=evidence.tools[watched[each]].name,
+            tool=names[watched[each]],
             sessions_before=int(used[0, each]),
             sessions_after=int(used[1, each]),
             share_before=float(before[each]),

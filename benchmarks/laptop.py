@@ -4,6 +4,7 @@
 
 With no folder the transcripts are generated. Each program finds them, unpacked, in an empty home. The programs take
 turns, and each one's best round counts. CPU time includes its child processes.
+codeburn fetches prices when it can, so run this with no network, as under `unshare -n`.
 """
 
 import argparse
@@ -44,7 +45,7 @@ def main():
     parser.add_argument("folder", nargs="?", type=Path, help="real transcripts, such as ~/.claude/projects")
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--ccusage", help="the command to time, such as 'ccusage daily --offline'")
-    parser.add_argument("--codeburn", help="the same, such as 'codeburn report --period all --format json'")
+    parser.add_argument("--codeburn", help="the same, such as 'codeburn report --from 2020-01-01 --format json'")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as logs:
         project = Path(logs, "project")

@@ -110,6 +110,25 @@ def watch(truth: Truth, seed: int) -> Looks:
     return Looks(statuses(decision), begun[1])
 
 
+def rows_of(samples: Samples, chosen: Flags) -> Samples:
+    columns = {name: each[chosen] for name, each in vars(samples).items() if isinstance(each, np.ndarray)}
+    return Samples(**columns, tools={name: used[chosen] for name, used in samples.tools.items()})
+
+
+def watch_a_switch(truth: Truth, seed: int) -> Looks:
+    """Every session changes setup after a week, so there is no control. Each look costs more, so they are 6 h apart."""
+    sessions = draw(truth, seed, lambda began: began >= 7 * DAY)
+    found, treated_by = [], []
+    for now in np.arange(7.25, truth.days + 0.1, 0.25) * DAY:
+        begun = sessions.began <= now
+        treated, day = sessions.treated[begun], (sessions.began[begun] // DAY).astype(np.int64)
+        first_look = (~settled(sessions.ended[begun] <= now, treated)).astype(np.int64)
+        layout = Layout(treated, np.zeros_like(day), first_look, day=day)
+        found += Decision(replace(rows_of(sessions.samples, begun), tools={}), layout, Rules(20, 0.05)).statuses
+        treated_by.append(treated.sum())
+    return Looks(np.array(found), np.array(treated_by))
+
+
 def statuses(decision: Decision) -> np.ndarray:
     causes, cause = np.unique(decision.cause, return_inverse=True)
     return np.array([STATUS_OF[each] for each in causes.tolist()])[cause]
@@ -122,15 +141,17 @@ class Row(NamedTuple):
     within: float = np.inf  # treated sessions
     at_least: float = 0
     at_most: float = 1
+    watch: Callable[[Truth, int], Looks] = watch
 
     def first_seen(self, seed: int) -> float:
         """The treated sessions by the first look with such a status. Looks go on even after a harmful one."""
-        looks = watch(self.truth, seed)
+        looks = self.watch(self.truth, seed)
         shown = np.isin(looks.status, self.statuses)
         return float(looks.treated[shown.argmax()]) if shown.any() else np.inf
 
 
 _SAVES = Truth(cost=0.7, outcomes=False, daily_sessions=500, days=12)
+_SWITCH = Truth(days=22, daily_sessions=100)
 _GIVES_UP = Truth(share=0.5, days=7, gives_up=0.3)
 ROWS = [
     Row("No difference, 10% share, 28 days", Truth(days=28), CALLS, at_most=0.05),
@@ -144,6 +165,7 @@ ROWS = [
     Row(
         "Gives up at once in 30%, no outcomes", replace(_GIVES_UP, outcomes=False, most_done=0), ("better",), at_most=0
     ),
+    Row("Verification: a switch that changes nothing", _SWITCH, CALLS, at_most=0.05, watch=watch_a_switch),
 ]
 
 

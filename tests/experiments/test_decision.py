@@ -8,18 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from benchmarks.experiment_decisions import DAY, LOOK_SECONDS, ROWS, Truth, draw, watch
-from toolpin_analysis.experiments.decision import Decision, Rules, Samples
+from benchmarks.experiment_decisions import DAY, LOOK_SECONDS, ROWS, Truth, draw, rows_of, watch
+from toolpin_analysis.experiments.decision import Decision, Rules
 from toolpin_analysis.experiments.labelled import concurrent_layout
 from toolpin_analysis.stats.confidence import ANY_LOOKS, ONE_LOOK
 from toolpin_analysis.stats.contrast import Layout, contrast
 from toolpin_analysis.stats.periods import settled
 from toolpin_analysis.stats.shares import chances_of_falls
-
-
-def rows_of(samples, chosen):
-    columns = {name: each[chosen] for name, each in vars(samples).items() if isinstance(each, np.ndarray)}
-    return Samples(**columns, tools={name: used[chosen] for name, used in samples.tools.items()})
 
 
 def decide(samples, treated, share=None):
@@ -29,7 +24,7 @@ def decide(samples, treated, share=None):
 
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
 def test_a_few_runs_of_each_row_of_the_benchmark(row):
-    row = row._replace(truth=replace(row.truth, days=min(row.truth.days, 12 if row.at_least else 3)))
+    row = row._replace(truth=replace(row.truth, days=min(row.truth.days, 12 if row.at_least else 8)))
     seen = [row.first_seen(seed) for seed in range(3)]
     assert min(seen) <= row.within if row.at_least else min(seen) == np.inf
 

@@ -44,6 +44,36 @@ groups:
           description: Its page in toolpin has each cohort's saving and config.
           runbook: docs/runbook.md#toolpincohortchangeadvised
 
+  # An experiment keeps its status for the whole analysis window, so its alert ends a day after it does.
+  - name: toolpin-experiments
+    rules:
+      - alert: ToolpinExperimentFailed
+        expr: |
+          (
+            max without (state) (toolpin_experiment_info{status=~"harmful|invalid"})
+            and on (instance, agent, experiment) time() - toolpin_experiment_last_active_timestamp_seconds < 86400
+          ) * on (instance, agent) group_left (team) toolpin_agent_info
+        labels:
+          severity: warning
+        annotations:
+          summary: "The experiment {{ $labels.experiment }} of {{ $labels.agent }} is {{ $labels.status }}."
+          description: toolpin stops a harmful experiment only if it assigns the arms itself.
+          runbook: docs/runbook.md#toolpinexperimentfailed
+
+      - alert: ToolpinChangeWorse
+        expr: |
+          (
+            max without (status, design, rolled_back) (toolpin_verification_info{status="worse", rolled_back="false"})
+            unless on (instance, agent) toolpin_experiment_info{status=~"harmful|worse"}
+          ) * on (instance, agent) group_left (team) toolpin_agent_info
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.agent }} does worse since its last change of setup."
+          description: Its page in toolpin has the figures from before and after.
+          runbook: docs/runbook.md#toolpinchangeworse
+
   # "recent" is the last 24 hours and "baseline" the 7 days before them. Both must be large enough to compare.
   - name: toolpin-agents
     rules:

@@ -52,6 +52,17 @@ def errors(values, kind="all_deferred"):
     return {f'request_errors_total{{kind="{kind}"}}': values}
 
 
+def experiment(status="harmful", active=f"0+60x{END}"):
+    info = {f'experiment_info{{experiment="e", status="{status}", state="stopped"}}': f"_x{CHANGE} 1x{END}"}
+    return info | {'experiment_last_active_timestamp_seconds{experiment="e"}': active}
+
+
+def verified(rolled_back="false"):
+    return {
+        f'verification_info{{status="worse", design="observed", rolled_back="{rolled_back}"}}': f"_x{CHANGE} 1x{END}"
+    }
+
+
 REFUSED = "The provider refuses requests of a with a 400: all_deferred."
 KIND = {**AGENT, "kind": "all_deferred"}
 UNANALYSED = {"agent_info": None}
@@ -72,6 +83,17 @@ FIRING = [
         {**AGENT, "current": "load_all", "recommended": "search"},
         "a should switch from load_all to search.",
     ),
+    *(
+        (
+            "ToolpinExperimentFailed",
+            experiment(status),
+            100,
+            {**AGENT, "experiment": "e", "status": status},
+            f"The experiment e of a is {status}.",
+        )
+        for status in ("harmful", "invalid")
+    ),
+    ("ToolpinChangeWorse", verified(), 160, AGENT, "a does worse since its last change of setup."),
     ("ToolpinPinsOutOfDate", advice("pin_change_recommended"), 160, AGENT, "a would do better with other pins."),
     ("ToolpinSearchSlower", slower(), 130, AGENT, "a now waits 3.2 s for the median search."),
     ("ToolpinFruitlessSearchesUp", fruitless(), 130, AGENT, "50% of the searches of a lead to no call."),
@@ -100,6 +122,9 @@ QUIET = {
     "a change for the lead cohort, which has its own alerts": cohort(lead="true"),
     "a switch on hold or with a small gain": advice("switch_recommended", worth="0"),
     "a pin change on hold or with a small gain": advice("pin_change_recommended", worth="0"),
+    "a harmful experiment that ended over a day ago": experiment(active="-90000"),
+    "an experiment that is only worse, and its verification": experiment("worse") | verified(),
+    "a bad change that was rolled back": verified("true"),
     "few timed searches": slower(timed="29"),
     "a fast search that doubles": slower("0.1|0.3", "0.1"),
     "a slow search that slows a little": slower("4|5", "4"),

@@ -12,6 +12,7 @@ TOOLS = [
     {"name": f"tool_{n}", "description": f"Does the work of tool {n}. " * 60, "input_schema": {"type": "object"}}
     for n in range(25)
 ]
+pytestmark = pytest.mark.integration
 HELP = {"agent": "help"}
 
 
@@ -52,7 +53,7 @@ class Application:
 def running(provider, tmp_path, monkeypatch):
     """An application whose traffic has led to advice, which is now tried on half of its sessions."""
     monkeypatch.setattr(_assignments, "REFRESH_SECONDS", 0.05)
-    with Server(tmp_path / "server", ingest_token="in", read_token="out", analysis_minutes=0.02) as server:
+    with Server(tmp_path / "server", ingest_token="in", read_token="out", analysis_minutes=0.05) as server:
         application = Application(provider, server.url)
         assert set(application.serve(22)) == {(None, True)}
         assert flush(60)

@@ -6,11 +6,12 @@ import pytest
 
 from toolpin.demo.fleet import fleet_exchanges
 from toolpin.pipeline import analyze_exchanges
+from toolpin_analysis.policy import Policy
 
 
 @pytest.fixture(scope="module")
 def fleet():
-    result = analyze_exchanges(fleet_exchanges(datetime(2026, 9, 1, tzinfo=UTC)))
+    result = analyze_exchanges(fleet_exchanges(datetime(2026, 9, 1, tzinfo=UTC)), Policy(max_success_drop=10))
     return {agent.agent: agent for agent in result.agents}
 
 
@@ -39,3 +40,8 @@ def test_pins_go_to_what_most_sessions_need(fleet):
 
 def test_the_switch_two_weeks_ago_is_seen_to_have_worked(fleet):
     assert fleet["data-analyst"].verification.status == "worked"
+
+
+def test_one_experiment_wins_and_one_does_harm(fleet):
+    found = {agent: each.experiments[0].status for agent, each in fleet.items() if each.experiments}
+    assert found == {"support-assistant": "better", "code-reviewer": "harmful"}

@@ -130,9 +130,9 @@ class Rollouts:
             )
             raise UserError(f"The experiment {live.name} of {request.agent} is {live.state}: {first}.")
 
-    def start(self, request: StartRequest, found: AgentResult | None) -> Rollout:
+    def start(self, request: StartRequest, found: AgentResult | None, at: datetime | None = None) -> Rollout:
         """`found` is the agent's latest result, if it has traffic."""
-        treatment, now = treatment_of(request.agent, found, request.strategy, request.pins), datetime.now(UTC)
+        treatment, now = treatment_of(request.agent, found, request.strategy, request.pins), at or datetime.now(UTC)
         with self._lock:
             self.check(request)
             taken = {name for agent, name in self._all if agent == request.agent}

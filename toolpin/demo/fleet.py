@@ -1,7 +1,7 @@
 """The demo fleet: seven made-up agents that need different advice. All of its traffic is generated."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cache
 from heapq import merge
@@ -12,6 +12,7 @@ from toolpin.demo.models import GPT, HAIKU, OPUS
 from toolpin.demo.servers import catalog
 from toolpin.demo.simulator import simulate
 from toolpin.demo.toolset import Tool, with_search
+from toolpin.demo.trials import Trial
 from toolpin.demo.workload import Session, Task, Use, Workload, draw_sessions
 
 TEAMS = {
@@ -34,6 +35,7 @@ class DemoAgent:
     sessions: int
     tools: Callable[[float], list[Tool]]
     """The tools sent, given the days left until the end of the traffic."""
+    trial: Trial | None = None
 
 
 def fleet_exchanges(end: datetime, seed: int = 1) -> Iterator[dict[str, Any]]:
@@ -45,7 +47,7 @@ def fleet_exchanges(end: datetime, seed: int = 1) -> Iterator[dict[str, Any]]:
 
 def live_exchanges(now: datetime, seed: int) -> list[dict[str, Any]]:
     """Three fresh sessions of the same fleet, from the minutes before `now`."""
-    agents = demo_agents()
+    agents = [each if each.trial and each.trial.goes_on else replace(each, trial=None) for each in demo_agents()]
     chosen = Random(seed).choices(agents, [agent.sessions for agent in agents], k=3)
     start, last_start = now - timedelta(minutes=4), now - timedelta(minutes=2)
     return [
@@ -63,11 +65,17 @@ def demo_agents() -> list[DemoAgent]:
 def _traffic(
     agent: DemoAgent, start: datetime, last_start: datetime, end: datetime, count: int, seed: int
 ) -> list[dict[str, Any]]:
+    sessions, trial = draw_sessions(agent.workload, start, last_start, count, seed), agent.trial
+    arms = trial.arms(sessions, end.timestamp()) if trial else {}
+
     def tools(session: Session, _: float) -> list[Tool]:
+        if trial and arms.get(session.name) == "treatment":
+            return trial.tools
         return agent.tools((end.timestamp() - session.start) / _DAY)
 
-    run = simulate(agent.workload, draw_sessions(agent.workload, start, last_start, count, seed), tools)
-    return [entry for entry in run.exchanges if datetime.fromisoformat(entry["timestamp"]) < end]
+    log = simulate(agent.workload, sessions, tools).exchanges
+    log = trial.marked(log, sessions, end.timestamp()) if trial else log
+    return [entry for entry in log if datetime.fromisoformat(entry["timestamp"]) < end]
 
 
 def _task(weight: float, *uses: tuple[str, float] | tuple[str, float, float]) -> Task:
@@ -89,7 +97,7 @@ def _only(tools: list[Tool], tasks: list[Task]) -> list[Tool]:
 
 
 def _support() -> DemoAgent:
-    """Loads five servers to use a handful of tools: should turn search on."""
+    """Loads five servers to use a handful of tools: should turn search on, and its experiment proves that."""
     used = catalog("helpdesk", "crm", "billing", "shop", detail=5)
     rules = " ".join(
         f"In {region}, a {plan} customer may be refunded within {days} days of the charge; later, ask a supervisor."
@@ -107,7 +115,9 @@ def _support() -> DemoAgent:
         _task(3, *opening, ("shop.get_order", 0.95), ("shop.get_shipment", 0.5), reply),
         _task(1, *opening, ("billing.get_invoice", 0.9), ("billing.create_refund", 0.4), reply),
     ]
-    return DemoAgent(Workload("support-assistant", tasks, strays=_strays(used, 0.15)), 360, lambda _: tools)
+    pins = [_named(name) for name, _ in (*opening, reply, ("helpdesk.search_article", 0), ("shop.get_order", 0))]
+    trial = Trial("pin-five-tools", 24, 3, pins, with_search(tools, pins))
+    return DemoAgent(Workload("support-assistant", tasks, strays=_strays(used, 0.15)), 360, lambda _: tools, trial)
 
 
 def _incidents() -> DemoAgent:
@@ -156,7 +166,7 @@ def _invoices() -> DemoAgent:
 
 
 def _reviews() -> DemoAgent:
-    """Searches, with the right pins: should stay as it is."""
+    """Searches, with the right pins: should stay as it is. Its experiment with fewer pins does harm."""
     tools = catalog("repo", "monitor", "office", detail=4)
     uses = ("repo.get_pull_request", 1.0), ("repo.get_diff", 0.97), ("repo.get_file", 0.85, 2.2)
     tasks = [_task(1, *uses, ("repo.get_workflow", 0.6), ("repo.create_review", 0.95))]
@@ -164,7 +174,9 @@ def _reviews() -> DemoAgent:
         "code-reviewer", tasks, strays=_strays(tools, 0.35), result_tokens=1400, follow_up_chance=0.0, streamed=True
     )
     sent = with_search(tools, [use.tool for use in tasks[0].uses])
-    return DemoAgent(workload, 200, lambda _: sent)
+    pins = [use.tool for use in tasks[0].uses[:2]]
+    trial = Trial("fewer-pins", 12, 3, pins, with_search(tools, pins), success=0.45, goes_on=False)
+    return DemoAgent(workload, 200, lambda _: sent, trial)
 
 
 def _analyst() -> DemoAgent:

@@ -4,6 +4,7 @@ from grafana_foundation_sdk.builders import bargauge, dashboard, stat, table, ti
 from grafana_foundation_sdk.models.dashboard import Dashboard
 
 from toolpin_dashboards.grafana import words
+from toolpin_dashboards.grafana.experiments import experiment_lines
 from toolpin_dashboards.grafana.fleet import traffic_origin
 from toolpin_dashboards.grafana.frame import Line, begin, finish, variable
 from toolpin_dashboards.grafana.panels import DATASOURCE, Axis, Column, Series, bars, lines, number, rows
@@ -38,6 +39,8 @@ def agent_dashboard() -> Dashboard:
         (10, [(16, _time_against_context()), (8, _pins())]),
         "Cohorts: each model and environment",
         (7, [(16, _cohorts()), (8, _cohort_pins())]),
+        "Experiments",
+        *experiment_lines(),
         "Strategies side by side",
         _strategies(),
         "Tools and searches",

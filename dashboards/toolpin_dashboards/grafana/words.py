@@ -25,4 +25,12 @@ PIN = _numbered(
     ("Pinned now", "text"),
     ("Candidate only", "text"),
 )
+EXPERIMENT_STATUS: Words = {
+    "measuring": ("Still measuring", "text"),
+    "better": ("Better", "green"),
+    "worse": ("Worse", "orange"),
+    "no_difference": ("No difference", "text"),
+    "harmful": ("Harmful", "red"),
+    "invalid": ("Invalid", "red"),
+}
 ALERT_STATE: Words = {"firing": ("firing", "red"), "pending": ("pending", "orange")}

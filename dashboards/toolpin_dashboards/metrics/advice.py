@@ -11,6 +11,8 @@ from toolpin_analysis.configs import pinned
 from toolpin_analysis.counts.activity import Period
 from toolpin_analysis.figure import Figure
 from toolpin_analysis.result import AgentResult, Result
+from toolpin_dashboards.metrics import experiments
+from toolpin_dashboards.metrics.experiments import Sample
 from toolpin_dashboards.metrics.traffic import label
 
 TOP_TOOLS = 10
@@ -56,9 +58,8 @@ DESCRIPTIONS = {
     "period_searches": "Searches in a period, by outcome; unused and empty ones are fruitless.",
     "period_timed_searches": "Searches with a measured wait in a period.",
     "period_search_median_seconds": "Median measured wait for one search in a period.",
+    **experiments.DESCRIPTIONS,
 }
-
-Sample = tuple[str, float | None, dict[str, str | None]]
 
 
 class AdviceText:
@@ -104,7 +105,7 @@ def _fleet(result: Result, agents: list[AgentResult]) -> Iterator[Sample]:
 
 
 def _agent(agent: AgentResult) -> Iterator[Sample]:
-    for part in (_identity, _verdict, _savings, _strategies, _tools, _activity, _cohorts):
+    for part in (_identity, _verdict, _savings, _strategies, _tools, _activity, _cohorts, experiments.samples):
         for name, value, labels in part(agent):
             yield name, value, {"agent": agent.agent, **labels}
 

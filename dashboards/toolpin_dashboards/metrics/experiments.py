@@ -1,0 +1,43 @@
+"""Gauges for an agent's experiments, its outcomes and the verification of its last change."""
+
+from collections.abc import Iterator
+
+from toolpin_analysis.experiments.result import Experiment
+from toolpin_analysis.result import AgentResult
+
+MAX_EXPERIMENTS = 5  # for each agent, the live one first
+
+DESCRIPTIONS = {
+    "experiment_info": "An experiment's status and, if toolpin started it, its state.",
+    "experiment_sessions": "Sessions compared in an arm of an experiment.",
+    "experiment_cost_difference_usd": "Cost of a session, treatment minus control, with its 95% range.",
+    "experiment_success_difference_ratio": "Share of sessions that succeed, treatment minus control, with its range.",
+    "experiment_last_active_timestamp_seconds": "When an experiment last had a session or changed its state.",
+    "verification_info": "How the last change of setup turned out, on what control, and whether it was rolled back.",
+    "success_ratio": "Share of the outcomes in the analysis window that are successes.",
+}
+_DIFFERENCES = {"cost_usd": "experiment_cost_difference_usd", "success": "experiment_success_difference_ratio"}
+
+Sample = tuple[str, float | None, dict[str, str | None]]
+
+
+def samples(agent: AgentResult) -> Iterator[Sample]:
+    for experiment in agent.experiments[:MAX_EXPERIMENTS]:
+        for name, value, labels in _experiment(experiment):
+            yield name, value, {"experiment": experiment.name, **labels}
+    if checked := agent.verification:
+        rolled_back = "true" if checked.rolled_back_at else "false"
+        yield "verification_info", 1, {"status": checked.status, "design": checked.design, "rolled_back": rolled_back}
+    if agent.success:
+        yield "success_ratio", agent.success.successes / agent.success.outcomes, {}
+
+
+def _experiment(experiment: Experiment) -> Iterator[Sample]:
+    yield "experiment_info", 1, {"status": experiment.status, "state": experiment.state}
+    yield "experiment_sessions", experiment.control.sessions, {"arm": "control"}
+    yield "experiment_sessions", experiment.treatment.sessions, {"arm": "treatment"}
+    times = [time.timestamp() for time in (experiment.last_seen, *(each.time for each in experiment.events)) if time]
+    yield "experiment_last_active_timestamp_seconds", max(times, default=None), {}
+    for measure in experiment.measures:
+        for bound in ("value", "low", "high") if measure.code in _DIFFERENCES else ():
+            yield _DIFFERENCES[measure.code], getattr(measure.difference, bound), {"bound": bound}

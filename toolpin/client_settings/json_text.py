@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 from toolpin.client_settings.edits import Edit
 
 _STRING = r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"'
-_COMMENT = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?(?:\*/|\Z))", re.DOTALL)
-_TRAILING_COMMA = re.compile(rf"{_STRING}|(,)(?=\s*[\]}}])")
+# Each first takes all that it should pass over in one match, since ~/.claude.json grows to megabytes.
+_COMMENT = re.compile(rf"(?:{_STRING}|[^\"/]+)++|(//[^\r\n]*|/\*.*?(?:\*/|\Z))", re.DOTALL)
+_TRAILING_COMMA = re.compile(rf"(?:{_STRING}|[^\",]+|,(?!\s*[\]}}]))++|(,)")
 _BETWEEN = re.compile(r"[\s,:]*")
 _COMMA = re.compile(r"\s*,")
 _DECODER = json.JSONDecoder()

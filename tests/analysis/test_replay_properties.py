@@ -7,7 +7,7 @@ import msgspec
 import pytest
 
 from tests.support import reference_replay as reference
-from tests.support.scripted import pinning
+from tests.support.scripted import Script, pinning
 from toolpin_analysis.plans import LOAD_ALL
 from toolpin_analysis.replay.run import Scenario
 
@@ -49,29 +49,45 @@ def test_the_pins_are_the_cheapest_that_the_reference_finds(seed):
     assert reference.figures(agent, pins)["cost_usd"] == pytest.approx(cheapest)
 
 
+ROUTES = [
+    {"model": "claude-sonnet-4-6"},
+    {"model": "claude-sonnet-4-6", "host": "claude-code"},
+    {"model": "gpt-5.4", "provider": "openai", "api": "responses"},
+]
+PRICES = {"input": 3, "cache_read": 0.3, "cache_write": 3.75, "output": 15}
+
+
 def disordered(seed):
     """Counts that have nothing to do with the tools' sizes, the cache's rules or each other."""
-    agent, random = reference.random_agent(seed, sessions=8), Random(seed)
+    random = Random(seed)
+    agent, route = reference.random_agent(seed, sessions=8), random.choice(ROUTES)
     script = reference.log(agent, random.choice([None, some_pins(agent, random)]), itemized=False)
     for record in script.records:
         for kind in reference.PRICES:
             setattr(record, kind, random.choice([0, random.randrange(50), random.randrange(40_000)]))
+    script.records = [msgspec.structs.replace(record, **route) for record in script.records]
     return script
 
 
 @pytest.mark.parametrize("seed", range(16))
 def test_invariants_hold_whatever_the_counts(seed):
     script = disordered(seed)
-    result = script.recommend(min_sessions=2)
+    result = script.recommend(min_sessions=2, prices={"gpt-5.4": PRICES})
     bill = sum(getattr(each, kind) * price for each in script.records for kind, price in reference.PRICES.items()) / 1e6
     now, *others = filter(None, msgspec.structs.astuple(result.strategies))
     assert now.cost_usd.value * result.sessions == pytest.approx(bill)
-    assert result.saving is None or result.saving.cost_usd.high <= now.cost_usd.high
-    assert result.saving is None or result.saving.cost_usd.value <= now.cost_usd.value
+    for saving in filter(None, (result.saving, *(finding.cost for finding in result.findings))):
+        assert saving.cost_usd.value <= now.cost_usd.value
+        assert saving.cost_usd.high <= now.cost_usd.high
     for setup in others:
         shown = list(filter(None, msgspec.structs.astuple(setup)))
         assert all(0 <= each.low <= each.value <= each.high for each in shown)
         assert setup == now or "measured" not in {each.basis for each in shown}
+
+
+def test_a_setup_that_never_ran_is_not_measured_even_where_it_would_change_nothing():
+    strategies = Script({}).session([]).recommend().strategies
+    assert (strategies.load_all.cost_usd.basis, strategies.search.cost_usd.basis) == ("measured", "estimated")
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -192,6 +192,8 @@ class Forecast:
     def _as_observed(self, plan: Plan | None, sessions: Flags) -> bool:
         if plan is None:
             return True
+        if plan != self.plans.current and not self.plans.sessions_on(plan)[sessions].all():
+            return False
         run, observed = self.replay.run(plan), self.replay.run(None)
         return all(
             np.allclose(getattr(run, part)[sessions], getattr(observed, part)[sessions])

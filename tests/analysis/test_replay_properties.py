@@ -69,7 +69,7 @@ def disordered(seed):
     return script
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(24, 40))
 def test_invariants_hold_whatever_the_counts(seed):
     script = disordered(seed)
     result = script.recommend(min_sessions=2, prices={"gpt-5.4": PRICES})

@@ -57,7 +57,7 @@ def model_cache(evidence: Evidence, sizes: Sizes, request: Ints, split: Floats) 
     # What the provider did cache was long enough, whatever the table says.
     minimum = np.minimum(listed, np.where(split[READ] > 0, split[READ], np.where(cached > 0, cached, np.inf)))
     # A pass wrote what it would have read, had the prompt that came before it been long enough.
-    would_read = np.clip(readable, 0, np.minimum(minimum - 1, split[WRITE])) * (readable < listed) * (split[READ] == 0)
+    would_read = np.clip(np.minimum(readable, minimum - 1), 0, split[WRITE]) * (readable < listed) * (split[READ] == 0)
     split = np.where(too_short, as_if, split + np.outer([0, 1, -1], would_read))
 
     in_use = (cached > 0) | too_short | (caches_history & unasked)

@@ -18,11 +18,12 @@ from toolpin_analysis.cohorts import search_records, split_cohorts
 from toolpin_analysis.counts.pace import Window
 from toolpin_analysis.crowd import count_crowd
 from toolpin_analysis.estimate.fleet import Fleet
+from toolpin_analysis.experiments.labelled import experiments_of
 from toolpin_analysis.link import link, may_hold_searches
 from toolpin_analysis.policy import Policy
 from toolpin_analysis.recommend import recommend
 from toolpin_analysis.result import AgentResult
-from toolpin_analysis.sampled import PartCounts, count_part, with_exact_counts
+from toolpin_analysis.sampled import PartCounts, count_part, with_exact_counts, with_latest_experiment
 from toolpin_collector.rows import Crowd, Sample, Traffic
 
 _ROWS_WORTH_PROCESSES = 200_000  # below this, starting them takes longer than they save
@@ -89,6 +90,10 @@ class Job:
         if self.wants(name):
             result = recommend(evidence, self.policy, fleet, self.previous.get(name), window, cohorts)
             result = with_exact_counts(result, parts, policy) if parts else result
+            if isinstance(traffic, Sample) and traffic.experiment:
+                tried = link(traffic.experiment)
+                found = experiments_of(tried, policy, fleet, window.end)
+                result = with_latest_experiment(result, found, traffic.experiment_is_whole)
         return Answer(name, result, search_records(cohorts) if may_hold_searches(traffic) else ())
 
     def _window_at(self, last_import: float) -> Window:

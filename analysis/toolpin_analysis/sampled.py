@@ -10,6 +10,7 @@ from toolpin_analysis.cohorts import Key, cohort_key, number_cohorts
 from toolpin_analysis.counts.tally import Tally, add_up, tally
 from toolpin_analysis.counts.usage import is_counted
 from toolpin_analysis.evidence import Evidence, SetAside, Tool
+from toolpin_analysis.experiments.result import Experiment
 from toolpin_analysis.link.implausible import set_aside
 from toolpin_analysis.policy import AgentPolicy
 from toolpin_analysis.result import AgentResult, Reason, Saving
@@ -65,6 +66,13 @@ def with_exact_counts(sample: AgentResult, parts: list[PartCounts], policy: Agen
         experiments=[replace(each, summary=f"{each.summary} {note}") for each in sample.experiments],
         success=sample.success and replace(sample.success, outcomes=whole["outcomes"], successes=whole["successes"]),
     )
+
+
+def with_latest_experiment(result: AgentResult, found: list[Experiment], whole: bool) -> AgentResult:
+    """`found` comes from that experiment's own sessions, and replaces what the agent's sample showed of it."""
+    note = "" if whole else " This is in a sample of its sessions."
+    own = {each.name: replace(each, summary=each.summary + note) for each in found if each.first_seen}
+    return replace(result, experiments=[*own.values(), *(each for each in result.experiments if each.name not in own)])
 
 
 def _scaled(sample: AgentResult, sessions: int, policy: AgentPolicy) -> AgentResult:

@@ -43,6 +43,8 @@ class Sample(Traffic):
     parts: Iterator[Traffic]
     searches: bool  # in any part
     last_import: float  # of any part
+    experiment: Traffic | None = None  # the sessions of the latest one, sampled apart
+    experiment_is_whole: bool = False
 
 
 def id_hash(text: str | bytes) -> int:

@@ -133,3 +133,19 @@ def test_components_are_those_of_a_plain_merge(seed):
     for ends in map(set, edges.T.tolist()):
         groups = [g for g in groups if not g & ends] + [ends.union(*(g for g in groups if g & ends))]
     assert dict(zip(*components(*edges), strict=True)) == {node: min(g) for g in groups for node in g}
+
+
+@pytest.mark.parametrize("sample_rows", [20, 100_000])
+def test_the_latest_experiment_of_an_agent_in_parts_has_a_sample_of_its_own(small_parts, sample_rows):
+    records = traffic(1)[0]
+    latest = list(dict.fromkeys(record.session for record in sorted(records, key=lambda r: r.start)))[-12:]
+    arms = {name: ("control", "treatment")[place % 2] for place, name in enumerate(latest)}
+    records = [replace(r, experiment="e", arm=arms[r.session]) if r.session in arms else r for r in records]
+    own_rows = sum(record.session in arms for record in records)
+    needs = reading.Needs(len, min(sample_rows, own_rows))
+    sampled, whole = (each["simulated"] for each in analyses([batch_of(1, records)], needs))
+    assert "sampled" in codes(sampled)
+    (found,), (expected,) = sampled.experiments, whole.experiments
+    if sample_rows > own_rows:
+        assert (found.control, found.treatment, found.status) == (expected.control, expected.treatment, expected.status)
+    assert ("in a sample" in found.summary) == (sample_rows < own_rows)

@@ -22,7 +22,7 @@ _EDGES = """
 _MEMBERS = """
     CREATE TEMP TABLE members AS WITH sized AS (
         SELECT coalesce(root, key) AS root, count(*) AS size, min(start) AS first, max(start) AS last,
-            count(start) < count(*) AS undated,
+            count(start) < count(*) AS undated, max(experiment) AS experiment,
             hash(max((coalesce(uncached, 0) + coalesce(cache_read, 0), hash(model)))[2], max(environment)) AS stratum
         FROM ({own}) LEFT JOIN roots USING (key) GROUP BY ALL HAVING bool_or(kind = 'request')
     ), strata AS (
@@ -33,7 +33,9 @@ _MEMBERS = """
         SELECT root, first, last, undated,
             CAST(sum(size) OVER (ORDER BY first, root) - 1 AS BIGINT) // $part_rows AS part,
             sum(size) OVER drawn <= greatest(share, $least_rows * large::INT)
-                OR large AND count(*) OVER drawn <= $least_sessions AS sampled
+                OR large AND count(*) OVER drawn <= $least_sessions AS sampled,
+            experiment = (SELECT arg_max(experiment, (first, root)) FROM sized WHERE experiment IS NOT NULL) AS tried,
+            sum(size) OVER (PARTITION BY experiment ORDER BY hash(root)) <= $sample_rows AS fits
         FROM sized JOIN strata USING (stratum) WINDOW drawn AS (PARTITION BY stratum ORDER BY hash(root))
     )
     SELECT coalesce(key, root) AS key, placed.* EXCLUDE (root) FROM placed LEFT JOIN roots USING (root) ORDER BY part
@@ -54,6 +56,11 @@ class Parts:
 
     def sample(self) -> pa.Table:
         return self._rows("sampled", "true")
+
+    def latest_experiment(self) -> tuple[pa.Table, bool]:
+        """Its own sample, and whether that is all of it. Its part of the agent's sample would show harm too late."""
+        query = "SELECT coalesce(bool_and(fits), true) AS whole FROM members WHERE tried"
+        return self._rows("tried AND fits", "true"), fetch(self._connection, query)["whole"][0].as_py()
 
     def _rows(self, members: str, during: str, **values: float | None) -> pa.Table:
         chosen = f"({during}) AND key IN (SELECT key FROM members WHERE {members})"

@@ -104,10 +104,16 @@ class Reader:
                 with in_parts(connection, rows, names[0], self._needs.sample_rows) as parts:
                     every = (_with_catalogs(connection, names[0], part, servers) for part in parts)
                     sample = _with_catalogs(connection, names[0], parts.sample(), servers)
+                    tried, whole = parts.latest_experiment()
                     yield Sample(
-                        **vars(sample), parts=every, searches=group[0]["searches"], last_import=group[0]["last"]
+                        **vars(sample),
+                        parts=every,
+                        searches=group[0]["searches"],
+                        last_import=group[0]["last"],
+                        experiment=_with_catalogs(connection, names[0], tried, servers) if len(tried) else None,
+                        experiment_is_whole=whole,
                     )
-                del sample
+                del sample, tried
                 continue
             fetched = _rows_of(connection, rows, names)
             for name in names:

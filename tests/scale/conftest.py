@@ -11,19 +11,28 @@ def two_collectors(tmp_path_factory):
     """A folder with the exports `a` and `b`, and what one store with all the traffic says.
 
     Requests alternate between the collectors, so every session is split. A fifth reach both, some under another name.
+    Some sessions have a label on one request only, and an outcome.
     """
     folder = tmp_path_factory.mktemp("collectors")
     entries = list(fleet_exchanges(datetime.now(UTC)))[-2500:]
     catalogs = {entry["tools_digest"]: entry["request"]["tools"] for entry in entries if "tools" in entry["request"]}
     entries = [entry for entry in entries if entry["tools_digest"] in catalogs]
+    labelled = list({entry["session"]: entry for entry in entries}.values())[::5]
+    for entry in labelled:
+        entry["labels"] = {"environment": "staging", "task": "triage"}
+    outcomes = [{"agent": e["agent"], "session": e["session"], "outcome": {"success": True}} for e in labelled]
     unnamed = [{key: value for key, value in entry.items() if key != "agent"} for entry in entries[1::10]]
-    parts = {"a": [*entries[::2], *entries[3::10], *unnamed], "b": entries[1::2], "whole": entries}
+    parts = {"a": [*entries[::2], *entries[3::10], *unnamed], "b": entries[1::2] + outcomes}
+    parts["whole"] = entries + outcomes
     for name, part in parts.items():
         toolpin(folder, "import", write_log(folder / f"{name}.jsonl", part), "--db", f"{name}.duckdb")
     for name in "ab":
         assert toolpin(folder, "export", name, "--db", f"{name}.duckdb").returncode == 0
     whole = json_of(toolpin(folder, "recommend", "--db", "whole.duckdb", "--since", "2020-01-01", "--json"))
     assert sum(agent["requests"] for agent in whole["agents"]) == len(entries)
+    staging = [cohort for agent in whole["agents"] for cohort in agent["cohorts"] if cohort["environment"]]
+    assert sum(cohort["sessions"] for cohort in staging) == len(labelled)
+    assert sum(agent["success"]["successes"] for agent in whole["agents"] if agent["success"]) == len(labelled)
     return folder, timeless(whole)
 
 

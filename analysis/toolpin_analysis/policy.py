@@ -93,7 +93,7 @@ class Policy(AgentPolicy):
     prices: dict[str, Price] = {}
     agents: dict[str, AgentPolicy] = {}
     experiments: list[ExperimentDesign] = []
-    max_replay_requests: Annotated[int, Field(ge=100)] = 100_000
+    max_replay_requests: Annotated[int, Field(ge=100)] = 30_000
 
     def for_agent(self, agent: str) -> Self:
         """A subagent takes its parent's team, unless it has its own."""

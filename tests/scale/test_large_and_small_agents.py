@@ -58,7 +58,7 @@ def codes(result):
 
 @pytest.fixture
 def small_parts(monkeypatch):
-    monkeypatch.setattr(reading, "_ROWS_A_FETCH", 50)
+    monkeypatch.setattr(reading, "_MOST_ROWS", 50)
     for name, value in {"ROWS_A_PART": 90, "_LEAST_ROWS": 10, "_LEAST_SESSIONS": 25}.items():
         monkeypatch.setattr(parts, name, value)
 
@@ -109,6 +109,7 @@ def test_a_sample_gives_the_weekly_saving_of_all_and_keeps_a_small_cohort(small_
 
 def test_a_crowd_of_small_agents_has_exact_counts_and_hides_no_refusal(monkeypatch):
     monkeypatch.setattr(reading, "_LEAST_CROWD", 5)
+    monkeypatch.setattr(reading, "_ROWS_A_CROWD", 30)
     batches = []
     for seed in (0, 1, 2, 3):
         place = {name: n for n, name in enumerate(dict.fromkeys(record.session for record in traffic(seed)[0]))}

@@ -30,3 +30,8 @@ def append(connection: Connection, table: Table, rows: pa.Table) -> None:
 def fetch(connection: Connection, sql: str, **values: Any) -> pa.Table:
     """Runs `sql`, whose parameters are written `$name`."""
     return _driver(connection).execute(sql, values).to_arrow_table()
+
+
+def stream(connection: Connection, sql: str, batch_rows: int) -> pa.RecordBatchReader:
+    """The connection can do nothing else until the last batch is read."""
+    return _driver(connection).execute(sql).to_arrow_reader(batch_rows)

@@ -1,5 +1,6 @@
 """Handing out traffic one agent at a time, from the store or from exports."""
 
+import math
 from collections.abc import Callable, Collection, Container, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -17,6 +18,7 @@ from toolpin_collector.records import Definition
 from toolpin_collector.rows import Crowd, Sample, Traffic
 from toolpin_collector.store.arrow import as_table, fetch
 from toolpin_collector.store.failures import DATABASE_ERRORS, cause_of
+from toolpin_collector.store.groups import fetch_groups
 from toolpin_collector.store.ownership import CONTESTED, owned
 from toolpin_collector.store.parquet import TABLES, exported_files
 from toolpin_collector.store.parts import in_parts
@@ -25,9 +27,8 @@ from toolpin_collector.store.projects import RENAMED, SIGHTINGS, renames
 from toolpin_collector.store.versions import Versions, read_versions
 
 _Agent = dict[str, Any]  # a row of _AGENTS
-# Every fetch scans the period, so agents are fetched together, up to this many rows. A larger one is cut into parts.
-_ROWS_A_FETCH = 250_000
-_ROWS_A_LEAN_FETCH = 40_000
+_ROWS_A_FETCH, _ROWS_A_LEAN_FETCH = 100_000, 40_000  # of agents that are fetched together
+_MOST_ROWS = 250_000  # a larger agent is cut into parts
 _LEAST_CROWD, _MOST_ROWS_IN_A_CROWD = 50, 1000  # agents, and rows of each
 _ROWS_A_CROWD = 4000  # each agent's counts pass over all of them
 _VIEWS = {
@@ -98,9 +99,12 @@ class Reader:
     def _one_by_one(
         self, connection: Connection, rows: str, agents: list[_Agent], servers: dict[str, str]
     ) -> Iterator[Traffic]:
-        for group in _in_groups(agents, _ROWS_A_LEAN_FETCH if self.lean else _ROWS_A_FETCH):
-            names = [each["owner"] for each in group]
-            if self._needs and group[0]["size"] > max(_ROWS_A_FETCH, 2 * self._needs.sample_rows):
+        groups = list(_in_groups(agents, _ROWS_A_LEAN_FETCH if self.lean else _ROWS_A_FETCH))
+        most_rows = max(_MOST_ROWS, 2 * self._needs.sample_rows) if self._needs else math.inf
+        whole = fetch_groups(connection, rows, [_names(group) for group in groups if group[0]["size"] <= most_rows])
+        for group in groups:
+            names = _names(group)
+            if self._needs and group[0]["size"] > most_rows:
                 with in_parts(connection, rows, names[0], self._needs.sample_rows) as parts:
                     every = (_with_catalogs(connection, names[0], part, servers) for part in parts)
                     sample = _with_catalogs(connection, names[0], parts.sample(), servers)
@@ -115,7 +119,7 @@ class Reader:
                     )
                 del sample, tried
                 continue
-            fetched = _rows_of(connection, rows, names)
+            fetched = next(whole)
             for name in names:
                 own = fetched.filter(pc.equal(fetched["owner"], name)) if len(names) > 1 else fetched
                 yield _with_catalogs(connection, name, own.drop_columns("owner"), servers)
@@ -220,17 +224,14 @@ def _in_groups(agents: list[_Agent], most_rows: int) -> Iterator[list[_Agent]]:
         yield group
 
 
-def _rows_of(connection: Connection, rows: str, names: list[str]) -> pa.Table:
-    return fetch(connection, f"FROM ({rows}) WHERE owner IN (SELECT unnest($names))", names=names)
+def _names(agents: list[_Agent]) -> list[str]:
+    return [each["owner"] for each in agents]
 
 
 def _in_crowds(connection: Connection, rows: str, agents: list[_Agent], servers: dict[str, str]) -> Iterator[Crowd]:
-    for group in _in_groups(agents, _ROWS_A_LEAN_FETCH):
-        fetched = _rows_of(connection, rows, [each["owner"] for each in group])
-        fetched = fetched.set_column(fetched.schema.get_field_index("agent"), "agent", fetched["owner"])
-        for some in _in_groups(group, _ROWS_A_CROWD):
-            own = fetched.filter(pc.is_in(fetched["owner"], pa.array([each["owner"] for each in some])))
-            yield Crowd(**vars(_with_catalogs(connection, "", own.drop_columns("owner"), servers)))
+    for fetched in fetch_groups(connection, rows, [*map(_names, _in_groups(agents, _ROWS_A_CROWD))]):
+        own = fetched.set_column(fetched.schema.get_field_index("agent"), "agent", fetched["owner"])
+        yield Crowd(**vars(_with_catalogs(connection, "", own.drop_columns("owner"), servers)))
 
 
 def _with_catalogs(connection: Connection, agent: str, rows: pa.Table, servers: dict[str, str]) -> Traffic:

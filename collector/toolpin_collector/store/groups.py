@@ -1,0 +1,49 @@
+"""Fetching the rows of several groups of agents, one group at a time."""
+
+from collections.abc import Iterator
+from tempfile import TemporaryFile
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+from sqlalchemy import Connection
+
+from toolpin_collector.store.arrow import as_table, fetch, stream
+
+_MOST_SCANS = 2
+_ROWS_A_BATCH = 100_000
+
+
+def fetch_groups(connection: Connection, rows: str, groups: list[list[str]]) -> Iterator[pa.Table]:
+    """`rows` is SQL for the rows of the period, each with its `owner`.
+
+    A query decodes every row of the period, whichever it keeps. So many groups share one, and wait on disk.
+    """
+    if len(groups) <= _MOST_SCANS:
+        query = f"FROM ({rows}) WHERE owner IN (SELECT unnest($names))"
+        yield from (fetch(connection, query, names=names) for names in groups)
+        return
+    places = pa.Table.from_pylist([{"owner": name, "turn": n} for n, names in enumerate(groups) for name in names])
+    with TemporaryFile() as file:
+        with as_table(connection, "turns", places):
+            turns = _spool(stream(connection, f"FROM ({rows}) JOIN turns USING (owner)", _ROWS_A_BATCH), file)
+        spooled = pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(use_threads=False))
+        for turn in range(len(groups)):
+            batches = map(spooled.get_batch, np.flatnonzero(turns == turn).tolist())
+            yield pa.Table.from_batches(batches).drop_columns("turn")
+
+
+def _spool(batches: pa.RecordBatchReader, file: IO[bytes]) -> NDArray[np.int64]:
+    """Writes each batch in pieces of one turn, and returns the turn of each piece."""
+    turns: list[int] = []
+    options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+    with pa.ipc.new_file(file, batches.schema, options=options) as writer:
+        for batch in batches:
+            own = batch["turn"].to_numpy()
+            ordered, start = batch.take(np.argsort(own, kind="stable")), 0
+            for turn, count in zip(*np.unique(own, return_counts=True), strict=True):
+                writer.write_batch(ordered.slice(start, count))
+                turns.append(turn)
+                start += count
+    return np.array(turns)

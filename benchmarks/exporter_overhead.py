@@ -112,7 +112,7 @@ def caller(api, streamed, url, instrumented=False):
 
 
 def round_of(callers, calls):
-    """The SDK's seconds a call, then the shares added to wall time and CPU time. `callers` each give a ready call."""
+    """The SDK's wall and CPU seconds a call, then the share added to each. `callers` each give a ready call."""
     wall, cpu = [[], []], [[], []]
     other_threads = time.process_time() - time.thread_time()
     for number in range(calls):
@@ -127,7 +127,7 @@ def round_of(callers, calls):
     background = (time.process_time() - time.thread_time() - other_threads) / calls
     sdk_wall, sdk_cpu = median(wall[0]), median(cpu[0])
     added_wall, added_cpu = (median(map(operator.sub, watched, plain)) for plain, watched in (wall, cpu))
-    return sdk_wall, added_wall / sdk_wall, (added_cpu + background) / sdk_cpu
+    return sdk_wall, sdk_cpu, added_wall / sdk_wall, (added_cpu + background) / sdk_cpu
 
 
 def rounds_of(callers, options):
@@ -173,16 +173,17 @@ def main():
     ports = multiprocessing.Queue()
     multiprocessing.Process(target=serve, args=(ports,), daemon=True).start()
     url = f"http://127.0.0.1:{ports.get(timeout=60)}"
-    print(f"{'':9}{'call':22}{'SDK ms':>7}  {'wall time (quartiles)':28}CPU time (quartiles)")
+    print(f"{'':9}{'call':22}{'SDK ms':>7}{'CPU ms':>8}  {'added time (quartiles)':28}added CPU (quartiles)")
     missed = False
     for exporter, api, streamed in product(options.exporter or EXPORTERS, options.api or REQUESTS, (False, True)):
         figures, counts = EXPORTERS[exporter](api, streamed, url, options)
         if not 0 < counts["sent"] == counts["recorded"]:
             raise SystemExit(f"Not every exchange was sent: {counts}")
-        sdk_seconds, wall, cpu = zip(*figures, strict=True)
+        sdk_wall, sdk_cpu, wall, cpu = zip(*figures, strict=True)
         over = median(wall) > WALL_TARGET or median(cpu) > CPU_TARGET
         missed |= over
-        call = f"{exporter:9}{api + ', streamed' * streamed:22}{median(sdk_seconds) * 1000:7.2f}"
+        call = f"{exporter:9}{api + ', streamed' * streamed:22}{median(sdk_wall) * 1000:7.2f}"
+        call += f"{median(sdk_cpu) * 1000:8.2f}"
         print(f"{call}  {spread(wall):28}{spread(cpu):28}{'over' * over}", flush=True)
     print(f"The targets are {WALL_TARGET:.0%} of wall time and {CPU_TARGET:.0%} of CPU time")
     return int(missed)

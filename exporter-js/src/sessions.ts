@@ -1,6 +1,6 @@
 /** The session key: the one value derived from content. The collector derives the same key from a raw exchange. */
 
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 
 import { child, type Json, kind, objects, text, wellFormed } from "./json";
 
@@ -32,7 +32,7 @@ export function sessionKey({ message, turn }: Opening, response: Json): string |
 }
 
 export function digest(content: string): string {
-  return createHash("sha256").update(content).digest("hex").slice(0, 32);
+  return hash("sha256", content).slice(0, 32);
 }
 
 /** Whether a Responses input item is part of an assistant turn. */

@@ -21,10 +21,10 @@ from toolpin.demo.workload import draw_sessions
 TARGET_MS = 200
 
 
-def traffic(agents, span, sessions, seed):
+def traffic(agents, span, sessions, seed, first=0):
     """Every agent is the demo's incident responder, which fills the most series: it searches and should change."""
     [model] = [agent for agent in demo_agents() if agent.workload.agent == "incident-responder"]
-    for index in range(agents):
+    for index in range(first, first + agents):
         workload = replace(model.workload, agent=f"generated-agent-{index}")
         end = datetime.now(UTC) - timedelta(minutes=2)
         drawn = draw_sessions(workload, end - span, end, sessions, seed + index)

@@ -1,6 +1,6 @@
 """A real server's analysis after 1% of its generated agents got traffic, and its scrapes while analyses queue.
 
-python -m benchmarks.server_analysis [--agents 1000] [--sessions 21]
+python -m benchmarks.server_analysis [--agents 1000] [--advised 100]
 """
 
 import argparse
@@ -9,6 +9,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from itertools import islice
 
 import httpx2
 import numpy as np
@@ -19,6 +20,12 @@ from tests.support.server import FreshServer
 
 MOST_SHARE, MOST_SCRAPE_SECONDS = 0.1, 0.5
 EQUAL_REQUESTS = 60
+
+
+def send(server, logs):
+    """A few agents to a body, since each commit takes a while."""
+    while body := "".join(islice(logs, 10)):
+        server.post("/v1/exchanges", content=body).raise_for_status()
 
 
 def analyse(server):
@@ -53,23 +60,25 @@ def scrape_times(server):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--agents", type=int, default=1000)
-    parser.add_argument("--sessions", type=int, default=21)
+    parser.add_argument("--advised", type=int, default=100, help="agents with enough sessions for a verdict")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         # With collect_only, it analyses only when it is asked to.
         server = FreshServer(folder, max_agents=options.agents, collect_only=True)
         with server:
-            for lines in traffic(options.agents, timedelta(days=3), options.sessions, seed=0):
-                server.post("/v1/exchanges", content=lines).raise_for_status()
+            send(server, traffic(options.advised, timedelta(days=3), sessions=21, seed=0))
+            small = options.agents - options.advised
+            send(server, traffic(small, timedelta(days=3), sessions=2, seed=0, first=options.advised))
             full, first = analyse(server)
-            changed = max(options.agents // 100, 1)
-            for lines in traffic(changed, timedelta(minutes=2), sessions=1, seed=options.agents):
-                server.post("/v1/exchanges", content=lines).raise_for_status()
+            changed = range(0, options.agents, 100)
+            for index in changed:
+                send(server, traffic(1, timedelta(minutes=2), sessions=1, seed=options.agents, first=index))
             again, kept = analyse(server)
         requests = sum(agent["requests"] for agent in first["agents"])
         print(f"{len(first['agents']):,} generated agents, {requests:,} requests: a full run takes {full:.1f} CPU s")
         print(
-            f"After {changed} of them got traffic: {again:.2f} CPU s, or {again / full:.1%} of a full run", flush=True
+            f"After {len(changed)} of them got traffic: {again:.2f} CPU s, or {again / full:.1%} of a full run",
+            flush=True,
         )
         with FreshServer(folder, **server.settings) as restarted:
             times, afresh = scrape_times(restarted)

@@ -1,4 +1,5 @@
 # Each alert about an agent takes its `team` label from toolpin_agent_info, so Alertmanager can route on it.
+# Links start with the server's public_url, or else with the address that Prometheus scrapes.
 groups:
   - name: toolpin-advice
     rules:
@@ -16,6 +17,8 @@ groups:
           summary: "{{ $labels.agent }} should switch from {{ $labels.current }} to {{ $labels.recommended }}."
           description: Its page in toolpin has the saving and the config to paste.
           runbook: docs/runbook.md#toolpinswitchadvised
+          runbook_url: '{{ $url := print "http://" $labels.instance }}{{ range printf "last_over_time(toolpin_public_url_info{instance=%q}[1d])" $labels.instance | query }}{{ $url = .Labels.url }}{{ end }}{{ $url }}/runbook#toolpinswitchadvised'
+          page_url: &page '{{ $url := print "http://" $labels.instance }}{{ range printf "last_over_time(toolpin_public_url_info{instance=%q}[1d])" $labels.instance | query }}{{ $url = .Labels.url }}{{ end }}{{ $url }}/agent?name={{ urlquery $labels.agent }}'
 
       - alert: ToolpinPinsOutOfDate
         expr: |
@@ -28,6 +31,8 @@ groups:
           summary: "{{ $labels.agent }} would do better with other pins."
           description: Its page in toolpin has the pins to add and drop.
           runbook: docs/runbook.md#toolpinpinsoutofdate
+          runbook_url: '{{ $url := print "http://" $labels.instance }}{{ range printf "last_over_time(toolpin_public_url_info{instance=%q}[1d])" $labels.instance | query }}{{ $url = .Labels.url }}{{ end }}{{ $url }}/runbook#toolpinpinsoutofdate'
+          page_url: *page
 
       # The two alerts above speak for the lead cohort.
       - alert: ToolpinCohortChangeAdvised
@@ -43,6 +48,8 @@ groups:
           summary: "{{ $labels.agent }} would do better with another setup on {{ $labels.model }}."
           description: Its page in toolpin has each cohort's saving and config.
           runbook: docs/runbook.md#toolpincohortchangeadvised
+          runbook_url: '{{ $url := print "http://" $labels.instance }}{{ range printf "last_over_time(toolpin_public_url_info{instance=%q}[1d])" $labels.instance | query }}{{ $url = .Labels.url }}{{ end }}{{ $url }}/runbook#toolpincohortchangeadvised'
+          page_url: *page
 
   # An experiment keeps its status for the whole analysis window, so its alert ends a day after it does.
   - name: toolpin-experiments
@@ -59,6 +66,8 @@ groups:
           summary: "The experiment {{ $labels.experiment }} of {{ $labels.agent }} is {{ $labels.status }}."
           description: toolpin stops a harmful experiment only if it assigns the arms itself.
           runbook: docs/runbook.md#toolpinexperimentfailed
+          runbook_url: '{{ $url := print "http://" $labels.instance }}{{ range printf "last_over_time(toolpin_public_url_info{instance=%q}[1d])" $labels.instance | query }}{{ $url = .Labels.url }}{{ end }}{{ $url }}/runbook#toolpinexperimentfailed'
+          page_url: *page
 
       - alert: ToolpinChangeWorse
         expr: |
@@ -73,6 +82,8 @@ groups:
           summary: "{{ $labels.agent }} does worse since its last change of setup."
           description: Its page in toolpin has the figures from before and after.
           runbook: docs/runbook.md#toolpinchangeworse
+          runbook_url: '{{ $url := print "http://" $labels.instance }}{{ range printf "last_over_time(toolpin_public_url_info{instance=%q}[1d])" $labels.instance | query }}{{ $url = .Labels.url }}{{ end }}{{ $url }}/runbook#toolpinchangeworse'
+          page_url: *page
 
   # "recent" is the last 24 hours and "baseline" the 7 days before them. Both must be large enough to compare.
   - name: toolpin-agents
@@ -92,6 +103,8 @@ groups:
           summary: '{{ $labels.agent }} now waits {{ printf "%.1f" $value }} s for the median search.'
           description: That is over 1.5 times the wait of the week before.
           runbook: docs/runbook.md#toolpinsearchslower
+          runbook_url: '{{ $url := print "http://" $labels.instance }}{{ range printf "last_over_time(toolpin_public_url_info{instance=%q}[1d])" $labels.instance | query }}{{ $url = .Labels.url }}{{ end }}{{ $url }}/runbook#toolpinsearchslower'
+          page_url: *page
 
       - record: toolpin:period_settled_searches:sum
         expr: sum without (outcome) (toolpin_period_searches{outcome!="unknown"})
@@ -114,6 +127,8 @@ groups:
           summary: "{{ $value | humanizePercentage }} of the searches of {{ $labels.agent }} lead to no call."
           description: That is over 15 points more than in the week before.
           runbook: docs/runbook.md#toolpinfruitlesssearchesup
+          runbook_url: '{{ $url := print "http://" $labels.instance }}{{ range printf "last_over_time(toolpin_public_url_info{instance=%q}[1d])" $labels.instance | query }}{{ $url = .Labels.url }}{{ end }}{{ $url }}/runbook#toolpinfruitlesssearchesup'
+          page_url: *page
 
       - alert: ToolpinCacheHitsDown
         expr: |
@@ -129,6 +144,8 @@ groups:
           summary: "{{ $labels.agent }} reads only {{ $value | humanizePercentage }} of its prompts from the cache."
           description: That is over 20 points less than in the week before.
           runbook: docs/runbook.md#toolpincachehitsdown
+          runbook_url: '{{ $url := print "http://" $labels.instance }}{{ range printf "last_over_time(toolpin_public_url_info{instance=%q}[1d])" $labels.instance | query }}{{ $url = .Labels.url }}{{ end }}{{ $url }}/runbook#toolpincachehitsdown'
+          page_url: *page
 
       # The second half catches an agent whose very first requests fail, which increase() cannot see.
       - record: toolpin:tool_search_errors:increase15m
@@ -151,6 +168,8 @@ groups:
           summary: "The provider refuses requests of {{ $labels.agent }} with a 400: {{ $labels.kind }}."
           description: The tool search setup is invalid, and retrying will not help.
           runbook: docs/runbook.md#toolpintoolsearcherrors
+          runbook_url: '{{ $url := print "http://" $labels.instance }}{{ range printf "last_over_time(toolpin_public_url_info{instance=%q}[1d])" $labels.instance | query }}{{ $url = .Labels.url }}{{ end }}{{ $url }}/runbook#toolpintoolsearcherrors'
+          page_url: *page
 
       # Silence is measured up to the last analysis, so a stale analysis does not make every agent look silent.
       # An agent whose last request never moved was imported once and never sent anything.
@@ -170,6 +189,8 @@ groups:
           summary: "{{ $labels.agent }} has sent nothing for {{ $value | humanizeDuration }}."
           description: That is over twice its longest pause so far.
           runbook: docs/runbook.md#toolpinagentsilent
+          runbook_url: '{{ $url := print "http://" $labels.instance }}{{ range printf "last_over_time(toolpin_public_url_info{instance=%q}[1d])" $labels.instance | query }}{{ $url = .Labels.url }}{{ end }}{{ $url }}/runbook#toolpinagentsilent'
+          page_url: *page
 
   - name: toolpin-service
     rules:
@@ -184,6 +205,53 @@ groups:
           summary: "toolpin on {{ $labels.instance }} has finished no analysis for {{ $value | humanizeDuration }}."
           description: The advice, and the alerts that rest on it, are out of date.
           runbook: docs/runbook.md#toolpinanalysisstale
+          runbook_url: '{{ $url := print "http://" $labels.instance }}{{ range printf "last_over_time(toolpin_public_url_info{instance=%q}[1d])" $labels.instance | query }}{{ $url = .Labels.url }}{{ end }}{{ $url }}/runbook#toolpinanalysisstale'
+
+      - alert: ToolpinAgentLimitReached
+        expr: increase(toolpin_agent_limit_rejections_total[1h]) > 0
+        for: 1m
+        labels:
+          severity: warning
+        annotations:
+          summary: "toolpin on {{ $labels.instance }} turns new agents away."
+          description: All max_agents places are held by agents that were active in the last day.
+          runbook: docs/runbook.md#toolpinagentlimitreached
+          runbook_url: '{{ $url := print "http://" $labels.instance }}{{ range printf "last_over_time(toolpin_public_url_info{instance=%q}[1d])" $labels.instance | query }}{{ $url = .Labels.url }}{{ end }}{{ $url }}/runbook#toolpinagentlimitreached'
+
+      - alert: ToolpinRecordsRejected
+        expr: |
+          sum without (outcome) (increase(toolpin_ingest_records_total{outcome="rejected"}[1h]))
+            > 0.01 * sum without (outcome) (increase(toolpin_ingest_records_total[1h]))
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "toolpin on {{ $labels.instance }} rejects over 1% of the records that it is sent."
+          description: The advice lacks that traffic. Each sender is told why.
+          runbook: docs/runbook.md#toolpinrecordsrejected
+          runbook_url: '{{ $url := print "http://" $labels.instance }}{{ range printf "last_over_time(toolpin_public_url_info{instance=%q}[1d])" $labels.instance | query }}{{ $url = .Labels.url }}{{ end }}{{ $url }}/runbook#toolpinrecordsrejected'
+
+      - alert: ToolpinStoreFailing
+        expr: toolpin_store_writable == 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: "toolpin on {{ $labels.instance }} cannot write its store."
+          description: Senders are told to retry, and lose traffic once their buffers are full.
+          runbook: docs/runbook.md#toolpinstorefailing
+          runbook_url: '{{ $url := print "http://" $labels.instance }}{{ range printf "last_over_time(toolpin_public_url_info{instance=%q}[1d])" $labels.instance | query }}{{ $url = .Labels.url }}{{ end }}{{ $url }}/runbook#toolpinstorefailing'
+
+      - alert: ToolpinSettingsRefused
+        expr: toolpin_settings_valid == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "toolpin on {{ $labels.instance }} refused its changed settings."
+          description: It runs on the old ones, and would not start again with the new.
+          runbook: docs/runbook.md#toolpinsettingsrefused
+          runbook_url: '{{ $url := print "http://" $labels.instance }}{{ range printf "last_over_time(toolpin_public_url_info{instance=%q}[1d])" $labels.instance | query }}{{ $url = .Labels.url }}{{ end }}{{ $url }}/runbook#toolpinsettingsrefused'
 
       - alert: ToolpinDown
         expr: up{job="toolpin"} == 0
@@ -192,5 +260,6 @@ groups:
           severity: warning
         annotations:
           summary: "Prometheus cannot scrape toolpin on {{ $labels.instance }}."
-          description: No other toolpin alert can fire until it can.
+          description: No other toolpin alert can fire until it can. Prometheus's Targets page gives the reason.
           runbook: docs/runbook.md#toolpindown
+          runbook_url: '{{ $url := print "http://" $labels.instance }}{{ range printf "last_over_time(toolpin_public_url_info{instance=%q}[1d])" $labels.instance | query }}{{ $url = .Labels.url }}{{ end }}{{ $url }}/runbook#toolpindown'

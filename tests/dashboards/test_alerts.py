@@ -63,6 +63,11 @@ def verified(rolled_back="false"):
     }
 
 
+def rejections(values):
+    accepted = {'ingest_records_total{outcome="accepted"}': f"0+100x{END}"}
+    return accepted | {'ingest_records_total{outcome="rejected"}': values}
+
+
 REFUSED = "The provider refuses requests of a with a 400: all_deferred."
 KIND = {**AGENT, "kind": "all_deferred"}
 UNANALYSED = {"agent_info": None}
@@ -115,6 +120,22 @@ FIRING = [
         "toolpin on one has finished no analysis for 1h 1m 0s.",
     ),
     ("ToolpinAnalysisStale", stale(None), 61, SERVER, "toolpin on one has finished no analysis for 1h 1m 0s."),
+    (
+        "ToolpinAgentLimitReached",
+        {"agent_limit_rejections_total": "0|1"},
+        101,
+        SERVER,
+        "toolpin on one turns new agents away.",
+    ),
+    (
+        "ToolpinRecordsRejected",
+        rejections("0|500"),
+        115,
+        SERVER,
+        "toolpin on one rejects over 1% of the records that it is sent.",
+    ),
+    ("ToolpinStoreFailing", {"store_writable": "1|0"}, 105, SERVER, "toolpin on one cannot write its store."),
+    ("ToolpinSettingsRefused", {"settings_valid": "1|0"}, 105, SERVER, "toolpin on one refused its changed settings."),
     ("ToolpinDown", {"up": "1|0"}, 105, SERVER, "Prometheus cannot scrape toolpin on one."),
 ]
 
@@ -137,6 +158,7 @@ QUIET = {
     "logs imported once": silence(last="0"),
     "an agent that hardly ran": silence(sessions="3"),
     "an analysis that stopped with the traffic": silence(analysed=f"0+60x{CHANGE} {CHANGE * 60}x{END}"),
+    "a few bad lines": rejections("0|20"),
     "analyses on time": stale(f"0+60x{END}"),
 }
 
@@ -144,7 +166,7 @@ QUIET = {
 def input_series(series):
     def labelled(name):
         metric, _, own = name.rstrip("}").partition("{")
-        of_server = re.match("up|start|analysis|last_analysis", metric)
+        of_server = re.match("up|start|analysis|last_analysis|ingest|agent_limit|store|settings", metric)
         labels = {**SERVER, **({} if of_server else AGENT if metric == "agent_info" else {"agent": "a"})}
         matchers = [f'{key}="{value}"' for key, value in labels.items()] + [own] * bool(own)
         return f"{'' if metric == 'up' else 'toolpin_'}{metric}{{{', '.join(matchers)}}}"
@@ -160,7 +182,9 @@ def input_series(series):
 @pytest.mark.parametrize(("name", "series", "minute", "labels", "summary"), FIRING, ids=[case[0] for case in FIRING])
 def test_silent_the_minute_before_and_then_firing(program, tmp_path, name, series, minute, labels, summary):
     rule = ALERTS[name]
-    alert = {"exp_labels": labels | rule["labels"], "exp_annotations": rule["annotations"] | {"summary": summary}}
+    filled = {"summary": summary, "runbook_url": f"http://one/runbook#{name.lower()}"}
+    filled |= {"page_url": "http://one/agent?name=a"} if "agent" in labels else {}
+    alert = {"exp_labels": labels | rule["labels"], "exp_annotations": rule["annotations"] | filled}
     checks = [{"alertname": other, "eval_time": f"{minute - 1}m", "exp_alerts": []} for other in ALERTS]
     checks.append({"alertname": name, "eval_time": f"{minute}m", "exp_alerts": [alert]})
     test = {"interval": "1m", "input_series": input_series(series), "alert_rule_test": checks}

@@ -35,7 +35,8 @@ def scrape(server):
 def server(tmp_path_factory):
     agents = {name: {"team": team, "min_weekly_gain": 0} for name, team in TEAMS.items() if name != "onboarding-guide"}
     agents[HELD] |= {"hold_until": "2099-01-01", "hold_reason": "Year-end freeze"}
-    with Server(tmp_path_factory.mktemp("server"), read_token="r", ingest_token="i", agents=agents) as server:
+    settings = {"read_token": "r", "ingest_token": "i", "public_url": "https://toolpin.example"}
+    with Server(tmp_path_factory.mktemp("server"), **settings, agents=agents) as server:
         server.imported = send(server, fleet_exchanges(datetime.now(UTC) - timedelta(minutes=20)))
         server.after_import = scrape(server)
         server.kill()
@@ -106,7 +107,7 @@ def test_the_rules_use_only_metrics_that_are_served(server, api):
 
 
 def test_the_docs_list_exactly_the_metrics_served(server, api):
-    documented = set(re.findall(r"^\| `(toolpin_\w+)`", (PROJECT / "docs/monitoring.md").read_text(), re.MULTILINE))
+    documented = set(re.findall(r"`(toolpin_\w+)`", (PROJECT / "docs/monitoring.md").read_text()))
     assert set(re.findall(r"^# TYPE (toolpin_\w+)", scrape(server).text, re.MULTILINE)) == documented
 
 

@@ -17,7 +17,7 @@ SEND = ({"ingest"}, {"ingest"})
 READ = ({"read", "admin"}, {"read"})
 ADMINISTER = ({"admin"}, {"read"})
 REWRITE = ({"admin"}, set())  # or two tokens together, which has its own test
-PAGES = ("/", "/agent", "/whatif", "/reports", "/report", "/docs", "/page.js", "/openapi.json")
+PAGES = ("/", "/agent", "/whatif", "/reports", "/report", "/docs", "/runbook", "/page.js", "/openapi.json")
 ROUTES = {
     **dict.fromkeys(("GET /healthz", "GET /readyz"), ANYONE),
     **{f"POST {path}": SEND for path in SENDING},

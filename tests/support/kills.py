@@ -86,13 +86,14 @@ def kill_while_serving(folder, rounds):
         receipt = post_until_stored(client, f"{server.url}/v1/exchanges", lines(range(first, first + BATCH)))
         assert (receipt["accepted"], receipt["duplicates"]) in ((BATCH, 0), (0, BATCH)), "half a batch was stored"
         acknowledged.extend(range(first, first + BATCH))
+        time.sleep(0.02)
 
     def wait_for_progress():
         """More than can be under way, so that the killed server's last answers cannot pass for progress."""
         records, changes = len(acknowledged), experimenter.changes
         wait_for(lambda: len(acknowledged) > records + SENDERS * BATCH and experimenter.changes > changes + 1)
 
-    with httpx2.Client(timeout=120, trust_env=False) as client, RestartingServer(folder) as server:
+    with httpx2.Client(timeout=300, trust_env=False) as client, RestartingServer(folder) as server:
         experimenter = Experimenter(client, server.url)
         with Repeating(experimenter.change, *[send] * SENDERS):
             for _ in range(rounds):

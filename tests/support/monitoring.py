@@ -70,12 +70,19 @@ def run_rule_tests(promtool, folder, tests, rule_files=(RULES,)):
 
 
 @contextmanager
-def prometheus(program, folder, server):
-    """Runs the committed configuration, aimed at `server` and scraping each second. Yields a caller of its API."""
-    (folder / "token").write_text(server.settings["read_token"])
+def prometheus(program, folder, server, alertmanager=None):
+    """Runs the committed configuration, aimed at `server` and scraping each second. Yields a caller of its API.
+
+    With the address of an `alertmanager`, alerts go there, and without first waiting out their `for`.
+    """
+    (folder / "token").write_text(server.settings.get("metrics_token") or server.settings["read_token"])
     config = yaml.safe_load((RULES.parent / "prometheus.yml").read_text())
     config["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
     config["rule_files"] = [str(RULES.parent / name) for name in config["rule_files"]]
+    if alertmanager:
+        (folder / "alerts.yml").write_text(re.sub(r" +for: \w+\n", "", RULES.read_text()))
+        config["rule_files"] = [str(folder / "alerts.yml")]
+        config["alerting"] = {"alertmanagers": [{"static_configs": [{"targets": [alertmanager]}]}]}
     [job] = config["scrape_configs"]
     job["authorization"]["credentials_file"] = str(folder / "token")
     job["static_configs"] = [{"targets": [server.url.removeprefix("http://")]}]

@@ -23,8 +23,8 @@ def main():
             early = kill_while_migrating(Path(folder), MIGRATING, rows=30_000)
         totals.update(serving=SERVING, migrating=MIGRATING, records=records, changes=changes, early=early)
         print(
-            "{serving} kills while serving ({records:,} records, {changes:,} changes to experiments), {migrating} while "
-            "migrating ({early} before its commit): nothing lost or doubled".format_map(totals),
+            "{serving} kills while serving ({records:,} records, {changes:,} changes to experiments), "
+            "{migrating} while migrating ({early} before its commit): nothing lost or doubled".format_map(totals),
             flush=True,
         )
 

@@ -55,7 +55,7 @@ def test_the_chart_lints_and_its_manifests_validate(helm, program, tmp_path, val
     helm("lint", "--strict", CHART, values=values)
     built_in = [each for each in render(helm, values) if "coreos" not in each["apiVersion"]]
     done = validate(built_in)
-    assert (done.returncode, done.stdout.count("Validated")) == (0, len(built_in)), done.stdout + done.stderr
+    assert (done.returncode, done.stdout.count(" passed for ")) == (0, len(built_in)), done.stdout + done.stderr
     if not values:
         one(built_in, "Deployment")["spec"]["replica"] = 1
         assert validate(built_in).returncode != 0

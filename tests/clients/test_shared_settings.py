@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.client_logs import EPOCH
 from tests.support.coding_sessions import STATUS, analysed, claude_session, codes, codex_session, fill, listings
+from toolpin.incremental import Incremental
 from toolpin.pipeline import analyze_store, temporary_store, what_if
 from toolpin.settings import Settings
 from toolpin_collector.errors import UserError
@@ -56,6 +57,22 @@ def test_one_persons_small_projects_get_one_verdict(tmp_path):
     assert [(each.verdict.change, each.saving, each.configs, each.shared) for each in others] == [
         (False, None, [], lead.shared)
     ] * 2
+
+
+def test_a_pool_is_judged_again_only_when_a_member_changes(tmp_path):
+    incremental, settings, logs = (
+        Incremental(),
+        Settings(window_days=10_000, min_sessions=5),
+        small_projects(["ada"] * 3),
+    )
+    with temporary_store() as store:
+        pools = []
+        for sessions in (6, 6, 7):
+            fill(store, tmp_path, logs[:sessions], listings() * (not pools))
+            lead = analyze_store(store, settings, incremental=incremental).agents[0]
+            assert lead.shared.sessions == lead.replayed_sessions == sessions
+            pools.append(incremental.pools[lead.agent])
+    assert pools[0] is pools[1] is not pools[2]
 
 
 def test_different_people_are_not_pooled(tmp_path):

@@ -61,7 +61,7 @@ def test_a_damaged_export_is_named(tmp_path):
 
 def test_csv_keeps_a_formula_as_text_and_a_loss_as_a_number(two_collectors, tmp_path):
     entries = [json.loads(line) for line in (two_collectors[0] / "whole.jsonl").read_text().splitlines()]
-    write_log(tmp_path / "log.jsonl", [entry for entry in entries if entry["agent"] == "support-assistant"])
+    write_log(tmp_path / "log.jsonl", [entry for entry in entries if entry.get("agent") == "support-assistant"])
     toolpin(tmp_path, "import", "log.jsonl", "--agent", '=HYPERLINK("x","상담")')
     toolpin(tmp_path, "export", "--csv", "out.csv")
     with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as file:

@@ -28,6 +28,19 @@ def test_two_clients_in_one_folder_are_two_agents_that_the_old_name_finds(tmp_pa
             what_if(store, settings, "shop", "load_all", [], SINCE)
 
 
+def test_one_of_two_clients_can_be_renamed_or_deleted(tmp_path):
+    with temporary_store() as store:
+        fill(store, tmp_path, [claude_session(0, SEARCHES), codex_session(1, "wiki", "page_1")])
+        assert store.writer.agents() == ["shop@claude-code", "shop@codex"]
+        store.writer.rename_agent("shop@codex", "till")
+        assert store.writer.agents() == ["shop", "till"]
+        store.writer.rename_agent("till", "shop")
+        store.writer.delete_agents(["shop@claude-code"])
+        assert [(each.agent, each.host) for each in analyze_store(store, Settings(), SINCE).agents] == [
+            ("shop", "codex")
+        ]
+
+
 @pytest.mark.parametrize(
     ("folders", "expected"),
     [

@@ -4,7 +4,7 @@ import hashlib
 
 import pytest
 
-from tests.support.client_logs import attaches
+from tests.support.client_logs import attaches, copilot_event
 from tests.support.coding_sessions import (
     DEFERRED,
     STATUS,
@@ -22,6 +22,7 @@ BUILT_IN, LISTED = 17, 33
 def test_mcp_calls_with_no_search_show_that_all_is_loaded(tmp_path):
     shop = analysed(tmp_path, [claude_session(0, [STATUS], deferred=[])])["shop"]
     assert shop.verdict.current_strategy == "load_all"
+    assert "ENABLE_TOOL_SEARCH" in next(each.text for each in shop.verdict.reasons if each.code == "search_off")
     assert not any("loads_all" in gap.remedy for gap in shop.gaps)
 
 
@@ -31,6 +32,14 @@ def test_copilot_is_told_to_defer_a_server_that_it_never_called(tmp_path):
     assert (shop.verdict.current_strategy, shop.verdict.strategy, shop.verdict.change) == ("load_all", "search", True)
     assert [(each.name, each.loaded_tools, each.calls) for each in shop.servers] == [("wiki", 30, 0), ("my-git", 3, 22)]
     assert "idle_servers" in codes(shop)
+
+
+@pytest.mark.parametrize(("counted", "servers"), [(21_000, {"my-git", "wiki"}), (8000, {"my-git"})])
+def test_an_older_copilot_shows_its_servers_by_the_size_of_its_definitions(tmp_path, counted, servers):
+    log = [line for line in copilot_session(0, ["my-git/status"], 0, 0) if line["type"] != "session.usage_record"]
+    log.append(copilot_event(60, "session.shutdown", toolDefinitionsTokens=counted))
+    shop = analysed(tmp_path, [log], listings())["shop"]
+    assert (shop.verdict.current_strategy, {each.name for each in shop.servers}) == ("load_all", servers)
 
 
 def test_a_listed_server_that_the_count_has_no_room_for_is_left_out(tmp_path):

@@ -104,6 +104,10 @@ def caveats(evidence: Evidence, forecast: Forecast) -> list[Reason]:
     if forecast.plans.emulated:
         text = "This agent searches by adding tools to its list. To pin a tool, list it from the first request."
         reasons.append(Reason("emulated_search", text))
+    plans = forecast.plans
+    if plans.strategy == "load_all" and plans.client.search_off and not plans.names_every_tool and plans.can_search:
+        text = f"MCP tools were called with no search, so search is off. {plans.client.search_off}"
+        reasons += [Reason("search_off", text)] * bool(plans.sessions_using[plans.pinnable].any())
     if "output_partial" in evidence.gaps:
         text = "This client logs some output counts before they are final, so output and cost are too low."
         reasons.append(Reason("output_partial", text))

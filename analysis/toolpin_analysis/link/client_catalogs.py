@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 import msgspec
+import pyarrow.compute as pc
 
 from toolpin_analysis.link import columns
 from toolpin_analysis.link.columns import Flat
@@ -12,10 +13,14 @@ from toolpin_collector.records import Catalog, Entry
 from toolpin_collector.rows import Traffic
 
 _FEWEST_BUILT_INS = 10  # a custom agent can have fewer, and its count then proves nothing
+_BUILT_IN_TOKENS = (4000, 9000)  # public logs with no server have from 4,426 to 7,582
+_CHARACTERS_A_TOKEN = 3.7  # by the client's own count of 65 MCP tools
 
 
 def with_listed_tools(traffic: Traffic, client: Client) -> Traffic:
     rows = traffic.rows
+    if client.most_built_ins and traffic.listings and rows["catalog"].null_count == len(rows):
+        return _by_size(traffic, client)
     used = [traffic.catalogs[key] for key in columns.distinct(rows["catalog"]) if key in traffic.catalogs]
     if not (incomplete := [each for each in used if each.total is not None or _unnamed_servers(each)]):
         return traffic
@@ -23,6 +28,19 @@ def with_listed_tools(traffic: Traffic, client: Client) -> Traffic:
     called = {name for field in ("calls", "outcomes") for name in columns.distinct(Flat.of(rows[field])["server"])}
     whole = {each.id: _completed(each, members, client, called) for each in incomplete}
     return replace(traffic, catalogs={**traffic.catalogs, **whole})
+
+
+def _by_size(traffic: Traffic, client: Client) -> Traffic:
+    """An older build counts only the tokens of all its definitions. They show whether it had the listed servers."""
+    rows, entries = traffic.rows, [entry for own in _members(traffic, client, []).values() for entry in own]
+    definitions = filter(None, (traffic.definitions.get(entry.definition or "") for entry in entries))
+    listed = sum(len(f"{each.name}{each.description}{each.parameters}") for each in definitions) / _CHARACTERS_A_TOKEN
+    left = columns.floats(rows["definition_tokens"]) - listed
+    fitting = rows["session"].filter((left >= _BUILT_IN_TOKENS[0]) & (left <= _BUILT_IN_TOKENS[1]))
+    whole = Catalog("listed", entries, partial=True, names_servers=True)
+    own = pc.if_else(pc.is_in(rows["session"], fitting.combine_chunks().drop_null()), whole.id, rows["catalog"])
+    rows = rows.set_column(rows.schema.get_field_index("catalog"), rows.schema.field("catalog"), own)
+    return replace(traffic, rows=rows, catalogs={**traffic.catalogs, whole.id: whole})
 
 
 def _unnamed_servers(catalog: Catalog) -> list[str]:

@@ -33,6 +33,7 @@ class Client:
     supplied_servers: tuple[str, ...] = ()  # prefixes; these have no entry in a user's files to pin them in
     defers_built_ins: frozenset[str] = frozenset()  # once search is on
     deferred_built_in_size: float = 1  # the mean of those, over the mean of the ones that stay loaded
+    search_off: str = ""  # why it may be, and the setting
     single_pins: SinglePins | None = None
     tool_name: str = "mcp__{server}__{member}"
     not_in_names: str = r"[^\w-]"  # what becomes `_` in a tool's name
@@ -80,6 +81,7 @@ CLIENTS = (
             )
         ),
         deferred_built_in_size=0.63,  # 2.1.358 sends 2,670 characters against 4,270
+        search_off="A gateway can cause that: ENABLE_TOOL_SEARCH=true turns it on, if the gateway passes it through.",
         single_pins=_WRAPPED,
         mcp_config=".mcp.json ~/.claude.json",
         source="https://code.claude.com/docs/en/mcp",
@@ -101,6 +103,7 @@ CLIENTS = (
         leaves_visible="name",
         searches_from={"messages": (4, 0)},
         single_pins=_LISTED_TWICE,
+        search_off="Copilot CLI searches only with about 30 tools or more, and unless toolSearch is false.",
         tool_name="{server}-{member}",
         most_built_ins=25,  # 1.0.102 has 17 or 18 offline, and a few more when signed in (assumed)
         mcp_config="~/.copilot/mcp-config.json",

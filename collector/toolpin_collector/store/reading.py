@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Container, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from sqlalchemy import Connection, Engine
 
 from toolpin_collector.errors import UserError
-from toolpin_collector.places import Projects, Sighting
+from toolpin_collector.places import Projects
 from toolpin_collector.plausible import START
 from toolpin_collector.records import Definition
 from toolpin_collector.rows import Crowd, Sample, Traffic
@@ -23,7 +23,7 @@ from toolpin_collector.store.ownership import CONTESTED, owned
 from toolpin_collector.store.parquet import TABLES, exported_files
 from toolpin_collector.store.parts import in_parts
 from toolpin_collector.store.patches import Row, read_catalogs
-from toolpin_collector.store.projects import RENAMED, SIGHTINGS, renames
+from toolpin_collector.store.projects import read_projects, under_project_names
 from toolpin_collector.store.versions import Versions, read_versions
 
 _Agent = dict[str, Any]  # a row of _AGENTS
@@ -145,7 +145,7 @@ class Reader:
 
     def projects(self) -> Projects:
         with self._snapshot() as connection:
-            return _projects(connection)
+            return read_projects(connection)
 
     def extent(self) -> Extent | None:
         times = f"SELECT coalesce({START}, imported) AS t, agent FROM traffic WHERE kind <> 'outcome'"
@@ -179,26 +179,13 @@ class Reader:
             with self._engine.connect() as connection, connection.begin() as transaction:
                 for table in TABLES:
                     fetch(connection, f"CREATE TEMP VIEW {_VIEWS[table]} AS {_source(table, files.get(table))}")
-                with _under_project_names(connection):
+                with under_project_names(connection):
                     yield connection
                 transaction.rollback()  # drops the views
         except DATABASE_ERRORS as error:
             if not files:
                 raise
             raise UserError(f"Cannot read an export ({cause_of(error)}): remove or replace that file.") from error
-
-
-def _projects(connection: Connection) -> Projects:
-    return Projects(Sighting(**each) for each in fetch(connection, SIGHTINGS).to_pylist())
-
-
-@contextmanager
-def _under_project_names(connection: Connection) -> Iterator[None]:
-    """Makes the view `traffic`."""
-    names = renames(_projects(connection))
-    with as_table(connection, "renames", names) if len(names) else nullcontext():
-        fetch(connection, f"CREATE TEMP VIEW traffic AS {RENAMED if len(names) else 'FROM stored_traffic'}")
-        yield
 
 
 def _source(table: str, files: list[str] | None) -> str:

@@ -59,7 +59,7 @@ class Writer:
             return delete_before(connection, before)
 
     def agents(self) -> list[str]:
-        """The names that rows are stored under."""
+        """The names that rows have in results."""
         with recovering(self._engine), self._engine.connect() as connection:
             return stored_agents(connection)
 

@@ -14,7 +14,7 @@ from toolpin_collector.readers.clients.thread import add_or_reject, version_in
 from toolpin_collector.readers.format import BAD_INPUT, Format, Json, UnknownKind, Unreadable
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.tools import ToolList
-from toolpin_collector.readers.values import decode, instant, parse, parse_raw
+from toolpin_collector.readers.values import count_in, decode, instant, parse, parse_raw
 from toolpin_collector.readers.wire.shapes import Usage
 from toolpin_collector.readers.wire.usage import read_usage
 from toolpin_collector.records import NAMED_BY_DEFAULT, content_id
@@ -177,7 +177,8 @@ def _add_totals(session: _Session, line: Line, where: str, batch: Batch) -> None
 
 
 def _since_last_result(session: _Session, line: Line, own_output: int) -> tuple[dict[str, int], float | None]:
-    output = {model: counts.get("outputTokens", 0) for model, counts in (parse_raw(line.model_usage) or {}).items()}
+    by_model = parse_raw(line.model_usage) or {}
+    output = {model: count_in(counts, "outputTokens") or 0 for model, counts in by_model.items()}
     seconds = (line.duration_api_ms or 0) / 1000
     runs_on = sum(output.values()) >= sum(session.output_so_far.values()) + own_output
     output_before, seconds_before = (session.output_so_far, session.seconds_so_far) if runs_on else ({}, 0)

@@ -206,5 +206,8 @@ def _found(tool: Json, server: str) -> Tool:
 
 
 def _seconds(usage: Json, key: str) -> float | None:
-    milliseconds = usage.get(key)
-    return round(milliseconds / 1000, 3) if isinstance(milliseconds, int | float) and milliseconds > 0 else None
+    try:
+        milliseconds = float(usage.get(key) or 0)
+    except (TypeError, ValueError):
+        return None
+    return round(milliseconds / 1000, 3) if milliseconds > 0 else None

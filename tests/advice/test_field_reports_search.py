@@ -158,16 +158,17 @@ def test_a_loaded_tool_added_in_mid_session_is_named_and_a_deferred_one_raises_n
 
 @pytest.fixture(scope="module")
 def emulating():
-    base = [tool("search_tools"), *catalog(2)]
+    """The list grows in fixed stages. A tool that really searches is in tests/analysis/test_emulated_search.py."""
+    base = [tool("next_stage"), *catalog(2)]
     one, two = [*base, TOOLS[2]], [*base, *TOOLS[2:4]]
-    steps = [call("search_tools"), call(NAMES[2], tools=one), call("search_tools"), call(NAMES[3], tools=two)]
+    steps = [call("next_stage"), call(NAMES[2], tools=one), call("next_stage"), call(NAMES[3], tools=two)]
     return Log().sessions(25, base, steps, system=8000, wait=200).result()
 
 
 def test_a_list_that_grows_after_each_search_is_emulated_search_and_its_rewrites_are_priced(emulating):
     """pydantic/pydantic-ai#6083"""
     emulated = finding(emulating, "emulated_search")
-    assert (emulated.tools, emulated.evidence["requests"]) == (["search_tools"], 50)
+    assert (emulated.tools, emulated.evidence["requests"]) == (["next_stage"], 50)
     assert emulated.evidence["tokens_lost"] > 50 * 8000
     assert emulated.cost.cost_usd.value == pytest.approx(emulated.evidence["tokens_lost"] / 25 * WRITE_LESS_READ_RATE)
 
@@ -181,8 +182,8 @@ def test_the_what_if_for_native_search_drops_the_rewrites_of_emulated_search(emu
 
 
 def test_native_search_gets_no_credit_for_a_cache_that_had_expired_when_the_list_grew():
-    base = [tool("search_tools")]
-    steps = [call("search_tools"), call(NAMES[2], tools=[*base, TOOLS[2]])]
+    base = [tool("next_stage")]
+    steps = [call("next_stage"), call(NAMES[2], tools=[*base, TOOLS[2]])]
     result = Log().sessions(25, base, steps, system=8000, wait=600).result()
     saved = result.strategies.current.cost_usd.value - result.strategies.pinned.cost_usd.value
     assert saved < 0.1 * 8000 * WRITE_LESS_READ_RATE

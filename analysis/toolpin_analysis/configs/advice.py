@@ -94,12 +94,12 @@ class Advice:
         strategies = self.result.strategies
         if not self.searches or strategies.servers is None:
             return []
-        outlook = strategies.servers if self.result.verdict.change else strategies.current
+        setup = strategies.servers if self.result.verdict.change else strategies.current
         figures = [
-            (outlook.definition_tokens, display.tokens, "definition tokens in context"),
-            (outlook.searches, display.count, "searches"),
-            (outlook.search_seconds, display.seconds, "of waiting"),
-            (outlook.cost_usd, display.usd, "in cost"),
+            (setup.definition_tokens, display.tokens, "definition tokens in context"),
+            (setup.searches, display.count, "searches"),
+            (setup.search_seconds, display.seconds, "of waiting"),
+            (setup.cost_usd, display.usd, "in cost"),
         ]
         known = [f"{display.figure(figure, unit)} {label}" for figure, unit, label in figures if figure]
         singles = [f"{display.plural(len(tools), 'tool')} of {server}" for server, tools in self.single_pins.items()]

@@ -46,7 +46,8 @@ def _view(place: Place, table: Table, keys: list[str]) -> list[str]:
         if not isinstance(value, dict):
             lines.append(form.format(key, json.dumps(value if key in _SHOWN else HIDDEN)))
             continue
-        members = [form.format(each, json.dumps(shown)) for each, shown in _masked(value).items()]
+        shown = _shown(value)
+        members = [HIDDEN] * (len(shown) < len(value)) + [form.format(k, json.dumps(v)) for k, v in shown.items()]
         if place.file.is_toml:
             lines += [f"[{'.'.join(place.keys)}.{name}]", *members]
         else:
@@ -54,9 +55,9 @@ def _view(place: Place, table: Table, keys: list[str]) -> list[str]:
     return lines
 
 
-def _masked(entry: Table) -> dict[str, Any]:
-    masked = {key: value if key in _SHOWN and not isinstance(value, dict) else HIDDEN for key, value in entry.items()}
+def _shown(entry: Table) -> dict[str, Any]:
+    shown = {key: value for key, value in entry.items() if key in _SHOWN and not isinstance(value, dict)}
     command, arguments = entry.get("command"), entry.get("args")
     if isinstance(command, str) and Path(command).stem == WRAPPER and isinstance(arguments, list) and "--" in arguments:
-        masked |= {"command": command, "args": [*arguments[: arguments.index("--") + 1], HIDDEN]}
-    return masked
+        shown |= {"command": command, "args": [*arguments[: arguments.index("--") + 1], HIDDEN]}
+    return shown

@@ -25,7 +25,7 @@ PROMPT = "Do the day's chores."
 def _tools(*servers):
     return [
         {
-            "name": tool["name"],
+            "name": tool["name"].replace("get_issue", "get-issue"),
             "description": tool["description"],
             "inputSchema": tool["input_schema"] | {"required": []},
         }
@@ -33,7 +33,7 @@ def _tools(*servers):
     ]
 
 
-# Made-up servers: a large one, a middling one, and a small one whose name Codex's logs spell with an underscore.
+# Made-up servers, large, middling and small. Codex spells my-memory and the tool get-issue with an underscore.
 SERVERS = {"tracker": _tools("repo", "helpdesk", "monitor"), "crm": _tools("crm"), "my-memory": _tools("shop")[:2]}
 
 
@@ -46,8 +46,8 @@ class Session(NamedTuple):
     def loaded(self):
         """The servers' tools that were loaded before any search, under the names that the client gave them."""
         first = next(request for request in self.requests if scripted_model.offered(request))
-        members = tuple(tool["name"] for tools in SERVERS.values() for tool in tools)
-        return {name for name in scripted_model.loaded(first) if name.endswith(members)}
+        members = tuple(tool["name"].replace("-", "_") for tools in SERVERS.values() for tool in tools)
+        return {name for name in scripted_model.loaded(first) if name.replace("-", "_").endswith(members)}
 
 
 class Machine:

@@ -51,7 +51,9 @@ class ScriptedModel:
             return _search(tools, wanted)
         self._left.popleft()
         if "exec" in tools:
-            script = f"text(await tools[ALL_TOOLS.find(tool => tool.name.endsWith('__{wanted}')).name]({{}}))"
+            script = (
+                f"text(await tools[ALL_TOOLS.find(tool => tool.name.endsWith('__{_in_script(wanted)}')).name]({{}}))"
+            )
             return Turn(calls=[Call("exec", script=script, namespace=tools["exec"].namespace)])
         found = _flat([tool for item in _items(request, "tool_search_output") for tool in item["tools"]])
         tool = next((tool for tool in [*tools.values(), *found] if _is(tool.name, wanted)), None)
@@ -60,14 +62,18 @@ class ScriptedModel:
 
 def _search(tools, wanted):
     if "exec" in tools:
-        script = f"text(ALL_TOOLS.filter(tool => tool.name.endsWith({json.dumps(wanted)})))"
+        script = f"text(ALL_TOOLS.filter(tool => tool.name.endsWith({json.dumps(_in_script(wanted))})))"
         return Turn(calls=[Call("exec", script=script, namespace=tools["exec"].namespace)], seconds=SECONDS_TO_SEARCH)
     calls = [Call(name, {key: wanted}) for name, key in _SEARCH_TOOLS.items() if name in tools]
     return Turn(calls=calls, searches=[] if calls else [Search(wanted)], seconds=SECONDS_TO_SEARCH)
 
 
 def _is(name, member):
-    return re.search(rf"(^|__|-){member}$", name) is not None
+    return re.search(rf"(^|__|-)({member}|{_in_script(member)})$", name) is not None
+
+
+def _in_script(member):
+    return member.replace("-", "_")
 
 
 def _items(request, kind):

@@ -12,10 +12,10 @@ from tests.integration.clients.harness import BINARIES, SERVERS, Machine
 from tests.integration.clients.repeated_logs import repeat
 from tests.support.command import json_of
 
-CALLS = ["get_issue", "get_order", "search_order"]  # one tool of the large server, and all of the small one
+CALLS = ["get-issue", "get_order", "search_order"]  # one tool of the large server, and all of the small one
 ADVISED = {
-    "claude-code": {"mcp__tracker__get_issue", "mcp__my-memory__get_order", "mcp__my-memory__search_order"},
-    "copilot": {"tracker_pinned-get_issue", "my-memory-get_order", "my-memory-search_order"},
+    "claude-code": {"mcp__tracker__get-issue", "mcp__my-memory__get_order", "mcp__my-memory__search_order"},
+    "copilot": {"tracker_pinned-get-issue", "my-memory-get_order", "my-memory-search_order"},
     "codex": {"mcp__tracker_pinned__get_issue", "mcp__my_memory__get_order", "mcp__my_memory__search_order"},
 }
 ALL_TOOLS = sum(map(len, SERVERS.values()))
@@ -38,13 +38,17 @@ def codex_config(machine, *names, **settings):
     return "# Mine.\n" + tomlkit.dumps({**settings, "mcp_servers": entries(machine, *names, **usual)})
 
 
+def catalog_options(machine):
+    return [word for server in SERVERS for word in ("--catalog", f"{server}={machine.catalog(server)}")]
+
+
 def close_the_loop(machine, files, loaded_before):
     """`files` are those that the advice should change."""
     assert len(machine.run(*CALLS).loaded) == loaded_before
     (log,) = machine.logs()
     repeat(log, 29)
     earlier_logs, before = machine.logs(), [file.read_bytes() for file in files]
-    catalogs = [word for server in SERVERS for word in ("--catalog", f"{server}={machine.catalog(server)}")]
+    catalogs = catalog_options(machine)
 
     analysis = machine.toolpin("analyze", "--from", machine.client, *catalogs)
     command = re.search(r"Next: toolpin (apply .*)", analysis.stdout)
@@ -59,7 +63,7 @@ def close_the_loop(machine, files, loaded_before):
     (log,) = machine.logs() - earlier_logs
     (agent,) = json_of(machine.toolpin("analyze", str(log), *catalogs, "--json"))["agents"]
     now = [agent["verdict"][f"current_{key}"] for key in ("strategy", "servers", "single_pins")]
-    assert (now, agent["search"]["count"]) == (["search", ["my-memory"], {"tracker": ["get_issue"]}], 0)
+    assert (now, agent["search"]["count"]) == (["search", ["my-memory"], {"tracker": ["get-issue"]}], 0)
     return before
 
 
@@ -70,6 +74,14 @@ def close_the_loop_and_undo(machine, files, loaded_before):
     assert [file.read_bytes() for file in files] == before
 
 
+def switch_search_off(machine):
+    """That is the advice for someone who minds only waiting, and allows no pins."""
+    options = ["--from", machine.client, *catalog_options(machine), "--optimize", "latency", "--yes"]
+    applied = machine.toolpin("apply", *options, TOOLPIN_MAX_PINS=0)
+    assert applied.returncode == 0, applied.stdout + applied.stderr
+    assert len(machine.run().loaded) == ALL_TOOLS, applied.stdout
+
+
 def test_claude_code_switches_to_search_with_a_pinned_server_and_a_pinned_tool(install):
     machine = install("claude-code")
     settings = machine.write(".claude/settings.json", {"env": {"ENABLE_TOOL_SEARCH": "false"}})
@@ -77,12 +89,13 @@ def test_claude_code_switches_to_search_with_a_pinned_server_and_a_pinned_tool(i
     close_the_loop_and_undo(machine, [settings, servers], ALL_TOOLS)
 
 
-def test_claude_code_is_pinned_in_the_scope_that_wins(install):
+def test_claude_code_is_pinned_in_the_scope_that_wins_and_then_loads_everything(install):
     machine = install("claude-code")
     local = {str(machine.project): {"mcpServers": entries(machine, "tracker")}}
     state = machine.write("~/.claude.json", {"mcpServers": entries(machine), "projects": local})
     shared = machine.write(".mcp.json", {"mcpServers": entries(machine, "tracker", "my-memory")})
     close_the_loop(machine, [state, shared], 0)
+    switch_search_off(machine)
 
 
 def test_copilot_switches_to_search_with_a_pinned_server_and_a_pinned_tool(install):
@@ -92,17 +105,19 @@ def test_copilot_switches_to_search_with_a_pinned_server_and_a_pinned_tool(insta
     close_the_loop_and_undo(machine, [settings, servers], ALL_TOOLS)
 
 
-def test_copilot_is_pinned_in_the_scope_that_wins(install):
+def test_copilot_is_pinned_in_the_scope_that_wins_and_then_loads_everything(install):
     machine = install("copilot")
     machine.write("~/.copilot/config.json", {"trustedFolders": [str(machine.project)]})
     own = machine.write("~/.copilot/mcp-config.json", {"mcpServers": entries(machine, type="local", tools=["*"])})
     shared = machine.write(".mcp.json", {"mcpServers": entries(machine, "tracker")})
     close_the_loop_and_undo(machine, [own, shared], 0)
+    switch_search_off(machine)
 
 
-def test_codex_gets_a_pinned_server_and_a_pinned_tool(install):
+def test_codex_gets_a_pinned_server_and_a_pinned_tool_and_then_loads_everything(install):
     machine = install("codex")
     close_the_loop_and_undo(machine, [machine.write("~/.codex/config.toml", codex_config(machine))], 0)
+    switch_search_off(machine)
 
 
 def test_codex_with_a_search_tool_is_pinned_in_the_scope_that_defines_each_server(install):

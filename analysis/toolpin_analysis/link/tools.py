@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+import msgspec
 import pyarrow as pa
 
 from toolpin_analysis.evidence import Tool
@@ -24,7 +25,7 @@ def describe_tools(traffic: Traffic, rows: pa.Table, catalog_ids: Iterable[str],
     counted: dict[str, int] = {}
     for catalog_id in catalog_ids:
         for entry in traffic.catalogs[catalog_id].entries:
-            entries[entry.name] = entry
+            entries[entry.name] = _keeping_spelling(entry, entries.get(entry.name), host)
             if entry.definition:
                 definitions[entry.name] = entry.definition
             if entry.tokens is not None:
@@ -56,6 +57,14 @@ def describe_tools(traffic: Traffic, rows: pa.Table, catalog_ids: Iterable[str],
         if tool.server and tool.server.startswith(client_of(host).supplied_servers):
             tools[name] = replace(tool, unit="none")
     return tuple(tools[name] for name in sorted(tools))
+
+
+def _keeping_spelling(entry: Entry, earlier: Entry | None, host: str) -> Entry:
+    """A member read from a tool's name has lost punctuation, which a config needs."""
+    own = earlier.member if earlier else None
+    if own and own != entry.member and client_of(host).spelt(own) == entry.member:
+        return msgspec.structs.replace(entry, member=own)
+    return entry
 
 
 def _idle_search_tools(entries: Mapping[str, Entry], rows: pa.Table) -> list[str]:

@@ -22,13 +22,20 @@ def find_obstacle(evidence: Evidence, plans: Plans, judged: Flags, needed: int) 
         )
         more = f"{needed - usable} more {'session is' if needed - usable == 1 else 'sessions are'} needed"
         return Reason("too_few_sessions", f"{more} ({display.count(usable)} {which}).")
-    if plans.setup is None or plans.current is None:
+    if plans.setup is None or plans.current is None or (plans.current.search and _pins_hidden(evidence)):
         return Reason("setup_unknown", "The log does not show whether this agent's tools are loaded or deferred.")
     if plans.current.search and not evidence.setups[plans.setup].has_search_tool:
         return Reason(
             "unreachable_tools", "Tools are deferred and no search tool was seen, so the traffic hides what it needs."
         )
     return calls_unknown(evidence)
+
+
+def _pins_hidden(evidence: Evidence) -> bool:
+    """With no defer flags, only what searches found tells a deferred tool from a pinned one."""
+    inferred = "defer_flag" in evidence.gaps and not evidence.profile.client.coding
+    answered = evidence.searches.answered
+    return inferred and answered.sum() <= len(answered) / 2
 
 
 def lack_of_search(plans: Plans) -> Reason | None:
@@ -53,4 +60,6 @@ def calls_unknown(evidence: Evidence) -> Reason | None:
     )
     if hidden or ("calls_unlogged" in evidence.gaps and not len(evidence.calls.tool)):
         return Reason("calls_unknown", "The log does not show which tools were called.")
+    if "searches_unlogged" in evidence.gaps:
+        return Reason("calls_unknown", "The log does not show the searches that found the tools.")
     return None

@@ -20,6 +20,8 @@ def find_gaps(evidence: Evidence) -> list[Gap]:
 
 def _remedy(evidence: Evidence, remedies: dict[str, str], otherwise: str) -> str:
     applies = {*evidence.sources, evidence.host, evidence.api}
+    if not sources.SPANS.isdisjoint(applies):
+        applies.add(f"{evidence.framework} spans")
     return next((remedy for key, remedy in remedies.items() if key in applies), otherwise)
 
 
@@ -170,6 +172,13 @@ def _reported(evidence: Evidence) -> Iterator[Gap]:
             dropped or "Some tools are called from inside scripts that the model writes.",
             "Calls are undercounted, so a tool may look less used than it is and a search may look fruitless.",
             sources.EXPORTER if dropped else "No setting logs them. Check the pins against the MCP servers' own logs.",
+        )
+    if "searches_unlogged" in evidence.gaps:
+        yield Gap(
+            "searches_unlogged",
+            "Some sessions call deferred tools, but the source does not show the searches that found them.",
+            "The number of searches is too low, so there is no verdict.",
+            sources.EXPORTER,
         )
     if "calls_unlogged" in evidence.gaps and not len(evidence.calls.request):
         yield Gap(

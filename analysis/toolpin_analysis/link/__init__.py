@@ -26,6 +26,8 @@ from toolpin_collector.rows import TOKEN_COLUMNS, Traffic
 
 _RECENT_SHARE = 0.2
 # Any log has a few requests that were cut off, so these gaps count only from a share of the requests.
+_NOTABLE_SESSIONS = 0.1
+_NO_SEARCH = "searches_unlogged"
 _NOTABLE_FROM = {"replies_unlogged": 0.5, "output_partial": 0.1}
 
 
@@ -104,7 +106,16 @@ def may_hold_searches(traffic: Traffic) -> bool:
 
 def _gaps(timeline: Timeline) -> frozenset[str]:
     counts = pc.value_counts(Flat.of(timeline.rows["gaps"]).items).to_pylist()
-    return frozenset(c["values"] for c in counts if c["counts"] >= _NOTABLE_FROM.get(c["values"], 0) * timeline.count)
+    gaps = {c["values"] for c in counts if c["counts"] >= _NOTABLE_FROM.get(c["values"], 0) * timeline.count}
+    return frozenset(gaps - {_NO_SEARCH} if _NO_SEARCH in gaps and not _loses_searches(timeline) else gaps)
+
+
+def _loses_searches(timeline: Timeline) -> bool:
+    """A call of a deferred tool needs no search of its own if its session shows one."""
+    gaps = Flat.of(timeline.rows["gaps"])
+    calling = timeline.session[gaps.row[columns.flags(pc.equal(gaps.items, _NO_SEARCH))]]
+    searching = timeline.session[Flat.of(timeline.rows["searches"]).row]
+    return len(np.setdiff1d(calling, searching)) >= _NOTABLE_SESSIONS * len(timeline.session_known)
 
 
 def _hidden_names(tools: tuple[Tool, ...], events: Events) -> set[str]:

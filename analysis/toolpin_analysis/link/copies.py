@@ -65,7 +65,8 @@ def _merge(copies: list[Row], flagged: set[str]) -> Row:
         # The client knows which tools are its own, and its servers by the names that their settings need.
         merged["supplied"] = _first_known(own)["supplied"]
     merged["loaded"] = sorted({name for c in copies for name in c["loaded"]})
-    merged["gaps"] = sorted(set.intersection(*(set(c["gaps"]) for c in copies)))
+    with_reply = [c for c in copies if "calls_unlogged" not in c["gaps"]]  # a copy without it fills no other's gap
+    merged["gaps"] = sorted(set.intersection(*(set(c["gaps"]) for c in with_reply or copies)))
     for field in ("calls", "searches", "outcomes"):
         merged[field] = _unite([c[field] for c in copies])
     return merged

@@ -13,7 +13,7 @@ _CLEAR_SHARE = 0.8
 class Deferral:
     """One sighting for each session and tool: a search found it, or it was called without one."""
 
-    def __init__(self, session: Ints, events: Events, tools: tuple[Tool, ...], telling: Flags, coding: bool) -> None:
+    def __init__(self, session: Ints, events: Events, tools: tuple[Tool, ...], telling: Flags) -> None:
         """`telling` marks the calls that would have needed a search for a deferred tool."""
         request = np.concatenate([events.search_request[events.found_search], events.calls.request[telling]])
         tool = np.concatenate([events.found_tool, events.calls.tool[telling]])
@@ -21,10 +21,11 @@ class Deferral:
         self._request, self._tool, self._session = request[first], tool[first], session[request[first]]
         self._found = first < len(events.found_tool)
         self._pinnable = np.array([each.unit != "none" for each in tools], dtype=np.bool_)
-        if coding and not events.answered.all():
-            # A client's telemetry leaves out what a search found. The call that comes next shows it.
+        if not events.answered.all():
+            # Some telemetry leaves out what a search found. The call that comes next shows it.
             blind = events.search_request[~events.answered]
-            follows = np.isin(self._session << 32 | self._request, session[blind] << 32 | blind + 1)
+            next_call = blind + ~events.server_side[~events.answered]
+            follows = np.isin(self._session << 32 | self._request, session[blind] << 32 | next_call)
             self._found |= follows & self._pinnable[self._tool]
         leaders: dict[str | None, int] = {}
         self._unit = np.array(

@@ -48,7 +48,7 @@ def link_setups(
     session = timeline.session[: timeline.count]
     coding = client_of(host).coding
     by_model = ~(_in_scripts(timeline, tools, events) & coding)
-    deferral = Deferral(session, events, tools, by_model, coding)
+    deferral = Deferral(session, events, tools, by_model)
     # A list of names alone looks the same before and after a change of pins.
     for index in [index for index, catalog in enumerate(used) if _searches_without_flags(catalog)]:
         if (cut := deferral.pins_changed_at(of_request == index)) is not None:

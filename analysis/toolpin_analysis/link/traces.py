@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from toolpin_analysis.link.proxied import under_client_ids
+from toolpin_analysis.link.twins import under_provider_ids
 from toolpin_collector.rows import TOKEN_COLUMNS
 
 _CLOCK_SLACK = 0.002  # seconds; some SDKs round times to a millisecond
@@ -129,7 +129,7 @@ def join_traces(rows: pa.Table) -> pa.Table:
     edits = _Edits(rows)
     traces = [_join(list(spans), edits) for _, spans in groupby(_spans(rows), key=lambda span: span.trace)]
     _regroup(traces, edits)
-    return under_client_ids(edits.applied())
+    return under_provider_ids(edits.applied())
 
 
 def _spans(rows: pa.Table) -> Iterator[_Span]:

@@ -7,8 +7,16 @@ EXPORTER = "Add toolpin's exporter to the agent: it sends whole tool lists and n
 _CAPTURE = "Set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT={}. " + _SENDS_PROMPTS
 _COPILOT_SPANS = "Set COPILOT_OTEL_FILE_EXPORTER_PATH=FILE and read that file in place of events.jsonl."
 
-# Remedies by source, then by host. The first that applies is given.
+SPANS = frozenset({"otel-genai", "openinference", "openllmetry"})
+
+# Remedies by a framework's spans, then by source, then by host. The first that applies is given.
 CONTENT = {
+    "litellm spans": "LiteLLM's spans leave this out whatever is set. The proxy's generic_api callback has it.",
+    "anthropic-node spans": "The SDK's own spans never list tools. "
+    f"ANTHROPIC_OPEN_TELEMETRY_TRACES_CONTENT_MODE=content adds calls and searches. {_SENDS_PROMPTS}",
+    "pydantic-ai spans": f"Leave include_content on in InstrumentationSettings. {_SENDS_PROMPTS}",
+    "vercel-ai spans": f"Leave recordInputs and recordOutputs on in the call's telemetry settings. {_SENDS_PROMPTS}",
+    "strands spans": "Set OTEL_SEMCONV_STABILITY_OPT_IN=gen_ai_latest_experimental,gen_ai_tool_definitions.",
     "copilot-otel": _CAPTURE.format("true"),
     "claude-code-otel": "Import the transcripts too, with `toolpin import --from claude-code`: no content is stored.",
     "otel-genai": _CAPTURE.format(
@@ -44,4 +52,4 @@ HIDDEN_NAMES = {
 OMITS_DEFERRED_NAMES = frozenset({"claude-code-otel"})  # though the same client's transcripts have them
 # What hides calls from an application's log. A coding client's are hidden by scripts.
 HIDDEN_CALLS = {"litellm": "LiteLLM does not log the calls that Anthropic's MCP connector makes."}
-REWRITES_IDS = ("litellm", "responses")  # a proxy, and the API whose streamed ids it changes after logging them
+REWRITES_IDS = ("litellm", "responses")  # a gateway, and the API whose streamed ids it changes after logging them

@@ -12,6 +12,7 @@ _MARKS = {
     "litellm": "litellm",
     "anthropic/js": "anthropic-node",
     "@anthropic-ai/sdk": "anthropic-node",
+    "com.anthropic.sdk.typescript": "anthropic-node",
     "openai/js": "openai-node",
     "botocore": "boto3",
 }

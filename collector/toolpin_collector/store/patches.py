@@ -11,7 +11,13 @@ from typing import Any
 import msgspec
 import xxhash
 from msgspec.structs import replace
-from zstandard import DICT_TYPE_RAWCONTENT, ZstdCompressionDict, ZstdCompressor, ZstdDecompressor
+from zstandard import (
+    DICT_TYPE_RAWCONTENT,
+    ZstdCompressionDict,
+    ZstdCompressionParameters,
+    ZstdCompressor,
+    ZstdDecompressor,
+)
 
 from toolpin_collector.records import Catalog, Definition, Entry
 
@@ -20,6 +26,7 @@ PLAIN_LISTS = 50  # an agent's first; ordinary agents never send more
 _BASE_BYTES = 2 * 2**20
 _MOST_AGENTS = 32  # whose bases are held in memory
 _PATCHES_A_BASE = 4  # in bytes: a base is renewed once its patches have taken this many times its own space
+_LONG_MATCHES = ZstdCompressionParameters.from_level(6, min_match=7)  # halves the patch of a shuffled list
 
 
 class _Tool(msgspec.Struct, array_like=True):
@@ -52,7 +59,9 @@ class _Base:
         text = _array(self._tools.values())
         packed = ZstdCompressor().compress(text)
         self._id, self._allowance = f"base-{xxhash.xxh3_64_hexdigest(text)}", _PATCHES_A_BASE * len(packed)
-        self._compressor = ZstdCompressor(dict_data=ZstdCompressionDict(text, DICT_TYPE_RAWCONTENT))
+        self._compressor = ZstdCompressor(
+            dict_data=ZstdCompressionDict(text, DICT_TYPE_RAWCONTENT), compression_params=_LONG_MATCHES
+        )
         return {"id": self._id, "body": "{}", "packed": packed}
 
 

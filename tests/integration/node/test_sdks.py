@@ -181,4 +181,6 @@ def test_otlp_gives_the_same_counts_and_both_together_count_once(project, recipe
     assert [counts(result) for result in results.values()] == [counts(exported)] * 2
     assert results[name].verdict.pins == exported.verdict.pins
     deferred = [{tool.name for tool in each.tools if tool.deferred} for each in (results["traced"], exported)]
-    assert deferred[0] == deferred[1] or "defer_flag" in [gap.code for gap in results["traced"].gaps]
+    assert deferred[0] == deferred[1]
+    assert [(each.gaps, each.configs[0].target) for each in results.values()] == [([], "vercel-ai")] * 2
+    assert results["traced"].verdict.pins == exported.verdict.pins

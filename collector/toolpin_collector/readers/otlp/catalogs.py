@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from toolpin_collector.batch import Batch
 from toolpin_collector.readers.format import BAD_INPUT, Json
+from toolpin_collector.readers.otlp import restated_tools
 from toolpin_collector.readers.otlp.attributes import flattened, is_cut_off, mapping, mappings
 from toolpin_collector.readers.otlp.decoding import Span
 from toolpin_collector.readers.tools import Reading, Tool, ToolList, read_tools
@@ -22,8 +23,13 @@ _WHOLE_LISTS = ("gen_ai.tool.definitions", "ai.prompt.tools")
 def add_catalog(span: Span, record: Record, batch: Batch) -> None:
     """Sets the record's catalog if the span lists tools, and notes what the list has lost."""
     attributes = span.attributes
+    if stated := restated_tools.of_pydantic_ai(mapping(attributes.get("model_request_parameters"))):
+        record.catalog = read_tools(msgspec.Raw(encode(stated)), restated_tools.pydantic_ai_tools).add_to(batch)
+        return
     as_sent = [tool.get("tool.json_schema") for tool in flattened(attributes, "llm.tools")]
     reading: Reading = _copilot if record.host == "copilot" else _as_sent if as_sent else _rewritten
+    if as_sent and record.framework == "langchain" and record.api:
+        reading = declared  # its models for these APIs log the list that they send
     whole = next((attributes[key] for key in _WHOLE_LISTS if attributes.get(key)), None)
     tools = _quickly(f"[{','.join(map(str, as_sent))}]" if as_sent else whole, reading)
     cut = bool(span.dropped) and not whole
@@ -76,7 +82,10 @@ def _in_neutral_shape(tool: Json) -> bool:
 
 
 def _rewritten(tools: list[Json], _server: str) -> Iterator[Tool]:
-    """These shapes have no place for the defer flag, so its absence says nothing."""
+    """Most of these shapes have no place for the defer flag, so its absence says nothing."""
+    if restated_tools.states_vercel_options(tools):
+        yield from restated_tools.vercel_tools(tools, "")
+        return
     for tool in map(_unflagged, declared([_plain(tool) for tool in tools])):
         if tool.entry.name in (*HOSTED_SEARCH_TOOLS, *CLIENT_SEARCH_TOOLS):
             yield Tool(replace(tool.entry, kind="search", unit="none", deferred=False), tool.definition)

@@ -1,14 +1,16 @@
 """Calls, searches and the session, from messages that a convention has rewritten in its own shape."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from toolpin_collector.readers.format import Json
 from toolpin_collector.readers.otlp.attributes import flattened, mapping, mappings, structured, text
 from toolpin_collector.readers.otlp.catalogs import CLIENT_SEARCH_TOOLS, HOSTED_SEARCH_TOOLS
+from toolpin_collector.readers.tools import ToolList
 from toolpin_collector.readers.values import query_in
 from toolpin_collector.readers.wire.history import session_key
 from toolpin_collector.readers.wire.shapes import ChatCall, Item, Request
+from toolpin_collector.readers.wire.tool_lists import declared
 from toolpin_collector.records import Call, Record, Search, ToolResult
 
 _REDACTED = "__REDACTED__"
@@ -28,44 +30,72 @@ class Message(NamedTuple):
     results: dict[str | None, Any]
 
 
-def read_messages(attributes: Json, record: Record, keep_queries: bool) -> bool:
-    """False if the span does not hold the model's reply."""
-    history = _messages(attributes, "gen_ai.input.messages", "llm.input_messages", "gen_ai.prompt")
-    reply = _messages(attributes, "gen_ai.output.messages", "llm.output_messages", "gen_ai.completion")[:1]
+def read_messages(attributes: Json, record: Record, keep_queries: bool, search_tools: Collection[str] = ()) -> bool:
+    """False if the span does not hold the model's reply. `search_tools` are those that its tool list marks as such."""
+    history, reply = _conversation(attributes)
     if not reply and (calls := mappings(attributes.get("ai.response.toolCalls"))):
         uses = [Use(text(call, "toolName"), text(call, "toolCallId"), None) for call in calls]
         reply = [Message("assistant", "", uses, {})]
+    if reply and not reply[0].uses:  # LiteLLM lists the calls of a Responses reply as if each were a choice
+        choices = flattened(attributes, "gen_ai.completion")
+        reply[0].uses.extend(Use(name, None, None) for each in choices if (name := text(each, "function_call.name")))
     for message in reply:
         for use in message.uses:
-            _add_use(record, use, message.results, keep_queries)
+            _add_use(record, use, message.results, keep_queries, search_tools)
     for message in reversed(history):
         if message.role == "assistant":
             break
         found = ((call, _references(result)) for call, result in message.results.items())
         record.outcomes += [ToolResult(call, found=names) for call, names in found if call and names]
-    if not record.session and any(
-        message.role == "user" and message.text not in ("", _REDACTED) for message in history
-    ):
-        items = [_as_item(message) for message in history]
-        record.session_key = session_key(Request(messages=items), items, [_as_item(message) for message in reply])
+    record.session_key = None if record.session else _session_key(history, reply)
     return bool(reply)
 
 
-def _add_use(record: Record, use: Use, results: dict[str | None, Any], keep_queries: bool) -> None:
-    if use.name in (*HOSTED_SEARCH_TOOLS, *CLIENT_SEARCH_TOOLS):
-        query = query_in(structured(use.arguments)) if keep_queries else None
-        hosted = use.name in HOSTED_SEARCH_TOOLS and not (use.id or "").startswith(("call_", "toolu_"))
-        record.searches.append(Search(hosted, use.id, _references(results.get(use.id)), query))
+def restated_session_key(attributes: Json) -> str | None:
+    return _session_key(*_conversation(attributes))
+
+
+def _conversation(attributes: Json) -> tuple[list[Message], list[Message]]:
+    history = _messages(attributes, "gen_ai.input.messages", "llm.input_messages", "gen_ai.prompt")
+    return history, _messages(attributes, "gen_ai.output.messages", "llm.output_messages", "gen_ai.completion")[:1]
+
+
+def _session_key(history: list[Message], reply: list[Message]) -> str | None:
+    if not any(message.role == "user" and message.text not in ("", _REDACTED) for message in history):
+        return None
+    items = [_as_item(message) for message in history]
+    return session_key(Request(messages=items), items, [_as_item(message) for message in reply])
+
+
+def _add_use(
+    record: Record, use: Use, results: dict[str | None, Any], keep_queries: bool, search_tools: Collection[str]
+) -> None:
+    if use.name in (*HOSTED_SEARCH_TOOLS, *CLIENT_SEARCH_TOOLS, *search_tools):
+        arguments, result = mapping(use.arguments), structured(results.get(use.id))
+        query = query_in(arguments.get("arguments", arguments)) if keep_queries else None
+        hosted = use.name in HOSTED_SEARCH_TOOLS or use.id in results
+        hosted &= not (use.id or "").startswith(("call_", "toolu_"))
+        record.searches.append(Search(hosted, use.id, _found(result), query))
     elif use.name:
         record.calls.append(Call(use.name, use.id))
+
+
+def _found(result: Any) -> list[str] | None:
+    """The tools in the result of what is known to be a search."""
+    if isinstance(result, dict) and isinstance(result.get("tools"), list):
+        return ToolList.of(declared(mappings(result["tools"]))).callable_names
+    return [] if result == [] else _references(result)
 
 
 def _references(result: Any) -> list[str] | None:
     """The tools that a search result names, or None if this is no search result."""
     if isinstance(result, str):
-        result = structured(result) if "tool_reference" in result else None
+        result = structured(result) if "tool_reference" in result or "discovered_tools" in result else None
+    if isinstance(result, dict) and isinstance(result.get("discovered_tools"), list):  # pydantic-ai's
+        return [name for tool in mappings(result["discovered_tools"]) if (name := text(tool, "name"))]
     parts = list(_objects(result, _MAX_DEPTH))
-    names = [name for part in parts if part.get("type") == "tool_reference" and (name := text(part, "tool_name"))]
+    references = (part for part in parts if part.get("type") == "tool_reference")
+    names = [name for part in references if (name := text(part, "tool_name", "toolName"))]
     return names if names or any(part.get("tool_references") == [] for part in parts) else None
 
 
@@ -98,7 +128,10 @@ def _from_parts(message: Json) -> Message:
         elif kind in ("tool_call", "server_tool_call"):
             uses.append(Use(text(part, "name"), text(part, "id"), part.get("arguments") or part.get(kind)))
         elif kind in ("tool_call_response", "server_tool_call_response"):
-            results[text(part, "id")] = part.get("response") or part.get("result") or part.get(kind)
+            results[text(part, "id")] = next((part[key] for key in ("response", "result", kind) if key in part), None)
+    for call in mappings(message.get("tool_calls")):  # LiteLLM keeps them as Chat Completions does
+        function = mapping(call.get("function"))
+        uses.append(Use(text(function, "name"), text(call, "id"), function.get("arguments")))
     return Message(text(message, "role"), "\n".join(texts), uses, results)
 
 

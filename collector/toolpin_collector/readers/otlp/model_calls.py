@@ -9,17 +9,19 @@ from toolpin_collector.batch import Batch
 from toolpin_collector.readers.bodies import REQUEST, RESPONSE, Bodies
 from toolpin_collector.readers.format import BAD_INPUT, Json
 from toolpin_collector.readers.options import ReadOptions
-from toolpin_collector.readers.otlp.attributes import count, is_cut_off, number, text
+from toolpin_collector.readers.otlp import langchain
+from toolpin_collector.readers.otlp.attributes import count, is_cut_off, mapping, number, text
 from toolpin_collector.readers.otlp.catalogs import add_catalog
 from toolpin_collector.readers.otlp.decoding import Span
-from toolpin_collector.readers.otlp.messages import read_messages
-from toolpin_collector.readers.values import decode, provider_of
+from toolpin_collector.readers.otlp.messages import read_messages, restated_session_key
+from toolpin_collector.readers.values import decode, encode, provider_of
 from toolpin_collector.readers.wire.failure import classify
-from toolpin_collector.readers.wire.shapes import Request, Response, present
-from toolpin_collector.readers.wire.usage import read_inclusive
+from toolpin_collector.readers.wire.shapes import Request, Response, Usage, present
+from toolpin_collector.readers.wire.usage import read_inclusive, read_usage
 from toolpin_collector.records import Api, Record
 
 _Body = TypeVar("_Body")
+_USAGE = msgspec.json.Decoder(Usage, strict=False)
 _OPERATIONS = ("chat", "text_completion", "generate_content", "completion")
 _OTHER_OPERATIONS = re.compile("agent|workflow|tool|embed|retriev|rerank|memory")
 _MODEL = ("gen_ai.response.model", "llm.model_name", "gen_ai.request.model")
@@ -60,7 +62,7 @@ def is_model_call(attributes: Json) -> bool:
 def read_model_call(span: Span, record: Record, options: ReadOptions, batch: Batch) -> bool:
     """Completes the record. False if the bodies show that the call only counted tokens or the like."""
     attributes = span.attributes
-    request, response = _request(attributes), _response(attributes)
+    request, response = _request(attributes), _response(attributes, record)
     if request and not response and not _failed(span):
         request = None  # the flattened messages then stand for both
     _read_failure(span, record)
@@ -68,11 +70,10 @@ def read_model_call(span: Span, record: Record, options: ReadOptions, batch: Bat
         return False
     if not (request and present(request.tools)) and not (response and present(response.tools)):
         add_catalog(span, record, batch)
-    if not response and not read_messages(attributes, record, options.keep_queries):
-        reasons = str(
-            attributes.get("gen_ai.response.finish_reasons") or attributes.get("anthropic.message.stop_reason")
-        )
-        record.gaps = [*record.gaps, "calls_unlogged"] if "tool" in reasons else record.gaps
+    if response and not (request or record.session):
+        record.session_key = restated_session_key(attributes)
+    if not response:
+        _read_restated_reply(attributes, record, options, batch)
     if _lost_attributes(span, whole=bool(request and response and record.session)):
         record.gaps = sorted({*record.gaps, "attributes_dropped"})
     _read_identity(attributes, record)
@@ -80,6 +81,18 @@ def read_model_call(span: Span, record: Record, options: ReadOptions, batch: Bat
         _read_usage(attributes, record)
     record.ttft = number(attributes, "gen_ai.response.time_to_first_chunk")
     return True
+
+
+def _read_restated_reply(attributes: Json, record: Record, options: ReadOptions, batch: Batch) -> None:
+    entries = batch.catalogs[record.catalog].entries if record.catalog in batch.catalogs else []
+    search_tools = [entry.name for entry in entries if entry.kind == "search"]
+    if not read_messages(attributes, record, options.keep_queries, search_tools):
+        reasons = attributes.get("gen_ai.response.finish_reasons") or attributes.get("anthropic.message.stop_reason")
+        record.gaps = [*record.gaps, "calls_unlogged"] if "tool" in str(reasons) else record.gaps
+    if search_tools and record.host == "api" and not record.searches:
+        deferred = {entry.name for entry in entries if entry.deferred}
+        if any(call.name in deferred for call in record.calls):  # restating a reply may drop what the provider ran
+            record.gaps = [*record.gaps, "searches_unlogged"]
 
 
 def _body(value: object, decoder: msgspec.json.Decoder[_Body]) -> _Body | None:
@@ -94,7 +107,9 @@ def _request(attributes: Json) -> Request | None:
     return request if request and request.model and (request.messages or request.input) else None
 
 
-def _response(attributes: Json) -> Response | None:
+def _response(attributes: Json, record: Record) -> Response | None:
+    if record.framework == "langchain" and (result := _body(attributes.get("output.value"), langchain.RESULT)):
+        return result.response()
     response = _body(attributes.get("output.value"), RESPONSE)
     if response is None or response.input_tokens is not None:
         return response
@@ -132,4 +147,16 @@ def _read_usage(attributes: Json, record: Record) -> None:
     total, read, written = (count(attributes, *keys) for keys in (_INPUT, _CACHE_READ, _CACHE_WRITE))
     read_inclusive(record, total, read, written)
     record.cache_write_long = count(attributes, "anthropic.usage.cache_creation.ephemeral_1h_input_tokens")
+    if metadata := mapping(attributes.get("ai.response.providerMetadata")):
+        _read_provider_usage(metadata, record, total)
     record.output = count(attributes, *_OUTPUT)
+
+
+def _read_provider_usage(metadata: Json, record: Record, total: int | None) -> None:
+    """The Vercel AI SDK passes on what it has no field for. A streamed reply's output count is not final there."""
+    anthropic, bedrock = mapping(metadata.get("anthropic")), mapping(mapping(metadata.get("bedrock")).get("usage"))
+    usage = _body(encode(anthropic.get("usage")).decode(), _USAGE)
+    if usage and usage.input_tokens is not None and usage.cache_creation_input_tokens is not None:
+        read_usage(record, usage)
+    elif written := count(anthropic, "cacheCreationInputTokens") or count(bedrock, "cacheWriteInputTokens"):
+        read_inclusive(record, total, record.cache_read, written)

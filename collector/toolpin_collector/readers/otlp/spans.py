@@ -15,6 +15,7 @@ from toolpin_collector.readers.otlp.model_calls import is_model_call, read_model
 from toolpin_collector.readers.otlp.naming import COPILOT_SERVICE, name_agent
 from toolpin_collector.records import Record, Search, ToolResult, content_id
 
+_SCOPES = {"ai": "vercel-ai", "gen_ai": "vercel-ai"}
 _MERGED_TOOLS = "(merged tools)"  # Google ADK's summary of parallel calls, which have spans of their own too
 
 
@@ -30,7 +31,7 @@ def read_span(span: Span, options: ReadOptions, batch: Batch) -> Record | None:
         naming=naming,
         source=source,
         host="copilot" if source == "copilot-otel" else "api",
-        framework="vercel-ai" if span.scope == "ai" else framework_in(span.scope),
+        framework=_SCOPES.get(span.scope) or framework_in(span.scope),
         session=session_of(span.attributes) or session_of(span.resource),
         trace=span.trace,
         span=span.id,

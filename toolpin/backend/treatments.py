@@ -8,6 +8,7 @@ from msgspec import Struct
 from toolpin_analysis import display
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.platforms import client_of
+from toolpin_analysis.platforms.apis import FRAMEWORKS_WITHOUT_NAMESPACES
 from toolpin_analysis.result import AgentResult
 from toolpin_collector.errors import UserError
 
@@ -42,19 +43,29 @@ def treatment_of(agent: str, found: AgentResult | None, strategy: Strategy | Non
         if not chosen:
             raise UserError(f"There is no traffic from {agent}, and so no advice: check --agent, or name pins.")
         return Setup(strategy or "search", list(dict.fromkeys(pins or ())))
+    if strategy == "load_all":
+        return Setup(strategy, [])
     if chosen:
-        return _setup(strategy or "search", _by_unit(found, pins or []), found)
+        named = _by_unit(found, pins or [])
+        return _setup("search", named, _namespaces(found, named))
     if not found.verdict.change or found.verdict.strategy == "unknown":
         raise UserError(f"No change is advised for {agent}, so name the pins to try. {found.verdict.summary}")
-    return _setup(found.verdict.strategy, pinned.advised(found), found)
+    return _setup(found.verdict.strategy, pinned.advised(found), found.verdict.namespaces)
 
 
-def _setup(strategy: Strategy, pins: pinned.Pinned, advice: AgentResult | None = None) -> Setup:
-    """The advice's namespaces go with any pins, because a flat list of deferred functions hides next to nothing."""
-    advised = advice.verdict.namespaces if advice and strategy == "search" else {}
-    namespaces = {name: [each for each in members if each not in pins.tools] for name, members in advised.items()}
-    namespaces = {name: members for name, members in namespaces.items() if members}
-    return Setup(strategy, [*pins.tools, *pins.servers], list(pins.servers), namespaces)
+def _setup(strategy: Strategy, pins: pinned.Pinned, namespaces: dict[str, list[str]] | None = None) -> Setup:
+    return Setup(strategy, [*pins.tools, *pins.servers], list(pins.servers), namespaces or {})
+
+
+def _namespaces(found: AgentResult, pins: pinned.Pinned) -> dict[str, list[str]]:
+    """For an API on which deferring top-level functions would hide next to nothing."""
+    from toolpin_analysis.advice.namespaces import group  # the replay is slow to import, and few commands need it
+
+    if found.strategies.namespaces is None or found.framework in FRAMEWORKS_WITHOUT_NAMESPACES:
+        return {}
+    functions = (tool for tool in found.tools if tool.in_catalog and (tool.kind, tool.pin_unit) == ("function", "tool"))
+    deferred = [tool.name for tool in functions if tool.server is None and tool.name not in pins.tools]
+    return group(deferred, (name for tool in found.tools for name in (tool.name, tool.server)))
 
 
 def _by_unit(found: AgentResult, names: list[str]) -> pinned.Pinned:

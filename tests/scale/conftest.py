@@ -15,7 +15,7 @@ def two_collectors(tmp_path_factory):
     Some sessions have a label on one request only, and an outcome.
     """
     folder = tmp_path_factory.mktemp("collectors")
-    entries = list(fleet_exchanges(datetime.now(UTC)))[-2500:]
+    entries = [entry for entry in fleet_exchanges(datetime.now(UTC)) if "request" in entry][-2500:]
     catalogs = {entry["tools_digest"]: entry["request"]["tools"] for entry in entries if "tools" in entry["request"]}
     entries = [entry for entry in entries if entry["tools_digest"] in catalogs]
     labelled = list({entry["session"]: entry for entry in entries}.values())[::5]

@@ -37,6 +37,8 @@ def server(tmp_path_factory):
     agents[HELD] |= {"hold_until": "2099-01-01", "hold_reason": "Year-end freeze"}
     settings = {"read_token": "r", "ingest_token": "i", "public_url": "https://toolpin.example"}
     with Server(tmp_path_factory.mktemp("server"), **settings, agents=agents) as server:
+        tried = {"agent": "support-assistant", "name": "pin-five-tools", "share": 1 / 3, "pins": []}
+        server.post("/v1/experiments", json=tried).raise_for_status()
         server.imported = send(server, fleet_exchanges(datetime.now(UTC) - timedelta(minutes=20)))
         server.after_import = scrape(server)
         server.kill()

@@ -44,7 +44,8 @@ def two_collectors(tmp_path_factory):
 
 def timeless(result):
     """Without what depends on the moment of the analysis."""
-    return [{k: v for k, v in agent.items() if k not in ("activity", "weekly_saving")} for agent in result["agents"]]
+    clocked = {"activity": None, "weekly_saving": None}
+    return [agent | clocked | {"cohorts": [c | clocked for c in agent["cohorts"]]} for agent in result["agents"]]
 
 
 @pytest.fixture(scope="session")

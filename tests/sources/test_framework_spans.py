@@ -130,3 +130,12 @@ def test_the_exporters_copy_of_a_span_with_no_id_is_told_by_its_counts(output, r
     line = {"agent": "support", "timestamp": EPOCH + 0.3, "request": {"modelId": "claude"}, "response": response}
     exported = read_body(json.dumps(line).encode(), ReadOptions())
     assert summary(linked(exported, scoped("strands", span("call", 0, 1, chat()))))["requests"] == requests
+
+
+def test_a_search_that_the_application_runs_stays_a_call_as_in_the_exporters_copy():
+    tools = [{"name": "look_up", "tool_kind": "tool-search"}, {"name": "refund", "defer_loading": True}]
+    parameters = json.dumps({"function_tools": tools, "tool_visibility": {}})
+    call = {"id": "toolu_1", "name": "look_up"}
+    pairs = chat(response="msg_1", **reply({"type": "tool_call", **call}), model_request_parameters=parameters)
+    (record,) = scoped("pydantic-ai", span("call", 0, 1, pairs)).records
+    assert ([each.name for each in record.calls], record.searches) == (["look_up"], [])

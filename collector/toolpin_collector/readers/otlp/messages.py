@@ -70,7 +70,8 @@ def _session_key(history: list[Message], reply: list[Message]) -> str | None:
 def _add_use(
     record: Record, use: Use, results: dict[str | None, Any], keep_queries: bool, search_tools: Collection[str]
 ) -> None:
-    if use.name in (*HOSTED_SEARCH_TOOLS, *CLIENT_SEARCH_TOOLS, *search_tools):
+    # A search that the application runs under a name of its own stays a call, as it is on the wire.
+    if use.name in (*HOSTED_SEARCH_TOOLS, *CLIENT_SEARCH_TOOLS) or (use.name in search_tools and use.id in results):
         arguments, result = mapping(use.arguments), structured(results.get(use.id))
         query = query_in(arguments.get("arguments", arguments)) if keep_queries else None
         hosted = use.name in HOSTED_SEARCH_TOOLS or use.id in results

@@ -9,7 +9,8 @@ from tests.support.litellm_payloads import TOOLS, payload
 from tests.support.server import Server
 from tests.support.spans import linked, marker_places, offered, read, summary
 from tests.support.stored import record as made
-from toolpin_collector.readers.options import NamingRule
+from toolpin_collector.readers.litellm import read_body
+from toolpin_collector.readers.options import NamingRule, ReadOptions
 
 WRAPPED = "resp_" + base64.b64encode(b"litellm:custom_llm_provider:openai;model_id:None;response_id:resp_7").decode()
 
@@ -96,3 +97,11 @@ def test_the_route_takes_each_format_and_rejects_a_bad_item_alone(tmp_path):
         assert server.post("/v1/litellm", json={"model": "x"}).status_code == 400
         assert "SECRET" not in str(array)
         assert not marker_places(server, "SECRET")
+
+
+def test_a_mangled_call_type_is_named_and_not_skipped_as_another_kind_of_call():
+    batch = read_body(
+        json.dumps([payload() | {"call_type": kind} for kind in ("", " Acompletion", "aembedding")]).encode(),
+        ReadOptions(),
+    )
+    assert (["call_type" in each.reason for each in batch.rejected], batch.skipped) == ([True, True], 1)

@@ -79,6 +79,7 @@ class _Head(Struct):
     cache_hit: bool | None = None
 
 
+_CALL_TYPE = re.compile(r"[a-z0-9_/-]+")
 _HEAD = msgspec.json.Decoder(_Head, strict=False)
 _PAYLOAD = msgspec.json.Decoder(_Payload, strict=False)
 
@@ -92,6 +93,8 @@ def _read(options: ReadOptions, document: bytes, where: str, batch: Batch) -> No
     head = decode(document, _HEAD)
     if head.call_type is None:
         raise Unreadable("this is not LiteLLM's standard logging payload: it has no call_type")
+    if not _CALL_TYPE.fullmatch(head.call_type):
+        raise Unreadable("`call_type` is not one that LiteLLM writes")
     # An answer from LiteLLM's own cache never reached a model.
     if head.call_type not in (*_APIS, *_PASS_THROUGH) or head.cache_hit:
         batch.skipped += 1

@@ -15,7 +15,7 @@ def name_agent(span: Span, options: ReadOptions) -> tuple[str, int]:
     owned = address.replace(":", "/").rstrip("/").removesuffix(".git").split("/")[-2:]
     repository = text(resource, "vcs.repository.name") or owned[-1]
     facts = {rule.field: [value] for rule in options.naming if (value := text(resource, rule.field))}
-    service = text(resource, "service.name") or ""
+    service = (text(resource, "service.name") or "").strip()
     logged = (repository if service in _CLIENTS else None) or service
     agent, naming = options.name_agent(
         text(resource, "toolpin.agent"),

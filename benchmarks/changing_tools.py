@@ -19,7 +19,7 @@ def main():
     for change in CHANGES:
         with tempfile.TemporaryDirectory() as folder:
             with Store(Path(folder, "store.duckdb")) as store:
-                for batch in batches(change, arguments.requests, arguments.tools):
+                for batch in batches(change, arguments.requests, arguments.tools, size=500):
                     store.writer.write(batch)
             print(f"{change}: {store.size() / arguments.requests / 1000:.2f} GB a million requests", flush=True)
 

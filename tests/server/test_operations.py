@@ -7,7 +7,7 @@ from tests.support.command import toolpin
 from tests.support.load import lines
 from tests.support.monitoring import Scrape
 from tests.support.server import Server, wait_for
-from toolpin.scratch import scratch_folder
+from toolpin.scratch import clear_abandoned, scratch_folder
 from toolpin_collector.store.failures import StoreFailure
 
 
@@ -76,5 +76,6 @@ with scratch_folder(pathlib.Path(sys.argv[1])) as folder:
         assert subprocess.run([sys.executable, "-c", killed, tmp_path]).returncode == -9
         assert len(list(tmp_path.glob(".toolpin-*/"))) == 3
         assert toolpin(tmp_path, "import", "log").returncode == 0
+        clear_abandoned(tmp_path)  # as a second backup does in one server
         assert set(tmp_path.glob(".toolpin-*/")) == {in_use, tmp_path / ".toolpin-settings"}
     assert sorted(each.name for each in tmp_path.iterdir()) == [".toolpin-settings", "log", "toolpin.duckdb"]

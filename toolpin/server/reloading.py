@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import get_args
 
@@ -20,7 +21,10 @@ class Reloader:
 
     def __init__(self, settings: Settings, load: Callable[[], Settings], apply: Callable[[Settings], None]) -> None:
         self._settings, self._load, self._apply = settings, load, apply
-        self._loaded = self._seen = self._contents()
+        self._seen = self._contents()
+        self._loaded: list[bytes | None] | None = None
+        with suppress(UserError):  # the file may have changed while the store was opened
+            self._loaded = self._seen if load() == settings else None
         self._has_file = settings_file().exists()
         self.problem: str | None = None  # why the files as they are now were refused
 

@@ -1,7 +1,6 @@
 """The one thread that writes. Batches that arrive during a commit share the next one."""
 
 import logging
-import math
 import os
 import threading
 import time
@@ -49,7 +48,7 @@ class Committer:
         self.queued_records = 0
         self.failing = False
         self.commits = 0
-        self.agents = AgentLimit(max_agents, store.reader.last_seen_before(math.inf))
+        self.agents = AgentLimit(max_agents, store.reader.last_sent())
         self._store = store
         self._waiting: list[_Job] = []
         self._closed = False
@@ -79,7 +78,7 @@ class Committer:
 
     def recount_agents(self) -> None:
         """Frees the places of agents whose traffic was deleted."""
-        last_seen = self._store.reader.last_seen_before(math.inf)
+        last_seen = self._store.reader.last_sent()
         with self._changed:
             self.agents.reset(last_seen)
 

@@ -172,6 +172,12 @@ class Reader:
         with self._snapshot() as connection:
             return dict(zip(*fetch(connection, query, moment=moment).to_pydict().values(), strict=True))
 
+    def last_sent(self) -> dict[str, float]:
+        """The time of the latest record under each name that a sender gave."""
+        query = f"SELECT agent, max(least({START}, imported)) FROM stored_traffic GROUP BY agent"
+        with self._snapshot() as connection:
+            return dict(zip(*fetch(connection, query).to_pydict().values(), strict=True))
+
     @contextmanager
     def _snapshot(self) -> Iterator[Connection]:
         files = exported_files(self._exports) if self._exports else {}

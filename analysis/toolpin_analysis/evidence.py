@@ -227,6 +227,14 @@ class Evidence:
         """That of most recent requests."""
         return profile_of(self.host, self.provider, self.api, self.model)
 
+    @property
+    def beside_the_work(self) -> Flags:
+        """By request: it has no tools though its session has, as when a small model routes or writes a title."""
+        has_tools = np.array([len(each.tools) > 0 or each.partial for each in self.setups] + [False])
+        own, session = has_tools[self.requests.setup], self.requests.session
+        beside: Flags = ~own & (np.bincount(session, own) > 0)[session]
+        return beside
+
     def by_profile(self, fact: Callable[[Profile], object]) -> NDArray[Any]:
         """By request: a fact of its own profile."""
         return np.array([fact(route.profile) for route in self.routes])[self.requests.route]

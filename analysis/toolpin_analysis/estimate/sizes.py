@@ -17,6 +17,7 @@ _LEAST_UNSEEN_ERROR = 0.25  # those with enough, which may still differ from the
 _ONE_TOOL_ERROR, _LEAST_ERROR = 0.12, 0.03
 _ONE_NAMED_TOOL = (0.25, 2.5)  # times the mean of other tools
 _DESCRIPTION_SHARE = 0.15  # a low guess, for a definition that the log lacks
+_MOST_FOR_A_PROVIDERS_TOOL = 2500  # tokens: a guess. Its definition is in no log, and counts as none
 _ENOUGH_PEERS = 5
 _ENOUGH_TO_SKIP_ONE = 20  # prompts: the shortest is then left out, so that one wrong count cannot shrink every tool
 _MOST_SETUPS = 20  # more would only take longer
@@ -43,7 +44,8 @@ class Sizes:
 
     def visible_at(self, tokens: Floats, stubs: End = "value", namespaces: bool = False) -> Floats:
         """What stays visible is counted by the same tokenizer as the rest, so it moves with `tokens`."""
-        visible = self.least_visible if stubs == "low" else self.visible
+        whole = np.where(self.flat, np.minimum(self.visible / STUB_SHARE, self.tokens), self.visible)
+        visible = {"value": self.visible, "low": self.least_visible, "high": whole}[stubs]
         visible = np.where(self.flat & namespaces, self.in_namespace, visible)
         return visible * tokens / np.maximum(self.tokens, 1)
 
@@ -108,6 +110,7 @@ def measure_sizes(evidence: Evidence, passes: PassTable) -> Sizes:
         for i in range(len(tools))
     ]
     high = _within_prompts(evidence, room, tokens * (1 + error), counted)
+    high[unknown & np.array([tool.kind == "provider" for tool in tools], np.bool_)] = _MOST_FOR_A_PROVIDERS_TOOL
     low = tokens * np.maximum(1 - error, 0.1)
     return Sizes(
         tokens, low, high, visible, least, grouped, flat, tuple(bases), ~named | fit.seen, search_tool, fit.search_text

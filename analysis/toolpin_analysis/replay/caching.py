@@ -35,11 +35,15 @@ def model_cache(evidence: Evidence, sizes: Sizes, request: Ints, split: Floats) 
     requests = evidence.requests
     session, time, lifetime = requests.session[request], requests.time[request], cache_lifetime(evidence)[request]
     length, cached, opens = split.sum(axis=0), split[READ] + split[WRITE], np.diff(session, prepend=-1) != 0
+    # A request with no tools leaves nothing in the cache that the work could read.
+    works_on = ~evidence.beside_the_work[request]
+    starts = np.flatnonzero(works_on)[np.diff(session[works_on], prepend=-1) != 0]
+    opens[starts] = True
     before = np.where(opens, 0, np.roll(length, 1))
     warm = ~opens & (np.diff(time, prepend=0) < lifetime)
-    shared = float(length[length > 0].min(initial=np.inf))  # sessions are taken to share the shortest prompt
+    shared = float(length[works_on & (length > 0)].min(initial=np.inf))  # sessions are taken to share the shortest
     # How much of each prompt was sent recently enough to be in a cache that had no minimum.
-    readable = np.select([warm, _idle(time) < lifetime], [before, shared], 0.0)
+    readable = np.select([warm, _idle(time, works_on) < lifetime], [before, shared], 0.0)
     listed = evidence.by_profile(lambda profile: float(profile.model.cache_minimum))[request]
 
     unasked, scope = evidence.by_profile(lambda profile: profile.caches_unasked)[request], requests.cache_scope[request]
@@ -62,16 +66,16 @@ def model_cache(evidence: Evidence, sizes: Sizes, request: Ints, split: Floats) 
 
     in_use = (cached > 0) | too_short | (caches_history & unasked)
     new_input = np.where(caches_history & in_use, WRITE, UNCACHED)
-    slack = np.maximum((before - length[opens][session]) / 2, _CACHE_STEP)
+    slack = np.maximum((before - length[starts][session]) / 2, _CACHE_STEP)
     was_cached = (np.roll(new_input, 1) == WRITE) | (slack > _CACHE_STEP)
     history = np.where((split[READ] >= np.maximum(before - slack, 1)) & was_cached, READ, new_input)
     prefix = np.where(split[READ] > 0, READ, np.where(in_use, WRITE, UNCACHED))
     return CacheUse(split, warm, minimum, prefix, history, new_input)
 
 
-def _idle(time: Floats) -> Floats:
-    """Since the agent's last pass, in any session."""
-    by_time, idle = np.argsort(time, kind="stable"), np.empty(len(time))
+def _idle(time: Floats, among: Flags) -> Floats:
+    """Since the last such pass, in any session."""
+    by_time, idle = np.flatnonzero(among)[np.argsort(time[among], kind="stable")], np.full(len(time), np.inf)
     idle[by_time] = np.diff(time[by_time], prepend=-np.inf)
     return idle
 

@@ -38,6 +38,9 @@ class Forecast:
         self.counted: Flags = np.bincount(observed.session, ~observed.counted, len(judged)) == 0
         self.priced: Flags = self.counted & (np.bincount(observed.session, ~observed.priced, len(judged)) == 0)
         self._size_basis = estimates.sizes.basis(plans.offered)
+        # Each is either true or false, so a range takes it in whole.
+        self._stub_ends = [Scenario(stubs="low"), Scenario(stubs="high")] * bool(estimates.sizes.flat.any())
+        self._alternatives = [_RETRIES_GO, *self._stub_ends]
 
     def figures(self, plan: Plan | None, sessions: Flags | None = None) -> SetupFigures:
         sessions = self._replayed(sessions)
@@ -124,14 +127,12 @@ class Forecast:
             ranges.spread_of(value, (float(values(each=each).mean()) for each in (seconds.low, seconds.high))),
             *(ranges.spread_of(value, (float(values(end).mean()) for end in ends)) for ends in self._scenarios(plans)),
         ]
-        bounds = ranges.spread_of(value, [float(values(_RETRIES_GO).mean())])
+        bounds = ranges.spread_of(value, (float(values(each).mean()) for each in self._alternatives))
         return ranges.figure(value, spreads, basis, floor, bounds)
 
     def _scenarios(self, plans: list[Plan | None]) -> list[tuple[Scenario, Scenario]]:
         """The two ends of each uncertain input that these plans depend on."""
         ends = [(Scenario(sizes="low"), Scenario(sizes="high"))]
-        if self.estimates.sizes.flat.any():
-            ends.append((Scenario(stubs="low"), CENTRAL))
         dead_ends = self.estimates.search_rates.dead_ends and any(plan and plan.search for plan in plans)
         if dead_ends or any(self.replay.run(plan).added_searches.any() or (plan and plan.namespaces) for plan in plans):
             ends.append((Scenario(searches="low"), Scenario(searches="high")))
@@ -147,19 +148,17 @@ class Forecast:
         )
         value, observed = float(np.median(values)), self.replay.observed
         spreads = [ranges.quantile_spread(values), ranges.spread_of(value, (float(np.median(end)) for end in ends))]
-        if self.estimates.sizes.flat.any():
-            as_documented = self.replay.run(plan, Scenario(stubs="low")).first_prompt[sessions]
-            spreads.append(ranges.spread_of(value, [float(np.median(as_documented))]))
-        error = np.zeros(len(sessions))
-        error[observed.session[observed.opens]] = observed.length_error[observed.opens]
+        stubs = (self.replay.run(plan, end).first_prompt[sessions] for end in self._stub_ends)
+        bounds = ranges.spread_of(value, (float(np.median(each)) for each in stubs))
+        error, first = np.zeros(len(sessions)), self.replay.first_passes
+        search_text = self.replay.searches_within * self.estimates.sizes.search_text
+        error[observed.session[first]] = observed.length_error[first] + search_text / 2
         spreads.append(ranges.spread_of(value, (float(np.median(values + error[sessions] * way)) for way in (-1, 1))))
         # However the sum was shared out, the first pass held the definitions.
-        loaded = self.replay.loading(plan, Scenario(sizes="low", stubs="low")).prefix[
-            self.replay.layout[observed.opens]
-        ]
-        floor = min(float(np.median(loaded[sessions[self.replay.sessions]])), value)
+        loaded = self.replay.loading(plan, Scenario(sizes="low", stubs="low")).prefix[self.replay.layout[first]]
+        floor = min(float(np.median(loaded[sessions[observed.session[first]]])), value)
         worked_back = (error[sessions] > 0).mean() > 0.25
-        return ranges.figure(value, spreads, weakest(basis, "estimated" if worked_back else "measured"), floor)
+        return ranges.figure(value, spreads, weakest(basis, "estimated" if worked_back else "measured"), floor, bounds)
 
     def _definition_tokens(self, plan: Plan | None, sessions: Flags) -> Figure | None:
         run = self.replay.run(plan)
@@ -177,7 +176,7 @@ class Forecast:
             ),
         ]
         basis = self._size_basis if self._as_observed(plan, sessions) else weakest("estimated", self._size_basis)
-        bounds = ranges.spread_of(mean(run), [mean(self.replay.run(plan, _RETRIES_GO))])
+        bounds = ranges.spread_of(mean(run), (mean(self.replay.run(plan, e)) for e in self._alternatives))
         return ranges.figure(mean(run), spreads, basis, bounds=bounds)
 
     def _count_basis(self, runs: list[Run], sessions: Flags) -> Basis:
@@ -235,10 +234,25 @@ def _sessions_to_judge(evidence: Evidence, plans: Plans, replay: Replay, min_ses
         on_current = served & plans.sessions_on(plans.current)
         # Tool sizes are in the current model's tokens, and would be up to 30% off in another's.
         same_tokens = np.bincount(evidence.requests.session, on_current_tokenizer(evidence)) > 0
-        for mask in (on_current & same_tokens, on_current):
+        for mask in (
+            on_current & same_tokens & _on_todays_list(evidence, plans, replay),
+            on_current & same_tokens,
+            on_current,
+        ):
             if mask.sum() >= min_sessions:
                 return mask
     return next(mask for mask in (served & shows_plan, served, replay.sessions) if mask.any())
+
+
+def _on_todays_list(evidence: Evidence, plans: Plans, replay: Replay) -> Flags:
+    """All sessions, or where the tool list in use took over from one of another size, those since."""
+    every = np.ones(len(evidence.sessions), np.bool_)
+    size = np.array([*(replay.sizes.tokens[setup.tools].sum() for setup in evidence.setups), np.nan])
+    if plans.setup is None or evidence.setups[plans.setup].partial:
+        return every
+    alike = np.abs(size[plans.session_setup] - size[plans.setup]) <= (1 - _NEARLY_ALL) * size[plans.setup]
+    since: Flags = np.cumsum(alike) > 0
+    return since if since.any() and alike[since].mean() >= _NEARLY_ALL else every
 
 
 def _seconds(run: Run, seconds_each: float) -> Floats:

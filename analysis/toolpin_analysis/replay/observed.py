@@ -29,7 +29,8 @@ class Observed:
     served: Flags  # not an error
     counted: Flags  # its prompt tokens are known, if only from the session's total
     priced: Flags
-    takes_context: Flags  # it counts towards definition tokens: all but errors and server-side searches
+    works: Flags  # served, and not a request with no tools beside the session's work
+    takes_context: Flags  # it counts towards definition tokens: all that work, but for server-side searches
     search_rereads: Flags
     search_rewrites: Flags  # a search changes the tool list, and so loses the cache
     output: Floats
@@ -62,6 +63,7 @@ def observe(evidence: Evidence, estimates: Estimates) -> Observed:
     tariff = prices.tariff(model, requests.tier[at])
     is_first = np.diff(at, prepend=-1) != 0
     unpriced_pass = np.bincount(evidence.passes.request, ~prices.known[evidence.passes.model], len(served)) > 0
+    works = (served & ~evidence.beside_the_work)[at]
     return Observed(
         session=requests.session[at],
         opens=requests.opens_session[at] & is_first,
@@ -70,7 +72,8 @@ def observe(evidence: Evidence, estimates: Estimates) -> Observed:
         served=served[at],
         counted=(~np.isnan(uncached) | ~served)[at],
         priced=prices.known[tariff] & ~unpriced_pass[at] | ~served[at],
-        takes_context=served[at] & ~passes.only_searched,
+        works=works,
+        takes_context=works & ~passes.only_searched,
         search_rereads=evidence.by_profile(lambda profile: profile.search_api.search_rereads)[at],
         search_rewrites=np.array([*(setup.emulated for setup in evidence.setups), False])[requests.setup[at]],
         output=usage.output,

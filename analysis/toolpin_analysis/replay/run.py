@@ -15,6 +15,8 @@ from toolpin_analysis.replay.observed import observe
 from toolpin_analysis.replay.prefix import Prefixes
 from toolpin_analysis.replay.rewrites import without_rewrites
 
+_MOST_FOUND = 0.9  # of a prompt: it must have had something in it before the search
+
 
 @dataclass(frozen=True)
 class Scenario:
@@ -75,8 +77,10 @@ class Replay:
         self._opening = np.flatnonzero(observed.opens)
         self._session_start: Ints = self._opening[np.cumsum(observed.opens) - 1]
         self._has_retries = bool((lookups.retried_by != np.arange(len(lookups.made_in))).any())
-        served = np.flatnonzero(observed.served)
-        self._first_served = served[np.diff(observed.session[served], prepend=-1) != 0]
+        working = np.flatnonzero(observed.works)
+        self.first_passes: Ints = working[np.diff(observed.session[working], prepend=-1) != 0]
+        # Where a search starts no new pass, what it adds is billed with the prompt that came before it.
+        self.searches_within: Floats = self._arriving(lookups.observed.astype(np.float64))[self.first_passes]
         self._runs: dict[tuple[Plan | None, Scenario], Run] = {}
         self._as_observed: dict[tuple[End, End], Loading] = {}
 
@@ -143,8 +147,11 @@ class Replay:
         arriving, added_turns = self._arriving(loading.found), change.added_passes * (not self._rates.server_side)
         in_context = (loading.prefix[self.layout] + self._so_far(arriving)) * (observed.setup >= 0)
         requests = (observed.takes_context & ~removed) + added_turns
-        first_prompt, opening = np.full(len(self.sessions), np.nan), self._first_served
+        first_prompt, opening = np.full(len(self.sessions), np.nan), self.first_passes
         first_prompt[observed.session[opening]] = observed.length[opening] + prefix[opening]
+        if self.searches_within.any():
+            results = self._arriving(was.found)[opening] + self.searches_within * self.sizes.search_text
+            first_prompt[observed.session[opening]] -= np.minimum(results, _MOST_FOUND * observed.length[opening])
         trip_session = self.lookup_session[first]
         return Run(
             cost=np.maximum(self._over_passes(cost), 0),

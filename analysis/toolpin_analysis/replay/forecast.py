@@ -38,9 +38,7 @@ class Forecast:
         self.counted: Flags = np.bincount(observed.session, ~observed.counted, len(judged)) == 0
         self.priced: Flags = self.counted & (np.bincount(observed.session, ~observed.priced, len(judged)) == 0)
         self._size_basis = estimates.sizes.basis(plans.offered)
-        # Each is either true or false, so a range takes it in whole.
         self._stub_ends = [Scenario(stubs="low"), Scenario(stubs="high")] * bool(estimates.sizes.flat.any())
-        self._alternatives = [_RETRIES_GO, *self._stub_ends]
 
     def figures(self, plan: Plan | None, sessions: Flags | None = None) -> SetupFigures:
         sessions = self._replayed(sessions)
@@ -127,7 +125,9 @@ class Forecast:
             ranges.spread_of(value, (float(values(each=each).mean()) for each in (seconds.low, seconds.high))),
             *(ranges.spread_of(value, (float(values(end).mean()) for end in ends)) for ends in self._scenarios(plans)),
         ]
-        bounds = ranges.spread_of(value, (float(values(each).mean()) for each in self._alternatives))
+        # What stubs save scales with their size, so in a cost the two doubts do not add in full.
+        spreads.append(ranges.spread_of(value, (float(values(end).mean()) for end in self._stub_ends)))
+        bounds = ranges.spread_of(value, [float(values(_RETRIES_GO).mean())])
         return ranges.figure(value, spreads, basis, floor, bounds)
 
     def _scenarios(self, plans: list[Plan | None]) -> list[tuple[Scenario, Scenario]]:
@@ -176,7 +176,7 @@ class Forecast:
             ),
         ]
         basis = self._size_basis if self._as_observed(plan, sessions) else weakest("estimated", self._size_basis)
-        bounds = ranges.spread_of(mean(run), (mean(self.replay.run(plan, e)) for e in self._alternatives))
+        bounds = ranges.spread_of(mean(run), (mean(self.replay.run(plan, e)) for e in (_RETRIES_GO, *self._stub_ends)))
         return ranges.figure(mean(run), spreads, basis, bounds=bounds)
 
     def _count_basis(self, runs: list[Run], sessions: Flags) -> Basis:

@@ -18,7 +18,7 @@ SEEDS = count(100)
 
 
 def send(server, entries):
-    lines = [json.dumps(entry) for entry in entries]
+    lines = [json.dumps(each | {"labels": {"environment": "production", **each.get("labels", {})}}) for each in entries]
     bodies = ["\n".join(lines[start : start + 1000]) for start in range(0, len(lines), 1000)]
     return sum(server.post("/v1/exchanges", content=body).raise_for_status().json()["accepted"] for body in bodies)
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.spans import EPOCH, SCHEMA, chat, definitions, linked, offered, read, span, summary, traces
+from tests.support.spans import EPOCH, SCHEMA, chat, definitions, linked, offered, read, span, summary, tool, traces
 from toolpin_analysis.advice.obstacles import calls_unknown
 from toolpin_analysis.counts.gaps import find_gaps
 from toolpin_collector.readers.exchange import read_body
@@ -31,7 +31,7 @@ def hosted_search(name, **result):
 
 
 def openinference(**more):
-    listed = {f"llm.tools.{n}.tool.json_schema": json.dumps(tool) for n, tool in enumerate(AS_SENT)}
+    listed = {f"llm.tools.{n}.tool.json_schema": json.dumps(each) for n, each in enumerate(AS_SENT)}
     call = "llm.output_messages.0.message.tool_calls.0.tool_call"
     counts = {"llm.model_name": "claude-sonnet-4-6", "llm.token_count.prompt": 100, "llm.token_count.completion": 10}
     made = {f"{call}.function.name": "refund", f"{call}.id": "toolu_1"}
@@ -139,3 +139,10 @@ def test_a_search_that_the_application_runs_stays_a_call_as_in_the_exporters_cop
     pairs = chat(response="msg_1", **reply({"type": "tool_call", **call}), model_request_parameters=parameters)
     (record,) = scoped("pydantic-ai", span("call", 0, 1, pairs)).records
     assert ([each.name for each in record.calls], record.searches) == (["look_up"], [])
+
+
+def test_the_tool_span_of_a_providers_search_is_that_search_and_no_tool():
+    search = hosted_search("tool_search", response=[{"type": "tool_reference", "toolName": "refund"}])
+    spans = span("call", 0, 1, chat(**reply(*search, CALL))), span("run", 0.5, 0.6, tool("tool_search", "srvtoolu_1"))
+    evidence = linked(scoped("gen_ai", *spans))
+    assert (summary(evidence)["searches"], [each.name for each in evidence.tools]) == (1, ["refund"])

@@ -7,7 +7,7 @@ from toolpin_collector.readers.frameworks import framework_in
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.otlp import claude_code
 from toolpin_collector.readers.otlp.attributes import session_of, text
-from toolpin_collector.readers.otlp.catalogs import CLIENT_SEARCH_TOOLS, add_catalog
+from toolpin_collector.readers.otlp.catalogs import CLIENT_SEARCH_TOOLS, HOSTED_SEARCH_TOOLS, add_catalog
 from toolpin_collector.readers.otlp.decoding import DETAILS_EVENT, Span
 from toolpin_collector.readers.otlp.marks import has_labels
 from toolpin_collector.readers.otlp.messages import chosen_calls
@@ -16,6 +16,7 @@ from toolpin_collector.readers.otlp.naming import COPILOT_SERVICE, name_agent
 from toolpin_collector.records import Record, Search, ToolResult, content_id
 
 _SCOPES = {"ai": "vercel-ai", "gen_ai": "vercel-ai"}
+_HOSTED_IDS = ("srvtoolu_", "tsc_")
 _MERGED_TOOLS = "(merged tools)"  # Google ADK's summary of parallel calls, which have spans of their own too
 
 
@@ -95,6 +96,8 @@ def _read_tool(span: Span, name: str, record: Record) -> None:
     if name in CLIENT_SEARCH_TOOLS:
         found = search_hits(span.attributes.get("gen_ai.tool.call.result")) if record.host == "copilot" else None
         record.searches = [Search(server_side=False, id=call, found=found)]
+    elif name in HOSTED_SEARCH_TOOLS and (call or "").startswith(_HOSTED_IDS):
+        record.searches = [Search(server_side=True, id=call)]  # the Vercel AI SDK gives these a span too
     else:
         failed = span.error is not None or "error.type" in span.attributes
         server = _copilot_server(span.attributes, name) if record.host == "copilot" else None

@@ -146,3 +146,14 @@ def test_the_tool_span_of_a_providers_search_is_that_search_and_no_tool():
     spans = span("call", 0, 1, chat(**reply(*search, CALL))), span("run", 0.5, 0.6, tool("tool_search", "srvtoolu_1"))
     evidence = linked(scoped("gen_ai", *spans))
     assert (summary(evidence)["searches"], [each.name for each in evidence.tools]) == (1, ["refund"])
+
+
+def test_the_result_of_the_applications_own_search_shows_that_none_was_lost():
+    tools = [{"name": "look_up", "tool_kind": "tool-search"}, {"name": "refund", "defer_loading": True}]
+    listed = {"model_request_parameters": json.dumps({"function_tools": tools, "tool_visibility": {}})}
+    result = {"type": "tool_call_response", "id": "toolu_0", "result": {"discovered_tools": [{"name": "refund"}]}}
+    asking = chat(**reply({"type": "tool_call", "id": "toolu_0", "name": "look_up"}), **listed)
+    calling = chat(**reply(CALL), **listed, **{"gen_ai.input.messages": json.dumps([{"parts": [result]}])})
+    evidence = linked(scoped("pydantic-ai", span("ask", 0, 1, asking), span("call", 2, 3, calling)))
+    assert summary(evidence)["found"] == ["refund"]
+    assert "searches_unlogged" not in gap_codes(evidence)

@@ -114,7 +114,9 @@ def _loses_searches(timeline: Timeline) -> bool:
     """A call of a deferred tool needs no search of its own if its session shows one."""
     gaps = Flat.of(timeline.rows["gaps"])
     calling = timeline.session[gaps.row[columns.flags(pc.equal(gaps.items, _NO_SEARCH))]]
-    searching = timeline.session[Flat.of(timeline.rows["searches"]).row]
+    results = Flat.of(timeline.rows["outcomes"])  # a search of the application's own shows only by what it found
+    found = results.row[columns.flags(results["found"].is_valid())]
+    searching = timeline.session[np.append(Flat.of(timeline.rows["searches"]).row, found)]
     return len(np.setdiff1d(calling, searching)) >= _NOTABLE_SESSIONS * len(timeline.session_known)
 
 

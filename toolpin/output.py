@@ -35,19 +35,23 @@ class Output:
 
     def show(self, result: Result, previous: Result | None = None) -> None:
         if self.only is not None and result.agents:
-            result = msgspec.structs.replace(result, agents=[one_agent(result, self.only, "--only")])
+            agent = one_agent(result, self.only, "--only")
+            others = tuple(f"{each.agent}: " for each in result.agents if each is not agent)
+            notes = [note for note in result.notes if not note.startswith(others)]
+            result = msgspec.structs.replace(result, agents=[agent], notes=notes)
         if isinstance(result.ingest, Ingest) and not (self.json and result.agents):
             terminal.print_ingest(result.ingest, stderr=True)
-        if self.report and result.agents:
+        report = self.report.absolute() if self.report and result.agents else None
+        if self.report and report:
             write_report(self.report, result, previous)
         if self.config and result.agents:
             print_config(one_agent(result, self.only, "--only"), as_json=self.json)
         elif self.json:
             terminal.print_json(result)
         else:
-            terminal.print_result(result, self.details, next_command(self.context, result))
-        if self.report and result.agents:
-            print(f"Report: {self.report.absolute()}", file=sys.stderr if self.json or self.config else sys.stdout)
+            terminal.print_result(result, self.details, next_command(self.context, result), report)
+        if report and (self.json or self.config):
+            print(f"Report: {report}", file=sys.stderr)
 
 
 def one_agent(result: Result, name: str | None, flag: str) -> AgentResult:

@@ -2,16 +2,21 @@
 
 import json
 import shlex
+import subprocess
 from datetime import UTC, date, datetime
+from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
+from rich.console import Console
 
 from tests.reports.made_up import agent, result, worked
 from tests.support.command import toolpin, write_log
+from tests.support.fleet import sessions
 from toolpin import terminal
 from toolpin.cli import found_logs
 from toolpin.demo.fleet import fleet_exchanges
+from toolpin_analysis.evidence import SetAside
 from toolpin_analysis.figure import Figure
 from toolpin_analysis.result import Finding, Hold, Reason, Saving, SharedAdvice
 
@@ -59,6 +64,31 @@ def test_without_a_change_the_next_command_gives_the_reasons(folder):
     assert "Most used" in details.stdout and "Next:" not in details.stdout
 
 
+def test_an_experiments_next_commands_keep_to_the_same_store(tmp_path):
+    store = ("--db", "a b.duckdb")
+    toolpin(tmp_path, "import", write_log(tmp_path / "log.jsonl", sessions("desk", 25).entries).name, *store)
+    started = follow(tmp_path, toolpin(tmp_path, "experiment", "status", "--agent", "desk", *store))
+    assert "is running" in started.stdout
+    for done in (started, toolpin(tmp_path, "recommend", *store)):
+        assert "no session carries" in follow(tmp_path, done).stdout
+
+
+def test_a_name_with_control_characters_gets_through_a_shell(tmp_path):
+    name = "it's \u202e\u00a0지원"
+    write_log(tmp_path / "log.jsonl", sessions(name, 25).entries + sessions("newcomer", 1).entries)
+    command = toolpin(tmp_path, "analyze", "log.jsonl").stdout.splitlines()[-1].removeprefix("Next: ")
+    typed = subprocess.run(["bash", "-c", f"printf '%s\\n' {command}"], capture_output=True, text=True).stdout
+    assert command.isprintable() and typed.splitlines() == ["toolpin", "analyze", "log.jsonl", "--only", name]
+
+
+def test_piped_logs_are_asked_for_again_after_the_report_is_named(tmp_path):
+    piped = write_log(tmp_path / "log.jsonl", sessions("desk", 25).entries).read_text()
+    assert toolpin(tmp_path, "analyze", "-", "--report", "r.json", stdin=piped).stdout.splitlines()[-2:] == [
+        f"Report: {tmp_path / 'r.json'}",
+        "Next: pipe the same logs to toolpin analyze - --print-config",
+    ]
+
+
 def test_a_wrong_name_lists_the_right_ones(folder):
     done = toolpin(folder, "analyze", "my logs.jsonl", "--only", "guide")
     assert (done.returncode, "onboarding-guide" in done.stderr) == (2, True)
@@ -74,6 +104,17 @@ def test_advice_to_keep_things_names_the_best_pins(capsys):
     assert "  Best pins  get_ticket and reply, if search were on" in shown(capsys, agent(verdict=KEEP))
 
 
+def test_the_other_way_gives_its_effect_and_does_not_repeat_the_pins(capsys):
+    reasons = [Reason("close", "Too close."), Reason("effect", "Best pins: a.b and c. With those pins, it waits.")]
+    assert "  Otherwise  With those pins, it waits." in shown(capsys, agent(verdict=KEEP | {"reasons": reasons}))
+
+
+def test_only_cohorts_with_other_advice_are_named(capsys):
+    cohorts = [*(agent(verdict=KEEP, model=f"m{n}") for n in range(11)), agent(model="last")]
+    printed = "\n".join(shown(capsys, agent(verdict=KEEP, cohorts=cohorts)))
+    assert "Also on    last: Turn on tool search" in printed and "m1" not in printed
+
+
 def test_an_agent_with_everything_to_say_still_fits(capsys):
     tools = tuple(f"mcp__a_long_server_name__a_long_tool_name_{n}" for n in range(12))
     verdict = {"pins": list(tools[:6]), "current_strategy": "search", "current_pins": list(tools[6:])}
@@ -83,6 +124,36 @@ def test_an_agent_with_everything_to_say_still_fits(capsys):
     lines = shown(capsys, replace(one, cohorts=[replace(one, model=f"m{n}") for n in range(12)]), generated=True)
     assert len(lines) <= 11 and max(map(len, lines)) <= 100
     assert {"Pin", "Cost", "Waiting", "How sure", "On hold"} <= {line[:13].strip() for line in lines}
+
+
+def test_notes_and_the_report_take_their_room_from_the_dozen(capsys):
+    aside = SetAside("cohort_limit", 9, "Nine sessions are left out.")
+    one = agent(set_aside=[aside], findings=[Finding("all_deferred", "Requests were refused. " * 9, [], "")])
+    notes = [f"support: {aside.text}", "One note.", "Another."]
+    terminal.print_result(result(one, notes=notes, generated=True), False, "toolpin config", Path("r.html"))
+    printed = capsys.readouterr().out
+    assert len(printed.splitlines()) <= 11 and printed.count(aside.text) <= 1
+    assert shown(capsys, one, notes=notes[:1]).count(f"  Set aside  {aside.text}") == 1
+
+
+def test_a_long_name_stays_whole_and_an_empty_column_is_left_out(capsys):
+    name = "project@claude-code/general-purpose"
+    assert name in shown(capsys, agent(name, stopped=True), agent())[2]
+    assert "Cost" not in shown(capsys, agent(name, verdict=KEEP), agent(verdict=KEEP))[0]
+
+
+def test_the_pins_listed_are_as_many_as_the_first_line_says(capsys):
+    lines = shown(capsys, agent(verdict={"current_strategy": "search", "current_pins": ["reply", "refund"]}))
+    assert lines[0] == "support: Pin 1 tool and unpin 1 tool."
+    assert lines[1:4] == ["  Pin        get_ticket", "  Unpin      refund", "  Keep       reply"]
+
+
+def test_eighty_columns_hold_every_pin_and_a_row_an_agent(capsys, monkeypatch):
+    monkeypatch.setattr("toolpin.terminal.answer.open_console", lambda: Console(width=80))
+    tools = [f"mcp__helpdesk__search_article{n}" for n in range(5)]
+    lines = shown(capsys, agent(tools=tools, verdict={"pins": tools}))
+    assert len(lines) <= 11 and all(tool in "".join(lines) for tool in tools)
+    assert sum("Turn on search" in line for line in shown(capsys, agent("incident-responder"), agent())) == 2
 
 
 def test_a_fleet_has_a_row_an_agent(capsys):

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from toolpin.cli.next_step import after_rollout, after_standing
 from toolpin.cli.options import Db, Json, Url
 from toolpin.cli.whatif import Pins, pin_names
 
@@ -31,6 +32,7 @@ Share = Annotated[
 
 
 def command(
+    context: typer.Context,
     action: Action,
     agent: Agent = None,
     share: Share = None,
@@ -58,11 +60,12 @@ def command(
             (print_json if json else print_listing)(experiments.listing(agent))
             return
         if action == "status":
-            (print_json if json else print_standing)(experiments.status(agent))
+            standing = experiments.status(agent)
+            print_json(standing) if json else print_standing(standing, after_standing(context, standing))
             return
         if action == "start":
             share = DEFAULT_SHARE if share is None else share
             rollout = experiments.start(StartRequest(agent, share, name, strategy, pin_names(pins) if pins else None))
         else:
             rollout = experiments.stop(agent) if action == "stop" else experiments.promote(agent)
-    (print_json if json else print_rollout)(rollout)
+    print_json(rollout) if json else print_rollout(rollout, after_rollout(context, rollout))

@@ -1,5 +1,6 @@
 """The one command to run after reading a result, with the options of the command that gave it."""
 
+import os
 import shlex
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
@@ -9,9 +10,12 @@ import typer
 from toolpin_collector.client_logs import CLIENTS
 
 if TYPE_CHECKING:
+    from toolpin.backend.rollouts import Rollout, Standing
     from toolpin_analysis.result import Result
 
 _ABOUT_OUTPUT = {"--json", "--report", "--details", "--print-config"}
+_WHERE_STORED = ("--db", "--url")
+_AFTER_STATUS = {"better": "promote", "worse": "stop", "no_difference": "stop", "invalid": "stop"}
 
 
 def next_command(context: typer.Context, result: "Result") -> str | None:
@@ -23,6 +27,11 @@ def next_command(context: typer.Context, result: "Result") -> str | None:
     chosen = {picker: [agent.agent]}
     if len(result.agents) > 1:
         return _line(here, given | chosen)
+    if agent.shared and agent.shared.advised != agent.agent:
+        return _line(here, given | {picker: [agent.shared.advised]})
+    is_live = any(each.state in ("running", "promoted") for each in agent.experiments)
+    if is_live and here == "recommend" and "--parquet" not in given:
+        return _experiment(context, "status", agent.agent)
     if not agent.verdict.change or agent.verdict.hold or "--parquet" in given:
         return None if context.params["details"] else _line(here, given | {"--details": []})
     if agent.host in CLIENTS and _apply_can_repeat(here, given):
@@ -30,6 +39,23 @@ def next_command(context: typer.Context, result: "Result") -> str | None:
     if here == "recommend":
         return _line("config", given | chosen)
     return _line(here, given | {"--print-config": []})
+
+
+def after_standing(context: typer.Context, standing: "Standing") -> str | None:
+    if not standing.experiments:
+        return _experiment(context, "start", standing.agent)
+    running = standing.current and standing.current.state == "running"
+    action = _AFTER_STATUS.get(standing.experiments[0].status)
+    return _experiment(context, action, standing.agent) if running and action else None
+
+
+def after_rollout(context: typer.Context, rollout: "Rollout") -> str | None:
+    return _experiment(context, "status", rollout.agent) if rollout.state == "running" else None
+
+
+def _experiment(context: typer.Context, action: str, agent: str) -> str:
+    store = {flag: values for flag, values in _given(context).items() if flag in _WHERE_STORED}
+    return _line("experiment", {"": [action], "--agent": [agent]} | store)
 
 
 def _apply_can_repeat(command: str, given: dict[str, list[str]]) -> bool:
@@ -57,4 +83,14 @@ def _line(command: str, options: dict[str, list[str]]) -> str:
     words = ["toolpin", command]
     for flag, values in options.items():
         words += [word for value in values for word in (flag, value)] or [flag]
-    return shlex.join(filter(None, words))
+    # Run as it stands, the command would wait for the keyboard.
+    piped = "pipe the same logs to " * ("-" in options.get("", ()))
+    return piped + " ".join(map(_quoted, filter(None, words)))
+
+
+def _quoted(word: str) -> str:
+    """What a terminal must not be sent is written in escapes that a shell reads back."""
+    if word.isprintable():
+        return shlex.quote(word)
+    escaped = "".join(chr(byte) if bytes([byte]).isalnum() else f"\\x{byte:02x}" for byte in os.fsencode(word))
+    return f"$'{escaped}'"

@@ -1,7 +1,9 @@
 """A result from top to bottom: the verdicts, the notes, and the next command."""
 
+from pathlib import Path
+
 from toolpin.terminal import brief, details
-from toolpin.terminal.console import open_console, text
+from toolpin.terminal.console import open_console, print_next, text
 from toolpin_analysis.result import Result
 
 # With the line on what was read, one agent takes a dozen.
@@ -9,18 +11,25 @@ _MOST_LINES = 11
 _FLEET_LEGEND = "Cost and waiting are what the advised change does: ~estimated or ?assumed, at list price."
 
 
-def print_result(result: Result, in_detail: bool = False, next_command: str | None = None) -> None:
+def print_result(
+    result: Result, in_detail: bool = False, next_command: str | None = None, report: Path | None = None
+) -> None:
     console = open_console()
     notes = [*result.notes, *["All of this traffic is generated."] * result.generated]
     if len(result.agents) > 1:
         brief.print_fleet(console, result.agents)
         if any(agent.saving for agent in result.agents):
             console.print(text(_FLEET_LEGEND, "dim"), soft_wrap=True)
-    elif result.agents and not in_detail:
-        brief.print_agent(console, result.agents[0], _MOST_LINES - min(len(notes), 2) - bool(next_command))
+    elif result.agents:
+        agent = result.agents[0]
+        in_its_rows = {f"{agent.agent}: {each.text}" for each in agent.set_aside}
+        notes = [note for note in notes if note not in in_its_rows]
+        if not in_detail:
+            brief.print_agent(console, agent, _MOST_LINES - len(notes) - bool(next_command) - bool(report))
     if in_detail:
         details.print_agents(console, result.agents)
     for note in notes:
         console.print(text(note, "italic"), soft_wrap=True)
-    if next_command:
-        console.print(text("Next: ", "dim") + text(next_command, "bold cyan"), soft_wrap=True)
+    if report:
+        console.print(text(f"Report: {report}"), soft_wrap=True)
+    print_next(console, next_command)

@@ -19,7 +19,9 @@ from toolpin_analysis.result import AgentResult, Saving
 
 _INDENT = 13
 _WIDEST = 100
+_ROOM_FOR_EVERY_COLUMN = 110
 _MOST_NAMES = 5
+_BEST_PINS = re.compile(r"^Best pins: .*?\. (?=With )")  # they have a row of their own
 _BASES = {"measured": "Measured on", "estimated": "Estimated from", "assumed": "Partly assumed, from"}
 
 
@@ -45,20 +47,32 @@ def print_agent(console: Console, agent: AgentResult, room: int) -> None:
 
 
 def print_fleet(console: Console, agents: list[AgentResult]) -> None:
-    table = figures_table("Agent", "Advice", "Sessions", "Cost per session", "Waiting per session", "Cost per week")
+    figures = {heading: cells for heading, cells in _figure_columns(agents).items() if any(cells)}
+    if console.width < _ROOM_FOR_EVERY_COLUMN and len(figures) > 2:
+        figures = {heading: cells for heading, cells in figures.items() if heading.endswith("per session")}
+    table = figures_table("Agent", "Advice", *figures)
     table.caption = None
     table.columns[1].justify = "left"
-    for agent in agents:
-        saving, weekly = agent.saving, agent.weekly_saving
+    # A name gets copied into the next command, so the other columns wrap first.
+    longest = max(text(agent.agent).cell_len for agent in agents)
+    table.columns[0].no_wrap = longest <= console.width // 3
+    for agent, *cells in zip(agents, *figures.values(), strict=True):
         table.add_row(
             text(agent.agent, "bold yellow" if advice.state(agent) == "change" else ""),
             text(_in_a_few_words(agent)),
-            display.count(agent.sessions),
-            _moved(saving.cost_usd, display.usd) if saving else "",
-            _moved(saving.search_seconds, display.seconds) if saving else "",
-            _moved(weekly.cost_usd, display.usd) if weekly else "",
+            *cells,
         )
     print_table(console, table)
+
+
+def _figure_columns(agents: list[AgentResult]) -> dict[str, list[str]]:
+    savings, weekly = [agent.saving for agent in agents], [agent.weekly_saving for agent in agents]
+    return {
+        "Sessions": [display.count(agent.sessions) for agent in agents],
+        "Cost per session": [_moved(each.cost_usd, display.usd) if each else "" for each in savings],
+        "Waiting per session": [_moved(each.search_seconds, display.seconds) if each else "" for each in savings],
+        "Cost per week": [_moved(each.cost_usd, display.usd) if each else "" for each in weekly],
+    }
 
 
 def _in_a_few_words(agent: AgentResult) -> str:
@@ -96,17 +110,20 @@ def _rows(agent: AgentResult) -> Iterator[_Row]:
     else:
         if verdict.reasons:
             yield _Row("Why", verdict.reasons[0].text, most_lines=3)
-        yield from (_Row("Otherwise", each.text, rank=3) for each in verdict.reasons[1:] if each.code == "effect")
+        effects = (_BEST_PINS.sub("", each.text) for each in verdict.reasons[1:] if each.code == "effect")
+        yield from (_Row("Otherwise", effect, rank=3) for effect in effects)
         yield from _as_it_runs(agent)
     for experiment in agent.experiments[:1]:
         yield _Row("Experiment", f"{experiment.name}: {experiment.summary}", rank=1)
     for finding in agent.findings[:1]:
         if advice.is_pressing(agent, finding):
             yield _Row("Fix", finding.text, rank=1)
-    for place, (name, cohort) in enumerate(advice.cohorts(agent)[1:]):
-        yield _Row("" if place else "Also on", f"{name}: {advice.action(cohort, brief=True)}.", 2 + 2 * bool(place), 1)
+    differing = [each for each in advice.cohorts(agent)[1:] if advice.action(each.result) != advice.action(agent)]
+    for place, (name, cohort) in enumerate(sorted(differing, key=lambda each: advice.state(each.result) != "change")):
+        said = f"{name}{' (stopped)' * cohort.stopped}: {advice.action(cohort, brief=True)}."
+        yield _Row("" if place else "Also on", said, 2 + 2 * bool(place), 1)
     if agent.set_aside:
-        yield _Row("Set aside", agent.set_aside[0].text, rank=2, most_lines=1)
+        yield _Row("Set aside", agent.set_aside[0].text, rank=1)
     if agent.findings:
         yield _Row("Findings", f"{len(agent.findings)}. Add --details to read them.", rank=5)
 
@@ -114,16 +131,21 @@ def _rows(agent: AgentResult) -> Iterator[_Row]:
 def _pins(agent: AgentResult) -> Iterator[_Row]:
     plan = advice.pin_plan(agent)
     if plan and agent.verdict.change:
-        rows = [_Row("Pin", _listed(pinned.advised(agent).labels)), _Row("Unpin", _listed(plan.drop.labels), 1, 1)]
+        rows = [
+            _Row("Pin", _listed(plan.add.labels), most_lines=3),
+            _Row("Unpin", _listed(plan.drop.labels), rank=1),
+            _Row("Keep", _listed(plan.keep.labels), rank=2),
+        ]
     else:
         in_use, names = pinned.in_use(agent), advice.best_pins(agent)
         caveat = {"load_all": ", if search were on", "unknown": ", so far"}.get(agent.verdict.strategy, "")
-        rows = [_Row("Best pins", _listed(names) + caveat if names else "")]
+        rows = [_Row("Best pins", _listed(names) + caveat if names else "", most_lines=3)]
         if in_use and set(in_use.labels) != set(names):
             rows.append(_Row("Pinned now", _listed(in_use.labels), rank=3))
         if not names:
-            calls = {tool.name: tool.calls for tool in agent.tools}
-            rows.append(_Row("Most used", _listed([f"{name} ({calls[name]:,})" for name in agent.most_used]), rank=3))
+            lead = advice.cohorts(agent)[0].result
+            calls = {tool.name: tool.calls for tool in lead.tools}
+            rows.append(_Row("Most used", _listed([f"{name} ({calls[name]:,})" for name in lead.most_used]), rank=3))
     return (row for row in rows if row.words)
 
 
@@ -136,7 +158,7 @@ def _gains(agent: AgentResult, saving: Saving) -> Iterator[_Row]:
     before, after = agent.strategies.current.definition_tokens, advised and advised.definition_tokens
     if before and after:
         sizes = f"{display.tokens(before.value)} to {display.tokens(after.value)}"
-        yield _Row("Context", f"Tool definitions go from {sizes} tokens per request.", most_lines=1)
+        yield _Row("Context", f"Tool definitions go from {sizes} tokens per request.", rank=2, most_lines=1)
     weekly = agent.weekly_saving and agent.weekly_saving.cost_usd
     per_week = f" That is {_moved(weekly, display.usd).strip('~?')} per week." if weekly else ""
     yield _Row("Cost", _per_session(saving.cost_usd, display.usd) + per_week)

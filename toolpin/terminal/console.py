@@ -30,6 +30,11 @@ def text(words: str, style: str = "") -> Text:
     return Text(display.printable(words), style)
 
 
+def print_next(console: Console, command: str | None) -> None:
+    if command:
+        console.print(text("Next: ", "dim") + text(command, "bold cyan"), soft_wrap=True)
+
+
 def marked(figure: Figure | None, unit: display.Unit) -> str:
     return display.UNKNOWN if figure is None else _MARKS[figure.basis] + unit(figure.value)
 

@@ -1,12 +1,10 @@
 """Experiments and comparisons at a terminal."""
 
-import shlex
-
 from rich.console import Console
 from rich.table import Table
 
 from toolpin.backend.rollouts import Listing, Rollout, Standing
-from toolpin.terminal.console import LEGEND, figures_table, marked, open_console, print_table, text
+from toolpin.terminal.console import LEGEND, figures_table, marked, open_console, print_next, print_table, text
 from toolpin_analysis import display
 from toolpin_analysis.experiments.decision import GUARDRAILS
 from toolpin_analysis.experiments.result import Experiment
@@ -14,7 +12,6 @@ from toolpin_analysis.reports import experiments
 from toolpin_analysis.reports.dates import minute
 from toolpin_analysis.reports.units import DIFFERENCES, UNITS
 
-_NEXT_ACTION = {"better": "promote", "worse": "stop", "no_difference": "stop", "invalid": "stop"}
 _STYLES = {"better": "green", "worse": "yellow", "harmful": "red", "invalid": "red"}
 
 
@@ -30,24 +27,21 @@ def print_experiment(console: Console, experiment: Experiment, title: str) -> No
         console.print(text(LEGEND, "dim"), soft_wrap=True)
 
 
-def print_standing(standing: Standing) -> None:
+def print_standing(standing: Standing, next_command: str | None) -> None:
     """The latest in full, and a line for each of the others."""
     console = open_console()
     if not standing.experiments:
         console.print(text(f"{standing.agent} has no experiments."))
-        _print_next(console, "start", standing.agent)
     for place, each in enumerate(standing.experiments):
         title = each.name + (f" ({each.state})" if each.state else "")
         if place == 0:
             print_experiment(console, each, title)
         else:
             console.print(text(f"\n{title}: ", "bold") + text(each.summary), soft_wrap=True)
-    running = standing.current and standing.current.state == "running"
-    if running and (action := _NEXT_ACTION.get(standing.experiments[0].status)):
-        _print_next(console, action, standing.agent)
+    print_next(console, next_command)
 
 
-def print_rollout(rollout: Rollout) -> None:
+def print_rollout(rollout: Rollout, next_command: str | None) -> None:
     console, setup = open_console(), rollout.treatment.words
     lines = {
         "running": [
@@ -63,8 +57,7 @@ def print_rollout(rollout: Rollout) -> None:
     console.print(text(f"{rollout.name} of {rollout.agent} is {rollout.state}.", "bold"), soft_wrap=True)
     for line in filter(None, [rollout.events[-1].reason, *lines]):
         console.print(text(line), soft_wrap=True)
-    if rollout.state == "running":
-        _print_next(console, "status", rollout.agent)
+    print_next(console, next_command)
 
 
 def print_listing(listing: Listing) -> None:
@@ -98,8 +91,3 @@ def _measures(experiment: Experiment) -> Table:
         figures = (marked(measure.control, unit), marked(measure.treatment, unit), marked(difference, signed))
         table.add_row(measure.label, *map(text, figures), text(display.span(difference, signed), "dim"))
     return table
-
-
-def _print_next(console: Console, action: str, agent: str) -> None:
-    command = shlex.join(["toolpin", "experiment", action, "--agent", agent])
-    console.print(text("Next: ", "dim") + text(command, "bold cyan"), soft_wrap=True)

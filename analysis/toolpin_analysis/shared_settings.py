@@ -174,7 +174,9 @@ def _following(result: AgentResult, lead: AgentResult) -> AgentResult:
         flips_at_usd_per_second=None,
         **advised,
     )
-    return replace(_unadvised(_with_tools_of(result, lead)), verdict=verdict, cohorts=cohorts)
+    servers = {*(verdict.servers or ()), *verdict.single_pins}
+    named = replace(lead, tools=[tool for tool in lead.tools if tool.name in verdict.pins or tool.server in servers])
+    return replace(_unadvised(_with_tools_of(result, named)), verdict=verdict, cohorts=cohorts)
 
 
 def _unadvised(result: AgentResult) -> AgentResult:

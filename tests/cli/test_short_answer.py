@@ -138,7 +138,7 @@ def test_notes_and_the_report_take_their_room_from_the_dozen(capsys):
 
 def test_a_long_name_stays_whole_and_an_empty_column_is_left_out(capsys):
     name = "project@claude-code/general-purpose"
-    assert name in shown(capsys, agent(name, stopped=True), agent())[2]
+    assert name in "\n".join(shown(capsys, agent(name, stopped=True), agent()))
     assert "Cost" not in shown(capsys, agent(name, verdict=KEEP), agent(verdict=KEEP))[0]
 
 

@@ -11,6 +11,7 @@ from markdown_it import MarkdownIt
 
 from tests.reports.made_up import KOREAN, SCRIPT, agent, outlook, result, saving, worked
 from toolpin_analysis import display
+from toolpin_analysis.experiments.result import Arm, Experiment
 from toolpin_analysis.figure import Figure
 from toolpin_analysis.reports import build_report, render, rendering, write_report
 from toolpin_analysis.reports.advice import action, options
@@ -52,7 +53,7 @@ def test_it_opens_with_changes_in_order_of_gain_and_leaves_held_ones_out_of_the_
     assert "2 of 4 agents should change their tool setup" in text
     assert todo.index("support") < todo.index("triage") and "frozen" not in todo
     assert "Turn on tool search and pin" in todo and "get_ticket and reply" in todo
-    assert re.search(r"≈\$150 (less billed \$120 to \$180|\(\$120 to \$180\) less billed)", text)
+    assert re.search(r"≈\$150 less billed \(?\$120 to \$180", text)
     assert "On hold until 15 Jan 2027: release freeze" in text
 
 
@@ -116,6 +117,14 @@ def test_a_finding_that_is_much_of_the_bill_is_named_at_the_top(kind):
     uncached = Finding("cache_unused", "Nothing is cached.", [], "Cache it.", cost=saving(0.2))
     top = read(kind, result(agent(verdict=KEEP, findings=[uncached, *agent().findings]))).partition("Search pays")[0]
     assert "Also worth fixing" in top and "Nothing is cached." in top and "refund is large" not in top
+
+
+@both_formats
+def test_an_experiments_status_is_said_once(kind):
+    arm = Arm(sessions=9, outcomes=0, successes=0)
+    tried = Experiment(name="try", status="harmful", summary="Harmful: success fell.", control=arm, treatment=arm)
+    text = read(kind, result(agent(experiments=[tried])))
+    assert re.search(r"Harmful\.? Success fell", text) and "Harmful:" not in text
 
 
 def test_changes_since_last_week():

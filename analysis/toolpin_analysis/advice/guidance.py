@@ -27,10 +27,12 @@ class _Catalog:
 
 def vendor_guidance(evidence: Evidence, plans: Plans, tokens: Floats, accuracy_falling: bool) -> Guidance:
     catalog = _describe(evidence, plans, tokens)
-    tools, size = display.plural(catalog.tools, "tool"), display.tokens(catalog.tokens)
+    tools = "at least " * (not plans.names_every_tool) + display.plural(catalog.tools, "tool")
+    which = "The current list's definitions" if plans.names_every_tool else "The tools that the log names"
+    size = f"{which} take about {display.tokens(catalog.tokens)} tokens"
     many_servers = catalog.servers > 1 and catalog.server_tools >= _MANY_MCP_TOOLS
     for_search = {
-        "over_10000_tokens": catalog.tokens > _LARGE_TOKENS and f"All definitions take {size} tokens, over 10,000.",
+        "over_10000_tokens": catalog.tokens > _LARGE_TOKENS and f"{size}, over 10,000.",
         "ten_or_more_tools": catalog.tools >= _MANY_TOOLS
         and f"The current list has {tools}, and search is suggested from 10.",
         "many_mcp_tools": many_servers and f"{catalog.servers} servers supply {catalog.server_tools:,} tools.",
@@ -40,7 +42,7 @@ def vendor_guidance(evidence: Evidence, plans: Plans, tokens: Floats, accuracy_f
     for_load_all = {
         "all_used": catalog.all_used and "Nearly every tool is used in nearly every session.",
         "under_ten_tools": catalog.tools < _MANY_TOOLS and f"The current list has {tools}, fewer than 10.",
-        "under_100_tokens": catalog.tokens < _TINY_TOKENS and f"All definitions take {size} tokens, under 100.",
+        "under_100_tokens": catalog.tokens < _TINY_TOKENS and f"{size}, under 100.",
     }
     if not plans.names_every_tool:
         # Every count is then a lower bound, which can speak only for search.

@@ -193,6 +193,8 @@ def options(agent: AgentResult) -> list[Option]:
         Option("load all tools", strategies.load_all, advised=switch == "load_all"),
         Option("search with no pins", strategies.search, advised=by_tool and not verdict.pins),
     ]
+    if state(agent) == "shared":  # its pins are the other agent's, and its other figures are not for those
+        return _without_repeats(rows)
     if verdict.pins and strategies.pinned != strategies.servers:
         label = Pinned(tuple(verdict.pins)).as_setup
         if verdict.servers is not None:

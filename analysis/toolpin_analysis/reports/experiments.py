@@ -13,6 +13,12 @@ def standing(experiment: Experiment) -> str:
     return ", ".join([STATUS_WORDS[experiment.status], *ended]).capitalize()
 
 
+def grounds(experiment: Experiment) -> str:
+    """The summary, to follow `standing`, which has said the status."""
+    said = experiment.summary.removeprefix(f"{STATUS_WORDS[experiment.status].capitalize()}: ")
+    return said[:1].upper() + said[1:]
+
+
 def notes(experiment: Experiment) -> list[str]:
     said = [
         f"The {each.kind} {each.name} {'succeeded' if each.kind == 'task' else 'was called'} in {each.treatment:,} of "

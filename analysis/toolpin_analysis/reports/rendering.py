@@ -93,6 +93,7 @@ def environment(suffix: str) -> "Environment":
         "config_files": config_files,
         "file_name": file_name,
         "experiment_notes": experiments.notes,
+        "grounds": experiments.grounds,
         "standing": experiments.standing,
         "why_waiting": advice.why_waiting,
     }

@@ -8,7 +8,7 @@ from toolpin_analysis.experiments.result import Experiment
 from toolpin_analysis.reports.advice import State, action, is_over, is_pressing, overall_state, why_waiting
 from toolpin_analysis.reports.changes import Change
 from toolpin_analysis.reports.dates import day
-from toolpin_analysis.reports.experiments import standing
+from toolpin_analysis.reports.experiments import grounds, standing
 from toolpin_analysis.reports.report import Report, advised
 from toolpin_analysis.reports.text import one_line
 from toolpin_analysis.result import AgentResult, Finding
@@ -60,7 +60,7 @@ class Summary:
         return [
             ("Problems to fix", [(agent.agent, f"{each.text} {each.action}") for agent, each in self.broken]),
             ("Also worth fixing", [(agent.agent, f"{each.text} {each.action}") for agent, each in self.costly]),
-            ("Experiments", [(agent.agent, f"{standing(each)}. {each.summary}") for agent, each in self.experiments]),
+            ("Experiments", [(agent.agent, f"{standing(each)}. {grounds(each)}") for agent, each in self.experiments]),
             (
                 "How earlier changes turned out",
                 [(agent.agent, agent.verification.text) for agent in self.verified if agent.verification],

@@ -14,8 +14,8 @@ import operator
 import random
 import subprocess
 import sys
-import tempfile
 import time
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import product
 from pathlib import Path
@@ -30,6 +30,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 from tests.support.provider_replies import REPLIES, Call, Search, Turn
 
 PROJECT = Path(__file__).resolve().parents[1]
+NODE_MODULES = PROJECT / ".programs/node/node_modules"
 WALL_TARGET, CPU_TARGET = 0.02, 0.05
 WORDS = ["account", "order", "issue", "list", "the", "of", "a", "repository", "returns", "filter", "page", "by", "and"]
 random_words = random.Random(0)
@@ -145,13 +146,16 @@ def whole_process(api, streamed, url, options):
     return rounds_of([lambda: uninstrument() or call, lambda: instrument(agent="benchmark", url=url) or call], options)
 
 
+@cache
+def built_package():
+    subprocess.run([NODE_MODULES / ".bin/tsc", "--project", PROJECT / "exporter-js"], check=True)
+    return str(PROJECT / "exporter-js")
+
+
 def node(api, streamed, url, options):
-    sdks = PROJECT / ".programs/node/node_modules"
-    job = {**vars(options), "api": api, "streamed": streamed, "url": url, "request": REQUESTS[api], "sdks": f"{sdks}/"}
-    with tempfile.TemporaryDirectory() as built:
-        subprocess.run([sdks / ".bin/tsc", "--project", PROJECT / "exporter-js", "--outDir", built], check=True)
-        script, given = Path(__file__).with_suffix(".mjs"), json.dumps(job | {"exporter": built})
-        answer = json.loads(subprocess.check_output(["node", script], input=given, text=True))
+    job = {**vars(options), "api": api, "streamed": streamed, "url": url, "request": REQUESTS[api]}
+    given = json.dumps(job | {"sdks": f"{NODE_MODULES}/", "exporter": built_package()})
+    answer = json.loads(subprocess.check_output(["node", Path(__file__).with_suffix(".mjs")], input=given, text=True))
     return answer["figures"], answer["counts"]
 
 

@@ -154,16 +154,19 @@ def configs(project, recipes, observed):
 
 
 @pytest.mark.parametrize("name", SEARCHING)
-def test_the_generated_config_loads_exactly_the_advised_tools(project, recipes, provider, configs, name, tmp_path):
+def test_the_config_loads_exactly_the_advised_tools(project, recipes, provider, observed, configs, name, tmp_path):
     modules, file = [f"{name}-{config}" for config in configs[name]], tmp_path / "lines.jsonl"
     run(project, recipes, provider, name, sessions=2, configs=modules, TOOLPIN_EXPORT_FILE=file)
     expected = [loaded for loaded in configs[name].values() for _ in range(6)]
     for exchange, loaded in zip(provider.exchanges, expected, strict=True):
-        tools = exchange["request"]["tools"]
+        tools = [member for tool in exchange["request"]["tools"] for member in tool.get("tools", [tool])]
         own = [tool for tool in tools if not tool.get("type", "").startswith("tool_search")]
-        assert [tool["name"] for tool in own] == NAMES
+        assert sorted(tool["name"] for tool in own) == sorted(NAMES)
         assert {tool["name"] for tool in own if not tool.get("defer_loading")} == loaded
         assert len(tools) - len(own) == (loaded != set(NAMES))
+    namespaces = [tool for tool in provider.exchanges[0]["request"]["tools"] if "tools" in tool]
+    grouped = {each["name"]: {member["name"] for member in each["tools"]} for each in namespaces}
+    assert grouped == {key: set(members) for key, members in observed[0][name].verdict.namespaces.items()}
     assert len(file.read_text().splitlines()) == len(expected)
     assert MARKER not in file.read_text()
 

@@ -1,5 +1,6 @@
 """From stored traffic to the result, one agent at a time."""
 
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -87,9 +88,11 @@ def what_if(
     """For the first cohort on that model and in that environment: with neither, the lead."""
     reader, window = _reader(store, settings), _window(settings, since, None)
     projects = reader.projects()
-    if len(found := projects.named(agent)) > 1 and agent not in found:
-        raise UserError(f"{agent} names several agents: choose one of {', '.join(found)}.")
-    agent = found[0] if len(found) == 1 else agent
+    # An agent that has the name now, even one that is no coding client, comes before those that once had it.
+    if (found := projects.named(agent)) and agent not in reader.last_seen_before(math.inf):
+        if len(found) > 1:
+            raise UserError(f"{agent} names several agents: choose one of {', '.join(found)}.")
+        agent = found[0]
     policy = under_aliases(settings.alone(), projects.agents)
     cohorts: list[Cohort] = []
     fleet: Fleet = ()
@@ -173,10 +176,11 @@ def _answers(reader: Reader, job: Job) -> list[Answer]:
 
 def _older_agents(reader: Reader, settings: Settings, before: float, only: str | None) -> list[OlderAgent]:
     seen = {agent: datetime.fromtimestamp(int(last), UTC) for agent, last in reader.last_seen_before(before).items()}
+    wanted = seen if only is None else {only, *reader.projects().named(only)}
     return [
         OlderAgent(agent, settings.for_agent(agent).team, last, last.date() - timedelta(days=settings.window_days))
         for agent, last in seen.items()
-        if only in (None, agent)
+        if agent in wanted
     ]
 
 

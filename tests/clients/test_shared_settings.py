@@ -3,9 +3,11 @@
 from datetime import UTC, datetime
 
 import pytest
+from msgspec.structs import replace
 
 from tests.support.client_logs import EPOCH
 from tests.support.coding_sessions import STATUS, analysed, claude_session, codes, codex_session, fill, listings
+from toolpin.backend.history import History
 from toolpin.incremental import Incremental
 from toolpin.pipeline import analyze_store, temporary_store, what_if
 from toolpin.settings import Settings
@@ -26,6 +28,32 @@ def test_two_clients_in_one_folder_are_two_agents_that_the_old_name_finds(tmp_pa
         ]
         with pytest.raises(UserError, match="choose one of shop@claude-code, shop@codex"):
             what_if(store, settings, "shop", "load_all", [], SINCE)
+
+
+def test_an_earlier_name_finds_the_history_and_traffic_from_before_the_period(tmp_path):
+    with temporary_store() as store:
+        fill(store, tmp_path, [claude_session(0, SEARCHES, "/home/user/shop")])
+        history, now = History(store.documents), analyze_store(store, Settings(), SINCE)
+        history.save(replace(now, agents=[replace(now.agents[0], agent="default", aliases=[], sessions=7)]))
+        history.save(now)
+        for name in ("default", "shop"):
+            assert [each.sessions for each in history.of(name).history] == [7, 1]
+        later = analyze_store(
+            store, Settings(), until=datetime.fromtimestamp(EPOCH + 90 * 86_400, UTC), agent="default"
+        )
+        assert [each.agent for each in later.older] == ["shop"]
+
+
+def test_an_agents_own_name_comes_before_anothers_earlier_name(tmp_path):
+    exchange = {
+        "request": {"model": "claude-sonnet-4-6", "messages": [], "tools": [{"name": "find", "input_schema": {}}]},
+        "response": {"id": "m", "type": "message", "content": [], "usage": {"input_tokens": 90, "output_tokens": 5}},
+    }
+    with temporary_store() as store:
+        fill(store, tmp_path, [claude_session(0, SEARCHES, "/home/user/shop")])
+        assert what_if(store, Settings(), "default", "load_all", [], SINCE).agent == "shop"
+        fill(store, tmp_path, [[exchange]])
+        assert what_if(store, Settings(), "default", "load_all", [], SINCE).agent == "default"
 
 
 def test_one_of_two_clients_can_be_renamed_or_deleted(tmp_path):

@@ -65,9 +65,10 @@ class History:
         self._latest = result
 
     def of(self, agent: str) -> AgentHistory:
+        names = self._names_of(agent)
         fleets = (_entry(saved) for saved in self._documents.all("history"))
         # Without repeats, since a crash while thinning can leave one summary in two entries.
-        bodies = dict.fromkeys(bytes(fleet[agent]) for fleet in fleets if agent in fleet)
+        bodies = dict.fromkeys(bytes(fleet[name]) for fleet in fleets for name in names if name in fleet)
         return AgentHistory(agent, [msgspec.json.decode(body, type=Snapshot) for body in bodies])
 
     def move(self, agents: Collection[str], to: str | None) -> None:
@@ -84,6 +85,14 @@ class History:
                 older=[each for each in latest.older if each.agent not in agents],
             )
             self._documents.put("result", "latest", msgspec.json.encode(self._latest))
+
+    def _names_of(self, name: str) -> list[str]:
+        """With those that the agent had before, except any that another agent has or had too."""
+        latest = self.latest()
+        found = latest.named(name) if latest else []
+        if not (latest and found) or (len(found) > 1 and found[0].agent != name):
+            return [name]
+        return [*(alias for alias in found[0].aliases if len(latest.named(alias)) == 1), found[0].agent]
 
     def _thin(self) -> None:
         """What only a surplus entry holds moves on to the next of its day."""

@@ -86,6 +86,31 @@ def test_any_way_to_write_a_toml_table_can_be_listed_twice_and_released(text):
     assert file.read_text() == text
 
 
+@pytest.mark.parametrize(
+    ("host", "text"),
+    [
+        ("claude-code", '{"mcpServers": {"git": {"command": "/home/josé/git"}}}'),
+        ("claude-code", r'{"mcpServers": {"git": {"command": "/home/jos\u00e9/git"}}}'),
+        ("copilot", '{"mcpServers": {"git": {"command": "/home/josé/git"}}}'),
+        ("codex", "[mcp_servers.git]\ncommand = 'C:\\Tools\\mcp\\git.exe'\n"),
+    ],
+)
+def test_a_path_with_accents_or_backslashes_can_be_pinned_and_released(host, text):
+    file = write(USER_FILES[host], text)
+    assert apply(host, single_pins={"git": ["log"]}) and apply(host, current_single_pins={"git": ["log"]})
+    undo_latest(None), undo_latest(None)
+    assert file.read_text() == text
+
+
+def test_a_comment_below_a_removed_table_stays():
+    text, later = '[mcp_servers.git]\ncommand = "g"\n', '# git\n[mcp_servers.docs]\ncommand = "d"\n'
+    file = write(CODEX, text)
+    apply("codex", single_pins={"git": ["log"]})
+    write(CODEX, f"{file.read_text()}\n{later}")
+    apply("codex", current_single_pins={"git": ["log"]})
+    assert file.read_text() == f"{text}\n{later}"
+
+
 _WORDS = st.sampled_from(["a", "b", "c d", "//", "/*", ",}", '"\\', "é😀", "#", "x.y"])
 _VALUES = st.recursive(
     _WORDS | st.booleans() | st.lists(_WORDS, max_size=4),

@@ -43,11 +43,10 @@ class SettingsFile:
         unfinished = not text.endswith("\n")
         text += "\n" * unfinished
         try:
-            for change in edits_between(self.original, self.data):
-                text = self._syntax.edit(text, change)
+            text = self._syntax.edit(text, edits_between(self.original, self.data))
             text = text.rstrip("\n") if unfinished else text
             text = text.replace("\n", "\r\n") if crlf else text
-            faithful = self._syntax.load(text) == self.data
+            faithful = self._syntax.load(text.encode().decode()) == self.data  # half a surrogate pair cannot be saved
         except (ValueError, LookupError):  # their messages may quote the file
             faithful = False
         if not faithful:

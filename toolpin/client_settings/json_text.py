@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from toolpin.client_settings.edits import Edit
@@ -27,7 +28,15 @@ def load(text: str) -> Any:
     return json.loads(_blanked(_TRAILING_COMMA, _blanked(_COMMENT, text)))
 
 
-def edit(text: str, change: Edit) -> str:
+def edit(text: str, changes: Iterable[Edit]) -> str:
+    # New text follows the file in this, so that a value that is moved or copied keeps its spelling.
+    escaped = text.isascii() and "\\u" in text
+    for change in changes:
+        text = _edit(text, change, escaped)
+    return text
+
+
+def _edit(text: str, change: Edit, escaped: bool) -> str:
     bare = _blanked(_COMMENT, text)
     strict = _blanked(_TRAILING_COMMA, bare)
     opening = len(strict) - len(strict.lstrip())
@@ -36,10 +45,10 @@ def edit(text: str, change: Edit) -> str:
         opening = {member.key: member for member in _members(strict, opening)}[parent].value
     members = _members(strict, opening)
     if change.action == "insert":
-        return _insert(text, bare, opening, members, key, change.value)
+        return _insert(text, bare, opening, members, key, change.value, escaped)
     member = {member.key: member for member in members}[key]
     if change.action == "replace":
-        return text[: member.value] + _dumps(change.value) + text[member.end :]
+        return text[: member.value] + _dumps(change.value, escaped) + text[member.end :]
     return _remove(text, bare, members, member)
 
 
@@ -68,14 +77,17 @@ def _indent_before(bare: str, at: int) -> str | None:
     return None if lead.strip() else lead
 
 
-def _dumps(value: Any, indent: str | None = None, step: str = "  ") -> str:
+def _dumps(value: Any, escaped: bool, indent: str | None = None, step: str = "  ") -> str:
     if indent is None or not isinstance(value, dict) or not value:
-        return json.dumps(value)
-    lines = [f"{indent}{step}{json.dumps(key)}: {_dumps(each, indent + step, step)}" for key, each in value.items()]
+        return json.dumps(value, ensure_ascii=escaped)
+    inner = indent + step
+    lines = [f"{inner}{_dumps(key, escaped)}: {_dumps(each, escaped, inner, step)}" for key, each in value.items()]
     return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
 
 
-def _insert(text: str, bare: str, opening: int, members: list[_Member], key: str | int, value: Any) -> str:
+def _insert(
+    text: str, bare: str, opening: int, members: list[_Member], key: str | int, value: Any, escaped: bool
+) -> str:
     step = match[1] if (match := re.search(r'\n([ \t]+)"', bare)) else "  "
     if members:
         indent = _indent_before(bare, members[-1].start)
@@ -83,7 +95,7 @@ def _insert(text: str, bare: str, opening: int, members: list[_Member], key: str
         line = bare[bare.rfind("\n", 0, opening) + 1 : opening]
         outer = line[: len(line) - len(line.lstrip())]
         indent = outer + step if isinstance(key, str) else None
-    added = (f"{json.dumps(key)}: " if isinstance(key, str) else "") + _dumps(value, indent, step)
+    added = (f"{_dumps(key, escaped)}: " if isinstance(key, str) else "") + _dumps(value, escaped, indent, step)
     gap = " " if indent is None else f"\n{indent}"
     if not members:
         closing = "" if indent is None or "\n" in bare[opening : _skip(bare, opening + 1)] else f"\n{outer}"

@@ -16,8 +16,8 @@ from toolpin.client_settings.files import read, write_all
 from toolpin_collector.errors import UserError
 
 Piece = tuple[int, int] | str
-_PUNCTUATION = re.compile(r"""[\s"',:=#.\[\]{}]""")
-_WORD = re.compile(r"""[^\s"',:=#.\[\]{}]+""")
+_PUNCTUATION = re.compile(r"""[\s"',:=#.\[\]{}\\]""")
+_WORD = re.compile(r"""[^\s"',:=#.\[\]{}\\]+""")
 _LONG_MATCH = 32
 
 

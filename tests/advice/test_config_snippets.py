@@ -251,7 +251,8 @@ def test_single_pins_take_a_wrapper_or_a_second_entry(name):
     hosts = ("claude-code", "copilot", "codex")
     claude, copilot, codex = (config_for(on_client(host, pinned=(), **now), host) for host in hosts)
     wrapped = {"command": "toolpin-always-load", "args": [f"--tool={name}", "--", "COMMAND", "ARGS"]}
-    assert files(claude) == [{"mcpServers": {"docs": {"alwaysLoad": False, **wrapped}}}]
+    assert files(claude) == [{"mcpServers": {"docs": wrapped}}]
+    assert any(note.startswith("Delete any alwaysLoad from docs") for note in claude.notes)
     assert files(copilot)[0]["mcpServers"] == {
         "docs": {"deferTools": "auto", "excludeTools": [name]},
         "docs_pinned": {"tools": [name], "deferTools": "never"},

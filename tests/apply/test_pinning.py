@@ -1,6 +1,7 @@
 """What is written, and into which file."""
 
 import json
+import subprocess
 import tomllib
 from datetime import date
 
@@ -93,6 +94,41 @@ def test_the_wrapper_is_added_once_and_taken_away_again(home):
     assert servers_in(shared)["docs"]["command"] == "toolpin-always-load"  # no path of one person's machine
     apply("claude-code", servers=["git"])
     assert servers_in(own) | servers_in(shared) == {"git": GIT | {"alwaysLoad": True}, "docs": GIT}
+
+
+@pytest.mark.parametrize("before", [True, False])
+def test_single_pins_leave_no_always_load_which_would_override_them(before):
+    file = write(CLAUDE, {"mcpServers": {"git": GIT | {"alwaysLoad": before}}})
+    assert apply("claude-code", single_pins={"git": ["log"]}, current_servers=["git"] * before)
+    assert servers_in(file)["git"].keys() == GIT.keys()
+
+
+def test_a_tool_that_its_server_marks_is_released():
+    file = write(CLAUDE, {"mcpServers": {"git": GIT, "docs": GIT}})
+    assert apply("claude-code", current_single_pins={"git": ["log"]})
+    assert servers_in(file) == {"git": GIT | {"alwaysLoad": False}, "docs": GIT}
+
+
+@pytest.fixture
+def worktree(home, monkeypatch):
+    for words in ("init", "commit --allow-empty -m first", "worktree add ../fix"):
+        git = ["git", "-c", "user.name=Ada", "-c", "user.email=ada@example.com"]
+        subprocess.run([*git, *words.split()], check=True, capture_output=True)
+    monkeypatch.chdir(home / "fix")
+
+
+def test_a_worktree_has_the_servers_of_its_main_checkout(home, worktree):
+    servers = {"mcpServers": {"git": GIT}}
+    file = write(CLAUDE, {**servers, "projects": {str(home / "shop"): servers}})
+    assert apply("claude-code", servers=["git"])
+    assert servers_in(file) == {"git": GIT} and "alwaysLoad" in file.read_text()
+
+
+def test_the_main_checkouts_switch_wins_over_a_worktrees(home, worktree):
+    off = {"env": {"ENABLE_TOOL_SEARCH": "false"}}
+    files = [write(home / each / ".claude/settings.local.json", off) for each in ("shop", "fix")]
+    assert apply("claude-code", current_strategy="load_all")
+    assert ['"true"' in file.read_text() for file in files] == [True, False]
 
 
 def test_a_second_entry_turns_on_no_tool_that_was_off():

@@ -17,8 +17,8 @@ class CannotPin(Exception):
     """Says why, to follow the server's name. The entry is as it was."""
 
 
-def pin_with_wrapper(place: Place, name: str, whole: bool, tools: list[str]) -> list[str]:
-    """Claude Code. Returns what the user should know."""
+def pin_with_wrapper(place: Place, name: str, whole: bool, tools: list[str], changing: bool) -> list[str]:
+    """Claude Code. `changing`: the advice pins or releases some of this server. Returns what the user should know."""
     entry = place.table[name]
     command, arguments = entry.get("command"), _list(entry, "args")
     wrapped = isinstance(command, str) and Path(command).stem == WRAPPER and "--" in arguments[:-1]
@@ -40,7 +40,10 @@ def pin_with_wrapper(place: Place, name: str, whole: bool, tools: list[str]) -> 
             )
     elif wrapped:
         entry["command"], entry["args"] = own[0], own[1:]
-    if whole or entry.get("alwaysLoad"):
+    # False defers even the tools that are marked, whether by the wrapper or by the server itself.
+    if tools:
+        entry.pop("alwaysLoad", None)
+    elif changing or entry.get("alwaysLoad"):
         entry["alwaysLoad"] = whole
     return notes
 
@@ -61,7 +64,7 @@ class ListedTwice:
     without: str  # the key that lists the tools to leave out
     pin_key: str
 
-    def __call__(self, place: Place, name: str, whole: bool, tools: list[str]) -> list[str]:
+    def __call__(self, place: Place, name: str, whole: bool, tools: list[str], changing: bool) -> list[str]:
         second_name = name + PINNED_SUFFIX
         entry, second = copy.deepcopy(place.table[name]), place.table.get(second_name)
         if second is not None and not _same_server(entry, second):

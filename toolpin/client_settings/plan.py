@@ -12,7 +12,7 @@ from toolpin_analysis import display
 from toolpin_analysis.configs.advice import Advice
 from toolpin_collector.errors import UserError
 
-_PINNING: dict[str, Callable[[Place, str, bool, list[str]], list[str]]] = {
+_PINNING: dict[str, Callable[[Place, str, bool, list[str], bool], list[str]]] = {
     "claude-code": pin_with_wrapper,
     "copilot": ListedTwice("tools", "excludeTools", "deferTools"),
     "codex": ListedTwice("enabled_tools", "disabled_tools", "omit_tools_from"),
@@ -59,7 +59,7 @@ def _pin(plan: Plan, advice: Advice, folder: Path, whole: list[str]) -> None:
     for server in sorted({*advice.all_servers, *changing}):
         try:
             if found := _definition(places, server, client, twice=server in single):
-                plan.notes += _PINNING[client](*found, server in whole, single.get(server, []))
+                plan.notes += _PINNING[client](*found, server in whole, single.get(server, []), server in changing)
             elif server in changing:
                 looked = display.names(dict.fromkeys(str(place.file.path) for place in places))
                 raise CannotPin(f"is not defined in {looked}. If a project defines it, run this in that project")

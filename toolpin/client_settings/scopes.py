@@ -1,11 +1,12 @@
 """Where each client looks for its servers and settings from one folder, the place that wins first."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from toolpin.client_settings.edits import Table
-from toolpin.client_settings.files import SettingsFile
+from toolpin.client_settings.files import SettingsFile, read
 from toolpin_collector.client_logs import home_of
 
 Scope = Literal["local", "project", "user"]
@@ -35,6 +36,14 @@ def repository_root(folder: Path) -> Path:
     return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
 
 
+def _main_checkout(folder: Path) -> Path:
+    """Clients file what they know of a git worktree under the checkout that it was made from."""
+    root = repository_root(folder)
+    link = os.fsdecode(read(root / ".git") or b"") if (root / ".git").is_file() else ""
+    main = re.fullmatch(r"gitdir: (.*/)\.git/worktrees/[^/]+", link.strip())
+    return (root / main[1]).resolve() if main else root
+
+
 def server_places(client: str, folder: Path) -> list[Place]:
     return {"claude-code": _claude_code, "copilot": _copilot, "codex": _codex}[client](home_of(client), folder)
 
@@ -44,8 +53,10 @@ def switch_places(client: str, folder: Path) -> list[Place]:
     user = home_of(client) / "settings.json"
     if client == "copilot":
         return [Place(SettingsFile(user), (), "user")]
-    own = folder / ".claude"
-    paths: dict[Path, Scope] = {own / "settings.local.json": "local", own / "settings.json": "project", user: "user"}
+    # A repository's local settings win over a subfolder's or a worktree's. A home that is in git is no project.
+    local = [folder] if (main := _main_checkout(folder)) == Path.home() else [main, folder]
+    paths: dict[Path, Scope] = {each / ".claude/settings.local.json": "local" for each in local}
+    paths |= {folder / ".claude/settings.json": "project", user: "user"}
     return [Place(SettingsFile(path), ("env",), scope) for path, scope in paths.items()]
 
 
@@ -53,7 +64,7 @@ def _claude_code(home: Path, folder: Path) -> list[Place]:
     state = SettingsFile((home if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()) / ".claude.json")
     shared = [each / ".mcp.json" for each in (folder, *folder.parents)]
     return [
-        Place(state, ("projects", repository_root(folder).as_posix(), "mcpServers"), "local"),
+        Place(state, ("projects", _main_checkout(folder).as_posix(), "mcpServers"), "local"),
         *(Place(SettingsFile(path), ("mcpServers",), "project") for path in shared if path.exists()),
         Place(state, ("mcpServers",), "user"),
     ]

@@ -15,10 +15,10 @@ def wrapper_arguments(tools: list[str]) -> list[str]:
 
 def write(advice: Advice) -> Draft:
     files: dict[str, object] = {}
-    changes = advice.server_changes if advice.searches else {}
+    changes = dict.fromkeys(advice.released_single_pins, False) | advice.server_changes if advice.searches else {}
     entries: dict[str, dict[str, object]] = {server: {"alwaysLoad": pinned} for server, pinned in changes.items()}
     for server, tools in advice.single_pins.items():
-        entries.setdefault(server, {}).update(command=WRAPPER, args=[*wrapper_arguments(tools), "COMMAND", "ARGS"])
+        entries[server] = {"command": WRAPPER, "args": [*wrapper_arguments(tools), "COMMAND", "ARGS"]}
     if advice.switches or not entries:
         files[SETTINGS] = {"env": {"ENABLE_TOOL_SEARCH": "true" if advice.searches else "false"}}
     if entries:
@@ -38,6 +38,7 @@ def _search_notes(advice: Advice) -> list[str]:
     if any(advice.server_changes.values()):
         notes.append("Start-up waits up to 5 s for a server with alwaysLoad.")
     if advice.single_pins:
+        notes.append(f"Delete any alwaysLoad from {display.names(advice.single_pins)}: even false undoes single pins.")
         notes.append(
             f"Put the server's own command and arguments in place of COMMAND and ARGS. {WRAPPER} comes with "
             "toolpin-exporter, and cannot wrap a remote server. A server's author can instead set "

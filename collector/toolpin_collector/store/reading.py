@@ -125,7 +125,7 @@ class Reader:
                 yield _with_catalogs(connection, name, own.drop_columns("owner"), servers)
             del fetched, own
 
-    def _crowd(self, connection: Connection, rows: str, agents: list[_Agent]) -> set[str | None]:
+    def _crowd(self, connection: Connection, rows: str, agents: list[_Agent]) -> set[str]:
         """The agents that are too small for a verdict, if there are so many that they would slow the rest down."""
         names = [each["owner"] for each in agents if each["size"] <= _MOST_ROWS_IN_A_CROWD]
         if self._needs is None or len(names) <= _LEAST_CROWD:

@@ -98,7 +98,8 @@ def test_an_agent_in_parts_has_exact_counts(seed, small_parts):
 
 def test_a_sample_gives_the_weekly_saving_of_all_and_keeps_a_small_cohort(small_parts):
     script = agent(*[{}] * 20, {"model": HAIKU, "environment": "staging"}, rounds=21)
-    batch = Batch(records=script.records, catalogs=script.catalogs)
+    next_agent = replace(script.records[0], id="next", agent="the next")
+    batch = Batch(records=[*script.records, next_agent], catalogs=script.catalogs)
     sampled, whole = (each["agent"] for each in analyses([batch], reading.Needs(len, 400), time.time()))
     assert sampled.replayed_sessions < whole.replayed_sessions / 2
     assert [(c.verdict.summary, c.sessions) for c in sampled.cohorts] == [

@@ -101,7 +101,7 @@ class Reader:
     ) -> Iterator[Traffic]:
         groups = list(_in_groups(agents, _ROWS_A_LEAN_FETCH if self.lean else _ROWS_A_FETCH))
         most_rows = max(_MOST_ROWS, 2 * self._needs.sample_rows) if self._needs else math.inf
-        whole = fetch_groups(connection, rows, [_names(group) for group in groups if group[0]["size"] <= most_rows])
+        uncut = fetch_groups(connection, rows, [_names(group) for group in groups if group[0]["size"] <= most_rows])
         for group in groups:
             names = _names(group)
             if self._needs and group[0]["size"] > most_rows:
@@ -119,7 +119,7 @@ class Reader:
                     )
                 del sample, tried
                 continue
-            fetched = next(whole)
+            fetched = next(uncut)
             for name in names:
                 own = fetched.filter(pc.equal(fetched["owner"], name)) if len(names) > 1 else fetched
                 yield _with_catalogs(connection, name, own.drop_columns("owner"), servers)

@@ -125,7 +125,10 @@ def measure(path, checkout):
             process.wait()
             seconds, after = time.perf_counter() - began, os.times()
         output.seek(0)
-        agents = json.load(output)["agents"]
+        result = json.load(output)
+    if failures := [note for note in result["notes"] if "could not be analysed" in note]:
+        sys.exit(f"{checkout}: {failures[0]} An older checkout needs its own dependencies installed.")
+    agents = result["agents"]
     cpu = after.children_user + after.children_system - before.children_user - before.children_system
     print(
         f"{checkout.name}: {sum(agent['requests'] for agent in agents):,} generated requests, "

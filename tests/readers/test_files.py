@@ -120,13 +120,14 @@ def test_unrelated_files_are_skipped_in_a_folder_and_reported_when_named(tmp_pat
     others = {
         "notes.md": b"# {notes}",
         "package.json": b'{\n "name": "x"\n}',
+        "tsconfig.json": b'{\n "strict": true, // why\n}',
         "photo.png": bytes(range(256)),
         "empty": b"",
     }
     for name, content in others.items():
         (tmp_path / name).write_bytes(content)
     in_folder, named = read_files(tmp_path), read_files(tmp_path / "notes.md", tmp_path / "deep")
-    assert (len(in_folder.records), in_folder.rejected, in_folder.skipped_files) == (5, [], 4)
+    assert (len(in_folder.records), in_folder.rejected, in_folder.skipped_files) == (5, [], 5)
     assert (len(named.records), [where for where, _ in faults(named)]) == (5, ["notes.md"])
 
 
@@ -149,6 +150,26 @@ def test_nothing_to_read_gets_one_sentence(tmp_path, name, sentence):
     (tmp_path / "cut.jsonl").write_bytes(jsonl([chat()])[:-30])
     with pytest.raises(UserError, match=sentence):
         read_files(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('{"resourceSpans": [],}', "malformed at character 2[12] .a trailing comma"),
+        (' {"resourceSpans": [],}\n', "a trailing comma"),
+        ('{\n "resourceSpans": [\n  {"scopeSpans": [{},]}\n ]\n}', "of its line 3 .a trailing comma"),
+        ('{"resourceSpans": [{"a": ",]" "b": 1}]}', "expecting ',' delimiter"),
+        ('{"resourceSpans": [{"scopeSpans": [{"na', "cut off"),
+    ],
+)
+def test_a_damaged_log_is_not_taken_for_an_unrelated_file(tmp_path, content, cause):
+    (tmp_path / "trace.json").write_text(content)
+    for path in (tmp_path, tmp_path / "trace.json"):
+        with pytest.raises(UserError, match=f"trace.json:1: .*{cause}"):
+            read_files(path)
+    read_log(tmp_path, sample(), "log.jsonl")
+    batch = read_files(tmp_path)
+    assert (len(batch.records), [where for where, _ in faults(batch)], batch.skipped_files) == (5, ["trace.json:1"], 0)
 
 
 def test_batches_are_bounded_and_fill_across_files(tmp_path):

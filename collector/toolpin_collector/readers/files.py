@@ -145,7 +145,7 @@ class Run:
             self._fault(f"{name}:{error.line or 1}", str(error))
         except OSError as error:
             self._fault(name, f"the file cannot be read ({error.strerror})")
-        if named and log.broken_start and not (log.recognised or self.faulted):
+        if (named or log.began_as_log) and log.broken_start and not (log.recognised or self.faulted):
             self._fault(log.broken_start.where, log.broken_start.reason)
         log.flush(self.batch)
         self.logs += log.recognised

@@ -14,6 +14,7 @@ from toolpin_collector.readers.options import ReadOptions
 
 Json = dict[str, Any]
 BATCH_SIZE = 4000  # records
+_TRAILING_COMMA = re.compile(r",\s*[}\]]")
 
 
 class Unreadable(ValueError):
@@ -59,7 +60,12 @@ def reason_for(error: BaseException) -> str:
     if isinstance(error, json.JSONDecodeError):
         if error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated"):
             return "the JSON is cut off"
-        return f"the JSON is malformed at character {error.pos + 1} ({error.msg.removesuffix(' at').lower()})"
+        place = f"character {error.colno}" + f" of its line {error.lineno}" * (error.lineno > 1)
+        # Python points at the comma from 3.13, and before that at the bracket.
+        comma = _TRAILING_COMMA.match(error.doc, max(error.doc.rfind(",", 0, error.pos + 1), 0))
+        trailing = comma is not None and comma.end() > error.pos
+        cause = "a trailing comma" if trailing else error.msg.removesuffix(" at").lower()
+        return f"the JSON is malformed at {place} ({cause})"
     if isinstance(error, msgspec.DecodeError):
         return "the JSON is cut off" if "truncated" in str(error) else str(error).replace("JSON is", "the JSON is")
     if isinstance(error, UnicodeError):

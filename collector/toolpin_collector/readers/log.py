@@ -1,10 +1,11 @@
 """One file's documents, read in whichever format they turn out to have."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
 from toolpin_collector.batch import Batch, Rejection
-from toolpin_collector.readers.documents import Located, read_or_reject, reject_or_split
+from toolpin_collector.readers.documents import CHUNK_BYTES, Located, read_or_reject, reject_or_split
 from toolpin_collector.readers.format import BAD_INPUT, BATCH_SIZE, Format, Reader, UnknownKind, Unreadable, reason_for
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.registry import recognise
@@ -22,6 +23,7 @@ class Log:
         self._unplaced: list[Located] = []
         self.given_up = False
         self.broken_start: Rejection | None = None  # which may be why no format was recognised
+        self.began_as_log = False  # up to that fault
 
     @property
     def recognised(self) -> bool:
@@ -51,8 +53,8 @@ class Log:
         self._unplaced.append((where, document))
         faults = Batch()
         read_or_reject(lambda part, *_: self._open_for(parse(part), batch), document, where, faults)
-        if faults.rejected and len(self._unplaced) == 1 and document.startswith(b"{"):
-            self.broken_start = faults.rejected[0]
+        if faults.rejected and len(self._unplaced) == 1 and document.lstrip().startswith(b"{"):
+            self.broken_start, self.began_as_log = faults.rejected[0], _begins_as_log(document)
         if self._reader:
             for place, earlier in self._unplaced:
                 self._read(earlier, place, batch)
@@ -86,3 +88,18 @@ class Log:
             reject_or_split(Unreadable("this is not a JSON object"), self._read, document, where, batch)
         elif not isinstance(error, UnknownKind):
             batch.reject(where, reason_for(error))
+
+
+def _begins_as_log(broken: bytes) -> bool:
+    """Tells a damaged log from an unrelated file that is not strict JSON, such as an editor's settings."""
+    from pydantic_core import from_json
+
+    start = broken[:CHUNK_BYTES].decode(errors="ignore")
+    try:
+        json.loads(start)
+    except (ValueError, RecursionError) as error:
+        start = start[: getattr(error, "pos", 0)]
+    try:
+        return recognise(from_json(start.rstrip(), allow_partial=True)) is not None
+    except BAD_INPUT:
+        return False

@@ -165,13 +165,13 @@ def _cohorts(agent: AgentResult) -> Iterator[Sample]:
 
 
 def _strategies(agent: AgentResult) -> Iterator[Sample]:
-    for strategy, outlook in asdict(agent.strategies).items():
-        if outlook:
-            yield _figure("strategy_definition_tokens", outlook.definition_tokens, strategy=strategy)
-            yield _figure("strategy_first_prompt_tokens", outlook.first_prompt_tokens, strategy=strategy)
-            yield _figure("strategy_session_cost_usd", outlook.cost_usd, strategy=strategy)
-            yield _figure("strategy_session_searches", outlook.searches, strategy=strategy)
-            yield _figure("strategy_session_search_seconds", outlook.search_seconds, strategy=strategy)
+    for strategy, figures in asdict(agent.strategies).items():
+        if figures:
+            yield _figure("strategy_definition_tokens", figures.definition_tokens, strategy=strategy)
+            yield _figure("strategy_first_prompt_tokens", figures.first_prompt_tokens, strategy=strategy)
+            yield _figure("strategy_session_cost_usd", figures.cost_usd, strategy=strategy)
+            yield _figure("strategy_session_searches", figures.searches, strategy=strategy)
+            yield _figure("strategy_session_search_seconds", figures.search_seconds, strategy=strategy)
     yield _figure("search_median_seconds", agent.search.seconds)
 
 

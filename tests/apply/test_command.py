@@ -6,13 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from tests.apply.made_up import SECRET, advised, write
+from tests.apply.made_up import GIT, SECRET, advised, write
 from tests.reports.made_up import agent, result
 from tests.support.client_logs import ISSUE, attaches, hears, says
 from tests.support.command import toolpin, write_log
 from tests.support.exchanges import references, use
 from tests.support.exchanges import result as answer
 from toolpin.client_settings.choice import choose_agent
+from toolpin.client_settings.dialogue import apply_advice
 from toolpin_analysis.result import SharedAdvice
 from toolpin_collector.errors import UserError
 from toolpin_collector.readers.options import ReadOptions
@@ -84,6 +85,14 @@ def test_the_folder_or_its_repository_picks_the_agent(home):
 def test_shared_settings_take_the_shared_advice():
     shared = SharedAdvice("user", ["blog", "shop"], "blog", 40)
     assert chosen(advised("codex", shared=shared), advised("codex", "blog", shared)) == ("blog", True)
+
+
+@pytest.mark.parametrize("shared", [None, SharedAdvice("user", ["blog", "wiki"], "blog", 40)])
+def test_advice_from_other_projects_leaves_this_projects_files_alone(shared):
+    own, project = (write(path, {"mcpServers": {"git": GIT}}) for path in ("~/.claude.json", ".mcp.json"))
+    blog = advised("claude-code", "blog", shared, servers=["git"])
+    assert apply_advice(choose_agent(result(blog), None, None, Path.cwd(), ReadOptions()), Path.cwd(), True)
+    assert ["alwaysLoad" in file.read_text() for file in (own, project)] == [True, False]
 
 
 def test_it_never_guesses_between_agents():

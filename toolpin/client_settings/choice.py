@@ -18,6 +18,7 @@ class Choice(NamedTuple):
     agent: AgentResult  # the one that holds the advice
     for_user: bool  # it is for all of a person's projects
     notes: list[str]
+    elsewhere: bool = False  # the folder is another project, whose own files the advice says nothing about
 
 
 def choose_agent(result: Result, name: str | None, client: str | None, folder: Path, options: ReadOptions) -> Choice:
@@ -42,11 +43,13 @@ def choose_agent(result: Result, name: str | None, client: str | None, folder: P
         raise UserError(f"{problem}. Run this in the project's folder, or give --agent with one of {known}.")
     agent = agents[min(found)]
     if agent.shared and agent.shared.scope == "user":
-        return Choice(agent, True, [f"This advice is for {display.names(agent.shared.agents, 5)} together."])
+        note = f"This advice is for {display.names(agent.shared.agents, 5)} together."
+        return Choice(agent, True, [note], agent.agent not in here)
     if agent.agent in here:
         return Choice(agent, False, [])
     # A person's only agent stands for all their work, wherever they ask.
-    return Choice(agent, not name, [f"This advice is for {agent.agent}, which is not this folder's name."])
+    note = f"This advice is for {agent.agent}, which is not this folder's name."
+    return Choice(agent, not name, [note], not name)
 
 
 def _names_of(folder: Path, options: ReadOptions) -> list[str]:

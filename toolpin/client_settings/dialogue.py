@@ -31,7 +31,7 @@ def apply_advice(choice: Choice, folder: Path, yes: bool) -> bool:
         return True
     if verdict.hold:
         raise UserError(f"Changes to this agent are on hold until {verdict.hold.until}, so nothing was changed.")
-    plan = plan_changes(Advice(agent), folder, choice.for_user)
+    plan = plan_changes(Advice(agent), Path.home() if choice.elsewhere else folder, choice.for_user)
     if not plan.files:
         _say(*plan.left_out, "Nothing was changed." if plan.left_out else "The settings follow this advice already.")
         return not plan.left_out

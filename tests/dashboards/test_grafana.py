@@ -137,3 +137,22 @@ def test_a_difference_has_the_weaker_basis(program, tmp_path, left, right, weake
     series = {f'x{{agent="a", basis="{left}"}}': "10", f'y{{agent="a", basis="{right}"}}': "3"}
     check = difference("x", "y"), 0, {f'{{agent="a", basis="{weaker}"}}': 7}
     run_rule_tests(program("promtool"), tmp_path, [promql_test(series, [check])], rule_files=())
+
+
+def test_the_fleet_shows_a_change_that_is_not_the_lead_cohorts(program, tmp_path):
+    lead, other = (f'instance="one", agent="a", model="{model}"' for model in ("big", "small"))
+    series = {
+        'toolpin_agent_info{instance="one", agent="a"}': "1",
+        f'toolpin_cohort_info{{{lead}, current="load_all", recommended="load_all", lead="true"}}': "1",
+        f'toolpin_cohort_info{{{other}, current="load_all", recommended="search", lead="false"}}': "1",
+        f"toolpin_cohort_change_recommended{{{lead}}}": "0",
+        f"toolpin_cohort_change_recommended{{{other}}}": "1",
+        f'toolpin_cohort_weekly_saving_usd{{{other}, bound="value", basis="estimated"}}': "4",
+    }
+    [table] = [each for each in panels(dashboards()["fleet"]) if each["title"] == "Changes by model and environment"]
+    advice, saving = (interpolate(target["expr"]) for target in table["targets"][:2])
+    checks = [
+        (advice, 0, {'{agent="a", model="small"}': 0}),
+        (saving, 0, {'{agent="a", model="small", basis="estimated"}': 4}),
+    ]
+    run_rule_tests(program("promtool"), tmp_path, [promql_test(series, checks)], rule_files=())

@@ -11,6 +11,7 @@ from toolpin_dashboards.grafana.panels import DATASOURCE, Axis, Column, Series, 
 from toolpin_dashboards.grafana.promql import (
     ONE_AGENT,
     advice_code,
+    cohort_advice_code,
     difference,
     first_of,
     latest,
@@ -158,12 +159,7 @@ def _cohorts() -> table.Panel:
     def of_cohort(name: str, *matchers: str) -> str:
         return latest(f"cohort_{name}", ONE_AGENT, *matchers, by=by)
 
-    change = f"{of_cohort('change_recommended')} == 1"
-    switch = [
-        select("cohort_info", ONE_AGENT, f'current="{now}"', f'recommended="{then}"')
-        for now, then in (("load_all", "search"), ("search", "load_all"))
-    ]
-    advice = first_of(*switch, change, info("recommended", "unknown"), select("cohort_info", ONE_AGENT), by=by)
+    advice = cohort_advice_code(ONE_AGENT, by=by)
     now = first_of(*(info("current", name) for name in words.STRATEGY), by=by)
     return rows(
         "Advice for each cohort",

@@ -6,7 +6,7 @@ from grafana_foundation_sdk.models.dashboard import Dashboard
 from toolpin_dashboards.grafana import words
 from toolpin_dashboards.grafana.frame import Line, begin, finish, variable
 from toolpin_dashboards.grafana.panels import Column, Series, lines, number, rows
-from toolpin_dashboards.grafana.promql import advice_code, latest, of_team, quantile, rate, select
+from toolpin_dashboards.grafana.promql import advice_code, cohort_advice_code, latest, of_team, quantile, rate, select
 
 AGENT_PAGE = (
     "/d/toolpin-agent?var-agent=${__value.raw:percentencode}"
@@ -19,8 +19,9 @@ NOW = Column("Now", label="current", words=words.STRATEGY, width=85)
 def fleet_dashboard() -> Dashboard:
     board = begin("fleet", "Fleet", "Which agents should switch strategy or change pins, and what it saves.", "now-24h")
     board.with_variable(variable("team", "Team", select("agent_info")))
-    tables: list[Line] = [(8, [(24, _changes())]), (7, [(14, _alerts()), (10, _holds())]), (11, [(24, _agents())])]
-    return finish(board, _headline(), *tables, _traffic())
+    changes: list[Line] = [(8, [(24, _changes())]), (7, [(24, _cohort_changes())])]
+    tables: list[Line] = [(7, [(14, _alerts()), (10, _holds())]), (11, [(24, _agents())])]
+    return finish(board, _headline(), *changes, *tables, _traffic())
 
 
 def traffic_origin() -> stat.Panel:
@@ -86,6 +87,33 @@ def _changes() -> table.Panel:
         *_saving("Context", "context_tokens", "short", 1),
         labels_from=[_advised(latest("agent_info", by="agent, team"))],
         sort_by="#",
+        absent="No change is advised for a lead cohort",
+    )
+
+
+def _cohort_changes() -> table.Panel:
+    by = "agent, model, environment"
+
+    def advised(expression: str) -> str:
+        return f"{of_team(expression)} and on ({by}) {select('cohort_change_recommended')} == 1"
+
+    def saving(title: str, bound: str) -> Column:
+        query = latest("cohort_weekly_saving_usd", f'bound="{bound}"', by=f"{by}, basis")
+        return Column(title, advised(query), unit="currencyUSD", decimals=2, width=110)
+
+    return rows(
+        "Changes by model and environment",
+        "Every cohort with an advised change, and the billed dollars that it saves in a week, with the 90% range. "
+        "The other panels speak for each agent's lead cohort alone.",
+        AGENT,
+        Column("Model"),
+        Column("Environment"),
+        Column("Advice", advised(cohort_advice_code(by=by)), unit="none", words=words.ADVICE, width=140),
+        saving("Cost saved", "value"),
+        saving("Low", "low"),
+        saving("High", "high"),
+        Column("Cost basis", label="basis", words=words.BASIS, width=110),
+        sort_by="-Cost saved",
         absent="No change is advised",
     )
 

@@ -39,6 +39,17 @@ def advice_code(*matchers: str) -> str:
     return first_of(f"{switch} and on (agent) {to_search}", switch, pins, unknown, anything)
 
 
+def cohort_advice_code(*matchers: str, by: str) -> str:
+    """Likewise, for each cohort."""
+    switches = [
+        select("cohort_info", *matchers, f'current="{now}"', f'recommended="{then}"')
+        for now, then in (("load_all", "search"), ("search", "load_all"))
+    ]
+    change = select("cohort_change_recommended", *matchers) + " == 1"
+    unknown = select("cohort_info", *matchers, 'recommended="unknown"')
+    return first_of(*switches, change, unknown, select("cohort_info", *matchers), by=by)
+
+
 def difference(left: str, right: str) -> str:
     """`left - right` for one agent, labelled with the weaker basis of the two."""
     value = f"max by (agent) ({left}) - max by (agent) ({right})"

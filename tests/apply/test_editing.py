@@ -102,6 +102,14 @@ def test_a_path_with_accents_or_backslashes_can_be_pinned_and_released(host, tex
     assert file.read_text() == text
 
 
+def test_a_comment_that_would_be_lost_stops_the_change():
+    text = '[mcp_servers.git]\ncommand = "g"\nomit_tools_from = [\n  "deferred",  # for speed\n]\n'
+    file = write(CODEX, text)
+    with pytest.raises(UserError, match="Move any comment"):
+        apply("codex", current_servers=["git"])
+    assert file.read_text() == text
+
+
 def test_a_comment_below_a_removed_table_stays():
     text, later = '[mcp_servers.git]\ncommand = "g"\n', '# git\n[mcp_servers.docs]\ncommand = "d"\n'
     file = write(CODEX, text)

@@ -40,8 +40,8 @@ def record_of(path: Path, old: bytes | None, new: bytes, diff: list[str]) -> Fil
     if pieces is None:
         raise UserError(
             f"The change would remove text from {path} that may be a secret, which --undo may not keep. "
-            "Nothing was changed. Delete the entry that ends in _pinned by hand, with its tools in the first entry's "
-            "list of those left out, and run this again."
+            "Nothing was changed. Move any comment out of the keys and lists that change, or delete the entry that "
+            "ends in _pinned by hand, with its tools in the first entry's list of those left out. Then run this again."
         )
     new_folders = [str(folder) for folder in path.parents if not folder.exists()]
     return FileRecord(str(path), _digest(old), _digest(new), pieces, new_folders)

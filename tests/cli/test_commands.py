@@ -15,7 +15,7 @@ AGENT = "support-assistant"
 
 
 def traffic(end):
-    return [entry for entry in fleet_exchanges(end) if entry["agent"] == AGENT][-400:]
+    return [entry for entry in fleet_exchanges(end) if entry["agent"] == AGENT and "request" in entry][-400:]
 
 
 @pytest.fixture(scope="module")

@@ -15,18 +15,17 @@ TARGET_MICROSECONDS = 50
 
 
 def measure(label: str, url: str, sessions: list[str]) -> float:
-    """Gives the mean CPU time of a call, which other work on the machine disturbs least."""
-    times, treated, cpu = [], 0, time.thread_time()
+    """Gives the median wall time of a call. The p99 is only printed, since a busy machine decides it."""
+    times, treated = [], 0
     for session in sessions:
         began = time.perf_counter_ns()
         arm = assignment(session, agent="bench", url=url).arm
         times.append((time.perf_counter_ns() - began) / 1000)
         treated += arm == "treatment"
-    mean = (time.thread_time() - cpu) / len(sessions) * 1e6
     median, p99 = statistics.median(times), statistics.quantiles(times, n=100)[-1]
     share = treated / len(sessions)
-    print(f"{label}: {mean:.1f} µs of CPU; by the clock, median {median:.1f} µs, p99 {p99:.1f} µs; {share:.1%} treated")
-    return mean
+    print(f"{label}: median {median:.1f} µs, p99 {p99:.1f} µs; {share:.1%} treated")
+    return median
 
 
 def main() -> None:

@@ -85,12 +85,13 @@ class Sessions:
     experiment: Texts
     arm: Texts
     success: Floats  # the latest outcome: 1, 0 or NaN
+    concluded: Flags  # it has an outcome, and no request began after that
 
     def __len__(self) -> int:
         return len(self.known)
 
     def ended(self, now: float) -> Flags:
-        ended: Flags = ~np.isnan(self.success) | (now - self.last >= IDLE_SECONDS)
+        ended: Flags = self.concluded | (now - self.last >= IDLE_SECONDS)
         return ended
 
 

@@ -47,6 +47,7 @@ def test_the_latest_outcome_wins_and_makes_no_session():
     np.testing.assert_equal(sessions.success, [1, 0, 1, np.nan])
     assert list(sessions.ended(START + 1850)) == [True, True, True, False]
     assert sessions.ended(START + 1950).all()
+    assert list(sessions.ended(START + 60)) == [False, True, True, False]  # an early outcome ends nothing
 
 
 def test_an_outcome_outside_the_period_counts_and_makes_no_agent():

@@ -18,15 +18,17 @@ class Marks:
 
     labels: dict[str, Texts]
     success: Floats
+    outcome_time: Floats
 
     def of_sessions(self, chosen: Flags) -> "Marks":
-        return Marks({name: values[chosen] for name, values in self.labels.items()}, self.success[chosen])
+        labels = {name: values[chosen] for name, values in self.labels.items()}
+        return Marks(labels, self.success[chosen], self.outcome_time[chosen])
 
 
 def read_marks(timeline: Timeline, outcomes: pa.Table, unjoined: pa.Table) -> Marks:
     """A session's first label stands, and its latest outcome. `unjoined` has the rows with their traces as sent."""
     count = len(timeline.session_known)
-    success = np.full(count, np.nan)
+    success, outcome_time = np.full((2, count), np.nan)
     rows, session = timeline.rows.select(LABELS), timeline.session
     if len(outcomes):
         outcomes = _oldest_first(outcomes)
@@ -34,6 +36,7 @@ def read_marks(timeline: Timeline, outcomes: pa.Table, unjoined: pa.Table) -> Ma
         stated = columns.floats(outcomes["success"])
         counts = (of_outcome >= 0) & ~np.isnan(stated)
         success[of_outcome[counts]] = stated[counts]
+        outcome_time[of_outcome[counts]] = _times(outcomes)[counts]
         rows, session = pa.concat_tables([rows, outcomes.select(LABELS)]), np.append(session, of_outcome)
 
     def first(label: str, among: Flags | bool = True) -> Texts:
@@ -47,7 +50,7 @@ def read_marks(timeline: Timeline, outcomes: pa.Table, unjoined: pa.Table) -> Ma
     # An arm means something only in its own experiment.
     named = columns.texts(rows["experiment"])
     labels["arm"] = first("arm", (named == np.append(labels["experiment"], [None])[session]) | ~named.astype(np.bool_))
-    return Marks(labels, success)
+    return Marks(labels, success, outcome_time)
 
 
 def describe_sessions(
@@ -62,14 +65,19 @@ def describe_sessions(
         began=np.minimum.reduceat(requests.time, starts),
         last=np.maximum.reduceat(requests.time + np.nan_to_num(requests.latency) * requests.dated, starts),
         success=marks.success,
+        concluded=marks.outcome_time >= np.maximum.reduceat(np.where(requests.dated, requests.time, -np.inf), starts),
         **marks.labels,
     )
 
 
+def _times(outcomes: pa.Table) -> Floats:
+    start = columns.floats(outcomes["start"])
+    return np.where(np.isnan(start), columns.floats(outcomes["imported"]), start)
+
+
 def _oldest_first(outcomes: pa.Table) -> pa.Table:
     """Of two outcomes that nothing puts in order, the failure counts as the later."""
-    start, imported, step, success = (columns.floats(outcomes[n]) for n in ("start", "imported", "step", "success"))
-    time = np.where(np.isnan(start), imported, start)
+    step, success, time = columns.floats(outcomes["step"]), columns.floats(outcomes["success"]), _times(outcomes)
     return outcomes.take(np.lexsort((columns.ids(outcomes["digest"]), -success, np.nan_to_num(step), time)))
 
 

@@ -84,3 +84,20 @@ def test_a_share_that_was_raised_on_cheaper_days_is_no_saving():
     score = samples.score * np.where(began < 4 * DAY, 1, 0.4)
     assert np.nanmean(score[treated]) < 0.7 * np.nanmean(score[~treated])
     assert "better" not in decide(replace(samples, score=score), treated).statuses
+
+
+def test_costs_that_one_arm_lacks_are_no_saving():
+    _, _, treated, samples = draw(Truth(share=0.5, days=3, outcomes=False), 0)
+    uncounted = replace(samples, score=np.where(treated & (samples.score > 0.1), np.nan, samples.score))
+    unpriced = replace(samples, score=np.where(treated, 0.5, 1) * samples.score, priced=~treated)
+    for each in (uncounted, unpriced):
+        decision = decide(each, treated)
+        assert (decision.cause[-1], decision.sessions_needed()) == ("uneven_costs", None)
+
+
+def test_no_number_of_sessions_is_promised_for_a_saving_that_less_work_explains():
+    _, _, treated, samples = draw(Truth(share=0.5, days=1, outcomes=False, cost=0.5), 0)
+    none = np.zeros_like(treated)
+    steady = replace(samples, calls=np.where(treated, 2.0, 4.0), empty=none, errors=none, failed_calls=none, tools={})
+    decision = decide(steady, treated)
+    assert (decision.cause[-1], decision.sessions_needed()) == ("less_work", None)

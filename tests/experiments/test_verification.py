@@ -146,7 +146,7 @@ def test_a_rollback_is_reported_and_a_running_canary_is_none():
 
 def test_one_empty_session_is_not_worse():
     verification = Log().sessions(60, TOOLS, work).session(PINNED, [answer(0)]).result().verification
-    assert verification.status == "measuring"
+    assert (verification.status, "they have 60 and 0" in verification.text) == ("measuring", True)
 
 
 @pytest.mark.parametrize(("earlier", "later", "status"), [(True, False, "worse"), (None, True, "worked")])
@@ -173,3 +173,27 @@ def test_a_pinned_server_is_named_as_one_and_remembered_however_many_tools_it_ha
             "search with 1 pinned server",
             True,
         )
+
+
+@pytest.mark.parametrize(
+    ("later", "outcome", "status"),
+    [
+        (lambda n: n >= 40, lambda later, n: n % 3 == 0 if later else n >= 20 or None, "worse"),
+        (lambda n: n % 2, lambda later, n: n % 6 == 1 if later else n % 4 == 0 or None, "worse"),
+        (lambda n: n % 2, lambda later, n: None if later else True, "measuring"),
+        (lambda n: n >= 40, lambda later, n: None if later and n % 2 else True, "measuring"),
+    ],
+)
+def test_outcomes_that_are_reported_unevenly_hide_no_harm(later, outcome, status):
+    log = Log()
+    for n in range(80):
+        labelled(log, PINNED if later(n) else TOOLS, work(n), outcome(later(n), n))
+    assert log.result().verification.status == status
+
+
+def test_sessions_that_an_old_log_cut_off_are_not_a_saving():
+    log = Log().sessions(30, TOOLS, [call("list_orders")] * 6)
+    for _ in range(25):
+        log.session(PINNED, [call("list_orders")], flags_ignored=True, wait=2).entries.pop()
+    verification = log.result().verification
+    assert (verification.status, "left out: 25 sessions" in verification.text) == ("measuring", True)

@@ -53,6 +53,7 @@ def observe(evidence: Evidence, policy: AgentPolicy, forecast: Forecast, watched
     samples = Samples(
         score=of_working(score, forecast.counted),
         score_doubt=policy.second_rate * waiting_doubt,
+        priced=forecast.priced,
         outcome=evidence.sessions.success,
         calls=np.bincount(call_session, minlength=count).astype(np.float64),
         empty=empty,
@@ -83,6 +84,17 @@ def has_ended(evidence: Evidence, now: float) -> Flags:
     dated = np.bincount(evidence.requests.session, evidence.requests.dated, len(evidence.sessions)) > 0
     ended: Flags = evidence.sessions.ended(now) | ~dated
     return ended
+
+
+def cut_off(evidence: Evidence, usual: Flags) -> Flags:
+    """By session: it was waiting for a tool when the traffic ends, as in a log that was copied while it ran."""
+    requests, calls, last = evidence.requests, evidence.calls, evidence.sessions.last
+    closing = np.flatnonzero(np.roll(requests.opens_session, -1))
+    waits = np.isin(closing, calls.request[~calls.server_side])
+    # Some agents end every session with a call, which the `usual` sessions show.
+    telling = 2 * waits[usual].sum() < usual.sum()
+    cut: Flags = waits & telling & requests.dated[closing] & ~evidence.sessions.ended(last.max())
+    return cut
 
 
 def lasting_names(evidence: Evidence) -> tuple[list[str], Ints]:

@@ -39,9 +39,8 @@ def describe_regression(fall: Regression) -> str:
     return f"{what} fell {counts}" + ("" if fall.clear else ", which may be chance")
 
 
-def describe_harm(decision: Decision) -> str:
-    """For a decision whose status is harmful."""
-    cause = str(decision.cause[-1])
+def describe_harm(decision: Decision, cause: str) -> str:
+    """For a cause whose status is harmful."""
     if cause == "fallen_use":
         name = next(name for name, fell in decision.fallen.items() if fell[-1])
         return "use of {} fell from {} of sessions to {}".format(name, *_percents(decision.tools[name]))
@@ -52,7 +51,7 @@ def describe_harm(decision: Decision) -> str:
 
 def _why(cause: str, found: Experiment, decision: Decision, rules: Rules) -> str:
     if found.status == "harmful":
-        return describe_harm(decision)
+        return describe_harm(decision, cause)
     if cause == "uneven_outcomes":
         return "{} of the control's sessions have an outcome, but {} of the treatment's".format(
             *_percents(decision.reported)
@@ -64,6 +63,8 @@ def _why(cause: str, found: Experiment, decision: Decision, rules: Rules) -> str
     if cause == "few_sessions":
         counts = [arm.sessions - arm.empty for arm in (found.control, found.treatment)]
         return "each arm needs {} finished sessions, and they have {:,} and {:,}".format(rules.min_sessions, *counts)
+    if cause == "uneven_costs":
+        return "one arm lacks token counts or a price for more of its sessions, so the scores cannot be compared"
     if cause == "no_score":
         return "the logs lack the token counts to compare the arms on"
     gain = decision.score.value[-1] / decision.score.means[0, -1]

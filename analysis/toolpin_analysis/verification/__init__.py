@@ -9,7 +9,7 @@ from toolpin_analysis.comparison import STATUS_WORDS, FallenUse, Measure, SetupG
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.evidence import Evidence, Flags
 from toolpin_analysis.experiments.arms import label_of
-from toolpin_analysis.experiments.decision import RANGE_ALPHA, Decision, Rules
+from toolpin_analysis.experiments.decision import FEWEST_FOR_GUARDRAILS, RANGE_ALPHA, Decision, Rules
 from toolpin_analysis.experiments.measures import measure_quantities
 from toolpin_analysis.experiments.observed import Observations, cold_cache_dollars, lasting_names, observe, unsampled
 from toolpin_analysis.plans import LOAD_ALL, Plan, Plans, can_pin
@@ -48,7 +48,9 @@ def verify(
         for each in measure_quantities(control.layout, decision, observed.quantities)
     ]
     fallen = fallen_use(evidence, _newly_deferred(evidence, forecast.plans, before, after), control.layout)
-    status, why = judge(decision, predicted.get("score"), measures, bool(fallen), policy.min_sessions)
+    working = control.layout.counted & ~observed.samples.empty
+    finished = [int((working & side.sessions).sum()) for side in sides]
+    status, why = judge(decision, predicted.get("score"), measures, bool(fallen), policy.min_sessions, finished)
     if before.model != after.model:
         models = [evidence.models[side.model] if side.model >= 0 else "an unnamed one" for side in sides]
         status, why = "confounded", "The model changed too, from {} to {}, so either may be the cause.".format(*models)
@@ -83,14 +85,14 @@ def verify(
 def _decide(evidence: Evidence, policy: Policy, forecast: Forecast, control: Control) -> tuple[Observations, Decision]:
     whole = forecast if forecast.replay.sessions.all() else unsampled(evidence, policy)
     observed, layout = observe(evidence, policy, whole, []), control.layout
-    samples, rules = observed.samples, Rules(policy.min_sessions, policy.max_success_drop / 100)
+    samples = observed.samples
+    rules = Rules(policy.min_sessions, policy.max_success_drop / 100, outcomes_may_grow=control.design == "observed")
     if control.design == "concurrent":
         samples = replace(samples, cold_cache=cold_cache_dollars(evidence, whole.estimates.prices, layout.treated))
-    decision = Decision(samples, layout, rules)
-    if decision.cause[-1] == "uneven_outcomes" or not decision.success.counts[:, -1].all():
-        # A team may begin to report outcomes at any time, and that spoils no other figure.
-        decision = Decision(replace(samples, outcome=np.full_like(samples.outcome, np.nan)), layout, rules)
-    return observed, decision
+    if (layout.counted & ~layout.treated & ~np.isnan(samples.outcome)).sum() < FEWEST_FOR_GUARDRAILS:
+        # Outcomes that began with the later setup have nothing to be held against, and spoil no other figure.
+        samples = replace(samples, outcome=np.full_like(samples.outcome, np.nan))
+    return observed, Decision(samples, layout, rules)
 
 
 def _remembered(groups: Groups, evidence: Evidence, previous: AgentResult | None) -> tuple[Plan | None, Plan | None]:
@@ -139,7 +141,9 @@ def _figures(measures: list[Measure]) -> list[str]:
 
 def _work(decision: Decision) -> list[str]:
     sentences = []
-    if decision.has_outcomes[-1] and decision.cause[-1] != "success":
+    if not (decision.has_outcomes[-1] and decision.success.counts[:, -1].all()):
+        sentences.append("Success was not compared.")
+    elif not decision.success_fell[-1]:
         sentences.append("Success: from {} to {}.".format(*map(display.percent, decision.success.means[:, -1])))
     low, high = decision.calls.bounds(RANGE_ALPHA)
     if low[-1] * high[-1] > 0:

@@ -7,7 +7,7 @@ import numpy as np
 
 from toolpin_analysis.comparison import Design
 from toolpin_analysis.evidence import Evidence, Flags, Ints
-from toolpin_analysis.experiments.observed import has_ended
+from toolpin_analysis.experiments.observed import cut_off, has_ended
 from toolpin_analysis.stats.contrast import Layout
 from toolpin_analysis.stats.periods import settled, steady_periods
 
@@ -35,8 +35,8 @@ def choose_control(evidence: Evidence, before: Flags, after: Flags, min_sessions
     controls, treated = counts[:, counts.all(axis=0)].sum(axis=1)
     beside = controls >= min(min_sessions, treated) > 0 and treated >= _SHARE_BESIDE * counts[1].sum()
 
-    counted = np.zeros_like(either)
-    counted[either] = settled(has_ended(evidence, now)[either], after[either])
+    counted, ended = np.zeros_like(either), has_ended(evidence, now) & ~cut_off(evidence, before)
+    counted[either] = settled(ended[either], after[either])
     first_look = (~counted).astype(np.int64)
     if beside or min(controls, treated) >= _AMPLE * min_sessions:
         design: Design = "concurrent"

@@ -7,7 +7,7 @@ import numpy as np
 from toolpin_analysis import display
 from toolpin_analysis.comparison import FallenUse, Measure, Status
 from toolpin_analysis.evidence import Evidence, Flags
-from toolpin_analysis.experiments.decision import NOTABLE_FALL_IN_USE, RANGE_ALPHA, SUSPECT_ALPHA, Decision
+from toolpin_analysis.experiments.decision import NOTABLE_FALL_IN_USE, RANGE_ALPHA, STATUS_OF, SUSPECT_ALPHA, Decision
 from toolpin_analysis.experiments.observed import MIN_SESSIONS_USED, calls_by_name, sessions_per_tool
 from toolpin_analysis.experiments.summary import describe_harm
 from toolpin_analysis.figure import Figure
@@ -27,23 +27,35 @@ _BY_CAUSE: dict[str, tuple[Status, str]] = {
     "less_work": _LESS_DONE,
     "no_difference": _NO_EFFECT,
     "no_score": ("measuring", "The logs lack the token counts to compare them on."),
+    "uneven_costs": ("measuring", "One setup lacks token counts or a price for more of its sessions."),
+    "uneven_outcomes": ("measuring", "One setup reports fewer outcomes, which may hide failures."),
     "cold_cache": ("measuring", "The later setup scores worse, but its cold cache may explain that."),
-    "suspect": ("measuring", "The later setup scores no worse, but its errors or its use of tools may be slipping."),
+    "suspect": (
+        "measuring",
+        "The later setup scores no worse, but its errors, use of tools or outcomes may be slipping.",
+    ),
     "success_unsure": ("measuring", "The later setup scores no worse, but a fall in success is not ruled out."),
     "unclear": ("measuring", "Sessions vary too much to tell the two apart yet."),
 }
 
 
 def judge(
-    decision: Decision, predicted: Figure | None, measures: list[Measure], use_fell: bool, min_sessions: int
+    decision: Decision,
+    predicted: Figure | None,
+    measures: list[Measure],
+    use_fell: bool,
+    min_sessions: int,
+    finished: list[int],
 ) -> tuple[Status, str]:
-    """`predicted` is the gain in score."""
+    """`predicted` is the gain in score, and `finished` counts each setup's sessions that ended and did something."""
     cause = str(decision.cause[-1])
-    if decision.statuses[-1] == "harmful":
-        harm = describe_harm(decision)
+    if cause == "uneven_outcomes" and decision.success_fell[-1]:
+        cause = "success"
+    if STATUS_OF[cause] == "harmful":
+        harm = describe_harm(decision, cause)
         return "worse", f"{harm[0].upper()}{harm[1:]}, which is no saving."
     if cause == "few_sessions":
-        counts = [display.count(count) for count in decision.working[:, -1]]
+        counts = [display.count(count) for count in finished]
         return "measuring", "Each setup needs {} sessions, and they have {} and {}.".format(min_sessions, *counts)
     if cause == "better" and use_fell:
         return _LESS_DONE

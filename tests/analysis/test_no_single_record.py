@@ -31,6 +31,7 @@ CORRUPTIONS = {
     "epoch": {"start": 0.0},
     "last spring": {"start": NOW - 150 * DAY},
     "overflow": {"uncached": 2**31 - 1},
+    "past its window": {"uncached": 19_000_000, "passes": []},
     "full window": {"uncached": 1_900_000},
     "tiny prompt": {"uncached": 1, "cache_read": 0, "cache_write": 0, "first_pass": None, "passes": []},
     "long reply": {"output": 900_000},
@@ -115,6 +116,24 @@ def test_what_is_set_aside_is_named_and_its_request_still_counts(corruption, cod
     assert [(each.code, each.records) for each in result.set_aside] == [(code, 1)]
     assert (result.requests, result.last_seen) == (clean(0).requests, clean(0).last_seen)
     assert result.tokens.uncached <= clean(0).tokens.uncached
+
+
+@pytest.mark.parametrize("count", ["uncached", "cache_read", "output"])
+def test_a_count_far_beyond_the_rest_leaves_the_verdict_wherever_it_falls(count):
+    script = agent({}, rounds=72)
+
+    def advice(records):
+        evidence = link(Traffic("agent", to_rows(records, records[-1].start), script.catalogs, {}, {}))
+        return recommend(evidence, Policy(), (), None, Window(records[-1].start))
+
+    before = advice(script.records)
+    for place in range(3):
+        records = list(script.records)
+        records[place] = replace(records[place], **{count: 19_000_000})
+        after = advice(records)
+        assert [(each.code, each.records) for each in after.set_aside] == [("token_spike", 1)]
+        assert (after.verdict.summary, after.requests) == (before.verdict.summary, before.requests)
+        assert after.strategies.current.cost_usd.value <= 1.05 * before.strategies.current.cost_usd.value
 
 
 def test_a_stalled_search_is_named_and_still_counts():

@@ -14,7 +14,7 @@ from toolpin_analysis.link.columns import Flat
 from toolpin_analysis.link.copies import merge_copies
 from toolpin_analysis.link.emulated import with_emulated_searches
 from toolpin_analysis.link.events import Events, join_events
-from toolpin_analysis.link.implausible import without_implausible, without_stalls
+from toolpin_analysis.link.implausible import without_implausible, without_spikes, without_stalls
 from toolpin_analysis.link.searches import judge_searches
 from toolpin_analysis.link.session_table import Marks, describe_sessions, main_models, read_marks
 from toolpin_analysis.link.sessions import Timeline, arrange
@@ -62,6 +62,7 @@ def _evidence(traffic: Traffic, timeline: Timeline, marks: Marks, set_aside: tup
     setups, setup = link_setups(timeline, traffic.catalogs, tools, events, host)
     routes, route = _routes(rows)
     requests = _requests(timeline, model, route, setup, _pass_counts(rows, reported, events))
+    requests, passes, spikes = without_spikes(requests, _passes(reported, models, requests))
     loaded = Flat.of(rows["loaded"])
     loaded_tool = columns.indexes(loaded.items, [tool.name for tool in tools])
     searches, found, preloaded = judge_searches(events, requests, setups, (loaded.row, loaded_tool))
@@ -87,13 +88,13 @@ def _evidence(traffic: Traffic, timeline: Timeline, marks: Marks, set_aside: tup
         setups=setups,
         sessions=describe_sessions(timeline, requests, main_model, setups, marks),
         requests=requests,
-        passes=_passes(reported, models, requests),
+        passes=passes,
         calls=events.calls,
         searches=searches,
         found=found,
         preloaded=preloaded,
         totals=_totals(timeline, models),
-        set_aside=(*set_aside, *stalls),
+        set_aside=(*set_aside, *spikes, *stalls),
         select=select,
     )
 

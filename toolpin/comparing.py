@@ -14,6 +14,7 @@ from toolpin.outcome_table import Row
 from toolpin.pipeline import temporary_store
 from toolpin.settings import Settings
 from toolpin_analysis import display
+from toolpin_analysis.experiments.left_out import allow_for_lost_failures, allow_for_subagents
 from toolpin_analysis.experiments.result import Comparison
 from toolpin_analysis.experiments.runs import compare_runs
 from toolpin_analysis.link import link
@@ -33,6 +34,10 @@ class Run:
     def requests(self, agent: str) -> int:
         return int(pc.sum(pc.equal(self.agents[agent].rows["kind"], "request")).as_py() or 0)
 
+    def delegated(self, agent: str) -> int:
+        """The requests of its subagents."""
+        return sum(self.requests(name) for name in self.agents if name.startswith(f"{agent}/"))
+
 
 def read_run(arm: str, path: str, listings: list[Batch], agent: str | None, settings: Settings) -> Run:
     """Into a store of its own, so that the two runs may share ids."""
@@ -45,13 +50,19 @@ def compare(runs: list[Run], outcomes: list[Row] | None, only: str | None, setti
     agents = _main_agents(runs, only)
     traffic = [run.agents[agent] for run, agent in zip(runs, agents, strict=True)]
     notes = list(_other_agents(runs, agents))
+    unmatched: list[Row] = []
     if outcomes is not None:
         traffic, unmatched = _with_outcomes(runs, traffic, outcomes)
         if unmatched:
             rows = display.plural(len(unmatched), "row")
             notes.append(f"Left out: {rows} of outcomes for sessions in neither run, from {unmatched[0].where}.")
     name = " against ".join(Path(run.path).name or run.path for run in reversed(runs))
-    found = compare_runs(name, link(traffic[0]), link(traffic[1]), settings.for_agent(agents[0]))
+    policy = settings.for_agent(agents[0])
+    found = compare_runs(name, link(traffic[0]), link(traffic[1]), policy)
+    unlogged = {row.session for row in unmatched if row.success is False and row.arm != "control"}
+    found = allow_for_lost_failures(found, len(unlogged), policy.max_success_drop / 100)
+    delegated = [run.delegated(agent) for run, agent in zip(runs, agents, strict=True)]
+    found = allow_for_subagents(found, runs[0].requests(agents[0]), delegated)
     return Comparison(agent=agents[0], experiment=msgspec.structs.replace(found, notes=[*found.notes, *notes]))
 
 

@@ -74,6 +74,30 @@ def test_outcomes_that_cannot_be_placed_are_refused_or_noted(suite, runs):
     assert "1 row of outcomes" in comparing.compare(runs, [*rows, stray], None, Settings()).experiment.notes[-1]
 
 
+def treatment_run(folder, entries):
+    write_log(folder / "run.jsonl", entries)
+    return comparing.read_run("treatment", str(folder / "run.jsonl"), [], None, Settings())
+
+
+def test_a_run_that_crashed_on_some_tasks_and_logged_nothing_is_invalid(suite, runs, tmp_path):
+    crashed = suite[1][::TASKS] + suite[1][1::TASKS]
+    log = Log().sessions(TASKS * REPEATS, PINNED, lambda n: work(n % TASKS))
+    both = [runs[0], treatment_run(tmp_path, [each for each in log.entries if each["session"] not in crashed])]
+    rows, lenient = graded(suite, lambda task: task < 2), Settings(max_success_drop=15)
+    found = comparing.compare(both, rows, None, lenient).experiment
+    assert (found.status, "lack 6 failed sessions" in found.summary) == ("invalid", True)
+    found = comparing.compare(both, [row._replace(success=True) for row in rows], None, lenient).experiment
+    assert (found.status, "success is 100% against 100%" in found.summary) == ("better", True)
+
+
+def test_work_that_moved_to_subagents_is_no_saving(runs, tmp_path):
+    main = Log().sessions(TASKS * REPEATS, PINNED, lambda n: work(n % TASKS))
+    helper = Log(agent=f"{main.agent}/explore").sessions(TASKS * REPEATS, TOOLS, work)
+    both = [runs[0], treatment_run(tmp_path, main.entries + helper.entries)]
+    found = comparing.compare(both, None, None, Settings()).experiment
+    assert (found.status, "its subagents do more" in found.summary) == ("measuring", True)
+
+
 def test_the_command_fails_a_check_on_harm(suite):
     graded(suite, lambda task: task < 8)
     arguments = ("compare", "control.jsonl", "treatment.jsonl", "--outcomes", "outcomes.csv", "--fail-on", "worse")

@@ -7,6 +7,7 @@ from toolpin_analysis.experiments.decision import Decision, Rules
 from toolpin_analysis.experiments.measures import GUARDRAIL_LABELS
 from toolpin_analysis.experiments.result import STATUS_WORDS, Experiment, Regression
 from toolpin_analysis.stats.contrast import Contrast
+from toolpin_analysis.stats.ranges import tidy
 
 _MOST_NAMED = 2
 _NEEDED = re.compile(r"; about [\d,]+ more sessions are needed")
@@ -82,4 +83,4 @@ def _why(cause: str, found: Experiment, decision: Decision, rules: Rules) -> str
 
 
 def _percents(share: Contrast) -> list[str]:
-    return [display.percent(mean) for mean in share.means[:, -1]]
+    return [display.percent(tidy(mean)) for mean in share.means[:, -1]]

@@ -144,7 +144,9 @@ def _work(decision: Decision) -> list[str]:
     if not (decision.has_outcomes[-1] and decision.success.counts[:, -1].all()):
         sentences.append("Success was not compared.")
     elif not decision.success_fell[-1]:
-        sentences.append("Success: from {} to {}.".format(*map(display.percent, decision.success.means[:, -1])))
+        sentences.append(
+            "Success: from {} to {}.".format(*map(display.percent, decision.success.means[:, -1].round(9)))
+        )
     low, high = decision.calls.bounds(RANGE_ALPHA)
     if low[-1] * high[-1] > 0:
         calls = (display.count(round(mean, 1)) for mean in decision.calls.means[:, -1])

@@ -3,7 +3,8 @@
 Usage: python -m benchmarks.experiment_decisions [--runs 500] [--only WORD]
 
 Costs are log-normal. Cost, success and the amount of traffic differ from day to day. Costly sessions stay open longer.
-Every look, one each 15 minutes, is decided by the product's own `Decision`.
+Every look, one each 15 minutes, is decided by the product's own `Decision`. Sessions are generated as figures, so
+reading logs, scoring them and verification's choice of a control are left to tests/experiments.
 """
 
 import argparse
@@ -124,7 +125,8 @@ def watch_a_switch(truth: Truth, seed: int) -> Looks:
         treated, day = sessions.treated[begun], (sessions.began[begun] // DAY).astype(np.int64)
         first_look = (~settled(sessions.ended[begun] <= now, treated)).astype(np.int64)
         layout = Layout(treated, np.zeros_like(day), first_look, day=day)
-        found += Decision(replace(rows_of(sessions.samples, begun), tools={}), layout, Rules(20, 0.05)).statuses
+        samples = replace(rows_of(sessions.samples, begun), tools={})
+        found += Decision(samples, layout, Rules(20, 0.05, outcomes_may_grow=True)).statuses
         treated_by.append(treated.sum())
     return Looks(np.array(found), np.array(treated_by))
 

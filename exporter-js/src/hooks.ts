@@ -5,7 +5,7 @@ import { isObject, text } from "./json";
 import type { Outbox } from "./outbox";
 import { type Listener, tap } from "./tap";
 import { nameOf, warn } from "./warnings";
-import { namesOfCall, type Watcher } from "./watchers";
+import { instrumented, namesOfCall, type Watcher } from "./watchers";
 
 export type Fetch = typeof fetch;
 
@@ -60,6 +60,10 @@ function begin(watcher: Watcher | undefined, url: Parameters<Fetch>[0], init?: R
   const sender = text(
     headers instanceof Headers ? headers.get("user-agent") : isObject(headers) && headers["user-agent"],
   );
+  const framework = FRAMEWORKS.find(([, pattern]) => pattern.test(sender))?.[0];
+  // The global fetch also reaches other services that have a `/responses`, and Bedrock's `invoke` also embeds.
+  const isStranger = watcher === instrumented.process && !framework;
+  if (isStranger && !init.body.includes(bedrock || vertex ? '"messages"' : '"model"')) return;
   return new Attempt(watcher.outbox, {
     request: init.body,
     names: namesOfCall(watcher),
@@ -68,7 +72,7 @@ function begin(watcher: Watcher | undefined, url: Parameters<Fetch>[0], init?: R
     status: 0,
     model: bedrock ?? vertex,
     platform: bedrock ? "bedrock" : vertex && "vertex",
-    framework: FRAMEWORKS.find(([, pattern]) => pattern.test(sender))?.[0],
+    framework,
     contentType: "",
     chunks: [],
     timed: true,

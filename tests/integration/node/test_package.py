@@ -94,6 +94,21 @@ def test_each_call_counts_once_under_its_own_names(project, provider, collector)
     assert warnings == ["labels other than environment, release, task, experiment, arm are ignored"]
 
 
+def test_another_service_with_a_models_path_is_not_reported(project, collector):
+    code = """
+    globalThis.fetch = async () => Response.json({ id: "answer", status: "PLANTED", content: [] });
+    toolpin.instrument({ agent: "process" });
+    const post = async (path, body) =>
+      (await fetch(`http://127.0.0.1${path}`, { method: "POST", body: JSON.stringify(body) })).text();
+    await post("/surveys/7/responses", { input: "Yes" });
+    await post("/model/titan-embed/invoke", { inputText: "Yes" });
+    assert.equal(toolpin.stats().recorded, 0);
+    await post("/v1/messages", request);
+    await flushed();"""
+    project.run(HELPERS + code, TOOLPIN_URL=collector.url)
+    assert [line["request"]["model"] for line in collector.lines] == ["claude-sonnet-4-6"]
+
+
 def test_a_streamed_search_is_timed_and_its_query_is_sent_only_on_request(project, provider, collector):
     provider.script(*[Turn(calls=[Call("a", {"query": "PLANTED"})], searches=[Search("refunds", seconds=0.3)])] * 2)
     code = """

@@ -1,5 +1,7 @@
 /** The events in a streamed response's bytes, each with the time at which it arrived. */
 
+import { isAscii } from "node:buffer";
+
 import { parseBody } from "./catalogs";
 import type { Json } from "./json";
 
@@ -31,7 +33,9 @@ export function* sseEvents(chunks: Timed<Uint8Array>[], skim: () => boolean): Ge
     const start = pattern.lastIndex;
     end = byteText.indexOf("\n", start);
     if (end < 0) end = body.length;
-    yield [timeOf(end - NEWLINE.length), event(body.toString("utf8", start, end))];
+    // Responses events echo the whole tool list, and a slice is not a second copy of it.
+    const data = isAscii(body.subarray(start, end)) ? byteText.slice(start, end) : body.toString("utf8", start, end);
+    yield [timeOf(end - NEWLINE.length), event(data)];
   }
 }
 

@@ -8,7 +8,7 @@ const { api, streamed, url, request, calls, rounds, sdks, exporter } = JSON.pars
 const require = createRequire(sdks);
 const { flush, instrument, stats } = require(exporter);
 const Client = require(api === "messages" ? "@anthropic-ai/sdk" : "openai");
-const BLOCK = 100;
+const BLOCK = Math.min(calls, 100);
 
 function caller(instrumented) {
   const made = new Client({ apiKey: "fake", baseURL: url, defaultHeaders: streamed ? { "x-streamed": "1" } : {} });
@@ -33,6 +33,10 @@ async function timed(call) {
   return seconds;
 }
 
+async function delivered() {
+  if (!(await flush({ timeoutMs: 60_000 }))) throw new Error("The stub collector did not take the records.");
+}
+
 async function round(callers, count) {
   const [plain, added, cpu] = [[], [], [0, 0]];
   for (let number = 0; number < count; number += 1) {
@@ -41,13 +45,13 @@ async function round(callers, count) {
     plain.push(seconds[0]);
     added.push(seconds[1] - seconds[0]);
   }
-  await flush();
+  await delivered();
   // The garbage collector's time cannot be tied to one call, so for CPU time the clients take turns in blocks.
   for (let block = 0; block * BLOCK < count; block += 1) {
     for (const which of inTurn(block)) {
       const before = cpuSeconds();
       for (let number = 0; number < BLOCK; number += 1) await timed(callers[which]);
-      await flush();
+      await delivered();
       cpu[which] += cpuSeconds() - before;
     }
   }

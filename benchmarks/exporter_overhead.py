@@ -148,7 +148,7 @@ def whole_process(api, streamed, url, options):
 
 @cache
 def built_package():
-    subprocess.run([NODE_MODULES / ".bin/tsc", "--project", PROJECT / "exporter-js"], check=True)
+    subprocess.run([NODE_MODULES / ".bin/tsc", "--project", PROJECT / "exporter-js", "--noCheck"], check=True)
     return str(PROJECT / "exporter-js")
 
 
@@ -174,6 +174,8 @@ def main():
     parser.add_argument("--api", choices=list(REQUESTS), action="append", help="only this API")
     parser.add_argument("--exporter", choices=list(EXPORTERS), action="append", help="only this set-up")
     options = parser.parse_args()
+    if options.calls < 1 or options.rounds < 2:
+        parser.error("quartiles need at least 1 call and 2 rounds")
     ports = multiprocessing.Queue()
     multiprocessing.Process(target=serve, args=(ports,), daemon=True).start()
     url = f"http://127.0.0.1:{ports.get(timeout=60)}"

@@ -136,7 +136,7 @@ def _why_keep(forecast: Forecast, decision: Decision) -> tuple[str, list[Reason]
     if score is None:
         text = "The log does not name every deferred tool, so loading them all cannot be priced."
         unit = "server" if decision.by_server else "tool"
-        return f"no {'further ' * bool(decision.applicable.pins)}{unit} is worth pinning", [
+        return f"no {'further ' * bool(decision.applicable.pins)}{unit} is clearly worth pinning", [
             Reason("catalog_unknown", text)
         ]
     if plans.strategy == "load_all" and not plans.names_every_tool:

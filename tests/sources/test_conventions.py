@@ -277,3 +277,9 @@ def test_a_protobuf_file_gives_the_same_records_as_json(tmp_path, export, framed
     (tmp_path / "export").write_bytes((len(body).to_bytes(4) + body if framed else body) * 2)
     records = [record for batch in read_paths([str(tmp_path / "export")], ReadOptions()) for record in batch.records]
     assert records == read(export).records * 2
+
+
+def test_spans_that_list_no_tools_offer_the_exporter_for_the_definitions():
+    tool = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "refund", "gen_ai.tool.call.id": "c1"}
+    evidence = linked(read(traces(span("call", 0, 1, chat()), span("tool", 1, 2, tool))))
+    assert "exporter" in next(gap.remedy for gap in find_gaps(evidence) if gap.code == "definitions")

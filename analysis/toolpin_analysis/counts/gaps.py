@@ -25,6 +25,12 @@ def _remedy(evidence: Evidence, remedies: dict[str, str], otherwise: str) -> str
     return next((remedy for key, remedy in remedies.items() if key in applies), otherwise)
 
 
+def _log_tools(evidence: Evidence) -> str:
+    """Some spans list no tools whatever is set, so the exporter is always offered."""
+    setting = _remedy(evidence, sources.CONTENT, 'Log the request body with its "tools".')
+    return f"{setting} Or: {sources.EXPORTER}"
+
+
 def _list_servers(evidence: Evidence) -> str:
     config = evidence.profile.client.mcp_config
     return f"Run `toolpin catalog {config}` on the same store, or give `analyze` a tools/list result with --catalog."
@@ -51,9 +57,7 @@ def _catalog(evidence: Evidence) -> Iterator[Gap]:
     if (share := _share_of_requests(evidence, lacking)) < _NOTABLE_SHARE:
         return
     if not evidence.profile.client.coding:
-        remedy = (
-            _remedy(evidence, sources.CONTENT, 'Log the request body with its "tools".') + f" Or: {sources.EXPORTER}"
-        )
+        remedy = _log_tools(evidence)
     else:
         remedy = f"{_list_servers(evidence)} {_remedy(evidence, sources.CONTENT, '')}".strip()
     yield Gap(
@@ -75,7 +79,7 @@ def _definitions(evidence: Evidence) -> Iterator[Gap]:
         f"The log has no definition for {plural(len(bare), 'tool')} seen in the whole period: "
         f"{names((tool.name for tool in bare), 3)}.",
         "Their definition tokens are estimated or assumed, which widens the ranges for context and cost.",
-        _list_servers(evidence) if from_servers else _remedy(evidence, sources.CONTENT, sources.EXPORTER),
+        _list_servers(evidence) if from_servers else _log_tools(evidence),
     )
 
 

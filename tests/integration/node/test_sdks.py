@@ -187,3 +187,17 @@ def test_otlp_gives_the_same_counts_and_both_together_count_once(project, recipe
     assert deferred[0] == deferred[1]
     assert [(each.gaps, each.configs[0].target) for each in results.values()] == [([], "vercel-ai")] * 2
     assert results["traced"].verdict.pins == results[name].verdict.pins
+
+
+def test_the_anthropic_sdks_otlp_counts_a_stream_once_and_names_what_it_lacks(project, recipes, tmp_path):
+    content = {"ANTHROPIC_OPEN_TELEMETRY_TRACES_CONTENT_MODE": "content"}
+    with Server(tmp_path, min_sessions=4) as server, ProviderMock() as provider:
+        for agent, exporter in (("traced", {"TOOLPIN_DISABLED": 1}), ("messages", {"TOOLPIN_URL": server.url})):
+            run(project, recipes, provider, "messages", sessions=4, otlp=[server.url, agent], **content, **exporter)
+        results = results_of(server)
+    calls = {"tool_0": 4, "tool_1": 4, "tool_2": 2, "tool_3": 2}
+    assert [counts(result) for result in results.values()] == [(4, 12, calls, 4)] * 2
+    assert results["messages"].gaps == []
+    remedies = {gap.code: gap.remedy for gap in results["traced"].gaps}
+    assert remedies.keys() == {"catalog", "definitions"}
+    assert all("exporter" in remedy for remedy in remedies.values())

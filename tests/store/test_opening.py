@@ -51,3 +51,13 @@ def test_a_second_process_is_told_to_use_the_url(store):
     finished = subprocess.run(command, capture_output=True, text=True)
     assert finished.returncode == 1
     assert finished.stderr.startswith("Another process holds") and "--url" in finished.stderr
+
+
+def test_a_slow_query_draws_no_progress_bar(tmp_path):
+    program = """
+import pathlib
+from toolpin_collector.store import Store
+with Store(pathlib.Path("new.duckdb"), temporary=True) as store, store.engine.connect() as connection:
+    print(connection.exec_driver_sql("SELECT current_setting('enable_progress_bar')").scalar())
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True) == "False\n"

@@ -6,7 +6,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
-from sqlalchemy import URL, Connection, create_engine
+from sqlalchemy import URL, Connection, create_engine, event
 from sqlalchemy.pool import QueuePool
 
 from toolpin_collector.errors import UserError
@@ -39,6 +39,8 @@ class Store:
             max_overflow=-1,
             pool_reset_on_return=None,  # each transaction is ended by its user, and a spare rollback slows every commit
         )
+        # Where Python runs no script, DuckDB draws a bar on standard output during a slow query, which breaks JSON.
+        event.listen(self.engine, "connect", lambda opened, _: opened.execute("SET enable_progress_bar = false"))
         try:
             with self.engine.begin() as connection:
                 if temporary:

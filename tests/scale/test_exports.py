@@ -15,6 +15,10 @@ from toolpin_analysis.policy import Policy
 from toolpin_collector.store import Store, reading
 
 
+def live_requests(seed):
+    return [entry for entry in live_exchanges(datetime.now(UTC), seed) if "request" in entry]
+
+
 def exported_ids(folder):
     return [
         key for file in folder.glob("records/day=*/*.parquet") for key in pq.ParquetFile(file).read()["id"].to_pylist()
@@ -31,7 +35,7 @@ def test_the_exports_of_two_collectors_give_the_result_of_one_store(two_collecto
 
 def test_a_server_shows_the_exports(two_collectors, tmp_path):
     folder, expected = two_collectors
-    with Server(tmp_path, parquet=[str(folder / "a"), str(folder / "b")]) as server:
+    with Server(tmp_path, parquet=[str(folder / "a"), str(folder / "b")], window_days=3650) as server:
         shown = server.post("/v1/analyses").json()["agents"]
         assert {a["agent"]: a["requests"] for a in shown} == {a["agent"]: a["requests"] for a in expected}
         assert 'toolpin_switch_recommended{agent="support-assistant"} 1' in server.get("/metrics").text
@@ -39,7 +43,7 @@ def test_a_server_shows_the_exports(two_collectors, tmp_path):
 
 
 def test_export_while_serving_adds_only_what_is_new(tmp_path):
-    first, second = (live_exchanges(datetime.now(UTC), seed) for seed in (1, 2))
+    first, second = (live_requests(seed) for seed in (1, 2))
     out = tmp_path / "it's [an] export"
     with Server(tmp_path, read_token="r", ingest_token="i") as server:
         for entries, added in ((first, len(first)), (first, 0), (second, len(second))):
@@ -104,7 +108,7 @@ def requests_in(folder, *exports):
 
 
 def test_exporting_afresh_after_a_prune_changes_no_file(tmp_path):
-    first, second = (live_exchanges(datetime.now(UTC), seed) for seed in (1, 2))
+    first, second = (live_requests(seed) for seed in (1, 2))
     toolpin(tmp_path, "import", write_log(tmp_path / "first.jsonl", first))
     toolpin(tmp_path, "export", "out")
     before = {file: file.read_bytes() for file in tmp_path.glob("out/**/*.parquet")}
@@ -118,7 +122,7 @@ def test_exporting_afresh_after_a_prune_changes_no_file(tmp_path):
 
 
 def test_a_collector_started_from_a_backup_keeps_its_own_place(tmp_path):
-    parts = [live_exchanges(datetime.now(UTC), seed) for seed in (1, 2, 3)]
+    parts = [live_requests(seed) for seed in (1, 2, 3)]
     shared, of_copy, of_original = (write_log(tmp_path / f"{n}.jsonl", part) for n, part in enumerate(parts))
     for command in (
         ("import", shared),
@@ -136,8 +140,9 @@ def test_a_collector_started_from_a_backup_keeps_its_own_place(tmp_path):
 def test_the_parquet_setting_needs_no_store_and_yields_to_db(two_collectors, tmp_path):
     folder, expected = two_collectors
     (tmp_path / "toolpin.toml").write_text(f"parquet = {json.dumps([str(folder / 'a'), str(folder / 'b')])}")
-    assert toolpin(tmp_path, "export", "--csv", "out.csv").stdout.startswith(f"Wrote {len(expected)} agents")
-    entries = live_exchanges(datetime.now(UTC), 1)
+    done = toolpin(tmp_path, "export", "--csv", "out.csv", "--since", "2020-01-01")
+    assert done.stdout.startswith(f"Wrote {len(expected)} agents")
+    entries = live_requests(1)
     toolpin(tmp_path, "import", write_log(tmp_path / "own.jsonl", entries), "--db", "own.duckdb")
     own = json_of(toolpin(tmp_path, "recommend", "--db", "own.duckdb", "--json"))
     assert sum(agent["requests"] for agent in own["agents"]) == len(entries)

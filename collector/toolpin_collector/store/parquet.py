@@ -43,8 +43,8 @@ def write_export(engine: Engine, positions: Mapping[str, float], target: Path) -
     after = positions.get(store, 0.0)
     name = f"{store}-{uuid.uuid4().hex[:12]}"
     with recovering(engine), engine.begin() as connection:
-        news = {table: _news(connection, table, after) for table in TABLES}
-        for table in (table for table, (rows, _) in news.items() if rows):
+        added = {table: _imported_after(connection, table, after) for table in TABLES}
+        for table in (table for table, (rows, _) in added.items() if rows):
             (target / table).mkdir()
             query, path, layout = f"FROM {table} WHERE imported > $after", target / table / f"{name}.parquet", ""
             if table == "records":
@@ -56,7 +56,7 @@ def write_export(engine: Engine, positions: Mapping[str, float], target: Path) -
                 after=after,
                 path=str(path),
             )
-    position = Position(max(latest or after for _, latest in news.values()), news["records"][0])
+    position = Position(max(latest or after for _, latest in added.values()), added["records"][0])
     (target / _POSITIONS).mkdir()
     (target / _POSITIONS / f"{store}.json").write_bytes(msgspec.json.encode(position))
 
@@ -83,7 +83,7 @@ def exported_files(folders: Sequence[Path]) -> dict[str, list[str]]:
     }
 
 
-def _news(connection: Connection, table: str, after: float) -> tuple[int, float | None]:
+def _imported_after(connection: Connection, table: str, after: float) -> tuple[int, float | None]:
     query = f"SELECT count(*) AS rows, max(imported) AS latest FROM {table} WHERE imported > $after"
     found = fetch(connection, query, after=after).to_pylist()[0]
     return found["rows"], found["latest"]

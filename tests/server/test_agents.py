@@ -81,3 +81,31 @@ def test_a_team_narrows_the_api_as_it_does_the_pages(open_client):
     assert len(names(client, "?team=")) == 3 and names(client, "?team=care&agent=generated-1") == {}
     assert [each["agent"] for each in client.get("/v1/report?team=care").json()["agents"]] == ["generated-0"]
     assert client.get("/v1/recommendations?team=cafe").status_code == client.get("/?team=cafe").status_code == 404
+
+
+def in_session(number, agent):
+    entry = json.loads(exporter_line(number)) | {"agent": agent, "session": f"case-{number}"}
+    return json.dumps({key: value for key, value in entry.items() if value is not None})
+
+
+def outcomes(client):
+    agents = client.get("/v1/recommendations?fresh=true").json()["agents"]
+    return {each["agent"]: (each["requests"], each["success"] and each["success"]["outcomes"]) for each in agents}
+
+
+def test_deleting_an_agent_keeps_what_was_sent_under_its_name_and_belongs_to_another(client):
+    client.post("/v1/exchanges", content="\n".join([in_session(0, "support"), in_session(8, None)]))
+    client.post("/v1/outcomes", json={"session": "case-0", "outcome": {"success": True}}).raise_for_status()
+    assert outcomes(client) == {"support": (1, 1), "default": (1, None)}
+    client.delete("/v1/agents?agent=default").raise_for_status()
+    assert outcomes(client) == {"support": (1, 1)}
+    assert client.delete("/v1/agents?agent=*").json() == {"agents": ["support"]}
+    assert client.service.store.reader.last_sent() == {}
+
+
+def test_a_request_sent_under_two_names_keeps_its_outcome_and_follows_a_renaming(client):
+    client.post("/v1/exchanges", content="\n".join([in_session(0, "app"), in_session(0, "gateway")]))
+    client.post("/v1/outcomes", json={"session": "case-0", "outcome": {"success": True}}).raise_for_status()
+    assert outcomes(client) == {"app": (1, 1)}
+    client.post("/v1/agents/rename?agent=app&to=support").raise_for_status()
+    assert outcomes(client) == {"support": (1, 1)}

@@ -9,25 +9,25 @@ from toolpin_collector.store.arrow import fetch
 from toolpin_collector.store.ownership import CONTESTED
 from toolpin_collector.store.projects import under_project_names
 
-_NAMED = "digest IN (SELECT digest FROM traffic WHERE agent IN (SELECT unnest($agents)))"
-# Copies of the agent's requests under other names go too, or they would come back as those agents' traffic.
-_OWNED = f"id IN (SELECT id FROM ({CONTESTED}) WHERE owner IN (SELECT unnest($agents)))"
+# By owner, and not by the name that a row was sent under: a copy or an outcome can belong to another agent.
+_OWNERS = f"SELECT digest, coalesce(owner, agent) AS owner FROM traffic LEFT JOIN ({CONTESTED}) USING (id)"
+_OWNED = f"digest IN (SELECT digest FROM ({_OWNERS}) WHERE owner IN (SELECT unnest($agents)))"
 
 
 def delete_agents(connection: Connection, agents: list[str]) -> None:
     with _as_results_name_them(connection):
-        fetch(connection, f"DELETE FROM records WHERE {_NAMED} OR {_OWNED}", agents=agents)
+        fetch(connection, f"DELETE FROM records WHERE {_OWNED}", agents=agents)
 
 
 def rename_agent(connection: Connection, agent: str, to: str) -> None:
     """Each row keeps its digest, so a log that is imported again adds nothing under the old name."""
     with _as_results_name_them(connection):
-        fetch(connection, f"UPDATE records SET agent = $to WHERE {_NAMED}", agents=[agent], to=to)
+        fetch(connection, f"UPDATE records SET agent = $to WHERE {_OWNED}", agents=[agent], to=to)
 
 
 def stored_agents(connection: Connection) -> list[str]:
     with _as_results_name_them(connection):
-        return list(fetch(connection, "SELECT DISTINCT agent FROM traffic ORDER BY agent")["agent"].to_pylist())
+        return list(fetch(connection, f"SELECT DISTINCT owner FROM ({_OWNERS}) ORDER BY owner")["owner"].to_pylist())
 
 
 @contextmanager

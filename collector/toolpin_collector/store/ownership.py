@@ -6,7 +6,8 @@ from toolpin_collector.store.reused_ids import reused_ids
 
 
 def _claims(column: str) -> str:
-    return f"SELECT s.id, r.agent FROM strays s JOIN traffic r ON r.{column} = s.tie WHERE r.kind <> 'outcome'"
+    tied = f"strays s JOIN traffic r ON r.{column} = s.tie"
+    return f"SELECT s.id, r.id AS claimant, r.agent FROM {tied} WHERE r.kind <> 'outcome'"
 
 
 # Copies of one request can carry different agent names. All go to the best-named, so the request counts once.
@@ -28,6 +29,8 @@ CONTESTED = f"""
         SELECT request, substr(min(concat(CAST(9 - naming AS STRING), agent)), 2) AS owner, min(start) AS dated
         FROM copies JOIN disputes USING (request)
         WHERE request NOT IN ({reused_ids("disputed")}) GROUP BY request
+    ), settled AS (
+        SELECT DISTINCT id, owner, dated FROM copies JOIN owners USING (request)
     ), strays AS (
         SELECT id, coalesce(session, previous, trace) AS tie FROM traffic
         WHERE kind = 'outcome' AND naming < {NAMED_BY_USER}
@@ -35,9 +38,11 @@ CONTESTED = f"""
         WHERE kind = 'context' AND source = 'claude-code-otel' AND previous IS NOT NULL
     ), claims AS (
         {_claims("session")} UNION ALL {_claims("id")} UNION ALL {_claims("trace")}
+    ), claimed AS (
+        SELECT c.id, coalesce(s.owner, c.agent) AS owner FROM claims c LEFT JOIN settled s ON s.id = c.claimant
     )
-    SELECT DISTINCT id, owner, dated FROM copies JOIN owners USING (request)
-    UNION ALL SELECT id, min(agent), CAST(NULL AS DOUBLE) FROM claims GROUP BY id HAVING min(agent) = max(agent)
+    SELECT id, owner, dated FROM settled
+    UNION ALL SELECT id, min(owner), CAST(NULL AS DOUBLE) FROM claimed GROUP BY id HAVING min(owner) = max(owner)
 """
 
 

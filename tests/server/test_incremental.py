@@ -2,13 +2,15 @@
 
 import json
 import time
+from datetime import UTC, datetime
 
 import msgspec
 import pytest
 
 from tests.support.load import exporter_line
 from toolpin import pipeline
-from toolpin_analysis.policy import AgentPolicy, Price
+from toolpin_analysis.policy import AgentPolicy, ExperimentDesign, Price
+from toolpin_collector.readers.listing import listing_batch
 
 HOUR = 3600
 
@@ -78,3 +80,22 @@ def test_a_tool_list_that_arrives_late_reaches_the_agents_that_named_it(clock, c
     assert analysed(client) == 2
     client.post("/v1/exchanges", content=traffic("third", range(16, 24), tools_digest="0" * 16))
     assert analysed(client) == 1
+
+
+def test_outcomes_experiments_listings_and_pruning_reach_the_agents_they_touch(clock, client):
+    service, earlier = client.service, time.time() - 20 * 86_400
+    client.post("/v1/exchanges", content=traffic("support", range(8), session="case"))
+    client.post("/v1/exchanges", content=traffic("other", range(8, 16)))
+    client.post("/v1/exchanges", content=traffic("other", range(16, 24), timestamp=earlier))
+    assert analysed(client) == 2
+    for success in (True, False):  # from an evaluator, which names no agent
+        client.post("/v1/outcomes", json={"session": "case", "outcome": {"success": success}}).raise_for_status()
+        assert analysed(client) == 1 and service.latest.named("support")[0].success.successes == success
+    assert service.prune(datetime.fromtimestamp(earlier + HOUR, UTC)) == 8
+    assert analysed(client) == 1
+    designs = [ExperimentDesign(agent="support", name="trial", share=0.5)]
+    service._reconfigure(service.settings.model_copy(update={"experiments": designs, "collect_only": True}))
+    assert analysed(client) == 1
+    for server in ("ledger", "books", "ledger"):  # the last changes only their order
+        service.write(listing_batch(server, [{"name": "tool_1", "inputSchema": {"type": "object"}}]))
+        assert analysed(client) == 2

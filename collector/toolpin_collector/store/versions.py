@@ -7,8 +7,9 @@ from sqlalchemy import Connection
 
 from toolpin_collector.store.arrow import fetch
 
+# Listings count in the order in which they are read, which can settle whose tool a name is.
 _SHARED = """
-    SELECT (SELECT coalesce(bit_xor(hash(server, catalog)), 0) FROM all_listings) AS listings,
+    SELECT (SELECT hash(list(hash(server, catalog) ORDER BY imported, catalog)) FROM all_listings) AS listings,
         (SELECT count(*) FROM all_catalogs) + (SELECT count(*) FROM all_definitions) AS bodies
 """
 

@@ -1,4 +1,4 @@
-"""Appending and pruning. Rows are never updated: a copy that adds something is kept, and merged when it is analysed."""
+"""Every change to stored traffic. Ingest updates no row: a copy that adds something is kept, and merged when read."""
 
 import math
 import threading

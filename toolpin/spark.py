@@ -22,6 +22,7 @@ from toolpin_collector.store.parquet import exported_files
 from toolpin_collector.store.patches import read_catalogs
 from toolpin_collector.store.projects import RENAMED, renames
 
+_References = tuple[dict[str, Catalog], dict[str, Definition], dict[str, Catalog]]  # the last by server
 _SEARCHES = "size(searches) > 0 OR exists(outcomes, o -> o.found IS NOT NULL)"
 
 
@@ -51,7 +52,7 @@ def recommend_on_spark(master: str, exports: Sequence[Path], job: Job, projects:
 
 def _per_agent(rows: Any, shared: Any, job: Job, fleet: Fleet) -> list[Answer]:
     def task(group: pa.Table) -> pa.Table:
-        traffic = Traffic(group["owner"][0].as_py(), group.select(ROW_SCHEMA.names).cast(ROW_SCHEMA), *shared.value)
+        traffic = _traffic(group["owner"][0].as_py(), group.select(ROW_SCHEMA.names).cast(ROW_SCHEMA), shared.value)
         answers = [job.answer(traffic, fleet)] if "request" in group["kind"].unique().to_pylist() else []
         return pa.table({"json": pa.array(map(msgspec.json.encode, answers), pa.binary())})
 
@@ -59,7 +60,15 @@ def _per_agent(rows: Any, shared: Any, job: Job, fleet: Fleet) -> list[Answer]:
     return [msgspec.json.decode(row.json, type=Answer) for row in found]
 
 
-def _references(files: dict[str, list[str]]) -> tuple[dict[str, Catalog], dict[str, Definition], dict[str, Catalog]]:
+def _traffic(agent: str, rows: pa.Table, references: _References) -> Traffic:
+    """With its own tool lists only, as the store gives it: another agent's would lend it their spelling of a name."""
+    catalogs, definitions, listings = references
+    wanted = {*rows["catalog"].unique().to_pylist(), *rows["supplied"].unique().to_pylist()}
+    wanted |= {listing.id for listing in listings.values()}
+    return Traffic(agent, rows, {key: catalogs[key] for key in sorted(wanted & catalogs.keys())}, definitions, listings)
+
+
+def _references(files: dict[str, list[str]]) -> _References:
     def rows(table: str) -> list[dict[str, Any]]:
         return [row for file in files[table] for row in pq.ParquetFile(file).read().to_pylist()]
 

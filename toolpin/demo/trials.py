@@ -38,5 +38,7 @@ class Trial:
             if name in arms and entry is last[name]:
                 chance = self.success if arms[name] == "treatment" else _USUAL_SUCCESS
                 outcome = {"success": Random(f"outcome {seeds[name]}").random() < chance}
-                marked.append({key: entry[key] for key in ("agent", "session", "timestamp")} | {"outcome": outcome})
+                marked.append(
+                    {key: entry[key] for key in ("agent", "generated", "session", "timestamp")} | {"outcome": outcome}
+                )
         return marked

@@ -79,7 +79,7 @@ def fresh_profiles():
 
 def test_the_row_in_the_manual_adds_a_model(monkeypatch, request, fresh_profiles):
     page = (request.config.rootpath / "docs" / "architecture.md").read_text()
-    row = eval(re.search(r"^Model\(.*\)(?=,$)", page, re.MULTILINE)[0], vars(models))
+    row = eval(re.search(r"^Model\(.*\)$", page, re.MULTILINE)[0], vars(models))
     monkeypatch.setattr(models, "MODELS", (row, *models.MODELS))
     assert outcome(loading_everything(model="acme-2.1-large")) == ("search", True, "beats_current")
     assert outcome(loading_everything(model="acme-1.5")) == ("load_all", False, "search_unknown")

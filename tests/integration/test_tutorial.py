@@ -26,7 +26,7 @@ def test_it_leads_from_the_install_to_a_proven_change(program, tmp_path):
     tracked = subprocess.check_output([program("git"), "ls-files", "-z"], cwd=PROJECT, text=True).split("\0")[:-1]
     for name in tracked:
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(PROJECT / name, tmp_path / name)
+        shutil.copy(PROJECT / name, tmp_path / name, follow_symlinks=False)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = str(probe.getsockname()[1])
     script = "".join(blocks("sh")).replace("8741", port)

@@ -198,7 +198,7 @@ def options(agent: AgentResult) -> list[Option]:
     if verdict.pins and strategies.pinned != strategies.servers:
         label = Pinned(tuple(verdict.pins)).as_setup
         if verdict.servers is not None:
-            label += ", if single tools could be pinned"
+            label += ", each on its own"
         rows.append(Option(label, strategies.pinned, advised=by_tool))
     if strategies.servers is not None:
         rows.append(Option(pinned.best(agent).as_setup, strategies.servers, advised=switch == "search"))

@@ -3,7 +3,13 @@
 import asyncio
 
 _loop = asyncio.new_event_loop()
-asyncio.set_event_loop(_loop)
+
+
+def make_default():
+    """For `run_sync`, whose clients outlive a job. Another framework's `asyncio.run` may have unset the default."""
+    asyncio.set_event_loop(_loop)
+
+
 wait = _loop.run_until_complete
 
 

@@ -10,6 +10,7 @@ import traceback
 from dataclasses import dataclass, field
 from types import ModuleType
 
+from loop import make_default
 from toolbox import DEFINITIONS, FUNCTIONS, QUESTION
 
 import toolpin_exporter
@@ -31,6 +32,7 @@ class Job:
 
 def run(job):
     toolpin_exporter.uninstrument()
+    make_default()
     advice = None
     if job.snippet is not None:
         advice = sys.modules["advice"] = ModuleType("advice")

@@ -19,7 +19,7 @@ def html(name: str, status: int = 200, headers: Mapping[str, str] | None = None,
     return HTMLResponse(page, status, {**_HEADERS, **(headers or {})})
 
 
-def link(page: str, **query: object) -> str:
+def link(page: str, /, **query: object) -> str:
     given = urlencode({name: value for name, value in query.items() if value}, doseq=True)
     return f"{page}?{given}" if given else page
 

@@ -2,7 +2,11 @@ import re
 
 import pytest
 
+from tests.reports.made_up import agent, result
 from tests.support.fleet import AWKWARD_AGENT, AWKWARD_TEAM
+from tests.support.server import Server
+from toolpin.backend.history import History
+from toolpin_collector.store import Store
 
 RECENT = {AWKWARD_AGENT, "desk", "frozen", "retired", "newcomer"}
 
@@ -92,3 +96,13 @@ def test_an_error_is_a_page_with_a_way_back(tab, server, route, status, words):
     assert words in tab.open(server.url + route, status)
     assert tab.serious_violations() == []
     assert "What to do this week" in tab.follow("Fleet")
+
+
+def test_a_large_fleet_has_a_short_top_and_a_table_in_pages(tab, tmp_path):
+    with Store(tmp_path / "toolpin.duckdb") as store:
+        History(store.documents).save(result(*(agent(f"agent-{n}") for n in range(120))))
+    with Server(tmp_path, collect_only=True) as server:
+        assert "And 110 smaller changes" in tab.open(server.url) and len(rows(tab)) == 100
+        assert "Page 2 of 2" in tab.follow("Next") and rows(tab)[-1] == "agent-119"
+        tab.follow("Previous")
+        assert rows(tab)[0] == "agent-0"

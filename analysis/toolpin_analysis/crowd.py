@@ -13,7 +13,7 @@ from toolpin_analysis.cohorts import is_production, number_cohorts
 from toolpin_analysis.counts.pace import Window, has_stopped
 from toolpin_analysis.counts.tally import tally
 from toolpin_analysis.counts.usage import is_counted
-from toolpin_analysis.evidence import Evidence, Flags
+from toolpin_analysis.evidence import Evidence, Flags, Strategy
 from toolpin_analysis.link import link
 from toolpin_analysis.policy import AgentPolicy, Policy
 from toolpin_analysis.result import AgentResult, Guidance, Hold, Reason, SearchUse, SetupFigures, Strategies, Verdict
@@ -64,7 +64,7 @@ def _entry(evidence: Evidence, sessions: Flags, policy: AgentPolicy, window: Win
     route = evidence.routes[requests.route[(requests.session == latest) & (requests.model == table.model[latest])][-1]]
     setups = [evidence.setups[index] for index in table.setup[sessions] if index >= 0]
     now = dict(zip(setups[-1].tools.tolist(), setups[-1].deferred.tolist(), strict=True)) if setups else {}
-    strategy = setups[-1].strategy if setups else "unknown"
+    strategy: Strategy = setups[-1].strategy if setups else "unknown"
     strategy = "load_all" if strategy == "unknown" and policy.loads_all else strategy
     called = evidence.calls.tool[sessions[requests.session[evidence.calls.request]]]
     tools = [

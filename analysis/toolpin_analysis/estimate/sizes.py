@@ -47,7 +47,8 @@ class Sizes:
         whole = np.where(self.flat, np.minimum(self.visible / STUB_SHARE, self.tokens), self.visible)
         visible = {"value": self.visible, "low": self.least_visible, "high": whole}[stubs]
         visible = np.where(self.flat & namespaces, self.in_namespace, visible)
-        return visible * tokens / np.maximum(self.tokens, 1)
+        scaled: Floats = visible * tokens / np.maximum(self.tokens, 1)
+        return scaled
 
     def basis(self, tools: Flags) -> Basis:
         """That of the tools that make up most of the total."""

@@ -203,3 +203,10 @@ def test_an_agent_that_shares_anothers_settings_is_not_told_to_keep_them(capsys)
     shared = SharedAdvice("project", ["shop", "shop/helper"], "shop", 100)
     lines = shown(capsys, agent("shop/helper", verdict=KEEP, shared=shared))
     assert lines[0] == "shop/helper: See shop, whose settings it shares."
+
+
+def test_only_the_labels_are_dimmed(capsys, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    (line,) = (line for line in shown(capsys, agent()) if "Waiting" in line)
+    assert line.startswith("\x1b[2m") and line.endswith("\x1b[0m1.8 s more per session (1.4 s to 2.2 s).")

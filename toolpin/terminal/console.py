@@ -27,7 +27,8 @@ def print_json(value: object) -> None:
 
 
 def text(words: str, style: str = "") -> Text:
-    return Text(display.printable(words), style)
+    """The style ends with the words, and does not pass to text that is added after them."""
+    return Text.styled(display.printable(words), style)
 
 
 def print_next(console: Console, command: str | None) -> None:

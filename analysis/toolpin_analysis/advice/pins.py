@@ -6,6 +6,7 @@ small set of the leading candidates is ranked by `shortlist.py`, and the replay 
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -88,6 +89,7 @@ class PinSearch:
             mask = int(options[np.argmax(gains)])
 
 
+@cache
 def _small_sets(candidates: int) -> Ints:
     sets = np.zeros(1, np.int64)
     for index in range(candidates):

@@ -94,10 +94,12 @@ class Shortlist:
 
     def gains(self, sets: Ints) -> Floats:
         within = np.bitwise_count(self._needs) <= np.bitwise_count(sets).max(initial=0)
-        within &= self._needs & ~np.bitwise_or.reduce(sets) == 0
+        in_any = int(np.bitwise_or.reduce(sets))
+        within, width = within & (self._needs & ~in_any == 0), in_any.bit_length()
         needs, by_need, gains = self._needs[within], self._by_need[within], []
-        for chunk in np.array_split(sets[:, None], 1 + len(sets) * len(needs) // _CELLS):
-            gain, per_token = ((chunk & needs == needs) @ by_need).T
-            upkeep, tokens = ((chunk >> np.arange(len(self.units)) & 1) @ self._by_unit).T
+        for chunk in np.array_split(sets, 1 + len(sets) * len(needs) // _CELLS):
+            gain, per_token = ((chunk[:, None] & needs == needs) @ by_need).T
+            chosen = np.unpackbits(chunk.astype("<i8")[:, None].view(np.uint8), 1, width, "little")
+            upkeep, tokens = (chosen @ self._by_unit[:width]).T
             gains.append(gain + per_token * tokens - upkeep - np.interp(tokens, self._pinned, self._surcharge))
         return np.concatenate(gains)

@@ -15,7 +15,7 @@ _QUERY_TOKENS, _QUERY_TOKENS_SD = 60.0, 20.0  # a guess at writing one search, u
 _FEWEST_TIMED, _FEWEST_FOR_FIT = 5, 15  # guesses, which the simulator bears out
 _MOST_FOR_FIT = 3000  # more would only take longer
 _SHORT_TURN_TOKENS = 150  # a guess at the output of a turn that is as quick as a search
-_HUBER_DEVIATIONS, _HUBER_ROUNDS = 2.0, 40
+_HUBER_DEVIATIONS, _HUBER_ROUNDS, _HUBER_SETTLED = 2.0, 40, 1e-4
 # Guesses at a 90% range, as multiples: of the quickest and slowest peer, of the agent's short turns, and of a fit.
 _LIKE_PEERS, _LIKE_SHORT_TURNS, _FIT_BIAS = (0.7, 1.4), (0.5, 2.0), (0.05, 0.1)
 
@@ -124,7 +124,9 @@ def _huber(design: Floats, target: Floats) -> tuple[Floats, float]:
         slopes = np.linalg.pinv(weighted @ design) @ (weighted @ target)
         residual = np.abs(target - design @ slopes)
         limit = max(_HUBER_DEVIATIONS * float(np.sqrt(np.mean(np.minimum(residual, limit) ** 2))), 1e-9)
-        weight = limit / np.maximum(residual, limit)
+        weight, before = limit / np.maximum(residual, limit), weight
+        if np.abs(weight - before).max() < _HUBER_SETTLED:
+            break
     return slopes, limit
 
 

@@ -46,7 +46,10 @@ class Billing:
         self._uses_cache = observed.prefix_billed_as != UNCACHED
         self._caches_history = observed.new_input_billed_as == WRITE
         self._reads_history = observed.history_billed_as == READ
-        self._cached_length = np.where(self._caches_history, length, split[READ] + split[WRITE])
+        # How many tokens a pass lacks of the cache minimum, in what it caches and in what it reads.
+        cached = np.where(self._caches_history, length, split[READ] + split[WRITE])
+        self._lacks_to_cache = np.where(self._uses_cache, observed.minimum - cached, -np.inf)
+        self._lacks_to_read = np.where(split[READ] > 0, observed.minimum - split[READ], -np.inf)
         self._inherited = _leading(split, np.where(observed.opens, 0, np.roll(length, 1)))
         # Sent again at once, a prompt reads what it read or wrote. An automatic cache holds all, and reports no writes.
         stored = np.where(self._caches_history & (split[WRITE] == 0), length, split[READ] + split[WRITE])
@@ -69,11 +72,9 @@ class Billing:
 
     def _rates_after(self, change: Change) -> _Rates:
         """Rates move only when a prompt crosses the cache minimum or a price tier, so most plans share them."""
-        observed, conversation = self._observed, change.history + change.new_input
-        cached = self._cached_length + change.prefix + conversation * self._caches_history
-        read = observed.split[READ] + change.prefix + change.history * self._reads_history
-        too_short = self._uses_cache & (cached < observed.minimum)
-        nothing_to_read = (observed.split[READ] > 0) & (read < observed.minimum)
+        conversation = change.history + change.new_input
+        too_short = change.prefix + conversation * self._caches_history < self._lacks_to_cache
+        nothing_to_read = change.prefix + change.history * self._reads_history < self._lacks_to_read
         length = self._length + change.prefix + conversation
         key = np.packbits(
             [too_short, nothing_to_read, *(length > start for start in self._prices.tier_starts)]

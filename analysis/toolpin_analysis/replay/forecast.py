@@ -119,16 +119,19 @@ class Forecast:
         def values(scenario: Scenario = CENTRAL, each: float = seconds.value) -> Floats:
             return measure([self.replay.run(plan, scenario) for plan in plans], each)[sessions]
 
-        value = float(values().mean())
+        def mean(scenario: Scenario = CENTRAL, each: float = seconds.value) -> float:
+            return float(values(scenario, each).sum()) / len(central)
+
+        central = values()
+        value = float(central.sum()) / len(central)
         spreads = [
-            ranges.mean_spread(values()),
-            ranges.spread_of(value, (float(values(each=each).mean()) for each in (seconds.low, seconds.high))),
-            *(ranges.spread_of(value, (float(values(end).mean()) for end in ends)) for ends in self._scenarios(plans)),
+            ranges.mean_spread(central),
+            ranges.spread_of(value, (mean(each=each) for each in (seconds.low, seconds.high))),
+            *(ranges.spread_of(value, map(mean, ends)) for ends in self._scenarios(plans)),
+            # What stubs save scales with their size, so in a cost the two errors do not add in full.
+            ranges.spread_of(value, map(mean, self._stub_ends)),
         ]
-        # What stubs save scales with their size, so in a cost the two doubts do not add in full.
-        spreads.append(ranges.spread_of(value, (float(values(end).mean()) for end in self._stub_ends)))
-        bounds = ranges.spread_of(value, [float(values(_RETRIES_GO).mean())])
-        return ranges.figure(value, spreads, basis, floor, bounds)
+        return ranges.figure(value, spreads, basis, floor, ranges.spread_of(value, [mean(_RETRIES_GO)]))
 
     def _scenarios(self, plans: list[Plan | None]) -> list[tuple[Scenario, Scenario]]:
         """The two ends of each uncertain input that these plans depend on."""

@@ -1,6 +1,7 @@
 """One replay of an agent's sessions under one plan: what it would load, how that changes each pass, and the totals."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from toolpin_analysis.replay.prefix import Prefixes
 from toolpin_analysis.replay.rewrites import without_rewrites
 
 _MOST_FOUND = 0.9  # of a prompt: it must have had something in it before the search
+_KEPT_PATTERNS = 4  # of searches; a plan's scenarios share one, and two plans are compared at a time
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,19 @@ class Run:
     added_searches: Floats  # those of `searches` that were not observed
 
 
+class _Searching(NamedTuple):
+    """What follows from how often each lookup happens, whatever it loads. By pass, but for `totals`."""
+
+    text: Floats  # tokens of searches and their results that are first sent, against what was observed
+    output: Floats
+    added_passes: Floats
+    added_turns: Floats  # those of `added_passes` that are requests
+    follows_removed: Flags
+    billed: Flags
+    requests: Floats
+    totals: dict[str, Floats]  # fields of a Run
+
+
 class Replay:
     def __init__(self, evidence: Evidence, estimates: Estimates, pinnable: Flags, sessions: Flags) -> None:
         self.sizes, self._rates, self._pinnable = estimates.sizes, estimates.search_rates, pinnable
@@ -74,8 +89,7 @@ class Replay:
         # Results that come after their pass are first sent in the next, if there is one.
         self._delivered = ~(lookups.arrives_later & self._closes[lookups.made_in])
         self._arrives = lookups.made_in + (lookups.arrives_later & self._delivered)
-        self._opening = np.flatnonzero(observed.opens)
-        self._session_start: Ints = self._opening[np.cumsum(observed.opens) - 1]
+        self._session_start: Ints = np.flatnonzero(observed.opens)[np.cumsum(observed.opens) - 1]
         self._has_retries = bool((lookups.retried_by != np.arange(len(lookups.made_in))).any())
         working = np.flatnonzero(observed.works)
         self.first_passes: Ints = working[np.diff(observed.session[working], prepend=-1) != 0]
@@ -83,6 +97,8 @@ class Replay:
         self.searches_within: Floats = self._arriving(lookups.observed.astype(np.float64))[self.first_passes]
         self._runs: dict[tuple[Plan | None, Scenario], Run] = {}
         self._as_observed: dict[tuple[End, End], Loading] = {}
+        self._patterns: dict[bytes, _Searching] = {}
+        self._unseen_results: dict[tuple[End, End, bool], Floats] = {}
 
     def run(self, plan: Plan | None, scenario: Scenario = CENTRAL) -> Run:
         """With no plan, the sessions as they were."""
@@ -108,7 +124,9 @@ class Replay:
         if scenario.searches == "high" and plan.search and self._rates.dead_ends:
             times += self._dead_ends(times - alive)
         found = self.per_lookup(tokens[lookups.item_tool] * (deferred & lookups.item_new)) * alive
-        found += self._other_results(plan, tokens, scenario.extra_tools) * times
+        if (key := (scenario.sizes, scenario.extra_tools, plan.namespaces)) not in self._unseen_results:
+            self._unseen_results[key] = self._other_results(plan, tokens, scenario.extra_tools)
+        found += self._unseen_results[key] * times
         prefix = self.prefixes.under(
             plan, pinned, tokens, self.sizes.visible_at(tokens, scenario.stubs, plan.namespaces)
         )
@@ -121,47 +139,68 @@ class Replay:
         return Loading(self.prefixes.observed(tokens, stubs), lookups.observed.astype(np.float64), found)
 
     def play(self, loading: Loading, scenario: Scenario = CENTRAL) -> Run:
-        lookups, observed, was = self.lookups, self.observed, self.loading(None, scenario)
-        trips = np.zeros(len(lookups.trip_lookup) + 1)
-        np.maximum.at(trips, lookups.trip, loading.times)
-        trips, first = trips[:-1], lookups.trip_lookup
-        trip_pass, added = lookups.made_in[first], trips * ~lookups.observed[first]
-        removed = self._per_pass(trip_pass, lookups.own_pass[first] & (trips == 0)) > 0
-        more = loading.times - lookups.observed
-        new_input = self._arriving(loading.found - was.found + more * self.sizes.search_text)
+        observed, was, searching = self.observed, self.loading(None, scenario), self._searching(loading.times)
+        new_input = self._arriving(loading.found - was.found) + searching.text
         # No estimate may take more from a prompt than it held.
         prefix = np.fmax((loading.prefix - was.prefix)[self.layout], -observed.length)
         change = Change(
             prefix=prefix,
-            history=self._so_far(new_input) - new_input,
+            history=self._earlier(new_input),
             new_input=new_input,
-            output=self._per_pass(lookups.made_in, more * lookups.output),
-            added_passes=self._per_pass(
-                trip_pass, added * (observed.search_rereads[trip_pass] | (not self._rates.server_side))
-            ),
-            follows_removed=np.roll(removed & ~self._closes, 1),
+            output=searching.output,
+            added_passes=searching.added_passes,
+            follows_removed=searching.follows_removed,
         )
-        cost = (self._search_billing if loading.searches else self._billing).cost(change)
-        cost[removed & self._closes] = 0
+        cost = (self._search_billing if loading.searches else self._billing).cost(change) * searching.billed
 
-        arriving, added_turns = self._arriving(loading.found), change.added_passes * (not self._rates.server_side)
-        in_context = (loading.prefix[self.layout] + self._so_far(arriving)) * (observed.setup >= 0)
-        requests = (observed.takes_context & ~removed) + added_turns
+        arriving = self._arriving(loading.found)
+        in_context = (loading.prefix[self.layout] + self._earlier(arriving) + arriving) * (observed.setup >= 0)
         first_prompt, opening = np.full(len(self.sessions), np.nan), self.first_passes
-        first_prompt[observed.session[opening]] = observed.length[opening] + prefix[opening]
+        length = observed.length[opening] + prefix[opening]
         if self.searches_within.any():
             results = self._arriving(was.found)[opening] + self.searches_within * self.sizes.search_text
-            first_prompt[observed.session[opening]] -= np.minimum(results, _MOST_FOUND * observed.length[opening])
-        trip_session = self.lookup_session[first]
+            length -= np.minimum(results, _MOST_FOUND * observed.length[opening])
+        first_prompt[observed.session[opening]] = length
         return Run(
             cost=np.maximum(self._over_passes(cost), 0),
-            requests=self._over_passes(requests),
-            definition_tokens=self._over_passes(in_context * requests - arriving * added_turns),
+            definition_tokens=self._over_passes(in_context * searching.requests - arriving * searching.added_turns),
             first_prompt=first_prompt,
-            searches=self.per_session(self.lookup_session, loading.times),
-            timed_seconds=self.per_session(trip_session, np.nan_to_num(lookups.trip_seconds) * trips),
-            untimed_trips=self.per_session(trip_session, np.isnan(lookups.trip_seconds) * trips),
-            added_searches=self.per_session(self.lookup_session, loading.times * ~lookups.observed),
+            **searching.totals,
+        )
+
+    def _searching(self, times: Floats) -> _Searching:
+        known = self._patterns.pop(key := times.tobytes(), None) or self._trace_searches(times)
+        self._patterns = dict([*self._patterns.items(), (key, known)][-_KEPT_PATTERNS:])
+        return known
+
+    def _trace_searches(self, times: Floats) -> _Searching:
+        lookups, observed = self.lookups, self.observed
+        trips = np.zeros(len(lookups.trip_lookup) + 1)
+        np.maximum.at(trips, lookups.trip, times)
+        trips, first = trips[:-1], lookups.trip_lookup
+        trip_pass, trip_session = lookups.made_in[first], self.lookup_session[first]
+        removed = np.zeros(len(self.layout), np.bool_)
+        removed[trip_pass[lookups.own_pass[first] & (trips == 0)]] = True
+        more, on_client = times - lookups.observed, not self._rates.server_side
+        rereads = ~lookups.observed[first] & (observed.search_rereads[trip_pass] | on_client)
+        added_passes = self._per_pass(trip_pass, trips * rereads)
+        requests = (observed.takes_context & ~removed) + added_passes * on_client
+        untimed = np.isnan(lookups.trip_seconds)
+        return _Searching(
+            text=self._arriving(more * self.sizes.search_text),
+            output=self._per_pass(lookups.made_in, more * lookups.output),
+            added_passes=added_passes,
+            added_turns=added_passes * on_client,
+            follows_removed=np.append(False, (removed & ~self._closes)[:-1]),
+            billed=~(removed & self._closes),
+            requests=requests,
+            totals={
+                "requests": self._over_passes(requests),
+                "searches": self.per_session(self.lookup_session, times),
+                "timed_seconds": self.per_session(trip_session, np.where(untimed, 0, lookups.trip_seconds * trips)),
+                "untimed_trips": self.per_session(trip_session, untimed * trips),
+                "added_searches": self.per_session(self.lookup_session, times * ~lookups.observed),
+            },
         )
 
     def _other_results(self, plan: Plan, tokens: Floats, end: End) -> Floats:
@@ -200,15 +239,13 @@ class Replay:
     def _arriving(self, by_lookup: Floats) -> Floats:
         return self._per_pass(self._arrives, by_lookup * self._delivered)
 
-    def _so_far(self, by_pass: Floats) -> Floats:
-        """Running totals within each session."""
-        running: Floats = np.cumsum(by_pass)
-        return running - (running - by_pass)[self._session_start]
+    def _earlier(self, by_pass: Floats) -> Floats:
+        """The total over the passes before each, within its session."""
+        earlier: Floats = np.cumsum(by_pass) - by_pass
+        return earlier - earlier[self._session_start]
 
     def _over_passes(self, by_pass: Floats) -> Floats:
-        totals = np.zeros(len(self.sessions))
-        totals[self.sessions] = np.add.reduceat(by_pass, self._opening)
-        return totals
+        return self.per_session(self.observed.session, by_pass)
 
     def per_lookup(self, by_item: Floats | Flags) -> Floats:
         return _sums(self.lookups.item_lookup, by_item, len(self.lookups.made_in))

@@ -24,16 +24,22 @@ def mean_spread(totals: Floats, counts: Floats | None = None) -> Spread:
     group = np.arange(sessions) % groups
     draws = _draws(groups)
     means = draws @ np.bincount(group, totals) / np.maximum(draws @ np.bincount(group, counts), 1e-12)
-    low, high = np.quantile(means - totals.sum() / max(counts.sum(), 1e-12), (0.05, 0.95))
+    low, high = quantiles(means - totals.sum() / max(counts.sum(), 1e-12), 0.05, 0.95)
     # Resampling understates the noise of a small sample; this is about Student's correction.
     widen = 1 + 1.5 / max(sessions - 1, 1)
-    return max(-float(low), 0) * widen, max(float(high), 0) * widen
+    return max(-low, 0) * widen, max(high, 0) * widen
 
 
 def quantile_spread(values: Floats, share: float = 0.5) -> Spread:
     reach = Z90 * math.sqrt(share * (1 - share) / len(values))
-    low, value, high = np.quantile(values, (max(share - reach, 0), share, min(share + reach, 1)))
-    return float(value - low), float(high - value)
+    low, value, high = quantiles(values, max(share - reach, 0), share, min(share + reach, 1))
+    return value - low, high - value
+
+
+def quantiles(values: Floats, *shares: float) -> list[float]:
+    """As `np.quantile`, which takes five times as long on arrays as short as these."""
+    places = np.multiply(shares, len(values) - 1)
+    return [float(each) for each in np.interp(places, np.arange(len(values)), np.sort(values))]
 
 
 def spread_of(value: float, alternatives: Iterable[float]) -> Spread:

@@ -20,6 +20,8 @@ from itertools import cycle, islice
 from pathlib import Path
 from random import Random
 
+import duckdb
+
 from tests.support.load import memory_samples
 
 ROOT = Path(__file__).absolute().parent.parent
@@ -53,50 +55,43 @@ def simulated(kind, tool_count, requests):
     return exchanges[-requests:]
 
 
-def store_kinds(store, kinds, tools, requests):
+def store_kinds(path, kinds, tools, requests):
     """Through the real reader."""
     from toolpin.pipeline import write_batches
     from toolpin_collector.readers.exchange import read_entries
     from toolpin_collector.readers.options import ReadOptions
+    from toolpin_collector.store import Store
 
-    for kind in range(kinds):
-        write_batches(store.writer.write, read_entries(simulated(kind, tools, requests), ReadOptions()))
+    with Store(path) as store:
+        for kind in range(kinds):
+            write_batches(store.writer.write, read_entries(simulated(kind, tools, requests), ReadOptions()))
 
 
-def replace_records(store, query):
-    from sqlalchemy import text
-
-    with store.engine.begin() as connection:
-        for statement in (f"CREATE TABLE new AS {query}", "DROP TABLE records", "ALTER TABLE new RENAME TO records"):
-            connection.execute(text(statement))
+def replace_records(path, query):
+    """Not through Store, whose insides differ in an older checkout."""
+    with duckdb.connect(path, config={"memory_limit": "8GB"}) as connection:
+        connection.execute(f"CREATE TABLE new AS {query}; DROP TABLE records; ALTER TABLE new RENAME TO records")
 
 
 def build(path, requests, agents, tools):
     """Each kind's traffic is multiplied under new ids, and interleaved by time."""
-    from toolpin_collector.store import Store
-
     kinds, each = min(agents, len(KINDS)), min(requests // agents, SIMULATED_REQUESTS)
     fresh = ", ".join(f"xor({n}, CAST(hash(copy) >> 1 AS BIGINT)) AS {n}" for n in ("id", "session", "digest"))
     named = f"start - copy AS start, agent || '-' || copy % {agents // kinds} AS agent"
     copies = f"SELECT *, unnest(range({requests // (kinds * each)})) AS copy FROM records"
-    with Store(path, memory_limit="8GB") as store:
-        store_kinds(store, kinds, tools, each)
-        replace_records(store, "FROM records ORDER BY start")
-        replace_records(store, f"SELECT * EXCLUDE (copy) REPLACE ({fresh}, {named}) FROM ({copies})")
+    store_kinds(path, kinds, tools, each)
+    replace_records(path, "FROM records ORDER BY start")
+    replace_records(path, f"SELECT * EXCLUDE (copy) REPLACE ({fresh}, {named}) FROM ({copies})")
 
 
 def build_small(path, other_path, tools):
     """The same 2,000 sessions as 10 agents at `path`, and as 1,000 at `other_path`."""
-    from toolpin_collector.store import Store
-
     numbered = "SELECT *, dense_rank() OVER (PARTITION BY agent ORDER BY session) - 1 AS n FROM records"
     regrouped = "SELECT * EXCLUDE (n) REPLACE (agent || '-' || n // {} AS agent) FROM ({}) WHERE n < 400 ORDER BY start"
-    with Store(path) as store:
-        store_kinds(store, len(KINDS), tools, 4000)
-        replace_records(store, regrouped.format(200, numbered))
+    store_kinds(path, len(KINDS), tools, 4000)
+    replace_records(path, regrouped.format(200, numbered))
     shutil.copy(path, other_path)
-    with Store(other_path) as store:
-        replace_records(store, regrouped.format(2, numbered))
+    replace_records(other_path, regrouped.format(2, numbered))
 
 
 def migrate(path):

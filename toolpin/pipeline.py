@@ -62,7 +62,9 @@ def analyze_store(
 
 def analyze_whole(store: Store, policy: Policy, previous: Result | None = None) -> Result:
     window = Window(time.time(), latest=store.reader.latest())
-    return _analyze(Reader(store.engine, needs=_needs(policy)), Job(policy.alone(), window, None, _by_agent(previous)))
+    return _analyze(
+        Reader(store.database, needs=_needs(policy)), Job(policy.alone(), window, None, _by_agent(previous))
+    )
 
 
 def analyze_exchanges(
@@ -133,7 +135,7 @@ def temporary_store() -> Iterator[Store]:
 
 def _reader(store: Store, settings: Settings) -> Reader:
     # A collector lives under a memory limit, and nobody waits for its analyses.
-    return Reader(store.engine, settings.parquet, lean=store.serving and not settings.parquet, needs=_needs(settings))
+    return Reader(store.database, settings.parquet, lean=store.serving and not settings.parquet, needs=_needs(settings))
 
 
 def _needs(policy: Policy) -> Needs:

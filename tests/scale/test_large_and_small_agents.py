@@ -38,7 +38,7 @@ def analyses(batches, needs, now=NOW):
         for batch in batches:
             store.writer.write(batch)
         job = Job(Policy(), Window(now), None, {})
-        for reader in (reading.Reader(store.engine, needs=needs), store.reader):
+        for reader in (reading.Reader(store.database, needs=needs), store.reader):
             answers = recommend_in_turn(reader.traffic(), job)
             assert [answer.failure for answer in answers if answer.failure] == []
             yield {answer.agent: answer.result for answer in answers}

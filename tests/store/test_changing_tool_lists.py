@@ -16,8 +16,8 @@ BYTES = """
 
 
 def held(store):
-    with store.engine.connect() as connection:
-        return connection.exec_driver_sql(BYTES).scalar()
+    with store.database.connect() as connection:
+        return connection.execute(BYTES).fetchone()[0]
 
 
 def merged(sent, field):
@@ -32,8 +32,8 @@ def test_each_list_takes_under_a_kilobyte_and_comes_back_whole(tmp_path, change)
         before = held(store)
         store.writer.write(sent[3])
         assert held(store) - before < 800 * PLAIN_LISTS
-        write_export(store.engine, {}, tmp_path)
-        for reader in (store.reader, Reader(store.engine, [tmp_path])):
+        write_export(store.database, {}, tmp_path)
+        for reader in (store.reader, Reader(store.database, [tmp_path])):
             (traffic,) = reader.traffic()
             assert traffic.catalogs == merged(sent, "catalogs")
             assert traffic.definitions == merged(sent, "definitions")

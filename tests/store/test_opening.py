@@ -34,8 +34,8 @@ def test_another_programs_database_is_refused(tmp_path):
 
 
 def test_a_store_from_a_newer_toolpin_is_refused(store):
-    with store.engine.begin() as connection:
-        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    with store.database.transaction() as connection:
+        connection.execute("UPDATE alembic_version SET version_num = '9999'")
     store.close()
     with pytest.raises(UserError, match="newer toolpin"):
         Store(store.path)
@@ -57,7 +57,7 @@ def test_a_slow_query_draws_no_progress_bar(tmp_path):
     program = """
 import pathlib
 from toolpin_collector.store import Store
-with Store(pathlib.Path("new.duckdb"), temporary=True) as store, store.engine.connect() as connection:
-    print(connection.exec_driver_sql("SELECT current_setting('enable_progress_bar')").scalar())
+with Store(pathlib.Path("new.duckdb"), temporary=True) as store, store.database.connect() as connection:
+    print(connection.execute("SELECT current_setting('enable_progress_bar')").fetchone()[0])
 """
     assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True) == "False\n"

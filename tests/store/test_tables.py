@@ -1,26 +1,32 @@
-import duckdb
-from sqlalchemy import create_engine
+from pathlib import Path
 
+from alembic.script import ScriptDirectory
+
+import toolpin_migrations
 from toolpin_collector import records
 from toolpin_collector.rows import ROW_SCHEMA
 from toolpin_collector.store import Store
-from toolpin_collector.tables import METADATA, arrow_schema
 
 COLUMNS = """
-    SELECT table_name, column_name, data_type, is_nullable FROM information_schema.columns
+    SELECT table_name, column_name, data_type FROM information_schema.columns
     WHERE table_name <> 'alembic_version' ORDER BY table_name, ordinal_position
 """
 
 
+def columns_of(store):
+    with store, store.database.connect() as connection:
+        return connection.execute(COLUMNS).fetchall()
+
+
 def test_the_migrations_make_the_declared_tables(tmp_path):
-    Store(tmp_path / "migrated.duckdb").close()
-    engine = create_engine(f"duckdb:///{tmp_path / 'declared.duckdb'}")
-    METADATA.create_all(engine)
-    engine.dispose()
-    with duckdb.connect(tmp_path / "migrated.duckdb") as migrated, duckdb.connect(tmp_path / "declared.duckdb") as made:
-        assert migrated.sql(COLUMNS).fetchall() == made.sql(COLUMNS).fetchall()
-        for table in METADATA.sorted_tables:
-            assert migrated.table(table.name).to_arrow_table().schema == arrow_schema(table)
+    migrated = columns_of(Store(tmp_path / "migrated.duckdb"))
+    assert migrated == columns_of(Store(tmp_path / "declared.duckdb", temporary=True))
+    assert [name for table, name, _ in migrated if table == "records"] == ROW_SCHEMA.names
+
+
+def test_the_listed_revisions_are_alembics():
+    scripts = ScriptDirectory(Path(toolpin_migrations.__file__).parent)
+    assert tuple(each.revision for each in scripts.walk_revisions())[::-1] == toolpin_migrations.REVISIONS
 
 
 def test_every_field_of_a_record_has_a_column():

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sqlalchemy import event
 
 from tests.support.stored import add_catalog, batch_of, count_rows, record, stored_rows
 from toolpin_collector.records import Call
@@ -73,12 +72,12 @@ def test_the_time_of_import_grows_when_the_clock_is_set_back(tmp_path, monkeypat
     assert len(times) == 4 and times == sorted(set(times))
 
 
-def test_a_commit_that_fails_stores_nothing_and_can_be_repeated(store):
+def test_a_commit_that_fails_stores_nothing_and_can_be_repeated(store, monkeypatch):
     def fail(_connection):
         raise duckdb.IOException("No space left on device")
 
-    event.listen(store.engine, "commit", fail, once=True)
-    with pytest.raises(StoreFailure, match="No space left"):
+    with monkeypatch.context() as patched, pytest.raises(StoreFailure, match="No space left"):
+        patched.setattr(duckdb.DuckDBPyConnection, "commit", fail)
         store.writer.write(batch_of(record("a")))
     assert count_rows(store) == 0
     assert counts(store.writer.write(batch_of(record("a")))) == (1, 0)

@@ -8,6 +8,7 @@ import shutil
 import socket
 import time
 from contextlib import suppress
+from importlib import import_module
 
 import duckdb
 import httpx2
@@ -141,6 +142,7 @@ def kill_while_migrating(folder, rounds, rows=100_000):
 
 
 def _migrate(path, report):
+    import_module("toolpin_migrations.upgrading")  # or most kills would come while it loads
     report.send(time.monotonic())
     Store(path, serving=True).close()
     with suppress(OSError):

@@ -22,5 +22,5 @@ def stored_rows(store):
 
 
 def count_rows(store, table="records"):
-    with store.engine.connect() as connection:
-        return connection.exec_driver_sql(f"SELECT count(*) FROM {table}").scalar()
+    with store.database.connect() as connection:
+        return connection.execute(f"SELECT count(*) FROM {table}").fetchone()[0]

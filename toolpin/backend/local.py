@@ -80,7 +80,7 @@ class LocalBackend:
             self._store.backup(scratch)
 
     def export(self, positions: Mapping[str, float], target: Path) -> None:
-        write_export(self._store.engine, positions, target)
+        write_export(self._store.database, positions, target)
 
     def prune(self, before: datetime) -> int:
         return self._store.writer.prune(before.timestamp())

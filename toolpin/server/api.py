@@ -176,6 +176,6 @@ def _made_file(store: Store, name: str, media_type: str, make: Callable[[Path], 
 
 def _pack_export(store: Store, positions: dict[str, float], path: Path) -> None:
     with tempfile.TemporaryDirectory(dir=path.parent) as files, tarfile.open(path, "w") as archive:
-        write_export(store.engine, positions, Path(files))
+        write_export(store.database, positions, Path(files))
         for table in Path(files).iterdir():
             archive.add(table, table.name)

@@ -26,7 +26,7 @@ from toolpin_collector.ingest.answers import SCHEMA_REFERENCE
 from toolpin_collector.ingest.intake import Intake, Receipt
 from toolpin_collector.ingest.limits import Refusal
 from toolpin_collector.ingest.record_bodies import RecordsBody
-from toolpin_collector.store.failures import DATABASE_ERRORS, StoreFailure, cause_of
+from toolpin_collector.store.failures import DatabaseError, StoreFailure, cause_of
 
 _log = logging.getLogger("toolpin")
 _SHAPES = (
@@ -43,7 +43,7 @@ _SHAPES = (
     Standing,
     StartRequest,
 )
-_PASSING_FAILURES = (StoreFailure, *DATABASE_ERRORS, OSError, MemoryError)
+_PASSING_FAILURES = (StoreFailure, DatabaseError, OSError, MemoryError)
 
 
 def create_app(service: Service) -> FastAPI:

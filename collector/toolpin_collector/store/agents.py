@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sqlalchemy import Connection
-
 from toolpin_collector.store.arrow import fetch
+from toolpin_collector.store.connections import Connection
 from toolpin_collector.store.ownership import CONTESTED
 from toolpin_collector.store.projects import under_project_names
 
@@ -32,8 +31,6 @@ def stored_agents(connection: Connection) -> list[str]:
 
 @contextmanager
 def _as_results_name_them(connection: Connection) -> Iterator[None]:
-    """After a failure, the rollback drops the views."""
     fetch(connection, "CREATE TEMP VIEW stored_traffic AS FROM records")
     with under_project_names(connection):
         yield
-    fetch(connection, "DROP VIEW traffic; DROP VIEW stored_traffic")

@@ -3,17 +3,16 @@
 import uuid
 from pathlib import Path
 
-from sqlalchemy import Engine
-
 from toolpin_collector.store.arrow import fetch
+from toolpin_collector.store.connections import Database
 from toolpin_collector.store.failures import recovering
 
 
-def copy_database(engine: Engine, target: Path) -> None:
+def copy_database(database: Database, target: Path) -> None:
     """Writes one consistent snapshot to the new file `target`, which is a store like any other."""
     alias = f"backup_{uuid.uuid4().hex}"
     quoted_target = str(target.absolute()).replace("'", "''")
-    with recovering(engine), engine.connect() as connection:
+    with recovering(database), database.connect() as connection:
         source = fetch(connection, "SELECT current_database() AS name")["name"][0].as_py().replace('"', '""')
         fetch(connection, f"ATTACH '{quoted_target}' AS {alias} (TYPE duckdb)")
         try:
@@ -24,5 +23,5 @@ def copy_database(engine: Engine, target: Path) -> None:
             fetch(connection, "COMMIT")
             fetch(connection, f"CHECKPOINT {alias}")  # a failure here is raised, while one in DETACH is not
         finally:
-            with engine.connect() as other:
+            with database.connect() as other:
                 fetch(other, f"DETACH {alias}")

@@ -7,12 +7,16 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Engine, func, select, text
+import pyarrow as pa
 
+from toolpin_collector.store.arrow import append, fetch
+from toolpin_collector.store.connections import Connection, Database
 from toolpin_collector.store.failures import recovering
 from toolpin_collector.tables import DOCUMENTS
 
 _FEWEST_DEAD_BYTES = 2_000_000
+_NAMED = "kind = $kind AND list_contains($names, name)"
+_DEFINITION = "SELECT sql FROM duckdb_tables() WHERE table_name = 'documents' AND database_name = current_database()"
 
 
 class Document(NamedTuple):
@@ -22,59 +26,57 @@ class Document(NamedTuple):
 
 
 class Documents:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, database: Database) -> None:
+        self._database = database
         self._lock = threading.Lock()  # DuckDB aborts one of two transactions that replace the same row
         self._dead_bytes = 0
 
     def put(self, kind: str, name: str, body: bytes) -> None:
         """Replaces any document of that kind and name."""
-        with self._changing(DOCUMENTS.c.kind == kind, DOCUMENTS.c.name == name) as connection:
-            packed = zlib.compress(body, level=1)
-            connection.execute(DOCUMENTS.insert().values(kind=kind, name=name, saved=time.time(), body=packed))
+        row = {"kind": kind, "name": name, "saved": time.time(), "body": zlib.compress(body, level=1)}
+        with self._without(kind, [name]) as connection:
+            append(connection, DOCUMENTS, pa.Table.from_pylist([row], DOCUMENTS.schema))
 
     def delete(self, kind: str, names: Iterable[str]) -> None:
-        with self._changing(DOCUMENTS.c.kind == kind, DOCUMENTS.c.name.in_(list(names))):
+        with self._without(kind, list(names)):
             pass
 
     def get(self, kind: str, name: str) -> Document | None:
-        return next(self._select(DOCUMENTS.c.kind == kind, DOCUMENTS.c.name == name), None)
+        return next(_unpacked(self._select("*", "kind = $kind AND name = $name", kind=kind, name=name)), None)
 
     def all(self, kind: str) -> Iterator[Document]:
-        return self._select(DOCUMENTS.c.kind == kind)
+        return _unpacked(self._select("*", "kind = $kind", kind=kind))
 
     def names(self, kind: str) -> list[str]:
-        with recovering(self._engine), self._engine.connect() as connection:
-            return list(
-                connection.execute(
-                    select(DOCUMENTS.c.name).where(DOCUMENTS.c.kind == kind).order_by(DOCUMENTS.c.name)
-                ).scalars()
-            )
+        return list(self._select("name", "kind = $kind", kind=kind)["name"].to_pylist())
 
     @contextmanager
-    def _changing(self, *deleted: ColumnElement[bool]) -> Iterator[Connection]:
-        with self._lock, recovering(self._engine), self._engine.begin() as connection:
+    def _without(self, kind: str, names: list[str]) -> Iterator[Connection]:
+        with self._lock, recovering(self._database), self._database.transaction() as connection:
             # DuckDB keeps a deleted row's space until its whole row group is dead, which here is never.
-            if self._dead_bytes > _FEWEST_DEAD_BYTES and self._dead_bytes > _bytes(connection):
+            if self._dead_bytes > _FEWEST_DEAD_BYTES and self._dead_bytes > _bytes(connection, "true"):
                 _rewrite(connection)
                 self._dead_bytes = 0
-            self._dead_bytes += _bytes(connection, *deleted)
-            connection.execute(DOCUMENTS.delete().where(*deleted))
+            self._dead_bytes += _bytes(connection, _NAMED, kind=kind, names=names)
+            fetch(connection, f"DELETE FROM documents WHERE {_NAMED}", kind=kind, names=names)
             yield connection
 
-    def _select(self, *conditions: ColumnElement[bool]) -> Iterator[Document]:
-        with recovering(self._engine), self._engine.connect() as connection:
-            rows = connection.execute(DOCUMENTS.select().where(*conditions).order_by(DOCUMENTS.c.name)).all()
-        return (Document(row.name, row.saved, zlib.decompress(row.body)) for row in rows)
+    def _select(self, columns: str, condition: str, **values: object) -> pa.Table:
+        with recovering(self._database), self._database.connect() as connection:
+            return fetch(connection, f"SELECT {columns} FROM documents WHERE {condition} ORDER BY name", **values)
 
 
-def _bytes(connection: Connection, *conditions: ColumnElement[bool]) -> int:
-    return int(connection.scalar(select(func.sum(func.octet_length(DOCUMENTS.c.body))).where(*conditions)) or 0)
+def _unpacked(rows: pa.Table) -> Iterator[Document]:
+    return (Document(row["name"], row["saved"], zlib.decompress(row["body"])) for row in rows.to_pylist())
+
+
+def _bytes(connection: Connection, condition: str, **values: object) -> int:
+    query = f"SELECT sum(octet_length(body)) FROM documents WHERE {condition}"
+    return int(fetch(connection, query, **values)[0][0].as_py() or 0)
 
 
 def _rewrite(connection: Connection) -> None:
-    connection.execute(text("CREATE TEMP TABLE kept AS FROM documents"))
-    DOCUMENTS.drop(connection)
-    DOCUMENTS.create(connection)
-    connection.execute(text("INSERT INTO documents FROM kept"))
-    connection.execute(text("DROP TABLE kept"))
+    """By the table's own definition, which has its constraints."""
+    definition = fetch(connection, _DEFINITION)["sql"][0].as_py()
+    fetch(connection, "CREATE TEMP TABLE kept AS FROM documents; DROP TABLE documents")
+    fetch(connection, f"{definition} INSERT INTO documents FROM kept")

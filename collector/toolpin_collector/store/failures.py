@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import duckdb
-from sqlalchemy import Engine
-from sqlalchemy.exc import SQLAlchemyError
 
 from toolpin_collector.errors import UserError
+from toolpin_collector.store.connections import Database
 
-DATABASE_ERRORS = (SQLAlchemyError, duckdb.Error)
+DatabaseError = duckdb.Error
 
 
 class StoreFailure(UserError):
@@ -17,13 +16,13 @@ class StoreFailure(UserError):
 
 
 def cause_of(error: Exception) -> str:
-    return str(getattr(error, "orig", error)).partition("\n")[0]
+    return str(error).partition("\n")[0]
 
 
 @contextmanager
-def recovering(engine: Engine) -> Iterator[None]:
+def recovering(database: Database) -> Iterator[None]:
     try:
         yield
-    except DATABASE_ERRORS as error:
-        engine.dispose()  # after a failed checkpoint DuckDB refuses all work until the file is opened again
+    except DatabaseError as error:
+        database.release()  # after a failed checkpoint DuckDB refuses all work until the file is opened again
         raise StoreFailure(f"The store failed ({cause_of(error)}): check its disk and free memory.") from error

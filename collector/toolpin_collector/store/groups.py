@@ -7,9 +7,9 @@ from typing import IO
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-from sqlalchemy import Connection
 
 from toolpin_collector.store.arrow import as_table, fetch, stream
+from toolpin_collector.store.connections import Connection
 
 _MOST_SCANS = 2
 _ROWS_A_BATCH = 100_000

@@ -2,15 +2,15 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, func, select
 
 from toolpin_collector.store.arrow import fetch
+from toolpin_collector.store.connections import Connection
 from toolpin_collector.store.patches import Patcher
 from toolpin_collector.tables import EXPORTED
 
 _MOST_RECENT = 50_000
 _IDS = "SELECT id FROM records UNION ALL SELECT request_id FROM records WHERE request_id <> id"
-_LAST_IMPORT = select(func.greatest(0.0, *(select(func.max(each.c.imported)).scalar_subquery() for each in EXPORTED)))
+_LAST_IMPORT = f"SELECT greatest(0, {', '.join(f'(SELECT max(imported) FROM {each.name})' for each in EXPORTED)})"
 
 
 class HashSet:
@@ -39,7 +39,7 @@ class HashSet:
 class Known:
     def __init__(self, connection: Connection) -> None:
         self.requests = HashSet(fetch(connection, _IDS)["id"].to_numpy())
-        self.last_import: float = connection.execute(_LAST_IMPORT).scalar_one()
+        self.last_import: float = fetch(connection, _LAST_IMPORT)[0][0].as_py()
         self.patcher = Patcher()  # forgotten with the rest, since its bases may have been pruned or never committed
         self.catalogs: set[str] = set(fetch(connection, "SELECT id FROM catalogs")["id"].to_pylist())
         self.definitions: set[str] = set(fetch(connection, "SELECT id FROM definitions")["id"].to_pylist())

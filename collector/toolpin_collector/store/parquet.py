@@ -12,11 +12,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import msgspec
-from sqlalchemy import Connection, Engine
 
 from toolpin_collector.errors import UserError
 from toolpin_collector.plausible import START
 from toolpin_collector.store.arrow import fetch
+from toolpin_collector.store.connections import Connection, Database
 from toolpin_collector.store.documents import Documents
 from toolpin_collector.store.failures import recovering
 from toolpin_collector.tables import EXPORTED
@@ -37,12 +37,12 @@ def read_positions(folder: Path) -> dict[str, float]:
     return {path.stem: _position(path).imported for path in sorted((folder / _POSITIONS).glob("*.json"))}
 
 
-def write_export(engine: Engine, positions: Mapping[str, float], target: Path) -> None:
+def write_export(database: Database, positions: Mapping[str, float], target: Path) -> None:
     """Writes into the empty folder `target` what was stored after this store's position. One snapshot, no lock."""
-    store = _store_id(Documents(engine))
+    store = _store_id(Documents(database))
     after = positions.get(store, 0.0)
     name = f"{store}-{uuid.uuid4().hex[:12]}"
-    with recovering(engine), engine.begin() as connection:
+    with recovering(database), database.transaction() as connection:
         added = {table: _imported_after(connection, table, after) for table in TABLES}
         for table in (table for table, (rows, _) in added.items() if rows):
             (target / table).mkdir()

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import pyarrow as pa
-from sqlalchemy import Connection
 
 from toolpin_collector.components import components
 from toolpin_collector.store.arrow import as_table, fetch
+from toolpin_collector.store.connections import Connection
 
 ROWS_A_PART = 100_000
 # A small cohort, such as staging, would vanish from an even sample. So the largest few each get this much, if they can.

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
 import pyarrow as pa
-from sqlalchemy import Connection
 
 from toolpin_collector.places import Projects, Sighting
 from toolpin_collector.rows import ROW_SCHEMA
 from toolpin_collector.store.arrow import as_table, fetch
+from toolpin_collector.store.connections import Connection
 
 _SIGHTINGS = "SELECT DISTINCT agent, host, coalesce(place, '') AS place FROM stored_traffic WHERE host <> 'api'"
 _COLUMNS = ", ".join(f"s.{name}" for name in ROW_SCHEMA.names if name != "agent")

@@ -1,9 +1,8 @@
 """Deleting old traffic, and the catalogs and definitions that only it used."""
 
-from sqlalchemy import Connection
-
 from toolpin_collector.plausible import CLOCK_AHEAD_SECONDS
 from toolpin_collector.store.arrow import fetch
+from toolpin_collector.store.connections import Connection
 from toolpin_collector.store.reused_ids import reused_ids
 
 # A copy with no time of its own goes with the dated copy, or it would come back as a new request without its tokens.

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
-from sqlalchemy import Connection, Engine
 
 from toolpin_collector.errors import UserError
 from toolpin_collector.places import Projects
@@ -17,7 +16,8 @@ from toolpin_collector.plausible import START
 from toolpin_collector.records import Definition
 from toolpin_collector.rows import Crowd, Sample, Traffic
 from toolpin_collector.store.arrow import as_table, fetch
-from toolpin_collector.store.failures import DATABASE_ERRORS, cause_of
+from toolpin_collector.store.connections import Connection, Database
+from toolpin_collector.store.failures import DatabaseError, cause_of
 from toolpin_collector.store.groups import fetch_groups
 from toolpin_collector.store.ownership import CONTESTED, owned
 from toolpin_collector.store.parquet import TABLES, exported_files
@@ -70,9 +70,9 @@ class Reader:
     """With `exports`, it reads those folders in place of the store's own tables. `lean` trades time for memory."""
 
     def __init__(
-        self, engine: Engine, exports: Sequence[Path] = (), lean: bool = False, needs: Needs | None = None
+        self, database: Database, exports: Sequence[Path] = (), lean: bool = False, needs: Needs | None = None
     ) -> None:
-        self._engine, self._exports, self.lean, self._needs = engine, exports, lean, needs
+        self._database, self._exports, self.lean, self._needs = database, exports, lean, needs
 
     def traffic(
         self,
@@ -141,7 +141,7 @@ class Reader:
 
     def whole(self) -> "Reader":
         """One that gives every row of each agent, however many or few."""
-        return Reader(self._engine, self._exports, self.lean)
+        return Reader(self._database, self._exports, self.lean)
 
     def projects(self) -> Projects:
         with self._snapshot() as connection:
@@ -182,13 +182,12 @@ class Reader:
     def _snapshot(self) -> Iterator[Connection]:
         files = exported_files(self._exports) if self._exports else {}
         try:
-            with self._engine.connect() as connection, connection.begin() as transaction:
+            with self._database.transaction() as connection:
                 for table in TABLES:
                     fetch(connection, f"CREATE TEMP VIEW {_VIEWS[table]} AS {_source(table, files.get(table))}")
                 with under_project_names(connection):
                     yield connection
-                transaction.rollback()  # drops the views
-        except DATABASE_ERRORS as error:
+        except DatabaseError as error:
             if not files:
                 raise
             raise UserError(f"Cannot read an export ({cause_of(error)}): remove or replace that file.") from error

@@ -3,9 +3,8 @@
 from collections.abc import Container
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection
-
 from toolpin_collector.store.arrow import fetch
+from toolpin_collector.store.connections import Connection
 
 # Listings count in the order in which they are read, which can settle whose tool a name is.
 _SHARED = """

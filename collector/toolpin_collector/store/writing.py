@@ -8,19 +8,19 @@ from typing import NamedTuple
 
 import msgspec
 import pyarrow as pa
-from sqlalchemy import Connection, Engine, Table
 
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.records import Record
 from toolpin_collector.rows import to_rows
 from toolpin_collector.store.agents import delete_agents, rename_agent, stored_agents
 from toolpin_collector.store.arrow import append, as_table, fetch
+from toolpin_collector.store.connections import Connection, Database
 from toolpin_collector.store.failures import recovering
 from toolpin_collector.store.known import Known
 from toolpin_collector.store.patches import Row
 from toolpin_collector.store.pruning import delete_before
 from toolpin_collector.store.reused_ids import COLUMNS, reused_ids
-from toolpin_collector.tables import CATALOGS, DEFINITIONS, LISTINGS, RECORDS, arrow_schema
+from toolpin_collector.tables import CATALOGS, DEFINITIONS, LISTINGS, RECORDS, Table
 
 
 class Written(NamedTuple):
@@ -30,8 +30,8 @@ class Written(NamedTuple):
 
 
 class Writer:
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, database: Database) -> None:
+        self._database = database
         self._known: Known | None = None
         self._last_import = 0.0
         self.lock = threading.Lock()  # dropping repeats by looking first is correct only with one writer
@@ -42,8 +42,8 @@ class Writer:
     def write_all(self, batches: Sequence[Batch]) -> list[Written]:
         """Stores the batches in one commit, and accounts for each."""
         records = [record for batch in batches for record in batch.records]
-        with self.lock, recovering(self._engine):
-            with self._engine.begin() as connection:
+        with self.lock, recovering(self._database):
+            with self._database.transaction() as connection:
                 known, self._known = self._known or Known(connection), None  # read afresh if this commit fails
                 now = self._next_import_time(known)
                 _add_catalogs(connection, batches, known, now)
@@ -54,22 +54,22 @@ class Writer:
 
     def prune(self, before: float) -> int:
         """Deletes traffic that began before that epoch second, and counts the requests that went."""
-        with self.lock, recovering(self._engine), self._engine.begin() as connection:
+        with self.lock, recovering(self._database), self._database.transaction() as connection:
             self._known = None
             return delete_before(connection, before)
 
     def agents(self) -> list[str]:
         """The names that rows have in results."""
-        with recovering(self._engine), self._engine.connect() as connection:
+        with recovering(self._database), self._database.connect() as connection:
             return stored_agents(connection)
 
     def delete_agents(self, agents: list[str]) -> None:
-        with self.lock, recovering(self._engine), self._engine.begin() as connection:
+        with self.lock, recovering(self._database), self._database.transaction() as connection:
             self._known = None
             delete_agents(connection, agents)
 
     def rename_agent(self, agent: str, to: str) -> None:
-        with self.lock, recovering(self._engine), self._engine.begin() as connection:
+        with self.lock, recovering(self._database), self._database.transaction() as connection:
             rename_agent(connection, agent, to)
 
     def _next_import_time(self, known: Known) -> float:
@@ -111,14 +111,15 @@ def _row_of(key: str, item: msgspec.Struct) -> Row:
 
 def _add_bodies(connection: Connection, table: Table, rows: list[Row], known: set[str], now: float) -> None:
     if new := {row["id"]: row | {"imported": now} for row in rows if row["id"] not in known}:
-        append(connection, table, pa.Table.from_pylist(list(new.values()), arrow_schema(table)))
+        append(connection, table, pa.Table.from_pylist(list(new.values()), table.schema))
         known.update(new)
 
 
 def _replace_listings(connection: Connection, batches: Sequence[Batch], now: float) -> None:
     for listing in (listing for batch in batches for listing in batch.listings):
-        connection.execute(LISTINGS.delete().where(LISTINGS.c.server == listing.server))
-        connection.execute(LISTINGS.insert().values(server=listing.server, catalog=listing.catalog, imported=now))
+        fetch(connection, "DELETE FROM listings WHERE server = $server", server=listing.server)
+        row = {"server": listing.server, "catalog": listing.catalog, "imported": now}
+        append(connection, LISTINGS, pa.Table.from_pylist([row], LISTINGS.schema))
 
 
 def _add_rows(connection: Connection, rows: pa.Table, known: Known) -> list[bool]:

@@ -101,10 +101,9 @@ def is_production(environment: str | None) -> bool:
 def number_cohorts(evidence: Evidence) -> tuple[list[Key], Ints]:
     """Their keys, and each session's cohort."""
     sessions, models = evidence.sessions, [cohort_key(model, None)[0] for model in (*evidence.models, None)]
-    numbers: dict[Key, int] = {}
-    pairs = zip(sessions.model.tolist(), sessions.environment.tolist(), strict=True)
-    cohort = np.array([numbers.setdefault((models[model], place), len(numbers)) for model, place in pairs])
-    return list(numbers), cohort
+    keys = list(zip(np.array(models)[sessions.model].tolist(), sessions.environment.tolist(), strict=True))
+    numbers: dict[Key, int] = {key: number for number, key in enumerate(dict.fromkeys(keys))}
+    return list(numbers), np.fromiter(map(numbers.get, keys), np.int64, len(keys))
 
 
 def _ranked(evidence: Evidence, policy: Policy) -> list[tuple[Key, Flags]]:

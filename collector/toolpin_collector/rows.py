@@ -70,8 +70,9 @@ def _column(values: Sequence[Any], field: pa.Field) -> pa.Array:
         items = _columns(list(chain.from_iterable(values)), fields)
         offsets = pa.array(accumulate(map(len, values), initial=0), pa.int32())
         return pa.ListArray.from_arrays(offsets, pa.StructArray.from_arrays(list(items.values()), fields=fields))
-    if values.count(None) == len(values):
+    if not values or (values[0] is None and values.count(None) == len(values)):
         return pa.nulls(len(values), field.type)
     if field.name in HASHED_COLUMNS:
-        values = [None if value is None else id_hash(value) for value in values]
+        hashes = {value: id_hash(value) for value in set(values) - {None}}
+        values = list(map(hashes.get, values))
     return pa.array(values, field.type)

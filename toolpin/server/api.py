@@ -23,7 +23,7 @@ from toolpin.server.service import Service
 from toolpin_analysis.policy import Preset
 from toolpin_analysis.reports import Report
 from toolpin_analysis.result import Result, WhatIf
-from toolpin_collector.ingest.answers import answer, json_of
+from toolpin_collector.ingest.answers import answer, in_pieces, json_of
 from toolpin_collector.store import Store
 from toolpin_collector.store.parquet import write_export
 
@@ -48,7 +48,7 @@ def results_router(service: Service) -> APIRouter:
         """Those who shared an analysis share its JSON too, which for a large fleet takes a while to write."""
         if not encoded or encoded[0][0] is not result:
             encoded[:] = [(result, msgspec.json.encode(result))]
-        return Response(encoded[0][1], media_type="application/json")
+        return in_pieces(encoded[0][1])
 
     # These are async because waiting in a thread would use up the threads that every other route needs.
     @routes.post("/analyses", responses={200: json_of(Result)})

@@ -6,6 +6,7 @@ from toolpin_analysis import display
 from toolpin_analysis.estimate.sizes import Sizes
 from toolpin_analysis.evidence import Evidence, Floats
 from toolpin_analysis.figure import Figure
+from toolpin_analysis.link import columns
 from toolpin_analysis.plans import Plans
 from toolpin_analysis.result import Reason, ServerUse, ToolCount
 
@@ -24,7 +25,7 @@ def server_use(evidence: Evidence, sizes: Sizes, plans: Plans) -> list[ServerUse
     of_tool = np.full(len(tools), -1)
     for number, own in enumerate(members.values()):
         of_tool[own] = number
-    pairs = np.unique(evidence.requests.session[calls.request] << 32 | of_tool[calls.tool] + 1)
+    pairs = columns.unique(evidence.requests.session[calls.request] << 32 | of_tool[calls.tool] + 1)
     sessions = np.bincount(pairs & 0xFFFFFFFF, minlength=len(members) + 1)[1:]
     unlisted = plans.unlisted_servers
     uses = []

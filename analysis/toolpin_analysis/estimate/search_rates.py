@@ -85,7 +85,7 @@ def _steps_served(evidence: Evidence) -> int:
     """Requests that first called a tool which a search had loaded."""
     session, calls, found = evidence.requests.session, evidence.calls, evidence.found
     needed = (session[evidence.searches.request[found.search]] << 32 | found.tool)[found.needed]
-    return len(np.unique(calls.request[columns.lookup(session[calls.request] << 32 | calls.tool, needed)]))
+    return len(columns.unique(calls.request[columns.lookup(session[calls.request] << 32 | calls.tool, needed)]))
 
 
 def _extra_tools(evidence: Evidence) -> float:

@@ -1,5 +1,7 @@
 """How many tokens each tool's definition takes, loaded and deferred."""
 
+import math
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,18 +54,17 @@ class Sizes:
 
     def basis(self, tools: Flags) -> Basis:
         """That of the tools that make up most of the total."""
-        share = {
-            basis: float(self.tokens[tools & (np.array(self.bases) == basis)].sum())
-            for basis in set(self.bases)
-            if basis
-        }
+        share: defaultdict[Basis, float] = defaultdict(float)
+        for tool in np.flatnonzero(tools).tolist():
+            if basis := self.bases[tool]:
+                share[basis] += self.tokens[tool]
         return weakest("measured", *(basis for basis, tokens in share.items() if tokens > 0.2 * sum(share.values())))
 
     def figure(self, tool: int) -> Figure | None:
         basis, tokens = self.bases[tool], float(self.tokens[tool])
         if basis is None:
             return None
-        error = 0 if basis == "measured" else float(np.hypot(1 - self.low[tool] / max(tokens, 1), _ONE_TOOL_ERROR))
+        error = 0 if basis == "measured" else math.hypot(1 - self.low[tool] / max(tokens, 1), _ONE_TOOL_ERROR)
         low, high = (1 - error, 1 + error) if self.individual[tool] else _ONE_NAMED_TOOL
         return Figure(round(tokens), round(tokens * max(low, 0)), round(tokens * high), basis)
 

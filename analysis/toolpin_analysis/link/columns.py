@@ -1,14 +1,21 @@
 """Arrow columns as NumPy arrays, and the joins that linking does on them."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from toolpin_analysis.evidence import Flags, Floats, Ints, Texts
 
 NO_ID = 0  # ids are 64-bit hashes, so any one value can stand for "none"
+
+
+def _filled(column: pa.Array, null: int) -> NDArray[Any]:
+    values: NDArray[Any] = (column.fill_null(null) if column.null_count else column).to_numpy(zero_copy_only=False)
+    return values
 
 
 def floats(column: pa.Array) -> Floats:
@@ -16,11 +23,11 @@ def floats(column: pa.Array) -> Floats:
 
 
 def ids(column: pa.Array) -> Ints:
-    return np.array(column.fill_null(NO_ID).to_numpy(zero_copy_only=False), dtype=np.int64)
+    return np.array(_filled(column, NO_ID), dtype=np.int64)
 
 
 def flags(column: pa.Array) -> Flags:
-    return np.array(column.fill_null(False).to_numpy(zero_copy_only=False), dtype=np.bool_)
+    return np.array(_filled(column, False), dtype=np.bool_)
 
 
 def distinct(column: pa.Array) -> list[str]:
@@ -29,11 +36,13 @@ def distinct(column: pa.Array) -> list[str]:
 
 def indexes(column: pa.Array, values: list[str]) -> Ints:
     """Each item's position in `values`, or -1."""
-    found = pc.index_in(column, value_set=pa.array(values, pa.string())).fill_null(-1)
-    return np.array(found.to_numpy(zero_copy_only=False), dtype=np.int64)
+    found = pc.index_in(column, value_set=pa.array(values, pa.string()))
+    return np.array(_filled(found, -1), dtype=np.int64)
 
 
 def texts(column: pa.Array) -> Texts:
+    if column.null_count == len(column):
+        return np.full(len(column), None, np.object_)
     values = distinct(column)
     return np.array([*values, None], dtype=np.object_)[indexes(column, values)]
 
@@ -48,7 +57,7 @@ class Flat:
     @classmethod
     def of(cls, column: pa.Array | pa.ChunkedArray) -> "Flat":
         lists = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
-        lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
+        lengths = _filled(pc.list_value_length(lists), 0)
         return cls(np.repeat(np.arange(len(lists)), lengths), lists.flatten())
 
     def __getitem__(self, field: str) -> pa.Array:
@@ -57,14 +66,18 @@ class Flat:
 
 def lookup(keys: Ints, wanted: Ints) -> Ints:
     """The position in `keys` of each of `wanted` (the first, if it repeats), or -1."""
-    found = pc.index_in(pa.array(wanted, pa.int64()), value_set=pa.array(keys, pa.int64())).fill_null(-1)
-    return np.array(found.to_numpy(), dtype=np.int64)
+    found = pc.index_in(pa.array(wanted, pa.int64()), value_set=pa.array(keys, pa.int64()))
+    return np.array(_filled(found, -1), dtype=np.int64)
 
 
 def unique(values: Ints) -> Ints:
     """Sorted. NumPy's own takes ten times as long on large integers."""
     ordered = np.sort(values)
     return np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
+
+
+def all_differ(values: Ints) -> bool:
+    return bool(np.diff(np.sort(values)).all())
 
 
 def latest_match(keys: Ints, places: Ints | Floats, wanted: Ints, up_to: Ints | Floats) -> Ints:

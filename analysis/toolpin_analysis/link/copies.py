@@ -19,11 +19,13 @@ _PROMPT_PARTS = ("uncached", "cache_read", "cache_write")
 
 
 def merge_copies(rows: pa.Table, catalogs: Mapping[str, Catalog]) -> pa.Table:
-    rows = with_own_ids(_under_response_ids(_without_exact_repeats(rows)))
-    _, group, sizes = np.unique(columns.ids(rows["id"]), return_inverse=True, return_counts=True)
-    repeated = sizes[group] > 1
-    if not repeated.any():
+    rows = _under_response_ids(_without_exact_repeats(rows))
+    if columns.all_differ(columns.ids(rows["id"])):
         return rows
+    rows = with_own_ids(rows)
+    ids = columns.ids(rows["id"])
+    first = columns.lookup(ids, ids)
+    repeated = np.bincount(first)[first] > 1
     flagged = {key for key, catalog in catalogs.items() if any(e.deferred is not None for e in catalog.entries)}
     copies = rows.filter(repeated).sort_by("id").to_pylist()
     merged = [_merge(list(same), flagged) for _, same in groupby(copies, itemgetter("id"))]
@@ -32,10 +34,12 @@ def merge_copies(rows: pa.Table, catalogs: Mapping[str, Catalog]) -> pa.Table:
 
 def _without_exact_repeats(rows: pa.Table) -> pa.Table:
     """One store holds none, but a record that reached two collectors is in the exports of both."""
+    if columns.all_differ(columns.ids(rows["digest"])):
+        return rows
     earliest_first = np.argsort(columns.floats(rows["imported"]), kind="stable")
     digest = columns.ids(rows["digest"])[earliest_first]
     kept = columns.lookup(digest, digest) == np.arange(len(digest))
-    return rows if kept.all() else rows.take(earliest_first[kept])
+    return rows.take(earliest_first[kept])
 
 
 def _under_response_ids(rows: pa.Table) -> pa.Table:

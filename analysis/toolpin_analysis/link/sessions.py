@@ -113,6 +113,8 @@ def _numbered(group: Ints, is_request: Flags, start: Floats, row_id: Ints) -> In
 
 
 def _chain_depth(rows: pa.Table) -> Ints:
+    if rows["previous"].null_count == len(rows):
+        return np.zeros(len(rows), np.int64)
     parent = columns.lookup(columns.ids(rows["id"]), columns.ids(rows["previous"]))
     depth = (parent >= 0).astype(np.int64)
     # Each pass doubles the reach, and the bound ends a chain that loops.

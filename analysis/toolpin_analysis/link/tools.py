@@ -25,7 +25,10 @@ def describe_tools(traffic: Traffic, rows: pa.Table, catalog_ids: Iterable[str],
     counted: dict[str, int] = {}
     for catalog_id in catalog_ids:
         for entry in traffic.catalogs[catalog_id].entries:
-            entries[entry.name] = _keeping_spelling(entry, entries.get(entry.name), host)
+            earlier = entries.get(entry.name)
+            if entry == earlier:
+                continue
+            entries[entry.name] = _keeping_spelling(entry, earlier, host)
             if entry.definition:
                 definitions[entry.name] = entry.definition
             if entry.tokens is not None:

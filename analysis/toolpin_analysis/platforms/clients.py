@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 
 
 @dataclass(frozen=True)
@@ -112,5 +113,6 @@ CLIENTS = (
 )
 
 
+@cache
 def client_of(host: str) -> Client:
     return next((client for client in CLIENTS if client.name == host), APPLICATION)

@@ -2,11 +2,13 @@
 
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ProcessPoolExecutor
 from multiprocessing import get_context, parent_process
+from multiprocessing.context import BaseContext
 from typing import Generic, TypeVar
 
 Task = TypeVar("Task")
@@ -28,8 +30,7 @@ class ReadAhead(Generic[Task]):
         total, cores = sum(size for _, size in self._waiting), os.cpu_count() or 1
         # While the command still loads its libraries, it needs a core of its own.
         workers = min(total // _BYTES_WORTH_A_PROCESS, cores - (total < _MOST_BYTES_AHEAD), _MOST_PROCESSES)
-        spawning = get_context("spawn")  # forking a process that has DuckDB's threads can deadlock
-        self._pool = ProcessPoolExecutor(workers, spawning, _follow_parent) if workers and cores > 1 else None
+        self._pool = ProcessPoolExecutor(workers, _context(), _follow_parent) if workers and cores > 1 else None
         self._start_more()
 
     def take(self, task: Task) -> bytes | None:
@@ -50,6 +51,12 @@ class ReadAhead(Generic[Task]):
             task, size = self._waiting.popleft()
             self._started.append((task, size, self._pool.submit(self._read, task)))
             self._bytes_ahead += size
+
+
+def _context() -> BaseContext:
+    """A fork has the readers loaded already. It can deadlock beside other threads, such as DuckDB's, and on macOS."""
+    alone = sys.platform == "linux" and threading.active_count() == 1 and "duckdb" not in sys.modules
+    return get_context("fork" if alone else "spawn")
 
 
 def _follow_parent() -> None:

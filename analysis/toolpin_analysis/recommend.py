@@ -28,7 +28,7 @@ from toolpin_analysis.plans import LOAD_ALL, NO_PINS, Plan, Plans
 from toolpin_analysis.policy import Policy
 from toolpin_analysis.replay.forecast import Forecast, forecast_for
 from toolpin_analysis.result import AgentResult, CurvePoint, Gap, Saving, SearchUse, Strategies
-from toolpin_analysis.verification import verify
+from toolpin_analysis.verification.latest_change import verify
 
 
 def recommend(

@@ -5,11 +5,11 @@ from typing import Literal
 
 from msgspec import UNSET, Struct, UnsetType
 
-from toolpin_analysis.comparison import Verification
 from toolpin_analysis.counts.activity import Activity
 from toolpin_analysis.evidence import SetAside, Strategy
 from toolpin_analysis.experiments.result import Experiment, Success
 from toolpin_analysis.figure import Figure
+from toolpin_analysis.verification.result import Verification
 from toolpin_collector.batch import Ingest
 from toolpin_collector.records import PinUnit, ToolKind
 
@@ -143,6 +143,10 @@ class Verdict(Struct, frozen=True):
     single_pins: dict[str, list[str]] = {}
     current_single_pins: dict[str, list[str]] = {}
     namespaces: dict[str, list[str]] = {}  # to make, each with the deferred functions to move into it
+
+    @property
+    def nothing_to_pin(self) -> bool:
+        return any(reason.code == "nothing_to_pin" for reason in self.reasons)
 
 
 class Finding(Struct, frozen=True):

@@ -42,14 +42,16 @@ def find_groups(results: list[AgentResult], projects: Mapping[str, Project], pol
     groups = []
     for roots in _small_projects([family[0] for family in families.values()], projects, policy):
         members = [member for root in roots for member in families[root.agent]]
-        if not all(map(_is_idle, members)):
+        if not all(each.verdict.nothing_to_pin for each in members):
             groups.append(Group("user", members, _alike(members)))
             for root in roots:
                 del families[root.agent]
     for family in families.values():
         if len(family) > 1:
             pooled = _alike(family)
-            matters = len(pooled) > 1 and not all(_is_idle(each) for each in family if each.agent in pooled)
+            matters = len(pooled) > 1 and not all(
+                each.verdict.nothing_to_pin for each in family if each.agent in pooled
+            )
             groups.append(Group("project", family, pooled if matters else []))
     return groups
 
@@ -99,7 +101,7 @@ def _small_projects(
             or any(servers[root.agent] & theirs for agent, theirs in servers.items() if agent != root.agent)
         ]
         if len(sharing) > 1 and any(servers[root.agent] for root in sharing):
-            yield sorted(sharing, key=lambda root: (_is_idle(root), -root.sessions, root.agent))
+            yield sorted(sharing, key=lambda root: (root.verdict.nothing_to_pin, -root.sessions, root.agent))
 
 
 def _setup(result: AgentResult) -> tuple[object, ...]:
@@ -109,16 +111,12 @@ def _setup(result: AgentResult) -> tuple[object, ...]:
 
 def _advice(result: AgentResult) -> tuple[object, ...]:
     verdict = result.verdict
-    return verdict.strategy, verdict.change, verdict.servers, verdict.single_pins, _is_idle(result)
+    return verdict.strategy, verdict.change, verdict.servers, verdict.single_pins, result.verdict.nothing_to_pin
 
 
 def _alike(members: list[AgentResult]) -> list[str]:
     """A subagent that is given few tools loads them whatever the settings say, and would pass for a switch."""
     return [each.agent for each in members if each.verdict.current_strategy == members[0].verdict.current_strategy]
-
-
-def _is_idle(result: AgentResult) -> bool:
-    return any(reason.code == "nothing_to_pin" for reason in result.verdict.reasons)
 
 
 def _key(result: AgentResult) -> tuple[str | None, str | None]:
@@ -128,7 +126,7 @@ def _key(result: AgentResult) -> tuple[str | None, str | None]:
 def _deciding_cohort(group: Group, pooled: AgentResult) -> AgentResult:
     """In a family that of the main agent, unless only a subagent on another model uses what can be pinned."""
     own = _key(group.members[0]) if group.scope == "project" else None
-    return min(pooled.cohorts, key=lambda cohort: (_is_idle(cohort), _key(cohort) != own))
+    return min(pooled.cohorts, key=lambda cohort: (cohort.verdict.nothing_to_pin, _key(cohort) != own))
 
 
 def _advised(lead: AgentResult, cohort: AgentResult, group: Group, one_of_several: bool) -> AgentResult:
@@ -162,7 +160,7 @@ def _following(result: AgentResult, lead: AgentResult) -> AgentResult:
     """It repeats the advice and claims none of the saving, so that a fleet's total counts that once."""
     cohorts = [_following(cohort, lead) for cohort in result.cohorts]
     undecided = lead.verdict.strategy == "unknown" and result.verdict.strategy == "unknown"
-    if _is_idle(result) or undecided:
+    if result.verdict.nothing_to_pin or undecided:
         return replace(result, cohorts=cohorts)
     text = f"This has the settings of {lead.agent}, so the advice is given there."
     advised = {field: getattr(lead.verdict, field) for field in ("strategy", "pins", "servers", "single_pins")}

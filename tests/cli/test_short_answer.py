@@ -105,8 +105,13 @@ def test_advice_to_keep_things_names_the_best_pins(capsys):
 
 
 def test_the_other_way_gives_its_effect_and_does_not_repeat_the_pins(capsys):
-    reasons = [Reason("close", "Too close."), Reason("effect", "Best pins: a.b and c. With those pins, it waits.")]
-    assert "  Otherwise  With those pins, it waits." in shown(capsys, agent(verdict=KEEP | {"reasons": reasons}))
+    reasons = [
+        Reason("close", "Too close."),
+        Reason("best_pins", "Pin a.b."),
+        Reason("effect", "With those, it waits."),
+    ]
+    lines = shown(capsys, agent(verdict=KEEP | {"reasons": reasons}))
+    assert "  Otherwise  With those, it waits." in lines and not any("a.b" in line for line in lines)
 
 
 def test_only_cohorts_with_other_advice_are_named(capsys):

@@ -44,7 +44,7 @@ def test_the_benchmark_sees_what_an_analysis_at_each_moment_would():
 def test_a_sequence_holds_at_every_look_where_a_fixed_range_does_not():
     size = np.arange(1.0, 3001)
     z = np.abs(np.random.default_rng(0).normal(size=(400, len(size))).cumsum(axis=1)) / np.sqrt(size)
-    missed = [(z > confidence.reach(0.05, size)).any(axis=1).mean() for confidence in (ANY_LOOKS, ONE_LOOK)]
+    missed = [(z > confidence.critical_value(0.05, size)).any(axis=1).mean() for confidence in (ANY_LOOKS, ONE_LOOK)]
     assert 0.01 < missed[0] <= 0.05 and missed[1] > 0.4
 
 

@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 from msgspec.structs import replace
 
 from toolpin_analysis import result as r
-from toolpin_analysis.comparison import FallenUse, Measure, SetupGroup, Verification
 from toolpin_analysis.counts.activity import Activity
 from toolpin_analysis.figure import Figure
+from toolpin_analysis.verification.result import FallenUse, Measure, SetupGroup, Verification
 
 NOW = datetime(2026, 12, 21, 9, tzinfo=UTC)
 SCRIPT = "<script>alert(1)</script>"

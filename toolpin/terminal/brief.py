@@ -21,7 +21,6 @@ _INDENT = 13
 _WIDEST = 100
 _ROOM_FOR_EVERY_COLUMN = 110
 _MOST_NAMES = 5
-_BEST_PINS = re.compile(r"^Best pins: .*?\. (?=With )")  # they have a row of their own
 _BASES = {"measured": "Measured on", "estimated": "Estimated from", "assumed": "Partly assumed, from"}
 
 
@@ -110,7 +109,7 @@ def _rows(agent: AgentResult) -> Iterator[_Row]:
     else:
         if verdict.reasons:
             yield _Row("Why", verdict.reasons[0].text, most_lines=3)
-        effects = (_BEST_PINS.sub("", each.text) for each in verdict.reasons[1:] if each.code == "effect")
+        effects = (each.text for each in verdict.reasons[1:] if each.code == "effect")
         yield from (_Row("Otherwise", effect, rank=3) for effect in effects)
         yield from _as_it_runs(agent)
     for experiment in agent.experiments[:1]:

@@ -123,15 +123,16 @@ def _why_keep(forecast: Forecast, decision: Decision) -> tuple[str, list[Reason]
     others = [plan for plan in (LOAD_ALL, decision.applicable) if plan != plans.current] or [LOAD_ALL]
     rival = min(others, key=lambda plan: (not (plan.search or plans.names_every_tool), forecast.score(plan)))
     best = decision.applicable
-    named = f"Best pins: {what_is_pinned(plans, best)}. " * (bool(best.pins) and best != plans.current)
+    named = Reason("best_pins", f"Best pins: {what_is_pinned(plans, best)}.")
     setup = f"search{', namespaces' * rival.namespaces} and {'those' if rival.pins else 'no'} pins"
     given = f"With {setup if rival.search else 'every tool loaded'}"
-    outcome = Reason("effect", named + effect(forecast, rival, given=given))
+    outcome = [named] * (bool(best.pins) and best != plans.current)
+    outcome.append(Reason("effect", effect(forecast, rival, given=given)))
     if lack := lack_of_search(plans):
         clause = (
             f"tool search needs {plans.prerequisite}" if plans.prerequisite else "support for tool search is unknown"
         )
-        return clause, [lack, outcome]
+        return clause, [lack, *outcome]
     score = forecast.saving(rival).score
     if score is None:
         text = "The log does not name every deferred tool, so loading them all cannot be priced."
@@ -147,6 +148,6 @@ def _why_keep(forecast: Forecast, decision: Decision) -> tuple[str, list[Reason]
         other = "a change of pins"
     if score.high > 0:
         text = f"{other.capitalize()} could be better or worse, within the 90% range."
-        return f"{other} is too close to call", [Reason("too_close", text), outcome]
+        return f"{other} is too close to call", [Reason("too_close", text), *outcome]
     text = f"{other.capitalize()} would be no better, once cost, waiting and context are weighed together."
-    return f"{other} would be no better", [Reason("current_is_best", text), outcome]
+    return f"{other} would be no better", [Reason("current_is_best", text), *outcome]

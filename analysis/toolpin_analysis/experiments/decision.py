@@ -70,7 +70,7 @@ class Samples:
     failed_calls: Flags
     tools: dict[str, Flags] = field(default_factory=dict)  # whether it called each of the tools that are watched
     priced: Flags | None = None  # false where the score rests on a stand-in price
-    score_doubt: Floats | None = None  # how far off the score may be, because searches were not timed
+    score_bias_margin: Floats | None = None  # how far off the score may be, because searches were not timed
     cold_cache: Floats | None = None  # dollars lost to a cache that the other arm's traffic would have kept warm
 
     @property
@@ -98,9 +98,9 @@ class Decision:
         self.reported = contrast(layout, ~np.isnan(samples.success), of_shares=True)
         self.calls = contrast(layout, samples.calls)
         self.score = contrast(layout, samples.score)
-        if samples.score_doubt is not None:
-            doubt = np.nan_to_num(contrast(layout, samples.score_doubt).value)
-            self.score = replace(self.score, doubt=np.hypot(self.score.doubt, doubt))
+        if samples.score_bias_margin is not None:
+            bias_margin = np.nan_to_num(contrast(layout, samples.score_bias_margin).value)
+            self.score = replace(self.score, bias_margin=np.hypot(self.score.bias_margin, bias_margin))
         cold = np.zeros(layout.looks) if samples.cold_cache is None else contrast(layout, samples.cold_cache).value
         self._cold = np.fmax(cold, 0)
         self.sessions = self.calls.counts
@@ -218,7 +218,9 @@ class Decision:
             return self._any([])
         total = assigned.sum(axis=0)
         seen = assigned[1] / total
-        clear = 2 * total * shares.divergence(seen, meant) > layout.confidence.reach(INVALID_ALPHA, total / 4) ** 2
+        clear = (
+            2 * total * shares.divergence(seen, meant) > layout.confidence.critical_value(INVALID_ALPHA, total / 4) ** 2
+        )
         skewed: Flags = clear & (np.abs(seen - meant) > NOTABLE_SKEW * min(meant, 1 - meant))
         return skewed
 

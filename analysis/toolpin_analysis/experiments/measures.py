@@ -23,9 +23,11 @@ _FEWEST = 2
 
 def contrast_of(layout: Layout, quantity: Quantity) -> Contrast:
     found = contrast(layout, quantity.values)
-    if quantity.doubt is None:
+    if quantity.bias_margin is None:
         return found
-    return replace(found, doubt=np.hypot(found.doubt, np.nan_to_num(contrast(layout, quantity.doubt).value)))
+    return replace(
+        found, bias_margin=np.hypot(found.bias_margin, np.nan_to_num(contrast(layout, quantity.bias_margin).value))
+    )
 
 
 def measure_quantities(layout: Layout, decision: Decision, quantities: dict[str, Quantity]) -> list[Measure]:
@@ -91,6 +93,6 @@ def _medians(code: str, quantity: Quantity, layout: Layout) -> Measure | None:
 def _median(values: Floats, layout: Layout, basis: Basis) -> Figure:
     """The range runs between the values whose ranks lie that many standard errors from the middle."""
     count = float(len(values))
-    reach = min(float(layout.confidence.reach(RANGE_ALPHA, np.array([count]))[0]) / (2 * count**0.5), 0.5)
-    low, value, high = map(tidy, np.quantile(values, (0.5 - reach, 0.5, 0.5 + reach)))
+    margin = min(float(layout.confidence.critical_value(RANGE_ALPHA, np.array([count]))[0]) / (2 * count**0.5), 0.5)
+    low, value, high = map(tidy, np.quantile(values, (0.5 - margin, 0.5, 0.5 + margin)))
     return Figure(value, low, high, basis)

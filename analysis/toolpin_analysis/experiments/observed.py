@@ -25,7 +25,7 @@ class Quantity(NamedTuple):
     unit: Unit
     values: Floats  # by session; NaN where unknown, or the session did nothing
     basis: Basis = "measured"
-    doubt: Floats | None = None  # how far off each value may be
+    bias_margin: Floats | None = None  # how far off each value may be
 
 
 @dataclass(frozen=True)
@@ -45,14 +45,14 @@ def observe(evidence: Evidence, policy: AgentPolicy, forecast: Forecast, watched
         return np.where(forecast.replay.sessions & ~empty & known, values, np.nan)
 
     waiting = run.timed_seconds + run.untimed_trips * timing.value
-    waiting_doubt = of_working(run.untimed_trips * (timing.high - timing.low) / 2)
+    waiting_bias_margin = of_working(run.untimed_trips * (timing.high - timing.low) / 2)
     waiting_basis = timing.basis if run.untimed_trips.any() else "measured"
     score = run.cost + policy.second_rate * waiting + policy.context_rate * _context_tokens(evidence, forecast)
     names, called = calls_by_name(evidence)
     index = {name: index for index, name in enumerate(names)}
     samples = Samples(
         score=of_working(score, forecast.counted),
-        score_doubt=policy.second_rate * waiting_doubt,
+        score_bias_margin=policy.second_rate * waiting_bias_margin,
         priced=forecast.priced,
         outcome=evidence.sessions.success,
         calls=np.bincount(call_session, minlength=count).astype(np.float64),
@@ -66,7 +66,7 @@ def observe(evidence: Evidence, policy: AgentPolicy, forecast: Forecast, watched
         "cost_usd": Quantity("Cost per session", "usd", of_working(run.cost, forecast.priced)),
         "searches": Quantity("Searches per session", "count", of_working(run.searches)),
         "search_seconds": Quantity(
-            "Waiting for searches", "seconds", of_working(waiting), waiting_basis, waiting_doubt
+            "Waiting for searches", "seconds", of_working(waiting), waiting_basis, waiting_bias_margin
         ),
         "model_seconds": Quantity("Model time per session", "seconds", of_working(_model_seconds(evidence))),
     }
@@ -176,9 +176,13 @@ def joined(first: Observations, second: Observations) -> Observations:
     quantities = {}
     for code, own in first.quantities.items():
         other = second.quantities[code]
-        doubt = None if own.doubt is None or other.doubt is None else np.append(own.doubt, other.doubt)
+        bias_margin = (
+            None
+            if own.bias_margin is None or other.bias_margin is None
+            else np.append(own.bias_margin, other.bias_margin)
+        )
         values, basis = np.append(own.values, other.values), weakest(own.basis, other.basis)
-        quantities[code] = own._replace(values=values, basis=basis, doubt=doubt)
+        quantities[code] = own._replace(values=values, basis=basis, bias_margin=bias_margin)
     return Observations(Samples(**columns, tools=tools), quantities)
 
 

@@ -11,7 +11,7 @@ from toolpin_analysis.findings.view import AgentView
 from toolpin_analysis.result import Saving
 from toolpin_analysis.stats import ranges
 
-# The least doubt about an amount that is worked out and not read off a bill.
+# The least error of an amount that is worked out and not read off a bill.
 _ESTIMATE_ERROR = 0.1
 
 
@@ -87,8 +87,8 @@ def _saving(
         if values is None or not among.any():
             return None
         value = float(values[among].mean())
-        doubt = abs(value) * (max(error, _ESTIMATE_ERROR) if estimated else error)
-        spreads = [ranges.mean_spread(values[among]), (doubt, doubt)]
+        margin = abs(value) * (max(error, _ESTIMATE_ERROR) if estimated else error)
+        spreads = [ranges.mean_spread(values[among]), (margin, margin)]
         return ranges.figure(value, spreads, weakest(basis, "estimated") if estimated else basis)
 
     priced = agent.estimates.prices.known[requests.model] & ~np.isnan(requests.uncached)

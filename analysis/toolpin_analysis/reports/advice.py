@@ -64,7 +64,7 @@ def state(agent: AgentResult) -> State:
     verdict = agent.verdict
     if verdict.change:
         return "held" if verdict.hold else "stopped" if agent.stopped else "change"
-    if nothing_to_pin(agent):
+    if agent.verdict.nothing_to_pin:
         return "keep"
     return "shared" if follows(agent) else "unknown" if verdict.strategy == "unknown" else "keep"
 
@@ -96,7 +96,7 @@ def other_cohorts(agent: AgentResult) -> str:
 def badge(agent: AgentResult) -> str:
     if state(agent) == "change":
         return change_words(agent)
-    return "Nothing to pin" if state(agent) == "keep" and nothing_to_pin(agent) else STATE_WORDS[state(agent)]
+    return "Nothing to pin" if state(agent) == "keep" and agent.verdict.nothing_to_pin else STATE_WORDS[state(agent)]
 
 
 def change_words(agent: AgentResult) -> str:
@@ -109,10 +109,6 @@ def change_words(agent: AgentResult) -> str:
     if verdict.current_strategy != "search":
         return "Turn on search"
     return "Use namespaces" if verdict.namespaces else "Change pins"
-
-
-def nothing_to_pin(agent: AgentResult) -> bool:
-    return any(reason.code == "nothing_to_pin" for reason in agent.verdict.reasons)
 
 
 def cohorts(agent: AgentResult) -> list[Cohort]:
@@ -145,7 +141,11 @@ def action(agent: AgentResult, brief: bool = False) -> str:
         return f"See {follows(agent)}, whose settings it shares"
     if not agent.verdict.change:
         keep = {"search": "Keep tool search as it is", "load_all": "Keep loading every tool"}
-        return "Nothing to pin" if nothing_to_pin(agent) else keep.get(agent.verdict.strategy, STATE_WORDS["unknown"])
+        return (
+            "Nothing to pin"
+            if agent.verdict.nothing_to_pin
+            else keep.get(agent.verdict.strategy, STATE_WORDS["unknown"])
+        )
     plan = pin_plan(agent)
     if plan is None:
         return "Turn tool search off and load every tool"

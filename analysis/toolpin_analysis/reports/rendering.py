@@ -7,7 +7,6 @@ import msgspec
 from markupsafe import Markup
 
 from toolpin_analysis import display
-from toolpin_analysis.comparison import STATUS_WORDS
 from toolpin_analysis.experiments.result import Comparison
 from toolpin_analysis.figure import Figure
 from toolpin_analysis.reports import advice, experiments, text
@@ -18,6 +17,7 @@ from toolpin_analysis.reports.report import Report
 from toolpin_analysis.reports.summary import Summary
 from toolpin_analysis.reports.top_tools import top_tools
 from toolpin_analysis.reports.units import DIFFERENCES, UNITS
+from toolpin_analysis.verification.result import STATUS_WORDS
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -80,6 +80,7 @@ def environment(suffix: str) -> "Environment":
         "difference": difference,
         "effects": effects,
         "fenced": text.fenced,
+        "with_code": text.with_code,
         "marked": marked,
         "minute": minute,
         "top_tools": top_tools,

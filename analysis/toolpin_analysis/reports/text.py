@@ -9,6 +9,7 @@ from markupsafe import Markup
 _UNSEEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 # Underscores inside a word start nothing, so most tool names need no backslash.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|~&#@]|(?<!\w)_+|_+(?!\w)|^[-+=]|:(?=//)")
+_CODE = re.compile(r"(?<![^\s(])`([^`]+)`(?!\w)")
 
 
 def one_line(text: object) -> str:
@@ -21,6 +22,12 @@ def markdown(value: object) -> str:
         return value
     escaped = _MARKDOWN.sub(lambda found: "".join(f"\\{sign}" for sign in found[0]), one_line(value).strip())
     return re.sub(r"^(\d+)([.)])(?!\S)", r"\1\\\2", escaped)
+
+
+def with_code(note: str) -> Markup:
+    """HTML for a note that puts a command or a setting between backticks."""
+    parts = _CODE.split(one_line(note))
+    return Markup().join(Markup("<code>{}</code>").format(part) if n % 2 else part for n, part in enumerate(parts))
 
 
 def fenced(code: str, language: str) -> Markup:

@@ -17,7 +17,7 @@ class Confidence:
 
     sequential: bool
 
-    def reach(self, alpha: float, size: Floats, freedom: Floats | float = np.inf) -> Floats:
+    def critical_value(self, alpha: float, size: Floats, freedom: Floats | float = np.inf) -> Floats:
         """Two-sided. `size` is 1 / (1/n + 1/m) for groups of n and m; `freedom` is that of the variance's estimate."""
         if not self.sequential:
             return student(np.full_like(size, NormalDist().inv_cdf(1 - alpha / 2)), freedom)

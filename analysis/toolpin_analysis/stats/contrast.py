@@ -56,7 +56,7 @@ class Contrast:
     variances: Floats  # of one unit
     error: Floats  # the standard error of the difference
     freedom: Floats
-    doubt: Floats  # widens the range, and does not shrink with more units
+    bias_margin: Floats  # widens the range, and does not shrink with more units
     of_shares: bool
     paired: bool
 
@@ -73,32 +73,37 @@ class Contrast:
     def bounds(self, alpha: float) -> tuple[Floats, Floats]:
         if self.of_shares and not self.paired:
             # Newcombe's way to join the groups' own ranges.
-            low, high = shares.share_bounds(self.means, self.sizes, self.confidence.reach(alpha, self.size))
+            low, high = shares.share_bounds(self.means, self.sizes, self.confidence.critical_value(alpha, self.size))
             down, up = self.means - low, high - self.means
             below, above = np.hypot(down[1], up[0]), np.hypot(up[1], down[0])
         else:
-            below = above = self.confidence.reach(alpha, self.size, self.freedom) * self.error
+            below = above = self.confidence.critical_value(alpha, self.size, self.freedom) * self.error
         limit = 1 if self.of_shares else np.inf
-        below, above = np.hypot(below, self.doubt), np.hypot(above, self.doubt)
+        below, above = np.hypot(below, self.bias_margin), np.hypot(above, self.bias_margin)
         return np.maximum(self.value - below, -limit), np.minimum(self.value + above, limit)
 
     def group_bounds(self, alpha: float) -> tuple[Floats, Floats]:
-        reach = self.confidence.reach(alpha, self.sizes, np.inf if self.of_shares else np.maximum(self.counts - 1, 1))
+        critical_value = self.confidence.critical_value(
+            alpha, self.sizes, np.inf if self.of_shares else np.maximum(self.counts - 1, 1)
+        )
         if self.of_shares:
-            return shares.share_bounds(self.means, self.sizes, reach)
-        spread = reach * np.sqrt(self.variances / self.sizes)
+            return shares.share_bounds(self.means, self.sizes, critical_value)
+        spread = critical_value * np.sqrt(self.variances / self.sizes)
         return self.means - spread, self.means + spread
 
     def moved(self, way: int, alpha: float) -> Flags:
         """Whether a share clearly rose (1) or fell (-1). It must hold with one treated unit the other way."""
         excess = way * self.value - 1 / self.sizes[1]
         if self.paired:
-            gap, reach = excess / self.error, self.confidence.reach(2 * alpha, self.size, self.freedom)
+            gap, critical_value = (
+                excess / self.error,
+                self.confidence.critical_value(2 * alpha, self.size, self.freedom),
+            )
         else:
             gap = way * shares.gap_in_errors(self.means[0], self.sizes[0], self.means[0] + way * excess, self.sizes[1])
             # A sequence has half of its misses on each side, as a fixed range does.
-            reach = self.confidence.reach(2 * alpha, self.size)
-        clear: Flags = (excess > 0) & (gap > 0) & ((reach / gap) ** 2 + (self.doubt / excess) ** 2 < 1)
+            critical_value = self.confidence.critical_value(2 * alpha, self.size)
+        clear: Flags = (excess > 0) & (gap > 0) & ((critical_value / gap) ** 2 + (self.bias_margin / excess) ** 2 < 1)
         return clear
 
     def grown(self, factors: Floats) -> "Contrast":
@@ -112,7 +117,7 @@ class Contrast:
             variances=self.variances[:, -1:] * ones,
             error=self.error[-1] / np.sqrt(factors),
             freedom=self.freedom[-1] * factors,
-            doubt=self.doubt[-1] * ones,
+            bias_margin=self.bias_margin[-1] * ones,
         )
 
 
@@ -145,9 +150,11 @@ def contrast(layout: Layout, values: Floats | Flags, of_shares: bool = False) ->
         pooled = scatter.sum(axis=0) / left.sum(axis=0)
         variance = np.maximum((variances / sizes).sum(axis=0), pooled * (1 / sizes).sum(axis=0))
         freedom = left.min(axis=0)
-    doubt = np.zeros(layout.looks)
+    bias_margin = np.zeros(layout.looks)
     if layout.day is not None:
         counted = known & layout.counted
-        doubt += drift(values[counted], layout.treated[counted], layout.day[counted], of_shares)
+        bias_margin += drift(values[counted], layout.treated[counted], layout.day[counted], of_shares)
     error = np.sqrt(variance)
-    return Contrast(layout.confidence, counts, sizes, means, variances, error, freedom, doubt, of_shares, layout.paired)
+    return Contrast(
+        layout.confidence, counts, sizes, means, variances, error, freedom, bias_margin, of_shares, layout.paired
+    )

@@ -31,8 +31,8 @@ def mean_spread(totals: Floats, counts: Floats | None = None) -> Spread:
 
 
 def quantile_spread(values: Floats, share: float = 0.5) -> Spread:
-    reach = Z90 * math.sqrt(share * (1 - share) / len(values))
-    low, value, high = quantiles(values, max(share - reach, 0), share, min(share + reach, 1))
+    margin = Z90 * math.sqrt(share * (1 - share) / len(values))
+    low, value, high = quantiles(values, max(share - margin, 0), share, min(share + margin, 1))
     return value - low, high - value
 
 
@@ -48,7 +48,7 @@ def spread_of(value: float, alternatives: Iterable[float]) -> Spread:
 
 
 def figure(value: float, spreads: Iterable[Spread], basis: Basis, floor: float = 0, bounds: Spread = (0, 0)) -> Figure:
-    """Independent doubts add in quadrature. `bounds` adds in full: the truth may well lie at either of its ends."""
+    """Independent errors add in quadrature. `bounds` adds in full: the truth may well lie at either of its ends."""
     below, above = (math.hypot(*side) for side in zip((0.0, 0.0), *spreads, strict=True))
     below, above = below + bounds[0], above + bounds[1]
     return Figure(tidy(max(value, floor)), tidy(max(value - below, floor)), tidy(max(value + above, floor)), basis)

@@ -15,12 +15,12 @@ def divergence(seen: Floats, true: Floats | float) -> Floats:
     return total
 
 
-def share_bounds(share: Floats, trials: Floats, reach: Floats | float) -> tuple[Floats, Floats]:
-    """The lowest and highest true shares that lie within `reach` standard errors."""
+def share_bounds(share: Floats, trials: Floats, critical_value: Floats | float) -> tuple[Floats, Floats]:
+    """The lowest and highest true shares that lie within `critical_value` standard errors."""
     near, far = np.stack([share, share]), np.stack([np.zeros_like(share), np.ones_like(share)])
     for _ in range(_HALVINGS):
         middle = (near + far) / 2
-        inside = 2 * trials * divergence(share, middle) <= reach**2
+        inside = 2 * trials * divergence(share, middle) <= critical_value**2
         near, far = np.where(inside, middle, near), np.where(inside, far, middle)
     return far[0], far[1]
 

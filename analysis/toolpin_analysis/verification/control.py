@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from toolpin_analysis.comparison import Design
 from toolpin_analysis.evidence import Evidence, Flags, Ints
 from toolpin_analysis.experiments.observed import cut_off, has_ended
 from toolpin_analysis.stats.contrast import Layout
 from toolpin_analysis.stats.periods import settled, steady_periods
+from toolpin_analysis.verification.result import Design
 
 _DAY = 86_400
 # A control counts if it ran beside this share of the later setup's sessions, or for this many times min_sessions.

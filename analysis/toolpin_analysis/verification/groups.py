@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from toolpin_analysis.comparison import SetupGroup
 from toolpin_analysis.evidence import Evidence, Flags, Ints
 from toolpin_analysis.experiments.arms import label_of
 from toolpin_analysis.plans import Plan, Plans
+from toolpin_analysis.verification.result import SetupGroup
 
 MAX_GROUPS = 12
 MAX_PINS_LISTED = 50

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from toolpin_analysis import display
-from toolpin_analysis.comparison import FallenUse, Measure, Status
 from toolpin_analysis.evidence import Evidence, Flags
 from toolpin_analysis.experiments.decision import NOTABLE_FALL_IN_USE, RANGE_ALPHA, STATUS_OF, SUSPECT_ALPHA, Decision
 from toolpin_analysis.experiments.observed import MIN_SESSIONS_USED, calls_by_name, sessions_per_tool
@@ -14,6 +13,7 @@ from toolpin_analysis.figure import Figure
 from toolpin_analysis.stats.confidence import ONE_LOOK
 from toolpin_analysis.stats.contrast import Contrast, Layout
 from toolpin_analysis.stats.shares import chances_of_falls
+from toolpin_analysis.verification.result import FallenUse, Measure, Status
 
 ENOUGH_OF_PREDICTION, _NEGLIGIBLE_OF_PREDICTION = 0.75, 0.1
 _FALL_BY_CHANCE = 0.005  # at one look, for any of the tools watched

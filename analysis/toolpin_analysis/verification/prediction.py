@@ -1,12 +1,12 @@
 """What was measured, beside what the earlier sessions predict when they are replayed under the later setup."""
 
-from toolpin_analysis.comparison import Measure
 from toolpin_analysis.evidence import Evidence
 from toolpin_analysis.experiments import result as experiments
 from toolpin_analysis.figure import Figure
 from toolpin_analysis.platforms import model_of
 from toolpin_analysis.replay.forecast import Forecast
 from toolpin_analysis.verification.groups import Side
+from toolpin_analysis.verification.result import Measure
 
 
 def predicted_savings(evidence: Evidence, forecast: Forecast, before: Side, after: Side) -> dict[str, Figure | None]:

@@ -41,12 +41,12 @@ class ReadOptions:
     evaluation: EvaluationRule | None = None
 
     def name_agent(
-        self, sent: str | None = None, logged: str | None = None, facts: dict[str, list[str]] | None = None
+        self, sent: str | None = None, logged: str | None = None, fields: dict[str, list[str]] | None = None
     ) -> tuple[str, int]:
-        """The agent and its `Record.naming`: `--agent`, the sender's name, a rule on `facts`, then the log's own."""
+        """The agent and its `Record.naming`: `--agent`, the sender's name, a rule on `fields`, then the log's own."""
         if chosen := self.agent or sent:
             return chosen, NAMED_BY_USER
         for rule in self.naming:
-            if any(fnmatchcase(value, rule.match) for value in (facts or {}).get(rule.field, ())):
+            if any(fnmatchcase(value, rule.match) for value in (fields or {}).get(rule.field, ())):
                 return rule.agent, NAMED_BY_USER
         return (logged, NAMED_BY_LOG) if logged else ("default", NAMED_BY_DEFAULT)

@@ -29,8 +29,8 @@ def agent_for(options: ReadOptions, folder: str | None, repository: str | None =
     parts, owned = _parts(_WORKTREE.sub("", folder or "")), repository_path(repository or "")
     home = _home(parts)
     name = owned[-1] if owned else _project(parts, home)
-    facts = [name, "/".join(owned)] if name and owned else [name] if name else []
-    agent, naming = options.name_agent(logged=name, facts={"repository": facts})
+    repositories = [name, "/".join(owned)] if name and owned else [name] if name else []
+    agent, naming = options.name_agent(logged=name, fields={"repository": repositories})
     if naming == NAMED_BY_USER:
         return Agent(agent, naming)
     if not name:

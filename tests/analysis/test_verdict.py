@@ -66,7 +66,8 @@ def test_without_support_for_search_the_prerequisite_and_its_gain_are_named(fiel
     verdict = loading_everything(**fields).recommend().verdict
     assert (verdict.strategy, verdict.change, verdict.reasons[0].code) == ("load_all", False, "search_unsupported")
     assert needs in verdict.reasons[0].text
-    assert "would go from 35,000" in verdict.reasons[1].text
+    assert [reason.code for reason in verdict.reasons[1:3]] == ["best_pins", "effect"]
+    assert "would go from 35,000" in verdict.reasons[2].text
 
 
 @pytest.mark.parametrize(

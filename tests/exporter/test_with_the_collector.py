@@ -30,6 +30,7 @@ def run_fleet(provider, url, token):
 
 
 def test_the_live_result_is_that_of_the_raw_log_and_holds_no_content(provider, tmp_path):
+    sent_before = stats()["sent"]
     with Server(tmp_path / "server", ingest_token="in", read_token="out") as server:
         with StubCollector(forward_to=server.url) as tap:
             raw = run_fleet(provider, tap.url, "in")
@@ -52,7 +53,7 @@ def test_the_live_result_is_that_of_the_raw_log_and_holds_no_content(provider, t
     )
     assert "unknown" not in {agent["verdict"]["strategy"] for agent in live}
     assert live == json.loads(analysed.stdout)["agents"]
-    assert stats()["sent"] == len(raw)
+    assert stats()["sent"] - sent_before == len(raw)
     stored += b"".join(path.read_bytes() for path in server.folder.rglob("*") if path.is_file())
     assert b"tool_11" in stored
     assert MARKER in log.read_text()

@@ -64,7 +64,7 @@ def _worthwhile_change(forecast: Forecast, policy: AgentPolicy, best_search: Pla
         return None
     options = sorted(
         (plan for plan in (LOAD_ALL, best_search) if plan != current and not forecast.plans.unsized_servers(plan)),
-        key=forecast.score,
+        key=forecast.likely_score,
     )
 
     def beats_current(plan: Plan) -> bool:

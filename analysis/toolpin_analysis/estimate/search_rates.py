@@ -18,6 +18,8 @@ _DEFAULT_HITS = 5  # what a search returns unless the model asks for more, in An
 NAMESPACE_EXTRA_TOOLS = Figure((NAMESPACE_SIZE - 1) / 2, 0, NAMESPACE_SIZE - 1, "assumed")
 _FEWEST_STEPS = 20  # a guess at how many show an agent's own rates
 _RATE_ERROR, _EXTRA_ERROR = 0.15, 0.3  # guesses at how far those carry over to tools that were loaded so far
+# Loaded tools tend to be used together, so one search may bring several. A guess, checked against the simulator.
+_SHARED_SEARCHES = 0.35
 _PEER_ERROR = 0.15  # a guess at how far beyond its peers an agent may lie
 _MOST_DEAD_ENDS = 0.25  # a guess: one session in four looks for a tool that does not exist
 
@@ -55,7 +57,7 @@ def estimate_search_rates(evidence: Evidence, peers: Peers) -> SearchRates:
     if (steps := _steps_served(evidence)) >= _FEWEST_STEPS:
         fruitful, own_extra = float((~searches.fruitless).sum()) / steps, _extra_tools(evidence)
         most = max(len(searches.request) / steps, fruitful * (1 + _RATE_ERROR))
-        per_step = Figure(fruitful, fruitful * (1 - _RATE_ERROR), most, "estimated")
+        per_step = Figure(fruitful, fruitful * (1 - _SHARED_SEARCHES), most, "estimated")
         extra = Figure(own_extra, own_extra * (1 - _EXTRA_ERROR), own_extra * (1 + _EXTRA_ERROR), "estimated")
     else:
         per_step = _narrowed(per_step, peers.per_step)

@@ -97,6 +97,10 @@ class Forecast:
         """The mean over the judged sessions. Lower is better."""
         return float(self.scores(self.replay.run(plan))[self.judged].mean())
 
+    def likely_score(self, plan: Plan) -> float:
+        """Figures keep every fruitless search, to promise no more than is sure. This takes half of the retries to go."""
+        return (self.score(plan) + float(self.scores(self.replay.run(plan, _RETRIES_GO))[self.judged].mean())) / 2
+
     def values(self, plan: Plan | None) -> tuple[float, float, float | None]:
         """A plan's definition tokens, search seconds and cost, without the work of finding their ranges."""
         run, sessions, priced = self.replay.run(plan), self.judged, self._priced(self.judged)
@@ -126,6 +130,7 @@ class Forecast:
         value = float(central.sum()) / len(central)
         spreads = [
             ranges.mean_spread(central),
+            ranges.trend_spread(central),
             ranges.spread_of(value, (mean(each=each) for each in (seconds.low, seconds.high))),
             *(ranges.spread_of(value, map(mean, ends)) for ends in self._scenarios(plans)),
             # What stubs save scales with their size, so in a cost the two errors do not add in full.
@@ -173,6 +178,7 @@ class Forecast:
 
         spreads = [
             ranges.mean_spread(run.definition_tokens[sessions], run.requests[sessions]),
+            ranges.trend_spread(run.definition_tokens[sessions], run.requests[sessions]),
             *(
                 ranges.spread_of(mean(run), (mean(self.replay.run(plan, e)) for e in ends))
                 for ends in self._scenarios([plan])

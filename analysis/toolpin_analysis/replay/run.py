@@ -208,9 +208,10 @@ class Replay:
         lookups, session = self.lookups, self.lookup_session
         tools = getattr(self._rates.extra_tools, end) * ~lookups.observed
         if plan.namespaces:
-            tools = np.where(
-                self.per_lookup(self.sizes.flat[lookups.item_tool]), getattr(NAMESPACE_EXTRA_TOOLS, end), tools
-            )
+            # What an observed search loaded beside its first tool is part of that already.
+            beside = np.maximum(self.per_lookup(lookups.item_new) - 1, 0) * lookups.observed
+            of_namespace = np.maximum(getattr(NAMESPACE_EXTRA_TOOLS, end) - beside, 0)
+            tools = np.where(self.per_lookup(self.sizes.flat[lookups.item_tool]), of_namespace, tools)
         if not tools.any():
             return np.zeros(len(tools))
         total, count = (each[self.layout[lookups.made_in]] for each in self.prefixes.pinnable_totals(tokens))

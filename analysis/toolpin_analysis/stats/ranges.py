@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable
-from functools import lru_cache
 
 import numpy as np
 
@@ -10,36 +9,46 @@ from toolpin_analysis.figure import Basis, Figure
 from toolpin_analysis.stats.arrays import Floats
 
 Z90 = 1.645
-_RESAMPLES = 400
-_GROUPS = 256
 
 Spread = tuple[float, float]  # how far the range reaches below and above the value
 
 
 def mean_spread(totals: Floats, counts: Floats | None = None) -> Spread:
-    """For the ratio of two sums over sessions. Many sessions are resampled in groups, which gives the same range."""
-    sessions = len(totals)
-    counts = np.ones(sessions) if counts is None else counts
-    groups = min(sessions, _GROUPS)
-    group = np.arange(sessions) % groups
-    draws = _draws(groups)
-    means = draws @ np.bincount(group, totals) / np.maximum(draws @ np.bincount(group, counts), 1e-12)
-    low, high = quantiles(means - totals.sum() / max(counts.sum(), 1e-12), 0.05, 0.95)
-    # Resampling understates the noise of a small sample; this is about Student's correction.
-    widen = 1 + 1.5 / max(sessions - 1, 1)
-    return max(-low, 0) * widen, max(high, 0) * widen
+    """For the ratio of two sums over sessions.
+
+    A few costly sessions make a long tail, of which a sample has usually seen too little. So that side is widened by
+    the sample's skew, as in Johnson's t test. The other side narrows only as far as resampling would show.
+    """
+    pulls = _residuals(totals, counts) / len(totals)
+    squares = pulls * pulls
+    if (error := math.sqrt(squares.sum())) < 1e-15:
+        return 0.0, 0.0
+    skew = float(squares @ pulls) / error**3
+    error *= 1 + 1.5 / max(len(totals) - 1, 1)  # about Student's correction
+    short, long = (error * (Z90 + abs(skew) * times / 6) for times in (1 - Z90**2, 2 * Z90**2 + 1))
+    return (short, long) if skew > 0 else (long, short)
+
+
+def trend_spread(totals: Floats, counts: Floats | None = None) -> Spread:
+    """How far a line through the sessions, in order of time, has moved from their mean by the last. Less its noise."""
+    place = np.linspace(-1, 1, len(totals))
+    pulls = _residuals(totals, counts) * place / (place @ place)
+    moved = float(pulls.sum())
+    beyond_noise = math.sqrt(max(moved**2 - float(pulls @ pulls), 0))
+    return (beyond_noise, 0) if moved < 0 else (0, beyond_noise)
+
+
+def _residuals(totals: Floats, counts: Floats | None) -> Floats:
+    if counts is None:
+        return totals - totals.sum() / len(totals)
+    count = max(float(counts.sum()), 1e-12)
+    return (totals - counts * (totals.sum() / count)) * (len(totals) / count)
 
 
 def quantile_spread(values: Floats, share: float = 0.5) -> Spread:
-    margin = Z90 * math.sqrt(share * (1 - share) / len(values))
-    low, value, high = quantiles(values, max(share - margin, 0), share, min(share + margin, 1))
-    return value - low, high - value
-
-
-def quantiles(values: Floats, *shares: float) -> list[float]:
-    """As `np.quantile`, which takes five times as long on arrays as short as these."""
-    places = np.multiply(shares, len(values) - 1)
-    return [float(each) for each in np.interp(places, np.arange(len(values)), np.sort(values))]
+    margin = Z90 * math.sqrt(share * (1 - share) / len(values)) + 0.5 / len(values)  # ranks are whole numbers
+    low, value, high = np.quantile(values, (max(share - margin, 0), share, min(share + margin, 1)))
+    return float(value - low), float(high - value)
 
 
 def spread_of(value: float, alternatives: Iterable[float]) -> Spread:
@@ -57,8 +66,3 @@ def figure(value: float, spreads: Iterable[Spread], basis: Basis, floor: float =
 def tidy(value: float) -> float:
     """Drops the noise that the order of a sum leaves in the last digits."""
     return float(f"{round(value, 12):.9g}") + 0.0
-
-
-@lru_cache(maxsize=64)
-def _draws(groups: int) -> Floats:
-    return np.random.default_rng(0).multinomial(groups, np.full(groups, 1 / groups), _RESAMPLES).astype(np.float64)

@@ -3,10 +3,9 @@
 import os
 import traceback
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec import Struct, structs
 
+from toolpin.worker_pool import worker_pool
 from toolpin_analysis.cohorts import search_records, split_cohorts
 from toolpin_analysis.counts.pace import Window
 from toolpin_analysis.crowd import count_crowd
@@ -115,8 +115,7 @@ def recommend_all(traffic: Iterable[Traffic], job: Job, rows: int, agents: int) 
     """Each worker holds one agent, and one more waits."""
     worth_it = rows >= _ROWS_WORTH_PROCESSES and job.agent is None
     workers = min(os.cpu_count() or 1, _MOST_PROCESSES, agents) if worth_it else 1
-    # Forking a process that has DuckDB's threads can deadlock.
-    with ProcessPoolExecutor(workers, get_context("spawn")) if workers > 1 else ThreadPoolExecutor(1) as executor:
+    with worker_pool(workers) if workers > 1 else ThreadPoolExecutor(1) as executor:
         return _recommend(traffic, job, executor, workers)
 
 

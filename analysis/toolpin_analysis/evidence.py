@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -119,6 +120,10 @@ class Requests:
     first_pass: Floats
     cache_scope: Texts
     definition_tokens: Floats
+
+    @cached_property
+    def served(self) -> Flags:
+        return ~self.error.astype(np.bool_)
 
     @property
     def prompt(self) -> Floats:

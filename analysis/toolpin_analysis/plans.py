@@ -43,7 +43,7 @@ def _support_for_search(evidence: Evidence, setting: bool | None) -> tuple[bool 
     requests, profile = evidence.requests, evidence.profile
     own = np.array([route.model in (evidence.model, None) for route in evidence.routes])[requests.route]
     searching = np.array([s.strategy == "search" and not s.emulated for s in evidence.setups] + [False])[requests.setup]
-    if (searching & own & ~requests.error.astype(np.bool_)).any() or setting:
+    if (searching & own & requests.served).any() or setting:
         return True, None
     if profile.searches is False:
         return False, profile.prerequisite

@@ -9,8 +9,10 @@ from itertools import accumulate, chain
 from typing import Any
 
 import msgspec
+import numpy as np
 import pyarrow as pa
 import xxhash
+from numpy.typing import NDArray
 
 from toolpin_collector.records import Catalog, Definition, Record
 from toolpin_collector.tables import HASHED_COLUMNS, RECORDS
@@ -56,6 +58,12 @@ def to_rows(records: Sequence[Record], imported: float) -> pa.Table:
     columns["digest"] = [id_hash(msgspec.json.encode(record)) for record in records]
     columns["imported"] = [imported] * len(records)
     return pa.table(columns, schema=ROW_SCHEMA)
+
+
+def take_rows(rows: pa.Table, indexes: NDArray[np.int64]) -> pa.Table:
+    """No row twice. About half of the columns hold only nulls, and need no moving."""
+    taken = [each[: len(indexes)] if each.null_count == len(each) else each.take(indexes) for each in rows.columns]
+    return pa.Table.from_arrays(taken, schema=rows.schema)
 
 
 def _columns(items: Sequence[msgspec.Struct], fields: list[pa.Field]) -> dict[str, pa.Array]:

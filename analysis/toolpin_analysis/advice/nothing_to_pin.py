@@ -9,7 +9,7 @@ from toolpin_analysis.result import Reason
 
 def nothing_to_pin(evidence: Evidence, forecast: Forecast) -> Reason | None:
     plans = forecast.plans
-    if plans.sessions_using[plans.pinnable].any() or evidence.requests.error.astype(bool).all():
+    if plans.sessions_using[plans.pinnable].any() or not evidence.requests.served.any():
         return None
     offered = plans.pinnable & plans.offered
     if plans.names_every_tool and not offered.any():

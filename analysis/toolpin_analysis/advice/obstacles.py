@@ -13,7 +13,7 @@ def find_obstacle(evidence: Evidence, plans: Plans, judged: Flags, needed: int) 
             "Most requests cannot be tied to a conversation: give each a `session` in the exchange log, name it with "
             "the exporter's `context(session=...)`, or set `gen_ai.conversation.id` on spans.",
         )
-    if evidence.requests.error.astype(bool).all():
+    if not evidence.requests.served.any():
         return Reason("only_errors", "Every request failed, so the traffic does not show what the agent needs.")
     usable = int((judged & evidence.sessions.known).sum())
     if usable < needed:

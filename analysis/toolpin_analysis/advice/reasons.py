@@ -94,7 +94,7 @@ def comparisons(
 
 def caveats(evidence: Evidence, forecast: Forecast) -> list[Reason]:
     reasons = []
-    used = set(evidence.requests.model[~evidence.requests.error.astype(bool)].tolist()) - {-1}
+    used = set(evidence.requests.model[evidence.requests.served].tolist()) - {-1}
     if unpriced := [evidence.models[model] for model in sorted(used) if not forecast.estimates.prices.known[model]]:
         text = (
             f"No price is known for {display.names(unpriced, limit=3)}, so its sessions show no cost. The verdict "

@@ -107,12 +107,8 @@ def _defer_flag(evidence: Evidence) -> Iterator[Gap]:
         )
 
 
-def _answered(evidence: Evidence) -> Flags:
-    return np.array([error is None for error in evidence.requests.error], dtype=np.bool_)
-
-
 def _usage(evidence: Evidence) -> Iterator[Gap]:
-    if (share := _share(np.isnan(evidence.requests.uncached[_answered(evidence)]))) >= _NOTABLE_SHARE:
+    if (share := _share(np.isnan(evidence.requests.uncached[evidence.requests.served]))) >= _NOTABLE_SHARE:
         totals = " Totals stand in for the sessions that have ended." if len(evidence.totals.session) else ""
         yield Gap(
             "usage",
@@ -123,7 +119,7 @@ def _usage(evidence: Evidence) -> Iterator[Gap]:
 
 
 def _latency(evidence: Evidence) -> Iterator[Gap]:
-    untimed = _share(np.isnan(evidence.requests.latency[_answered(evidence)]))
+    untimed = _share(np.isnan(evidence.requests.latency[evidence.requests.served]))
     if untimed > 0.5 and np.isnan(evidence.searches.seconds).all():
         yield Gap(
             "latency",

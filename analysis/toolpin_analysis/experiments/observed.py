@@ -12,6 +12,7 @@ from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints
 from toolpin_analysis.experiments.decision import Samples
 from toolpin_analysis.experiments.result import Unit
 from toolpin_analysis.figure import Basis, weakest
+from toolpin_analysis.link import columns
 from toolpin_analysis.policy import AgentPolicy, Policy
 from toolpin_analysis.replay.forecast import Forecast, forecast_for
 
@@ -37,7 +38,7 @@ class Observations:
 def observe(evidence: Evidence, policy: AgentPolicy, forecast: Forecast, watched: list[str]) -> Observations:
     run, timing, requests = forecast.replay.run(None), forecast.estimates.timing.mean, evidence.requests
     count, call_session = len(evidence.sessions), requests.session[evidence.calls.request]
-    errors = np.bincount(requests.session, requests.error.astype(np.bool_), count)
+    errors = np.bincount(requests.session, ~requests.served, count)
     unanswered = errors == np.bincount(requests.session, minlength=count)
     empty = (ended_empty(evidence) | unanswered) & (evidence.sessions.success != 1)
 
@@ -113,13 +114,13 @@ def calls_by_name(evidence: Evidence) -> tuple[list[str], Ints]:
 
 
 def sessions_per_tool(session: Ints, tool: Ints, tools: int) -> Ints:
-    return np.bincount(np.unique(session * tools + tool) % max(tools, 1), minlength=tools)
+    return np.bincount(columns.unique(session * tools + tool) % max(tools, 1), minlength=tools)
 
 
 def ended_empty(evidence: Evidence) -> Flags:
     """By session: it was answered, and holds no search, no call and next to no output. Unknown output is not empty."""
     requests = evidence.requests
-    answered = ~requests.error.astype(np.bool_)
+    answered = requests.served
     active = answered & ~(requests.output <= EMPTY_OUTPUT_TOKENS)
     active[evidence.calls.request] = active[evidence.searches.request] = True
     was_answered, was_active = (

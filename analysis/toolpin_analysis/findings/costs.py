@@ -8,6 +8,7 @@ from toolpin_analysis.estimate.prices import OUTPUT, READ, UNCACHED
 from toolpin_analysis.evidence import Flags, Floats, Ints
 from toolpin_analysis.figure import Basis, Figure, weakest
 from toolpin_analysis.findings.view import AgentView
+from toolpin_analysis.link import columns
 from toolpin_analysis.result import Saving
 from toolpin_analysis.stats import ranges
 
@@ -36,7 +37,8 @@ def of_searches(agent: AgentView, chosen: Flags) -> Saving:
 def of_calls(agent: AgentView, chosen: Flags) -> Saving:
     """Each turn whose calls were all among the chosen ones was made for nothing."""
     calls = agent.evidence.calls
-    request = np.setdiff1d(calls.request[chosen], calls.request[~chosen])
+    request = columns.unique(calls.request[chosen])
+    request = request[~columns.is_in(request, calls.request[~chosen])]
     output = agent.evidence.requests.output[request] * agent.rates[OUTPUT, request]
     return of_dollars(agent, request, _reading(agent, request) + np.nan_to_num(output))
 

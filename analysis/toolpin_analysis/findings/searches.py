@@ -9,6 +9,7 @@ from toolpin_analysis import display
 from toolpin_analysis.evidence import Flags, Ints
 from toolpin_analysis.findings import costs
 from toolpin_analysis.findings.view import AgentView
+from toolpin_analysis.link import columns
 from toolpin_analysis.result import Finding
 
 CODES = ("empty_searches", "repeated_searches", "fruitless_searches")
@@ -52,7 +53,7 @@ def _retries(agent: AgentView) -> tuple[Flags, Ints]:
     calls_before = np.searchsorted(np.sort(passes.of_call), passes.of_search)
     starts_run = (np.diff(calls_before, prepend=-1) != 0) | (np.diff(agent.search_session, prepend=-1) != 0)
     run = np.cumsum(starts_run) - 1
-    useful = np.unique(found.search[found.needed])
+    useful = columns.unique(found.search[found.needed])
     last_useful = np.full(run[-1] + 1, -1)
     np.maximum.at(last_useful, run[useful], useful)
     success = last_useful[run]

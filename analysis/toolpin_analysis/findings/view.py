@@ -32,7 +32,7 @@ class AgentView:
         self.passes, self.context = self.estimates.passes.count, self.estimates.passes.prompt
         self.names = [tool.name for tool in evidence.tools]
         self.pinnable, self.tool_tokens = plans.pinnable, forecast.estimates.sizes.tokens
-        self.answered: Flags = ~requests.error.astype(np.bool_)
+        self.answered: Flags = requests.served
         self.call_session: Ints = requests.session[evidence.calls.request]
         self.search_session: Ints = requests.session[evidence.searches.request]
         self.calls_per_tool: Ints = np.bincount(evidence.calls.tool, minlength=len(self.names))

@@ -1,5 +1,6 @@
 """Arrow columns as NumPy arrays, and the joins that linking does on them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -66,14 +67,39 @@ class Flat:
 
 def lookup(keys: Ints, wanted: Ints) -> Ints:
     """The position in `keys` of each of `wanted` (the first, if it repeats), or -1."""
+    if not len(wanted):
+        return np.empty(0, np.int64)
     found = pc.index_in(pa.array(wanted, pa.int64()), value_set=pa.array(keys, pa.int64()))
     return np.array(_filled(found, -1), dtype=np.int64)
 
 
+def first_valid(values: pa.Array, group: Ints, groups: int, among: Flags | bool = True) -> pa.Array:
+    """For each group, the first of its values that is not null. Group -1 is none."""
+    if values.null_count == len(values):
+        return pa.nulls(groups, values.type)
+    given, first = np.flatnonzero(flags(values.is_valid()) & among), np.full(groups + 1, len(values))
+    np.minimum.at(first, group[given], given)
+    return values.take(pa.array(first[:-1], mask=first[:-1] == len(values)))
+
+
 def unique(values: Ints) -> Ints:
-    """Sorted. NumPy's own takes ten times as long on large integers."""
+    """Sorted. NumPy's own takes ten times as long on large integers, as does its `isin`."""
     ordered = np.sort(values)
     return np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
+
+
+def is_in(wanted: Ints, keys: Ints) -> Flags:
+    return lookup(keys, wanted) >= 0
+
+
+def sort_order(keys: Sequence[Ints | Floats], then: Sequence[Ints | Floats]) -> Ints:
+    """By the first key, then the next. Few rows tie on all of `keys`, so only those are sorted by the rest."""
+    order = np.lexsort(keys[::-1])
+    differs = np.any([np.abs(np.diff(key[order])) > 0 for key in keys], axis=0)  # NaN ties with anything
+    tied = ~(np.append(True, differs) & np.append(differs, True))[: len(order)]
+    rows = order[tied]
+    order[tied] = rows[np.lexsort([key[rows] for key in (*keys, *then)][::-1])]
+    return order
 
 
 def all_differ(values: Ints) -> bool:
@@ -82,7 +108,9 @@ def all_differ(values: Ints) -> bool:
 
 def latest_match(keys: Ints, places: Ints | Floats, wanted: Ints, up_to: Ints | Floats) -> Ints:
     """For each of `wanted`, the index of the equal key with the highest place not above `up_to`, or -1."""
-    every_key = np.concatenate([keys, wanted])
+    if not len(wanted):
+        return np.empty(0, np.int64)
+    every_key = lookup(keys, np.concatenate([keys, wanted]))  # positions are nearly in order, and so sort faster
     order = np.lexsort((np.concatenate([places, up_to]), every_key))
     last_key = np.maximum.accumulate(np.where(order < len(keys), np.arange(len(order)), -1))
     match = np.where((last_key >= 0) & (every_key[order][last_key] == every_key[order]), order[last_key], -1)

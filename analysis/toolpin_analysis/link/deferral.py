@@ -25,7 +25,7 @@ class Deferral:
             # Some telemetry leaves out what a search found. The call that comes next shows it.
             blind = events.search_request[~events.answered]
             next_call = blind + ~events.server_side[~events.answered]
-            follows = np.isin(self._session << 32 | self._request, session[blind] << 32 | next_call)
+            follows = columns.is_in(self._session << 32 | self._request, session[blind] << 32 | next_call)
             self._found |= follows & self._pinnable[self._tool]
         leaders: dict[str | None, int] = {}
         self._unit = np.array(
@@ -45,7 +45,7 @@ class Deferral:
         seen = np.flatnonzero(requests[self._request] & self._pinnable[self._tool])
         pairs = self._unit[self._tool[seen]] << 32 | self._session[seen]
         keys = columns.unique(pairs)
-        found = np.isin(keys, pairs[self._found[seen]])
+        found = columns.is_in(keys, pairs[self._found[seen]])
         cuts = []
         for rows in np.split(np.arange(len(keys)), np.flatnonzero(np.diff(keys >> 32)) + 1):
             differs = found[rows] != found[rows[-1:]]

@@ -54,9 +54,7 @@ def join_events(timeline: Timeline, tools: tuple[Tool, ...]) -> Events:
                 for p, has in zip(parts, has_field, strict=True)
             ]
         )
-        given = np.flatnonzero(columns.flags(values.is_valid()))
-        source = columns.pick(given, columns.lookup(event[given], np.arange(len(row))))
-        return values.take(pa.array(source, mask=source < 0))
+        return columns.first_valid(values, event, len(row))
 
     found = known("found", pa.list_(pa.string()))
     answered = columns.flags(found.is_valid())

@@ -30,7 +30,7 @@ def judge_searches(
     unexplained = columns.latest_match(found_key, found_request, loaded_key, loaded_at) < 0
 
     new = columns.lookup(found_key, found_key) == np.arange(len(found_key))
-    new &= ~np.isin(found_key, loaded_key[unexplained])
+    new &= ~columns.is_in(found_key, loaded_key[unexplained])
     deferred = deferred_share(setups, requests.setup[found_request], events.found_tool) != 0
     new &= deferred
     call_key = in_session(calls.request, calls.tool)
@@ -43,7 +43,7 @@ def judge_searches(
 
     # A model may look up a tool that it has already, and then call it. A pin would remove that search too.
     next_call = np.append(calls.request, -1)[np.searchsorted(calls.request, usable_from)]
-    called_next = np.isin(next_call << 32 | events.found_tool, calls.request << 32 | calls.tool)
+    called_next = columns.is_in(next_call << 32 | events.found_tool, calls.request << 32 | calls.tool)
     needed |= deferred & called_next & (last_call >= usable_from) & ~per_search(needed)[events.found_search]
 
     client_key = np.where(server_side, -1, request)

@@ -40,16 +40,14 @@ def read_marks(timeline: Timeline, outcomes: pa.Table, unjoined: pa.Table) -> Ma
         rows, session = pa.concat_tables([rows, outcomes.select(LABELS)]), np.append(session, of_outcome)
 
     def first(label: str, among: Flags | bool = True) -> Texts:
-        if rows[label].null_count == len(rows):
-            return np.full(count, None, np.object_)
-        given = np.flatnonzero(columns.flags(rows[label].is_valid()) & among)
-        source = columns.pick(given, columns.lookup(session[given], np.arange(count)))
-        return columns.texts(rows[label].take(pa.array(source, mask=source < 0)))
+        return columns.texts(columns.first_valid(rows[label], session, count, among))
 
     labels = {label: first(label) for label in LABELS if label != "arm"}
     # An arm means something only in its own experiment.
     named = columns.texts(rows["experiment"])
-    labels["arm"] = first("arm", (named == np.append(labels["experiment"], [None])[session]) | ~named.astype(np.bool_))
+    in_own = columns.flags(rows["experiment"].is_null())
+    in_own[~in_own] = named[~in_own] == np.append(labels["experiment"], [None])[session[~in_own]]
+    labels["arm"] = first("arm", in_own)
     return Marks(labels, success, outcome_time)
 
 
@@ -57,7 +55,7 @@ def describe_sessions(
     timeline: Timeline, requests: Requests, model: Ints, setups: tuple[Setup, ...], marks: Marks
 ) -> Sessions:
     starts = np.flatnonzero(requests.opens_session)
-    served = ~requests.error.astype(np.bool_)
+    served = requests.served
     return Sessions(
         known=timeline.session_known,
         model=model,

@@ -10,6 +10,7 @@ from toolpin_analysis.evidence import Flags, Floats, Ints
 from toolpin_analysis.link import columns
 from toolpin_analysis.link.columns import NO_ID
 from toolpin_collector.components import components
+from toolpin_collector.rows import take_rows
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,8 @@ def arrange(rows: pa.Table) -> Timeline:
         dated = np.flatnonzero(is_request & ~lost)
         below = columns.latest_match(session[dated], prompt[dated], session[lost], prompt[lost])
         clock[lost] = np.append(clock[dated], 0)[below]
-    order = np.lexsort((row_id, prompt, clock, step, np.where(undated[session], 0, clock), session, ~is_request))
+    block = session + (sessions + 1) * ~is_request
+    order = columns.sort_order((block, np.where(undated[session], 0, clock)), then=(step, clock, prompt, row_id))
     order = order[session[order] >= 0]
 
     count = int(is_request.sum())
@@ -69,7 +71,7 @@ def arrange(rows: pa.Table) -> Timeline:
     before = columns.latest_match(session[:count], time[:count], session[count:], time[count:])
     position = np.where(before >= 0, before, np.searchsorted(session[:count], session[count:]))
     known = np.bincount(session[:count], tied[order[:count]], sessions) > 0
-    return Timeline(rows.take(order), count, session, np.append(np.arange(count), position), time, known)
+    return Timeline(take_rows(rows, order), count, session, np.append(np.arange(count), position), time, known)
 
 
 def _conversations(rows: pa.Table, is_request: Flags) -> tuple[Ints, Flags]:
@@ -107,9 +109,8 @@ def _components(nodes: Ints, edges: list[tuple[Ints, Ints]]) -> Ints:
 def _numbered(group: Ints, is_request: Flags, start: Floats, row_id: Ints) -> Ints:
     """Sessions in the order they began; -1 for a row whose conversation has no request."""
     requests = np.flatnonzero(is_request)
-    by_time = group[requests[np.lexsort((row_id[requests], start[requests]))]]
-    firsts = np.sort(np.unique(by_time, return_index=True)[1])
-    return columns.lookup(by_time[firsts], group)
+    by_time = group[requests[columns.sort_order([start[requests]], then=[row_id[requests]])]]
+    return columns.lookup(pc.unique(by_time).to_numpy(), group)
 
 
 def _chain_depth(rows: pa.Table) -> Ints:

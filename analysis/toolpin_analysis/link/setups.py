@@ -103,7 +103,7 @@ def _in_scripts(timeline: Timeline, tools: tuple[Tool, ...], events: Events) -> 
     """By call. A script can call a deferred tool that nothing looked up, and its request then lists it as loaded."""
     loaded = Flat.of(timeline.requests["loaded"])
     pairs = loaded.row << 32 | columns.indexes(loaded.items, [tool.name for tool in tools])
-    return np.isin(events.calls.request << 32 | events.calls.tool, pairs)
+    return columns.is_in(events.calls.request << 32 | events.calls.tool, pairs)
 
 
 def _uses_unlogged_tools(timeline: Timeline, of_request: Ints, events: Events) -> Flags:

@@ -56,7 +56,7 @@ def model_cache(evidence: Evidence, sizes: Sizes, request: Ints, split: Floats) 
 
     loaded = np.array([*(sizes.low[setup.tools] @ (1 - setup.deferred) for setup in evidence.setups), 0.0])
     shortest = np.where(caches_history, length, loaded[requests.setup[request]])
-    too_short = caches_prefix & (cached == 0) & ~requests.error.astype(np.bool_)[request] & (shortest < listed)
+    too_short = caches_prefix & (cached == 0) & requests.served[request] & (shortest < listed)
     as_if = _as_if_cached(length, readable, np.where(caches_history, np.inf, np.minimum(shared, listed - 1)))
     # What the provider did cache was long enough, whatever the table says.
     minimum = np.minimum(listed, np.where(split[READ] > 0, split[READ], np.where(cached > 0, cached, np.inf)))

@@ -98,7 +98,7 @@ class Forecast:
         return float(self.scores(self.replay.run(plan))[self.judged].mean())
 
     def likely_score(self, plan: Plan) -> float:
-        """Figures keep every fruitless search, to promise no more than is sure. This takes half of the retries to go."""
+        """Figures keep every fruitless search, to promise only what is sure. This takes half of the retries to go."""
         return (self.score(plan) + float(self.scores(self.replay.run(plan, _RETRIES_GO))[self.judged].mean())) / 2
 
     def values(self, plan: Plan | None) -> tuple[float, float, float | None]:

@@ -53,7 +53,7 @@ class Observed:
 
 def observe(evidence: Evidence, estimates: Estimates) -> Observed:
     requests, passes, prices = evidence.requests, estimates.passes, estimates.prices
-    at, served = passes.request, ~requests.error.astype(np.bool_)
+    at, served = passes.request, requests.served
     uncached, read, write, output = (_with_totals(evidence, kind, served) for kind in TOKEN_KINDS)
     prompt = np.nan_to_num([_or_definitions(evidence, estimates.sizes, uncached, served), read, write])
     usage = split_usage(evidence, estimates, prompt, np.nan_to_num(output))

@@ -40,9 +40,9 @@ def trend_spread(totals: Floats, counts: Floats | None = None) -> Spread:
 
 def _residuals(totals: Floats, counts: Floats | None) -> Floats:
     if counts is None:
-        return totals - totals.sum() / len(totals)
+        return totals - float(totals.sum()) / len(totals)
     count = max(float(counts.sum()), 1e-12)
-    return (totals - counts * (totals.sum() / count)) * (len(totals) / count)
+    return (totals - counts * (float(totals.sum()) / count)) * (len(totals) / count)
 
 
 def quantile_spread(values: Floats, share: float = 0.5) -> Spread:

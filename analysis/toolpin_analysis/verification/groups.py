@@ -27,7 +27,7 @@ class Groups:
     def __init__(self, evidence: Evidence, plans: Plans, min_sessions: int) -> None:
         self._evidence = evidence
         requests = evidence.requests
-        served = np.bincount(requests.session, ~requests.error.astype(np.bool_), len(evidence.sessions)) > 0
+        served = np.bincount(requests.session, requests.served, len(evidence.sessions)) > 0
         numbers: dict[Plan, int] = {}
         of_setup = [
             numbers.setdefault(plan, len(numbers)) if plan and len(setup.tools) else -1

@@ -1,6 +1,7 @@
 """Fetching the rows of several groups of agents, one group at a time."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from tempfile import TemporaryFile
 from typing import IO
 
@@ -8,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from toolpin_collector.rows import take_rows
 from toolpin_collector.store.arrow import as_table, fetch, stream
 from toolpin_collector.store.connections import Connection
 
@@ -35,15 +37,22 @@ def fetch_groups(connection: Connection, rows: str, groups: list[list[str]]) -> 
 
 
 def _spool(batches: pa.RecordBatchReader, file: IO[bytes]) -> NDArray[np.int64]:
-    """Writes each batch in pieces of one turn, and returns the turn of each piece."""
+    """Writes each batch in pieces of one turn, while the next is read. Returns the turn of each piece."""
     turns: list[int] = []
     options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
-    with pa.ipc.new_file(file, batches.schema, options=options) as writer:
+    with pa.ipc.new_file(file, batches.schema, options=options) as writer, ThreadPoolExecutor(1) as thread:
+
+        def write(pieces: list[pa.Table]) -> None:
+            for piece in pieces:
+                writer.write_table(piece)
+
+        writing = thread.submit(write, [])
         for batch in batches:
             own = batch["turn"].to_numpy()
-            ordered, start = batch.take(np.argsort(own, kind="stable")), 0
-            for turn, count in zip(*np.unique(own, return_counts=True), strict=True):
-                writer.write_batch(ordered.slice(start, count))
-                turns.append(turn)
-                start += count
+            ordered = take_rows(pa.table(batch), np.argsort(own, kind="stable"))
+            present, counts = np.unique(own, return_counts=True)
+            writing.result()
+            writing = thread.submit(write, [*map(ordered.slice, np.cumsum(counts) - counts, counts)])
+            turns.extend(present)
+        writing.result()
     return np.array(turns)

@@ -1,5 +1,6 @@
 """On OpenAI, deferring top-level functions saves next to nothing, and namespaces are an option of their own."""
 
+from dataclasses import replace
 from random import Random
 
 import pytest
@@ -8,6 +9,7 @@ from tests.support.exchanges import function, responses
 from tests.support.scripted import Script
 from tests.support.scripted_traffic import NAMES, analyzed, finding
 from toolpin_analysis.advice.namespaces import group
+from toolpin_analysis.plans import NO_PINS
 from toolpin_analysis.reports import advice
 
 OPENAI = {"provider": "openai", "api": "responses", "model": "gpt-5.4"}
@@ -47,6 +49,19 @@ def test_an_agent_that_defers_flat_functions_is_advised_namespaces():
     verdict = working(pins=NAMES[:2]).recommend().verdict
     assert (verdict.change, verdict.pins, verdict.current_pins) == (True, NAMES[:2], NAMES[:2])
     assert verdict.namespaces
+
+
+def test_what_a_search_already_found_is_part_of_what_its_namespace_brings():
+    def tokens_in_context(found):
+        script = Script(dict.fromkeys(NAMES[:40], 500), [], **OPENAI)
+        script.prefix += round(0.94 * 500 * 40)
+        for _ in range(20):
+            script.session(tuple(NAMES[:found]), [NAMES[0]])
+        forecast = script.assess()
+        return forecast.figures(replace(NO_PINS, namespaces=True)).definition_tokens.value
+
+    assert tokens_in_context(1) == pytest.approx(tokens_in_context(4))
+    assert tokens_in_context(8) > tokens_in_context(4) + 500
 
 
 def test_a_framework_that_cannot_send_namespaces_is_not_promised_their_saving():

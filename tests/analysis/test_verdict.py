@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from tests.support.scripted import Script
+from tests.support.scripted import Script, pinning
 from toolpin_analysis.estimate.fleet import SearchRecord
 from toolpin_analysis.platforms import model_of
 
@@ -25,6 +25,16 @@ def test_a_large_catalog_with_few_tools_in_use_should_search():
     assert (result.verdict.strategy, result.verdict.change, result.verdict.pins[:2]) == ("search", True, list(MANY)[:2])
     assert result.saving.score.low > 0
     assert result.weekly_saving.cost_usd.value == pytest.approx(result.saving.cost_usd.value * 7 * 24, rel=0.05)
+
+
+def test_a_failed_try_stays_in_the_figures_and_counts_half_when_options_are_ordered():
+    script = Script(MANY, [])
+    for _ in range(20):
+        script.session((), ("tool_00",), ["tool_00"], seconds=4)
+    forecast = script.assess(usd_per_second=1)
+    pinned = pinning(forecast, "tool_00")
+    assert forecast.figures(pinned).search_seconds.value == 4
+    assert forecast.score(pinned) - forecast.likely_score(pinned) == pytest.approx(2, abs=0.01)
 
 
 def test_too_few_sessions_give_no_verdict_but_provisional_pins():

@@ -126,9 +126,9 @@ def family(sessions):
 
 
 def test_what_only_a_subagent_uses_is_advised_once_on_its_parent(tmp_path):
-    agents = analysed(tmp_path, family(4), listings(), min_sessions=4)
+    agents = analysed(tmp_path, family(6), listings(), min_sessions=6)
     parent, subagent = agents["shop"], agents["shop/Explore"]
-    assert (parent.sessions, parent.verdict.change, parent.verdict.servers) == (4, True, ["my-git"])
+    assert (parent.sessions, parent.verdict.change, parent.verdict.servers) == (6, True, ["my-git"])
     assert (subagent.verdict.change, subagent.verdict.servers, subagent.shared.advised) == (False, ["my-git"], "shop")
 
 

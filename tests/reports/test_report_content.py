@@ -16,7 +16,7 @@ from toolpin_analysis.figure import Figure
 from toolpin_analysis.reports import build_report, render, rendering, write_report
 from toolpin_analysis.reports.advice import action, options
 from toolpin_analysis.reports.effects import difference
-from toolpin_analysis.reports.text import markdown, one_line, shortened
+from toolpin_analysis.reports.text import markdown, one_line, shortened, with_code
 from toolpin_analysis.result import Finding, Hold, Result, SetupFigures, Strategies
 from toolpin_collector.batch import Ingest, Rejection
 from toolpin_collector.errors import UserError
@@ -226,6 +226,12 @@ def test_names_stay_text_in_markdown():
 def test_escaped_markdown_reads_back_as_the_same_text(text):
     html = MARKDOWN.render(markdown(text)).removeprefix("<p>").removesuffix("</p>\n")
     assert "<" not in html and unescape(html) == one_line(text).strip()
+
+
+def test_a_command_in_a_note_is_code_and_the_rest_stays_text():
+    assert with_code("Run `a <b>` (`c`), not <i>d`e`f") == (
+        "Run <code>a &lt;b&gt;</code> (<code>c</code>), not &lt;i&gt;d`e`f"
+    )
 
 
 def test_usual_tool_names_need_no_escapes():

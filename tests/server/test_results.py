@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import toolpin.pipeline
 from tests.support.load import exporter_line, lines
 from tests.support.server import wait_for
+from toolpin_collector.ingest import answers
 
 
 def send(client, numbers):
@@ -23,6 +24,13 @@ def test_recommendations_are_the_last_analysis_unless_a_fresh_one_is_asked_for(c
     assert client.get("/v1/recommendations").json() == analysed and "ingest" not in analysed
     assert requests(client.get("/v1/recommendations?agent=generated-1")) == {"generated-1": 4}
     assert requests(client.get("/v1/recommendations?since=2099-01-01")) == {}
+
+
+def test_a_result_that_is_sent_in_pieces_arrives_whole(client, monkeypatch):
+    send(client, range(12))
+    whole = client.post("/v1/analyses").content
+    monkeypatch.setattr(answers, "_PIECE_BYTES", 1000)
+    assert len(whole) > 3000 and client.get("/v1/recommendations").content == whole
 
 
 def test_each_agent_has_a_history(client):

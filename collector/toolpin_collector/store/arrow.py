@@ -9,6 +9,9 @@ import pyarrow as pa
 from toolpin_collector.store.connections import Connection
 from toolpin_collector.tables import Table
 
+# DuckDB reserves room for a whole batch, however few rows come. At its default of a million, that is 0.5 GB a query.
+_ROWS_A_BATCH = 2**17
+
 
 @contextmanager
 def as_table(connection: Connection, name: str, table: pa.Table) -> Iterator[None]:
@@ -30,9 +33,9 @@ def append(connection: Connection, table: Table, rows: pa.Table) -> None:
 
 def fetch(connection: Connection, sql: str, **values: Any) -> pa.Table:
     """Runs `sql`, whose parameters are written `$name`."""
-    return connection.execute(sql, values).to_arrow_table()
+    return connection.execute(sql, values).to_arrow_table(_ROWS_A_BATCH)
 
 
-def stream(connection: Connection, sql: str, batch_rows: int) -> pa.RecordBatchReader:
+def stream(connection: Connection, sql: str) -> pa.RecordBatchReader:
     """The connection can do nothing else until the last batch is read."""
-    return connection.execute(sql).to_arrow_reader(batch_rows)
+    return connection.execute(sql).to_arrow_reader(_ROWS_A_BATCH)

@@ -14,7 +14,6 @@ from toolpin_collector.store.arrow import as_table, fetch, stream
 from toolpin_collector.store.connections import Connection
 
 _MOST_SCANS = 2
-_ROWS_A_BATCH = 100_000
 
 
 def fetch_groups(connection: Connection, rows: str, groups: list[list[str]]) -> Iterator[pa.Table]:
@@ -29,7 +28,7 @@ def fetch_groups(connection: Connection, rows: str, groups: list[list[str]]) -> 
     places = pa.Table.from_pylist([{"owner": name, "turn": n} for n, names in enumerate(groups) for name in names])
     with TemporaryFile() as file:
         with as_table(connection, "turns", places):
-            turns = _spool(stream(connection, f"FROM ({rows}) JOIN turns USING (owner)", _ROWS_A_BATCH), file)
+            turns = _spool(stream(connection, f"FROM ({rows}) JOIN turns USING (owner)"), file)
         spooled = pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(use_threads=False))
         for turn in range(len(groups)):
             batches = map(spooled.get_batch, np.flatnonzero(turns == turn).tolist())

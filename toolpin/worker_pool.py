@@ -13,6 +13,7 @@ from uuid import uuid4
 import pyarrow as pa
 
 from toolpin.scratch import scratch_folder
+from toolpin_collector.rows import with_null_columns
 
 _Result = TypeVar("_Result")
 
@@ -44,16 +45,17 @@ class _TablesInFiles(pickle.Pickler):
         if not isinstance(value, pa.Table):
             return NotImplemented
         path = self._folder / uuid4().hex
-        with pa.ipc.new_file(str(path), value.schema) as writer:
-            writer.write_table(value)
-        return _take_table, (path,)
+        filled = value.select([n for n, column in enumerate(value.columns) if column.null_count < len(column)])
+        with pa.ipc.new_file(str(path), filled.schema) as writer:
+            writer.write_table(filled)
+        return _take_table, (path, value.schema)
 
 
-def _take_table(path: Path) -> pa.Table:
+def _take_table(path: Path, schema: pa.Schema) -> pa.Table:
     table = pa.ipc.open_file(pa.memory_map(str(path))).read_all()
     with suppress(PermissionError):  # Windows keeps a mapped file, which then goes with the folder
         path.unlink()
-    return table
+    return with_null_columns(table, schema)
 
 
 def _run(message: bytes) -> Any:

@@ -66,6 +66,13 @@ def take_rows(rows: pa.Table, indexes: NDArray[np.int64]) -> pa.Table:
     return pa.Table.from_arrays(taken, schema=rows.schema)
 
 
+def with_null_columns(rows: pa.Table, schema: pa.Schema) -> pa.Table:
+    """The columns of `schema`, with nulls for those that `rows` lacks."""
+    present = set(rows.column_names)
+    columns = [rows[each.name] if each.name in present else pa.nulls(len(rows), each.type) for each in schema]
+    return pa.Table.from_arrays(columns, schema=schema)
+
+
 def _columns(items: Sequence[msgspec.Struct], fields: list[pa.Field]) -> dict[str, pa.Array]:
     by_field = zip(*map(msgspec.structs.astuple, items), strict=True)
     values = dict(zip(items[0].__struct_fields__, by_field, strict=True)) if items else {}

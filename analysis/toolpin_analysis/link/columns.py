@@ -67,8 +67,8 @@ class Flat:
 
 def lookup(keys: Ints, wanted: Ints) -> Ints:
     """The position in `keys` of each of `wanted` (the first, if it repeats), or -1."""
-    if not len(wanted):
-        return np.empty(0, np.int64)
+    if not len(wanted) or not len(keys):
+        return np.full(len(wanted), -1)
     found = pc.index_in(pa.array(wanted, pa.int64()), value_set=pa.array(keys, pa.int64()))
     return np.array(_filled(found, -1), dtype=np.int64)
 

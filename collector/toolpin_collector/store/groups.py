@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from toolpin_collector.rows import take_rows
+from toolpin_collector.rows import take_rows, with_null_columns
 from toolpin_collector.store.arrow import as_table, fetch, stream
 from toolpin_collector.store.connections import Connection
 
@@ -26,13 +26,21 @@ def fetch_groups(connection: Connection, rows: str, groups: list[list[str]]) -> 
         yield from (fetch(connection, query, names=names) for names in groups)
         return
     places = pa.Table.from_pylist([{"owner": name, "turn": n} for n, names in enumerate(groups) for name in names])
+    schema = fetch(connection, f"FROM ({rows}) LIMIT 0").schema
+    query = f"SELECT owner, turn, {_columns_in_use(connection)} FROM ({rows}) JOIN turns USING (owner)"
     with TemporaryFile() as file:
         with as_table(connection, "turns", places):
-            turns = _spool(stream(connection, f"FROM ({rows}) JOIN turns USING (owner)"), file)
+            turns = _spool(stream(connection, query), file)
         spooled = pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(use_threads=False))
         for turn in range(len(groups)):
             batches = map(spooled.get_batch, np.flatnonzero(turns == turn).tolist())
-            yield pa.Table.from_batches(batches).drop_columns("turn")
+            yield with_null_columns(pa.Table.from_batches(batches), schema)
+
+
+def _columns_in_use(connection: Connection) -> str:
+    """About half hold only nulls, which cost as much to move as values."""
+    counts = fetch(connection, "SELECT count(COLUMNS(*)) FROM traffic").to_pylist()[0]
+    return ", ".join(f'"{name}"' for name, count in counts.items() if count)
 
 
 def _spool(batches: pa.RecordBatchReader, file: IO[bytes]) -> NDArray[np.int64]:
@@ -41,17 +49,17 @@ def _spool(batches: pa.RecordBatchReader, file: IO[bytes]) -> NDArray[np.int64]:
     options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
     with pa.ipc.new_file(file, batches.schema, options=options) as writer, ThreadPoolExecutor(1) as thread:
 
-        def write(pieces: list[pa.Table]) -> None:
-            for piece in pieces:
-                writer.write_table(piece)
-
-        writing = thread.submit(write, [])
-        for batch in batches:
+        def write(batch: pa.RecordBatch) -> None:
             own = batch["turn"].to_numpy()
             ordered = take_rows(pa.table(batch), np.argsort(own, kind="stable"))
             present, counts = np.unique(own, return_counts=True)
-            writing.result()
-            writing = thread.submit(write, [*map(ordered.slice, np.cumsum(counts) - counts, counts)])
+            for piece in map(ordered.slice, np.cumsum(counts) - counts, counts):
+                writer.write_table(piece)
             turns.extend(present)
+
+        writing = thread.submit(lambda: None)
+        for batch in batches:
+            writing.result()
+            writing = thread.submit(write, batch)
         writing.result()
     return np.array(turns)

@@ -162,7 +162,7 @@ def main():
         if arguments.phoenix:
             theirs = run_phoenix(arguments.phoenix, Path(folder, "phoenix"), bodies, spans, arguments.senders)
             print(
-                f"toolpin is {ours / theirs:.1f}x as fast (target: 25x). Phoenix stores whole spans; toolpin does not."
+                f"toolpin is {ours / theirs:.1f}x as fast (target: 30x). Phoenix stores whole spans; toolpin does not."
             )
 
 

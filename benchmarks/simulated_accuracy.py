@@ -1,6 +1,6 @@
 """Check toolpin's choices, ranges and steadiness against a simulator that knows the truth. All traffic is generated.
 
-Usage: python -m benchmarks.simulated_accuracy [--workloads 200] [--first-seed 3056] [--jobs 2]
+Usage: python -m benchmarks.simulated_accuracy [--workloads 200] [--first-seed 4000] [--jobs 2]
 """
 
 import argparse
@@ -177,7 +177,7 @@ def print_trials(trials):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workloads", type=int, default=200)
-    parser.add_argument("--first-seed", type=int, default=3056, help="the method was developed on the seeds below")
+    parser.add_argument("--first-seed", type=int, default=4000, help="the method was developed on the seeds below")
     parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.workloads)

@@ -50,8 +50,7 @@ def test_each_arm_of_the_real_pair_predicts_the_other(real_traffic):
         for measure, tolerance in (("first_prompt_tokens", 0.15), ("cost_usd", 0.25)):
             predicted, observed = found[f"{arm}: {measure}"]
             assert predicted.value == pytest.approx(observed, rel=tolerance)
-            # The cost with search is just above its range, as docs/accuracy.md says.
-            assert predicted.low <= observed <= predicted.high or (arm, measure) == ("search", "cost_usd")
+            assert predicted.low <= observed <= predicted.high
     searches, observed = found["search: searches"]
     assert searches.low <= observed <= searches.high <= 3 * searches.low
 

@@ -35,6 +35,14 @@ def test_analyze_opens_with_the_verdict_and_leaves_nothing_behind(folder, tmp_pa
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_a_full_disk_is_named_without_a_traceback(folder):
+    with open("/dev/full", "w") as full:
+        command = [sys.executable, "-m", "toolpin", "recommend", "--json"]
+        done = subprocess.run(command, cwd=folder, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode and "A disk is full" in done.stderr and "Traceback" not in done.stderr
+
+
 def test_importing_twice_changes_nothing_and_recommend_agrees_with_analyze(folder):
     again = json_of(toolpin(folder, "import", "log.jsonl", "--json"))["ingest"]
     assert (again["accepted"], again["duplicates"]) == (0, 400)

@@ -33,9 +33,12 @@ def test_another_programs_database_is_refused(tmp_path):
         Store(tmp_path / "theirs.duckdb")
 
 
-def test_a_store_from_a_newer_toolpin_is_refused(store):
+@pytest.mark.parametrize(
+    "change", ["UPDATE alembic_version SET version_num = '9999'", "INSERT INTO alembic_version VALUES ('0000_branch')"]
+)
+def test_a_store_from_a_newer_toolpin_is_refused(store, change):
     with store.database.transaction() as connection:
-        connection.execute("UPDATE alembic_version SET version_num = '9999'")
+        connection.execute(change)
     store.close()
     with pytest.raises(UserError, match="newer toolpin"):
         Store(store.path)

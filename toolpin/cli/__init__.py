@@ -1,6 +1,7 @@
 """The command line: one module a command. Each imports what it needs when it runs, so `--help` answers at once."""
 
 import atexit
+import errno
 import gc
 import os
 import sys
@@ -64,4 +65,9 @@ def main() -> None:
         app(prog_name="toolpin")
     except UserError as error:
         print(error, file=sys.stderr)
+        sys.exit(1)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        print("A disk is full: make room, or point TMPDIR at a larger one for temporary files.", file=sys.stderr)
         sys.exit(1)

@@ -78,27 +78,26 @@ def _create(database: Database) -> None:
 
 def _migrate(database: Database, path: Path) -> None:
     with database.connect() as connection:
-        revision = _revision(connection, path)
-        if revision not in (None, *REVISIONS):
+        revisions = _revisions(connection, path)
+        if not revisions.issubset(REVISIONS):
             raise UserError(
                 f"{path} was written by a newer toolpin or by another program: upgrade toolpin, or name another file."
             )
-        if revision != REVISIONS[-1]:
+        if REVISIONS[-1] not in revisions:
             # Alembic and SQLAlchemy take longer to load than a small analysis takes to run.
             from toolpin_migrations.upgrading import upgrade
 
             upgrade(connection)
 
 
-def _revision(connection: Connection, path: Path) -> str | None:
+def _revisions(connection: Connection, path: Path) -> set[str]:
     """Given a JSON, CSV or Parquet file, DuckDB opens a view of it in memory, where all writes would be lost."""
     query = "SELECT table_name FROM information_schema.tables WHERE table_catalog = current_database()"
     if not (tables := fetch(connection, query)["table_name"].to_pylist()):
-        return None
+        return set()
     if "alembic_version" not in tables:
         raise UserError(f"{path} holds other data and is not a toolpin store: name another file with --db.")
-    revision: str | None = fetch(connection, "SELECT max(version_num) FROM alembic_version")[0][0].as_py()
-    return revision
+    return set(fetch(connection, "SELECT version_num FROM alembic_version")[0].to_pylist())
 
 
 def _why_not_opened(path: Path, error: Exception) -> str:

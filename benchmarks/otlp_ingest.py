@@ -4,6 +4,7 @@
     unshare -n sh -c 'ip link set lo up; python -m benchmarks.otlp_ingest --phoenix VENV/bin/phoenix'
 
 Phoenix opens its gRPC port on every interface, so it is started only where loopback is the only one.
+Install it with `uv pip install --exclude-newer 2026-11-01 arize-phoenix`: a later OpenTelemetry SDK stops it.
 The two do different work: Phoenix stores whole spans, and toolpin stores counts and each tool list once.
 """
 

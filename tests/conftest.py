@@ -5,6 +5,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from toolpin_exporter import _assignments, _watchers, uninstrument
+from toolpin_exporter._sinks import FileSink
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
@@ -56,3 +59,15 @@ def real_traffic():
 def _without_the_developers_settings(monkeypatch):
     for name in [name for name in os.environ if name.startswith("TOOLPIN_")]:
         monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True)
+def _exporter_forgets(tmp_path_factory):
+    """The exporter's state belongs to the process, so an agent that one test instruments would meet the next test."""
+    yield
+    uninstrument()
+    for outbox in _watchers.outboxes.values():
+        outbox._sink = FileSink(tmp_path_factory.getbasetemp() / "left-over.jsonl")  # its port is no longer the test's
+    _watchers.outboxes.clear()
+    _watchers.instrumented.__init__()
+    _assignments.assignments.close()

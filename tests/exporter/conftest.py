@@ -2,8 +2,7 @@ import pytest
 
 from tests.support.provider_mock import ProviderMock
 from tests.support.stub_collector import StubCollector
-from toolpin_exporter import _assignments, _outbox, _warnings, _watchers, flush, uninstrument
-from toolpin_exporter._sinks import FileSink
+from toolpin_exporter import _outbox, _warnings, flush
 
 
 @pytest.fixture(autouse=True)
@@ -12,13 +11,6 @@ def _fresh_exporter(monkeypatch, tmp_path):
     monkeypatch.setattr(_outbox, "FIRST_RETRY_SECONDS", 0.02)
     # A test that names no destination must not reach a collector that the developer is running.
     monkeypatch.setenv("TOOLPIN_EXPORT_FILE", str(tmp_path / "default.jsonl"))
-    yield
-    uninstrument()
-    for outbox in _watchers.outboxes.values():
-        outbox._sink = FileSink(tmp_path / "left-over.jsonl")  # its port is no longer the test's
-    _watchers.outboxes.clear()
-    _watchers.instrumented.__init__()
-    _assignments.assignments.close()
 
 
 @pytest.fixture

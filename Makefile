@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt
 PYTEST = $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(PYTEST_ARGS)
 NODE_BIN := .programs/node/node_modules/.bin
-JS_FILES = $(wildcard exporter-js/src/*.ts exporter-js/*.mjs tests/integration/node/*.mjs benchmarks/*.mjs toolpin/pages/*.js)
+JS_FILES = $(wildcard exporter-js/src/*.ts exporter-js/*.mjs tests/integration/node/*.mjs benchmarks/*.mjs toolpin/views/pages/*.js)
 
 .PHONY: demo test test-integration programs lint lint-js install dev pins
 

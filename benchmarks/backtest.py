@@ -6,9 +6,9 @@ Usage: python -m benchmarks.backtest DATA, where DATA holds claude-code/axi-gith
 import argparse
 from pathlib import Path
 
-from toolpin.importing import read_listings
-from toolpin.pipeline import analyze_whole, temporary_store, write_batches
-from toolpin_analysis.policy import Policy
+from toolpin.run.importing import read_listings
+from toolpin.run.pipeline import analyze_whole, temporary_store, write_batches
+from toolpin_analysis.model.policy import Policy
 from toolpin_collector.readers.files import read_paths
 from toolpin_collector.readers.options import ReadOptions
 

@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from toolpin_analysis.evidence import IDLE_SECONDS
-from toolpin_analysis.experiments.decision import STATUS_OF, Decision, Rules, Samples
+from toolpin_analysis.comparison.decision import STATUS_OF, Decision, Rules, Samples
+from toolpin_analysis.model.evidence import IDLE_SECONDS
 from toolpin_analysis.stats.arrays import Flags, Floats, Ints
 from toolpin_analysis.stats.contrast import Layout
 from toolpin_analysis.stats.periods import settled, steady_periods

@@ -57,7 +57,7 @@ def simulated(kind, tool_count, requests):
 
 def store_kinds(path, kinds, tools, requests):
     """Through the real reader."""
-    from toolpin.pipeline import write_batches
+    from toolpin.run.pipeline import write_batches
     from toolpin_collector.readers.exchange import read_entries
     from toolpin_collector.readers.options import ReadOptions
     from toolpin_collector.store import Store

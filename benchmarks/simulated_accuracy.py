@@ -16,8 +16,8 @@ import numpy as np
 from benchmarks.simulated_workloads import END, KINDS, LOAD_ALL, MAX_PINS, WINDOW, Case, Search, draw_agent, most_called
 from toolpin.demo.simulator import simulate
 from toolpin.demo.toolset import CONNECTOR, with_search
-from toolpin.pipeline import analyze_exchanges
-from toolpin_analysis.policy import Policy
+from toolpin.run.pipeline import analyze_exchanges
+from toolpin_analysis.model.policy import Policy
 
 MEASURES = ("first_prompt_tokens", "definition_tokens", "cost_usd", "searches", "search_seconds")
 CHOOSERS = ("toolpin", "always keep", "always search, top five by calls")

@@ -17,7 +17,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from toolpin.cli import tune_process
-from toolpin.pipeline import write_batches
+from toolpin.run.pipeline import write_batches
 from toolpin_collector.readers.files import read_paths
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.store import Store

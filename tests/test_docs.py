@@ -8,7 +8,7 @@ import typer
 
 from toolpin.cli import app
 from toolpin.settings import Settings
-from toolpin_analysis import result
+from toolpin_analysis.model import result
 
 PROJECT = Path(__file__).resolve().parents[1]
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]

@@ -10,8 +10,8 @@ from toolpin_analysis.display import plural
 from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_analysis.estimate.prices import OUTPUT, READ, UNCACHED, WRITE, Prices
 from toolpin_analysis.estimate.search_rates import search_record
-from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints, SetAside
-from toolpin_analysis.policy import Policy
+from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints, SetAside
+from toolpin_analysis.model.policy import Policy
 from toolpin_collector.errors import UserError
 
 MAX_COHORTS = 12

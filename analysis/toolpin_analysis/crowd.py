@@ -13,10 +13,19 @@ from toolpin_analysis.cohorts import is_production, number_cohorts
 from toolpin_analysis.counts.pace import Window, has_stopped
 from toolpin_analysis.counts.tally import tally
 from toolpin_analysis.counts.usage import is_counted
-from toolpin_analysis.evidence import Evidence, Flags, Strategy
 from toolpin_analysis.link import link
-from toolpin_analysis.policy import AgentPolicy, Policy
-from toolpin_analysis.result import AgentResult, Guidance, Hold, Reason, SearchUse, SetupFigures, Strategies, Verdict
+from toolpin_analysis.model.evidence import Evidence, Flags, Strategy
+from toolpin_analysis.model.policy import AgentPolicy, Policy
+from toolpin_analysis.model.result import (
+    AgentResult,
+    Guidance,
+    Hold,
+    Reason,
+    SearchUse,
+    SetupFigures,
+    Strategies,
+    Verdict,
+)
 from toolpin_collector.rows import Traffic, id_hash
 
 _IDS = ("id", "request_id", "session", "session_key", "previous", "trace", "span", "parent_span")

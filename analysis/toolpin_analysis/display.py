@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 
-from toolpin_analysis.figure import Figure
+from toolpin_analysis.model.figure import Figure
 
 UNKNOWN = "unknown"
 Unit = Callable[[float | None], str]

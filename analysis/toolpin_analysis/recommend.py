@@ -11,6 +11,9 @@ from toolpin_analysis.advice.namespaces import would_hide
 from toolpin_analysis.advice.obstacles import calls_unknown, find_obstacle
 from toolpin_analysis.advice.verdict import state_verdict
 from toolpin_analysis.cohorts import Cohort, cohort_key, fleet_for, left_out, split_cohorts, with_forerunner
+from toolpin_analysis.comparison.changes.latest_change import verify
+from toolpin_analysis.comparison.labelled import experiments_of
+from toolpin_analysis.comparison.success import success_of
 from toolpin_analysis.configs import configs_for
 from toolpin_analysis.counts.activity import measure_activity
 from toolpin_analysis.counts.gaps import find_gaps
@@ -20,15 +23,12 @@ from toolpin_analysis.counts.servers import count_tools, idle_servers, server_us
 from toolpin_analysis.counts.usage import count_tokens, tool_use
 from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_analysis.estimate.timing import Timing
-from toolpin_analysis.evidence import Evidence
-from toolpin_analysis.experiments.labelled import experiments_of
-from toolpin_analysis.experiments.success import success_of
 from toolpin_analysis.findings import find_all
-from toolpin_analysis.plans import LOAD_ALL, NO_PINS, Plan, Plans
-from toolpin_analysis.policy import Policy
+from toolpin_analysis.model.evidence import Evidence
+from toolpin_analysis.model.plans import LOAD_ALL, NO_PINS, Plan, Plans
+from toolpin_analysis.model.policy import Policy
+from toolpin_analysis.model.result import AgentResult, CurvePoint, Gap, Saving, SearchUse, Strategies
 from toolpin_analysis.replay.forecast import Forecast, forecast_for
-from toolpin_analysis.result import AgentResult, CurvePoint, Gap, Saving, SearchUse, Strategies
-from toolpin_analysis.verification.latest_change import verify
 
 
 def recommend(

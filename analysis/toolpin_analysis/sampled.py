@@ -9,11 +9,11 @@ from msgspec.structs import astuple, replace
 from toolpin_analysis.cohorts import Key, cohort_key, number_cohorts
 from toolpin_analysis.counts.tally import Tally, add_up, tally
 from toolpin_analysis.counts.usage import is_counted
-from toolpin_analysis.evidence import Evidence, SetAside, Tool
-from toolpin_analysis.experiments.result import Experiment
 from toolpin_analysis.link.implausible import set_aside
-from toolpin_analysis.policy import AgentPolicy
-from toolpin_analysis.result import AgentResult, Reason, Saving
+from toolpin_analysis.model.comparison import Experiment
+from toolpin_analysis.model.evidence import Evidence, SetAside, Tool
+from toolpin_analysis.model.policy import AgentPolicy
+from toolpin_analysis.model.result import AgentResult, Reason, Saving
 
 _MOST_COHORTS = 100  # that are counted apart in one part; the smaller ones are counted together
 

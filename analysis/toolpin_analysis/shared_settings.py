@@ -14,9 +14,9 @@ from msgspec.structs import replace
 from toolpin_analysis import display
 from toolpin_analysis.cohorts import cohort_key, cohort_name
 from toolpin_analysis.configs import configs_for
+from toolpin_analysis.model.policy import Policy
+from toolpin_analysis.model.result import AgentResult, Reason, SharedAdvice
 from toolpin_analysis.platforms import client_of
-from toolpin_analysis.policy import Policy
-from toolpin_analysis.result import AgentResult, Reason, SharedAdvice
 from toolpin_collector.places import Project
 
 _ADVICE = ("verdict", "strategies", "guidance", "saving", "weekly_saving", "worth_alerting", "curve")

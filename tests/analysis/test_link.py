@@ -6,10 +6,10 @@ import msgspec
 import pytest
 
 from tests.support.scripted import START
-from toolpin import pipeline
 from toolpin.demo.fleet import fleet_exchanges
+from toolpin.run import pipeline
 from toolpin_analysis.link import link
-from toolpin_analysis.policy import Policy
+from toolpin_analysis.model.policy import Policy
 from toolpin_collector.batch import Batch
 from toolpin_collector.readers.exchange import read_entries
 from toolpin_collector.readers.options import ReadOptions

@@ -8,9 +8,9 @@ import pytest
 from tests.support.exchanges import function, responses
 from tests.support.scripted import Script
 from tests.support.scripted_traffic import NAMES, analyzed, finding
+from toolpin.views.report import advice
 from toolpin_analysis.advice.namespaces import group
-from toolpin_analysis.plans import NO_PINS
-from toolpin_analysis.reports import advice
+from toolpin_analysis.model.plans import NO_PINS
 
 OPENAI = {"provider": "openai", "api": "responses", "model": "gpt-5.4"}
 

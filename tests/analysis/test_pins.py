@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from tests.support.scripted import Script, pinning
 from toolpin_analysis.advice.pins import PinSearch
 from toolpin_analysis.configs import config_for
-from toolpin_analysis.plans import Plan
-from toolpin_analysis.policy import Policy
+from toolpin_analysis.model.plans import Plan
+from toolpin_analysis.model.policy import Policy
 
 TOOLS = {f"tool_{n:02}": 600 for n in range(40)}
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from toolpin import pipeline
-from toolpin_analysis.policy import Policy
+from toolpin.run import pipeline
+from toolpin_analysis.model.policy import Policy
 from toolpin_collector.readers.files import read_paths
 from toolpin_collector.readers.options import ReadOptions
 

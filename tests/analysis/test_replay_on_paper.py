@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.scripted import START, Script, pinning
-from toolpin_analysis.plans import LOAD_ALL
+from toolpin_analysis.model.plans import LOAD_ALL
 
 TOOLS = {"a": 1000, "b": 2000, "c": 3000}
 

@@ -2,7 +2,7 @@ import numpy as np
 
 from tests.analysis.test_link import CATALOG, linked, record
 from tests.support.scripted import START
-from toolpin import pipeline
+from toolpin.run import pipeline
 from toolpin_analysis.link import link
 from toolpin_collector.batch import Batch
 from toolpin_collector.records import Call, Pass, Search

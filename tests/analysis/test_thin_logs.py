@@ -5,12 +5,12 @@ import re
 
 import pytest
 
-from toolpin import terminal
-from toolpin.pipeline import analyze_exchanges, analyze_whole, temporary_store, write_batches
+from toolpin.run.pipeline import analyze_exchanges, analyze_whole, temporary_store, write_batches
+from toolpin.views import terminal
+from toolpin.views.report import write_report
 from toolpin_analysis.advice.whatif import compare
 from toolpin_analysis.link import link
-from toolpin_analysis.policy import Policy
-from toolpin_analysis.reports import write_report
+from toolpin_analysis.model.policy import Policy
 from toolpin_collector.readers.exchange import read_entries
 from toolpin_collector.readers.files import read_paths
 from toolpin_collector.readers.listing import read_listing

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.scripted import Script, pinning
-from toolpin_analysis.plans import LOAD_ALL
+from toolpin_analysis.model.plans import LOAD_ALL
 
 FORTY = {f"tool_{n:02}": 700 for n in range(40)}
 PINS, FOUND = list(FORTY)[:4], list(FORTY)[4:7]

@@ -13,12 +13,12 @@ from rich.console import Console
 from tests.reports.made_up import agent, result, worked
 from tests.support.command import toolpin, write_log
 from tests.support.fleet import sessions
-from toolpin import terminal
 from toolpin.cli import found_logs
 from toolpin.demo.fleet import fleet_exchanges
-from toolpin_analysis.evidence import SetAside
-from toolpin_analysis.figure import Figure
-from toolpin_analysis.result import Finding, Hold, Reason, Saving, SharedAdvice
+from toolpin.views import terminal
+from toolpin_analysis.model.evidence import SetAside
+from toolpin_analysis.model.figure import Figure
+from toolpin_analysis.model.result import Finding, Hold, Reason, Saving, SharedAdvice
 
 KEEP = {"change": False, "strategy": "load_all"}
 
@@ -154,7 +154,7 @@ def test_the_pins_listed_are_as_many_as_the_first_line_says(capsys):
 
 
 def test_eighty_columns_hold_every_pin_and_a_row_an_agent(capsys, monkeypatch):
-    monkeypatch.setattr("toolpin.terminal.answer.open_console", lambda: Console(width=80))
+    monkeypatch.setattr("toolpin.views.terminal.answer.open_console", lambda: Console(width=80))
     tools = [f"mcp__helpdesk__search_article{n}" for n in range(5)]
     lines = shown(capsys, agent(tools=tools, verdict={"pins": tools}))
     assert len(lines) <= 11 and all(tool in "".join(lines) for tool in tools)

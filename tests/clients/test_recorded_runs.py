@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from toolpin.pipeline import analyze_whole, temporary_store, write_batches
+from toolpin.run.pipeline import analyze_whole, temporary_store, write_batches
 from toolpin_analysis.advice.whatif import compare
 from toolpin_analysis.link import link
-from toolpin_analysis.policy import Policy
+from toolpin_analysis.model.policy import Policy
 from toolpin_collector.readers.files import read_paths
 from toolpin_collector.readers.listing import read_listing
 from toolpin_collector.readers.options import ReadOptions

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from tests.support.client_logs import EPOCH
 from tests.support.coding_sessions import STATUS, analysed, claude_session, codes, codex_session, fill, listings
 from toolpin.backend.history import History
-from toolpin.incremental import Incremental
-from toolpin.pipeline import analyze_store, temporary_store, what_if
+from toolpin.run.incremental import Incremental
+from toolpin.run.pipeline import analyze_store, temporary_store, what_if
 from toolpin.settings import Settings
 from toolpin_collector.errors import UserError
 

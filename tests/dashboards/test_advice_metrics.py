@@ -5,9 +5,9 @@ import pytest
 from msgspec.structs import replace
 
 from tests.support.monitoring import Scrape, lint
-from toolpin_analysis import result as r
 from toolpin_analysis.counts.activity import Activity
-from toolpin_analysis.figure import Figure
+from toolpin_analysis.model import result as r
+from toolpin_analysis.model.figure import Figure
 from toolpin_collector.records import Call, Record
 from toolpin_dashboards.metrics import Metrics
 

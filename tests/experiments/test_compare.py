@@ -5,10 +5,10 @@ import pytest
 from tests.experiments.traffic import PINNED, TOOLS, work
 from tests.support.command import json_of, toolpin, write_log
 from tests.support.scripted_traffic import Log
-from toolpin import comparing
-from toolpin.outcome_table import read_outcome_table
+from toolpin.run import comparing
+from toolpin.run.outcome_table import read_outcome_table
 from toolpin.settings import Settings
-from toolpin_analysis.reports.rendering import render_comparison
+from toolpin.views.report.rendering import render_comparison
 from toolpin_collector.errors import UserError
 
 TASKS, REPEATS = 12, 3

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from benchmarks.experiment_decisions import DAY, LOOK_SECONDS, ROWS, Truth, draw, rows_of, watch
-from toolpin_analysis.experiments.decision import Decision, Rules
-from toolpin_analysis.experiments.labelled import concurrent_layout
+from toolpin_analysis.comparison.decision import Decision, Rules
+from toolpin_analysis.comparison.labelled import concurrent_layout
 from toolpin_analysis.stats.confidence import ANY_LOOKS, ONE_LOOK
 from toolpin_analysis.stats.contrast import Layout, contrast
 from toolpin_analysis.stats.periods import settled

@@ -6,11 +6,11 @@ import msgspec
 import pytest
 
 from tests.support.scripted_traffic import analyzed
-from toolpin.backend.treatments import treatment_of
 from toolpin.demo.models import GPT
 from toolpin.demo.servers import catalog
 from toolpin.demo.simulator import simulate
 from toolpin.demo.workload import Task, Use, Workload, draw_sessions
+from toolpin.rollouts.treatments import treatment_of
 from toolpin_exporter import apply
 
 START, WEEK = datetime(2026, 9, 1, tzinfo=UTC), timedelta(weeks=1)

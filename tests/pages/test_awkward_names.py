@@ -7,10 +7,10 @@ from html.parser import HTMLParser
 import pytest
 
 from tests.reports.made_up import agent, result, worked
-from toolpin import terminal
 from toolpin.server.weekly_delivery import message
-from toolpin_analysis.reports import build_report, render
-from toolpin_analysis.reports.spreadsheet import write_csv
+from toolpin.views import terminal
+from toolpin.views.report import build_report, render
+from toolpin.views.report.spreadsheet import write_csv
 
 NAMES = [
     "<blink>x</blink>",

@@ -4,10 +4,10 @@ from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
 
-from toolpin_analysis import result as r
 from toolpin_analysis.counts.activity import Activity
-from toolpin_analysis.figure import Figure
-from toolpin_analysis.verification.result import FallenUse, Measure, SetupGroup, Verification
+from toolpin_analysis.model import result as r
+from toolpin_analysis.model.figure import Figure
+from toolpin_analysis.model.verification import FallenUse, Measure, SetupGroup, Verification
 
 NOW = datetime(2026, 12, 21, 9, tzinfo=UTC)
 SCRIPT = "<script>alert(1)</script>"

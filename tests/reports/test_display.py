@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from toolpin_analysis.display import count, figure, hours, names, percent, plural, seconds, tokens, usd
-from toolpin_analysis.figure import Figure
+from toolpin_analysis.model.figure import Figure
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ import pytest
 from tests.cli.test_short_answer import follow
 from tests.reports.test_report_content import both_formats, read
 from tests.support.command import toolpin
-from toolpin import pipeline
-from toolpin_analysis.policy import Policy
-from toolpin_analysis.reports import advice
+from toolpin.run import pipeline
+from toolpin.views.report import advice
+from toolpin_analysis.model.policy import Policy
 from toolpin_collector.readers.files import read_paths
 from toolpin_collector.readers.options import ReadOptions
 

@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from tests.reports.made_up import KOREAN, SCRIPT, agent, outlook, result, saving, worked
+from toolpin.views.report import build_report, render, rendering, write_report
+from toolpin.views.report.advice import action, options
+from toolpin.views.report.effects import difference
+from toolpin.views.report.text import markdown, one_line, shortened, with_code
 from toolpin_analysis import display
-from toolpin_analysis.experiments.result import Arm, Experiment
-from toolpin_analysis.figure import Figure
-from toolpin_analysis.reports import build_report, render, rendering, write_report
-from toolpin_analysis.reports.advice import action, options
-from toolpin_analysis.reports.effects import difference
-from toolpin_analysis.reports.text import markdown, one_line, shortened, with_code
-from toolpin_analysis.result import Finding, Hold, Result, SetupFigures, Strategies
+from toolpin_analysis.model.comparison import Arm, Experiment
+from toolpin_analysis.model.figure import Figure
+from toolpin_analysis.model.result import Finding, Hold, Result, SetupFigures, Strategies
 from toolpin_collector.batch import Ingest, Rejection
 from toolpin_collector.errors import UserError
 

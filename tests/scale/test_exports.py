@@ -7,11 +7,11 @@ import pyarrow.parquet as pq
 
 from tests.support.command import json_of, toolpin, write_log
 from tests.support.server import Server
-from toolpin import pipeline, workers
 from toolpin.backend.local import LocalBackend
 from toolpin.demo.fleet import live_exchanges
+from toolpin.run import pipeline, workers
 from toolpin.settings import Settings
-from toolpin_analysis.policy import Policy
+from toolpin_analysis.model.policy import Policy
 from toolpin_collector.store import Store, reading
 
 

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from tests.analysis.test_cohorts import HAIKU, agent
 from tests.analysis.test_no_single_record import NOW, traffic
-from toolpin import pipeline
-from toolpin.workers import Job, recommend_in_turn
+from toolpin.run import pipeline
+from toolpin.run.workers import Job, recommend_in_turn
 from toolpin_analysis.counts.pace import Window
-from toolpin_analysis.policy import Policy
+from toolpin_analysis.model.policy import Policy
 from toolpin_collector.batch import Batch
 from toolpin_collector.components import components
 from toolpin_collector.records import Record

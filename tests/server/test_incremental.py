@@ -8,8 +8,8 @@ import msgspec
 import pytest
 
 from tests.support.load import exporter_line
-from toolpin import pipeline
-from toolpin_analysis.policy import AgentPolicy, ExperimentDesign, Price
+from toolpin.run import pipeline
+from toolpin_analysis.model.policy import AgentPolicy, ExperimentDesign, Price
 from toolpin_collector.readers.listing import listing_batch
 
 HOUR = 3600

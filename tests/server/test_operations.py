@@ -7,7 +7,7 @@ from tests.support.command import toolpin
 from tests.support.load import lines
 from tests.support.monitoring import Scrape
 from tests.support.server import Server, wait_for
-from toolpin.scratch import clear_abandoned, scratch_folder
+from toolpin.run.scratch import clear_abandoned, scratch_folder
 from toolpin_collector.store.failures import StoreFailure
 
 
@@ -67,7 +67,7 @@ def test_the_folder_of_a_killed_command_is_cleared_and_no_other(tmp_path):
     (tmp_path / ".toolpin-settings").mkdir()
     killed = """
 import os, pathlib, sys
-from toolpin.scratch import scratch_folder
+from toolpin.run.scratch import scratch_folder
 with scratch_folder(pathlib.Path(sys.argv[1])) as folder:
     (folder / "backup.duckdb").write_text("half")
     os.kill(os.getpid(), 9)

@@ -1,7 +1,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import toolpin.pipeline
+import toolpin.run.pipeline
 from tests.support.load import exporter_line, lines
 from tests.support.server import wait_for
 from toolpin_collector.ingest import answers
@@ -83,7 +83,7 @@ def test_a_bug_in_an_analysis_is_a_503_that_quotes_nothing_and_keeps_the_last_re
 
     send(client, range(4))
     client.post("/v1/analyses")
-    monkeypatch.setattr(toolpin.pipeline, "analyze_store", broken)
+    monkeypatch.setattr(toolpin.run.pipeline, "analyze_store", broken)
     for response in (client.post("/v1/analyses"), client.get("/v1/recommendations?fresh=true")):
         assert (response.status_code, response.headers["retry-after"]) == (503, "300")
         assert "bug" in response.json()["detail"] and "SECRET" not in response.text
@@ -93,7 +93,7 @@ def test_a_bug_in_an_analysis_is_a_503_that_quotes_nothing_and_keeps_the_last_re
 
 def test_ingest_goes_on_during_an_analysis(client, monkeypatch):
     begun, may_end = threading.Event(), threading.Event()
-    analyze_store = toolpin.pipeline.analyze_store
+    analyze_store = toolpin.run.pipeline.analyze_store
 
     def held_in_mid_read(store, *arguments):
         for _ in store.reader.traffic():
@@ -102,7 +102,7 @@ def test_ingest_goes_on_during_an_analysis(client, monkeypatch):
         return analyze_store(store, *arguments)
 
     send(client, range(4))
-    monkeypatch.setattr(toolpin.pipeline, "analyze_store", held_in_mid_read)
+    monkeypatch.setattr(toolpin.run.pipeline, "analyze_store", held_in_mid_read)
     with ThreadPoolExecutor() as pool:
         analysis = pool.submit(client.post, "/v1/analyses")
         assert begun.wait(120)

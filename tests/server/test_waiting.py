@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-import toolpin.pipeline
+import toolpin.run.pipeline
 from tests.support.load import lines
 from tests.support.server import wait_for
 from toolpin.server import analysis_queue
@@ -14,7 +14,7 @@ from toolpin.server import analysis_queue
 @pytest.fixture
 def held(monkeypatch):
     """Every analysis waits until this is set. `held.begun` lists them."""
-    release, analyze_store = threading.Event(), toolpin.pipeline.analyze_store
+    release, analyze_store = threading.Event(), toolpin.run.pipeline.analyze_store
     release.begun = []
 
     def hold(*arguments):
@@ -22,7 +22,7 @@ def held(monkeypatch):
         assert release.wait(120)
         return analyze_store(*arguments)
 
-    monkeypatch.setattr(toolpin.pipeline, "analyze_store", hold)
+    monkeypatch.setattr(toolpin.run.pipeline, "analyze_store", hold)
     yield release
     release.set()
 

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from tests.support.client_logs import CODEX_SESSION, copilot_event, copilot_metrics, copilot_says, rollout
 from tests.support.exchanges import read_log
 from tests.support.stored import batch_of, record
-from toolpin.pipeline import analyze_store, analyze_whole, temporary_store
+from toolpin.run.pipeline import analyze_store, analyze_whole, temporary_store
 from toolpin.settings import Settings
-from toolpin_analysis.policy import Policy
+from toolpin_analysis.model.policy import Policy
 
 
 def analysed(folder, logs):

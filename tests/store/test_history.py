@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from tests.support.load import exporter_line
 from toolpin.backend.history import KEPT_ANALYSES, KEPT_DAYS, History, surplus
-from toolpin.pipeline import analyze_exchanges
-from toolpin_analysis.result import Result
+from toolpin.run.pipeline import analyze_exchanges
+from toolpin_analysis.model.result import Result
 from toolpin_collector.store import Store
 
 

@@ -11,8 +11,8 @@ from tests.support.client_logs import (
     says,
 )
 from tests.support.exchanges import jsonl, references, result, use
-from toolpin.pipeline import analyze_whole, temporary_store, write_batches
-from toolpin_analysis.policy import Policy
+from toolpin.run.pipeline import analyze_whole, temporary_store, write_batches
+from toolpin_analysis.model.policy import Policy
 from toolpin_collector.readers.files import read_paths
 from toolpin_collector.readers.listing import listing_batch
 from toolpin_collector.readers.options import ReadOptions

@@ -17,7 +17,7 @@ from tests.store.test_first_format import make_first_format
 from tests.support.forking import Forked
 from tests.support.load import Repeating, lines, post_until_stored, response_id
 from tests.support.server import wait_for
-from toolpin.backend.rollouts import Rollouts
+from toolpin.rollouts.ledger import Rollouts
 from toolpin_collector.rows import id_hash
 from toolpin_collector.store import Store
 

@@ -14,7 +14,7 @@ for name in (
     "duckdb_sqlalchemy.alembic_impl",
     "jinja2",
     "pyarrow.dataset",
-    "toolpin.output",
+    "toolpin.cli.output",
     "apprise",
     "matplotlib.figure",
     "matplotlib.backends.backend_svg",

@@ -2,8 +2,8 @@
 
 from toolpin_analysis.counts.pace import Window
 from toolpin_analysis.link import link
-from toolpin_analysis.plans import Plan
-from toolpin_analysis.policy import Policy
+from toolpin_analysis.model.plans import Plan
+from toolpin_analysis.model.policy import Policy
 from toolpin_analysis.recommend import recommend
 from toolpin_analysis.replay.forecast import forecast_for
 from toolpin_collector.records import Call, Catalog, Entry, Record, Search

@@ -20,12 +20,12 @@ from typing import NamedTuple
 
 import msgspec
 
-from toolpin import pipeline
+from toolpin.run import pipeline
 from toolpin_analysis.counts.pace import Window
 from toolpin_analysis.link import link
+from toolpin_analysis.model.policy import Policy
 from toolpin_analysis.platforms import model_of
 from toolpin_analysis.platforms.tokenizers import estimate_definition
-from toolpin_analysis.policy import Policy
 from toolpin_analysis.recommend import recommend
 from toolpin_collector.readers.exchange import read_entries
 from toolpin_collector.readers.files import read_paths

@@ -19,7 +19,7 @@ from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsSer
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from tests.support.server import wait_for
-from toolpin.pipeline import analyze_exchanges
+from toolpin.run.pipeline import analyze_exchanges
 from toolpin_analysis.link import link
 from toolpin_collector.batch import Batch
 from toolpin_collector.readers.options import ReadOptions

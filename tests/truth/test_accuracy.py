@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks import backtest, simulated_accuracy
 from benchmarks.simulated_workloads import LOAD_ALL, Case
-from toolpin.pipeline import analyze_exchanges
+from toolpin.run.pipeline import analyze_exchanges
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from toolpin.demo.models import GPT, OPUS
 from toolpin.demo.servers import catalog
 from toolpin.demo.simulator import simulate
 from toolpin.demo.workload import Task, Use, Workload, draw_sessions
-from toolpin.pipeline import analyze_exchanges
+from toolpin.run.pipeline import analyze_exchanges
 from toolpin_exporter import apply
 
 SWITCH = datetime(2026, 9, 1, tzinfo=UTC)

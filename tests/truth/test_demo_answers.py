@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import pytest
 
 from toolpin.demo.fleet import fleet_exchanges
-from toolpin.pipeline import analyze_exchanges
-from toolpin_analysis.policy import Policy
+from toolpin.run.pipeline import analyze_exchanges
+from toolpin_analysis.model.policy import Policy
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.simulated_workloads import LOAD_ALL, Case, Search
 from toolpin.demo.models import HAIKU
-from toolpin.pipeline import analyze_exchanges
+from toolpin.run.pipeline import analyze_exchanges
 
 
 def case_of(kind, current, **changes):

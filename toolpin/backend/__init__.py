@@ -8,12 +8,12 @@ from typing import Protocol
 
 import typer
 
-from toolpin.backend.experiments import Experiments
+from toolpin.rollouts.experiments import Experiments
 from toolpin.settings import Settings
-from toolpin_analysis.evidence import Strategy
-from toolpin_analysis.policy import Preset
-from toolpin_analysis.reports import Report
-from toolpin_analysis.result import Result, WhatIf
+from toolpin.views.report import Report
+from toolpin_analysis.model.evidence import Strategy
+from toolpin_analysis.model.policy import Preset
+from toolpin_analysis.model.result import Result, WhatIf
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.errors import UserError
 
@@ -78,8 +78,8 @@ def open_backend(
         return
 
     from toolpin.backend.local import LocalBackend
-    from toolpin.pipeline import temporary_store
-    from toolpin.scratch import clear_abandoned
+    from toolpin.run.pipeline import temporary_store
+    from toolpin.run.scratch import clear_abandoned
     from toolpin_collector.store import Store
 
     if db:

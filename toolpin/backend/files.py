@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from toolpin.scratch import scratch_folder
+from toolpin.run.scratch import scratch_folder
 from toolpin_collector.errors import UserError
 
 

@@ -10,8 +10,8 @@ import msgspec
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
-from toolpin_analysis.evidence import Strategy
-from toolpin_analysis.result import AgentResult, Result, Saving, SetupFigures
+from toolpin_analysis.model.evidence import Strategy
+from toolpin_analysis.model.result import AgentResult, Result, Saving, SetupFigures
 from toolpin_collector.store.documents import Document, Documents
 
 KEPT_ANALYSES = 96

@@ -6,16 +6,16 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from toolpin.backend.experiments import LocalExperiments
 from toolpin.backend.files import new_file
 from toolpin.backend.history import History
-from toolpin.backend.rollouts import Rollouts
 from toolpin.backend.week import report_on
+from toolpin.rollouts.experiments import LocalExperiments
+from toolpin.rollouts.ledger import Rollouts
 from toolpin.settings import Settings
-from toolpin_analysis.evidence import Strategy
-from toolpin_analysis.policy import Preset
-from toolpin_analysis.reports import Report
-from toolpin_analysis.result import Result, WhatIf
+from toolpin.views.report import Report
+from toolpin_analysis.model.evidence import Strategy
+from toolpin_analysis.model.policy import Preset
+from toolpin_analysis.model.result import Result, WhatIf
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.errors import UserError
 from toolpin_collector.records import MAX_NAME_LENGTH
@@ -23,7 +23,7 @@ from toolpin_collector.store import Store
 from toolpin_collector.store.parquet import write_export
 
 if TYPE_CHECKING:
-    from toolpin.incremental import Incremental
+    from toolpin.run.incremental import Incremental
 
 
 class LocalBackend:
@@ -45,7 +45,7 @@ class LocalBackend:
         agent: str | None = None,
         optimize: Preset | None = None,
     ) -> Result:
-        from toolpin.pipeline import analyze_store
+        from toolpin.run.pipeline import analyze_store
 
         # Standing advice steadies the next answer to the same question, not to one about another time or goal.
         about_now = until > datetime.now(UTC) - timedelta(days=1) if until else not since
@@ -66,7 +66,7 @@ class LocalBackend:
         model: str | None = None,
         environment: str | None = None,
     ) -> WhatIf:
-        from toolpin.pipeline import what_if
+        from toolpin.run.pipeline import what_if
 
         return what_if(
             self._store, self.settings.optimizing(optimize), agent, strategy, pins, since, model, environment

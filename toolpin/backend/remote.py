@@ -14,13 +14,13 @@ import httpx2
 import msgspec
 
 from toolpin.backend.files import new_file
-from toolpin.backend.rollouts import Listing, Rollout, Standing, StartRequest
 from toolpin.backend.wire import BACKUP_TYPE, EXPORT_TYPE, INGEST_TOKEN_HEADER, Agents, Pruned
+from toolpin.rollouts.ledger import Listing, Rollout, Standing, StartRequest
 from toolpin.settings import Role, Settings
-from toolpin_analysis.evidence import Strategy
-from toolpin_analysis.policy import Preset
-from toolpin_analysis.reports import Report
-from toolpin_analysis.result import Result, WhatIf
+from toolpin.views.report import Report
+from toolpin_analysis.model.evidence import Strategy
+from toolpin_analysis.model.policy import Preset
+from toolpin_analysis.model.result import Result, WhatIf
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.errors import UserError
 from toolpin_collector.ingest.limits import MAX_BODY_BYTES, MAX_BODY_RECORDS

@@ -5,8 +5,8 @@ from datetime import UTC, date, datetime
 
 from toolpin.server.weekly_calendar import WEEK, due, week_of, window
 from toolpin.settings import Settings
-from toolpin_analysis.reports import Report, build_report
-from toolpin_analysis.result import Result
+from toolpin.views.report import Report, build_report
+from toolpin_analysis.model.result import Result
 from toolpin_collector.errors import UserError
 
 Recommend = Callable[[datetime | None, datetime | None, str | None], Result]

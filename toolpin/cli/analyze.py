@@ -35,7 +35,7 @@ def command(
     """Read logs and print a verdict. Nothing is kept."""
     source = context.params["client"] = client if paths or client else choose_client()
 
-    from toolpin import importing
+    from toolpin.run import importing
     from toolpin.settings import load_settings
     from toolpin_collector.readers.files import reading_ahead
 
@@ -44,8 +44,8 @@ def command(
     options = settings.read_options(agent, temporary_store=True, labels=importing.parse_labels(labels))
     with reading_ahead(sources, options) as read:
         # Loading these takes longer than reading a laptop's logs, which goes on meanwhile.
-        from toolpin import pipeline
-        from toolpin.output import Output
+        from toolpin.cli.output import Output
+        from toolpin.run import pipeline
 
         output = Output(context, json, details, report, only, print_config)
         with pipeline.temporary_store() as store:

@@ -31,10 +31,11 @@ def command(
         dialogue.undo_latest(client)
         return
 
-    from toolpin import importing, pipeline, terminal
     from toolpin.backend import open_backend
     from toolpin.client_settings.choice import choose_agent
+    from toolpin.run import importing, pipeline
     from toolpin.settings import load_settings
+    from toolpin.views import terminal
 
     settings = load_settings()
     if paths or client:

@@ -42,13 +42,14 @@ def command(
     if not conditions <= set(_CONDITIONS):
         raise typer.BadParameter(f"choose from {', '.join(_CONDITIONS)}", param_hint="--fail-on")
 
-    from toolpin import comparing, importing, terminal
-    from toolpin.outcome_table import read_outcome_table
+    from toolpin.run import comparing, importing
+    from toolpin.run.outcome_table import read_outcome_table
     from toolpin.settings import load_settings
-    from toolpin.terminal.console import open_console
-    from toolpin.terminal.experiments import print_experiment
-    from toolpin_analysis.reports import format_of, save
-    from toolpin_analysis.reports.rendering import render_comparison
+    from toolpin.views import terminal
+    from toolpin.views.report import format_of, save
+    from toolpin.views.report.rendering import render_comparison
+    from toolpin.views.terminal.console import open_console
+    from toolpin.views.terminal.experiments import print_experiment
     from toolpin_collector.batch import Ingest
 
     kind, settings = format_of(report) if report else None, load_settings().optimizing(optimize)

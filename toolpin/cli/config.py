@@ -46,7 +46,7 @@ def command(
 ) -> None:
     """Print an agent's advice as configuration, ready to paste. It edits no file."""
     from toolpin.backend import open_backend
-    from toolpin.output import one_agent, print_config
+    from toolpin.cli.output import one_agent, print_config
     from toolpin.settings import load_settings
     from toolpin_analysis.display import printable
 

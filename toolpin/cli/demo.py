@@ -24,8 +24,8 @@ def command(
     port: Port = None,
 ) -> None:
     """Do the whole job on four weeks of generated traffic."""
-    from toolpin import demonstration
-    from toolpin.output import Output
+    from toolpin.cli import demonstration
+    from toolpin.cli.output import Output
     from toolpin.settings import load_settings
 
     settings = load_settings(host=host, port=port).optimizing(optimize)

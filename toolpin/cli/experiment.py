@@ -45,10 +45,10 @@ def command(
 ) -> None:
     """Try the advice, or any pins, on a share of sessions."""
     from toolpin.backend import open_backend
-    from toolpin.backend.rollouts import DEFAULT_SHARE, StartRequest
+    from toolpin.rollouts.ledger import DEFAULT_SHARE, StartRequest
     from toolpin.settings import load_settings
-    from toolpin.terminal.console import print_json
-    from toolpin.terminal.experiments import print_listing, print_rollout, print_standing
+    from toolpin.views.terminal.console import print_json
+    from toolpin.views.terminal.experiments import print_listing, print_rollout, print_standing
 
     if action != "start" and (pins or strategy or name or share is not None):
         raise typer.BadParameter("--share, --pin, --strategy and --name go with start alone")

@@ -19,8 +19,8 @@ def command(folder: Folder = None, csv: Csv = None, since: Since = None, db: Db 
     """Export records as Parquet, or results as CSV. With --url, safe while serving."""
     from toolpin.backend import open_backend
     from toolpin.settings import load_settings
+    from toolpin.views.report.spreadsheet import write_csv
     from toolpin_analysis import display
-    from toolpin_analysis.reports.spreadsheet import write_csv
 
     if not (folder or csv):
         raise typer.BadParameter("name a folder for Parquet, a file with --csv, or both", param_hint="DIR")
@@ -43,7 +43,7 @@ def command(folder: Folder = None, csv: Csv = None, since: Since = None, db: Db 
 
 
 def _export(backend: "Backend", folder: Path) -> int:
-    from toolpin.scratch import scratch_folder
+    from toolpin.run.scratch import scratch_folder
     from toolpin_collector.store.parquet import publish, read_positions
 
     folder.mkdir(parents=True, exist_ok=True)

@@ -21,15 +21,16 @@ def command(
     json: Json = False,
 ) -> None:
     """Store logs. With --url they are read here, and only records are sent."""
-    from toolpin import importing, terminal
     from toolpin.backend import open_backend
+    from toolpin.run import importing
     from toolpin.settings import load_settings
+    from toolpin.views import terminal
 
     sources, listings = importing.log_paths(paths, client), importing.read_listings(catalogs)
     settings = load_settings()
     options = settings.read_options(agent, labels=importing.parse_labels(labels))
     if watch:
-        from toolpin.watching import watch_logs
+        from toolpin.run.watching import watch_logs
 
         ingest = watch_logs(lambda: open_backend(settings, db, url, create=True), listings, sources, options)
     else:

@@ -10,8 +10,8 @@ import typer
 from toolpin_collector.client_logs import CLIENTS
 
 if TYPE_CHECKING:
-    from toolpin.backend.rollouts import Rollout, Standing
-    from toolpin_analysis.result import Result
+    from toolpin.rollouts.ledger import Rollout, Standing
+    from toolpin_analysis.model.result import Result
 
 _ABOUT_OUTPUT = {"--json", "--report", "--details", "--print-config"}
 _WHERE_STORED = ("--db", "--url")

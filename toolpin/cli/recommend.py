@@ -30,7 +30,7 @@ def command(
 ) -> None:
     """Print verdicts from the store."""
     from toolpin.backend import open_backend
-    from toolpin.output import Output
+    from toolpin.cli.output import Output
     from toolpin.settings import load_settings
 
     if more_exports and not parquet:

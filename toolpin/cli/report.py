@@ -46,7 +46,7 @@ def command(
     """Write the weekly report: what to change, and what each change would gain."""
     from toolpin.backend import open_backend
     from toolpin.settings import load_settings
-    from toolpin_analysis.reports import format_of, render, save
+    from toolpin.views.report import format_of, render, save
 
     if as_json and kind not in (None, "json"):
         raise typer.BadParameter("give --json or --format, not both")

@@ -33,9 +33,9 @@ def command(
     json: Json = False,
 ) -> None:
     """Compare any pins or strategy with the current setup."""
-    from toolpin import terminal
     from toolpin.backend import open_backend
     from toolpin.settings import load_settings
+    from toolpin.views import terminal
 
     if pins and strategy == "load_all":
         raise typer.BadParameter("load_all loads every tool, so it takes no --pin", param_hint="--strategy")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from toolpin.client_settings.scopes import repository_root
 from toolpin_analysis import display
-from toolpin_analysis.result import AgentResult, Result
+from toolpin_analysis.model.result import AgentResult, Result
 from toolpin_collector.client_logs import CLIENTS
 from toolpin_collector.errors import UserError
 from toolpin_collector.readers.clients.project import agent_for

@@ -9,8 +9,8 @@ from toolpin.client_settings.choice import Choice
 from toolpin.client_settings.diff import diff_lines
 from toolpin.client_settings.files import read, write_all
 from toolpin.client_settings.plan import Plan, plan_changes
-from toolpin.terminal import brief
-from toolpin.terminal.console import open_console, text
+from toolpin.views.terminal import brief
+from toolpin.views.terminal.console import open_console, text
 from toolpin_analysis.configs.advice import Advice
 from toolpin_analysis.platforms import client_of
 from toolpin_collector.errors import UserError

@@ -18,11 +18,11 @@ from starlette.background import BackgroundTask
 
 from toolpin.backend.history import AgentHistory
 from toolpin.backend.wire import BACKUP_TYPE, EXPORT_TYPE, Agents, Pruned
-from toolpin.scratch import scratch_folder
+from toolpin.run.scratch import scratch_folder
 from toolpin.server.service import Service
-from toolpin_analysis.policy import Preset
-from toolpin_analysis.reports import Report
-from toolpin_analysis.result import Result, WhatIf
+from toolpin.views.report import Report
+from toolpin_analysis.model.policy import Preset
+from toolpin_analysis.model.result import Result, WhatIf
 from toolpin_collector.ingest.answers import answer, in_pieces, json_of
 from toolpin_collector.store import Store
 from toolpin_collector.store.parquet import write_export

@@ -9,17 +9,17 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from toolpin.backend.history import AgentHistory
-from toolpin.backend.rollouts import Assignments, Listing, Standing, StartRequest
 from toolpin.backend.wire import Agents, Pruned
-from toolpin.pages import routes as pages
+from toolpin.rollouts.ledger import Assignments, Listing, Standing, StartRequest
 from toolpin.server.access import OPEN_ROUTES, Access
 from toolpin.server.api import results_router, upkeep_router
 from toolpin.server.experiments import experiments_router
 from toolpin.server.faults import Faults
 from toolpin.server.refusals import refuse
 from toolpin.server.service import Service
-from toolpin_analysis.reports import Report
-from toolpin_analysis.result import Result, WhatIf
+from toolpin.views.pages import routes as pages
+from toolpin.views.report import Report
+from toolpin_analysis.model.result import Result, WhatIf
 from toolpin_collector.errors import UserError
 from toolpin_collector.ingest import litellm, otlp, routes
 from toolpin_collector.ingest.answers import SCHEMA_REFERENCE

@@ -7,7 +7,7 @@ import msgspec
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from toolpin.backend.rollouts import Assignments, Listing, Rollout, Standing, StartRequest
+from toolpin.rollouts.ledger import Assignments, Listing, Rollout, Standing, StartRequest
 from toolpin.server.service import Service
 from toolpin_collector.ingest.answers import answer, json_of
 from toolpin_collector.ingest.limits import Refusal

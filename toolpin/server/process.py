@@ -9,7 +9,7 @@ from contextlib import closing
 import pyarrow as pa
 import uvicorn
 
-from toolpin.scratch import clear_abandoned
+from toolpin.run.scratch import clear_abandoned
 from toolpin.server.access import check_binding
 from toolpin.server.app import create_app
 from toolpin.server.logs import start_logging

@@ -7,7 +7,7 @@ from starlette.datastructures import Headers
 from starlette.responses import Response
 from starlette.types import Scope
 
-from toolpin.pages.html import html
+from toolpin.views.pages.html import html
 from toolpin_collector.ingest.answers import answer
 
 _FOR_PROGRAMS = ("/v1/", "/metrics", "/healthz", "/readyz", "/openapi.json")

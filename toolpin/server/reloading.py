@@ -8,7 +8,7 @@ from typing import get_args
 
 from toolpin.server.access import check_binding
 from toolpin.settings import Role, Settings, settings_file
-from toolpin_analysis.policy import Policy
+from toolpin_analysis.model.policy import Policy
 from toolpin_collector.errors import UserError
 
 _log = logging.getLogger("toolpin")

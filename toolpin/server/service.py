@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from toolpin.backend.experiments import LocalExperiments
 from toolpin.backend.local import LocalBackend
 from toolpin.backend.week import report_on
-from toolpin.incremental import Incremental
+from toolpin.rollouts.experiments import LocalExperiments
+from toolpin.run.incremental import Incremental
 from toolpin.server.access import read_tokens
 from toolpin.server.analysis_queue import AnalysisQueue
 from toolpin.server.freshness import Freshness
@@ -21,9 +21,9 @@ from toolpin.server.reloading import Reloader
 from toolpin.server.schedule import logging_faults, new_scheduler, repeat
 from toolpin.server.weekly import WeeklyReports
 from toolpin.settings import Settings
-from toolpin_analysis.policy import Preset
-from toolpin_analysis.reports import Report
-from toolpin_analysis.result import Result, WhatIf
+from toolpin.views.report import Report
+from toolpin_analysis.model.policy import Preset
+from toolpin_analysis.model.result import Result, WhatIf
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.ingest.committer import Committer
 from toolpin_collector.records import Record

@@ -10,9 +10,9 @@ from msgspec import Struct
 from toolpin.server.weekly_calendar import WEEK, due, last_due_week, window
 from toolpin.server.weekly_delivery import Courier
 from toolpin.settings import Settings
-from toolpin_analysis.reports import Report, build_report
-from toolpin_analysis.reports.summary import Summary
-from toolpin_analysis.result import Result
+from toolpin.views.report import Report, build_report
+from toolpin.views.report.summary import Summary
+from toolpin_analysis.model.result import Result
 from toolpin_collector.store.documents import Documents
 
 _log = logging.getLogger("toolpin")

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pydantic import SecretStr
 
-from toolpin.pages.html import link
 from toolpin.settings import Settings
-from toolpin_analysis.reports import Format, Report, render
-from toolpin_analysis.reports.rendering import MEDIA_TYPES, fill
-from toolpin_analysis.reports.summary import Summary
+from toolpin.views.pages.html import link
+from toolpin.views.report import Format, Report, render
+from toolpin.views.report.rendering import MEDIA_TYPES, fill
+from toolpin.views.report.summary import Summary
 from toolpin_collector.errors import UserError
 from toolpin_collector.store.documents import Documents
 

@@ -8,10 +8,10 @@ from toolpin_analysis.advice import namespaces
 from toolpin_analysis.advice.pins import PinSearch
 from toolpin_analysis.advice.single_pins import best_mix, session_charge, setup_charge
 from toolpin_analysis.estimate.prices import WRITE
-from toolpin_analysis.plans import LOAD_ALL, NO_PINS, Plan, Plans, Unit
-from toolpin_analysis.policy import AgentPolicy
+from toolpin_analysis.model.plans import LOAD_ALL, NO_PINS, Plan, Plans, Unit
+from toolpin_analysis.model.policy import AgentPolicy
+from toolpin_analysis.model.result import AgentResult, Reason, Saving
 from toolpin_analysis.replay.forecast import Forecast
-from toolpin_analysis.result import AgentResult, Reason, Saving
 
 # The best of many pin sets looks better than it is, so against a close rival its range is taken half as wide again.
 _WINNERS_CURSE = 0.5

@@ -1,8 +1,8 @@
 """A plan and what it would do, in words."""
 
 from toolpin_analysis import display
-from toolpin_analysis.figure import Figure
-from toolpin_analysis.plans import Plan, Plans
+from toolpin_analysis.model.figure import Figure
+from toolpin_analysis.model.plans import Plan, Plans
 from toolpin_analysis.replay.forecast import Forecast
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from toolpin_analysis import display
-from toolpin_analysis.evidence import Evidence, Floats
-from toolpin_analysis.plans import Plans
-from toolpin_analysis.result import Guidance, Reason
+from toolpin_analysis.model.evidence import Evidence, Floats
+from toolpin_analysis.model.plans import Plans
+from toolpin_analysis.model.result import Guidance, Reason
 
 _MANY_TOOLS, _MANY_MCP_TOOLS = 10, 200
 _LARGE_TOKENS, _TINY_TOKENS = 10_000, 100

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from toolpin_analysis.plans import Plan
+from toolpin_analysis.model.plans import Plan
 from toolpin_analysis.platforms.apis import FRAMEWORKS_WITHOUT_NAMESPACES, NAMESPACE_SIZE
 from toolpin_analysis.replay.forecast import Forecast
 

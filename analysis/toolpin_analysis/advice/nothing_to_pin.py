@@ -2,9 +2,9 @@
 
 from toolpin_analysis import display
 from toolpin_analysis.advice.obstacles import calls_unknown
-from toolpin_analysis.evidence import Evidence
+from toolpin_analysis.model.evidence import Evidence
+from toolpin_analysis.model.result import Reason
 from toolpin_analysis.replay.forecast import Forecast
-from toolpin_analysis.result import Reason
 
 
 def nothing_to_pin(evidence: Evidence, forecast: Forecast) -> Reason | None:

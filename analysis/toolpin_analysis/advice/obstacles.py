@@ -1,9 +1,9 @@
 """What stands in the way of any verdict."""
 
 from toolpin_analysis import display
-from toolpin_analysis.evidence import Evidence, Flags
-from toolpin_analysis.plans import Plans
-from toolpin_analysis.result import Reason
+from toolpin_analysis.model.evidence import Evidence, Flags
+from toolpin_analysis.model.plans import Plans
+from toolpin_analysis.model.result import Reason
 
 
 def find_obstacle(evidence: Evidence, plans: Plans, judged: Flags, needed: int) -> Reason | None:

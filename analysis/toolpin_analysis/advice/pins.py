@@ -11,9 +11,9 @@ from functools import cache
 import numpy as np
 
 from toolpin_analysis.advice.shortlist import Shortlist
-from toolpin_analysis.evidence import Ints
-from toolpin_analysis.plans import Plan, Unit
-from toolpin_analysis.policy import AgentPolicy
+from toolpin_analysis.model.evidence import Ints
+from toolpin_analysis.model.plans import Plan, Unit
+from toolpin_analysis.model.policy import AgentPolicy
 from toolpin_analysis.replay.forecast import Forecast
 
 CURVE_PINS = 20

@@ -6,12 +6,12 @@ from toolpin_analysis import display
 from toolpin_analysis.advice import namespaces
 from toolpin_analysis.advice.decision import Decision, surely_better
 from toolpin_analysis.advice.effect import effect
-from toolpin_analysis.evidence import Evidence, Strategy
-from toolpin_analysis.plans import Plan, Plans
+from toolpin_analysis.model.evidence import Evidence, Strategy
+from toolpin_analysis.model.plans import Plan, Plans
+from toolpin_analysis.model.policy import AgentPolicy
+from toolpin_analysis.model.result import Guidance, Reason
 from toolpin_analysis.platforms.clients import CLIENTS
-from toolpin_analysis.policy import AgentPolicy
 from toolpin_analysis.replay.forecast import Forecast
-from toolpin_analysis.result import Guidance, Reason
 
 _USUAL_FEWEST_PINS = 3
 

@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from toolpin_analysis.evidence import Flags, Floats, Ints
-from toolpin_analysis.plans import Plan, Unit
+from toolpin_analysis.model.evidence import Flags, Floats, Ints
+from toolpin_analysis.model.plans import Plan, Unit
 from toolpin_analysis.replay.forecast import Forecast
 
 _MOST_CANDIDATES = 60  # a set of candidates is a bit mask

@@ -1,10 +1,10 @@
 """Pinning single tools on a client that pins whole servers. It takes a workaround, which has a price of its own."""
 
 from toolpin_analysis import display
-from toolpin_analysis.plans import Plan, Plans
-from toolpin_analysis.policy import AgentPolicy
+from toolpin_analysis.model.plans import Plan, Plans
+from toolpin_analysis.model.policy import AgentPolicy
+from toolpin_analysis.model.result import Reason
 from toolpin_analysis.replay.forecast import Forecast
-from toolpin_analysis.result import Reason
 
 # Assumed: reading a permission prompt for a renamed tool and allowing it for good.
 _APPROVAL_SECONDS = 10.0

@@ -9,11 +9,11 @@ from toolpin_analysis.advice.effect import effect
 from toolpin_analysis.advice.namespaces import would_hide
 from toolpin_analysis.advice.obstacles import find_obstacle, lack_of_search
 from toolpin_analysis.estimate.fleet import Fleet
-from toolpin_analysis.evidence import Evidence
-from toolpin_analysis.plans import LOAD_ALL, Plan, can_pin
-from toolpin_analysis.policy import Policy
+from toolpin_analysis.model.evidence import Evidence
+from toolpin_analysis.model.plans import LOAD_ALL, Plan, can_pin
+from toolpin_analysis.model.policy import Policy
+from toolpin_analysis.model.result import Reason, WhatIf
 from toolpin_analysis.replay.forecast import Forecast, forecast_for
-from toolpin_analysis.result import Reason, WhatIf
 from toolpin_collector.errors import UserError
 
 _GROUPS = ("namespace", "toolset")

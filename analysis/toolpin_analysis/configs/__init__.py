@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from toolpin_analysis.configs import anthropic, claude_code, codex, copilot, frameworks, node, openai, plain
 from toolpin_analysis.configs.advice import Advice, Draft, status_notes
-from toolpin_analysis.result import AgentResult, Config, ConfigFile
+from toolpin_analysis.model.result import AgentResult, Config, ConfigFile
 
 
 class _Target(NamedTuple):

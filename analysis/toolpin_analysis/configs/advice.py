@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from toolpin_analysis import display
-from toolpin_analysis.result import AgentResult, ConfigFile, ToolUse
+from toolpin_analysis.model.result import AgentResult, ConfigFile, ToolUse
 from toolpin_collector.client_logs import PINNED_SUFFIX
 
 APPLY_DOES_IT = "`toolpin apply` makes this change for you, in the file where each server is defined."

@@ -3,7 +3,7 @@
 from toolpin_analysis.configs import anthropic, openai
 from toolpin_analysis.configs.advice import NEW_SESSIONS_ONLY, Advice, Draft
 from toolpin_analysis.configs.quoting import python_set
-from toolpin_analysis.result import AgentResult
+from toolpin_analysis.model.result import AgentResult
 
 _LANGCHAIN = '''\
 from langchain_core.tools import BaseTool, tool

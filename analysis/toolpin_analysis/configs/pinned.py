@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from toolpin_analysis.display import plural
-from toolpin_analysis.result import AgentResult
+from toolpin_analysis.model.result import AgentResult
 
 
 @dataclass(frozen=True)

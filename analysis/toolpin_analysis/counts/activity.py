@@ -3,7 +3,7 @@
 import numpy as np
 from msgspec import Struct
 
-from toolpin_analysis.evidence import Evidence, Flags, Floats
+from toolpin_analysis.model.evidence import Evidence, Flags, Floats
 
 RECENT_SECONDS = 86_400
 BASELINE_SECONDS = 7 * 86_400

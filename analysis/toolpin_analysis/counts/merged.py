@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from toolpin_analysis.cohorts import cohort_name
 from toolpin_analysis.counts.activity import measure_activity
 from toolpin_analysis.counts.usage import count_tokens, tool_use_of_all
-from toolpin_analysis.evidence import Evidence
 from toolpin_analysis.findings import URGENT
-from toolpin_analysis.result import AgentResult, Finding
+from toolpin_analysis.model.evidence import Evidence
+from toolpin_analysis.model.result import AgentResult, Finding
 
 
 def merge_cohorts(evidence: Evidence, cohorts: list[AgentResult], now: float) -> AgentResult:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from toolpin_analysis.evidence import Evidence, Flags, Floats
+from toolpin_analysis.model.evidence import Evidence, Flags, Floats
 
 DAY = 86_400
 _LONGEST_PAUSE = 3 * DAY  # a weekend at the edge of the window is not the agent starting or stopping

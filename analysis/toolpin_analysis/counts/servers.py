@@ -4,11 +4,11 @@ import numpy as np
 
 from toolpin_analysis import display
 from toolpin_analysis.estimate.sizes import Sizes
-from toolpin_analysis.evidence import Evidence, Floats
-from toolpin_analysis.figure import Figure
 from toolpin_analysis.link import columns
-from toolpin_analysis.plans import Plans
-from toolpin_analysis.result import Reason, ServerUse, ToolCount
+from toolpin_analysis.model.evidence import Evidence, Floats
+from toolpin_analysis.model.figure import Figure
+from toolpin_analysis.model.plans import Plans
+from toolpin_analysis.model.result import Reason, ServerUse, ToolCount
 
 _MOST_USED = 3
 

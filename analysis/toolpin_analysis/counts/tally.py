@@ -11,9 +11,9 @@ from msgspec.structs import astuple, replace
 
 from toolpin_analysis.counts.activity import Activity, Period, SearchOutcomes, measure_activity, own_times, with_times
 from toolpin_analysis.counts.usage import count_tokens
-from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints, Tool
 from toolpin_analysis.link import columns
-from toolpin_analysis.result import AgentResult, Tokens, ToolUse
+from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints, Tool
+from toolpin_analysis.model.result import AgentResult, Tokens, ToolUse
 
 # A count's name, and the tool or server that it is of, if any.
 Counts = Counter[tuple[str, str | None]]

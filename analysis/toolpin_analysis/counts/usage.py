@@ -5,11 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from toolpin_analysis.estimate.sizes import Sizes
-from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints, Tool
-from toolpin_analysis.figure import Figure
 from toolpin_analysis.link import columns
-from toolpin_analysis.plans import Plans
-from toolpin_analysis.result import AgentResult, Tokens, ToolUse
+from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints, Tool
+from toolpin_analysis.model.figure import Figure
+from toolpin_analysis.model.plans import Plans
+from toolpin_analysis.model.result import AgentResult, Tokens, ToolUse
 
 TOKEN_KINDS = ("uncached", "cache_read", "cache_write", "output")
 

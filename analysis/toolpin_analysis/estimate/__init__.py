@@ -8,8 +8,8 @@ from toolpin_analysis.estimate.prices import Prices
 from toolpin_analysis.estimate.search_rates import SearchRates, estimate_search_rates, searches_server_side
 from toolpin_analysis.estimate.sizes import Sizes, measure_sizes
 from toolpin_analysis.estimate.timing import Timing, time_searches
-from toolpin_analysis.evidence import Evidence
-from toolpin_analysis.policy import Policy
+from toolpin_analysis.model.evidence import Evidence
+from toolpin_analysis.model.policy import Policy
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from toolpin_analysis.estimate.passes import PassTable
-from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints
+from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints
 from toolpin_analysis.platforms import model_of
 from toolpin_analysis.stats.ranges import Z90
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints
+from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints
 from toolpin_collector.records import MAX_PASSES
 
 

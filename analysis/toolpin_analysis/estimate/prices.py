@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from toolpin_analysis.evidence import Floats, Ints, Texts
+from toolpin_analysis.model.evidence import Floats, Ints, Texts
+from toolpin_analysis.model.policy import Price
 from toolpin_analysis.platforms import model_of
-from toolpin_analysis.policy import Price
 
 UNCACHED, READ, WRITE, WRITE_LONG, OUTPUT = range(5)
 _FIELDS = ("input_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok", "output_mtok")

@@ -7,9 +7,9 @@ import numpy as np
 from toolpin_analysis.estimate.fleet import Peers, SearchRecord, Spread
 from toolpin_analysis.estimate.passes import number_passes
 from toolpin_analysis.estimate.timing import own_timing, search_output_tokens
-from toolpin_analysis.evidence import Evidence
-from toolpin_analysis.figure import Figure
 from toolpin_analysis.link import columns
+from toolpin_analysis.model.evidence import Evidence
+from toolpin_analysis.model.figure import Figure
 from toolpin_analysis.platforms.apis import NAMESPACE_SIZE
 
 _FRUITFUL_SHARE = 0.58  # in the public axi recordings

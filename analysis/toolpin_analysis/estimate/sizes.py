@@ -8,8 +8,8 @@ import numpy as np
 
 from toolpin_analysis.estimate.calibration import calibrate, on_current_tokenizer
 from toolpin_analysis.estimate.passes import PassTable
-from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints, Tool
-from toolpin_analysis.figure import Basis, End, Figure, weakest
+from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints, Tool
+from toolpin_analysis.model.figure import Basis, End, Figure, weakest
 from toolpin_analysis.platforms import tokenizers
 from toolpin_analysis.platforms.apis import NAMESPACE_SIZE, NAMESPACE_TOKENS, STUB_SHARE
 

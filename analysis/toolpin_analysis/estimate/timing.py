@@ -6,8 +6,8 @@ import numpy as np
 
 from toolpin_analysis.estimate.fleet import Peers
 from toolpin_analysis.estimate.passes import PassTable
-from toolpin_analysis.evidence import Evidence, Floats
-from toolpin_analysis.figure import Figure
+from toolpin_analysis.model.evidence import Evidence, Floats
+from toolpin_analysis.model.figure import Figure
 from toolpin_analysis.stats import ranges
 
 ASSUMED_SECONDS = Figure(3.5, 1.0, 7.0, "assumed")  # the median search turn in the public axi recordings

@@ -1,6 +1,5 @@
 """Things in an agent's traffic that deserve a look, each with evidence, its cost and what to do."""
 
-from toolpin_analysis.evidence import Evidence
 from toolpin_analysis.findings import (
     broken_search,
     caching,
@@ -14,9 +13,10 @@ from toolpin_analysis.findings import (
     wording,
 )
 from toolpin_analysis.findings.view import AgentView
-from toolpin_analysis.policy import AgentPolicy
+from toolpin_analysis.model.evidence import Evidence
+from toolpin_analysis.model.policy import AgentPolicy
+from toolpin_analysis.model.result import AgentResult, Finding
 from toolpin_analysis.replay.forecast import Forecast
-from toolpin_analysis.result import AgentResult, Finding
 
 _FAMILIES = (refusals, broken_search, pins, loading, searches, calls, tool_changes, churn, caching, wording)
 CODES = tuple(code for family in _FAMILIES for code in family.CODES)

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from toolpin_analysis import display
-from toolpin_analysis.evidence import Flags
-from toolpin_analysis.experiments.observed import ended_empty
+from toolpin_analysis.comparison.observed import ended_empty
 from toolpin_analysis.findings.view import MAX_LISTED, AgentView
 from toolpin_analysis.link.emulated import SEARCH_TOOL_NAME
-from toolpin_analysis.result import Finding
+from toolpin_analysis.model.evidence import Flags
+from toolpin_analysis.model.result import Finding
 
 CODES = ("unreachable_tools", "search_not_in_effect", "ended_empty", "use_fell")
 MIN_SESSIONS = 3

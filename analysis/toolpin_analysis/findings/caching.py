@@ -6,11 +6,11 @@ import numpy as np
 
 from toolpin_analysis import display
 from toolpin_analysis.estimate.prices import READ, UNCACHED, WRITE
-from toolpin_analysis.evidence import Flags, Floats, Ints
 from toolpin_analysis.findings import costs
 from toolpin_analysis.findings.view import AgentView
+from toolpin_analysis.model.evidence import Flags, Floats, Ints
+from toolpin_analysis.model.result import Finding
 from toolpin_analysis.replay.caching import cache_lifetime
-from toolpin_analysis.result import Finding
 
 CODES = ("cache_unused",)
 MIN_MISSES = 10

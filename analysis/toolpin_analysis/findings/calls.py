@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from toolpin_analysis import display
-from toolpin_analysis.evidence import Flags, Floats, Ints
-from toolpin_analysis.experiments.observed import sessions_per_tool
+from toolpin_analysis.comparison.observed import sessions_per_tool
 from toolpin_analysis.findings import costs
 from toolpin_analysis.findings.view import AgentView, share_at_least
-from toolpin_analysis.result import Finding
+from toolpin_analysis.model.evidence import Flags, Floats, Ints
+from toolpin_analysis.model.result import Finding
 
 CODES = ("failed_calls", "unknown_tool_called", "called_before_loaded")
 MIN_OUTCOMES = 20

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from toolpin_analysis.estimate.prices import OUTPUT, READ, UNCACHED
-from toolpin_analysis.evidence import Flags, Floats, Ints
-from toolpin_analysis.figure import Basis, Figure, weakest
 from toolpin_analysis.findings.view import AgentView
 from toolpin_analysis.link import columns
-from toolpin_analysis.result import Saving
+from toolpin_analysis.model.evidence import Flags, Floats, Ints
+from toolpin_analysis.model.figure import Basis, Figure, weakest
+from toolpin_analysis.model.result import Saving
 from toolpin_analysis.stats import ranges
 
 # The least error of an amount that is worked out and not read off a bill.

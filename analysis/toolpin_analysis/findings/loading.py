@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from toolpin_analysis import display
-from toolpin_analysis.evidence import Flags, Ints
 from toolpin_analysis.findings import costs
 from toolpin_analysis.findings.view import AgentView
-from toolpin_analysis.result import Finding
+from toolpin_analysis.model.evidence import Flags, Ints
+from toolpin_analysis.model.result import Finding
 
 CODES = ("never_called", "server_never_called", "server_not_seen_in_use", "oversized_definition")
 OVERSIZED_TOKENS = 1000

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from toolpin_analysis import display
+from toolpin_analysis.comparison.observed import sessions_per_tool
 from toolpin_analysis.configs import pinned
-from toolpin_analysis.evidence import Flags, Ints
-from toolpin_analysis.experiments.observed import sessions_per_tool
 from toolpin_analysis.findings import costs
 from toolpin_analysis.findings.view import AgentView, share_at_least
-from toolpin_analysis.plans import Plan
-from toolpin_analysis.result import Finding, Saving
+from toolpin_analysis.model.evidence import Flags, Ints
+from toolpin_analysis.model.plans import Plan
+from toolpin_analysis.model.result import Finding, Saving
 
 CODES = ("pin_not_paying", "often_searched", "builtin_often_searched")
 MAX_REPLAYED_PINS = 5

@@ -7,10 +7,10 @@ from functools import cache
 import numpy as np
 
 from toolpin_analysis import display
-from toolpin_analysis.evidence import Flags, Setup
 from toolpin_analysis.findings.view import MAX_LISTED, AgentView
+from toolpin_analysis.model.evidence import Flags, Setup
+from toolpin_analysis.model.result import Finding
 from toolpin_analysis.platforms import Profile
-from toolpin_analysis.result import Finding
 
 _CAUSE_AND_CURE = {
     "all_deferred": (

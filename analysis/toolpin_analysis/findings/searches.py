@@ -6,11 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from toolpin_analysis import display
-from toolpin_analysis.evidence import Flags, Ints
 from toolpin_analysis.findings import costs
 from toolpin_analysis.findings.view import AgentView
 from toolpin_analysis.link import columns
-from toolpin_analysis.result import Finding
+from toolpin_analysis.model.evidence import Flags, Ints
+from toolpin_analysis.model.result import Finding
 
 CODES = ("empty_searches", "repeated_searches", "fruitless_searches")
 # A few misses are what search normally costs.

@@ -10,11 +10,11 @@ import numpy as np
 
 from toolpin_analysis import display
 from toolpin_analysis.estimate.prices import READ, UNCACHED, WRITE, WRITE_LONG
-from toolpin_analysis.evidence import Flags, Floats, Ints
 from toolpin_analysis.findings import costs
 from toolpin_analysis.findings.caching import cached_by, still_warm
 from toolpin_analysis.findings.view import MAX_LISTED, AgentView
-from toolpin_analysis.result import Finding
+from toolpin_analysis.model.evidence import Flags, Floats, Ints
+from toolpin_analysis.model.result import Finding
 
 CODES = ("cache_lost_to_order", "cache_lost_to_edit", "emulated_search")
 MIN_OPENINGS = 5

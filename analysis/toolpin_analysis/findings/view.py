@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from toolpin_analysis import display
-from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints
 from toolpin_analysis.link import columns
 from toolpin_analysis.link.searches import deferred_share
-from toolpin_analysis.policy import AgentPolicy
+from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints
+from toolpin_analysis.model.policy import AgentPolicy
+from toolpin_analysis.model.result import AgentResult
 from toolpin_analysis.replay.forecast import Forecast
-from toolpin_analysis.result import AgentResult
 from toolpin_analysis.stats import ranges
 from toolpin_collector.readers.values import split_mcp_name
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from toolpin_analysis import display
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.findings.view import MAX_LISTED, AgentView
-from toolpin_analysis.result import Finding
+from toolpin_analysis.model.result import Finding
 from toolpin_collector.records import Definition
 
 CODES = ("hard_to_find", "confusable_tools")

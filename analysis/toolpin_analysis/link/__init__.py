@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from toolpin_analysis.evidence import Evidence, Flags, Ints, Passes, Requests, Route, SetAside, Tool, Totals
 from toolpin_analysis.link import columns
 from toolpin_analysis.link.client_catalogs import with_listed_tools
 from toolpin_analysis.link.client_names import HASHED_NAME, under_config_names
@@ -21,6 +20,7 @@ from toolpin_analysis.link.sessions import Timeline, arrange
 from toolpin_analysis.link.setups import link_setups
 from toolpin_analysis.link.tools import describe_tools
 from toolpin_analysis.link.traces import join_traces
+from toolpin_analysis.model.evidence import Evidence, Flags, Ints, Passes, Requests, Route, SetAside, Tool, Totals
 from toolpin_analysis.platforms.clients import APPLICATION, client_of
 from toolpin_collector.rows import TOKEN_COLUMNS, Traffic
 

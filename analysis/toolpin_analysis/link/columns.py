@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from toolpin_analysis.evidence import Flags, Floats, Ints, Texts
+from toolpin_analysis.model.evidence import Flags, Floats, Ints, Texts
 
 NO_ID = 0  # ids are 64-bit hashes, so any one value can stand for "none"
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from toolpin_analysis.evidence import Flags, Floats, Ints, Tool
 from toolpin_analysis.link import columns
 from toolpin_analysis.link.events import Events
+from toolpin_analysis.model.evidence import Flags, Floats, Ints, Tool
 
 _FEWEST_SESSIONS = 5  # to tell a pin from a stray call
 _CLEAR_SHARE = 0.8

@@ -7,10 +7,10 @@ from functools import cache
 
 import numpy as np
 
-from toolpin_analysis.evidence import Calls, Ints, Tool
 from toolpin_analysis.link import columns
 from toolpin_analysis.link.events import Events
 from toolpin_analysis.link.sessions import Timeline
+from toolpin_analysis.model.evidence import Calls, Ints, Tool
 from toolpin_collector.records import Catalog
 
 SEARCH_TOOL_NAME = re.compile(r"(?=.*tool).*(search|find|load|discover|lookup)", re.IGNORECASE)

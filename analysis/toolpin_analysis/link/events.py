@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from toolpin_analysis.evidence import Calls, Flags, Floats, Ints, Texts, Tool
 from toolpin_analysis.link import columns
 from toolpin_analysis.link.columns import NO_ID, Flat
 from toolpin_analysis.link.sessions import Timeline
+from toolpin_analysis.model.evidence import Calls, Flags, Floats, Ints, Texts, Tool
 
 _SEARCH = -2  # in place of a tool index
 

@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from toolpin_analysis.counts.pace import DAY, near_the_rest
 from toolpin_analysis.display import plural
-from toolpin_analysis.evidence import Flags, Floats, Passes, Requests, Searches, SetAside
 from toolpin_analysis.link import columns
 from toolpin_analysis.link.columns import Flat
+from toolpin_analysis.model.evidence import Flags, Floats, Passes, Requests, Searches, SetAside
 from toolpin_collector.plausible import CLOCK_AHEAD_SECONDS, FIRST_INSTANT, MOST_SECONDS, MOST_TOKENS
 from toolpin_collector.rows import TOKEN_COLUMNS
 

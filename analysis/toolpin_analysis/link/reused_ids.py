@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from toolpin_analysis.evidence import Flags, Floats, Ints
 from toolpin_analysis.link import columns
+from toolpin_analysis.model.evidence import Flags, Floats, Ints
 from toolpin_analysis.platforms import client_of
 
 _SLACK = 2.0  # seconds between the starts of two copies of one request

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from toolpin_analysis.evidence import Floats, Found, Ints, Requests, Searches, Setup
 from toolpin_analysis.link import columns
 from toolpin_analysis.link.events import Events
+from toolpin_analysis.model.evidence import Floats, Found, Ints, Requests, Searches, Setup
 
 
 def deferred_share(setups: tuple[Setup, ...], setup: Ints, tool: Ints) -> Floats:

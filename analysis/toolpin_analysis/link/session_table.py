@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from toolpin_analysis.evidence import Flags, Floats, Ints, Requests, Sessions, Setup, Texts
 from toolpin_analysis.link import columns
 from toolpin_analysis.link.columns import NO_ID
 from toolpin_analysis.link.sessions import Timeline
+from toolpin_analysis.model.evidence import Flags, Floats, Ints, Requests, Sessions, Setup, Texts
 from toolpin_collector.records import LABELS
 
 

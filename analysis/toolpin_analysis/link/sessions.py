@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from toolpin_analysis.evidence import Flags, Floats, Ints
 from toolpin_analysis.link import columns
 from toolpin_analysis.link.columns import NO_ID
+from toolpin_analysis.model.evidence import Flags, Floats, Ints
 from toolpin_collector.components import components
 from toolpin_collector.rows import take_rows
 

@@ -7,12 +7,12 @@ from functools import partial
 import msgspec
 import numpy as np
 
-from toolpin_analysis.evidence import Flags, Floats, Ints, Setup, Strategy, Tool
 from toolpin_analysis.link import columns
 from toolpin_analysis.link.columns import Flat
 from toolpin_analysis.link.deferral import Deferral
 from toolpin_analysis.link.events import Events
 from toolpin_analysis.link.sessions import Timeline
+from toolpin_analysis.model.evidence import Flags, Floats, Ints, Setup, Strategy, Tool
 from toolpin_analysis.platforms import client_of
 from toolpin_collector.records import Catalog, Entry
 

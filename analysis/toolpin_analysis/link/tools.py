@@ -7,9 +7,9 @@ from dataclasses import replace
 import msgspec
 import pyarrow as pa
 
-from toolpin_analysis.evidence import Tool
 from toolpin_analysis.link import columns
 from toolpin_analysis.link.columns import Flat
+from toolpin_analysis.model.evidence import Tool
 from toolpin_analysis.platforms import client_of
 from toolpin_collector.records import Entry
 from toolpin_collector.rows import Traffic

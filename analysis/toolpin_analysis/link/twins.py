@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from toolpin_analysis.evidence import Flags
 from toolpin_analysis.link import columns
+from toolpin_analysis.model.evidence import Flags
 from toolpin_analysis.platforms.sources import REWRITES_IDS
 
 _SLACKS = (0.1, 5.0)  # seconds between two copies: those of one process, then those of two clocks

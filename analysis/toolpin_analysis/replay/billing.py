@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from toolpin_analysis.estimate.prices import OUTPUT, READ, UNCACHED, WRITE, WRITE_LONG, Prices
-from toolpin_analysis.evidence import Flags, Floats
+from toolpin_analysis.model.evidence import Flags, Floats
 from toolpin_analysis.replay.observed import Observed
 
 _KEPT_RATES = 3  # each holds nine numbers a pass

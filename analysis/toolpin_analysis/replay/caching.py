@@ -6,7 +6,7 @@ import numpy as np
 
 from toolpin_analysis.estimate.prices import READ, UNCACHED, WRITE
 from toolpin_analysis.estimate.sizes import Sizes
-from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints
+from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints
 
 _CACHE_STEP = 128  # an automatic cache holds whole blocks of this size
 _NEARLY_ALL = 0.9

@@ -7,12 +7,12 @@ import numpy as np
 from toolpin_analysis.estimate import Estimates, estimate
 from toolpin_analysis.estimate.calibration import on_current_tokenizer
 from toolpin_analysis.estimate.fleet import Fleet
-from toolpin_analysis.evidence import Evidence, Flags, Floats
-from toolpin_analysis.figure import Basis, Figure, weakest
-from toolpin_analysis.plans import Plan, Plans
-from toolpin_analysis.policy import AgentPolicy, Policy
+from toolpin_analysis.model.evidence import Evidence, Flags, Floats
+from toolpin_analysis.model.figure import Basis, Figure, weakest
+from toolpin_analysis.model.plans import Plan, Plans
+from toolpin_analysis.model.policy import AgentPolicy, Policy
+from toolpin_analysis.model.result import Saving, SetupFigures
 from toolpin_analysis.replay.run import CENTRAL, Replay, Run, Scenario
-from toolpin_analysis.result import Saving, SetupFigures
 from toolpin_analysis.stats import ranges
 
 _UNKNOWN = SetupFigures(None, None, None, None, None)

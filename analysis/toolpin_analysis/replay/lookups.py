@@ -6,9 +6,9 @@ import numpy as np
 
 from toolpin_analysis.estimate import Estimates
 from toolpin_analysis.estimate.passes import PassTable
-from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints
 from toolpin_analysis.link import columns
 from toolpin_analysis.link.searches import deferred_share
+from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints
 from toolpin_analysis.replay.observed import Observed
 
 

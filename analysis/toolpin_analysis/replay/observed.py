@@ -9,7 +9,7 @@ from toolpin_analysis.estimate import Estimates
 from toolpin_analysis.estimate.passes import apart
 from toolpin_analysis.estimate.prices import Prices
 from toolpin_analysis.estimate.sizes import Sizes
-from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints
+from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints
 from toolpin_analysis.replay.caching import model_cache
 from toolpin_analysis.replay.splitting import split_usage
 

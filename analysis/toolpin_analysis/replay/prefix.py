@@ -3,9 +3,9 @@
 import numpy as np
 
 from toolpin_analysis.estimate.sizes import Sizes
-from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints, Setup
-from toolpin_analysis.figure import End
-from toolpin_analysis.plans import Plan
+from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints, Setup
+from toolpin_analysis.model.figure import End
+from toolpin_analysis.model.plans import Plan
 
 
 class Prefixes:

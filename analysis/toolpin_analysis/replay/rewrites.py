@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from toolpin_analysis.estimate.prices import READ, WRITE
-from toolpin_analysis.evidence import Evidence, Flags
+from toolpin_analysis.model.evidence import Evidence, Flags
 from toolpin_analysis.replay.observed import Observed
 
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from toolpin_analysis.estimate import Estimates
 from toolpin_analysis.estimate.search_rates import NAMESPACE_EXTRA_TOOLS
-from toolpin_analysis.evidence import Evidence, Flags, Floats, Ints
-from toolpin_analysis.figure import End
-from toolpin_analysis.plans import Plan
+from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints
+from toolpin_analysis.model.figure import End
+from toolpin_analysis.model.plans import Plan
 from toolpin_analysis.replay.billing import Billing, Change
 from toolpin_analysis.replay.lookups import make_lookups
 from toolpin_analysis.replay.observed import observe

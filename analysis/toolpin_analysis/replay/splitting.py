@@ -7,7 +7,7 @@ import numpy as np
 from toolpin_analysis.estimate import Estimates
 from toolpin_analysis.estimate.passes import PassTable
 from toolpin_analysis.estimate.prices import READ, UNCACHED, WRITE
-from toolpin_analysis.evidence import Evidence, Floats, Ints
+from toolpin_analysis.model.evidence import Evidence, Floats, Ints
 from toolpin_analysis.replay.caching import UNCACHED_TAIL
 from toolpin_analysis.stats.ranges import Z90
 

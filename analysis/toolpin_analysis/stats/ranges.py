@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from toolpin_analysis.figure import Basis, Figure
+from toolpin_analysis.model.figure import Basis, Figure
 from toolpin_analysis.stats.arrays import Floats
 
 Z90 = 1.645

@@ -9,8 +9,8 @@ from msgspec.structs import asdict
 
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.counts.activity import Period
-from toolpin_analysis.figure import Figure
-from toolpin_analysis.result import AgentResult, Result
+from toolpin_analysis.model.figure import Figure
+from toolpin_analysis.model.result import AgentResult, Result
 from toolpin_dashboards.metrics import experiments
 from toolpin_dashboards.metrics.experiments import Sample
 from toolpin_dashboards.metrics.traffic import label

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, Metric, generate_latest
 
-from toolpin_analysis.result import Result
+from toolpin_analysis.model.result import Result
 from toolpin_collector.records import Record
 from toolpin_dashboards.metrics.advice import AdviceText
 from toolpin_dashboards.metrics.service import Health, service_families

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from toolpin_analysis.experiments.result import Experiment
-from toolpin_analysis.result import AgentResult
+from toolpin_analysis.model.comparison import Experiment
+from toolpin_analysis.model.result import AgentResult
 
 MAX_EXPERIMENTS = 5  # for each agent, the live one first
 

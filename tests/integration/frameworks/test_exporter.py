@@ -17,7 +17,7 @@ from tests.support.server import Server
 from tests.support.spans import marker_places
 from tests.support.stub_collector import StubCollector
 from toolpin_analysis.configs import config_for
-from toolpin_analysis.result import AgentResult
+from toolpin_analysis.model.result import AgentResult
 
 
 class Case(NamedTuple):

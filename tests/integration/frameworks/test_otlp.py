@@ -11,7 +11,7 @@ from tests.integration.frameworks.harness import AGENTS, PYTHON, USED, Runner, s
 from tests.support.provider_mock import ProviderMock, tokens_billed
 from tests.support.server import Server
 from tests.support.spans import marker_places
-from toolpin_analysis.result import AgentResult
+from toolpin_analysis.model.result import AgentResult
 
 INSTRUMENTORS = {
     "langchain": ["openinference.instrumentation.langchain:LangChainInstrumentor"],

@@ -13,7 +13,7 @@ from tests.support.sdk_agents import MARKER, NAMES
 from tests.support.server import Server
 from tests.support.stub_collector import StubCollector
 from toolpin_analysis.configs import config_for
-from toolpin_analysis.result import AgentResult
+from toolpin_analysis.model.result import AgentResult
 
 SESSIONS = 24
 CALLS = {"tool_0": SESSIONS, "tool_1": SESSIONS, "tool_2": SESSIONS // 2, "tool_3": SESSIONS // 2}

@@ -4,7 +4,7 @@ from tests.reports.made_up import AWKWARD_AGENT, KOREAN, SCRIPT, agent, result, 
 from tests.reports.receivers import Mailbox
 from tests.support.fleet import CALENDAR, SETTINGS, fleet_lines
 from tests.support.server import Server, wait_for
-from toolpin_analysis.reports import write_report
+from toolpin.views.report import write_report
 
 
 def test_the_report_file(tab, tmp_path):

@@ -1,0 +1,127 @@
+"""What a comparison reports. Its ranges are 95%, and those of a live experiment hold however often they are read."""
+
+from datetime import datetime
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+from toolpin_analysis.model.figure import Figure
+
+Status = Literal["measuring", "better", "worse", "no_difference", "harmful", "invalid"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+STATUS_WORDS: dict[Status, str] = {
+    "measuring": "still measuring",
+    "better": "better",
+    "worse": "worse",
+    "no_difference": "no difference",
+    "harmful": "harmful",
+    "invalid": "invalid",
+}
+State = Literal["running", "stopped", "promoted"]
+Kind = Literal["task", "tool"]
+Unit = Literal["tokens", "usd", "seconds", "count", "share", "score"]
+
+
+class Arm(Struct, frozen=True, kw_only=True):
+    sessions: int  # those compared: ended, and from a period in which both arms ran
+    outcomes: int
+    successes: int
+    empty: int = 0  # did nothing, and count as failures
+    assigned: int = 0  # all that carry the arm's label
+    setup: str | None = None  # such as "search with 4 pins"
+    ran_setup: int | None = None  # how many of `sessions` really had it
+
+
+class Measure(Struct, frozen=True, kw_only=True):
+    """One quantity for a session. The difference is treatment minus control."""
+
+    code: str
+    label: str
+    unit: Unit  # a score ranks, and is never shown as money
+    control: Figure
+    treatment: Figure
+    difference: Figure
+
+
+class Point(Struct, frozen=True):
+    """The difference among the sessions that had begun by `time`."""
+
+    time: datetime
+    sessions: int  # in both arms
+    difference: Figure
+
+
+class Series(Struct, frozen=True):
+    code: str  # of a measure
+    points: list[Point]  # at most 40, oldest first
+
+
+class Regression(Struct, frozen=True, kw_only=True):
+    """A task that succeeds less, or a tool that fewer sessions call."""
+
+    kind: Kind
+    name: str
+    control: int  # successes, or sessions that call it
+    control_of: int
+    treatment: int
+    treatment_of: int
+    clear: bool  # false where it is worth a look, but may be chance
+
+
+class ColdCache(Struct, frozen=True, kw_only=True):
+    """The shares of sessions whose first request found nothing cached."""
+
+    control: float
+    treatment: float
+    cost_usd: Figure | None  # of the difference in cost, the part that a full rollout would not pay
+
+
+class Event(Struct, frozen=True, kw_only=True):
+    time: datetime
+    state: State
+    automatic: bool = False
+    reason: str | None = None
+
+
+class Experiment(Struct, frozen=True, kw_only=True):
+    name: str
+    status: Status
+    summary: str  # one sentence
+    control: Arm
+    treatment: Arm
+    measures: list[Measure] = []
+    series: list[Series] = []  # for score, cost_usd and success
+    regressions: list[Regression] = []
+    cold_cache: ColdCache | None = None
+    sessions_needed: int | None = None  # about how many more, in both arms together, while measuring
+    paired_tasks: int = 0
+    share: float | None = None  # meant for the treatment
+    first_seen: datetime | None = None
+    last_seen: datetime | None = None
+    notes: list[str] = []
+    state: State | None = None  # null unless toolpin started it
+    events: list[Event] = []  # every change of state, oldest first
+
+
+class SuccessRate(Struct, frozen=True):
+    name: str  # a setup, or a task
+    outcomes: int
+    successes: int
+    rate: Figure  # with a 90% range
+
+
+class Success(Struct, frozen=True, kw_only=True):
+    """The outcomes of an agent's sessions."""
+
+    outcomes: int
+    successes: int
+    by_setup: list[SuccessRate]  # the most outcomes first
+    by_task: list[SuccessRate]  # the most failures first; at most 50
+
+
+class Comparison(Struct, kw_only=True):
+    """What `toolpin compare` gives."""
+
+    schema: int = 1
+    agent: str
+    experiment: Experiment

@@ -1,0 +1,263 @@
+"""The one result that the terminal, JSON, reports and metrics render. Keys may be added, never renamed."""
+
+from datetime import date, datetime
+from typing import Literal
+
+from msgspec import UNSET, Struct, UnsetType
+
+from toolpin_analysis.counts.activity import Activity
+from toolpin_analysis.model.comparison import Experiment, Success
+from toolpin_analysis.model.evidence import SetAside, Strategy
+from toolpin_analysis.model.figure import Figure
+from toolpin_analysis.model.verification import Verification
+from toolpin_collector.batch import Ingest
+from toolpin_collector.records import PinUnit, ToolKind
+
+
+class Reason(Struct, frozen=True):
+    code: str
+    text: str
+
+
+class Tokens(Struct, frozen=True):
+    uncached: int | None
+    cache_read: int | None
+    cache_write: int | None
+    output: int | None
+
+
+class ToolUse(Struct, frozen=True):
+    name: str
+    calls: int
+    sessions: int
+    definition_tokens: Figure | None
+    failed: int | None
+    deferred: bool | None  # in the setup now in use
+    in_catalog: bool  # offered in the setup now in use
+    kind: ToolKind
+    pin_unit: PinUnit
+    server: str | None
+    member: str | None
+
+
+class ServerUse(Struct, frozen=True):
+    """An MCP server or a namespace. Counts of tools and tokens are null unless all its tools are known."""
+
+    name: str
+    tools: int | None
+    loaded_tools: int | None  # in the setup now in use
+    definition_tokens: Figure | None  # of all its tools
+    context_tokens: Figure | None  # in every request now, before any search
+    calls: int
+    sessions: int
+    most_used: list[str]
+
+
+class ToolCount(Struct, frozen=True):
+    """Of the setup now in use, with search and built-in tools."""
+
+    loaded: int | None
+    deferred: int | None
+
+
+class SharedAdvice(Struct, frozen=True):
+    """Agents that have one set of settings, and so one piece of advice."""
+
+    scope: Literal["project", "user"]
+    agents: list[str]
+    advised: str  # the one whose verdict, strategies, savings and configs are those of them all
+    sessions: int
+
+
+class SearchUse(Struct, frozen=True):
+    count: int
+    empty: int
+    fruitless: int
+    seconds: Figure | None  # the median for one search
+    seconds_p90: Figure | None
+    timed: int
+    tools: list[str] = []  # the search tools of the setup now in use
+
+
+class SetupFigures(Struct, frozen=True):
+    """What a setup does to context, money and time."""
+
+    first_prompt_tokens: Figure | None  # median over sessions
+    definition_tokens: Figure | None  # in context, mean over requests
+    cost_usd: Figure | None  # this and the next two: mean over sessions
+    searches: Figure | None
+    search_seconds: Figure | None
+
+
+class Strategies(Struct, frozen=True):
+    current: SetupFigures
+    load_all: SetupFigures
+    search: SetupFigures
+    pinned: SetupFigures  # search with verdict.pins
+    servers: SetupFigures | None = None  # search with verdict.servers
+    namespaces: SetupFigures | None = None  # search with the best pins, and the other functions in namespaces
+
+
+class Saving(Struct, frozen=True):
+    """The current setup minus another, so a loss is negative. `score` ranks and is never shown as money."""
+
+    cost_usd: Figure | None
+    search_seconds: Figure | None
+    context_tokens: Figure | None  # definition tokens, summed over requests
+    score: Figure | None
+
+
+class CurvePoint(Struct, frozen=True):
+    """Search with the best `pins` tools pinned."""
+
+    pins: int
+    tools: list[str]
+    definition_tokens: float
+    search_seconds: float
+    cost_usd: float | None
+
+
+class Guidance(Struct, frozen=True):
+    strategy: Strategy
+    reasons: list[Reason]
+
+
+class Hold(Struct, frozen=True):
+    until: date
+    reason: str | None
+
+
+class Verdict(Struct, frozen=True):
+    strategy: Strategy
+    change: bool
+    pins: list[str]  # the best set under search; the pins in use stay while no set is surely better
+    servers: list[str] | None  # null unless the host pins whole servers
+    reasons: list[Reason]
+    summary: str  # plain words, at most 120 characters
+    current_strategy: Strategy
+    current_pins: list[str]  # empty unless the current strategy is search
+    current_servers: list[str] | None
+    flips_at_usd_per_second: float | None
+    hold: Hold | None  # only while it lasts
+    # By server, the tools to pin without the rest of it, where the host pins whole servers. None is in `servers`.
+    single_pins: dict[str, list[str]] = {}
+    current_single_pins: dict[str, list[str]] = {}
+    namespaces: dict[str, list[str]] = {}  # to make, each with the deferred functions to move into it
+
+    @property
+    def nothing_to_pin(self) -> bool:
+        return any(reason.code == "nothing_to_pin" for reason in self.reasons)
+
+
+class Finding(Struct, frozen=True):
+    code: str
+    text: str
+    tools: list[str]
+    action: str
+    evidence: dict[str, float | str | None] = {}
+    cost: Saving | None = None  # what fixing it would save, for a mean session
+
+
+class Gap(Struct, frozen=True):
+    """Something the source lacks."""
+
+    code: str
+    text: str
+    weakens: str
+    remedy: str
+
+
+class ConfigFile(Struct, frozen=True):
+    """One block to paste, valid in its language."""
+
+    path: str | None  # null where it goes into the agent's own code
+    language: str
+    text: str
+
+
+class Config(Struct, frozen=True):
+    target: str
+    language: str
+    snippet: str  # all the files as one text
+    notes: list[str] = []
+    files: list[ConfigFile] = []
+
+
+class AgentResult(Struct, frozen=True, kw_only=True):
+    agent: str
+    team: str | None
+    host: str
+    provider: str | None
+    api: str | None
+    model: str | None
+    first_seen: datetime
+    last_seen: datetime
+    sessions: int
+    requests: int
+    replayed_sessions: int
+    tokens: Tokens
+    tools: list[ToolUse]  # most called first
+    most_used: list[str]
+    search: SearchUse
+    strategies: Strategies
+    guidance: Guidance
+    verdict: Verdict
+    saving: Saving | None  # of the advised change, for a mean session; null without one
+    weekly_saving: Saving | None  # the same for a week of traffic; null too when the traffic spans under a day
+    worth_alerting: bool  # a change is advised, is not on hold, and passes min_weekly_gain
+    curve: list[CurvePoint]
+    activity: Activity
+    findings: list[Finding] = []
+    gaps: list[Gap] = []
+    configs: list[Config] = []  # the targets that fit this agent, the best fit first
+    verification: Verification | None = None
+    experiments: list[Experiment] = []  # the latest first
+    success: Success | None = None  # null without outcomes
+    framework: str | None = None
+    servers: list[ServerUse] = []
+    tool_count: ToolCount = ToolCount(None, None)
+    aliases: list[str] = []  # other names that find this agent
+    shared: SharedAdvice | None = None
+    environment: str | None = None
+    stopped: bool = False
+    set_aside: list[SetAside] = []
+    cohorts: list["AgentResult"] = []  # the lead first; each has none of its own
+
+
+class OlderAgent(Struct, frozen=True):
+    """It has traffic in the store, and none in the period."""
+
+    agent: str
+    team: str | None
+    last_seen: datetime
+    since: date  # the start of a period that ends with its traffic
+
+
+class Result(Struct, kw_only=True):
+    schema: int = 1
+    ingest: Ingest | UnsetType = UNSET
+    analyzed_at: datetime
+    since: datetime | None = None
+    until: datetime | None = None
+    generated: bool = False  # the traffic is the demo's
+    notes: list[str] = []
+    agents: list[AgentResult] = []  # the largest weekly gain first
+    older: list[OlderAgent] = []  # the last seen first
+
+    def named(self, name: str | None) -> list[AgentResult]:
+        """The agents that have or had this name, an exact match first. With None, all."""
+        found = [agent for agent in self.agents if name in (None, agent.agent, *agent.aliases)]
+        return sorted(found, key=lambda agent: agent.agent != name)
+
+
+class WhatIf(Struct, frozen=True, kw_only=True):
+    agent: str
+    strategy: Strategy
+    pins: list[str]
+    current: SetupFigures
+    proposed: SetupFigures
+    saving: Saving
+    summary: str
+    notes: list[str] = []
+    model: str | None = None  # with the next, the cohort that was replayed
+    environment: str | None = None

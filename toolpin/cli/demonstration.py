@@ -1,0 +1,83 @@
+"""The generated fleet, taken through the real readers, store, analysis and server."""
+
+import time
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING
+
+from toolpin.demo.fleet import TEAMS, demo_agents, fleet_exchanges, live_exchanges
+from toolpin.rollouts.ledger import Rollouts, StartRequest
+from toolpin.run import pipeline
+from toolpin.run.scratch import scratch_folder
+from toolpin.settings import Settings
+from toolpin_analysis.model.policy import AgentPolicy
+from toolpin_analysis.model.result import Result
+from toolpin_collector.batch import Ingest
+from toolpin_collector.readers.exchange import read_entries
+from toolpin_collector.readers.options import ReadOptions
+from toolpin_collector.store import Store
+
+if TYPE_CHECKING:
+    from toolpin.server.service import Service
+
+_OPTIONS = ReadOptions(keep_queries=True)
+_LIVE_SECONDS = 10
+_ON_HOLD = "invoice-processor"
+_SUCCESS_DROP = 10  # points: ruling out the default of 5 takes more sessions than the demo has
+
+
+def analyze_fleet(settings: Settings, with_week_before: bool) -> tuple[Result, Result | None]:
+    now, settings = datetime.now(UTC), _for_the_fleet(settings)
+    with pipeline.temporary_store() as store:
+        ingest, rollouts = _import_fleet(store, now), _start_experiments(store, now)
+        settings = settings.model_copy(update={"experiments": [each.design() for each in rollouts.during(None, None)]})
+        earlier = pipeline.analyze_store(store, settings, until=now - timedelta(weeks=1)) if with_week_before else None
+        result = pipeline.analyze_whole(store, settings, earlier)
+        rollouts.stop_harmful(result)
+    result, earlier = rollouts.annotate(result), earlier and rollouts.annotate(earlier)
+    result.ingest, result.generated = ingest, True
+    return result, earlier
+
+
+def serve_fleet(settings: Settings) -> None:
+    from toolpin.server.process import serve
+
+    def start_traffic(service: "Service") -> None:
+        def send() -> None:
+            fresh = live_exchanges(datetime.now(UTC), seed=int(time.time()))
+            pipeline.write_batches(service.write, read_entries(fresh, _OPTIONS))
+
+        send()
+        service.scheduler.add_job(send, "interval", seconds=_LIVE_SECONDS)
+
+    with scratch_folder() as folder:
+        db = folder / "demo.duckdb"
+        with Store(db) as store:
+            now = datetime.now(UTC)
+            _import_fleet(store, now)
+            _start_experiments(store, now)
+        live = _for_the_fleet(settings).model_copy(update={"db": db, "analysis_minutes": 1, "keep_queries": True})
+        serve(live, generated=True, on_start=start_traffic)
+
+
+def _import_fleet(store: Store, now: datetime) -> Ingest:
+    return pipeline.write_batches(store.writer.write, read_entries(fleet_exchanges(now), _OPTIONS))
+
+
+def _start_experiments(store: Store, now: datetime) -> Rollouts:
+    """As of when their traffic begins. The first analysis then stops the harmful one."""
+    rollouts = Rollouts(store.documents)
+    for agent in demo_agents():
+        if trial := agent.trial:
+            request = StartRequest(agent.workload.agent, 1 / trial.every, trial.name, pins=trial.pins)
+            rollouts.start(request, None, now - timedelta(days=trial.days))
+    return rollouts
+
+
+def _for_the_fleet(settings: Settings) -> Settings:
+    """The user's real agents, exports and report recipients have no part in a demo."""
+    agents = {agent: AgentPolicy(team=team, max_success_drop=_SUCCESS_DROP) for agent, team in TEAMS.items()}
+    until = datetime.now(UTC).date() + timedelta(days=10)
+    agents[_ON_HOLD] = AgentPolicy(team=TEAMS[_ON_HOLD], hold_until=until, hold_reason="Change freeze for the audit.")
+    return settings.model_copy(
+        update={"agents": agents, "experiments": [], "parquet": [], "report_to": [], "team_report_to": {}}
+    )

@@ -1,0 +1,85 @@
+"""Sending a result where the command line asks: the terminal or JSON, a config, and a report."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+import typer
+
+from toolpin.cli.next_step import next_command
+from toolpin.views import terminal
+from toolpin.views.report import format_of, write_report
+from toolpin_analysis.cohorts import choose_cohort, cohort_key, which_cohort
+from toolpin_analysis.configs import best_target, config_for
+from toolpin_analysis.display import names, printable
+from toolpin_analysis.model.result import AgentResult, Result
+from toolpin_collector.batch import Ingest
+from toolpin_collector.errors import UserError
+
+
+@dataclass(frozen=True)
+class Output:
+    """Made before the work, so that a wrong flag is refused at once."""
+
+    context: typer.Context
+    json: bool
+    details: bool
+    report: Path | None
+    only: str | None = None
+    config: bool = False
+
+    def __post_init__(self) -> None:
+        if self.report:
+            format_of(self.report)
+
+    def show(self, result: Result, previous: Result | None = None) -> None:
+        if self.only is not None and result.agents:
+            agent = one_agent(result, self.only, "--only")
+            others = tuple(f"{each.agent}: " for each in result.agents if each is not agent)
+            notes = [note for note in result.notes if not note.startswith(others)]
+            result = msgspec.structs.replace(result, agents=[agent], notes=notes)
+        if isinstance(result.ingest, Ingest) and not (self.json and result.agents):
+            terminal.print_ingest(result.ingest, stderr=True)
+        report = self.report.absolute() if self.report and result.agents else None
+        if self.report and report:
+            write_report(self.report, result, previous)
+        if self.config and result.agents:
+            print_config(one_agent(result, self.only, "--only"), as_json=self.json)
+        elif self.json:
+            terminal.print_json(result)
+        else:
+            terminal.print_result(result, self.details, next_command(self.context, result), report)
+        if report and (self.json or self.config):
+            print(f"Report: {report}", file=sys.stderr)
+
+
+def one_agent(result: Result, name: str | None, flag: str) -> AgentResult:
+    agents = [agent for agent in result.agents if agent.agent == name] or result.named(name)
+    if len(agents) != 1:
+        known = names(sorted(agent.agent for agent in result.agents), 20)
+        raise typer.BadParameter(printable(f"choose one of {known}"), param_hint=flag)
+    return agents[0]
+
+
+def print_config(
+    agent: AgentResult,
+    target: str | None = None,
+    model: str | None = None,
+    environment: str | None = None,
+    as_json: bool = False,
+) -> None:
+    cohorts = agent.cohorts or [agent]
+    keys = [cohort_key(each.model, each.environment) for each in cohorts]
+    cohort = cohorts[chosen := choose_cohort(keys, agent.agent, model, environment)]
+    config = config_for(cohort, target or best_target(cohort))
+    if len(cohorts) > 1:
+        config = msgspec.structs.replace(config, notes=[*config.notes, which_cohort(*keys[chosen])])
+    if as_json:
+        print(msgspec.json.encode(config).decode())
+    elif config.snippet:
+        # Notes go to standard error, so that redirecting the output saves a valid file.
+        print(config.snippet, end="", flush=True)
+        print("", *(f"- {printable(note)}" for note in config.notes), sep="\n", file=sys.stderr)
+    if not config.snippet:
+        raise UserError(printable(" ".join(config.notes)))

@@ -1,0 +1,1 @@
+"""The experiments that toolpin runs itself: what each tries, its state, and stopping it on harm."""

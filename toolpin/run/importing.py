@@ -1,0 +1,66 @@
+"""Reading the logs named on a command line into a store, with progress."""
+
+import sys
+from collections.abc import Callable, Iterator
+from itertools import chain
+from pathlib import Path
+
+import typer
+
+from toolpin_collector.batch import Batch, Ingest
+from toolpin_collector.client_logs import usual_paths
+from toolpin_collector.readers.files import Reading, reading_ahead
+from toolpin_collector.readers.format import Unreadable
+from toolpin_collector.readers.labels import label_text
+from toolpin_collector.readers.listing import read_listing
+from toolpin_collector.readers.options import ReadOptions
+from toolpin_collector.records import LABELS
+
+
+def log_paths(paths: list[str] | None, client: str | None) -> list[str]:
+    if not paths and not client:
+        raise typer.BadParameter("name a log file or folder, or a client with --from", param_hint="PATH")
+    return [*(paths or ()), *(usual_paths(client) if client else ())]
+
+
+def read_listings(catalogs: list[str] | None) -> list[Batch]:
+    pairs = [catalog.partition("=") for catalog in catalogs or ()]
+    if not all(server and file for server, _, file in pairs):
+        raise typer.BadParameter("write it as SERVER=FILE, such as github=tools.json", param_hint="--catalog")
+    return [read_listing(server, Path(file).expanduser()) for server, _, file in pairs]
+
+
+def parse_labels(pairs: list[str] | None) -> dict[str, str]:
+    labels: dict[str, str] = {}
+    for key, _, value in (pair.partition("=") for pair in pairs or ()):
+        try:
+            if key not in LABELS or not (text := label_text(key, value)):
+                raise Unreadable(f"write it as KEY=VALUE, where KEY is one of {', '.join(LABELS)}")
+            if labels.setdefault(key, text) != text:
+                raise Unreadable(f"`{key}` is given two values")
+        except Unreadable as error:
+            raise typer.BadParameter(str(error), param_hint="--label") from None
+    return labels
+
+
+def import_logs(
+    write: Callable[[Batch], Ingest], listings: list[Batch], paths: list[str], options: ReadOptions
+) -> Ingest:
+    with reading_ahead(paths, options) as read:
+        return store_batches(write, listings, read)
+
+
+def store_batches(write: Callable[[Batch], Ingest], listings: list[Batch], read: Reading) -> Ingest:
+    from toolpin.run.pipeline import write_batches
+
+    return write_batches(write, chain(listings, _with_progress(read) if sys.stderr.isatty() else read(None)))
+
+
+def _with_progress(read: Reading) -> Iterator[Batch]:
+    from rich.console import Console
+    from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
+
+    columns = (TextColumn("Reading"), BarColumn(), DownloadColumn(), TimeRemainingColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
+        task = progress.add_task("", total=None)
+        yield from read(lambda done, total: progress.update(task, completed=done, total=total or None))

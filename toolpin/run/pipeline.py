@@ -1,0 +1,213 @@
+"""From stored traffic to the result, one agent at a time."""
+
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from toolpin.run.incremental import Incremental
+from toolpin.run.pooling import share_advice, under_aliases
+from toolpin.run.scratch import scratch_folder
+from toolpin.run.workers import Answer, Job, recommend_all, recommend_in_turn
+from toolpin.settings import Settings
+from toolpin_analysis.advice.whatif import compare
+from toolpin_analysis.cohorts import Cohort, choose_cohort, fleet_for, search_records, split_cohorts, which_cohort
+from toolpin_analysis.counts.pace import Window
+from toolpin_analysis.estimate.fleet import Fleet
+from toolpin_analysis.link import link
+from toolpin_analysis.model.evidence import Strategy
+from toolpin_analysis.model.policy import Policy
+from toolpin_analysis.model.result import AgentResult, OlderAgent, Result, WhatIf
+from toolpin_analysis.recommend import rank
+from toolpin_collector.batch import Batch, Ingest
+from toolpin_collector.errors import UserError
+from toolpin_collector.readers.exchange import read_entries
+from toolpin_collector.readers.options import ReadOptions
+from toolpin_collector.store import Store
+from toolpin_collector.store.parts import ROWS_A_PART
+from toolpin_collector.store.reading import Needs, Reader
+
+
+def analyze_store(
+    store: Store,
+    settings: Settings,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    agent: str | None = None,
+    previous: Result | None = None,
+    incremental: Incremental | None = None,
+) -> Result:
+    """With no `since`, the last `window_days`. With the setting `parquet`, those exports in place of the store.
+
+    `incremental` is for the standing window of every agent, and gives the same result sooner.
+    """
+    window, reader = _window(settings, since, until), _reader(store, settings)
+    job = Job(settings.alone(), window, agent, _by_agent(previous), None if since or until else _hour_of(window.now))
+    result = _analyze(reader, job, incremental, settings.spark if settings.parquet else None, settings.parquet)
+    if since is None and (extent := reader.extent()) and window.since and extent.first < window.since:
+        first = datetime.fromtimestamp(extent.first, UTC).date()
+        result.notes.append(f"This covers the last {settings.window_days} days. For older traffic add --since {first}.")
+        result.older = _older_agents(reader, settings, window.since, agent)
+    if settings.parquet:
+        result.notes.append("This covers the Parquet exports. What was stored since the last export is left out.")
+    return result
+
+
+def analyze_whole(store: Store, policy: Policy, previous: Result | None = None) -> Result:
+    window = Window(time.time(), latest=store.reader.latest())
+    return _analyze(
+        Reader(store.database, needs=_needs(policy)), Job(policy.alone(), window, None, _by_agent(previous))
+    )
+
+
+def analyze_exchanges(
+    entries: Iterable[dict[str, Any]], policy: Policy | None = None, previous: Result | None = None
+) -> Result:
+    with temporary_store() as store:
+        ingest = write_batches(store.writer.write, read_entries(entries, ReadOptions(keep_queries=True)))
+        result = analyze_whole(store, policy or Policy(), previous)
+    result.ingest = ingest
+    return result
+
+
+def what_if(
+    store: Store,
+    settings: Settings,
+    agent: str,
+    strategy: Strategy,
+    pins: list[str],
+    since: datetime | None = None,
+    model: str | None = None,
+    environment: str | None = None,
+) -> WhatIf:
+    """For the first cohort on that model and in that environment: with neither, the lead."""
+    reader, window = _reader(store, settings), _window(settings, since, None)
+    projects = reader.projects()
+    # An agent that has the name now, even one that is no coding client, comes before those that once had it.
+    if (found := projects.named(agent)) and agent not in reader.last_seen_before(math.inf):
+        if len(found) > 1:
+            raise UserError(f"{agent} names several agents: choose one of {', '.join(found)}.")
+        agent = found[0]
+    policy = under_aliases(settings.alone(), projects.agents)
+    cohorts: list[Cohort] = []
+    fleet: Fleet = ()
+    for traffic in reader.traffic(window.since or 0, None, agent):
+        own = split_cohorts(link(traffic), policy.for_agent(traffic.agent))
+        if traffic.agent == agent:
+            cohorts = own
+        else:
+            fleet += search_records(own)
+    if not cohorts:
+        raise UserError(f"There is no traffic from {agent} in this period: check --agent, or give an earlier --since.")
+    cohort = cohorts[choose_cohort([each.key for each in cohorts], agent, model, environment)]
+    fleet = fleet_for(cohort, cohorts, fleet)
+    answer = compare(cohort.evidence, policy.for_agent(agent), fleet, strategy != "load_all", pins)
+    notes = [*answer.notes, *[which_cohort(*cohort.key)] * (len(cohorts) > 1)]
+    return msgspec.structs.replace(answer, notes=notes, model=cohort.evidence.model, environment=cohort.environment)
+
+
+def write_batches(write: Callable[[Batch], Ingest], batches: Iterable[Batch]) -> Ingest:
+    """Each batch is written while the next is read."""
+    total = Ingest()
+    pending: Future[Ingest] | None = None
+    with ThreadPoolExecutor(1) as writer:
+        for batch in batches:
+            if pending:
+                total.add(pending.result())
+            pending = writer.submit(write, batch)
+    if pending:
+        total.add(pending.result())
+    return total
+
+
+@contextmanager
+def temporary_store() -> Iterator[Store]:
+    with scratch_folder() as folder, Store(folder / "store.duckdb", temporary=True) as store:
+        yield store
+
+
+def _reader(store: Store, settings: Settings) -> Reader:
+    # A collector lives under a memory limit, and nobody waits for its analyses.
+    return Reader(store.database, settings.parquet, lean=store.serving and not settings.parquet, needs=_needs(settings))
+
+
+def _needs(policy: Policy) -> Needs:
+    return Needs(lambda agent: policy.for_agent(agent).min_sessions, max(policy.max_replay_requests, ROWS_A_PART))
+
+
+def _analyze(
+    reader: Reader,
+    job: Job,
+    incremental: Incremental | None = None,
+    spark: str | None = None,
+    exports: Sequence[Path] = (),
+) -> Result:
+    projects = reader.projects()
+    related = projects.related(job.agent) if job.agent else frozenset()
+    job = replace(job, policy=under_aliases(job.policy, projects.agents), related=related - {job.agent})
+    if spark:
+        from toolpin.run.spark import recommend_on_spark
+
+        answers = recommend_on_spark(spark, exports, job, projects)
+    else:
+        answers = incremental.answers(reader, job) if incremental else _answers(reader, job)
+    answers = share_advice(answers, projects.agents, reader, job, incremental.pools if incremental else {})
+    result = _result(answers, job.window)
+    result.agents = result.named(job.agent)
+    return result
+
+
+def _answers(reader: Reader, job: Job) -> list[Answer]:
+    since, until = job.window.since or 0, job.window.until
+    if job.agent and job.related:
+        traffic = reader.traffic(since, until, among={job.agent, *job.related, *reader.versions(since).searching})
+    else:
+        traffic = reader.traffic(since, until, job.agent)
+    if reader.lean:
+        return recommend_in_turn(traffic, job)
+    extent = reader.extent()
+    return recommend_all(traffic, job, extent.rows, extent.agents) if extent else []
+
+
+def _older_agents(reader: Reader, settings: Settings, before: float, only: str | None) -> list[OlderAgent]:
+    seen = {agent: datetime.fromtimestamp(int(last), UTC) for agent, last in reader.last_seen_before(before).items()}
+    wanted = seen if only is None else {only, *reader.projects().named(only)}
+    return [
+        OlderAgent(agent, settings.for_agent(agent).team, last, last.date() - timedelta(days=settings.window_days))
+        for agent, last in seen.items()
+        if agent in wanted
+    ]
+
+
+def _by_agent(result: Result | None) -> dict[str, AgentResult]:
+    return {each.agent: each for each in result.agents} if result else {}
+
+
+def _window(settings: Settings, since: datetime | None, until: datetime | None) -> Window:
+    now = time.time()
+    start = since or (until or datetime.fromtimestamp(_hour_of(now), UTC)) - timedelta(days=settings.window_days)
+    return Window(now, start.timestamp(), until.timestamp() if until else None)
+
+
+def _hour_of(moment: float) -> float:
+    return moment - moment % 3600
+
+
+def _result(answers: list[Answer], window: Window) -> Result:
+    since, until = (None if at is None else datetime.fromtimestamp(at, UTC) for at in (window.since, window.until))
+    agents = rank([answer.result for answer in answers if answer.result])
+    set_aside = [f"{agent.agent}: {each.text}" for agent in agents for each in agent.set_aside]
+    return Result(
+        analyzed_at=datetime.fromtimestamp(int(window.now), UTC),
+        since=since,
+        until=until,
+        notes=sorted(answer.failure for answer in answers if answer.failure) + set_aside,
+        agents=agents,
+    )

@@ -1,0 +1,103 @@
+"""The same analysis on a Spark cluster, one task an agent. Workers need toolpin installed and the exports' paths."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from toolpin.run.workers import Answer, Job, fleet_of
+from toolpin_analysis.estimate.fleet import Fleet
+from toolpin_collector.errors import UserError
+from toolpin_collector.places import Projects
+from toolpin_collector.records import Catalog, Definition
+from toolpin_collector.rows import ROW_SCHEMA, Traffic
+from toolpin_collector.store.ownership import CONTESTED, owned
+from toolpin_collector.store.parquet import exported_files
+from toolpin_collector.store.patches import read_catalogs
+from toolpin_collector.store.projects import RENAMED, renames
+
+_References = tuple[dict[str, Catalog], dict[str, Definition], dict[str, Catalog]]  # the last by server
+_SEARCHES = "size(searches) > 0 OR exists(outcomes, o -> o.found IS NOT NULL)"
+
+
+def recommend_on_spark(master: str, exports: Sequence[Path], job: Job, projects: Projects) -> list[Answer]:
+    files = exported_files(exports)
+    if not files["records"]:
+        return []
+    with _session(master) as spark:
+        from pyspark.sql.pandas.types import from_arrow_schema
+
+        spark.read.schema(from_arrow_schema(ROW_SCHEMA)).parquet(*files["records"]).createOrReplaceTempView(
+            "stored_traffic"
+        )
+        if len(names := renames(projects)):
+            spark.createDataFrame(names).createOrReplaceTempView("renames")
+        spark.sql(RENAMED if len(names) else "SELECT * FROM stored_traffic").createOrReplaceTempView("traffic")
+        spark.sql(CONTESTED).cache().createOrReplaceTempView("contested")
+        rows = spark.sql(owned(job.window.since or 0, job.window.until))
+        shared = spark.sparkContext.broadcast(_references(files))
+        searchers = [row.owner for row in rows.where(_SEARCHES).select("owner").distinct().collect()]
+        first = _per_agent(rows.where(rows.owner.isin(searchers)), shared, job, ())
+        others = rows.where(~rows.owner.isin(searchers))
+        others = others if job.agent is None else others.where(others.owner.isin([job.agent, *job.related]))
+        rest = _per_agent(others, shared, job, fleet_of(first))
+    return first + rest
+
+
+def _per_agent(rows: Any, shared: Any, job: Job, fleet: Fleet) -> list[Answer]:
+    def task(group: pa.Table) -> pa.Table:
+        traffic = _traffic(group["owner"][0].as_py(), group.select(ROW_SCHEMA.names).cast(ROW_SCHEMA), shared.value)
+        answers = [job.answer(traffic, fleet)] if "request" in group["kind"].unique().to_pylist() else []
+        return pa.table({"json": pa.array(map(msgspec.json.encode, answers), pa.binary())})
+
+    found = rows.groupBy("owner").applyInArrow(task, "json binary").collect()
+    return [msgspec.json.decode(row.json, type=Answer) for row in found]
+
+
+def _traffic(agent: str, rows: pa.Table, references: _References) -> Traffic:
+    """With its own tool lists only, as the store gives it: another agent's would lend it their spelling of a name."""
+    catalogs, definitions, listings = references
+    wanted = {*rows["catalog"].unique().to_pylist(), *rows["supplied"].unique().to_pylist()}
+    wanted |= {listing.id for listing in listings.values()}
+    return Traffic(agent, rows, {key: catalogs[key] for key in sorted(wanted & catalogs.keys())}, definitions, listings)
+
+
+def _references(files: dict[str, list[str]]) -> _References:
+    def rows(table: str) -> list[dict[str, Any]]:
+        return [row for file in files[table] for row in pq.ParquetFile(file).read().to_pylist()]
+
+    catalogs, definitions = read_catalogs(rows("catalogs"))
+    definitions |= {row["id"]: msgspec.json.decode(row["body"], type=Definition) for row in rows("definitions")}
+    listed = sorted(rows("listings"), key=lambda row: (row["imported"], row["catalog"]))
+    return (
+        catalogs,
+        definitions,
+        {row["server"]: catalogs[row["catalog"]] for row in listed if row["catalog"] in catalogs},
+    )
+
+
+@contextmanager
+def _session(master: str) -> Iterator[Any]:
+    try:
+        from py4j.protocol import Py4JError
+        from pyspark.errors import PySparkException
+        from pyspark.sql import SparkSession
+    except ImportError:
+        raise UserError("--spark needs Java 17 and the optional extra: pip install 'toolpin[spark]'.") from None
+    builder = SparkSession.builder.master(master).appName("toolpin").config("spark.ui.enabled", "false")
+    builder = builder.config("spark.ui.showConsoleProgress", "false")
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    try:
+        with builder.getOrCreate() as spark:
+            yield spark
+    except (Py4JError, PySparkException) as error:
+        cause = [line for line in str(error).splitlines() if line.strip() and not line.startswith(("\t", " "))][-1]
+        raise UserError(
+            f"Spark at {master} failed ({cause}): check the master, and that workers have toolpin."
+        ) from error

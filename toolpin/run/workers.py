@@ -1,0 +1,162 @@
+"""Running the analysis agent by agent: here, or for a large fleet in a few worker processes."""
+
+import os
+import traceback
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from msgspec import Struct, structs
+
+from toolpin.run.worker_pool import worker_pool
+from toolpin_analysis.cohorts import search_records, split_cohorts
+from toolpin_analysis.comparison.labelled import experiments_of
+from toolpin_analysis.counts.pace import Window
+from toolpin_analysis.crowd import count_crowd
+from toolpin_analysis.estimate.fleet import Fleet
+from toolpin_analysis.link import link, may_hold_searches
+from toolpin_analysis.model.policy import Policy
+from toolpin_analysis.model.result import AgentResult
+from toolpin_analysis.recommend import recommend
+from toolpin_analysis.sampled import PartCounts, count_part, with_exact_counts, with_latest_experiment
+from toolpin_collector.rows import Crowd, Sample, Traffic
+
+_ROWS_WORTH_PROCESSES = 200_000  # below this, starting them takes longer than they save
+_MOST_PROCESSES = 4
+_Result = TypeVar("_Result")
+
+
+class Answer(Struct):
+    agent: str
+    result: AgentResult | None  # None for an agent that was read only as a peer
+    searches: Fleet
+    failure: str | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    policy: Policy
+    window: Window
+    agent: str | None  # the only one wanted
+    previous: dict[str, AgentResult]
+    # The start of this hour, for the standing window. An agent is judged as of then, or of its last traffic if that
+    # came later, so that its answer stays the same until more traffic arrives or the hour ends.
+    hour: float | None = None
+    related: frozenset[str] = frozenset()  # wanted with `agent`, since its advice may be theirs too
+
+    def answer(self, traffic: Traffic, fleet: Fleet, parts: Sequence[PartCounts | Answer] = ()) -> Answer:
+        """`fleet` is what the agents that search show, and is empty for one of them. With `parts`, it is a sample."""
+        if failed := [part for part in parts if isinstance(part, Answer)]:
+            return failed[0]
+        try:
+            return self._answer(traffic, fleet, [part for part in parts if isinstance(part, PartCounts)])
+        except Exception as error:
+            return _failure(traffic.agent, error)
+
+    def answers(self, traffic: Traffic, fleet: Fleet, parts: Sequence[PartCounts | Answer] = ()) -> list[Answer]:
+        if not isinstance(traffic, Crowd):
+            return [self.answer(traffic, fleet, parts)]
+        rows, counted = traffic.rows, {}
+        latest = rows.select(["agent", "imported"]).group_by("agent").aggregate([("imported", "max")]).to_pylist()
+        windows = {each["agent"]: self._window_at(each["imported_max"]) for each in latest}
+        with suppress(Exception):  # the agent at fault is then named below
+            counted = {result.agent: result for result in count_crowd(traffic, self.policy, windows)}
+
+        def alone(name: str) -> Answer:
+            own = replace(traffic, agent=name, rows=rows.filter(pc.equal(rows["agent"], name)))
+            return structs.replace(self.answer(own, ()), searches=())
+
+        return [Answer(name, counted[name], ()) if name in counted else alone(name) for name in windows]
+
+    def count(self, part: Traffic, last_import: float) -> PartCounts | Answer:
+        try:
+            return count_part(link(part), self._window_at(last_import).end)
+        except Exception as error:
+            return _failure(part.agent, error)
+
+    def wants(self, agent: str) -> bool:
+        return self.agent in (None, agent) or agent in self.related
+
+    def _answer(self, traffic: Traffic, fleet: Fleet, parts: list[PartCounts]) -> Answer:
+        name, evidence, result = traffic.agent, link(traffic), None
+        last_import = traffic.last_import if isinstance(traffic, Sample) else pc.max(traffic.rows["imported"]).as_py()
+        policy, window = self.policy.for_agent(name), self._window_at(last_import)
+        cohorts = split_cohorts(evidence, policy)
+        if self.wants(name):
+            result = recommend(evidence, self.policy, fleet, self.previous.get(name), window, cohorts)
+            result = with_exact_counts(result, parts, policy) if parts else result
+            if isinstance(traffic, Sample) and traffic.experiment:
+                tried = link(traffic.experiment)
+                found = experiments_of(tried, policy, fleet, window.end)
+                result = with_latest_experiment(result, found, traffic.experiment_is_whole)
+        return Answer(name, result, search_records(cohorts) if may_hold_searches(traffic) else ())
+
+    def _window_at(self, last_import: float) -> Window:
+        return self.window if self.hour is None else replace(self.window, now=max(self.hour, last_import))
+
+
+def _failure(agent: str, error: Exception) -> Answer:
+    """One agent's odd traffic must not cost the others their verdicts."""
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    fault = f"{type(error).__name__} at {Path(place.filename).name}:{place.lineno}"
+    return Answer(agent, None, (), f"{agent} could not be analysed ({fault}). This is a bug.")
+
+
+def fleet_of(answers: Iterable[Answer]) -> Fleet:
+    return tuple(each for answer in sorted(answers, key=lambda answer: answer.agent) for each in answer.searches)
+
+
+def recommend_all(traffic: Iterable[Traffic], job: Job, rows: int, agents: int) -> list[Answer]:
+    """Each worker holds one agent, and one more waits."""
+    worth_it = rows >= _ROWS_WORTH_PROCESSES and job.agent is None
+    workers = min(os.cpu_count() or 1, _MOST_PROCESSES, agents) if worth_it else 1
+    with worker_pool(workers) if workers > 1 else ThreadPoolExecutor(1) as executor:
+        return _recommend(traffic, job, executor, workers)
+
+
+def recommend_in_turn(traffic: Iterable[Traffic], job: Job, others: Iterable[Answer] = ()) -> list[Answer]:
+    """The same answers in the least memory: no worker, and no agent waits. `others` are known already."""
+    return _recommend(traffic, job, _AtOnce(), 1, others)
+
+
+def _recommend(
+    traffic: Iterable[Traffic], job: Job, executor: Executor, workers: int, others: Iterable[Answer] = ()
+) -> list[Answer]:
+    """`traffic` must bring the agents that search first."""
+    futures: list[Future[list[Answer]]] = []
+    busy: set[Future[Any]] = set()
+    fleet: Fleet | None = None
+
+    def submit(task: Callable[..., _Result], *arguments: object) -> Future[_Result]:
+        if len(busy) > workers:
+            busy.difference_update(wait(busy, return_when=FIRST_COMPLETED).done)
+        busy.add(future := executor.submit(task, *arguments))
+        return future
+
+    def answers() -> list[Answer]:
+        return [answer for future in futures for answer in future.result()]
+
+    for own in traffic:
+        if fleet is None and not (own.searches if isinstance(own, Sample) else may_hold_searches(own)):
+            fleet = fleet_of([*others, *answers()])
+        task = replace(job, previous={name: job.previous[name] for name in {own.agent} & job.previous.keys()})
+        parts = []
+        if isinstance(own, Sample):
+            parts = [submit(task.count, part, own.last_import) for part in own.parts] if job.wants(own.agent) else []
+            own = replace(own, parts=iter(()))  # a worker cannot be sent the reader
+        futures.append(submit(task.answers, own, fleet or (), [part.result() for part in parts]))
+        del own
+    return answers()
+
+
+class _AtOnce(Executor):
+    def submit(self, task: Callable[..., _Result], /, *arguments: Any, **options: Any) -> Future[_Result]:
+        future: Future[_Result] = Future()
+        future.set_result(task(*arguments, **options))
+        pa.system_memory_pool().release_unused()  # the allocator would keep what the largest agent needed
+        return future

@@ -1,0 +1,1 @@
+"""What people read: the terminal, the pages, the weekly report and its mail."""

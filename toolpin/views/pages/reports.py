@@ -1,0 +1,36 @@
+"""The weekly reports that the server has kept."""
+
+from datetime import UTC, date, datetime
+
+from fastapi import APIRouter, HTTPException, Response
+
+from toolpin.server.weekly_calendar import WEEK, due, last_due_week
+from toolpin.views.pages.site import Site
+from toolpin.views.report import Format, render
+from toolpin.views.report.rendering import MEDIA_TYPES
+from toolpin_collector.errors import UserError
+
+
+def add_routes(pages: APIRouter, site: Site) -> None:
+    service = site.service
+
+    @pages.get("/reports")
+    def past_reports() -> Response:
+        settings, weekly = service.settings, service.weekly
+        next_due = due(last_due_week(datetime.now(UTC), settings) + WEEK, settings)
+        upcoming = None if settings.collect_only else next_due.astimezone(settings.report_timezone)
+        values = {"entries": weekly.entries(), "upcoming": upcoming, "undelivered": weekly.undelivered}
+        return site.page("reports", site.report(), None, **values)
+
+    @pages.get("/report")
+    def past_report(week: date | None = None, team: str = "", format: Format = "html") -> Response:
+        week = week or next((entry.week for entry in service.weekly.entries()), None)
+        report = service.weekly.kept(week) if week else None
+        if report is None:
+            raise HTTPException(
+                404, f"There is no report for the week of {week}." if week else "No report is made yet."
+            )
+        try:
+            return Response(render(report.for_team(team or None), format), media_type=MEDIA_TYPES[format])
+        except UserError as error:
+            raise HTTPException(404, str(error)) from None

@@ -1,0 +1,14 @@
+"""Every page, in one router."""
+
+from fastapi import APIRouter
+
+from toolpin.server.service import Service
+from toolpin.views.pages import agent, experiment, fleet, reference, reports, runbook
+from toolpin.views.pages.site import Site
+
+
+def router(service: Service) -> APIRouter:
+    pages, site = APIRouter(include_in_schema=False), Site(service)
+    for part in (fleet, agent, experiment, reports, reference, runbook):
+        part.add_routes(pages, site)
+    return pages

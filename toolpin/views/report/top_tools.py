@@ -1,0 +1,28 @@
+"""The tools that most sessions call, for the chart and for its Markdown table."""
+
+from typing import NamedTuple
+
+from toolpin.views.report.advice import pin_plan
+from toolpin_analysis.model.result import AgentResult
+
+MOST_BARS = 8
+
+
+class Bar(NamedTuple):
+    name: str
+    share: float  # of sessions
+    pinned: bool  # once the advice is followed
+    note: str
+
+
+def top_tools(agent: AgentResult) -> list[Bar]:
+    """Pins get a place first: behind a coding client's built-in tools they would never show."""
+    plan = pin_plan(agent)
+    moves = [] if plan is None else [("pin", plan.add), ("unpin", plan.drop), ("pinned", plan.keep)]
+    bars = []
+    for tool in agent.tools:
+        if tool.sessions:
+            note = next((note for note, some in moves if some.holds(tool.name, tool.server)), "")
+            bars.append(Bar(tool.name, tool.sessions / agent.sessions, note in ("pin", "pinned"), note))
+    shown = sorted(bars, key=lambda bar: (not (bar.note and bar.name in agent.verdict.pins), -bar.share))[:MOST_BARS]
+    return sorted(shown, key=lambda bar: -bar.share)

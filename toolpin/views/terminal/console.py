@@ -1,0 +1,62 @@
+"""Printing text and tables. Names from logs are always shown as plain text, never as markup or escapes."""
+
+import sys
+
+import msgspec
+from rich import box
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from toolpin_analysis import display
+from toolpin_analysis.model.figure import Figure
+
+LEGEND = "Figures are measured, ~estimated or ?assumed. Dollars are at list price."
+_MARKS = {"measured": "", "estimated": "~", "assumed": "?"}
+_WIDEST = 120
+
+
+def open_console() -> Console:
+    console = Console(highlight=False)
+    console.width = min(console.width, _WIDEST) if console.is_terminal else _WIDEST
+    return console
+
+
+def print_json(value: object) -> None:
+    sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+
+
+def text(words: str, style: str = "") -> Text:
+    """The style ends with the words, and does not pass to text that is added after them."""
+    return Text.styled(display.printable(words), style)
+
+
+def print_next(console: Console, command: str | None) -> None:
+    if command:
+        console.print(text("Next: ", "dim") + text(command, "bold cyan"), soft_wrap=True)
+
+
+def marked(figure: Figure | None, unit: display.Unit) -> str:
+    return display.UNKNOWN if figure is None else _MARKS[figure.basis] + unit(figure.value)
+
+
+def cell(figure: Figure | None, unit: display.Unit) -> Text:
+    """The value, with its range under it."""
+    span = display.span(figure, unit).replace(" to ", "-").replace(" s-", "-")
+    return text(marked(figure, unit)) + (Text(f"\n{span}", "dim") if span else Text())
+
+
+def figures_table(first: str, *figures: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, caption=" ")
+    table.add_column(text(first), overflow="fold")
+    for heading in figures:
+        table.add_column(text(heading), justify="right", overflow="fold")
+    return table
+
+
+def print_table(console: Console, table: RenderableType) -> None:
+    """Without the spaces that pad each row, which would wrap in a narrower window or an issue."""
+    for segments in console.render_lines(table, pad=False):
+        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+        line.rstrip()
+        console.print(line, soft_wrap=True)

@@ -1,6 +1,7 @@
 """What was measured, beside what the earlier sessions predict when they are replayed under the later setup."""
 
 from toolpin_analysis.comparison.changes.groups import Side
+from toolpin_analysis.model import comparison as experiments
 from toolpin_analysis.model.evidence import Evidence
 from toolpin_analysis.model.figure import Figure
 from toolpin_analysis.model.verification import Measure

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from toolpin_analysis.model.comparison import Status
+from toolpin_analysis.model.comparison import Cause, Status
 from toolpin_analysis.stats import shares
 from toolpin_analysis.stats.arrays import Flags, Floats
 from toolpin_analysis.stats.confidence import ONE_LOOK
@@ -39,10 +39,14 @@ GUARDRAILS = {
     "tool_use": Guardrail(-1, 0.05),
 }
 # Why a comparison has its status. The first that applies counts.
-STATUS_OF: dict[str, Status] = {
-    **dict.fromkeys((*GUARDRAILS, "fallen_use"), "harmful"),
-    "uneven_outcomes": "invalid",
+STATUS_OF: dict[Cause, Status] = {
+    "empty": "harmful",
+    "errors": "harmful",
+    "failed_calls": "harmful",
+    "tool_use": "harmful",
+    "fallen_use": "harmful",
     "success": "harmful",
+    "uneven_outcomes": "invalid",
     "skewed": "invalid",
     "few_sessions": "measuring",
     "no_score": "measuring",
@@ -77,12 +81,17 @@ class Samples:
     def success(self) -> Floats:
         return np.where(self.empty, 0, self.outcome)
 
+    def of(self, chosen: Flags) -> "Samples":
+        columns = {name: each[chosen] for name, each in vars(self).items() if isinstance(each, np.ndarray)}
+        return Samples(**columns, tools={name: used[chosen] for name, used in self.tools.items()})
+
 
 class Rules(NamedTuple):
     min_sessions: int
     max_success_drop: float  # as a share
     share: float | None = None  # meant for the treatment
     outcomes_may_grow: bool = False  # the arms ran in turn, and a team may begin to report outcomes at any time
+    comparisons: int = 1  # how many share the chance of a false call
 
 
 class Decision:
@@ -111,11 +120,15 @@ class Decision:
         self._costed = [contrast(layout, np.where(samples.empty, np.nan, each), of_shares=True) for each in known]
         self._success_rail = Guardrail(-1, rules.max_success_drop)
 
-        self._tool_alpha = GUARDRAIL_ALPHA / max(len(self.tools), 1)
+        self._rail_alpha, self._success_alpha = GUARDRAIL_ALPHA / rules.comparisons, SUCCESS_ALPHA / rules.comparisons
+        self._score_alpha = SCORE_ALPHA / rules.comparisons
+        self._tool_alpha = self._rail_alpha / max(len(self.tools), 1)
         self.fallen = {name: self._fell(each, self._tool_alpha) for name, each in self.tools.items()}
-        self.success_fell = self.has_outcomes & self._breached(self.success, self._success_rail, SUCCESS_ALPHA)
+        self.success_fell = self.has_outcomes & self._breached(self.success, self._success_rail, self._success_alpha)
         applies = {
-            **{name: self._breached(self.guardrails[name], rail, GUARDRAIL_ALPHA) for name, rail in GUARDRAILS.items()},
+            **{
+                name: self._breached(self.guardrails[name], rail, self._rail_alpha) for name, rail in GUARDRAILS.items()
+            },
             "fallen_use": self._any(list(self.fallen.values())),
             "uneven_outcomes": self.has_outcomes & self._uneven_outcomes(self.reported, INVALID_ALPHA),
             "success": self.success_fell,
@@ -157,7 +170,7 @@ class Decision:
 
     def _by_score(self) -> dict[str, Flags]:
         score = self.score
-        low, high = score.bounds(SCORE_ALPHA)
+        low, high = score.bounds(self._score_alpha)
         notable = np.abs(score.value) > NEGLIGIBLE_GAIN * score.means[0]
         gains, loses, same = notable & (high < 0), notable & (low > 0), _narrow(score)
         # A mean over the sessions whose cost is known says nothing if those are not the same kind in both arms.

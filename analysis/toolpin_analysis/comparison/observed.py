@@ -11,7 +11,7 @@ from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_analysis.estimate.prices import READ, WRITE, WRITE_LONG, Prices
 from toolpin_analysis.link import columns
 from toolpin_analysis.model.comparison import Unit
-from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints
+from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints, Texts
 from toolpin_analysis.model.figure import Basis, weakest
 from toolpin_analysis.model.policy import AgentPolicy, Policy
 from toolpin_analysis.replay.forecast import Forecast, forecast_for
@@ -33,6 +33,17 @@ class Quantity(NamedTuple):
 class Observations:
     samples: Samples
     quantities: dict[str, Quantity]  # by the code of a measure
+    tasks: Texts
+
+    def of(self, chosen: Flags) -> "Observations":
+        """Observing is the costly part, so a caller with many comparisons observes once and chooses from that."""
+        quantities = {
+            code: each._replace(
+                values=each.values[chosen], bias_margin=None if each.bias_margin is None else each.bias_margin[chosen]
+            )
+            for code, each in self.quantities.items()
+        }
+        return Observations(self.samples.of(chosen), quantities, self.tasks[chosen])
 
 
 def observe(evidence: Evidence, policy: AgentPolicy, forecast: Forecast, watched: list[str]) -> Observations:
@@ -71,7 +82,7 @@ def observe(evidence: Evidence, policy: AgentPolicy, forecast: Forecast, watched
         ),
         "model_seconds": Quantity("Model time per session", "seconds", of_working(_model_seconds(evidence))),
     }
-    return Observations(samples, quantities)
+    return Observations(samples, quantities, evidence.sessions.task)
 
 
 def unsampled(evidence: Evidence, policy: Policy, fleet: Fleet = ()) -> Forecast:
@@ -184,7 +195,7 @@ def joined(first: Observations, second: Observations) -> Observations:
         )
         values, basis = np.append(own.values, other.values), weakest(own.basis, other.basis)
         quantities[code] = own._replace(values=values, basis=basis, bias_margin=bias_margin)
-    return Observations(Samples(**columns, tools=tools), quantities)
+    return Observations(Samples(**columns, tools=tools), quantities, np.append(first.tasks, second.tasks))
 
 
 def _context_tokens(evidence: Evidence, forecast: Forecast) -> Floats:

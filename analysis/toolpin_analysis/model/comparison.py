@@ -1,5 +1,6 @@
 """What a comparison reports. Its ranges are 95%, and those of a live experiment hold however often they are read."""
 
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, get_args
 
@@ -17,6 +18,28 @@ STATUS_WORDS: dict[Status, str] = {
     "harmful": "harmful",
     "invalid": "invalid",
 }
+# Why a comparison has its status.
+Cause = Literal[
+    "empty",
+    "errors",
+    "failed_calls",
+    "tool_use",
+    "fallen_use",
+    "success",
+    "uneven_outcomes",
+    "skewed",
+    "few_sessions",
+    "no_score",
+    "uneven_costs",
+    "worse",
+    "cold_cache",
+    "suspect",
+    "success_unsure",
+    "better",
+    "less_work",
+    "no_difference",
+    "unclear",
+]
 State = Literal["running", "stopped", "promoted"]
 Kind = Literal["task", "tool"]
 Unit = Literal["tokens", "usd", "seconds", "count", "share", "score"]
@@ -76,17 +99,25 @@ class ColdCache(Struct, frozen=True, kw_only=True):
     cost_usd: Figure | None  # of the difference in cost, the part that a full rollout would not pay
 
 
-class Event(Struct, frozen=True, kw_only=True):
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    """A change of state or of share. It is a dataclass because both the result and the policy hold it."""
+
     time: datetime
     state: State
     automatic: bool = False
     reason: str | None = None
+    share: float | None = None  # meant for the treatment from now on; null where it stays as it was
+    status: Status | None = None  # what the experiment showed when it was stopped or promoted
 
 
 class Experiment(Struct, frozen=True, kw_only=True):
     name: str
     status: Status
-    summary: str  # one sentence
+    summary: str
+    model: str | None = None  # with `environment`, the cohort whose sessions decide it
+    environment: str | None = None
+    cause: Cause | None = None
     control: Arm
     treatment: Arm
     measures: list[Measure] = []

@@ -3,7 +3,10 @@
 from datetime import date
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+import msgspec
+from pydantic import BaseModel, ConfigDict, Field, InstanceOf, PlainSerializer, model_validator
+
+from toolpin_analysis.model.comparison import Event, Experiment
 
 Preset = Literal["balanced", "latency", "cost", "context"]
 Rate = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -45,9 +48,14 @@ class ExperimentDesign(BaseModel):
 
     agent: str
     name: str
-    share: Annotated[float, Field(gt=0, lt=1)]
+    share: Annotated[float, Field(gt=0, lt=1)]  # the latest
+    # These two choose its cohort. None stands for any, and "" for sessions that have none.
+    model: str | None = None
+    environment: str | None = None
     control: ArmSetup | None = None
     treatment: ArmSetup | None = None
+    events: list[Event] = []  # oldest first; empty where a team's own flags assign the arms
+    kept: Annotated[InstanceOf[Experiment], PlainSerializer(msgspec.to_builtins)] | None = None  # as last stored
 
 
 class AgentPolicy(BaseModel):

@@ -9,7 +9,7 @@ import pytest
 from tests.support import reference_replay as reference
 from tests.support.scripted import Script, pinning
 from toolpin_analysis.model.plans import LOAD_ALL
-from toolpin_analysis.replay.run import Scenario
+from toolpin_analysis.replay.scenarios import Scenario
 
 
 def some_pins(agent, random):

@@ -1,13 +1,11 @@
 """Pinning single tools on a client that pins whole servers. It takes a workaround, which has a price of its own."""
 
 from toolpin_analysis import display
+from toolpin_analysis.model import priors
 from toolpin_analysis.model.plans import Plan, Plans
 from toolpin_analysis.model.policy import AgentPolicy
 from toolpin_analysis.model.result import Reason
 from toolpin_analysis.replay.forecast import Forecast
-
-# Assumed: reading a permission prompt for a renamed tool and allowing it for good.
-_APPROVAL_SECONDS = 10.0
 
 
 def session_charge(plans: Plans, policy: AgentPolicy, plan: Plan) -> float:
@@ -20,7 +18,7 @@ def setup_charge(plans: Plans, policy: AgentPolicy, plan: Plan) -> float:
     """What it costs, once, to allow the tools that `plan` renames."""
     way, now = plans.client.single_pins, plans.single_pins(plans.current or Plan(False))
     renamed = sum(len(set(tools) - set(now.get(server, ()))) for server, tools in plans.single_pins(plan).items())
-    return policy.second_rate * _APPROVAL_SECONDS * renamed if way and way.renames else 0.0
+    return policy.second_rate * priors.APPROVAL_SECONDS.value * renamed if way and way.renames else 0.0
 
 
 def best_mix(forecast: Forecast, policy: AgentPolicy, tools: Plan, servers: Plan) -> Plan | None:

@@ -5,15 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from toolpin_analysis.estimate.passes import PassTable
+from toolpin_analysis.model import priors
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints
 from toolpin_analysis.platforms import model_of
 from toolpin_analysis.stats.ranges import Z90
 
-SEARCH_TEXT_TOKENS = 100.0  # a guess at a search call and its result, definitions aside, until traffic shows it
 _MOST_SEARCHES, _MOST_TOOLS, _FITS = 1500, 150, 4  # more would only take longer
-_LEAST_NOISE = 8.0  # tokens: a guess at how much the text of a search varies
-# Guesses at how far one tool is from its estimate, and from the mean when only its name is known.
-_SPREAD_DEFINED, _SPREAD_NAMED = 0.08, 0.6
 
 
 @dataclass(frozen=True)
@@ -32,12 +29,13 @@ def calibrate(
 
     A size is its prior times a scale (one for `defined` tools, one for those only `named`) plus its own deviation.
     """
+    text = priors.SEARCH_TEXT_TOKENS.value
     searched, growth, exact = _growth(evidence, passes)
     found_in = passes.of_search[evidence.found.search]
     loads = evidence.found.new & np.isin(found_in, searched)
     row, tool = np.searchsorted(searched, found_in[loads]), evidence.found.tool[loads]
     if not (defined | named)[tool].any():
-        return Calibration(prior, *errors, np.zeros_like(defined), SEARCH_TEXT_TOKENS)
+        return Calibration(prior, *errors, np.zeros_like(defined), text)
 
     times = np.bincount(tool[exact[row]], minlength=len(prior)) * (defined | named)
     own = np.argsort(-times, kind="stable")[: min(_MOST_TOOLS, np.count_nonzero(times))]
@@ -46,15 +44,14 @@ def calibrate(
     effects[0], effects[1] = prior * defined, prior * named
     effects[2 + np.arange(len(own)), own] = prior[own]
     design = np.column_stack([*(np.bincount(row, effect[tool], len(searched)) for effect in effects), exact, ~exact])
-    prior_sd = np.concatenate(
-        [np.array(errors) / Z90, np.where(named[own], _SPREAD_NAMED, _SPREAD_DEFINED), [SEARCH_TEXT_TOKENS, 1e5]]
-    )
-    surprise = growth - np.bincount(row, prior[tool], len(searched)) - SEARCH_TEXT_TOKENS
+    deviations = np.where(named[own], priors.NAMED_TOOL_DEVIATION.value, priors.DEFINED_TOOL_DEVIATION.value)
+    prior_sd = np.concatenate([np.array(errors) / Z90, deviations, [text, 1e5]])
+    surprise = growth - np.bincount(row, prior[tool], len(searched)) - text
     fit, sd = _robust_fit(design, surprise, prior_sd, exact)
     tokens = np.maximum(prior + fit[:-2] @ effects, prior / 20)
     defined_error, named_error = Z90 * sd[:2] / np.maximum(1 + fit[:2], 0.1)
     seen = np.isin(np.arange(len(prior)), own)
-    return Calibration(tokens, defined_error, named_error, seen, max(SEARCH_TEXT_TOKENS + fit[-2], 0))
+    return Calibration(tokens, defined_error, named_error, seen, max(text + fit[-2], 0))
 
 
 def on_current_tokenizer(evidence: Evidence) -> Flags:
@@ -92,8 +89,8 @@ def _growth(evidence: Evidence, passes: PassTable) -> tuple[Ints, Floats, Flags]
 
 
 def _robust_fit(design: Floats, target: Floats, prior_sd: Floats, exact: Flags) -> tuple[Floats, Floats]:
-    scaled = design * prior_sd
-    noise = np.where(exact, SEARCH_TEXT_TOKENS, max(float(np.std(target)), SEARCH_TEXT_TOKENS * 10))
+    scaled, text = design * prior_sd, priors.SEARCH_TEXT_TOKENS.value
+    noise = np.where(exact, text, max(float(np.std(target)), text * 10))
     weight = 1 / noise**2
     for _ in range(_FITS):
         covariance = np.linalg.inv((scaled.T * weight) @ scaled + np.eye(len(prior_sd)))
@@ -101,6 +98,6 @@ def _robust_fit(design: Floats, target: Floats, prior_sd: Floats, exact: Flags) 
         residual = target - scaled @ fit
         for group in (exact, ~exact):
             if group.sum() > 5:
-                noise[group] = max(1.48 * float(np.median(np.abs(residual[group]))), _LEAST_NOISE)
+                noise[group] = max(1.48 * float(np.median(np.abs(residual[group]))), priors.SEARCH_TEXT_NOISE.value)
         weight = 1 / np.maximum(noise, np.abs(residual) / 2) ** 2
     return fit * prior_sd, np.sqrt(np.diag(covariance)) * prior_sd

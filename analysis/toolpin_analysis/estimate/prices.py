@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from toolpin_analysis.model import priors
 from toolpin_analysis.model.evidence import Floats, Ints, Texts
 from toolpin_analysis.model.policy import Price
 from toolpin_analysis.platforms import model_of
 
 UNCACHED, READ, WRITE, WRITE_LONG, OUTPUT = range(5)
 _FIELDS = ("input_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok", "output_mtok")
-# A mid-range model's price, which lets an unpriced one still get a verdict. Dollars worked out from it are never shown.
-STAND_IN = Price(input=3, output=15)
+# This lets an unpriced model still get a verdict. Dollars worked out from it are never shown.
+STAND_IN = Price(input=priors.UNPRICED_INPUT_USD_PER_MTOK.value, output=priors.UNPRICED_OUTPUT_USD_PER_MTOK.value)
 
 
 @dataclass(frozen=True)

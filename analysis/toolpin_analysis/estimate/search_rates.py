@@ -8,20 +8,14 @@ from toolpin_analysis.estimate.fleet import Peers, SearchRecord, Spread
 from toolpin_analysis.estimate.passes import number_passes
 from toolpin_analysis.estimate.timing import own_timing, search_output_tokens
 from toolpin_analysis.link import columns
+from toolpin_analysis.model import priors
 from toolpin_analysis.model.evidence import Evidence
 from toolpin_analysis.model.figure import Figure
 from toolpin_analysis.platforms.apis import NAMESPACE_SIZE
 
-_FRUITFUL_SHARE = 0.58  # in the public axi recordings
-_DEFAULT_HITS = 5  # what a search returns unless the model asks for more, in Anthropic's API and Claude Code
 # A search may load only the function that it was for, or its whole namespace.
 NAMESPACE_EXTRA_TOOLS = Figure((NAMESPACE_SIZE - 1) / 2, 0, NAMESPACE_SIZE - 1, "assumed")
 _FEWEST_STEPS = 20  # a guess at how many show an agent's own rates
-_RATE_ERROR, _EXTRA_ERROR = 0.15, 0.3  # guesses at how far those carry over to tools that were loaded so far
-# Loaded tools tend to be used together, so one search may bring several. A guess, checked against the simulator.
-_SHARED_SEARCHES = 0.35
-_PEER_ERROR = 0.15  # a guess at how far beyond its peers an agent may lie
-_MOST_DEAD_ENDS = 0.25  # a guess: one session in four looks for a tool that does not exist
 
 
 @dataclass(frozen=True)
@@ -51,14 +45,12 @@ def search_record(evidence: Evidence) -> SearchRecord:
 
 
 def estimate_search_rates(evidence: Evidence, peers: Peers) -> SearchRates:
-    per_step = Figure(1, 0, 1 / _FRUITFUL_SHARE, "assumed")
-    extra = Figure((_DEFAULT_HITS - 1) / 2, 0, _DEFAULT_HITS - 1, "assumed")
+    per_step, extra = priors.SEARCHES_PER_STEP.figure(), priors.EXTRA_TOOLS.figure()
     searches = evidence.searches
     if (steps := _steps_served(evidence)) >= _FEWEST_STEPS:
-        fruitful, own_extra = float((~searches.fruitless).sum()) / steps, _extra_tools(evidence)
-        most = max(len(searches.request) / steps, fruitful * (1 + _RATE_ERROR))
-        per_step = Figure(fruitful, fruitful * (1 - _SHARED_SEARCHES), most, "estimated")
-        extra = Figure(own_extra, own_extra * (1 - _EXTRA_ERROR), own_extra * (1 + _EXTRA_ERROR), "estimated")
+        own = priors.SEARCHES_OVER_OWN_RATE.figure(float((~searches.fruitless).sum()) / steps)
+        per_step = Figure(own.value, own.low, max(len(searches.request) / steps, own.high), "estimated")
+        extra = priors.EXTRA_TOOLS_OVER_OWN_RATE.figure(_extra_tools(evidence), "estimated")
     else:
         per_step = _narrowed(per_step, peers.per_step)
         extra = _narrowed(extra, peers.extra_tools)
@@ -66,16 +58,15 @@ def estimate_search_rates(evidence: Evidence, peers: Peers) -> SearchRates:
     written = written[~np.isnan(written)]
     output_tokens = float(np.median(written)) if len(written) else search_output_tokens(evidence)[0]
     could_search = any(setup.strategy == "search" for setup in evidence.setups)
-    return SearchRates(
-        searches_server_side(evidence), per_step, extra, output_tokens, 0 if could_search else _MOST_DEAD_ENDS
-    )
+    dead_ends = 0 if could_search else priors.DEAD_ENDS_PER_SESSION.high
+    return SearchRates(searches_server_side(evidence), per_step, extra, output_tokens, dead_ends)
 
 
 def _narrowed(default: Figure, seen: Spread | None) -> Figure:
     """The default counts as one more agent, so a single peer moves the range only halfway."""
     if not seen:
         return default
-    shown = (seen.mean, seen.least * (1 - _PEER_ERROR), seen.most * (1 + _PEER_ERROR))
+    shown = (seen.mean, seen.least * priors.RATES_OVER_PEERS.low, seen.most * priors.RATES_OVER_PEERS.high)
     value, low, high = (
         seen.weight * theirs + (1 - seen.weight) * ours
         for theirs, ours in zip(shown, (default.value, default.low, default.high), strict=True)

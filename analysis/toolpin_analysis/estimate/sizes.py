@@ -8,18 +8,12 @@ import numpy as np
 
 from toolpin_analysis.estimate.calibration import calibrate, on_current_tokenizer
 from toolpin_analysis.estimate.passes import PassTable
+from toolpin_analysis.model import priors
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints, Tool
 from toolpin_analysis.model.figure import Basis, End, Figure, weakest
 from toolpin_analysis.platforms import tokenizers
 from toolpin_analysis.platforms.apis import NAMESPACE_SIZE, NAMESPACE_TOKENS, STUB_SHARE
 
-# Half a 90% range, as a share. All are guesses, checked against the simulator.
-_ASSUMED_ERROR = 0.6  # tools known only by name, with too few sized tools of their own server to compare them with
-_LEAST_UNSEEN_ERROR = 0.25  # those with enough, which may still differ from the ones that were seen
-_ONE_TOOL_ERROR, _LEAST_ERROR = 0.12, 0.03
-_ONE_NAMED_TOOL = (0.25, 2.5)  # times the mean of other tools
-_DESCRIPTION_SHARE = 0.15  # a low guess, for a definition that the log lacks
-_MOST_FOR_A_PROVIDERS_TOOL = 2500  # tokens: a guess. Its definition is in no log, and counts as none
 _ENOUGH_PEERS = 5
 _ENOUGH_TO_SKIP_ONE = 20  # prompts: the shortest is then left out, so that one wrong count cannot shrink every tool
 _MOST_SETUPS = 20  # more would only take longer
@@ -64,8 +58,11 @@ class Sizes:
         basis, tokens = self.bases[tool], float(self.tokens[tool])
         if basis is None:
             return None
-        error = 0 if basis == "measured" else math.hypot(1 - self.low[tool] / max(tokens, 1), _ONE_TOOL_ERROR)
-        low, high = (1 - error, 1 + error) if self.individual[tool] else _ONE_NAMED_TOOL
+        error = (
+            0 if basis == "measured" else math.hypot(1 - self.low[tool] / max(tokens, 1), priors.ONE_TOOL_ERROR.value)
+        )
+        named = priors.NAMED_TOOL_OVER_MEAN
+        low, high = (1 - error, 1 + error) if self.individual[tool] else (named.low, named.high)
         return Figure(round(tokens), round(tokens * max(low, 0)), round(tokens * high), basis)
 
 
@@ -88,14 +85,24 @@ def measure_sizes(evidence: Evidence, passes: PassTable) -> Sizes:
     unknown = np.isnan(prior)
 
     fit = calibrate(
-        evidence, passes, np.nan_to_num(prior), defined, named, (tokenizers.relative_error(family), _ASSUMED_ERROR)
+        evidence,
+        passes,
+        np.nan_to_num(prior),
+        defined,
+        named,
+        (tokenizers.relative_error(family), priors.NAMED_TOOLS_ERROR.value),
     )
     named_basis: Basis = "estimated" if (fit.seen & named).any() else "assumed"
     has_peers = np.bincount(origin, ordinary & (~named | fit.seen))[origin] >= _ENOUGH_PEERS
     error = np.select(
         [counted, defined, fit.seen, has_peers],
-        [0, max(fit.defined_error, _LEAST_ERROR), _ONE_TOOL_ERROR, max(fit.named_error, _LEAST_UNSEEN_ERROR)],
-        max(fit.named_error, _ASSUMED_ERROR),
+        [
+            0,
+            max(fit.defined_error, priors.LEAST_CATALOG_ERROR.value),
+            priors.ONE_TOOL_ERROR.value,
+            max(fit.named_error, priors.NAMED_TOOLS_ERROR_WITH_PEERS.value),
+        ],
+        max(fit.named_error, priors.NAMED_TOOLS_ERROR.value),
     )
     room = _shortest_prompts(evidence, passes)
     tokens = _within_prompts(evidence, room, fit.tokens, counted)
@@ -112,7 +119,7 @@ def measure_sizes(evidence: Evidence, passes: PassTable) -> Sizes:
         for i in range(len(tools))
     ]
     high = _within_prompts(evidence, room, tokens * (1 + error), counted)
-    high[unknown & np.array([tool.kind == "provider" for tool in tools], np.bool_)] = _MOST_FOR_A_PROVIDERS_TOOL
+    high[unknown & np.array([tool.kind == "provider" for tool in tools], np.bool_)] = priors.PROVIDERS_TOOL_TOKENS.high
     low = tokens * np.maximum(1 - error, 0.1)
     return Sizes(
         tokens, low, high, visible, least, grouped, flat, tuple(bases), ~named | fit.seen, search_tool, fit.search_text
@@ -133,7 +140,7 @@ def _own_size(tool: Tool, family: str, search_tool: float) -> float:
 def _stub(tool: Tool, tokens: float, family: str) -> float:
     """Its name and description."""
     if tool.definition is None:
-        return tokenizers.estimate_text(tool.name, family) + _DESCRIPTION_SHARE * tokens
+        return tokenizers.estimate_text(tool.name, family) + priors.DESCRIPTION_SHARE.value * tokens
     return tokenizers.estimate_text(f"{tool.name}: {tool.definition.description or ''}", family)
 
 

@@ -12,13 +12,12 @@ from toolpin_analysis.model.figure import Basis, Figure, weakest
 from toolpin_analysis.model.plans import Plan, Plans
 from toolpin_analysis.model.policy import AgentPolicy, Policy
 from toolpin_analysis.model.result import Saving, SetupFigures
-from toolpin_analysis.replay.run import CENTRAL, Replay, Run, Scenario
+from toolpin_analysis.replay.run import Replay, Run
+from toolpin_analysis.replay.scenarios import CENTRAL, RETRIES_GO, Scenario, ranged
 from toolpin_analysis.stats import ranges
 
 _UNKNOWN = SetupFigures(None, None, None, None, None)
 _NEARLY_ALL = 0.95
-# A fruitless search may be a failed try for the tool that was found next, and then a pin would remove it too.
-_RETRIES_GO = Scenario(retries_go=True)
 # A measure reduces the runs of the plans under study, and the seconds of an untimed search, to one number a session.
 Measure = Callable[[list[Run], float], Floats]
 
@@ -38,7 +37,6 @@ class Forecast:
         self.counted: Flags = np.bincount(observed.session, ~observed.counted, len(judged)) == 0
         self.priced: Flags = self.counted & (np.bincount(observed.session, ~observed.priced, len(judged)) == 0)
         self._size_basis = estimates.sizes.basis(plans.offered)
-        self._stub_ends = [Scenario(stubs="low"), Scenario(stubs="high")] * bool(estimates.sizes.flat.any())
 
     def figures(self, plan: Plan | None, sessions: Flags | None = None) -> SetupFigures:
         sessions = self._replayed(sessions)
@@ -99,7 +97,7 @@ class Forecast:
 
     def likely_score(self, plan: Plan) -> float:
         """Figures keep every fruitless search, to promise only what is sure. This takes half of the retries to go."""
-        return (self.score(plan) + float(self.scores(self.replay.run(plan, _RETRIES_GO))[self.judged].mean())) / 2
+        return (self.score(plan) + float(self.scores(self.replay.run(plan, RETRIES_GO))[self.judged].mean())) / 2
 
     def values(self, plan: Plan | None) -> tuple[float, float, float | None]:
         """A plan's definition tokens, search seconds and cost, without the work of finding their ranges."""
@@ -118,75 +116,47 @@ class Forecast:
     ) -> Figure | None:
         if not sessions.any():
             return None
-        seconds = self.estimates.timing.mean
 
-        def values(scenario: Scenario = CENTRAL, each: float = seconds.value) -> Floats:
-            return measure([self.replay.run(plan, scenario) for plan in plans], each)[sessions]
+        def values(scenario: Scenario) -> Floats:
+            seconds_each = getattr(self.estimates.timing.mean, scenario.seconds)
+            return measure([self.replay.run(plan, scenario) for plan in plans], seconds_each)[sessions]
 
-        def mean(scenario: Scenario = CENTRAL, each: float = seconds.value) -> float:
-            return float(values(scenario, each).sum()) / len(central)
-
-        central = values()
-        value = float(central.sum()) / len(central)
-        spreads = [
-            ranges.mean_spread(central),
-            ranges.trend_spread(central),
-            ranges.spread_of(value, (mean(each=each) for each in (seconds.low, seconds.high))),
-            *(ranges.spread_of(value, map(mean, ends)) for ends in self._scenarios(plans)),
-            # What stubs save scales with their size, so in a cost the two errors do not add in full.
-            ranges.spread_of(value, map(mean, self._stub_ends)),
-        ]
-        return ranges.figure(value, spreads, basis, floor, ranges.spread_of(value, [mean(_RETRIES_GO)]))
-
-    def _scenarios(self, plans: list[Plan | None]) -> list[tuple[Scenario, Scenario]]:
-        """The two ends of each uncertain input that these plans depend on."""
-        ends = [(Scenario(sizes="low"), Scenario(sizes="high"))]
-        dead_ends = self.estimates.search_rates.dead_ends and any(plan and plan.search for plan in plans)
-        if dead_ends or any(self.replay.run(plan).added_searches.any() or (plan and plan.namespaces) for plan in plans):
-            ends.append((Scenario(searches="low"), Scenario(searches="high")))
-            ends.append((Scenario(extra_tools="low"), Scenario(extra_tools="high")))
-        return ends
+        central = values(CENTRAL)
+        noise = [ranges.mean_spread(central), ranges.trend_spread(central)]
+        return ranged(lambda scenario: float(values(scenario).sum()) / len(central), noise, basis, floor)
 
     def _first_prompt(self, plan: Plan | None, sessions: Flags, basis: Basis) -> Figure | None:
         sessions = sessions & ~np.isnan(self.replay.run(plan).first_prompt)
         if not sessions.any():
             return None
-        values, *ends = (
-            self.replay.run(plan, Scenario(sizes=end)).first_prompt[sessions] for end in ("value", "low", "high")
-        )
-        value, observed = float(np.median(values)), self.replay.observed
-        spreads = [ranges.quantile_spread(values), ranges.spread_of(value, (float(np.median(end)) for end in ends))]
-        stubs = (self.replay.run(plan, end).first_prompt[sessions] for end in self._stub_ends)
-        bounds = ranges.spread_of(value, (float(np.median(each)) for each in stubs))
+
+        def median(scenario: Scenario) -> float:
+            return float(np.median(self.replay.run(plan, scenario).first_prompt[sessions]))
+
+        values, value, observed = self.replay.run(plan).first_prompt[sessions], median(CENTRAL), self.replay.observed
         error, first = np.zeros(len(sessions)), self.replay.first_passes
         search_text = self.replay.searches_within * self.estimates.sizes.search_text
         error[observed.session[first]] = observed.length_error[first] + search_text / 2
-        spreads.append(ranges.spread_of(value, (float(np.median(values + error[sessions] * way)) for way in (-1, 1))))
+        shared_out = ranges.spread_of(value, (float(np.median(values + error[sessions] * way)) for way in (-1, 1)))
         # However the sum was shared out, the first pass held the definitions.
         loaded = self.replay.loading(plan, Scenario(sizes="low", stubs="low")).prefix[self.replay.layout[first]]
         floor = min(float(np.median(loaded[sessions[observed.session[first]]])), value)
-        worked_back = (error[sessions] > 0).mean() > 0.25
-        return ranges.figure(value, spreads, weakest(basis, "estimated" if worked_back else "measured"), floor, bounds)
+        if (error[sessions] > 0).mean() > 0.25:
+            basis = weakest(basis, "estimated")
+        return ranged(median, [ranges.quantile_spread(values), shared_out], basis, floor)
 
     def _definition_tokens(self, plan: Plan | None, sessions: Flags) -> Figure | None:
         run = self.replay.run(plan)
         if not run.requests[sessions].any() or not self.plans.offered.any() or self.plans.hides_loaded_tools:
             return None
 
-        def mean(each: Run) -> float:
+        def mean(scenario: Scenario) -> float:
+            each = self.replay.run(plan, scenario)
             return float(each.definition_tokens[sessions].sum() / each.requests[sessions].sum())
 
-        spreads = [
-            ranges.mean_spread(run.definition_tokens[sessions], run.requests[sessions]),
-            ranges.trend_spread(run.definition_tokens[sessions], run.requests[sessions]),
-            *(
-                ranges.spread_of(mean(run), (mean(self.replay.run(plan, e)) for e in ends))
-                for ends in self._scenarios([plan])
-            ),
-        ]
+        tokens, requests = run.definition_tokens[sessions], run.requests[sessions]
         basis = self._size_basis if self._as_observed(plan, sessions) else weakest("estimated", self._size_basis)
-        bounds = ranges.spread_of(mean(run), (mean(self.replay.run(plan, e)) for e in (_RETRIES_GO, *self._stub_ends)))
-        return ranges.figure(mean(run), spreads, basis, bounds=bounds)
+        return ranged(mean, [ranges.mean_spread(tokens, requests), ranges.trend_spread(tokens, requests)], basis)
 
     def _count_basis(self, runs: list[Run], sessions: Flags) -> Basis:
         added = any(run.added_searches[sessions].any() for run in runs)

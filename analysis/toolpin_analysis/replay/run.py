@@ -1,6 +1,6 @@
 """One replay of an agent's sessions under one plan: what it would load, how that changes each pass, and the totals."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -15,23 +15,10 @@ from toolpin_analysis.replay.lookups import make_lookups
 from toolpin_analysis.replay.observed import observe
 from toolpin_analysis.replay.prefix import Prefixes
 from toolpin_analysis.replay.rewrites import without_rewrites
+from toolpin_analysis.replay.scenarios import CENTRAL, Scenario
 
 _MOST_FOUND = 0.9  # of a prompt: it must have had something in it before the search
 _KEPT_PATTERNS = 4  # of searches; a plan's scenarios share one, and two plans are compared at a time
-
-
-@dataclass(frozen=True)
-class Scenario:
-    """Which end of its range each uncertain input takes."""
-
-    sizes: End = "value"
-    stubs: End = "value"
-    searches: End = "value"
-    extra_tools: End = "value"
-    retries_go: bool = False  # a fruitless search goes with the fruitful one that follows it
-
-
-CENTRAL = Scenario()
 
 
 @dataclass(frozen=True)
@@ -91,6 +78,7 @@ class Replay:
         self._arrives = lookups.made_in + (lookups.arrives_later & self._delivered)
         self._session_start: Ints = np.flatnonzero(observed.opens)[np.cumsum(observed.opens) - 1]
         self._has_retries = bool((lookups.retried_by != np.arange(len(lookups.made_in))).any())
+        self._has_stubs = bool(self.sizes.flat.any())
         working = np.flatnonzero(observed.works)
         self.first_passes: Ints = working[np.diff(observed.session[working], prepend=-1) != 0]
         # Where a search starts no new pass, what it adds is billed with the prompt that came before it.
@@ -102,11 +90,26 @@ class Replay:
 
     def run(self, plan: Plan | None, scenario: Scenario = CENTRAL) -> Run:
         """With no plan, the sessions as they were."""
-        if scenario.retries_go and not (self._has_retries and plan and plan.pins):
-            scenario = replace(scenario, retries_go=False)
+        scenario = self._as_it_matters(plan, scenario)
         if (plan, scenario) not in self._runs:
             self._runs[plan, scenario] = self.play(self.loading(plan, scenario), scenario)
         return self._runs[plan, scenario]
+
+    def _as_it_matters(self, plan: Plan | None, scenario: Scenario) -> Scenario:
+        """An input that cannot move this plan's run takes its central value, so that the run is played only once."""
+        guesses = (scenario.searches, scenario.extra_tools) != ("value", "value") and self._guesses_searches(plan)
+        return Scenario(
+            sizes=scenario.sizes,
+            stubs=scenario.stubs if self._has_stubs else "value",
+            searches=scenario.searches if guesses else "value",
+            extra_tools=scenario.extra_tools if guesses else "value",
+            retries_go=scenario.retries_go and self._has_retries and bool(plan and plan.pins),
+        )
+
+    def _guesses_searches(self, plan: Plan | None) -> bool:
+        if plan is None or not plan.search:
+            return False
+        return bool(plan.namespaces or self._rates.dead_ends or self.run(plan).added_searches.any())
 
     def loading(self, plan: Plan | None, scenario: Scenario = CENTRAL) -> Loading:
         lookups, tokens = self.lookups, self.sizes.tokens_at(scenario.sizes)

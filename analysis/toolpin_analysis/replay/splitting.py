@@ -7,13 +7,12 @@ import numpy as np
 from toolpin_analysis.estimate import Estimates
 from toolpin_analysis.estimate.passes import PassTable
 from toolpin_analysis.estimate.prices import READ, UNCACHED, WRITE
+from toolpin_analysis.model import priors
 from toolpin_analysis.model.evidence import Evidence, Floats, Ints
 from toolpin_analysis.replay.caching import UNCACHED_TAIL
 from toolpin_analysis.stats.ranges import Z90
 
 _SHORTEST_READ = 256  # half the lowest cache minimum: less than this is an error of the estimate, not a read
-# What a call and its result add to a prompt: between the two public airline agents' medians, with a guessed spread.
-_CALL_TOKENS, _CALL_TOKENS_SD = 450.0, 1000.0
 _FEWEST_TO_COMPARE = 5  # first requests, on each side, for a median to mean something
 _MOST_ADDED = 0.9  # of a sum: the first pass must have had something in it
 
@@ -89,18 +88,19 @@ def _lengths(evidence: Evidence, estimates: Estimates, total: Floats) -> tuple[F
 
 def _call_tokens(evidence: Evidence, mean_length: Floats, mean_calls: Floats) -> tuple[float, float]:
     """What a provider-run call adds, and half its 90% range: sessions open alike, so more calls show as more length."""
+    assumed, deviation = priors.CALL_TOKENS.value, priors.CALL_TOKENS_DEVIATION.value
     opens = evidence.requests.opens_session & (mean_length > 0)
     length, calls = mean_length[opens], mean_calls[opens]
     many = calls > calls.sum() / max(len(calls), 1)
     if min(many.sum(), (~many).sum()) < _FEWEST_TO_COMPARE:
-        return _CALL_TOKENS, Z90 * _CALL_TOKENS_SD
+        return assumed, Z90 * deviation
     more_calls = np.median(calls[many]) - np.median(calls[~many])
     slope = (np.median(length[many]) - np.median(length[~many])) / more_calls
     rest = length - slope * calls
     spread = 1.48 * np.median(np.abs(rest - np.median(rest)))  # a standard deviation, from the median one
     variance = np.pi / 2 * (spread / more_calls) ** 2 * (1 / many.sum() + 1 / (~many).sum())
-    trust = _CALL_TOKENS_SD**2 / (_CALL_TOKENS_SD**2 + variance)
-    return max(float(trust * slope + (1 - trust) * _CALL_TOKENS), 0), Z90 * float(trust * variance) ** 0.5
+    trust = deviation**2 / (deviation**2 + variance)
+    return max(float(trust * slope + (1 - trust) * assumed), 0), Z90 * float(trust * variance) ** 0.5
 
 
 def _first_split(billed: Floats, later: Ints, context: Floats, added_read_again: Floats) -> Floats:

@@ -1,5 +1,6 @@
 import os
 import shutil
+import uuid
 from pathlib import Path
 
 import pytest
@@ -62,8 +63,9 @@ def _without_the_developers_settings(monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def _exporter_forgets(tmp_path_factory):
+def _exporter_forgets(tmp_path_factory, monkeypatch):
     """The exporter's state belongs to the process, so an agent that one test instruments would meet the next test."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / f"cache-{uuid.uuid4().hex}"))
     yield
     uninstrument()
     for outbox in _watchers.outboxes.values():

@@ -1,17 +1,30 @@
 /** The public functions. None of them throws because of an exchange, a setting or the collector. */
 
-import { answered, assign, type Assignment, UNASSIGNED } from "./assignments";
+import { assign, type Assignment, assignWithin, UNASSIGNED } from "./assignments";
 import { makeLine } from "./capture";
 import { watchClient } from "./clients";
-import { namesHere, type Naming } from "./context";
+import { asName, namesHere, type Naming } from "./context";
 import type { DestinationOptions } from "./destinations";
 import { type Fetch, watchFetch } from "./hooks";
 import { isObject } from "./json";
 import { warn } from "./warnings";
-import { findSession, instrumented, type InstrumentOptions, namesOfCall, watcherFor } from "./watchers";
+import {
+  addClient,
+  environmentsOf,
+  findSession,
+  instrumented,
+  type InstrumentOptions,
+  namesOfCall,
+  watcherFor,
+} from "./watchers";
 
 /** By default, the session is that of the enclosing `context`, and the rest is what `instrument` was told. */
 export type SessionOptions = DestinationOptions & Omit<Naming, "labels">;
+
+export interface AssignmentOptions extends SessionOptions {
+  /** The model that the session will call. With the label `environment`, it names the session's cohort. */
+  model?: string | undefined;
+}
 
 export interface RecordOptions extends InstrumentOptions, Naming {
   /** For a stream, the text of one response's events, or a list of them. */
@@ -41,7 +54,7 @@ export function instrument(client?: object, options?: InstrumentOptions): unknow
     if (!watcher) return client;
     const watched = watchClient(client, watcher);
     if (!watched) throw new TypeError("it is not a client, provider or model that is known; use record()");
-    instrumented.byAgent.set(watcher.agent, watcher);
+    addClient(watcher);
     return watched;
   } catch (error) {
     warn(`a client is not instrumented: ${String(error)}`);
@@ -57,18 +70,26 @@ export function uninstrument(): void {
   globalFetch = undefined;
 }
 
-/** A session's arm in the agent's experiment, from memory. From now on, that session's calls carry it as labels. */
-export function assignment(options?: SessionOptions & { waitMs?: undefined }): Assignment;
-/** The same for a short-lived process, which may wait `waitMs` for the collector's first answer. */
-export function assignment(options: SessionOptions & { waitMs: number }): Promise<Assignment>;
-export function assignment(options?: SessionOptions & { waitMs?: number }): Assignment | Promise<Assignment> {
+/**
+ * A session's arm in its cohort's experiment. From now on, that session's calls carry it as labels.
+ * The first call in a process blocks until the collector answers, for a second at most. The rest answer from memory.
+ */
+export function assignment(options?: AssignmentOptions & { waitMs?: undefined }): Assignment;
+/** The same without blocking. While there is no answer from the collector, it waits `waitMs` for one. */
+export function assignment(options: AssignmentOptions & { waitMs: number }): Promise<Assignment>;
+export function assignment(options?: AssignmentOptions & { waitMs?: number }): Assignment | Promise<Assignment> {
   const waitMs = options?.waitMs;
   try {
     const found = findSession(options ?? {});
     if (found?.collector) {
-      const { collector, agent, session } = found;
-      if (waitMs === undefined) return assign(collector, agent, session);
-      return answered(collector, agent, waitMs).then(() => assign(collector, agent, session));
+      const { collector, agent } = found;
+      const session = {
+        agent,
+        name: found.session,
+        model: asName(options?.model),
+        environments: environmentsOf(agent),
+      };
+      return waitMs === undefined ? assign(collector, session) : assignWithin(waitMs, collector, session);
     }
   } catch (error) {
     warn(`assignment() gives the control: ${String(error)}`);

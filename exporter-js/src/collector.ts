@@ -7,7 +7,7 @@ import { isObject, type Json } from "./json";
 
 const CONNECT_MS = 2_000;
 const ANSWER_MS = 10_000;
-const MAX_ANSWER_CHARACTERS = 1 << 20;
+export const MAX_ANSWER_CHARACTERS = 1 << 20;
 const TIMED_OUT = Object.assign(new Error(), { code: "ETIMEDOUT" });
 
 export interface Answer {
@@ -24,8 +24,8 @@ export function isCollectorUrl(url: string): boolean {
 export class Collector {
   readonly name: string;
   readonly key: string;
-  private readonly base: string;
-  private readonly headers: Record<string, string>;
+  readonly base: string;
+  readonly headers: Record<string, string>;
 
   constructor(url: string, token: string | undefined) {
     if (!isCollectorUrl(url)) {
@@ -42,10 +42,11 @@ export class Collector {
   ask(route: string, lines?: Buffer): Promise<Answer> {
     const content = lines && { "Content-Type": "application/x-ndjson", "Content-Encoding": "gzip" };
     return new Promise((resolve, reject) => {
-      const request = (this.base.startsWith("https") ? https : http).request(this.base + route, {
+      const protocol = this.base.startsWith("https") ? https : http;
+      const request = protocol.request(this.base + route, {
         method: lines ? "POST" : "GET",
         headers: { ...this.headers, ...content },
-        agent: false,
+        agent: new protocol.Agent(), // not `false`, which copies the global agent, and that may use a proxy
         signal: AbortSignal.timeout(ANSWER_MS),
       });
       request.on("error", reject).on("socket", (socket) => {
@@ -66,7 +67,7 @@ export class Collector {
   }
 }
 
-function parsed(body: string): Json | undefined {
+export function parsed(body: string): Json | undefined {
   try {
     const value: unknown = JSON.parse(body);
     return isObject(value) ? value : undefined;

@@ -5,7 +5,7 @@ export { apply } from "./apply";
 export { context } from "./context";
 export { flush, stats } from "./destinations";
 
-export type { RecordOptions, SessionOptions } from "./api";
+export type { AssignmentOptions, RecordOptions, SessionOptions } from "./api";
 export type { ApplyOptions, Tools } from "./apply";
 export type { Assignment } from "./assignments";
 export type { Arm, Labels, Naming } from "./context";

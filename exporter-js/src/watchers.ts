@@ -17,6 +17,23 @@ export interface Watcher extends Destination {
 }
 
 export const instrumented: { process?: Watcher; byAgent: Map<string | undefined, Watcher> } = { byAgent: new Map() };
+/** Those of each agent's clients. */
+const environments = new Map<string | undefined, Set<string | undefined>>();
+
+export function addClient(watcher: Watcher): void {
+  instrumented.byAgent.set(watcher.agent, watcher);
+  environments.set(watcher.agent, (environments.get(watcher.agent) ?? new Set()).add(watcher.labels.environment));
+}
+
+/** The environments that a call of this agent, made here, could be labelled with. */
+export function environmentsOf(agent: string | undefined): (string | undefined)[] {
+  const said = namesHere().labels?.environment;
+  if (said) return [said];
+  const own = environments.get(agent);
+  if (own) return [...own];
+  if (instrumented.process || !environments.size) return [instrumented.process?.labels.environment];
+  return [...new Set([...environments.values()].flatMap((each) => [...each]))];
+}
 
 export function watcherFor(options: InstrumentOptions): Watcher | undefined {
   const destination = destinationFor(options);

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from typing import Any, TypeVar, overload
 
-from toolpin_exporter._assignments import UNASSIGNED, Assignment, assignments
+from toolpin_exporter._assignments import UNASSIGNED, Assignment, Session, assignments
 from toolpin_exporter._boto import is_boto_client, watch_boto_client
 from toolpin_exporter._frameworks import framework_session
 from toolpin_exporter._hooks import is_sdk_client, watch
@@ -105,20 +105,23 @@ def context(
 def assignment(
     session: object = None,
     *,
+    model: str | None = None,
     agent: str | None = None,
-    wait: float = 0.0,
+    wait: float | None = None,
     url: str | None = None,
     token: str | None = None,
 ) -> Assignment:
-    """A session's arm in the agent's experiment. From now on, that session's calls carry it as labels.
+    """A session's arm in its cohort's experiment. From now on, that session's calls carry it as labels.
 
-    It answers from memory. `wait` lets a short-lived process wait that many seconds for the collector's first answer.
+    The cohort is `model` and the label `environment`. The first call in a process waits for the collector, for a
+    second at most, and the rest answer from memory. With `wait`, any call that lacks an answer waits that long.
     """
     try:
         if found := _find_session(agent, session, url, token, None):
             watcher, agent, name = found
             if collector := watcher.destination.collector:
-                return assignments.assign(collector, agent or DEFAULT_AGENT, name, wait)
+                asking = Session(agent or DEFAULT_AGENT, name, as_name(model), instrumented.environments(agent))
+                return assignments.assign(collector, asking, wait)
     except Exception as error:
         warn_once(f"assignment() gives the control: {error}")
     return UNASSIGNED

@@ -1,45 +1,21 @@
-"""Each session's arm in an experiment. The collector is asked in the background, so no session waits for it."""
+"""Each session's arm in an experiment."""
 
-import hashlib
 import threading
-import time
 from collections import OrderedDict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
-from urllib.parse import urlencode
+from typing import Any, NamedTuple
 
 import msgspec
 
 from toolpin_exporter._apply import apply
-from toolpin_exporter._collector import Collector, UnavailableError
+from toolpin_exporter._collector import Collector
+from toolpin_exporter._experiments import Arm, Experiment, Setup, arm_of
+from toolpin_exporter._feed import Feed
 from toolpin_exporter._warnings import warn_once
 
-REFRESH_SECONDS = 15.0  # how long a stopped experiment may go on taking new sessions
 MAX_SESSIONS = 100_000
 MAX_AGENTS = 100  # each has a thread
-
-Arm = Literal["control", "treatment"]
-
-
-class _Setup(msgspec.Struct, frozen=True):
-    strategy: Literal["search", "load_all"]
-    pins: frozenset[str] = frozenset()
-    servers: list[str] | None = None
-    namespaces: dict[str, list[str]] | None = None
-
-
-class _Experiment(msgspec.Struct):
-    name: str
-    state: str
-    share: float
-    control: _Setup
-    treatment: _Setup
-
-
-class _Answer(msgspec.Struct):
-    max_age_seconds: Annotated[float, msgspec.Meta(ge=0)]
-    experiment: _Experiment | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,8 +24,8 @@ class Assignment:
 
     experiment: str | None = None
     arm: Arm | None = None
-    _change: _Setup | None = field(default=None, repr=False, hash=False)
-    _control: _Setup | None = field(default=None, repr=False, hash=False)
+    _change: Setup | None = field(default=None, repr=False, hash=False)
+    _control: Setup | None = field(default=None, repr=False, hash=False)
 
     def apply(self, tools: Iterable[Any], *, search_tool: str | None = None, api: str | None = None) -> list[Any]:
         """The tool list for this session. The control's is the application's own, unchanged."""
@@ -71,87 +47,58 @@ class Assignment:
 UNASSIGNED = Assignment()
 
 
-def arm_of(experiment: str, session: str, share: float) -> Arm:
-    digest = hashlib.sha256(f"{experiment}\n{session}".encode()).digest()
-    return "treatment" if int.from_bytes(digest[:4], "big") / 2**32 < share else "control"
+class Session(NamedTuple):
+    agent: str
+    name: str
+    model: str | None
+    environments: set[str | None]  # that its calls could be labelled with
 
 
-class _Feed:
-    """The collector's latest word on one agent."""
+class _Placed(NamedTuple):
+    assigned: Assignment
+    experiment: Experiment | None
+    model: str | None  # that the session named
 
-    def __init__(self, collector: Collector, agent: str) -> None:
-        self._collector = collector
-        self._path = f"/v1/assignments?{urlencode({'agent': agent})}"
-        self._latest: tuple[float, _Answer] | None = None
-        self.closed = False
-        self.start()
 
-    def start(self) -> None:
-        self._asked = threading.Condition()
-        self._wanted = threading.Event()
-        threading.Thread(target=self._ask_forever, name="toolpin-assignments", daemon=True).start()
-
-    def assign(self, session: str, wait: float) -> Assignment:
-        if wait > 0 and not self._fresh():
-            with self._asked:
-                self._wanted.set()
-                self._asked.wait(wait)
-        answer = self._fresh()
-        match answer.experiment if answer else None:
-            case _Experiment(state="promoted", treatment=treatment):
-                return Assignment(_change=treatment)
-            case _Experiment(name, "running", share, control, treatment):
-                arm = arm_of(name, session, share)
-                return Assignment(name, arm, treatment if arm == "treatment" else None, control)
-        return UNASSIGNED
-
-    def _fresh(self) -> _Answer | None:
-        # The wall clock, because the monotonic one stands still while a serverless process is frozen.
-        latest = self._latest
-        return latest[1] if latest and abs(time.time() - latest[0]) <= latest[1].max_age_seconds else None
-
-    def _ask_forever(self) -> None:
-        while not self.closed:
-            try:
-                self._latest = (time.time(), self._ask())
-            except Exception as error:
-                reason = error if isinstance(error, UnavailableError) else "the answer is not an assignment"
-                warn_once(f"cannot read assignments from {self._collector} ({reason})")
-            with self._asked:
-                self._wanted.clear()
-                self._asked.notify_all()
-            self._wanted.wait(REFRESH_SECONDS)
-
-    def _ask(self) -> _Answer:
-        response, body = self._collector.request("GET", self._path)
-        if response.status != 200:
-            raise UnavailableError.of(response)
-        return msgspec.json.decode(body, type=_Answer)
+def _place(session: Session, live: list[Experiment]) -> _Placed:
+    own = (each for each in live if not each.cohort or each.cohort.holds(session.model, session.environments))
+    experiment = next((each for each in own if each.state in ("running", "promoted")), None)
+    if experiment is None:
+        return _Placed(UNASSIGNED, None, session.model)
+    if experiment.state == "promoted":
+        return _Placed(Assignment(_change=experiment.treatment), experiment, session.model)
+    arm = arm_of(experiment.name, session.name, experiment.share)
+    change = experiment.treatment if arm == "treatment" else None
+    return _Placed(Assignment(experiment.name, arm, change, experiment.control), experiment, session.model)
 
 
 class Assignments:
     """Remembers the most recently active sessions, so that each keeps its arm when the experiment changes or ends."""
 
     def __init__(self) -> None:
-        self._feeds: dict[tuple[Collector, str], _Feed] = {}
-        self._sessions: OrderedDict[tuple[str | None, str | None], Assignment] = OrderedDict()
+        self._feeds: dict[tuple[Collector, str], Feed] = {}
+        self._sessions: OrderedDict[tuple[str | None, str | None], _Placed] = OrderedDict()
         self._lock = threading.Lock()
 
-    def assign(self, collector: Collector, agent: str, session: str, wait: float) -> Assignment:
-        key = (agent, session)
-        assigned = self._sessions.get(key)
-        if assigned is None:
-            feed = self._feeds.get((collector, agent)) or self._follow(collector, agent)
-            assigned = feed.assign(session, wait) if feed else UNASSIGNED
+    def assign(self, collector: Collector, session: Session, wait: float | None) -> Assignment:
+        """A session may ask for each model that it uses. It joins one experiment, which changes that model's tools."""
+        key = (session.agent, session.name)
+        placed = known = self._sessions.get(key)
+        if placed is None or (placed.experiment is None and session.model not in (None, placed.model)):
+            feed = self._feeds.get((collector, session.agent)) or self._follow(collector, session.agent)
+            placed = _place(session, feed.live(wait) if feed else [])
         with self._lock:
-            assigned = self._sessions.setdefault(key, assigned)
+            if self._sessions.get(key, known) is known:  # else another thread has placed it meanwhile
+                self._sessions[key] = placed
+            placed = self._sessions[key]
             self._sessions.move_to_end(key)
             if len(self._sessions) > MAX_SESSIONS:
                 self._sessions.popitem(last=False)
-        return assigned
+        return placed.assigned if placed.experiment and placed.experiment.suits(session.model) else UNASSIGNED
 
     def labels(self, agent: str | None, session: str | None) -> Mapping[str, str]:
-        assigned = self._sessions.get((agent, session), UNASSIGNED)
+        placed = self._sessions.get((agent, session))
+        assigned = placed.assigned if placed else UNASSIGNED
         return {"experiment": assigned.experiment, "arm": assigned.arm} if assigned.experiment and assigned.arm else {}
 
     def close(self) -> None:
@@ -167,13 +114,14 @@ class Assignments:
         for feed in self._feeds.values():
             feed.start()
 
-    def _follow(self, collector: Collector, agent: str) -> _Feed | None:
+    def _follow(self, collector: Collector, agent: str) -> Feed | None:
         with self._lock:
             if (collector, agent) not in self._feeds:
                 if len(self._feeds) >= MAX_AGENTS:
                     warn_once(f"one process follows the experiments of at most {MAX_AGENTS} agents")
                     return None
-                self._feeds[collector, agent] = _Feed(collector, agent)
+                silent = any(feed.collector is collector and feed.unanswered for feed in self._feeds.values())
+                self._feeds[collector, agent] = Feed(collector, agent, patient=not silent)
             return self._feeds[collector, agent]
 
 

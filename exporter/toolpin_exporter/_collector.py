@@ -30,7 +30,7 @@ class Collector:
         if self._url.scheme not in ("http", "https") or not self._url.hostname:
             raise ValueError("the collector's URL must start with http:// or https:// and name a host")
         self._address = (self._url.hostname, self._url.port)
-        self._prefix = self._url.path.rstrip("/").removesuffix("/v1/exchanges")
+        self.prefix = self._url.path.rstrip("/").removesuffix("/v1/exchanges")
         self._headers = {"Authorization": f"Bearer {token.strip()}"} if token else {}
 
     def __str__(self) -> str:
@@ -42,7 +42,7 @@ class Collector:
         connect: Any = http.client.HTTPSConnection if self._url.scheme == "https" else http.client.HTTPConnection
         connection = connect(*self._address, timeout=_TIMEOUT_SECONDS)
         try:
-            connection.request(method, self._prefix + path, body, {**self._headers, **(headers or {})})
+            connection.request(method, self.prefix + path, body, {**self._headers, **(headers or {})})
             response = connection.getresponse()
             return response, response.read(_MAX_ANSWER_BYTES)
         except OSError as error:

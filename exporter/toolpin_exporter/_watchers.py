@@ -41,6 +41,10 @@ class Watcher:
     def outbox(self) -> Outbox:
         return self.destination.outbox
 
+    @property
+    def environment(self) -> str | None:
+        return dict(self.labels).get("environment")
+
     def capture(self, agent: str | None = None, session: str | None = None) -> Capture:
         """An empty capture of the call that this thread or task is making."""
         scope, (framework, frames) = current_scope.get(), calling_framework()
@@ -85,11 +89,13 @@ class Instrumented:
         self.process: Watcher | None = None
         self._by_agent: dict[str | None, Watcher] = {}
         self._parents: dict[str | None, Watcher] = {}
+        self._environments: dict[str | None, set[str | None]] = {}  # of each agent's clients
 
     def add(self, watcher: Watcher) -> None:
         if watcher is self.process:
             return
         self._by_agent[watcher.agent] = watcher
+        self._environments.setdefault(watcher.agent, set()).add(watcher.environment)
         if "/" not in (watcher.agent or ""):
             self._parents[watcher.agent] = watcher
 
@@ -101,6 +107,16 @@ class Instrumented:
         if len(candidates) > 1:
             raise LookupError("several agents are instrumented, so pass agent=")
         return next(iter(candidates.values()), None)
+
+    def environments(self, agent: str | None) -> set[str | None]:
+        """Those that a call of this agent, made here, could be labelled with."""
+        if said := current_scope.get().labels.get("environment"):
+            return {said}
+        if own := self._environments.get(agent):
+            return set(own)
+        if self.process:
+            return {self.process.environment}
+        return set().union(*list(self._environments.values())) or {None}
 
 
 instrumented = Instrumented()

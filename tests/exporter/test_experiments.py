@@ -6,7 +6,7 @@ import time
 import pytest
 
 from tests.support.stub_collector import StubCollector, http_answer
-from toolpin_exporter import _assignments, assignment, context, instrument, outcome, stats
+from toolpin_exporter import _assignments, _feed, assignment, context, instrument, outcome, stats
 
 ASK = {"model": "claude-sonnet-4-6", "max_tokens": 9, "messages": [{"role": "user", "content": "Hello"}]}
 TOOLS = [{"name": name, "input_schema": {"type": "object"}} for name in ("lookup", "refund")]
@@ -32,7 +32,7 @@ def after_a_refresh(collector):
 
 @pytest.fixture
 def client(provider, collector, monkeypatch):
-    monkeypatch.setattr(_assignments, "REFRESH_SECONDS", 0.01)
+    monkeypatch.setattr(_feed, "REFRESH_SECONDS", 0.01)
     return instrument(provider.anthropic(), agent="support", url=collector.url, token="in")
 
 
@@ -135,15 +135,16 @@ def test_the_last_good_answer_lasts_a_bounded_time(failure, client, collector, m
     collector.assignments = failure
     after_a_refresh(collector)
     assert assignment(session="soon").arm == "treatment"
-    monkeypatch.setattr(_assignments, "time", type("Clock", (), {"time": lambda: time.time() + 601}))
+    later = {"time": lambda: time.time() + 601, "monotonic": time.monotonic}
+    monkeypatch.setattr(_feed, "time", type("Clock", (), later))
     assert assignment(session="late").apply(TOOLS) == TOOLS
     assert assignment(session="soon").arm == "treatment"
 
 
-def test_a_collector_that_never_answers_holds_up_nothing():
+def test_a_collector_that_never_answers_holds_up_nothing_with_no_wait():
     with StubCollector(listening=False) as silent:
         silent._server.server_activate()  # connections are taken, and never read
-        assigned = assignment(session="a", agent="support", url=silent.url)
+        assigned = assignment(session="a", agent="support", url=silent.url, wait=0)
         assert _assignments.assignments._feeds
     assert (assigned.arm, assigned.apply(TOOLS), assigned.defers("refund")) == (None, TOOLS, False)
 

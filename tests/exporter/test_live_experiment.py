@@ -1,12 +1,13 @@
 """The whole loop, with the real SDK, a mock provider and a real server."""
 
+import time
 from itertools import count
 
 import pytest
 
 from tests.support.provider_mock import Call, Turn
 from tests.support.server import Server, wait_for
-from toolpin_exporter import _assignments, assignment, context, flush, instrument, outcome, stats
+from toolpin_exporter import _feed, assignment, context, flush, instrument, outcome, stats
 
 TOOLS = [
     {"name": f"tool_{n}", "description": f"Does the work of tool {n}. " * 60, "input_schema": {"type": "object"}}
@@ -52,7 +53,7 @@ class Application:
 @pytest.fixture
 def running(provider, tmp_path, monkeypatch):
     """An application whose traffic has led to advice, which is now tried on half of its sessions."""
-    monkeypatch.setattr(_assignments, "REFRESH_SECONDS", 0.05)
+    monkeypatch.setattr(_feed, "REFRESH_SECONDS", 0.05)
     with Server(tmp_path / "server", ingest_token="in", read_token="out", analysis_minutes=0.05) as server:
         application = Application(provider, server.url)
         assert set(application.serve(22)) == {(None, True)}
@@ -88,8 +89,8 @@ def test_with_the_collector_killed_halfway_no_call_fails_or_waits(running, monke
     served += application.serve(28)
     assert set(served[8:]) == {("control", True), ("treatment", False)} and stats()["queued"] > 0
     with monkeypatch.context() as later:
-        now = _assignments.time.time
-        later.setattr(_assignments, "time", type("Clock", (), {"time": staticmethod(lambda: now() + 601)}))
+        clock = {"time": lambda: time.time() + 601, "monotonic": time.monotonic}
+        later.setattr(_feed, "time", type("Clock", (), clock))
         assert set(application.serve(5)) == {(None, True)}
     server.start()
     wait_for(lambda: server.get("/v1/experiments", params=HELP).json()["experiments"][0]["state"] == "stopped")

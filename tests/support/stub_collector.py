@@ -19,7 +19,7 @@ class StubCollector:
         self.lines = []
         self.posts = []  # (headers, decompressed body) of every attempt
         self.catalogs = set()
-        self.assignments = http_answer(404)  # the answer to any GET
+        self.assignments = http_answer(404)  # the answer to any GET, or a function of its path
         self.gets = []  # (path, headers)
         self.misbehave = lambda lines: None  # returns the bytes to answer with instead
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler, bind_and_activate=False)
@@ -69,7 +69,8 @@ class StubCollector:
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.stub.gets.append((self.path, dict(self.headers)))
-        self.wfile.write(self.server.stub.assignments)
+        answer = self.server.stub.assignments
+        self.wfile.write(answer(self.path) if callable(answer) else answer)
 
     def do_POST(self):
         packed = self.rfile.read(int(self.headers["Content-Length"]))

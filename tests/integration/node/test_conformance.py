@@ -14,7 +14,7 @@ from tests.support.stub_collector import http_answer
 from toolpin_collector.readers.exchange import read_body
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_exporter import apply
-from toolpin_exporter._assignments import arm_of
+from toolpin_exporter._experiments import arm_of
 
 # Converse has no SDK here that goes through fetch, so it is reported with record().
 REPLAY = """

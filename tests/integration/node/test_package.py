@@ -248,9 +248,7 @@ def test_the_queue_counts_a_rotating_catalog_once_and_drops_the_oldest_when_full
 def test_a_session_runs_and_is_labelled_with_its_arm(project, collector, answer, arm, deferred):
     collector.assignments = answer
     code = """
-    const early = toolpin.assignment({ session: "early" });
     const assigned = await toolpin.assignment({ session: "s", waitMs: 60_000 });
-    assert.deepEqual([early.arm, toolpin.assignment({ session: "early" }).arm], [null, null]);
     toolpin.context({ session: "s" }, () => report("m1", assigned.apply([tool("a"), tool("b")])));
     await flushed();
     print([assigned.arm, assigned.defers("a"), assigned.defers("b")]);"""

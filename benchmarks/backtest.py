@@ -8,6 +8,7 @@ from pathlib import Path
 
 from toolpin.run.importing import read_listings
 from toolpin.run.pipeline import analyze_whole, temporary_store, write_batches
+from toolpin_analysis.model.document import documented
 from toolpin_analysis.model.policy import Policy
 from toolpin_collector.readers.files import read_paths
 from toolpin_collector.readers.options import ReadOptions
@@ -23,7 +24,7 @@ def main_agent(data, arm, catalog=False):
             store.writer.write(*read_listings([f"github={data / 'catalogs' / 'github-2026-03.json'}"]))
         logs = [str(data / "claude-code" / f"axi-github-{arm}")]
         write_batches(store.writer.write, read_paths(logs, ReadOptions(agent="github")))
-        return next(agent for agent in analyze_whole(store, Policy()).agents if agent.agent == "github")
+        return next(agent for agent in documented(analyze_whole(store, Policy())).agents if agent.agent == "github")
 
 
 def comparisons(data, catalog=False):

@@ -17,6 +17,7 @@ from benchmarks.simulated_workloads import END, KINDS, LOAD_ALL, MAX_PINS, WINDO
 from toolpin.demo.simulator import simulate
 from toolpin.demo.toolset import CONNECTOR, with_search
 from toolpin.run.pipeline import analyze_exchanges
+from toolpin_analysis.model.document import documented
 from toolpin_analysis.model.policy import Policy
 
 MEASURES = ("first_prompt_tokens", "definition_tokens", "cost_usd", "searches", "search_seconds")
@@ -109,7 +110,7 @@ def judge(cases, agent):
 def trial(seed, truth_sessions=800):
     cases = draw_agent(seed, truth_sessions)
     log = [entry for case in cases for entry in case.log()]
-    return judge(cases, analyze_exchanges(log, Policy(optimize=cases[0].preset)).agents[0])
+    return judge(cases, documented(analyze_exchanges(log, Policy(optimize=cases[0].preset))).agents[0])
 
 
 def delay_error(seed, sessions=300):
@@ -119,7 +120,7 @@ def delay_error(seed, sessions=300):
     workload = replace(case.workload, streamed=False, search_delay=INJECTED_DELAYS[seed % len(INJECTED_DELAYS)])
     run = simulate(workload, case.logged_sessions, with_search(case.tools))
     truth = median(seconds for session in run.sessions for seconds in session.search_seconds)
-    return analyze_exchanges(run.exchanges).agents[0].search.seconds.value / truth - 1
+    return documented(analyze_exchanges(run.exchanges)).agents[0].search.seconds.value / truth - 1
 
 
 def weekly_flips(seed, weeks=8):
@@ -134,7 +135,7 @@ def weekly_flips(seed, weeks=8):
         until = END - timedelta(weeks=weeks_ago)
         first, last = (until - WINDOW).isoformat(), until.isoformat()
         window = [entry for entry in log if first <= starts[entry["session"]] < last]
-        result = analyze_exchanges(window, Policy(optimize=case.preset), result)
+        result = documented(analyze_exchanges(window, Policy(optimize=case.preset), result))
         advice.append(advised(case, result.agents[0].verdict))
     return [before != after for before, after in pairwise(advice)]
 

@@ -12,6 +12,7 @@ from toolpin_analysis.estimate.prices import OUTPUT, READ, UNCACHED, WRITE, Pric
 from toolpin_analysis.estimate.search_rates import search_record
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints, SetAside
 from toolpin_analysis.model.policy import Policy
+from toolpin_analysis.model.result import AgentResult, CohortResult
 from toolpin_collector.errors import UserError
 
 MAX_COHORTS = 12
@@ -61,6 +62,12 @@ def left_out(evidence: Evidence, cohorts: list[Cohort]) -> list[SetAside]:
         f"{plural(rest.sum(), 'session')}. Give unrelated traffic an agent name of its own."
     )
     return [SetAside("cohort_limit", int(rest[evidence.requests.session].sum()), text)] if rest.any() else []
+
+
+def cohort_of(agent: AgentResult, model: str | None = None, environment: str | None = None) -> CohortResult:
+    """The first that fits what was asked for: with neither, the lead."""
+    keys = [cohort_key(each.model, each.environment) for each in agent.cohorts]
+    return agent.cohorts[choose_cohort(keys, agent.agent, model, environment)]
 
 
 def search_records(cohorts: list[Cohort]) -> Fleet:

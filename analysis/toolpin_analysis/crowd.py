@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 
-import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,12 +17,14 @@ from toolpin_analysis.model.evidence import Evidence, Flags, Strategy
 from toolpin_analysis.model.policy import AgentPolicy, Policy
 from toolpin_analysis.model.result import (
     AgentResult,
+    CohortResult,
     Guidance,
     Hold,
     Reason,
     SearchUse,
     SetupFigures,
     Strategies,
+    Usage,
     Verdict,
 )
 from toolpin_collector.rows import Traffic, id_hash
@@ -51,12 +52,8 @@ def count_crowd(crowd: Traffic, policy: Policy, windows: Mapping[str, Window]) -
         own, settings = agent == number, policy.for_agent(name)
         cohorts = [_entry(evidence, own & (cohort == each), settings, windows[name]) for each in set(cohort[own])]
         cohorts.sort(key=lambda c: (not is_production(c.environment), -c.requests, repr((c.model, c.environment))))
-        entry = cohorts[0]
-        if len(cohorts) > 1:
-            whole = _entry(evidence, own, settings, windows[name])
-            counts = ("first_seen", "last_seen", "sessions", "requests", "tokens", "tools", "most_used", "search")
-            entry = msgspec.structs.replace(entry, **{key: getattr(whole, key) for key in (*counts, "activity")})
-        yield msgspec.structs.replace(entry, cohorts=cohorts)
+        whole = _entry(evidence, own, settings, windows[name]) if len(cohorts) > 1 else cohorts[0]
+        yield AgentResult(**{field: getattr(whole, field) for field in Usage.__struct_fields__}, cohorts=cohorts)
 
 
 def _kept_apart(rows: pa.Table) -> pa.Table:
@@ -67,7 +64,7 @@ def _kept_apart(rows: pa.Table) -> pa.Table:
     return pa.table([changed.get(name, rows[name]) for name in rows.column_names], schema=rows.schema)
 
 
-def _entry(evidence: Evidence, sessions: Flags, policy: AgentPolicy, window: Window) -> AgentResult:
+def _entry(evidence: Evidence, sessions: Flags, policy: AgentPolicy, window: Window) -> CohortResult:
     requests, table, counts = evidence.requests, evidence.sessions, tally(evidence, sessions, window.end)
     latest = np.flatnonzero(sessions)[-1]
     route = evidence.routes[requests.route[(requests.session == latest) & (requests.model == table.model[latest])][-1]]
@@ -86,7 +83,7 @@ def _entry(evidence: Evidence, sessions: Flags, policy: AgentPolicy, window: Win
     lacking = policy.min_sessions - counts["sessions"]
     needed = f"{lacking} more {'session is' if lacking == 1 else 'sessions are'} needed ({counts['sessions']} so far)."
     until, today = policy.hold_until, datetime.fromtimestamp(window.end, UTC).date()
-    return AgentResult(
+    return CohortResult(
         agent=table.task[latest],
         team=policy.team,
         host=route.host,

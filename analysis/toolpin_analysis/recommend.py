@@ -17,7 +17,7 @@ from toolpin_analysis.comparison.success import success_of
 from toolpin_analysis.configs import configs_for
 from toolpin_analysis.counts.activity import measure_activity
 from toolpin_analysis.counts.gaps import find_gaps
-from toolpin_analysis.counts.merged import merge_cohorts
+from toolpin_analysis.counts.merged import findings_of_all, usage_of_all
 from toolpin_analysis.counts.pace import Pace, Window, measure_pace
 from toolpin_analysis.counts.servers import count_tools, idle_servers, server_use
 from toolpin_analysis.counts.usage import count_tokens, tool_use
@@ -27,7 +27,7 @@ from toolpin_analysis.findings import find_all
 from toolpin_analysis.model.evidence import Evidence
 from toolpin_analysis.model.plans import LOAD_ALL, NO_PINS, Plan, Plans
 from toolpin_analysis.model.policy import Policy
-from toolpin_analysis.model.result import AgentResult, CurvePoint, Gap, Saving, SearchUse, Strategies
+from toolpin_analysis.model.result import AgentResult, CohortResult, CurvePoint, Gap, Saving, SearchUse, Strategies
 from toolpin_analysis.replay.forecast import Forecast, forecast_for
 
 
@@ -42,29 +42,30 @@ def recommend(
     """Give `cohorts` where they are split already."""
     policy = policy.for_agent(evidence.agent)
     cohorts = cohorts or split_cohorts(evidence, policy)
-    earlier = {cohort_key(c.model, c.environment): c for c in previous.cohorts or [previous]} if previous else {}
+    earlier = {cohort_key(each.model, each.environment): each for each in previous.cohorts} if previous else {}
     results = [
         _recommend_cohort(each, policy, fleet_for(each, cohorts, fleet), earlier.get(each.key), window)
         for each in cohorts
     ]
-    entry = results[0] if cohorts[0].sessions.all() else merge_cohorts(evidence, results, window.end)
+    verification = None
     if (sessions := with_forerunner(evidence, cohorts)) is not None:
         both = evidence.select(sessions)
-        verification = verify(both, policy, forecast_for(both, policy, fleet), previous, window.end)
-        entry = msgspec.structs.replace(entry, verification=verification or entry.verification)
-    set_aside = [*evidence.set_aside, *left_out(evidence, cohorts)]
-    return msgspec.structs.replace(
-        entry,
-        cohorts=results,
-        set_aside=set_aside,
+        before = msgspec.structs.replace(previous.cohorts[0], verification=previous.verification) if previous else None
+        verification = verify(both, policy, forecast_for(both, policy, fleet), before, window.end)
+    return AgentResult(
+        **usage_of_all(evidence, results, window.end),
+        findings=findings_of_all(results),
+        verification=verification or results[0].verification,
         experiments=experiments_of(evidence, policy, fleet, window.end),
         success=success_of(evidence, policy),
+        set_aside=[*evidence.set_aside, *left_out(evidence, cohorts)],
+        cohorts=results,
     )
 
 
 def _recommend_cohort(
-    cohort: Cohort, policy: Policy, fleet: Fleet, previous: AgentResult | None, window: Window
-) -> AgentResult:
+    cohort: Cohort, policy: Policy, fleet: Fleet, previous: CohortResult | None, window: Window
+) -> CohortResult:
     evidence = cohort.evidence
     forecast = forecast_for(evidence, policy, fleet)
     obstacle = find_obstacle(evidence, forecast.plans, forecast.judged, policy.min_sessions)
@@ -72,6 +73,7 @@ def _recommend_cohort(
     result = msgspec.structs.replace(
         result,
         environment=cohort.environment,
+        success=success_of(evidence, policy),
         verification=verify(evidence, policy, forecast, previous, window.end),
         gaps=_gaps(evidence, forecast.plans),
     )
@@ -82,17 +84,19 @@ def _recommend_cohort(
 def rank(results: list[AgentResult]) -> list[AgentResult]:
     """Advised changes first, by their gain over a week, or over the traffic seen when that is under a day."""
 
-    def gain(result: AgentResult) -> float:
+    def gain(result: CohortResult) -> float:
         if result.stopped:
             return 0
         if result.weekly_saving and result.weekly_saving.score:
             return result.weekly_saving.score.value
         return result.saving.score.value * result.sessions if result.saving and result.saving.score else 0
 
-    return sorted(results, key=lambda r: (not r.verdict.change, -gain(r), r.verdict.strategy == "unknown", r.agent))
+    return sorted(
+        results, key=lambda r: (not r.lead.verdict.change, -gain(r.lead), r.lead.verdict.strategy == "unknown", r.agent)
+    )
 
 
-def _advice(evidence: Evidence, policy: Policy, forecast: Forecast, decision: Decision, window: Window) -> AgentResult:
+def _advice(evidence: Evidence, policy: Policy, forecast: Forecast, decision: Decision, window: Window) -> CohortResult:
     tools = tool_use(evidence, forecast.estimates.sizes, forecast.plans)
     guidance = vendor_guidance(evidence, forecast.plans, forecast.estimates.sizes.tokens, policy.accuracy_falling)
     verdict = state_verdict(evidence, policy, forecast, decision, guidance, _moment(window.end).date())
@@ -103,7 +107,7 @@ def _advice(evidence: Evidence, policy: Policy, forecast: Forecast, decision: De
     weekly = _weekly(decision.saving, pace)
     grouped = replace(decision.applicable, namespaces=True)
     gain = weekly.score if weekly else None
-    return AgentResult(
+    return CohortResult(
         agent=evidence.agent,
         team=policy.team,
         host=evidence.host,

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from msgspec.structs import astuple, replace
@@ -13,9 +14,10 @@ from toolpin_analysis.link.implausible import set_aside
 from toolpin_analysis.model.comparison import Experiment
 from toolpin_analysis.model.evidence import Evidence, SetAside, Tool
 from toolpin_analysis.model.policy import AgentPolicy
-from toolpin_analysis.model.result import AgentResult, Reason, Saving
+from toolpin_analysis.model.result import AgentResult, CohortResult, Reason, Saving
 
 _MOST_COHORTS = 100  # that are counted apart in one part; the smaller ones are counted together
+_Counted = TypeVar("_Counted", AgentResult, CohortResult)
 
 
 @dataclass(frozen=True)
@@ -42,18 +44,19 @@ def with_exact_counts(sample: AgentResult, parts: list[PartCounts], policy: Agen
         key = cohort_key(cohort.model, cohort.environment)
         if tallies := [part.cohorts[key] for part in parts if key in part.cohorts]:
             own = add_up(tallies)
-            cohort = _counted(_scaled(cohort, own["sessions"], policy), own, called)
+            servers = [
+                replace(s, calls=own.counts["server calls", s.name], sessions=own.counts["server sessions", s.name])
+                for s in cohort.servers
+            ]
+            cohort = replace(_counted(_scaled(cohort, own["sessions"], policy), own, called), servers=servers)
         cohorts.append(cohort)
-    whole, lead = add_up([each for part in parts for each in part.cohorts.values()]), cohorts[0]
+    whole = add_up([each for part in parts for each in part.cohorts.values()])
     faults: Counter[str] = Counter()
     for each in (each for part in parts for each in part.set_aside):
         faults[each.code] += each.records
     note = _note(sample.sessions, whole["sessions"])
     return replace(
         _counted(sample, whole, called),
-        verdict=lead.verdict,
-        weekly_saving=lead.weekly_saving,
-        worth_alerting=lead.worth_alerting,
         cohorts=cohorts,
         set_aside=[
             *(set_aside(*fault) for fault in faults.items()),
@@ -75,7 +78,7 @@ def with_latest_experiment(result: AgentResult, found: list[Experiment], whole: 
     return replace(result, experiments=[*own.values(), *(each for each in result.experiments if each.name not in own)])
 
 
-def _scaled(sample: AgentResult, sessions: int, policy: AgentPolicy) -> AgentResult:
+def _scaled(sample: CohortResult, sessions: int, policy: AgentPolicy) -> CohortResult:
     """A week's saving is that of all the sessions."""
     if sessions == sample.sessions:
         return sample
@@ -94,7 +97,7 @@ def _scaled(sample: AgentResult, sessions: int, policy: AgentPolicy) -> AgentRes
     )
 
 
-def _counted(sample: AgentResult, whole: Tally, called: dict[str, Tool]) -> AgentResult:
+def _counted(sample: _Counted, whole: Tally, called: dict[str, Tool]) -> _Counted:
     tools = {use.name: replace(use, **whole.use_of(use.name)) for use in sample.tools}
     for name, tool in called.items():
         if name not in tools and whole.counts["calls", name]:
@@ -105,10 +108,6 @@ def _counted(sample: AgentResult, whole: Tally, called: dict[str, Tool]) -> Agen
         **whole.fields(tools.values()),
         search=replace(sample.search, count=whole["searches"], empty=whole["empty"], fruitless=whole["fruitless"]),
         activity=whole.activity_like(sample),
-        servers=[
-            replace(s, calls=whole.counts["server calls", s.name], sessions=whole.counts["server sessions", s.name])
-            for s in sample.servers
-        ],
         findings=[replace(finding, text=finding.text + note) for finding in sample.findings],
     )
 

@@ -7,7 +7,7 @@ while each is too small to be judged alone.
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
 
 from msgspec.structs import replace
 
@@ -15,11 +15,12 @@ from toolpin_analysis import display
 from toolpin_analysis.cohorts import cohort_key, cohort_name
 from toolpin_analysis.configs import configs_for
 from toolpin_analysis.model.policy import Policy
-from toolpin_analysis.model.result import AgentResult, Reason, SharedAdvice
+from toolpin_analysis.model.result import AgentResult, CohortResult, Reason, SharedAdvice, ToolUse
 from toolpin_analysis.platforms import client_of
 from toolpin_collector.places import Project
 
 _ADVICE = ("verdict", "strategies", "guidance", "saving", "weekly_saving", "worth_alerting", "curve")
+_Used = TypeVar("_Used", AgentResult, CohortResult)
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ def find_groups(results: list[AgentResult], projects: Mapping[str, Project], pol
     groups = []
     for roots in _small_projects([family[0] for family in families.values()], projects, policy):
         members = [member for root in roots for member in families[root.agent]]
-        if not all(each.verdict.nothing_to_pin for each in members):
+        if not all(each.lead.verdict.nothing_to_pin for each in members):
             groups.append(Group("user", members, _alike(members)))
             for root in roots:
                 del families[root.agent]
@@ -50,7 +51,7 @@ def find_groups(results: list[AgentResult], projects: Mapping[str, Project], pol
         if len(family) > 1:
             pooled = _alike(family)
             matters = len(pooled) > 1 and not all(
-                each.verdict.nothing_to_pin for each in family if each.agent in pooled
+                each.lead.verdict.nothing_to_pin for each in family if each.agent in pooled
             )
             groups.append(Group("project", family, pooled if matters else []))
     return groups
@@ -60,7 +61,7 @@ def share(group: Group, pooled: AgentResult | None) -> list[AgentResult]:
     """The members with their one piece of advice. `pooled` is the result for `group.pooled` as one agent."""
     lead, *others = group.members
     cohort = pooled and _deciding_cohort(group, pooled)
-    if cohort and group.scope == "project" and _advice(cohort) == _advice(lead):
+    if cohort and group.scope == "project" and _advice(cohort) == _advice(lead.lead):
         cohort = None  # the subagents change nothing, and figures for whole sessions say more
     judged = [each for each in group.members if each.agent in group.pooled] if cohort else [lead]
     names = [each.agent for each in group.members]
@@ -74,9 +75,9 @@ def _families(results: list[AgentResult]) -> dict[str, list[AgentResult]]:
     """By main agent, which comes first."""
     families: dict[str, list[AgentResult]] = {}
     for each in sorted(results, key=lambda result: result.agent):
-        if client_of(each.host).coding:
+        if client_of(each.lead.host).coding:
             family = families.get(each.agent.rpartition("/")[0])
-            if family and family[0].host == each.host:
+            if family and family[0].lead.host == each.lead.host:
                 family.append(each)
             else:
                 families[each.agent] = [each]
@@ -91,9 +92,9 @@ def _small_projects(
     for root in roots:
         homes = projects[root.agent].homes if root.agent in projects else frozenset()
         if len(homes) == 1 and "" not in homes and root.sessions < policy.for_agent(root.agent).min_sessions:
-            of_person[root.host, homes, _setup(root)].append(root)
+            of_person[root.lead.host, homes, _setup(root)].append(root)
     for own in of_person.values():
-        servers = {root.agent: {server.name for server in root.servers} for root in own}
+        servers = {root.agent: {server.name for server in root.lead.servers} for root in own}
         sharing = [
             root
             for root in own
@@ -101,35 +102,37 @@ def _small_projects(
             or any(servers[root.agent] & theirs for agent, theirs in servers.items() if agent != root.agent)
         ]
         if len(sharing) > 1 and any(servers[root.agent] for root in sharing):
-            yield sorted(sharing, key=lambda root: (root.verdict.nothing_to_pin, -root.sessions, root.agent))
+            yield sorted(sharing, key=lambda root: (root.lead.verdict.nothing_to_pin, -root.sessions, root.agent))
 
 
 def _setup(result: AgentResult) -> tuple[object, ...]:
-    verdict = result.verdict
+    verdict = result.lead.verdict
     return verdict.current_strategy, *(verdict.current_servers or ()), repr(verdict.current_single_pins)
 
 
-def _advice(result: AgentResult) -> tuple[object, ...]:
-    verdict = result.verdict
-    return verdict.strategy, verdict.change, verdict.servers, verdict.single_pins, result.verdict.nothing_to_pin
+def _advice(cohort: CohortResult) -> tuple[object, ...]:
+    verdict = cohort.verdict
+    return verdict.strategy, verdict.change, verdict.servers, verdict.single_pins, verdict.nothing_to_pin
 
 
 def _alike(members: list[AgentResult]) -> list[str]:
     """A subagent that is given few tools loads them whatever the settings say, and would pass for a switch."""
-    return [each.agent for each in members if each.verdict.current_strategy == members[0].verdict.current_strategy]
+    return [
+        each.agent for each in members if each.lead.verdict.current_strategy == members[0].lead.verdict.current_strategy
+    ]
 
 
-def _key(result: AgentResult) -> tuple[str | None, str | None]:
+def _key(result: CohortResult) -> tuple[str | None, str | None]:
     return cohort_key(result.model, result.environment)
 
 
-def _deciding_cohort(group: Group, pooled: AgentResult) -> AgentResult:
+def _deciding_cohort(group: Group, pooled: AgentResult) -> CohortResult:
     """In a family that of the main agent, unless only a subagent on another model uses what can be pinned."""
-    own = _key(group.members[0]) if group.scope == "project" else None
+    own = _key(group.members[0].lead) if group.scope == "project" else None
     return min(pooled.cohorts, key=lambda cohort: (cohort.verdict.nothing_to_pin, _key(cohort) != own))
 
 
-def _advised(lead: AgentResult, cohort: AgentResult, group: Group, one_of_several: bool) -> AgentResult:
+def _advised(lead: AgentResult, cohort: CohortResult, group: Group, one_of_several: bool) -> AgentResult:
     text = f"This judges {display.names(group.pooled, 6)} together: "
     text += "subagents have their parent's settings." if group.scope == "project" else "it is for your user settings."
     if one_of_several:
@@ -138,44 +141,52 @@ def _advised(lead: AgentResult, cohort: AgentResult, group: Group, one_of_severa
     cohort = replace(cohort, verdict=replace(cohort.verdict, reasons=reasons))
     own = next((each for each in lead.cohorts if _key(each) == _key(cohort)), cohort)
     cohorts = [_with_advice(own, cohort), *(each for each in lead.cohorts if each is not own)]
-    return replace(_with_advice(lead, cohort), cohorts=cohorts)
+    return replace(
+        lead if cohort.verdict.strategy == "unknown" else _with_tools_of(lead, cohort.tools), cohorts=cohorts
+    )
 
 
-def _with_advice(result: AgentResult, source: AgentResult) -> AgentResult:
+def _with_advice(result: CohortResult, source: CohortResult) -> CohortResult:
     advice = {field: getattr(source, field) for field in _ADVICE}
     if source.verdict.strategy == "unknown":  # the figures of its own traffic then say more
         return replace(_unadvised(result), verdict=source.verdict)
-    result = replace(_with_tools_of(result, source), replayed_sessions=source.replayed_sessions, **advice)
+    result = replace(_with_tools_of(result, source.tools), replayed_sessions=source.replayed_sessions, **advice)
     return replace(result, configs=configs_for(result))
 
 
-def _with_tools_of(result: AgentResult, source: AgentResult) -> AgentResult:
+def _with_tools_of(result: _Used, tools: list[ToolUse]) -> _Used:
     """Advice can name a tool that only another member's log shows."""
     known = {tool.name for tool in result.tools}
-    more = [replace(t, calls=0, sessions=0, failed=None) for t in source.tools if t.server and t.name not in known]
+    more: list[ToolUse] = [
+        replace(t, calls=0, sessions=0, failed=None) for t in tools if t.server and t.name not in known
+    ]
     return replace(result, tools=[*result.tools, *more])
 
 
-def _following(result: AgentResult, lead: AgentResult) -> AgentResult:
+def _following(agent: AgentResult, holder: AgentResult) -> AgentResult:
     """It repeats the advice and claims none of the saving, so that a fleet's total counts that once."""
-    cohorts = [_following(cohort, lead) for cohort in result.cohorts]
-    undecided = lead.verdict.strategy == "unknown" and result.verdict.strategy == "unknown"
-    if result.verdict.nothing_to_pin or undecided:
-        return replace(result, cohorts=cohorts)
-    text = f"This has the settings of {lead.agent}, so the advice is given there."
-    advised = {field: getattr(lead.verdict, field) for field in ("strategy", "pins", "servers", "single_pins")}
-    verdict = replace(
-        result.verdict,
-        change=False,
-        summary=text,
-        reasons=[Reason("shared_settings", text)],
-        flips_at_usd_per_second=None,
-        **advised,
+    advice = holder.lead.verdict
+    servers = {*(advice.servers or ()), *advice.single_pins}
+    named = [tool for tool in holder.tools if tool.name in advice.pins or tool.server in servers]
+    text = f"This has the settings of {holder.agent}, so the advice is given there."
+    advised = {field: getattr(advice, field) for field in ("strategy", "pins", "servers", "single_pins")}
+
+    def repeats(cohort: CohortResult) -> bool:
+        return not (cohort.verdict.nothing_to_pin or advice.strategy == cohort.verdict.strategy == "unknown")
+
+    def follow(cohort: CohortResult) -> CohortResult:
+        if not repeats(cohort):
+            return replace(cohort, follows=holder.agent)
+        reasons = [Reason("shared_settings", text)]
+        verdict = replace(
+            cohort.verdict, change=False, summary=text, reasons=reasons, flips_at_usd_per_second=None, **advised
+        )
+        return replace(_unadvised(_with_tools_of(cohort, named)), verdict=verdict, follows=holder.agent)
+
+    return replace(
+        _with_tools_of(agent, named if repeats(agent.lead) else []), cohorts=list(map(follow, agent.cohorts))
     )
-    servers = {*(verdict.servers or ()), *verdict.single_pins}
-    named = replace(lead, tools=[tool for tool in lead.tools if tool.name in verdict.pins or tool.server in servers])
-    return replace(_unadvised(_with_tools_of(result, named)), verdict=verdict, cohorts=cohorts)
 
 
-def _unadvised(result: AgentResult) -> AgentResult:
+def _unadvised(result: CohortResult) -> CohortResult:
     return replace(result, saving=None, weekly_saving=None, worth_alerting=False, configs=[])

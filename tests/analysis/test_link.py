@@ -9,6 +9,7 @@ from tests.support.scripted import START
 from toolpin.demo.fleet import fleet_exchanges
 from toolpin.run import pipeline
 from toolpin_analysis.link import link
+from toolpin_analysis.model.document import documented
 from toolpin_analysis.model.policy import Policy
 from toolpin_collector.batch import Batch
 from toolpin_collector.readers.exchange import read_entries
@@ -106,7 +107,7 @@ def test_a_tool_span_counts_as_a_call_only_where_the_request_lists_none():
 def analysed(batches):
     with pipeline.temporary_store() as store:
         pipeline.write_batches(store.writer.write, batches)
-        return msgspec.to_builtins(pipeline.analyze_whole(store, Policy()).agents)
+        return msgspec.to_builtins(documented(pipeline.analyze_whole(store, Policy())).agents)
 
 
 @pytest.fixture(scope="module")

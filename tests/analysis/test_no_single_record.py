@@ -14,6 +14,7 @@ from toolpin.run import pipeline
 from toolpin.settings import Settings
 from toolpin_analysis.counts.pace import DAY, Window
 from toolpin_analysis.link import link
+from toolpin_analysis.model.document import documented
 from toolpin_analysis.model.policy import Policy
 from toolpin_analysis.recommend import recommend
 from toolpin_collector.batch import Batch
@@ -154,7 +155,7 @@ def stored(days_ago, *more):
     with pipeline.temporary_store() as store:
         extra = [replace(records[0], id="stray", session="stray", **fields) for fields in more]
         store.writer.write(Batch(records=records + extra, catalogs=script.catalogs))
-        result = pipeline.analyze_store(store, Settings())
+        result = documented(pipeline.analyze_store(store, Settings()))
         return result, store.writer.prune(time.time() + 1)
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from toolpin.run import pipeline
+from toolpin_analysis.model.document import documented
 from toolpin_analysis.model.policy import Policy
 from toolpin_collector.readers.files import read_paths
 from toolpin_collector.readers.options import ReadOptions
@@ -13,7 +14,7 @@ def agents_in(real_traffic):
     def analyse(folder):
         with pipeline.temporary_store() as store:
             pipeline.write_batches(store.writer.write, read_paths([str(real_traffic / folder)], ReadOptions()))
-            return pipeline.analyze_whole(store, Policy()).agents
+            return documented(pipeline.analyze_whole(store, Policy())).agents
 
     return analyse
 
@@ -64,5 +65,5 @@ def test_both_axi_arms_as_one_agent_show_no_pins_in_use(real_traffic):
     arms = [str(real_traffic / f"claude-code/axi-github-{arm}") for arm in ("upfront", "search")]
     with pipeline.temporary_store() as store:
         pipeline.write_batches(store.writer.write, read_paths(arms, ReadOptions(agent="axi")))
-        (agent,) = [each for each in pipeline.analyze_whole(store, Policy()).agents if each.agent == "axi"]
+        (agent,) = [each for each in documented(pipeline.analyze_whole(store, Policy())).agents if each.agent == "axi"]
     assert (agent.search.fruitless, agent.verdict.current_pins) == (65, [])

@@ -10,6 +10,7 @@ from toolpin.views import terminal
 from toolpin.views.report import write_report
 from toolpin_analysis.advice.whatif import compare
 from toolpin_analysis.link import link
+from toolpin_analysis.model.document import documented
 from toolpin_analysis.model.policy import Policy
 from toolpin_collector.readers.exchange import read_entries
 from toolpin_collector.readers.files import read_paths
@@ -65,7 +66,7 @@ def exchanges(tools, *turns, prompt=9000):
 
 
 def agent_of(log):
-    (agent,) = analyze_exchanges(log).agents
+    (agent,) = documented(analyze_exchanges(log)).agents
     return agent
 
 
@@ -97,7 +98,7 @@ def test_without_usage_a_search_never_looks_like_a_saving():
     log = exchanges(LOADED, call("t0"), call("t1"))
     for entry in log:
         del entry["response"]["usage"]
-    (agent,) = analyze_exchanges(log, Policy(optimize="cost")).agents
+    (agent,) = documented(analyze_exchanges(log, Policy(optimize="cost"))).agents
     assert (agent.verdict.pins, agent.strategies.pinned.cost_usd) == (["t0", "t1"], None)
 
 
@@ -143,7 +144,7 @@ def test_search_time_is_whole_when_every_reply_has_one_length():
 def test_an_unlisted_toolset_is_not_taken_for_the_two_tools_in_use(tmp_path):
     uses = [{"type": "mcp_tool_use", "id": name, "name": name, "server_name": "gh", "input": {}} for name in "ab"]
     log = exchanges([{"type": "mcp_toolset", "mcp_server_name": "gh"}], uses, prompt=40_000)
-    result = analyze_exchanges(log)
+    result = documented(analyze_exchanges(log))
     (agent,) = result.agents
     assert codes(agent.verdict)[0] == codes(agent.guidance)[0] == "catalog_unknown"
     assert (agent.strategies.current.definition_tokens, agent.strategies.search.cost_usd) == (None, None)
@@ -216,7 +217,7 @@ def claude_agent(folder, sessions, catalog=None):
         if catalog:
             (folder / "gh.json").write_text(json.dumps(catalog))
             store.writer.write(read_listing("gh", folder / "gh.json"))
-        (agent,) = analyze_whole(store, Policy()).agents
+        (agent,) = documented(analyze_whole(store, Policy())).agents
     return agent
 
 

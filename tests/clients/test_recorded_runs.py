@@ -7,6 +7,7 @@ import pytest
 from toolpin.run.pipeline import analyze_whole, temporary_store, write_batches
 from toolpin_analysis.advice.whatif import compare
 from toolpin_analysis.link import link
+from toolpin_analysis.model.document import documented
 from toolpin_analysis.model.policy import Policy
 from toolpin_collector.readers.files import read_paths
 from toolpin_collector.readers.listing import read_listing
@@ -54,7 +55,7 @@ def test_counts_are_those_of_the_wire(real_traffic, run, with_copies):
     folder = real_traffic / "clients" / run
     with temporary_store() as store:
         fill(store, real_traffic, [folder] if with_copies else own_log(folder))
-        agents = sorted(analyze_whole(store, Policy()).agents, key=lambda agent: agent.agent)
+        agents = sorted(documented(analyze_whole(store, Policy())).agents, key=lambda agent: agent.agent)
     uncached, read, written, output = (
         sum(getattr(agent.tokens, part) or 0 for agent in agents)
         for part in ("uncached", "cache_read", "cache_write", "output")

@@ -11,6 +11,7 @@ from toolpin.backend.history import History
 from toolpin.run.incremental import Incremental
 from toolpin.run.pipeline import analyze_store, temporary_store, what_if
 from toolpin.settings import Settings
+from toolpin_analysis.model.document import documented
 from toolpin_collector.errors import UserError
 
 SEARCHES = [f"?{STATUS}", STATUS]
@@ -21,7 +22,7 @@ def test_two_clients_in_one_folder_are_two_agents_that_the_old_name_finds(tmp_pa
     with temporary_store() as store:
         fill(store, tmp_path, [claude_session(0, SEARCHES), codex_session(1, "wiki", "page_1")])
         settings = Settings(agents={"shop": {"team": "web"}})
-        found = analyze_store(store, settings, SINCE, agent="shop").agents
+        found = documented(analyze_store(store, settings, SINCE, agent="shop")).agents
         assert [(each.agent, each.host, each.sessions, each.aliases, each.team) for each in found] == [
             ("shop@claude-code", "claude-code", 1, ["shop"], "web"),
             ("shop@codex", "codex", 1, ["shop"], "web"),
@@ -33,13 +34,13 @@ def test_two_clients_in_one_folder_are_two_agents_that_the_old_name_finds(tmp_pa
 def test_an_earlier_name_finds_the_history_and_traffic_from_before_the_period(tmp_path):
     with temporary_store() as store:
         fill(store, tmp_path, [claude_session(0, SEARCHES, "/home/user/shop")])
-        history, now = History(store.documents), analyze_store(store, Settings(), SINCE)
+        history, now = History(store.documents), documented(analyze_store(store, Settings(), SINCE))
         history.save(replace(now, agents=[replace(now.agents[0], agent="default", aliases=[], sessions=7)]))
         history.save(now)
         for name in ("default", "shop"):
             assert [each.sessions for each in history.of(name).history] == [7, 1]
-        later = analyze_store(
-            store, Settings(), until=datetime.fromtimestamp(EPOCH + 90 * 86_400, UTC), agent="default"
+        later = documented(
+            analyze_store(store, Settings(), until=datetime.fromtimestamp(EPOCH + 90 * 86_400, UTC), agent="default")
         )
         assert [each.agent for each in later.older] == ["shop"]
 
@@ -64,7 +65,7 @@ def test_one_of_two_clients_can_be_renamed_or_deleted(tmp_path):
         assert store.writer.agents() == ["shop", "till"]
         store.writer.rename_agent("till", "shop")
         store.writer.delete_agents(["shop@claude-code"])
-        assert [(each.agent, each.host) for each in analyze_store(store, Settings(), SINCE).agents] == [
+        assert [(each.agent, each.host) for each in documented(analyze_store(store, Settings(), SINCE)).agents] == [
             ("shop", "codex")
         ]
 
@@ -89,8 +90,8 @@ def small_projects(homes):
 def test_one_persons_small_projects_get_one_verdict(tmp_path):
     with temporary_store() as store:
         fill(store, tmp_path, small_projects(["ada"] * 3), listings())
-        lead, *others = analyze_store(store, Settings(), SINCE).agents
-        (alone,) = analyze_store(store, Settings(), SINCE, agent="app0").agents
+        lead, *others = documented(analyze_store(store, Settings(), SINCE)).agents
+        (alone,) = documented(analyze_store(store, Settings(), SINCE, agent="app0")).agents
     assert (lead.agent, lead.sessions, lead.verdict.change, lead.verdict.servers) == ("app0", 8, True, ["my-git"])
     assert (lead.shared.scope, lead.shared.agents, lead.shared.sessions) == ("user", ["app0", "app1", "app2"], 22)
     assert "alwaysLoad" in lead.configs[0].snippet
@@ -110,7 +111,7 @@ def test_a_pool_is_judged_again_only_when_a_member_changes(tmp_path):
         pools = []
         for sessions in (6, 6, 7):
             fill(store, tmp_path, logs[:sessions], listings() * (not pools))
-            lead = analyze_store(store, settings, incremental=incremental).agents[0]
+            lead = documented(analyze_store(store, settings, incremental=incremental)).agents[0]
             assert lead.shared.sessions == lead.replayed_sessions == sessions
             pools.append(incremental.pools[lead.agent])
     assert pools[0] is pools[1] is not pools[2]

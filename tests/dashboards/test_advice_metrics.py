@@ -4,6 +4,7 @@ from datetime import UTC, date, datetime
 import pytest
 from msgspec.structs import replace
 
+from tests.reports.made_up import agent_of
 from tests.support.monitoring import Scrape, lint
 from toolpin_analysis.counts.activity import Activity
 from toolpin_analysis.model import result as r
@@ -15,12 +16,16 @@ NOW = datetime(2026, 12, 1, tzinfo=UTC)
 UNKNOWN = r.SetupFigures(None, None, None, None, None)
 
 
-def agent(name="a", strategy="unknown", current="load_all", change=False, **fields):
-    """An agent of which as little as possible is known. `fields` go to the verdict or to the result."""
+def agent(*arguments, **fields):
+    return agent_of(cohort(*arguments, **fields))
+
+
+def cohort(name="a", strategy="unknown", current="load_all", change=False, **fields):
+    """A cohort of which as little as possible is known. `fields` go to the verdict or to the result."""
     verdict = r.Verdict(strategy, change, [], None, [], "", current, [], None, None, None)
     of_verdict = {key: fields.pop(key) for key in list(fields) if key in verdict.__struct_fields__}
     nothing = dict.fromkeys(["team", "provider", "api", "model", "saving", "weekly_saving"])
-    bare = r.AgentResult(
+    bare = r.CohortResult(
         agent=name,
         host="api",
         first_seen=NOW,
@@ -59,8 +64,9 @@ def pins(scrape):
 
 def test_unknown_figures_have_no_series():
     names = {sample.name.removeprefix("toolpin_") for sample in scrape_of(agent()).samples if "agent" in sample.labels}
+    of_cohort = {"cohort_info", "cohort_sessions", "cohort_change_recommended", "cohort_change_worth_alerting"}
     advice = {"switch_recommended", "pin_change_recommended", "change_worth_alerting"}
-    assert names == {"agent_info", "strategy_info", "sessions", *advice}
+    assert names == {"agent_info", "strategy_info", "sessions", *advice, *of_cohort}
 
 
 @pytest.mark.parametrize(
@@ -169,9 +175,9 @@ def test_users_text_stays_text(program):
 
 def test_each_cohort_has_its_own_series_and_the_agents_keep_their_labels():
     saving = r.Saving(Figure(4, 3, 5, "estimated"), None, None, None)
-    lead = agent(model="big", strategy="load_all", environment="prod")
-    other = agent(model="small", strategy="search", change=True, pins=["x"], weekly_saving=saving, worth_alerting=True)
-    scrape = scrape_of(replace(lead, cohorts=[lead, other]))
+    lead = cohort(model="big", strategy="load_all", environment="prod")
+    other = cohort(model="small", strategy="search", change=True, pins=["x"], weekly_saving=saving, worth_alerting=True)
+    scrape = scrape_of(agent_of(lead, other))
     assert scrape.value("cohort_info", model="big", environment="prod", recommended="load_all", lead="true") == 1
     assert [scrape.value("cohort_change_worth_alerting", model=name) for name in ("big", "small")] == [0, 1]
     assert scrape.value("cohort_weekly_saving_usd", model="small", bound="low") == 3

@@ -14,6 +14,7 @@ SCRIPT = "<script>alert(1)</script>"
 KOREAN = "날씨_조회"
 AWKWARD_AGENT = "../지원 <b>&?#"
 SCORE = 7777.0
+OF_AN_AGENT = r.AgentResult.__struct_fields__
 
 
 def about(value, basis="measured"):
@@ -30,7 +31,7 @@ def saving(usd, seconds=-7200.0, tokens=5e7):
     return r.Saving(about(usd, "estimated"), about(seconds, "assumed"), about(tokens), about(SCORE))
 
 
-def agent(name="support", team=None, gain=120.0, tools=("get_ticket", "reply", "refund"), verdict=None, **fields):
+def cohort(name="support", team=None, gain=120.0, tools=("get_ticket", "reply", "refund"), verdict=None, **fields):
     """By default it loads all of its tools, and should search with the first two pinned."""
     pins, unit = list(tools[:2]), "server" if "servers" in (verdict or {}) else "tool"
     uses = [
@@ -39,7 +40,7 @@ def agent(name="support", team=None, gain=120.0, tools=("get_ticket", "reply", "
     ]
     advice = r.Verdict("search", True, pins, None, [], "Search pays here.", "load_all", [], None, 0.04, None)
     everything = outlook(28000, 0.42, 0, "measured")
-    made = r.AgentResult(
+    made = r.CohortResult(
         agent=name,
         team=team,
         host="api",
@@ -72,6 +73,20 @@ def agent(name="support", team=None, gain=120.0, tools=("get_ticket", "reply", "
     if not made.verdict.change:
         made = replace(made, saving=None, weekly_saving=None, worth_alerting=False)
     return replace(made, **fields)
+
+
+def agent(*arguments, **fields):
+    """With one cohort, which is made of the same arguments."""
+    own = {
+        key: fields.pop(key) for key in list(fields) if key in set(OF_AN_AGENT) - set(r.CohortResult.__struct_fields__)
+    }
+    return agent_of(cohort(*arguments, **fields), **own)
+
+
+def agent_of(*cohorts, **fields):
+    """Its counts are the first cohort's."""
+    shown = {key: getattr(cohorts[0], key) for key in OF_AN_AGENT if hasattr(cohorts[0], key)}
+    return r.AgentResult(**shown | {"cohorts": list(cohorts)} | fields)
 
 
 def worked():

@@ -9,7 +9,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from tests.reports.made_up import KOREAN, SCRIPT, agent, outlook, result, saving, worked
+from tests.reports.made_up import KOREAN, SCRIPT, agent, agent_of, cohort, outlook, result, saving, worked
 from toolpin.views.report import build_report, render, rendering, write_report
 from toolpin.views.report.advice import action, options
 from toolpin.views.report.effects import difference
@@ -161,22 +161,22 @@ def test_changes_since_last_week():
     ],
 )
 def test_the_action_is_one_that_the_host_can_take(verdict, expected):
-    assert action(agent(verdict=verdict)) == expected
+    assert action(cohort(verdict=verdict)) == expected
 
 
 def test_where_only_servers_can_be_pinned_their_figures_are_the_advised_ones():
     by_server = outlook(9000, 0.35, 0.2)
-    strategies = msgspec.structs.replace(agent().strategies, servers=by_server)
-    rows = options(agent(verdict={"servers": ["desk"]}, strategies=strategies))
+    strategies = msgspec.structs.replace(agent().lead.strategies, servers=by_server)
+    rows = options(cohort(verdict={"servers": ["desk"]}, strategies=strategies))
     assert [(row.label, row.figures) for row in rows if row.advised] == [("search with 1 pinned server", by_server)]
 
 
 def test_functions_are_advised_beside_servers_where_an_agent_has_both():
-    both = agent(verdict={"servers": ["wiki"]}, tools=("ask", "log"))
+    both = cohort(verdict={"servers": ["wiki"]}, tools=("ask", "log"))
     both = msgspec.structs.replace(both, tools=[msgspec.structs.replace(both.tools[0], pin_unit="tool"), both.tools[1]])
     assert action(both) == "Turn on tool search and pin ask, and the server wiki"
     assert action(both, brief=True) == "Turn on tool search and pin 1 tool and 1 server"
-    assert "- Add: ask and wiki (server)" in render(build_report(result(both)), "md")
+    assert "- Add: ask and wiki (server)" in render(build_report(result(agent_of(both))), "md")
 
 
 @pytest.mark.parametrize(("last_seen", "shown"), [("2026-12-20", True), ("2026-12-01", False)])

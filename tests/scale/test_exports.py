@@ -11,6 +11,7 @@ from toolpin.backend.local import LocalBackend
 from toolpin.demo.fleet import live_exchanges
 from toolpin.run import pipeline, workers
 from toolpin.settings import Settings
+from toolpin_analysis.model.document import documented
 from toolpin_analysis.model.policy import Policy
 from toolpin_collector.store import Store, reading
 
@@ -79,7 +80,7 @@ def test_worker_processes_give_the_same_result(two_collectors, comparable, monke
     monkeypatch.setattr(workers, "_ROWS_WORTH_PROCESSES", 1)
     monkeypatch.setattr(workers.os, "cpu_count", lambda: 2)
     with Store(folder / "whole.duckdb") as store:
-        result = json.loads(msgspec.json.encode(pipeline.analyze_whole(store, Policy())))
+        result = json.loads(msgspec.json.encode(documented(pipeline.analyze_whole(store, Policy()))))
     by_name = {agent["agent"]: agent["strategies"] for agent in comparable(result)}
     assert by_name == {agent["agent"]: agent["strategies"] for agent in expected}
 
@@ -88,7 +89,7 @@ def test_a_collector_gives_the_same_result_one_agent_a_fetch(two_collectors, com
     folder, expected = two_collectors
     monkeypatch.setattr(reading, "_ROWS_A_LEAN_FETCH", 1)
     with Store(folder / "whole.duckdb", serving=True) as store:
-        result = pipeline.analyze_store(store, Settings(), since=datetime(2020, 1, 1, tzinfo=UTC))
+        result = documented(pipeline.analyze_store(store, Settings(), since=datetime(2020, 1, 1, tzinfo=UTC)))
     assert comparable(json.loads(msgspec.json.encode(result))) == expected
 
 
@@ -97,7 +98,7 @@ def test_a_fault_in_one_agent_costs_the_others_nothing(two_collectors, monkeypat
     link, broken = workers.link, expected[0]["agent"]
     monkeypatch.setattr(workers, "link", lambda traffic: link(None if traffic.agent == broken else traffic))
     with Store(folder / "whole.duckdb") as store:
-        result = pipeline.analyze_whole(store, Policy())
+        result = documented(pipeline.analyze_whole(store, Policy()))
     assert {agent.agent for agent in result.agents} == {agent["agent"] for agent in expected[1:]}
     assert result.notes[0].startswith(f"{broken} could not be analysed (AttributeError at ")
 

@@ -12,6 +12,7 @@ from tests.analysis.test_no_single_record import NOW, traffic
 from toolpin.run import pipeline
 from toolpin.run.workers import Job, recommend_in_turn
 from toolpin_analysis.counts.pace import Window
+from toolpin_analysis.model.document import entry_of
 from toolpin_analysis.model.policy import Policy
 from toolpin_collector.batch import Batch
 from toolpin_collector.components import components
@@ -41,7 +42,7 @@ def analyses(batches, needs, now=NOW):
         for reader in (reading.Reader(store.database, needs=needs), store.reader):
             answers = recommend_in_turn(reader.traffic(), job)
             assert [answer.failure for answer in answers if answer.failure] == []
-            yield {answer.agent: answer.result for answer in answers}
+            yield {answer.agent: entry_of(answer.result) for answer in answers}
 
 
 def batch_of(seed, records):

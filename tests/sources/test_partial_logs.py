@@ -8,6 +8,7 @@ from tests.support.exchanges import read_log
 from tests.support.stored import batch_of, record
 from toolpin.run.pipeline import analyze_store, analyze_whole, temporary_store
 from toolpin.settings import Settings
+from toolpin_analysis.model.document import documented
 from toolpin_analysis.model.policy import Policy
 
 
@@ -15,7 +16,7 @@ def analysed(folder, logs):
     with temporary_store() as store:
         for lines in logs:
             store.writer.write(read_log(folder, lines, agent="shop"))
-        return analyze_whole(store, Policy()).agents[0]
+        return documented(analyze_whole(store, Policy())).agents[0]
 
 
 def copilot_run(session, requests, first=1, ended=True):
@@ -53,5 +54,7 @@ def test_an_undated_copy_stays_in_the_period_of_the_dated_one():
     with temporary_store() as store:
         for start in (march.timestamp(), None):
             store.writer.write(batch_of(record(1, start=start)))
-        since_march, since_april = (analyze_store(store, Settings(), march.replace(month=m)) for m in (3, 4))
+        since_march, since_april = (
+            documented(analyze_store(store, Settings(), march.replace(month=m))) for m in (3, 4)
+        )
     assert ([agent.requests for agent in since_march.agents], since_april.agents) == ([1], [])

@@ -12,6 +12,7 @@ from tests.support.client_logs import (
 )
 from tests.support.exchanges import jsonl, references, result, use
 from toolpin.run.pipeline import analyze_whole, temporary_store, write_batches
+from toolpin_analysis.model.document import documented
 from toolpin_analysis.model.policy import Policy
 from toolpin_collector.readers.files import read_paths
 from toolpin_collector.readers.listing import listing_batch
@@ -36,7 +37,7 @@ def fill(store, folder, logs, listed=()):
 def analysed(folder, logs, listed=(), **settings):
     with temporary_store() as store:
         fill(store, folder, logs, listed)
-        outcome = analyze_whole(store, Policy(**settings))
+        outcome = documented(analyze_whole(store, Policy(**settings)))
     assert outcome.notes == []
     return {agent.agent: agent for agent in outcome.agents}
 

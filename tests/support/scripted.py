@@ -2,6 +2,7 @@
 
 from toolpin_analysis.counts.pace import Window
 from toolpin_analysis.link import link
+from toolpin_analysis.model.document import entry_of
 from toolpin_analysis.model.plans import Plan
 from toolpin_analysis.model.policy import Policy
 from toolpin_analysis.recommend import recommend
@@ -76,7 +77,7 @@ class Script:
         return forecast_for(self.evidence(), Policy(**policy))
 
     def recommend(self, previous=None, fleet=(), **policy):
-        return recommend(self.evidence(), Policy(**policy), fleet, previous, Window(START + 10**7))
+        return entry_of(recommend(self.evidence(), Policy(**policy), fleet, previous, Window(START + 10**7)))
 
 
 def pinning(forecast, *names):

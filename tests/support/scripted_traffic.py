@@ -23,6 +23,7 @@ import msgspec
 from toolpin.run import pipeline
 from toolpin_analysis.counts.pace import Window
 from toolpin_analysis.link import link
+from toolpin_analysis.model.document import entry_of
 from toolpin_analysis.model.policy import Policy
 from toolpin_analysis.platforms import model_of
 from toolpin_analysis.platforms.tokenizers import estimate_definition
@@ -190,7 +191,7 @@ class ClaudeCodeLog(Log):
             (path := Path(folder, "session.jsonl")).write_text(text)
             pipeline.write_batches(store.writer.write, read_paths([str(path)], ReadOptions(keep_queries=True)))
             (agent,) = pipeline.analyze_whole(store, Policy(**policy), previous).agents
-        return agent
+        return entry_of(agent)
 
 
 def analyzed(entries, previous=None, **policy):
@@ -203,7 +204,7 @@ def analyzed(entries, previous=None, **policy):
         definitions |= batch.definitions
     (agent,) = {record.agent for record in records}
     evidence = link(Traffic(agent, to_rows(records, now), catalogs, definitions, {}))
-    return recommend(evidence, Policy(**policy), (), previous, Window(now))
+    return entry_of(recommend(evidence, Policy(**policy), (), previous, Window(now)))
 
 
 def finding(result, code):

@@ -21,6 +21,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from tests.support.server import wait_for
 from toolpin.run.pipeline import analyze_exchanges
 from toolpin_analysis.link import link
+from toolpin_analysis.model.document import documented
 from toolpin_collector.batch import Batch
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.registry import recognise
@@ -153,7 +154,7 @@ def _counts(agent):
 
 
 def counts_of(exchanges):
-    (agent,) = msgspec.to_builtins(analyze_exchanges(exchanges).agents)
+    (agent,) = msgspec.to_builtins(documented(analyze_exchanges(exchanges)).agents)
     return _counts(agent)
 
 

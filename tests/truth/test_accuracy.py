@@ -8,6 +8,7 @@ import pytest
 from benchmarks import backtest, simulated_accuracy
 from benchmarks.simulated_workloads import LOAD_ALL, Case
 from toolpin.run.pipeline import analyze_exchanges
+from toolpin_analysis.model.document import documented
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +40,7 @@ def test_a_short_cached_prefix_is_not_mistaken_for_a_cold_cache(streamed):
     """The found tools that a searching request writes to the cache outweigh the few tokens that it reads."""
     case = Case(141)
     case.workload = replace(case.workload, streamed=streamed)
-    predicted = analyze_exchanges(case.log()).agents[0].strategies.load_all.cost_usd.value
+    predicted = documented(analyze_exchanges(case.log())).agents[0].strategies.load_all.cost_usd.value
     truth = fmean(session.cost_usd for session in case.run(case.logged_sessions, LOAD_ALL).sessions)
     assert predicted == pytest.approx(truth, rel=0.06)
 

@@ -6,12 +6,15 @@ import pytest
 
 from toolpin.demo.fleet import fleet_exchanges
 from toolpin.run.pipeline import analyze_exchanges
+from toolpin_analysis.model.document import documented
 from toolpin_analysis.model.policy import Policy
 
 
 @pytest.fixture(scope="module")
 def fleet():
-    result = analyze_exchanges(fleet_exchanges(datetime(2026, 9, 1, tzinfo=UTC)), Policy(max_success_drop=10))
+    result = documented(
+        analyze_exchanges(fleet_exchanges(datetime(2026, 9, 1, tzinfo=UTC)), Policy(max_success_drop=10))
+    )
     return {agent.agent: agent for agent in result.agents}
 
 

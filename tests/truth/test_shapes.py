@@ -8,6 +8,7 @@ import pytest
 from benchmarks.simulated_workloads import LOAD_ALL, Case, Search
 from toolpin.demo.models import HAIKU
 from toolpin.run.pipeline import analyze_exchanges
+from toolpin_analysis.model.document import documented
 
 
 def case_of(kind, current, **changes):
@@ -18,7 +19,7 @@ def case_of(kind, current, **changes):
 
 
 def current_figures(case):
-    return analyze_exchanges(case.log()).agents[0].strategies.current
+    return documented(analyze_exchanges(case.log())).agents[0].strategies.current
 
 
 def true_first_prompt(case):

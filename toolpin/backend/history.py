@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
+from toolpin_analysis.model.document import to_json
 from toolpin_analysis.model.evidence import Strategy
 from toolpin_analysis.model.result import AgentResult, Result, Saving, SetupFigures
 from toolpin_collector.store.documents import Document, Documents
@@ -61,7 +62,7 @@ class History:
                 name = f"{result.analyzed_at.astimezone(UTC).isoformat()} {time.time_ns()}"  # two can end in a second
                 self._documents.put("history", name, msgspec.json.encode(changed))
                 self._thin()
-            self._documents.put("result", "latest", msgspec.json.encode(result))
+            self._documents.put("result", "latest", to_json(result))
         self._latest = result
 
     def of(self, agent: str) -> AgentHistory:
@@ -84,7 +85,7 @@ class History:
                 agents=[each for each in latest.agents if each.agent not in agents],
                 older=[each for each in latest.older if each.agent not in agents],
             )
-            self._documents.put("result", "latest", msgspec.json.encode(self._latest))
+            self._documents.put("result", "latest", to_json(self._latest))
 
     def _names_of(self, name: str) -> list[str]:
         """With those that the agent had before, except any that another agent has or had too."""
@@ -122,7 +123,7 @@ def surplus(names: list[str]) -> set[str]:
 
 
 def _snapshot(agent: AgentResult, analyzed_at: datetime) -> Snapshot:
-    verdict = agent.verdict
+    verdict = agent.lead.verdict
     return Snapshot(
         analyzed_at=analyzed_at,
         sessions=agent.sessions,
@@ -133,7 +134,7 @@ def _snapshot(agent: AgentResult, analyzed_at: datetime) -> Snapshot:
         change=verdict.change,
         pins=verdict.pins,
         summary=verdict.summary,
-        current=agent.strategies.current,
-        weekly_saving=agent.weekly_saving,
+        current=agent.lead.strategies.current,
+        weekly_saving=agent.lead.weekly_saving,
         findings=[finding.code for finding in agent.findings],
     )

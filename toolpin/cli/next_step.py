@@ -32,9 +32,9 @@ def next_command(context: typer.Context, result: "Result") -> str | None:
     is_live = any(each.state in ("running", "promoted") for each in agent.experiments)
     if is_live and here == "recommend" and "--parquet" not in given:
         return _experiment(context, "status", agent.agent)
-    if not agent.verdict.change or agent.verdict.hold or "--parquet" in given:
+    if not agent.lead.verdict.change or agent.lead.verdict.hold or "--parquet" in given:
         return None if context.params["details"] else _line(here, given | {"--details": []})
-    if agent.host in CLIENTS and _apply_can_repeat(here, given):
+    if agent.lead.host in CLIENTS and _apply_can_repeat(here, given):
         return _line("apply", {flag: given[flag] for flag in given if flag != picker} | {"--agent": [agent.agent]})
     if here == "recommend":
         return _line("config", given | chosen)

@@ -10,7 +10,7 @@ import typer
 from toolpin.cli.next_step import next_command
 from toolpin.views import terminal
 from toolpin.views.report import format_of, write_report
-from toolpin_analysis.cohorts import choose_cohort, cohort_key, which_cohort
+from toolpin_analysis.cohorts import cohort_key, cohort_of, which_cohort
 from toolpin_analysis.configs import best_target, config_for
 from toolpin_analysis.display import names, printable
 from toolpin_analysis.model.result import AgentResult, Result
@@ -69,12 +69,11 @@ def print_config(
     environment: str | None = None,
     as_json: bool = False,
 ) -> None:
-    cohorts = agent.cohorts or [agent]
-    keys = [cohort_key(each.model, each.environment) for each in cohorts]
-    cohort = cohorts[chosen := choose_cohort(keys, agent.agent, model, environment)]
+    cohort = cohort_of(agent, model, environment)
     config = config_for(cohort, target or best_target(cohort))
-    if len(cohorts) > 1:
-        config = msgspec.structs.replace(config, notes=[*config.notes, which_cohort(*keys[chosen])])
+    if len(agent.cohorts) > 1:
+        which = which_cohort(*cohort_key(cohort.model, cohort.environment))
+        config = msgspec.structs.replace(config, notes=[*config.notes, which])
     if as_json:
         print(msgspec.json.encode(config).decode())
     elif config.snippet:

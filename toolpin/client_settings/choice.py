@@ -22,7 +22,7 @@ class Choice(NamedTuple):
 
 
 def choose_agent(result: Result, name: str | None, client: str | None, folder: Path, options: ReadOptions) -> Choice:
-    agents = {each.agent: each for each in result.agents if each.host in ([client] if client else CLIENTS)}
+    agents = {each.agent: each for each in result.agents if each.lead.host in ([client] if client else CLIENTS)}
     if not agents:
         raise UserError(f"There is no traffic from {client or 'a coding client'} here. Others have `toolpin config`.")
 

@@ -21,8 +21,8 @@ _STYLES = {"+": "green", "-": "red"}
 
 def apply_advice(choice: Choice, folder: Path, yes: bool) -> bool:
     """Whether the settings now follow all the advice that there is."""
-    agent, verdict = choice.agent, choice.agent.verdict
-    brief.print_agent(open_console(), agent, _VERDICT_LINES)
+    cohort, verdict = choice.agent.lead, choice.agent.lead.verdict
+    brief.print_agent(open_console(), choice.agent, _VERDICT_LINES)
     _say(*choice.notes)
     if verdict.strategy == "unknown":
         raise UserError("There is no verdict yet, so nothing was changed.")
@@ -31,7 +31,7 @@ def apply_advice(choice: Choice, folder: Path, yes: bool) -> bool:
         return True
     if verdict.hold:
         raise UserError(f"Changes to this agent are on hold until {verdict.hold.until}, so nothing was changed.")
-    plan = plan_changes(Advice(agent), Path.home() if choice.elsewhere else folder, choice.for_user)
+    plan = plan_changes(Advice(cohort), Path.home() if choice.elsewhere else folder, choice.for_user)
     if not plan.files:
         _say(*plan.left_out, "Nothing was changed." if plan.left_out else "The settings follow this advice already.")
         return not plan.left_out
@@ -44,8 +44,8 @@ def apply_advice(choice: Choice, folder: Path, yes: bool) -> bool:
         _say("The figures above are for the whole advice, and this is only a part of it.")
     if not (yes or _agrees()):
         raise UserError("Nothing was changed. To write this without being asked, add --yes.")
-    _write(plan, contents, undo.Record(agent.host, diff, files))
-    _say(f"Written. Start a new {client_of(agent.host).title} session to use it. To go back: toolpin apply --undo")
+    _write(plan, contents, undo.Record(cohort.host, diff, files))
+    _say(f"Written. Start a new {client_of(cohort.host).title} session to use it. To go back: toolpin apply --undo")
     return not plan.left_out
 
 

@@ -132,7 +132,8 @@ class Rollouts:
 
     def start(self, request: StartRequest, found: AgentResult | None, at: datetime | None = None) -> Rollout:
         """`found` is the agent's latest result, if it has traffic."""
-        treatment, now = treatment_of(request.agent, found, request.strategy, request.pins), at or datetime.now(UTC)
+        cohort = found.lead if found else None
+        treatment, now = treatment_of(request.agent, cohort, request.strategy, request.pins), at or datetime.now(UTC)
         with self._lock:
             self.check(request)
             taken = {name for agent, name in self._all if agent == request.agent}
@@ -147,7 +148,7 @@ class Rollouts:
                     name=request.name or next(name for name in names if name not in taken),
                     state="running",
                     share=request.share,
-                    control=control_of(found),
+                    control=control_of(cohort),
                     treatment=treatment,
                     events=[Event(time=now, state="running")],
                 )

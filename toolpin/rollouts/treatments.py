@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from toolpin_analysis import display
 from toolpin_analysis.configs import pinned
-from toolpin_analysis.model.result import AgentResult
+from toolpin_analysis.model.result import CohortResult
 from toolpin_analysis.platforms import client_of
 from toolpin_analysis.platforms.apis import FRAMEWORKS_WITHOUT_NAMESPACES
 from toolpin_collector.errors import UserError
@@ -28,13 +28,13 @@ class Setup(Struct, frozen=True, omit_defaults=True):
         return f"search, with {display.names(self.pins, 8)} pinned" if self.pins else "search, with no pins"
 
 
-def control_of(found: AgentResult | None) -> Setup | None:
+def control_of(found: CohortResult | None) -> Setup | None:
     if found is None or found.verdict.current_strategy == "unknown":
         return None
     return _setup(found.verdict.current_strategy, pinned.in_use(found))
 
 
-def treatment_of(agent: str, found: AgentResult | None, strategy: Strategy | None, pins: list[str] | None) -> Setup:
+def treatment_of(agent: str, found: CohortResult | None, strategy: Strategy | None, pins: list[str] | None) -> Setup:
     """With neither `strategy` nor `pins`, the advice. `found` is the agent's latest result, if it has traffic."""
     if found and client_of(found.host).coding:
         raise UserError(f"{agent} is a coding client, which takes no assignments: use `toolpin compare`.")
@@ -57,7 +57,7 @@ def _setup(strategy: Strategy, pins: pinned.Pinned, namespaces: dict[str, list[s
     return Setup(strategy, [*pins.tools, *pins.servers], list(pins.servers), namespaces or {})
 
 
-def _namespaces(found: AgentResult, pins: pinned.Pinned) -> dict[str, list[str]]:
+def _namespaces(found: CohortResult, pins: pinned.Pinned) -> dict[str, list[str]]:
     """For an API on which deferring top-level functions would hide next to nothing."""
     from toolpin_analysis.advice.namespaces import group  # the replay is slow to import, and few commands need it
 
@@ -68,7 +68,7 @@ def _namespaces(found: AgentResult, pins: pinned.Pinned) -> dict[str, list[str]]
     return group(deferred, (name for tool in found.tools for name in (tool.name, tool.server)))
 
 
-def _by_unit(found: AgentResult, names: list[str]) -> pinned.Pinned:
+def _by_unit(found: CohortResult, names: list[str]) -> pinned.Pinned:
     """A server's name stands for its tools. A tool that loads only with its server stands for that."""
     known = [name for tool in found.tools for name in (tool.name, tool.server) if name]
     if unknown := [name for name in names if name not in known]:

@@ -21,6 +21,7 @@ from toolpin.backend.wire import BACKUP_TYPE, EXPORT_TYPE, Agents, Pruned
 from toolpin.run.scratch import scratch_folder
 from toolpin.server.service import Service
 from toolpin.views.report import Report
+from toolpin_analysis.model.document import to_json
 from toolpin_analysis.model.policy import Preset
 from toolpin_analysis.model.result import Result, WhatIf
 from toolpin_collector.ingest.answers import answer, in_pieces, json_of
@@ -47,7 +48,7 @@ def results_router(service: Service) -> APIRouter:
     def respond(result: Result) -> Response:
         """Those who shared an analysis share its JSON too, which for a large fleet takes a while to write."""
         if not encoded or encoded[0][0] is not result:
-            encoded[:] = [(result, msgspec.json.encode(result))]
+            encoded[:] = [(result, to_json(result))]
         return in_pieces(encoded[0][1])
 
     # These are async because waiting in a thread would use up the threads that every other route needs.
@@ -88,7 +89,7 @@ def results_router(service: Service) -> APIRouter:
     @routes.get("/report", responses={200: json_of(Report)})
     async def report(week: Day | None = None, agent: str | None = None, team: str = "") -> Response:
         """The report of the week that holds the day `week`, by this server's calendar, or as of now. It is not kept."""
-        return answer((await wrap_future(service.queue_report(week, agent))).for_team(team or None))
+        return in_pieces(to_json((await wrap_future(service.queue_report(week, agent))).for_team(team or None)))
 
     @routes.get("/history", responses={200: json_of(AgentHistory), 404: {"description": "No analysis has the agent."}})
     def history(agent: str) -> Response:

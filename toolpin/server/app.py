@@ -19,6 +19,7 @@ from toolpin.server.refusals import refuse
 from toolpin.server.service import Service
 from toolpin.views.pages import routes as pages
 from toolpin.views.report import Report
+from toolpin_analysis.model.document import AgentEntry
 from toolpin_analysis.model.result import Result, WhatIf
 from toolpin_collector.errors import UserError
 from toolpin_collector.ingest import litellm, otlp, routes
@@ -34,6 +35,7 @@ _SHAPES = (
     RecordsBody,
     Result,
     Report,
+    AgentEntry,
     WhatIf,
     AgentHistory,
     Agents,
@@ -86,6 +88,8 @@ def _complete_openapi(app: FastAPI) -> None:
     """FastAPI sees neither msgspec's shapes nor the tokens, which a middleware checks."""
     description = app.openapi()
     _, schemas = msgspec.json.schema_components(_SHAPES, ref_template=SCHEMA_REFERENCE)
+    schemas["AgentResult"] = schemas["AgentEntry"]  # as `to_json` writes it
+    del schemas["CohortResult"]
     schemas["HTTPValidationError"] = {"type": "object", "properties": {"detail": {"type": "string"}}}
     description["components"] = {"schemas": schemas, "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}}}
     description["security"] = [{"token": []}, {}]

@@ -12,6 +12,7 @@ from toolpin.server.weekly_delivery import Courier
 from toolpin.settings import Settings
 from toolpin.views.report import Report, build_report
 from toolpin.views.report.summary import Summary
+from toolpin_analysis.model.document import to_json
 from toolpin_analysis.model.result import Result
 from toolpin_collector.store.documents import Documents
 
@@ -111,7 +112,7 @@ class WeeklyReports:
             return
         report = build_report(result, self.kept(week - WEEK) or self._result_for(week - WEEK), week=week)
         entry = Entry(week, now.timestamp(), Summary(report).headline, report.teams)
-        self._documents.put("report", week.isoformat(), msgspec.json.encode(report))
+        self._documents.put("report", week.isoformat(), to_json(report))
         self._documents.put("report-entry", week.isoformat(), msgspec.json.encode(entry))
         self._newest = entry
         _log.info("Made the report for the week of %s.", week)

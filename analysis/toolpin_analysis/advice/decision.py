@@ -10,7 +10,7 @@ from toolpin_analysis.advice.single_pins import best_mix, session_charge, setup_
 from toolpin_analysis.estimate.prices import WRITE
 from toolpin_analysis.model.plans import LOAD_ALL, NO_PINS, Plan, Plans, Unit
 from toolpin_analysis.model.policy import AgentPolicy
-from toolpin_analysis.model.result import AgentResult, Reason, Saving
+from toolpin_analysis.model.result import CohortResult, Reason, Saving
 from toolpin_analysis.replay.forecast import Forecast
 
 # The best of many pin sets looks better than it is, so against a close rival its range is taken half as wide again.
@@ -28,7 +28,7 @@ class Decision:
     saving: Saving | None  # of the change
 
 
-def decide(forecast: Forecast, policy: AgentPolicy, obstacle: Reason | None, previous: AgentResult | None) -> Decision:
+def decide(forecast: Forecast, policy: AgentPolicy, obstacle: Reason | None, previous: CohortResult | None) -> Decision:
     tools = forecast.plans.tools
     search, pinned = _best_search(forecast, policy, forecast.plans.tool_units)
     coding = forecast.plans.client.coding
@@ -113,7 +113,7 @@ def _rewrite_cost(forecast: Forecast, plan: Plan) -> float:
     return float(prompt[0] * forecast.estimates.prices.rates(observed.tariff[-1:], prompt)[WRITE, 0])
 
 
-def _standing_advice(forecast: Forecast, policy: AgentPolicy, previous: AgentResult | None) -> Plan | None:
+def _standing_advice(forecast: Forecast, policy: AgentPolicy, previous: CohortResult | None) -> Plan | None:
     """The change advised last time, while it still pays. It yields only to a clearly better one, and not to noise."""
     if previous is None or not previous.verdict.change or forecast.plans.current is None:
         return None

@@ -1,16 +1,16 @@
-"""The advice as configuration, ready to paste. Everything here is a pure function of one agent's result."""
+"""The advice as configuration, ready to paste. Everything here is a pure function of one cohort's result."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 from toolpin_analysis.configs import anthropic, claude_code, codex, copilot, frameworks, node, openai, plain
 from toolpin_analysis.configs.advice import Advice, Draft, status_notes
-from toolpin_analysis.model.result import AgentResult, Config, ConfigFile
+from toolpin_analysis.model.result import CohortResult, Config, ConfigFile
 
 
 class _Target(NamedTuple):
     is_for: str
-    fits: Callable[[AgentResult], bool]
+    fits: Callable[[CohortResult], bool]
     write: Callable[[Advice], Draft]
     framework: bool = False  # named as the framework is: offered, and first, only where the traffic shows it
 
@@ -36,13 +36,13 @@ _TARGETS = {
 TARGETS = tuple(_TARGETS)
 
 
-def configs_for(result: AgentResult) -> list[Config]:
+def configs_for(result: CohortResult) -> list[Config]:
     """Every config that this agent can use, the best fit first. None while the verdict is unknown."""
     configs = (config_for(result, target) for target in _fitting(result))
     return [config for config in configs if config.snippet]
 
 
-def config_for(result: AgentResult, target: str) -> Config:
+def config_for(result: CohortResult, target: str) -> Config:
     """The config for one of TARGETS. Where there is nothing to paste, the snippet is empty and the notes say why."""
     if result.verdict.strategy == "unknown":
         reasons = [reason.text for reason in result.verdict.reasons] or [result.verdict.summary]
@@ -55,11 +55,11 @@ def config_for(result: AgentResult, target: str) -> Config:
     return Config(target, draft.language, draft.snippet, [*status_notes(result), *draft.notes], files)
 
 
-def best_target(result: AgentResult) -> str:
+def best_target(result: CohortResult) -> str:
     return _fitting(result)[0]
 
 
-def _fitting(result: AgentResult) -> list[str]:
+def _fitting(result: CohortResult) -> list[str]:
     """The targets to offer. Another framework's can still be asked for, where it fits the API."""
     offered = (name for name, target in _TARGETS.items() if not target.framework or name == result.framework)
     return [name for name in offered if _TARGETS[name].fits(result)]

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from toolpin_analysis import display
-from toolpin_analysis.model.result import AgentResult, ConfigFile, ToolUse
+from toolpin_analysis.model.result import CohortResult, ConfigFile, ToolUse
 from toolpin_collector.client_logs import PINNED_SUFFIX
 
 APPLY_DOES_IT = "`toolpin apply` makes this change for you, in the file where each server is defined."
@@ -28,7 +28,7 @@ class Draft(NamedTuple):
 
 @dataclass(frozen=True)
 class Advice:
-    result: AgentResult
+    result: CohortResult
 
     @property
     def searches(self) -> bool:
@@ -119,7 +119,7 @@ class Advice:
         ]
 
 
-def status_notes(result: AgentResult) -> list[str]:
+def status_notes(result: CohortResult) -> list[str]:
     verdict = result.verdict
     notes = [] if verdict.change else ["No change is advised: this describes the setup already in use."]
     if verdict.change and verdict.hold:

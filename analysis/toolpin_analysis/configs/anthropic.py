@@ -2,7 +2,7 @@
 
 from toolpin_analysis.configs.advice import NEW_SESSIONS_ONLY, Advice, Draft
 from toolpin_analysis.configs.quoting import as_json, python_set
-from toolpin_analysis.model.result import AgentResult, ToolUse
+from toolpin_analysis.model.result import CohortResult, ToolUse
 
 SEARCH_TOOL = {"type": "tool_search_tool_bm25_20251119", "name": "tool_search_tool_bm25"}
 _BEDROCK = (
@@ -103,12 +103,12 @@ _LOAD_TOOLSETS = """\
 """
 
 
-def fits(result: AgentResult) -> bool:
+def fits(result: CohortResult) -> bool:
     speaks_messages = result.api == "messages" or (result.api is None and result.provider == "anthropic")
     return result.host == "api" and speaks_messages
 
 
-def has_toolsets(result: AgentResult) -> bool:
+def has_toolsets(result: CohortResult) -> bool:
     return fits(result) and bool(_toolset_servers(result))
 
 
@@ -170,11 +170,11 @@ def _toolset(advice: Advice, server: str) -> dict[str, object]:
     return entry
 
 
-def own_search_tools(result: AgentResult) -> list[str]:
+def own_search_tools(result: CohortResult) -> list[str]:
     return [name for name in result.search.tools if not name.startswith("tool_search_tool_")]
 
 
-def _toolset_servers(result: AgentResult) -> list[str]:
+def _toolset_servers(result: CohortResult) -> list[str]:
     offered = (tool for tool in result.tools if tool.in_catalog and tool.pin_unit != "none")
     return sorted({tool.server for tool in offered if tool.server and (tool.kind == "toolset" or _in_toolset(tool))})
 

@@ -3,7 +3,7 @@
 from toolpin_analysis.configs import anthropic, openai
 from toolpin_analysis.configs.advice import NEW_SESSIONS_ONLY, Advice, Draft
 from toolpin_analysis.configs.quoting import python_set
-from toolpin_analysis.model.result import AgentResult
+from toolpin_analysis.model.result import CohortResult
 
 _LANGCHAIN = '''\
 from langchain_core.tools import BaseTool, tool
@@ -100,20 +100,20 @@ _NO_NAMESPACES = (
 )
 
 
-def fits(result: AgentResult) -> bool:
+def fits(result: CohortResult) -> bool:
     return anthropic.fits(result) or openai.fits(result)
 
 
 # These two can search by themselves, on any API.
-def fits_langchain(result: AgentResult) -> bool:
+def fits_langchain(result: CohortResult) -> bool:
     return fits(result) or result.framework == "langchain"
 
 
-def fits_pydantic_ai(result: AgentResult) -> bool:
+def fits_pydantic_ai(result: CohortResult) -> bool:
     return fits(result) or result.framework == "pydantic-ai"
 
 
-def fits_strands(result: AgentResult) -> bool:
+def fits_strands(result: CohortResult) -> bool:
     return anthropic.fits(result) or result.api == "converse" or result.framework == "strands"
 
 
@@ -188,7 +188,7 @@ def write_strands(advice: Advice) -> Draft:
     return Draft("python", snippet, [NEW_SESSIONS_ONLY, "Strands has no switch for tool search, so this adds one."])
 
 
-def _searches_by_itself(result: AgentResult) -> bool:
+def _searches_by_itself(result: CohortResult) -> bool:
     return not openai.fits(result) and (not anthropic.fits(result) or bool(anthropic.own_search_tools(result)))
 
 

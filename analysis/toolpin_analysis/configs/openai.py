@@ -2,7 +2,7 @@
 
 from toolpin_analysis.configs.advice import NEW_SESSIONS_ONLY, Advice, Draft
 from toolpin_analysis.configs.quoting import python_set
-from toolpin_analysis.model.result import AgentResult
+from toolpin_analysis.model.result import CohortResult
 
 _WHOLE_LIST = "Pass it every tool that should be loaded, including any that only your own search supplies today."
 DESCRIBE_NAMESPACES = "Rewrite each description in NEW_NAMESPACES to say what it is for: the model chooses by it."
@@ -73,7 +73,7 @@ def _name(tool):
 '''
 
 
-def fits(result: AgentResult) -> bool:
+def fits(result: CohortResult) -> bool:
     if result.host != "api":
         return False
     # Telemetry often leaves the API out. A verdict of search means that the analysis found it supported.

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from toolpin_analysis.display import plural
-from toolpin_analysis.model.result import AgentResult
+from toolpin_analysis.model.result import CohortResult
 
 
 @dataclass(frozen=True)
@@ -39,24 +39,24 @@ class Pinned:
         return f"search with {self.counted('pin', 'pinned server') or 'no pins'}"
 
 
-def in_use(result: AgentResult) -> Pinned:
+def in_use(result: CohortResult) -> Pinned:
     verdict = result.verdict
     return _by_unit(result, verdict.current_pins, verdict.current_servers, verdict.current_single_pins)
 
 
-def best(result: AgentResult) -> Pinned:
+def best(result: CohortResult) -> Pinned:
     """The best that the host allows under search, whether or not the verdict advises it."""
     return _by_unit(result, result.verdict.pins, result.verdict.servers, result.verdict.single_pins)
 
 
-def advised(result: AgentResult) -> Pinned:
+def advised(result: CohortResult) -> Pinned:
     """Where no change is advised, the pins in use stand, even if others score a little better."""
     if result.verdict.strategy != "search":
         return Pinned()
     return best(result) if result.verdict.change else in_use(result)
 
 
-def _by_unit(result: AgentResult, pins: list[str], servers: list[str] | None, members: dict[str, list[str]]) -> Pinned:
+def _by_unit(result: CohortResult, pins: list[str], servers: list[str] | None, members: dict[str, list[str]]) -> Pinned:
     if result.verdict.servers is None:
         return Pinned(tuple(pins))
     own_unit = {tool.name for tool in result.tools if tool.pin_unit == "tool"}

@@ -13,7 +13,7 @@ from toolpin_analysis.counts.activity import Activity, Period, SearchOutcomes, m
 from toolpin_analysis.counts.usage import count_tokens
 from toolpin_analysis.link import columns
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints, Tool
-from toolpin_analysis.model.result import AgentResult, Tokens, ToolUse
+from toolpin_analysis.model.result import Tokens, ToolUse, Usage
 
 # A count's name, and the tool or server that it is of, if any.
 Counts = Counter[tuple[str, str | None]]
@@ -54,7 +54,7 @@ class Tally:
         )
 
     def fields(self, tools: Iterable[ToolUse]) -> dict[str, Any]:
-        """The counts in an AgentResult, but for those of searches, servers and activity."""
+        """The counts in a Usage, but for those of searches, servers and activity."""
         ranked = sorted(tools, key=lambda use: (-use.calls, -use.sessions, use.name))
         return {
             "first_seen": datetime.fromtimestamp(int(self.first), UTC),
@@ -66,7 +66,7 @@ class Tally:
             "most_used": [use.name for use in ranked[:5] if use.calls],
         }
 
-    def activity_like(self, sample: AgentResult) -> Activity:
+    def activity_like(self, sample: Usage) -> Activity:
         """Ratios and medians do not add up, so they are the sample's."""
 
         def period(own: Period, seen: Period) -> Period:

@@ -9,7 +9,7 @@ from toolpin_analysis.link import columns
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints, Tool
 from toolpin_analysis.model.figure import Figure
 from toolpin_analysis.model.plans import Plans
-from toolpin_analysis.model.result import AgentResult, Tokens, ToolUse
+from toolpin_analysis.model.result import CohortResult, Tokens, ToolUse
 
 TOKEN_KINDS = ("uncached", "cache_read", "cache_write", "output")
 
@@ -56,7 +56,7 @@ def tool_use(evidence: Evidence, sizes: Sizes, plans: Plans) -> list[ToolUse]:
     return _counted(evidence, lambda index: (sizes.figure(index), deferred.get(index), bool(plans.offered[index])))
 
 
-def tool_use_of_all(evidence: Evidence, cohorts: list[AgentResult]) -> list[ToolUse]:
+def tool_use_of_all(evidence: Evidence, cohorts: list[CohortResult]) -> list[ToolUse]:
     """Calls are those of all the traffic, and the setup is the lead cohort's."""
     sizes = {use.name: use.definition_tokens for cohort in cohorts[::-1] for use in cohort.tools}
     lead = {use.name: use for use in cohorts[0].tools}

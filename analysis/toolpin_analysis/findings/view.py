@@ -13,7 +13,7 @@ from toolpin_analysis.link import columns
 from toolpin_analysis.link.searches import deferred_share
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints
 from toolpin_analysis.model.policy import AgentPolicy
-from toolpin_analysis.model.result import AgentResult
+from toolpin_analysis.model.result import CohortResult
 from toolpin_analysis.replay.forecast import Forecast
 from toolpin_analysis.stats import ranges
 from toolpin_collector.readers.values import split_mcp_name
@@ -24,7 +24,7 @@ MAX_LISTED = 20
 class AgentView:
     """A name that ends in `_now` describes the setup now in use."""
 
-    def __init__(self, evidence: Evidence, policy: AgentPolicy, forecast: Forecast, result: AgentResult) -> None:
+    def __init__(self, evidence: Evidence, policy: AgentPolicy, forecast: Forecast, result: CohortResult) -> None:
         self.evidence, self.policy, self.forecast, self.result = evidence, policy, forecast, result
         self.plans, self.estimates = forecast.plans, forecast.estimates
         plans, requests = forecast.plans, evidence.requests

@@ -13,6 +13,8 @@ from toolpin_analysis.model.verification import Verification
 from toolpin_collector.batch import Ingest
 from toolpin_collector.records import PinUnit, ToolKind
 
+CohortState = Literal["change", "held", "stopped", "keep", "shared", "unknown"]
+
 
 class Reason(Struct, frozen=True):
     code: str
@@ -183,45 +185,76 @@ class Config(Struct, frozen=True):
     files: list[ConfigFile] = []
 
 
-class AgentResult(Struct, frozen=True, kw_only=True):
+class Usage(Struct, frozen=True, kw_only=True):
+    """What an agent and a cohort both have: the counts of their own sessions."""
+
     agent: str
     team: str | None
-    host: str
-    provider: str | None
-    api: str | None
-    model: str | None
     first_seen: datetime
     last_seen: datetime
     sessions: int
     requests: int
-    replayed_sessions: int
     tokens: Tokens
     tools: list[ToolUse]  # most called first
     most_used: list[str]
     search: SearchUse
+    activity: Activity
+
+
+class CohortResult(Usage, frozen=True, kw_only=True):
+    """An agent's sessions on one model in one environment, and the advice for them."""
+
+    model: str | None
+    environment: str | None = None
+    host: str
+    provider: str | None
+    api: str | None
+    framework: str | None = None
+    stopped: bool = False
+    servers: list[ServerUse] = []
+    tool_count: ToolCount = ToolCount(None, None)
+    replayed_sessions: int
     strategies: Strategies
     guidance: Guidance
     verdict: Verdict
+    follows: str | None = None  # the agent whose advice is this cohort's too, because they share their settings
     saving: Saving | None  # of the advised change, for a mean session; null without one
     weekly_saving: Saving | None  # the same for a week of traffic; null too when the traffic spans under a day
     worth_alerting: bool  # a change is advised, is not on hold, and passes min_weekly_gain
     curve: list[CurvePoint]
-    activity: Activity
     findings: list[Finding] = []
     gaps: list[Gap] = []
-    configs: list[Config] = []  # the targets that fit this agent, the best fit first
+    configs: list[Config] = []  # the targets that fit this cohort, the best fit first
     verification: Verification | None = None
     experiments: list[Experiment] = []  # the latest first
     success: Success | None = None  # null without outcomes
-    framework: str | None = None
-    servers: list[ServerUse] = []
-    tool_count: ToolCount = ToolCount(None, None)
+
+    @property
+    def state(self) -> CohortState:
+        verdict = self.verdict
+        if verdict.change:
+            return "held" if verdict.hold else "stopped" if self.stopped else "change"
+        if verdict.nothing_to_pin:
+            return "keep"
+        return "shared" if self.follows else "unknown" if verdict.strategy == "unknown" else "keep"
+
+
+class AgentResult(Usage, frozen=True, kw_only=True):
+    """All of an agent's traffic. It has no advice: each cohort has its own."""
+
+    findings: list[Finding] = []  # this and the next three cover every cohort
+    verification: Verification | None = None
+    experiments: list[Experiment] = []
+    success: Success | None = None
     aliases: list[str] = []  # other names that find this agent
     shared: SharedAdvice | None = None
-    environment: str | None = None
-    stopped: bool = False
     set_aside: list[SetAside] = []
-    cohorts: list["AgentResult"] = []  # the lead first; each has none of its own
+    cohorts: list[CohortResult]  # the lead first; never empty
+
+    @property
+    def lead(self) -> CohortResult:
+        """The cohort that is meant where none is named."""
+        return self.cohorts[0]
 
 
 class OlderAgent(Struct, frozen=True):

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, time
 from heapq import nlargest
+from itertools import chain
 
 from msgspec.structs import asdict
 
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.counts.activity import Period
 from toolpin_analysis.model.figure import Figure
-from toolpin_analysis.model.result import AgentResult, Result
+from toolpin_analysis.model.result import AgentResult, CohortResult, Result
 from toolpin_dashboards.metrics import experiments
 from toolpin_dashboards.metrics.experiments import Sample
 from toolpin_dashboards.metrics.traffic import label
@@ -100,52 +101,53 @@ def _fleet(result: Result, agents: list[AgentResult]) -> Iterator[Sample]:
     yield "last_analysis_timestamp_seconds", result.analyzed_at.timestamp(), {}
     yield "agents", len(result.agents), {}
     yield "generated_traffic", result.generated, {}
-    for rank, agent in enumerate((agent for agent in agents if agent.verdict.change), start=1):
+    for rank, agent in enumerate((agent for agent in agents if agent.lead.verdict.change), start=1):
         yield "gain_rank", rank, {"agent": agent.agent}
 
 
 def _agent(agent: AgentResult) -> Iterator[Sample]:
-    for part in (_identity, _verdict, _savings, _strategies, _tools, _activity, _cohorts, experiments.samples):
-        for name, value, labels in part(agent):
-            yield name, value, {"agent": agent.agent, **labels}
+    own = [part(agent) for part in (_identity, _tools, _activity, _cohorts, experiments.samples)]
+    for name, value, labels in chain(*own, *(part(agent.lead) for part in (_verdict, _savings, _strategies))):
+        yield name, value, {"agent": agent.agent, **labels}
 
 
 def _identity(agent: AgentResult) -> Iterator[Sample]:
-    yield "agent_info", 1, {"team": agent.team, "host": agent.host, "provider": agent.provider, "model": agent.model}
+    lead = agent.lead
+    yield "agent_info", 1, {"team": agent.team, "host": lead.host, "provider": lead.provider, "model": lead.model}
     yield "sessions", agent.sessions, {}
     codes = [finding.code for finding in agent.findings]
     for code in dict.fromkeys(codes):
         yield "findings", codes.count(code), {"code": code}
 
 
-def _verdict(agent: AgentResult) -> Iterator[Sample]:
-    verdict = agent.verdict
+def _verdict(cohort: CohortResult) -> Iterator[Sample]:
+    verdict = cohort.verdict
     now, advised = verdict.current_strategy, verdict.strategy
-    yield "strategy_info", 1, {"current": now, "recommended": advised, "guidance": agent.guidance.strategy}
+    yield "strategy_info", 1, {"current": now, "recommended": advised, "guidance": cohort.guidance.strategy}
     yield "switch_recommended", verdict.change and advised != now, {}
     yield "pin_change_recommended", verdict.change and advised == now, {}
-    yield "change_worth_alerting", agent.worth_alerting, {}
+    yield "change_worth_alerting", cohort.worth_alerting, {}
     if verdict.hold:
         ends = datetime.combine(verdict.hold.until, time.min, UTC).timestamp() + 86_400  # the last day counts
         yield "hold_until_timestamp_seconds", ends, {"reason": verdict.hold.reason}
-    yield from _pins(agent)
+    yield from _pins(cohort)
 
 
-def _pins(agent: AgentResult) -> Iterator[Sample]:
+def _pins(cohort: CohortResult) -> Iterator[Sample]:
     """Only what `toolpin config` would pin counts as recommended."""
-    verdict, advised = agent.verdict, pinned.advised(agent)
+    verdict, advised = cohort.verdict, pinned.advised(cohort)
     candidates = pinned.Pinned(tuple(verdict.pins), tuple(verdict.servers or ())) - advised
     staying = {*verdict.pins, *(verdict.servers or ())}
-    for setup, some in (("current", pinned.in_use(agent)), ("recommended", advised), ("candidate", candidates)):
+    for setup, some in (("current", pinned.in_use(cohort)), ("recommended", advised), ("candidate", candidates)):
         for unit, names in (("tool", some.tools), ("server", some.servers)):
             # Those that stay come first, or the cut would make a kept pin look like one to add.
             for name in sorted(names, key=lambda name: (name not in staying, name))[:MAX_PINS]:
                 yield "pin_info", 1, {"setup": setup, "unit": unit, "name": name}
 
 
-def _savings(agent: AgentResult) -> Iterator[Sample]:
+def _savings(cohort: CohortResult) -> Iterator[Sample]:
     for field in ("cost_usd", "search_seconds", "context_tokens"):
-        if figure := getattr(agent.weekly_saving, field, None):
+        if figure := getattr(cohort.weekly_saving, field, None):
             name = f"weekly_saving_{field.removeprefix('cost_')}"
             for bound in ("value", "low", "high"):
                 yield name, getattr(figure, bound), {"bound": bound, "basis": figure.basis}
@@ -164,15 +166,15 @@ def _cohorts(agent: AgentResult) -> Iterator[Sample]:
                 yield f"cohort_{name}", value, {**own, **labels}
 
 
-def _strategies(agent: AgentResult) -> Iterator[Sample]:
-    for strategy, figures in asdict(agent.strategies).items():
+def _strategies(cohort: CohortResult) -> Iterator[Sample]:
+    for strategy, figures in asdict(cohort.strategies).items():
         if figures:
             yield _figure("strategy_definition_tokens", figures.definition_tokens, strategy=strategy)
             yield _figure("strategy_first_prompt_tokens", figures.first_prompt_tokens, strategy=strategy)
             yield _figure("strategy_session_cost_usd", figures.cost_usd, strategy=strategy)
             yield _figure("strategy_session_searches", figures.searches, strategy=strategy)
             yield _figure("strategy_session_search_seconds", figures.search_seconds, strategy=strategy)
-    yield _figure("search_median_seconds", agent.search.seconds)
+    yield _figure("search_median_seconds", cohort.search.seconds)
 
 
 def _figure(name: str, figure: Figure | None, **labels: str) -> Sample:

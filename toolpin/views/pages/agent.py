@@ -12,7 +12,7 @@ from toolpin.views.pages.html import html, link
 from toolpin.views.pages.site import Since, Site
 from toolpin.views.report import Report, advice
 from toolpin_analysis.configs import pinned
-from toolpin_analysis.model.result import AgentResult, ToolUse, WhatIf
+from toolpin_analysis.model.result import AgentResult, CohortResult, ToolUse, WhatIf
 from toolpin_analysis.platforms import client_of
 from toolpin_collector.errors import UserError
 
@@ -61,7 +61,7 @@ def add_routes(pages: APIRouter, site: Site) -> None:
 
     def can_start(agent: AgentResult) -> bool:
         """A coding client takes no assignments."""
-        return not (client_of(agent.host).coding or service.experiments.current(agent.agent))
+        return not (client_of(agent.lead.host).coding or service.experiments.current(agent.agent))
 
     @pages.get("/agent")
     def one_agent(chosen: Annotated[Chosen, Depends()], ticked: Annotated[Ticked, Depends()]) -> Response:
@@ -98,10 +98,10 @@ def add_routes(pages: APIRouter, site: Site) -> None:
         return html("what_if", what_if=answer, refusal=refusal, can_start=can_start(agent))
 
 
-def _pinnable(agent: AgentResult) -> list[ToolUse]:
+def _pinnable(cohort: CohortResult) -> list[ToolUse]:
     """The most used first. Those pinned now or in the advice always have a place."""
-    tools = [tool for tool in agent.tools if tool.pin_unit != "none" and tool.in_catalog]
-    wanted = {*agent.verdict.pins, *agent.verdict.current_pins}
+    tools = [tool for tool in cohort.tools if tool.pin_unit != "none" and tool.in_catalog]
+    wanted = {*cohort.verdict.pins, *cohort.verdict.current_pins}
     return [tool for place, tool in enumerate(tools) if place < _MOST_TOOLS or tool.name in wanted]
 
 

@@ -81,7 +81,7 @@ def _key(sort: Sort) -> Callable[[AgentResult], tuple[bool, float | str]]:
         counts = {"gain": 0, "tools": advice.catalog_size(agent), "sessions": agent.sessions}
         if sort in counts:
             return False, -counts[sort]
-        figure: Figure | None = getattr(agent.strategies.current, sort)
+        figure: Figure | None = getattr(agent.lead.strategies.current, sort)
         return figure is None, -figure.value if figure else 0
 
     return key

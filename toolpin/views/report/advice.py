@@ -1,7 +1,7 @@
-"""An agent's verdict in the report's terms: a state, an action, and the pins that move."""
+"""A cohort's verdict in the report's terms: a state, an action, and the pins that move."""
 
 from datetime import timedelta
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from toolpin.views.report.dates import day
 from toolpin_analysis import display
@@ -11,10 +11,17 @@ from toolpin_analysis.configs.pinned import Pinned
 from toolpin_analysis.display import names, plural
 from toolpin_analysis.findings import URGENT
 from toolpin_analysis.model.evidence import Strategy
-from toolpin_analysis.model.result import AgentResult, Finding, ServerUse, SetupFigures
+from toolpin_analysis.model.result import (
+    AgentResult,
+    CohortResult,
+    CohortState,
+    Finding,
+    ServerUse,
+    SetupFigures,
+    Usage,
+)
 
-State = Literal["change", "held", "stopped", "keep", "shared", "unknown"]
-STATE_WORDS: dict[State, str] = {
+STATE_WORDS: dict[CohortState, str] = {
     "change": "Should change",
     "held": "On hold",
     "stopped": "Stopped",
@@ -35,7 +42,7 @@ FIGURE_COLUMNS = (
 
 class Cohort(NamedTuple):
     name: str | None  # None for an agent's only one
-    result: AgentResult
+    result: CohortResult
 
 
 class PinPlan(NamedTuple):
@@ -60,48 +67,34 @@ class Option(NamedTuple):
         return f"{role}: {self.label}" if role else self.label.capitalize()
 
 
-def state(agent: AgentResult) -> State:
-    verdict = agent.verdict
-    if verdict.change:
-        return "held" if verdict.hold else "stopped" if agent.stopped else "change"
-    if agent.verdict.nothing_to_pin:
-        return "keep"
-    return "shared" if follows(agent) else "unknown" if verdict.strategy == "unknown" else "keep"
-
-
-def follows(agent: AgentResult) -> str | None:
-    """The agent whose advice is this one's too, because they share their settings."""
-    return agent.shared.advised if agent.shared and agent.shared.advised != agent.agent else None
-
-
-def overall_state(agent: AgentResult) -> State:
+def overall_state(agent: AgentResult) -> CohortState:
     """A change that is advised for any cohort counts for the agent."""
-    states = [state(cohort.result) for cohort in cohorts(agent)]
+    states = [cohort.state for cohort in agent.cohorts]
     return next((each for each in STATE_WORDS if each in states and each in ("change", "held", "stopped")), states[0])
 
 
-def why_waiting(agent: AgentResult) -> str:
+def why_waiting(cohort: CohortResult) -> str:
     """Empty for an agent that runs and is not on hold."""
-    if hold := agent.verdict.hold:
+    if hold := cohort.verdict.hold:
         return f"On hold until {day(hold.until)}" + (f": {hold.reason}" if hold.reason else ".")
-    return f"It has had no traffic since {day(agent.last_seen)}." * agent.stopped
+    return f"It has had no traffic since {day(cohort.last_seen)}." * cohort.stopped
 
 
 def other_cohorts(agent: AgentResult) -> str:
     others = agent.cohorts[1:]
-    changing = sum(state(cohort) == "change" for cohort in others)
+    changing = sum(cohort.state == "change" for cohort in others)
     return plural(len(others), "more cohort") + f", {changing} to change" * bool(changing)
 
 
-def badge(agent: AgentResult) -> str:
-    if state(agent) == "change":
-        return change_words(agent)
-    return "Nothing to pin" if state(agent) == "keep" and agent.verdict.nothing_to_pin else STATE_WORDS[state(agent)]
+def badge(cohort: CohortResult) -> str:
+    if cohort.state == "change":
+        return change_words(cohort)
+    return "Nothing to pin" if cohort.state == "keep" and cohort.verdict.nothing_to_pin else STATE_WORDS[cohort.state]
 
 
-def change_words(agent: AgentResult) -> str:
+def change_words(cohort: CohortResult) -> str:
     """Empty where no change is advised."""
-    verdict = agent.verdict
+    verdict = cohort.verdict
     if not verdict.change:
         return ""
     if verdict.strategy == "load_all":
@@ -113,40 +106,39 @@ def change_words(agent: AgentResult) -> str:
 
 def cohorts(agent: AgentResult) -> list[Cohort]:
     """The lead first."""
-    if len(agent.cohorts) < 2:
-        return [Cohort(None, agent)]
-    return [Cohort(cohort_name(each.model, each.environment), each) for each in agent.cohorts]
+    several = len(agent.cohorts) > 1
+    return [Cohort(cohort_name(each.model, each.environment) if several else None, each) for each in agent.cohorts]
 
 
-def pin_plan(agent: AgentResult) -> PinPlan | None:
+def pin_plan(cohort: CohortResult) -> PinPlan | None:
     """None unless the verdict is search: otherwise no pin is to be applied."""
-    if agent.verdict.strategy != "search":
+    if cohort.verdict.strategy != "search":
         return None
-    wanted, current = pinned.advised(agent), pinned.in_use(agent)
+    wanted, current = pinned.advised(cohort), pinned.in_use(cohort)
     return PinPlan(add=wanted - current, drop=current - wanted, keep=wanted - (wanted - current))
 
 
-def best_pins(agent: AgentResult) -> list[str]:
-    return pinned.best(agent).labels or agent.verdict.pins
+def best_pins(cohort: CohortResult) -> list[str]:
+    return pinned.best(cohort).labels or cohort.verdict.pins
 
 
-def pins_title(agent: AgentResult) -> str:
+def pins_title(cohort: CohortResult) -> str:
     titles = {"unknown": "Best pins so far", "load_all": "Best pins, if search were on"}
-    return titles.get(agent.verdict.strategy, "Pins" if agent.verdict.change else "Best pins (no change advised)")
+    return titles.get(cohort.verdict.strategy, "Pins" if cohort.verdict.change else "Best pins (no change advised)")
 
 
-def action(agent: AgentResult, brief: bool = False) -> str:
+def action(cohort: CohortResult, brief: bool = False) -> str:
     """What to do, as an instruction. The brief one counts the pins where the other names them."""
-    if state(agent) == "shared":
-        return f"See {follows(agent)}, whose settings it shares"
-    if not agent.verdict.change:
+    if cohort.state == "shared":
+        return f"See {cohort.follows}, whose settings it shares"
+    if not cohort.verdict.change:
         keep = {"search": "Keep tool search as it is", "load_all": "Keep loading every tool"}
         return (
             "Nothing to pin"
-            if agent.verdict.nothing_to_pin
-            else keep.get(agent.verdict.strategy, STATE_WORDS["unknown"])
+            if cohort.verdict.nothing_to_pin
+            else keep.get(cohort.verdict.strategy, STATE_WORDS["unknown"])
         )
-    plan = pin_plan(agent)
+    plan = pin_plan(cohort)
     if plan is None:
         return "Turn tool search off and load every tool"
     moves = [
@@ -154,10 +146,10 @@ def action(agent: AgentResult, brief: bool = False) -> str:
         for verb, some in (("pin", plan.add), ("unpin", plan.drop))
         if some
     ]
-    if agent.verdict.current_strategy != "search":
-        turn_on = "Turn on tool search" + " with namespaces" * bool(agent.verdict.namespaces)
+    if cohort.verdict.current_strategy != "search":
+        turn_on = "Turn on tool search" + " with namespaces" * bool(cohort.verdict.namespaces)
         return f"{turn_on} and {moves[0]}" if moves else f"{turn_on}, with no pins"
-    moves = ["put deferred functions in namespaces"] * bool(agent.verdict.namespaces) + moves
+    moves = ["put deferred functions in namespaces"] * bool(cohort.verdict.namespaces) + moves
     text = (" and " if brief else "; ").join(moves) or "change the pins"
     return text[0].upper() + text[1:]
 
@@ -169,31 +161,31 @@ def _listed(some: Pinned) -> str:
     return names(some.tools, limit=5) + (f", and {servers}" if some.servers else "")
 
 
-def setup_words(agent: AgentResult, strategy: Strategy, pins: list[str]) -> str:
+def setup_words(cohort: CohortResult, strategy: Strategy, pins: list[str]) -> str:
     """Any setup that the agent has had. A server counts as one where all that the agent has of it is pinned."""
     if strategy != "search":
         return STRATEGY_WORDS[strategy]
-    grouped = [tool for tool in agent.tools if tool.pin_unit == "server" and tool.server]
+    grouped = [tool for tool in cohort.tools if tool.pin_unit == "server" and tool.server]
     split = {tool.server for tool in grouped if tool.in_catalog and tool.name not in pins}
     whole = {tool.name: str(tool.server) for tool in grouped if tool.name in pins and tool.server not in split}
     return Pinned(tuple(name for name in pins if name not in whole), tuple(set(whole.values()))).as_setup
 
 
-def current_setup(agent: AgentResult) -> str:
-    strategy = agent.verdict.current_strategy
-    return pinned.in_use(agent).as_setup if strategy == "search" else STRATEGY_WORDS[strategy]
+def current_setup(cohort: CohortResult) -> str:
+    strategy = cohort.verdict.current_strategy
+    return pinned.in_use(cohort).as_setup if strategy == "search" else STRATEGY_WORDS[strategy]
 
 
-def options(agent: AgentResult) -> list[Option]:
-    verdict, strategies = agent.verdict, agent.strategies
+def options(cohort: CohortResult) -> list[Option]:
+    verdict, strategies = cohort.verdict, cohort.strategies
     switch = verdict.strategy if verdict.change and not verdict.namespaces else None
     by_tool = switch == "search" and verdict.servers is None
     rows = [
-        Option(current_setup(agent), strategies.current, now=True),
+        Option(current_setup(cohort), strategies.current, now=True),
         Option("load all tools", strategies.load_all, advised=switch == "load_all"),
         Option("search with no pins", strategies.search, advised=by_tool and not verdict.pins),
     ]
-    if state(agent) == "shared":  # its pins are the other agent's, and its other figures are not for those
+    if cohort.state == "shared":  # its pins are the other agent's, and its other figures are not for those
         return _without_repeats(rows)
     if verdict.pins and strategies.pinned != strategies.servers:
         label = Pinned(tuple(verdict.pins)).as_setup
@@ -201,9 +193,9 @@ def options(agent: AgentResult) -> list[Option]:
             label += ", each on its own"
         rows.append(Option(label, strategies.pinned, advised=by_tool))
     if strategies.servers is not None:
-        rows.append(Option(pinned.best(agent).as_setup, strategies.servers, advised=switch == "search"))
+        rows.append(Option(pinned.best(cohort).as_setup, strategies.servers, advised=switch == "search"))
     if strategies.namespaces is not None:
-        label = f"{pinned.best(agent).as_setup}, and namespaces"
+        label = f"{pinned.best(cohort).as_setup}, and namespaces"
         rows.append(Option(label, strategies.namespaces, advised=bool(verdict.namespaces)))
     return _without_repeats(rows)
 
@@ -220,18 +212,18 @@ def known_columns(setups: list[SetupFigures]) -> list[tuple[str, str, display.Un
     return [column for column in FIGURE_COLUMNS if any(getattr(setup, column[0]) for setup in setups)]
 
 
-def has_curve(agent: AgentResult) -> bool:
+def has_curve(cohort: CohortResult) -> bool:
     """Pins move the wait, and both axes are known."""
-    search, waits = agent.strategies.search, {point.search_seconds for point in agent.curve}
+    search, waits = cohort.strategies.search, {point.search_seconds for point in cohort.curve}
     return len(waits) > 1 and search.search_seconds is not None and search.definition_tokens is not None
 
 
-def advised_figures(agent: AgentResult) -> SetupFigures | None:
-    return next((option.figures for option in options(agent) if option.advised), None)
+def advised_figures(cohort: CohortResult) -> SetupFigures | None:
+    return next((option.figures for option in options(cohort) if option.advised), None)
 
 
-def catalog_size(agent: AgentResult) -> int:
-    return sum(tool.in_catalog for tool in agent.tools)
+def catalog_size(usage: Usage) -> int:
+    return sum(tool.in_catalog for tool in usage.tools)
 
 
 def loaded_tools(server: ServerUse) -> str:
@@ -244,25 +236,25 @@ def server_use(server: ServerUse) -> str:
     return names(server.most_used, limit=3) if server.calls else "never called"
 
 
-def description(agent: AgentResult) -> str:
-    tools = f"{plural(catalog_size(agent), 'tool')} in recent sessions" if catalog_size(agent) else None
-    said = (agent.team, agent.model, tools, plural(agent.sessions, "session"), plural(agent.requests, "request"))
+def description(cohort: CohortResult) -> str:
+    tools = f"{plural(catalog_size(cohort), 'tool')} in recent sessions" if catalog_size(cohort) else None
+    said = (cohort.team, cohort.model, tools, plural(cohort.sessions, "session"), plural(cohort.requests, "request"))
     return " · ".join(filter(None, said))
 
 
-def guidance(agent: AgentResult) -> str:
-    reasons = agent.guidance.reasons
+def guidance(cohort: CohortResult) -> str:
+    reasons = cohort.guidance.reasons
     said = " ".join(reason.text for reason in reasons)
     if any(reason.code == "catalog_unknown" for reason in reasons):
         return f"Vendor guidance: {said}"
-    return f"Vendors suggest {'tool search' if agent.guidance.strategy == 'search' else 'loading every tool'}. {said}"
+    return f"Vendors suggest {'tool search' if cohort.guidance.strategy == 'search' else 'loading every tool'}. {said}"
 
 
-def is_over(agent: AgentResult, finding: Finding) -> bool:
+def is_over(cohort: Usage, finding: Finding) -> bool:
     """It has not shown in the last week of the agent's traffic."""
     last_seen = finding.evidence.get("last_seen")
-    return isinstance(last_seen, str) and last_seen < f"{agent.last_seen - timedelta(days=7):%Y-%m-%d}"
+    return isinstance(last_seen, str) and last_seen < f"{cohort.last_seen - timedelta(days=7):%Y-%m-%d}"
 
 
-def is_pressing(agent: AgentResult, finding: Finding) -> bool:
-    return finding.code in URGENT and not is_over(agent, finding)
+def is_pressing(cohort: Usage, finding: Finding) -> bool:
+    return finding.code in URGENT and not is_over(cohort, finding)

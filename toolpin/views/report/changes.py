@@ -5,10 +5,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from toolpin.views.report.advice import action, catalog_size, current_setup, state
+from toolpin.views.report.advice import action, catalog_size, current_setup
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.display import count, names, plural
-from toolpin_analysis.model.result import AgentResult, Result, SetupFigures
+from toolpin_analysis.model.result import AgentResult, CohortResult, Result, SetupFigures
 
 
 class Change(Struct, frozen=True):
@@ -25,19 +25,19 @@ def changes_between(previous: Result, result: Result) -> list[Change]:
     changes = [_change(earlier.pop(agent.agent, None), agent) for agent in result.agents]
     for gone in earlier.values():
         text = f"No traffic now; a week earlier it had {plural(gone.sessions, 'session')}."
-        changes.append(Change(gone.agent, gone.team, "gone", [text], gone.sessions, gone.strategies.current))
+        changes.append(Change(gone.agent, gone.team, "gone", [text], gone.sessions, gone.lead.strategies.current))
     return changes
 
 
 def _change(before: AgentResult | None, now: AgentResult) -> Change:
     if before is None:
         return Change(now.agent, now.team, "new", ["First seen this week."])
-    events = list(_events(before, now))
+    events = list(_events(before.lead, now.lead))
     status: Literal["changed", "same"] = "changed" if events else "same"
-    return Change(now.agent, now.team, status, events, before.sessions, before.strategies.current)
+    return Change(now.agent, now.team, status, events, before.sessions, before.lead.strategies.current)
 
 
-def _events(before: AgentResult, now: AgentResult) -> Iterator[str]:
+def _events(before: CohortResult, now: CohortResult) -> Iterator[str]:
     if now.last_seen == before.last_seen:
         yield "No new traffic."
     if before.verdict.current_strategy != now.verdict.current_strategy:
@@ -50,17 +50,17 @@ def _events(before: AgentResult, now: AgentResult) -> Iterator[str]:
         yield f"The catalog went from {count(tools_before)} to {plural(tools_now, 'tool')}."
     if _advice(before) != _advice(now):
         yield f"The advice is new. It was: {action(before)}."
-    if state(before) == "held" and state(now) == "change":
+    if before.state == "held" and now.state == "change":
         yield "The hold has ended."
     codes_before, codes_now = ({found.code for found in side.findings} for side in (before, now))
     yield from (f"New: {found.text}" for found in now.findings if found.code not in codes_before)
     yield from (f"No longer true: {found.text}" for found in before.findings if found.code not in codes_now)
 
 
-def _advice(agent: AgentResult) -> tuple[object, ...]:
+def _advice(agent: CohortResult) -> tuple[object, ...]:
     verdict = agent.verdict
     if not verdict.change:
-        return (state(agent),)
+        return (agent.state,)
     return (verdict.strategy, frozenset(pinned.advised(agent).labels))
 
 

@@ -19,7 +19,7 @@ from toolpin.views.report.units import DIFFERENCES
 from toolpin_analysis import display
 from toolpin_analysis.model.comparison import Experiment
 from toolpin_analysis.model.figure import Basis, Figure, weakest
-from toolpin_analysis.model.result import AgentResult, SetupFigures
+from toolpin_analysis.model.result import CohortResult, SetupFigures
 
 _LINES: dict[Basis, str] = {"measured": "solid", "estimated": "dashed", "assumed": "dotted"}
 _ROW = 31
@@ -32,8 +32,8 @@ class Mark(NamedTuple):
     shape: str
 
 
-def top_tools_chart(agent: AgentResult) -> Markup | None:
-    bars = top_tools(agent)
+def top_tools_chart(cohort: CohortResult) -> Markup | None:
+    bars = top_tools(cohort)
     return _bars(tuple(bars)) if bars else None
 
 
@@ -55,20 +55,20 @@ def _bars(bars: tuple[Bar, ...]) -> Markup:
     return svg(height, f"Share of sessions that call each tool: {said}", draw)
 
 
-def curve_chart(agent: AgentResult) -> Markup | None:
-    timing, sizing = agent.strategies.search.search_seconds, agent.strategies.search.definition_tokens
-    if not (has_curve(agent) and timing and sizing):
+def curve_chart(cohort: CohortResult) -> Markup | None:
+    timing, sizing = cohort.strategies.search.search_seconds, cohort.strategies.search.definition_tokens
+    if not (has_curve(cohort) and timing and sizing):
         return None
-    strategies = agent.strategies
-    now, advised, everything = _point(strategies.current), _point(advised_figures(agent)), _point(strategies.load_all)
+    strategies = cohort.strategies
+    now, advised, everything = _point(strategies.current), _point(advised_figures(cohort)), _point(strategies.load_all)
     marks = []
     if now:
-        marks.append(Mark("now" if agent.verdict.strategy == "unknown" or advised else "now, advised", now, INK, "D"))
+        marks.append(Mark("now" if cohort.verdict.strategy == "unknown" or advised else "now, advised", now, INK, "D"))
     if advised:
         marks.append(Mark("advised", advised, ACCENT, "o"))
-    if everything and everything != advised and agent.verdict.current_strategy != "load_all":
+    if everything and everything != advised and cohort.verdict.current_strategy != "load_all":
         marks.append(Mark("load all", everything, MUTED, "s"))
-    points = tuple((point.pins, (point.definition_tokens, point.search_seconds)) for point in agent.curve)
+    points = tuple((point.pins, (point.definition_tokens, point.search_seconds)) for point in cohort.curve)
     return _curve(points, tuple(marks), timing.basis, sizing.basis)
 
 

@@ -16,6 +16,7 @@ from toolpin.views.report.top_tools import top_tools
 from toolpin.views.report.units import DIFFERENCES, UNITS
 from toolpin_analysis import display
 from toolpin_analysis.model.comparison import Comparison
+from toolpin_analysis.model.document import to_json
 from toolpin_analysis.model.figure import Figure
 from toolpin_analysis.model.verification import STATUS_WORDS
 
@@ -32,7 +33,7 @@ MOST_IN_A_MESSAGE = 10
 
 def render(report: Report, kind: Format) -> str:
     if kind == "json":
-        return msgspec.json.format(msgspec.json.encode(report)).decode() + "\n"
+        return msgspec.json.format(to_json(report)).decode() + "\n"
     return fill(f"report.{kind}", report)
 
 

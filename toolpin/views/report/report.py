@@ -7,10 +7,10 @@ from typing import NamedTuple, TypeVar
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from toolpin.views.report.advice import State, action, cohorts, state
+from toolpin.views.report.advice import action, cohorts
 from toolpin.views.report.changes import Change, changes_between
 from toolpin_analysis import display
-from toolpin_analysis.model.result import AgentResult, Result, Saving
+from toolpin_analysis.model.result import AgentResult, CohortResult, CohortState, Result, Saving
 from toolpin_collector.errors import UserError
 
 
@@ -27,14 +27,14 @@ class Item(NamedTuple):
 
     agent: AgentResult
     cohort: str | None
-    result: AgentResult
+    result: CohortResult
 
     @property
     def name(self) -> str:
         return self.agent.agent + (f" on {self.cohort}" if self.cohort else "")
 
 
-_Owned = TypeVar("_Owned", AgentResult, Task, Change)
+_Owned = TypeVar("_Owned", AgentResult, CohortResult, Task, Change)
 
 
 class Report(Result, kw_only=True):
@@ -108,7 +108,7 @@ def build_report(
     ).for_team(team)
 
 
-def advised(result: Result, *states: State) -> list[Item]:
+def advised(result: Result, *states: CohortState) -> list[Item]:
     """The cohorts in those states, in their agents' order."""
     items = (Item(agent, *cohort) for agent in result.agents for cohort in cohorts(agent))
-    return [item for item in items if state(item.result) in states]
+    return [item for item in items if item.result.state in states]

@@ -18,7 +18,7 @@ def write_csv(result: Result, file: TextIO) -> None:
 
 
 def _row(agent: AgentResult, generated: bool) -> dict[str, Cell]:
-    verdict = agent.verdict
+    verdict = agent.lead.verdict
     row: dict[str, Cell] = {
         "agent": agent.agent,
         "team": agent.team,
@@ -33,10 +33,10 @@ def _row(agent: AgentResult, generated: bool) -> dict[str, Cell]:
         "summary": verdict.summary,
     }
     for field in ("cost_usd", "search_seconds", "context_tokens"):
-        row |= _figure(f"weekly_saving_{field}", getattr(agent.weekly_saving, field, None))
+        row |= _figure(f"weekly_saving_{field}", getattr(agent.lead.weekly_saving, field, None))
     for strategy in ("current", "load_all", "search", "pinned"):
         for field in SetupFigures.__struct_fields__:
-            row |= _figure(f"{strategy}_{field}", getattr(getattr(agent.strategies, strategy), field))
+            row |= _figure(f"{strategy}_{field}", getattr(getattr(agent.lead.strategies, strategy), field))
     return row
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from functools import cached_property
 
-from toolpin.views.report.advice import State, action, is_over, is_pressing, overall_state, why_waiting
+from toolpin.views.report.advice import action, is_over, is_pressing, overall_state, why_waiting
 from toolpin.views.report.changes import Change
 from toolpin.views.report.dates import day
 from toolpin.views.report.experiments import grounds, standing
@@ -11,7 +11,7 @@ from toolpin.views.report.report import Report, advised
 from toolpin.views.report.text import one_line
 from toolpin_analysis import display
 from toolpin_analysis.model.comparison import Experiment
-from toolpin_analysis.model.result import AgentResult, Finding
+from toolpin_analysis.model.result import AgentResult, CohortState, Finding
 
 _MOST_COSTLY = 5
 _COSTLY_SHARE = 0.1
@@ -19,8 +19,8 @@ _COSTLY_SHARE = 0.1
 
 def _waste(agent: AgentResult, finding: Finding) -> float:
     """Dollars over all sessions; 0 if that is a small part of the bill, is over, or the report's top covers it."""
-    saving, bill = finding.cost and finding.cost.cost_usd, agent.strategies.current.cost_usd
-    covered = is_pressing(agent, finding) or (agent.verdict.change and not finding.code.startswith("cache_"))
+    saving, bill = finding.cost and finding.cost.cost_usd, agent.lead.strategies.current.cost_usd
+    covered = is_pressing(agent, finding) or (agent.lead.verdict.change and not finding.code.startswith("cache_"))
     if not saving or not bill or covered or is_over(agent, finding) or saving.low < _COSTLY_SHARE * bill.value:
         return 0
     return saving.value * agent.sessions
@@ -76,7 +76,7 @@ class Summary:
         return {agent.agent: place for place, agent in enumerate(self.report.agents, 1)}
 
     @cached_property
-    def _tally(self) -> Counter[State]:
+    def _tally(self) -> Counter[CohortState]:
         return Counter(map(overall_state, self.report.agents))
 
     @property

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from toolpin.views.report.advice import pin_plan
-from toolpin_analysis.model.result import AgentResult
+from toolpin_analysis.model.result import CohortResult
 
 MOST_BARS = 8
 
@@ -15,14 +15,14 @@ class Bar(NamedTuple):
     note: str
 
 
-def top_tools(agent: AgentResult) -> list[Bar]:
+def top_tools(cohort: CohortResult) -> list[Bar]:
     """Pins get a place first: behind a coding client's built-in tools they would never show."""
-    plan = pin_plan(agent)
+    plan = pin_plan(cohort)
     moves = [] if plan is None else [("pin", plan.add), ("unpin", plan.drop), ("pinned", plan.keep)]
     bars = []
-    for tool in agent.tools:
+    for tool in cohort.tools:
         if tool.sessions:
             note = next((note for note, some in moves if some.holds(tool.name, tool.server)), "")
-            bars.append(Bar(tool.name, tool.sessions / agent.sessions, note in ("pin", "pinned"), note))
-    shown = sorted(bars, key=lambda bar: (not (bar.note and bar.name in agent.verdict.pins), -bar.share))[:MOST_BARS]
+            bars.append(Bar(tool.name, tool.sessions / cohort.sessions, note in ("pin", "pinned"), note))
+    shown = sorted(bars, key=lambda bar: (not (bar.note and bar.name in cohort.verdict.pins), -bar.share))[:MOST_BARS]
     return sorted(shown, key=lambda bar: -bar.share)

@@ -18,7 +18,7 @@ def print_result(
     notes = [*result.notes, *["All of this traffic is generated."] * result.generated]
     if len(result.agents) > 1:
         brief.print_fleet(console, result.agents)
-        if any(agent.saving for agent in result.agents):
+        if any(agent.lead.saving for agent in result.agents):
             console.print(text(_FLEET_LEGEND, "dim"), soft_wrap=True)
     elif result.agents:
         agent = result.agents[0]

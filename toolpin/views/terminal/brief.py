@@ -33,8 +33,8 @@ class _Row(NamedTuple):
 
 def print_agent(console: Console, agent: AgentResult, room: int) -> None:
     """In at most `room` lines."""
-    style = "bold yellow" if advice.state(agent) == "change" else "bold"
-    console.print(text(f"{agent.agent}: ", style) + text(f"{advice.action(agent, brief=True)}."), soft_wrap=True)
+    style = "bold yellow" if agent.lead.state == "change" else "bold"
+    console.print(text(f"{agent.agent}: ", style) + text(f"{advice.action(agent.lead, brief=True)}."), soft_wrap=True)
     width = max(min(console.width, _WIDEST) - _INDENT, 20)
     rows = {row: _wrapped(row, width) for row in _rows(agent)}
     for row in sorted(rows, key=lambda row: row.rank)[::-1]:
@@ -57,7 +57,7 @@ def print_fleet(console: Console, agents: list[AgentResult]) -> None:
     table.columns[0].no_wrap = longest <= console.width // 3
     for agent, *cells in zip(agents, *figures.values(), strict=True):
         table.add_row(
-            text(agent.agent, "bold yellow" if advice.state(agent) == "change" else ""),
+            text(agent.agent, "bold yellow" if agent.lead.state == "change" else ""),
             text(_in_a_few_words(agent)),
             *cells,
         )
@@ -65,7 +65,7 @@ def print_fleet(console: Console, agents: list[AgentResult]) -> None:
 
 
 def _figure_columns(agents: list[AgentResult]) -> dict[str, list[str]]:
-    savings, weekly = [agent.saving for agent in agents], [agent.weekly_saving for agent in agents]
+    savings, weekly = [agent.lead.saving for agent in agents], [agent.lead.weekly_saving for agent in agents]
     return {
         "Sessions": [display.count(agent.sessions) for agent in agents],
         "Cost per session": [_moved(each.cost_usd, display.usd) if each else "" for each in savings],
@@ -75,16 +75,16 @@ def _figure_columns(agents: list[AgentResult]) -> dict[str, list[str]]:
 
 
 def _in_a_few_words(agent: AgentResult) -> str:
-    others = sum(advice.state(cohort) == "change" for cohort in agent.cohorts[1:])
+    others = sum(cohort.state == "change" for cohort in agent.cohorts[1:])
     urgent = sum(advice.is_pressing(agent, finding) for finding in agent.findings)
     also = {
-        "on hold": advice.state(agent) == "held",
-        "stopped": agent.stopped,
+        "on hold": agent.lead.state == "held",
+        "stopped": agent.lead.stopped,
         f"change {display.plural(others, 'cohort')}": others,
         f"{urgent} to fix": urgent,
         **{f"experiment {STATUS_WORDS[each.status]}": True for each in agent.experiments[:1]},
     }
-    return "; ".join([advice.change_words(agent) or advice.badge(agent), *filter(also.get, also)])
+    return "; ".join([advice.change_words(agent.lead) or advice.badge(agent.lead), *filter(also.get, also)])
 
 
 def _wrapped(row: _Row, width: int) -> list[str]:
@@ -97,15 +97,15 @@ def _wrapped(row: _Row, width: int) -> list[str]:
 
 
 def _rows(agent: AgentResult) -> Iterator[_Row]:
-    verdict = agent.verdict
+    verdict = agent.lead.verdict
     if verdict.hold:
         yield _Row("On hold", f"Until {verdict.hold.until}. {verdict.hold.reason or ''}", most_lines=1)
-    if agent.stopped:
+    if agent.lead.stopped:
         yield _Row("Stopped", f"No traffic since {agent.last_seen:%Y-%m-%d}.")
     yield from _pins(agent)
-    if agent.saving:
-        yield from _gains(agent, agent.saving)
-        yield _Row("How sure", _how_sure(agent, agent.saving))
+    if agent.lead.saving:
+        yield from _gains(agent, agent.lead.saving)
+        yield _Row("How sure", _how_sure(agent, agent.lead.saving))
     else:
         if verdict.reasons:
             yield _Row("Why", verdict.reasons[0].text, most_lines=3)
@@ -117,8 +117,8 @@ def _rows(agent: AgentResult) -> Iterator[_Row]:
     for finding in agent.findings[:1]:
         if advice.is_pressing(agent, finding):
             yield _Row("Fix", finding.text, rank=1)
-    differing = [each for each in advice.cohorts(agent)[1:] if advice.action(each.result) != advice.action(agent)]
-    for place, (name, cohort) in enumerate(sorted(differing, key=lambda each: advice.state(each.result) != "change")):
+    differing = [each for each in advice.cohorts(agent)[1:] if advice.action(each.result) != advice.action(agent.lead)]
+    for place, (name, cohort) in enumerate(sorted(differing, key=lambda each: each.result.state != "change")):
         said = f"{name}{' (stopped)' * cohort.stopped}: {advice.action(cohort, brief=True)}."
         yield _Row("" if place else "Also on", said, 2 + 2 * bool(place), 1)
     if agent.set_aside:
@@ -128,16 +128,16 @@ def _rows(agent: AgentResult) -> Iterator[_Row]:
 
 
 def _pins(agent: AgentResult) -> Iterator[_Row]:
-    plan = advice.pin_plan(agent)
-    if plan and agent.verdict.change:
+    plan = advice.pin_plan(agent.lead)
+    if plan and agent.lead.verdict.change:
         rows = [
             _Row("Pin", _listed(plan.add.labels), most_lines=3),
             _Row("Unpin", _listed(plan.drop.labels), rank=1),
             _Row("Keep", _listed(plan.keep.labels), rank=2),
         ]
     else:
-        in_use, names = pinned.in_use(agent), advice.best_pins(agent)
-        caveat = {"load_all": ", if search were on", "unknown": ", so far"}.get(agent.verdict.strategy, "")
+        in_use, names = pinned.in_use(agent.lead), advice.best_pins(agent.lead)
+        caveat = {"load_all": ", if search were on", "unknown": ", so far"}.get(agent.lead.verdict.strategy, "")
         rows = [_Row("Best pins", _listed(names) + caveat if names else "", most_lines=3)]
         if in_use and set(in_use.labels) != set(names):
             rows.append(_Row("Pinned now", _listed(in_use.labels), rank=3))
@@ -153,12 +153,12 @@ def _listed(names: list[str]) -> str:
 
 
 def _gains(agent: AgentResult, saving: Saving) -> Iterator[_Row]:
-    advised = advice.advised_figures(agent)
-    before, after = agent.strategies.current.definition_tokens, advised and advised.definition_tokens
+    advised = advice.advised_figures(agent.lead)
+    before, after = agent.lead.strategies.current.definition_tokens, advised and advised.definition_tokens
     if before and after:
         sizes = f"{display.tokens(before.value)} to {display.tokens(after.value)}"
         yield _Row("Context", f"Tool definitions go from {sizes} tokens per request.", rank=2, most_lines=1)
-    weekly = agent.weekly_saving and agent.weekly_saving.cost_usd
+    weekly = agent.lead.weekly_saving and agent.lead.weekly_saving.cost_usd
     per_week = f" That is {_moved(weekly, display.usd).strip('~?')} per week." if weekly else ""
     yield _Row("Cost", _per_session(saving.cost_usd, display.usd) + per_week)
     yield _Row("Waiting", _per_session(saving.search_seconds, display.seconds))
@@ -185,11 +185,11 @@ def _how_sure(agent: AgentResult, saving: Saving) -> str:
     sessions = display.plural(lead.replayed_sessions, "session") + (f" of {name}" if name else "")
     source = f"{_BASES[saving.score.basis if saving.score else 'estimated']} {sessions}."
     wins = saving.score and saving.score.low > 0
-    return f"{source} {'It wins over its whole 90% range.' if wins else agent.verdict.reasons[0].text}"
+    return f"{source} {'It wins over its whole 90% range.' if wins else agent.lead.verdict.reasons[0].text}"
 
 
 def _as_it_runs(agent: AgentResult) -> Iterator[_Row]:
-    now = agent.strategies.current
+    now = agent.lead.strategies.current
     parts = [f"{display.usd(now.cost_usd.value)} billed"] if now.cost_usd else []
     if now.search_seconds and now.search_seconds.value:
         assumed = " (assumed)" * (now.search_seconds.basis == "assumed")

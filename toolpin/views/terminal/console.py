@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from toolpin_analysis import display
+from toolpin_analysis.model.document import to_json
 from toolpin_analysis.model.figure import Figure
 
 LEGEND = "Figures are measured, ~estimated or ?assumed. Dollars are at list price."
@@ -23,7 +24,7 @@ def open_console() -> Console:
 
 
 def print_json(value: object) -> None:
-    sys.stdout.buffer.write(msgspec.json.format(msgspec.json.encode(value)) + b"\n")
+    sys.stdout.buffer.write(msgspec.json.format(to_json(value)) + b"\n")
 
 
 def text(words: str, style: str = "") -> Text:

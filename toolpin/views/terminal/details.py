@@ -13,7 +13,7 @@ from toolpin.views.terminal.console import LEGEND, cell, figures_table, marked, 
 from toolpin.views.terminal.experiments import print_experiment
 from toolpin_analysis import display
 from toolpin_analysis.model.comparison import SuccessRate
-from toolpin_analysis.model.result import AgentResult, Saving, SetupFigures, Verdict, WhatIf
+from toolpin_analysis.model.result import AgentResult, CohortResult, Saving, SetupFigures, Verdict, WhatIf
 
 _MOST_FINDINGS, _MOST_AGENTS, _MOST_TASKS = 10, 12, 5
 _LEGEND = f"{LEGEND} Under each is its 90% range."
@@ -23,6 +23,8 @@ def print_agents(console: Console, agents: list[AgentResult]) -> None:
     for agent in agents[:_MOST_AGENTS]:
         for name, cohort in advice.cohorts(agent):
             _print_cohort(console, cohort, name)
+        for each in agent.set_aside:
+            console.print(text(f"Set aside: {each.text}"), soft_wrap=True)
         for experiment in agent.experiments:
             console.print()
             print_experiment(console, experiment, f"Experiment {experiment.name}")
@@ -41,32 +43,32 @@ def print_what_if(what_if: WhatIf) -> None:
     console.print(text(_LEGEND, "dim"))
 
 
-def _print_cohort(console: Console, agent: AgentResult, name: str | None) -> None:
+def _print_cohort(console: Console, cohort: CohortResult, name: str | None) -> None:
     console.print()
-    title = text(agent.agent + (f" on {name}" if name else ""), "bold")
-    console.rule(title + text(f"  {advice.description(agent)}"), align="left", style="dim")
-    print_table(console, text(agent.verdict.summary))
+    title = text(cohort.agent + (f" on {name}" if name else ""), "bold")
+    console.rule(title + text(f"  {advice.description(cohort)}"), align="left", style="dim")
+    print_table(console, text(cohort.verdict.summary))
     console.print()
-    if agent.verdict.pins:
-        print_table(console, _pins(agent))
-    print_table(console, _side_by_side({option.title: option.figures for option in advice.options(agent)}))
-    if agent.servers:
-        print_table(console, _server_costs(agent))
+    if cohort.verdict.pins:
+        print_table(console, _pins(cohort))
+    print_table(console, _side_by_side({option.title: option.figures for option in advice.options(cohort)}))
+    if cohort.servers:
+        print_table(console, _server_costs(cohort))
     notes = Table.grid(padding=(0, 2))
     notes.add_column(style="bold", no_wrap=True)
     notes.add_column(overflow="fold")
-    for label, lines in _notes(agent).items():
+    for label, lines in _notes(cohort).items():
         for index, line in enumerate(lines):
             notes.add_row("" if index else label, text(line))
     print_table(console, Padding(notes, (0, 1), expand=False))
 
 
-def _notes(agent: AgentResult) -> dict[str, list[str]]:
-    verdict, search, weekly = agent.verdict, agent.search, agent.weekly_saving
-    calls = {tool.name: tool.calls for tool in agent.tools}
-    findings = [f"{finding.text} {finding.action}" for finding in agent.findings[:_MOST_FINDINGS]]
-    if len(agent.findings) > _MOST_FINDINGS:
-        findings.append(f"{len(agent.findings) - _MOST_FINDINGS} more are in --json and the report.")
+def _notes(cohort: CohortResult) -> dict[str, list[str]]:
+    verdict, search, weekly = cohort.verdict, cohort.search, cohort.weekly_saving
+    calls = {tool.name: tool.calls for tool in cohort.tools}
+    findings = [f"{finding.text} {finding.action}" for finding in cohort.findings[:_MOST_FINDINGS]]
+    if len(cohort.findings) > _MOST_FINDINGS:
+        findings.append(f"{len(cohort.findings) - _MOST_FINDINGS} more are in --json and the report.")
     seen = (
         f"{search.count:,}, of which {search.fruitless:,} fruitless ({search.empty:,} empty)"
         if search.count
@@ -80,22 +82,21 @@ def _notes(agent: AgentResult) -> dict[str, list[str]]:
     )
     return {
         "Why": [reason.text for reason in verdict.reasons],
-        "Most used": [", ".join(f"{name} ({calls[name]:,})" for name in agent.most_used) or "No calls seen."],
+        "Most used": [", ".join(f"{name} ({calls[name]:,})" for name in cohort.most_used) or "No calls seen."],
         "Searches": [f"{seen}. One takes {display.figure(search.seconds, display.seconds)}, {basis}."],
         "Best servers": [_servers(verdict)] if verdict.servers else [],
         "Per week": [_weekly(weekly)] if weekly else [],
-        "Guidance": [advice.guidance(agent)],
+        "Guidance": [advice.guidance(cohort)],
         "On hold": [f"Until {verdict.hold.until}. {verdict.hold.reason or ''}"] if verdict.hold else [],
-        "Last change": [agent.verification.text] if agent.verification else [],
-        "Succeeded": [f"{each.name}: {each.successes:,} of {each.outcomes:,}" for each in _rates(agent)],
-        "Set aside": [each.text for each in agent.set_aside],
+        "Last change": [cohort.verification.text] if cohort.verification else [],
+        "Succeeded": [f"{each.name}: {each.successes:,} of {each.outcomes:,}" for each in _rates(cohort)],
         "Findings": findings,
-        "Missing": [f"{gap.text} {gap.weakens} {gap.remedy}" for gap in agent.gaps],
+        "Missing": [f"{gap.text} {gap.weakens} {gap.remedy}" for gap in cohort.gaps],
     }
 
 
-def _rates(agent: AgentResult) -> list[SuccessRate]:
-    return [*agent.success.by_setup, *agent.success.by_task[:_MOST_TASKS]] if agent.success else []
+def _rates(cohort: CohortResult) -> list[SuccessRate]:
+    return [*cohort.success.by_setup, *cohort.success.by_task[:_MOST_TASKS]] if cohort.success else []
 
 
 def _servers(verdict: Verdict) -> str:
@@ -108,15 +109,15 @@ def _weekly(saving: Saving) -> str:
     return f"{display.names(f'{display.figure(each.size, each.unit)} {each.words}' for each in moved)}."
 
 
-def _pins(agent: AgentResult) -> Table:
-    verdict = agent.verdict
-    table = figures_table(advice.pins_title(agent), "Sessions", "Calls", "Tokens", "Now")
-    tools = {tool.name: tool for tool in agent.tools}
+def _pins(cohort: CohortResult) -> Table:
+    verdict = cohort.verdict
+    table = figures_table(advice.pins_title(cohort), "Sessions", "Calls", "Tokens", "Now")
+    tools = {tool.name: tool for tool in cohort.tools}
     for tool in (tools[name] for name in verdict.pins):
         size = tool.definition_tokens
         table.add_row(
             text(tool.name),
-            display.percent(tool.sessions / agent.sessions),
+            display.percent(tool.sessions / cohort.sessions),
             display.count(tool.calls),
             marked(size, display.tokens),
             {True: "deferred", False: "loaded", None: "unknown"}[tool.deferred],
@@ -124,10 +125,10 @@ def _pins(agent: AgentResult) -> Table:
     return table
 
 
-def _server_costs(agent: AgentResult) -> Table:
+def _server_costs(cohort: CohortResult) -> Table:
     table = figures_table("Server", "Tools loaded", "Tokens now", "If all loaded", "Calls")
     table.add_column("Used for", overflow="fold")
-    for server in agent.servers[: advice.MOST_SERVERS]:
+    for server in cohort.servers[: advice.MOST_SERVERS]:
         sizes = (marked(size, display.tokens) for size in (server.context_tokens, server.definition_tokens))
         cells = (server.name, advice.loaded_tools(server), *sizes, f"{server.calls:,}", advice.server_use(server))
         table.add_row(*map(text, cells))

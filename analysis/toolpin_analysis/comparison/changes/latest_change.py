@@ -17,7 +17,7 @@ from toolpin_analysis.configs import pinned
 from toolpin_analysis.model.evidence import Evidence, Flags
 from toolpin_analysis.model.plans import LOAD_ALL, Plan, Plans, can_pin
 from toolpin_analysis.model.policy import Policy
-from toolpin_analysis.model.result import AgentResult
+from toolpin_analysis.model.result import CohortResult
 from toolpin_analysis.model.verification import STATUS_WORDS, FallenUse, Measure, SetupGroup, Verification
 from toolpin_analysis.replay.forecast import Forecast
 
@@ -30,7 +30,7 @@ _DESIGNS = {
 
 @np.errstate(divide="ignore", invalid="ignore")
 def verify(
-    evidence: Evidence, policy: Policy, forecast: Forecast, previous: AgentResult | None, now: float
+    evidence: Evidence, policy: Policy, forecast: Forecast, previous: CohortResult | None, now: float
 ) -> Verification | None:
     """None until the traffic shows two setups."""
     if len(set(forecast.plans.as_sent) - {None}) < 2:
@@ -95,7 +95,7 @@ def _decide(evidence: Evidence, policy: Policy, forecast: Forecast, control: Con
     return observed, Decision(samples, layout, rules)
 
 
-def _remembered(groups: Groups, evidence: Evidence, previous: AgentResult | None) -> tuple[Plan | None, Plan | None]:
+def _remembered(groups: Groups, evidence: Evidence, previous: CohortResult | None) -> tuple[Plan | None, Plan | None]:
     """From the last result: the setup that it advised, and the later setup that it was already verifying."""
     if previous is None:
         return None, None

@@ -1,0 +1,42 @@
+"""The documented JSON of a result, where an agent also shows its lead cohort's advice.
+
+An entry has every key of `AgentResult` and of `CohortResult`, so decoding the JSON as a `Result` reads it back.
+"""
+
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import field
+from msgspec.structs import asdict, replace
+
+from toolpin_analysis.model.evidence import SetAside
+from toolpin_analysis.model.result import AgentResult, CohortResult, Result, SharedAdvice
+
+_Value = TypeVar("_Value")
+
+
+class AgentEntry(CohortResult, frozen=True, kw_only=True):
+    """An agent or one of its cohorts. A key that both have is the agent's own in the agent's entry."""
+
+    aliases: list[str] = field(default_factory=list)
+    shared: SharedAdvice | None = None
+    set_aside: list[SetAside] = field(default_factory=list)
+    cohorts: list["AgentEntry"] = field(default_factory=list)  # the lead first; each has none of its own
+
+    @property
+    def lead(self) -> CohortResult:
+        return self.cohorts[0]
+
+
+def entry_of(agent: AgentResult) -> AgentEntry:
+    cohorts: dict[str, Any] = {"cohorts": [AgentEntry(**asdict(cohort)) for cohort in agent.cohorts]}
+    return AgentEntry(**asdict(agent.lead) | asdict(agent) | cohorts)
+
+
+def documented(value: _Value) -> _Value:
+    """Ready to encode. Anything but a result or a report is so already."""
+    return replace(value, agents=list(map(entry_of, value.agents))) if isinstance(value, Result) else value
+
+
+def to_json(value: object) -> bytes:
+    return msgspec.json.encode(documented(value))

@@ -12,6 +12,6 @@ VOLUME /data
 # Off loopback, toolpin starts only with TOOLPIN_INGEST_TOKEN and TOOLPIN_READ_TOKEN set.
 ENV PATH=/opt/toolpin/bin:$PATH TOOLPIN_HOST=0.0.0.0 TOOLPIN_PORT=8741 PYTHONUNBUFFERED=1
 EXPOSE 8741
-HEALTHCHECK --start-period=60s CMD ["python", "-c", "import os, urllib.request; urllib.request.urlopen(f\"http://127.0.0.1:{os.environ['TOOLPIN_PORT']}/healthz\")"]
+HEALTHCHECK --start-period=60s CMD ["python", "-c", "import os, urllib.request; urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f\"http://127.0.0.1:{os.environ['TOOLPIN_PORT']}/healthz\")"]
 ENTRYPOINT ["toolpin"]
 CMD ["serve"]

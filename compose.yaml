@@ -8,7 +8,8 @@ services:
     environment:
       TOOLPIN_INGEST_TOKEN: ${TOOLPIN_INGEST_TOKEN:?set it to the token that senders will use}
       TOOLPIN_READ_TOKEN: ${TOOLPIN_READ_TOKEN:?set it to the token for pages and metrics}
-      TOOLPIN_ADMIN_TOKEN: ${TOOLPIN_ADMIN_TOKEN:-}
+      # Passed on only if it is set. Without it, nobody can run experiments, prune or download the store.
+      TOOLPIN_ADMIN_TOKEN:
       TOOLPIN_PUBLIC_URL: http://127.0.0.1:8741
     ports: ["127.0.0.1:8741:8741"]
     volumes:

@@ -4,10 +4,10 @@ import os
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, PrivateAttr, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from toolpin_analysis.model.policy import Policy
@@ -19,6 +19,8 @@ Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 LogFormat = Literal["text", "json"]
 Role = Literal["ingest", "read", "metrics", "admin"]
 _SERVICE_LINK = re.compile(r"(tcp|udp|sctp)://.*")
+# These say where secrets or records go, or which file is read as a secret. Any cloned folder can bring a toolpin.toml.
+_SENSITIVE = ("url", "spark", "report_to", "team_report_to", *(f"{role}_token_file" for role in get_args(Role)))
 
 
 class Settings(BaseSettings, Policy):
@@ -58,6 +60,17 @@ class Settings(BaseSettings, Policy):
     report_to: list[SecretStr] = []
     team_report_to: dict[str, list[SecretStr]] = {}
 
+    _untrusted: frozenset[str] = PrivateAttr(frozenset())
+
+    def check_trusted(self, *names: str) -> None:
+        """Stops a command that needs a setting which was not taken from the folder's file, since it would act on
+        another store than the user may expect."""
+        if untrusted := [name for name in names if name in self._untrusted]:
+            raise UserError(
+                f"The toolpin.toml in this folder sets {' and '.join(untrusted)}, which counts only in a file that you "
+                "name: if you trust this one, set TOOLPIN_CONFIG=toolpin.toml."
+            )
+
     def token_file(self, role: Role) -> Path | None:
         path: Path | None = getattr(self, f"{role}_token_file")
         return path
@@ -65,7 +78,7 @@ class Settings(BaseSettings, Policy):
     def tokens(self, role: Role) -> list[bytes]:
         """One a line, the setting's before its file's. A server accepts each, and a command sends the first."""
         tokens = []
-        if given := getattr(self, f"{role}_token"):
+        if (given := getattr(self, f"{role}_token")) is not None:
             tokens += _token_lines(given.get_secret_value(), f"{role}_token")
         if path := self.token_file(role):
             try:
@@ -73,6 +86,8 @@ class Settings(BaseSettings, Policy):
             except (OSError, UnicodeDecodeError) as error:
                 cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8 text"
                 raise UserError(f"Fix the setting {role}_token_file: cannot read {path} ({cause}).") from None
+        if not tokens:
+            self.check_trusted(f"{role}_token_file")
         return tokens
 
     def read_options(
@@ -94,17 +109,39 @@ def settings_file() -> Path:
     return Path(os.environ.get("TOOLPIN_CONFIG") or "toolpin.toml")
 
 
-def load_settings(**flags: Any) -> Settings:
-    """Flags that were not given are None."""
+def _check_no_empty_token() -> None:
+    """An empty variable counts as unset, so a secret that failed to arrive would leave the server open."""
+    for name, value in os.environ.items():
+        if not value and re.fullmatch(rf"TOOLPIN_({'|'.join(get_args(Role))})_TOKEN(_FILE)?", name, re.IGNORECASE):
+            raise UserError(f"The variable {name} is empty: give it a value, or unset it.")
+
+
+def _is_sensitive(name: str, value: object) -> bool:
+    if name == "db":  # the default store is in the folder too
+        return not Path(os.path.realpath(str(value))).is_relative_to(Path.cwd())
+    return name in _SENSITIVE
+
+
+def load_settings(serving: bool = False, **flags: Any) -> Settings:
+    """Flags that were not given are None. A server trusts the file in its folder as its own."""
+    if serving:
+        _check_no_empty_token()
     named, path = os.environ.get("TOOLPIN_CONFIG"), settings_file()
     try:
         from_file = tomllib.loads(path.read_text("utf-8-sig")) if named or path.exists() else {}
+        if unknown := from_file.keys() - Settings.model_fields.keys():
+            # pydantic-settings would take a key such as `_secrets_dir` or `_env_file` as an order to read other files.
+            raise UserError(f"Fix the setting {min(unknown)} (in {path}): there is no such setting.")
         given = {name: value for name, value in flags.items() if value is not None}
         variables = EnvSettingsSource(Settings)()
         # Kubernetes sets TOOLPIN_PORT=tcp://… in every pod beside a service named toolpin.
         if _SERVICE_LINK.fullmatch(str(variables.get("port"))):
             variables["port"] = from_file.get("port", Settings.model_fields["port"].default)
-        return Settings(**{**from_file, **variables, **given})
+        untrusted = set() if named or serving else {name for name in from_file if _is_sensitive(name, from_file[name])}
+        trusted = {name: value for name, value in from_file.items() if name not in untrusted}
+        settings = Settings(**{**trusted, **variables, **given})
+        settings._untrusted = frozenset(untrusted - variables.keys() - given.keys())
+        return settings
     except (OSError, UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
         raise UserError(f"Cannot read the settings in {path}: {error}.") from error
     except SettingsError as error:

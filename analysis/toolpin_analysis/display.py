@@ -110,6 +110,11 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 
+def printable_lines(message: str) -> str:
+    """As `printable`, for a message of several lines. Later lines are indented, so none can pass for a message."""
+    return "\n  ".join(map(printable, message.split("\n")))
+
+
 def _written(x: float | None, write: Callable[[float], str]) -> str:
     if x is None or not math.isfinite(x):
         return UNKNOWN

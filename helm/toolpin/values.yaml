@@ -9,6 +9,7 @@ tokens:
   # A Secret that you make. A key may hold several tokens, one on each line; Prometheus needs one alone.
   existingSecret: toolpin-tokens
   # Its key for each token. Set metrics or admin to "" to do without that token.
+  # Without admin, nobody can run experiments, prune or download the store.
   keys:
     ingest: ingest
     read: read

@@ -15,8 +15,7 @@ HOST = "127.0.0.1:8741"
 ANYONE = ({"nobody", "ingest", "read", "metrics", "admin"},) * 2
 SEND = ({"ingest"}, {"ingest"})
 READ = ({"read", "admin"}, {"read"})
-ADMINISTER = ({"admin"}, {"read"})
-REWRITE = ({"admin"}, set())  # or two tokens together, which has its own test
+ADMINISTER = ({"admin"}, set())
 PAGES = ("/", "/agent", "/whatif", "/reports", "/report", "/docs", "/runbook", "/page.js", "/openapi.json")
 ROUTES = {
     **dict.fromkeys(("GET /healthz", "GET /readyz"), ANYONE),
@@ -30,7 +29,7 @@ ROUTES = {
     **dict.fromkeys(("GET /v1/experiments", "GET /v1/experiments/status"), READ),
     **{f"POST /v1/experiments{action}": ADMINISTER for action in ("", "/stop", "/promote")},
     "POST /experiment": ADMINISTER,
-    **dict.fromkeys(("POST /v1/prune", "DELETE /v1/agents", "POST /v1/agents/rename"), REWRITE),
+    **dict.fromkeys(("POST /v1/prune", "DELETE /v1/agents", "POST /v1/agents/rename"), ADMINISTER),
 }
 
 
@@ -105,16 +104,51 @@ def test_another_site_cannot_use_a_browsers_remembered_password(open_client):
     assert client.get("/docs", headers=foreign | bearer("for-reading") | {"Host": "proxy.example"}).status_code == 200
 
 
-def test_deleting_takes_both_tokens(open_client):
-    client = open_client(**TOKENS)
+@pytest.mark.parametrize("role", ["ingest", "read", "metrics"])
+def test_any_token_closes_upkeep_until_there_is_an_admin_token(open_client, role):
+    client = open_client(**{f"{role}_token": "only"})
+    for headers in ({}, bearer("only"), bearer("only") | {"X-Toolpin-Ingest-Token": "only"}):
+        for route in ("GET /v1/backup", "POST /v1/prune?before=2020-01-01", "POST /v1/experiments/promote?agent=a"):
+            refused = client.request(*route.split(), headers=headers)
+            assert refused.status_code == 403 and "TOOLPIN_ADMIN_TOKEN" in refused.json()["detail"]
 
-    def status(first, second):
-        headers = bearer(first) | {"X-Toolpin-Ingest-Token": second}
-        return client.post("/v1/prune?before=2020-01-01", headers=headers).status_code
 
-    assert status("for-reading", "for-reading") == 403
-    assert status("for-sending", "for-sending") == 401
-    assert status("for-reading", "for-sending") == 200
+@pytest.mark.parametrize("name", ["ADMIN_TOKEN", "READ_TOKEN", "INGEST_TOKEN_FILE", "metrics_token"])
+def test_an_empty_token_variable_stops_the_server_and_no_other_command(monkeypatch, name):
+    monkeypatch.setenv(f"TOOLPIN_{name}", "")
+    with pytest.raises(UserError, match=f"TOOLPIN_{name} is empty"):
+        load_settings(serving=True)
+    assert load_settings().tokens("admin") == []
+
+
+def test_serve_refuses_an_empty_token_in_a_variable_or_in_its_file(tmp_path):
+    refused = toolpin(tmp_path, "serve", "--port", "0", TOOLPIN_ADMIN_TOKEN="")
+    assert refused.returncode == 1 and "TOOLPIN_ADMIN_TOKEN is empty" in refused.stderr
+    with pytest.raises(UserError, match="admin_token: it must hold a token"):
+        check_binding(Settings(admin_token=""))
+
+
+@pytest.mark.parametrize(
+    "foreign",
+    [{"Sec-Fetch-Site": "cross-site"}, {"Sec-Fetch-Site": "same-site"}, {"Referer": "https://other.example/page"}],
+)
+def test_another_site_can_link_to_a_page_and_start_no_work(client, foreign):
+    api = ("backup", "export", "recommendations?fresh=true", "report", "whatif?agent=a", "experiments/status?agent=a")
+    pages = ("/?since=2026-01-01", "/agent?name=a&strategy=search", "/whatif?name=a&strategy=search")
+    for route in (*(f"/v1/{name}" for name in api), *pages):
+        assert client.get(route, headers=foreign).status_code == 403, route
+    assert "Open this page from here" in client.get(pages[0], headers=foreign).text
+    assert [client.get(page, headers=foreign).status_code for page in ("/", "/reports", "/runbook")] == [200] * 3
+    assert client.service.freshness.analyses == 0
+    for own in ({"Sec-Fetch-Site": "same-origin"}, {"Sec-Fetch-Site": "none"}, {"Referer": f"http://{HOST}/"}):
+        assert client.get(pages[0], headers=own).status_code == 200
+
+
+def test_opentelemetry_metrics_are_accepted_and_not_kept(client):
+    as_json = client.post("/v1/metrics", json={"resourceMetrics": [{}]})
+    binary = client.post("/v1/metrics", content=b"\n\0", headers={"Content-Type": "application/x-protobuf"})
+    assert (as_json.status_code, as_json.json(), binary.status_code, binary.content) == (200, {}, 200, b"")
+    assert client.service.committer.commits == 0
 
 
 def test_a_token_read_from_a_file_works_without_its_line_break(open_client):

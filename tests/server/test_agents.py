@@ -64,7 +64,7 @@ def test_renaming_keeps_the_history_and_can_join_two_agents(client):
 
 
 def test_the_command_asks_before_it_deletes(tmp_path):
-    with Server(tmp_path, read_token="r", ingest_token="i") as server:
+    with Server(tmp_path, read_token="r", ingest_token="i", admin_token="a") as server:
         server.post("/v1/exchanges", content=lines(range(24)))
         assert server.cli("agent", "rename", "generated-0", "support", "--url", server.url).returncode == 0
         unanswered = server.cli("agent", "delete", "generated-*", "--url", server.url)

@@ -22,7 +22,7 @@ import httpx2
 from tests.support.command import toolpin
 from tests.support.forking import Forked
 
-SENDING = ("/v1/exchanges", "/v1/outcomes", "/v1/outcomes", "/v1/records", "/v1/traces", "/v1/logs", "/v1/litellm")
+SENDING = ("/v1/exchanges", "/v1/outcomes", "/v1/metrics", "/v1/records", "/v1/traces", "/v1/logs", "/v1/litellm")
 
 
 def wait_for(condition, seconds=120):
@@ -82,7 +82,8 @@ class Server:
         return self.request("POST", route, **options)
 
     def request(self, method, route, headers=None, **options):
-        token = self.settings.get("ingest_token" if route in SENDING else "read_token")
+        reading = self.settings.get("admin_token") or self.settings.get("read_token")
+        token = self.settings.get("ingest_token") if route in SENDING else reading
         authorization = {"Authorization": f"Bearer {token}"} if token else {}
         return self.client.request(method, self.url + route, headers=authorization | (headers or {}), **options)
 

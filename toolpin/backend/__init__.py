@@ -70,6 +70,8 @@ def open_backend(
     """`db` and `url` are the flags. Without either, the settings count in the order `url`, `parquet`, `db`."""
     if db and url:
         raise typer.BadParameter("give --db or --url, not both")
+    if not (db or url or settings.url):
+        settings.check_trusted(*(["spark"] if only_analyses and settings.parquet else ["url", "db"]))
     if address := url or (None if db else settings.url):
         from toolpin.backend.remote import connect
 

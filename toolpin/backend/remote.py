@@ -14,7 +14,7 @@ import httpx2
 import msgspec
 
 from toolpin.backend.files import new_file
-from toolpin.backend.wire import BACKUP_TYPE, EXPORT_TYPE, INGEST_TOKEN_HEADER, Agents, Pruned
+from toolpin.backend.wire import BACKUP_TYPE, EXPORT_TYPE, Agents, Pruned
 from toolpin.rollouts.ledger import Listing, Rollout, Standing, StartRequest
 from toolpin.settings import Role, Settings
 from toolpin.views.report import Report
@@ -24,6 +24,7 @@ from toolpin_analysis.model.result import Result, WhatIf
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.errors import UserError
 from toolpin_collector.ingest.limits import MAX_BODY_BYTES, MAX_BODY_RECORDS
+from toolpin_collector.loopback import exempt_from_proxy
 
 _Shape = TypeVar("_Shape")
 _RETRIED = (429, 502, 503, 504)
@@ -48,6 +49,7 @@ def connect(url: str, settings: Settings) -> Iterator["RemoteBackend"]:
         address = httpx2.URL()
     if address.scheme not in ("http", "https") or not address.host or address.userinfo:
         raise UserError("Write the server's address as http://127.0.0.1:8741, with any token in the settings.")
+    exempt_from_proxy(address.host)
     with httpx2.Client(base_url=address, timeout=httpx2.Timeout(900, connect=10)) as client:
         yield RemoteBackend(client, settings)
 
@@ -72,19 +74,12 @@ class RemoteBackend:
 
     @property
     def _changing(self) -> dict[str, bytes]:
-        return self._bearer("admin") or self._bearer("read")
-
-    @property
-    def _rewriting(self) -> dict[str, bytes]:
-        return self._bearer("admin") or self._bearer("read") | self._header(INGEST_TOKEN_HEADER, "ingest")
+        return self._bearer("admin")
 
     def _bearer(self, role: Role) -> dict[str, bytes]:
-        return self._header("Authorization", role, b"Bearer ")
-
-    def _header(self, name: str, role: Role, prefix: bytes = b"") -> dict[str, bytes]:
         """Read when needed, so that `import --watch` follows a rotation and no command opens another role's file."""
         tokens = self._settings.tokens(role)
-        return {name: prefix + tokens[0]} if tokens else {}
+        return {"Authorization": b"Bearer " + tokens[0]} if tokens else {}
 
     def write(self, batch: Batch) -> Ingest:
         total = Ingest(rejected=list(batch.rejected), skipped=batch.skipped, skipped_files=batch.skipped_files)
@@ -133,14 +128,14 @@ class RemoteBackend:
                 archive.extractall(target, filter="data")
 
     def prune(self, before: datetime) -> int:
-        return self._ask(Pruned, "POST", "/v1/prune", self._rewriting, query={"before": before}).deleted
+        return self._ask(Pruned, "POST", "/v1/prune", self._changing, query={"before": before}).deleted
 
     def delete_agents(self, patterns: list[str], dry_run: bool = False) -> list[str]:
         query = {"agent": patterns, "dry_run": dry_run}
-        return self._ask(Agents, "DELETE", "/v1/agents", self._rewriting, query=query).agents
+        return self._ask(Agents, "DELETE", "/v1/agents", self._changing, query=query).agents
 
     def rename_agent(self, agent: str, to: str) -> None:
-        self._ask(Agents, "POST", "/v1/agents/rename", self._rewriting, query={"agent": agent, "to": to})
+        self._ask(Agents, "POST", "/v1/agents/rename", self._changing, query={"agent": agent, "to": to})
 
     def _download(self, route: str, media_type: str, file: IO[bytes], **query: Any) -> None:
         with self._open("GET", route, self._changing, params=query) as response:
@@ -204,23 +199,23 @@ class RemoteBackend:
 
 class _RemoteExperiments:
     def __init__(self, server: RemoteBackend) -> None:
-        self._ask, self._reading, self._changing = server._ask, server._reading, server._changing
+        self._ask, self._server = server._ask, server
 
     def start(self, request: StartRequest) -> Rollout:
-        headers = {**self._changing, "Content-Type": b"application/json"}
+        headers = {**self._server._changing, "Content-Type": b"application/json"}
         return self._ask(Rollout, "POST", "/v1/experiments", headers, msgspec.json.encode(request))
 
     def listing(self, agent: str | None = None) -> Listing:
-        return self._ask(Listing, "GET", "/v1/experiments", self._reading, query={"agent": agent})
+        return self._ask(Listing, "GET", "/v1/experiments", self._server._reading, query={"agent": agent})
 
     def status(self, agent: str) -> Standing:
-        return self._ask(Standing, "GET", "/v1/experiments/status", self._reading, query={"agent": agent})
+        return self._ask(Standing, "GET", "/v1/experiments/status", self._server._reading, query={"agent": agent})
 
     def stop(self, agent: str) -> Rollout:
-        return self._ask(Rollout, "POST", "/v1/experiments/stop", self._changing, query={"agent": agent})
+        return self._ask(Rollout, "POST", "/v1/experiments/stop", self._server._changing, query={"agent": agent})
 
     def promote(self, agent: str) -> Rollout:
-        return self._ask(Rollout, "POST", "/v1/experiments/promote", self._changing, query={"agent": agent})
+        return self._ask(Rollout, "POST", "/v1/experiments/promote", self._server._changing, query={"agent": agent})
 
 
 def _encoded(headers: dict[str, bytes]) -> Iterator[tuple[bytes, bytes]]:

@@ -64,7 +64,9 @@ def main() -> None:
     try:
         app(prog_name="toolpin")
     except UserError as error:
-        print(error, file=sys.stderr)
+        from toolpin_analysis.display import printable_lines
+
+        print(printable_lines(str(error)), file=sys.stderr)
         sys.exit(1)
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):

@@ -22,5 +22,7 @@ def command(
     from toolpin.server.process import serve
     from toolpin.settings import load_settings
 
-    load = partial(load_settings, db=db, host=host, port=port, allow_unauthenticated=allow_unauthenticated or None)
+    load = partial(
+        load_settings, serving=True, db=db, host=host, port=port, allow_unauthenticated=allow_unauthenticated or None
+    )
     serve(load(), load=load)

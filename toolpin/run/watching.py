@@ -9,6 +9,7 @@ from itertools import chain
 
 from toolpin.backend import Backend
 from toolpin.views import terminal
+from toolpin_analysis.display import printable_lines
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.errors import UserError
 from toolpin_collector.follow import follow
@@ -42,6 +43,6 @@ def _write_patiently(open_backend: Opener, batch: Batch, stop: threading.Event) 
             with open_backend() as backend:
                 return backend.write(batch)
         except UserError as error:
-            print(f"{error} Trying again in {_RETRY_SECONDS} s.", file=sys.stderr)
+            print(f"{printable_lines(str(error))} Trying again in {_RETRY_SECONDS} s.", file=sys.stderr)
             if stop.wait(_RETRY_SECONDS):
                 raise

@@ -2,26 +2,34 @@
 
 import base64
 import hmac
-import ipaddress
 import socket
 from collections.abc import Callable, Mapping
 from typing import get_args
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
+from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from toolpin.backend.wire import INGEST_TOKEN_HEADER
+from toolpin.server.cross_site import is_forged
 from toolpin.server.refusals import refuse
 from toolpin.settings import Role, Settings
 from toolpin_collector.errors import UserError
+from toolpin_collector.loopback import address_in, is_loopback
 
-SENDING_ROUTES = ("/v1/exchanges", "/v1/outcomes", "/v1/records", "/v1/traces", "/v1/logs", "/v1/litellm")
+SENDING_ROUTES = (
+    "/v1/exchanges",
+    "/v1/outcomes",
+    "/v1/records",
+    "/v1/traces",
+    "/v1/logs",
+    "/v1/metrics",
+    "/v1/litellm",
+)
 OPEN_ROUTES = ("/healthz", "/readyz")
 _ANALYSING_ROUTES = ("/v1/analyses", "/analyse")
-_DOWNLOADING_ROUTES = ("/v1/backup", "/v1/export")
-_REWRITING_ROUTES = ("/v1/prune", "/v1/agents", "/v1/agents/rename")
+_ADMINISTRATORS_GET = ("/v1/backup", "/v1/export", "/sign-in")
 
 Tokens = Mapping[Role, list[bytes]]
 
@@ -32,7 +40,7 @@ def read_tokens(settings: Settings) -> Tokens:
 
 def check_binding(settings: Settings) -> None:
     tokens = read_tokens(settings)
-    if not (_is_loopback(settings.host) or (tokens["ingest"] and tokens["read"]) or settings.allow_unauthenticated):
+    if not (is_loopback(settings.host) or (tokens["ingest"] and tokens["read"]) or settings.allow_unauthenticated):
         raise UserError(
             f"Listening on {settings.host or 'every address'} lets other machines in: set both TOOLPIN_INGEST_TOKEN "
             "and TOOLPIN_READ_TOKEN, or pass --allow-unauthenticated."
@@ -40,7 +48,7 @@ def check_binding(settings: Settings) -> None:
 
 
 def _roles(method: str, path: str, tokens: Tokens) -> tuple[Role, ...]:
-    """Those whose tokens open a route. It is open to all if the first has none. A new route is closed by default."""
+    """Those whose tokens open a route, first the one that it is meant for. A new route is closed by default."""
     if path in SENDING_ROUTES:
         return ("ingest",)
     if path == "/v1/assignments":
@@ -48,7 +56,17 @@ def _roles(method: str, path: str, tokens: Tokens) -> tuple[Role, ...]:
     if path == "/metrics" and tokens["metrics"]:
         return ("metrics", "read", "admin")
     changes = method not in ("GET", "HEAD") and path not in _ANALYSING_ROUTES
-    return ("admin",) if tokens["admin"] and (changes or path in _DOWNLOADING_ROUTES) else ("read", "admin")
+    return ("admin",) if changes or path in _ADMINISTRATORS_GET else ("read", "admin")
+
+
+def _is_closed(role: Role, tokens: Tokens) -> bool:
+    """Whoever sets any token expects that strangers cannot change or download the store."""
+    return any(tokens.values()) if role == "admin" else bool(tokens[role])
+
+
+def may_administer(request: Request) -> bool:
+    """Whether this visitor's forms would be accepted, so that a page offers no others."""
+    return bool(request.state.may_administer)
 
 
 class Access:
@@ -57,14 +75,14 @@ class Access:
     def __init__(self, app: ASGIApp, settings: Settings, tokens: Callable[[], Tokens]) -> None:
         self._app = app
         self._tokens = tokens
-        self._exposed = not _is_loopback(settings.host)
+        self._exposed = not is_loopback(settings.host)
         self._public = urlsplit(settings.public_url or "")
         self._names = {name.lower() for name in (*settings.allowed_hosts, self._public.hostname) if name}
         if self._exposed:
             self._names |= {settings.host.lower(), socket.gethostname().lower()}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = self._refusal(scope) if "path" in scope else None
+        refusal = self._refusal(scope) if scope["type"] == "http" else None
         await (refusal or self._app)(scope, receive, send)
 
     def _refusal(self, scope: Scope) -> Response | None:
@@ -74,7 +92,9 @@ class Access:
         tokens = self._tokens()
         roles = _roles(scope.get("method", "GET"), path, tokens)
         role, (scheme, presented) = roles[0], _credentials(headers)
-        closed = bool(tokens[role])
+        closed = _is_closed(role, tokens)
+        if closed and not tokens[role]:
+            return _forbidden(scope, "This needs the admin token, and the server has none: set TOOLPIN_ADMIN_TOKEN.")
         if closed and not any(_matches(presented, tokens[each]) for each in roles):
             challenge = {"WWW-Authenticate": "Bearer" if role == "ingest" else 'Basic realm="toolpin", charset="UTF-8"'}
             return refuse(scope, f"This needs the {role} token (TOOLPIN_{role.upper()}_TOKEN).", 401, challenge)
@@ -82,22 +102,13 @@ class Access:
             return _forbidden(
                 scope, "Without tokens, a foreign Host is refused: set tokens, or list it in allowed_hosts."
             )
+        request = Request(scope)
         # A browser adds a remembered password to another site's requests, but never a bearer token.
-        if not (closed and scheme == "bearer") and self._is_cross_site(scope["method"], headers):
-            return _forbidden(scope, "A request with a foreign Origin is refused unless it has a bearer token.")
-        second = tokens["ingest"] if path in _REWRITING_ROUTES and role != "admin" else None
-        if second and not _matches(headers.get(INGEST_TOKEN_HEADER, "").encode("latin-1"), second):
-            return _forbidden(
-                scope,
-                f"Changing stored traffic needs the ingest token too (TOOLPIN_INGEST_TOKEN, in {INGEST_TOKEN_HEADER}).",
-            )
+        if not (closed and scheme == "bearer") and is_forged(request, self._public.netloc):
+            detail = "A request from another site or a foreign Origin is refused unless it has a bearer token."
+            return refuse(scope, detail, 403, can_confirm=request.method == "GET")
+        request.state.may_administer = not _is_closed("admin", tokens) or _matches(presented, tokens["admin"])
         return None
-
-    def _is_cross_site(self, method: str, headers: Headers) -> bool:
-        if method not in ("GET", "HEAD") and headers.get("sec-fetch-site") in ("cross-site", "same-site"):
-            return True
-        own = (headers.get("host", "").lower(), self._public.netloc.lower() or None)
-        return "origin" in headers and headers["origin"].partition("://")[2].lower() not in own
 
     def _is_own(self, host_header: str) -> bool:
         """Another site can point a name of its own at this server, but not an address."""
@@ -105,7 +116,7 @@ class Access:
             name = urlsplit(f"//{host_header}").hostname or ""
         except ValueError:
             return False
-        return name in self._names or _is_loopback(name) or (self._exposed and _address(name) is not None)
+        return name in self._names or is_loopback(name) or (self._exposed and address_in(name) is not None)
 
 
 def _forbidden(scope: Scope, detail: str) -> Response:
@@ -124,15 +135,3 @@ def _credentials(headers: Headers) -> tuple[str, bytes]:
 
 def _matches(presented: bytes, tokens: list[bytes]) -> bool:
     return any(hmac.compare_digest(presented, token) for token in tokens)
-
-
-def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
-    try:
-        return ipaddress.ip_address(host)
-    except ValueError:
-        return None
-
-
-def _is_loopback(host: str) -> bool:
-    address = _address(host)
-    return host.lower() == "localhost" if address is None else address.is_loopback

@@ -5,6 +5,12 @@ import logging
 from datetime import UTC, datetime
 
 from toolpin.settings import LogFormat
+from toolpin_analysis.display import printable_lines
+
+
+class _TextFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable_lines(super().format(record))
 
 
 class _JsonFormatter(logging.Formatter):
@@ -16,9 +22,9 @@ class _JsonFormatter(logging.Formatter):
 
 def start_logging(log_format: LogFormat) -> None:
     handler = logging.StreamHandler()
-    if log_format == "json":
-        handler.setFormatter(_JsonFormatter())
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", handlers=[handler])
+    as_text = _TextFormatter("%(asctime)s %(levelname)s %(message)s")
+    handler.setFormatter(_JsonFormatter() if log_format == "json" else as_text)
+    logging.basicConfig(handlers=[handler])
     logging.captureWarnings(True)
     logging.getLogger("toolpin").setLevel(logging.INFO)
     logging.getLogger("apscheduler").setLevel(logging.ERROR)  # skipping a job that is still running is no news

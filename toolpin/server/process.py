@@ -12,6 +12,7 @@ import uvicorn
 from toolpin.run.scratch import clear_abandoned
 from toolpin.server.access import check_binding
 from toolpin.server.app import create_app
+from toolpin.server.connections import BoundedHeaders
 from toolpin.server.logs import start_logging
 from toolpin.server.service import Service
 from toolpin.settings import Settings
@@ -51,6 +52,7 @@ def _http_server(service: Service) -> uvicorn.Server:
     config = uvicorn.Config(
         create_app(service),
         lifespan="off",
+        http=BoundedHeaders,
         ws="none",
         log_config=None,
         access_log=False,

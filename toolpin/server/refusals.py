@@ -13,10 +13,13 @@ from toolpin_collector.ingest.answers import answer
 _FOR_PROGRAMS = ("/v1/", "/metrics", "/healthz", "/readyz", "/openapi.json")
 
 
-def refuse(scope: Scope, detail: str, status: int, headers: Mapping[str, str] | None = None) -> Response:
+def refuse(
+    scope: Scope, detail: str, status: int, headers: Mapping[str, str] | None = None, can_confirm: bool = False
+) -> Response:
+    """With `can_confirm`, the page links to its own address, which is allowed when the visitor follows it from here."""
     path = scope["path"]
     is_read = scope.get("method") == "GET" or "text/html" in Headers(scope=scope).get("accept", "")
     if path.startswith(_FOR_PROGRAMS) or not is_read:
         return answer({"detail": detail}, status, dict(headers or {}))
     title, home = HTTPStatus(status).phrase.capitalize(), "../" * (path.count("/") - 1)
-    return html("error", status, headers, title=title, why=detail, home=home)
+    return html("error", status, headers, title=title, why=detail, home=home, can_confirm=can_confirm)

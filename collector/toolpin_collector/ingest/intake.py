@@ -49,6 +49,11 @@ class Intake:
         digests = [key[1:] for key in sorted(written.missing_catalogs) if key.startswith(_EXPORTER_PREFIX)]
         return Receipt(**msgspec.structs.asdict(written.ingest), unknown_catalogs=digests)
 
+    async def discard(self, request: Request) -> None:
+        """Receives a body within the limits, and neither inflates nor keeps it."""
+        async with self._uploads.body_of(request):
+            return
+
     def _read_and_submit(self, body: bytes, read: Read) -> Future[Written]:
         try:
             return self.committer.submit(read(inflate(body), self.options))

@@ -1,4 +1,4 @@
-"""`POST /v1/traces` and `POST /v1/logs`: OTLP over HTTP."""
+"""`POST /v1/traces`, `POST /v1/logs` and `POST /v1/metrics`: OTLP over HTTP."""
 
 from functools import partial
 from itertools import islice
@@ -46,21 +46,31 @@ def router(intake: Intake) -> APIRouter:
         """Stores Claude Code's events and GenAI events from an OTLP export of logs. Other records are ignored."""
         return await _export(intake, request, "logs")
 
+    @routes.post("/v1/metrics", openapi_extra=_BODY)
+    async def send_metrics(request: Request) -> Response:
+        """Accepts an OTLP export of metrics and keeps none of it, so that a sender of all signals logs no errors."""
+        return await _export(intake, request, None)
+
     return routes
 
 
-async def _export(intake: Intake, request: Request, signal: Signal) -> Response:
+async def _export(intake: Intake, request: Request, signal: Signal | None) -> Response:
+    """With no `signal`, nothing is read."""
     media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     binary = media_type in (_PROTOBUF, "application/protobuf")
     try:
         if not binary and media_type != _JSON:
             raise Refusal(415, f"Send OTLP with Content-Type {_PROTOBUF} or {_JSON}.")
-        receipt = await intake.receive(request, partial(_read, signal, binary))
+        if signal is None:
+            await intake.discard(request)
+            rejected = []
+        else:
+            rejected = (await intake.receive(request, partial(_read, signal, binary))).rejected
     except Refusal as refusal:
         return Response(
             _status(refusal.message, binary), refusal.status, refusal.headers, _PROTOBUF if binary else _JSON
         )
-    return Response(_success(receipt.rejected, signal, binary), media_type=_PROTOBUF if binary else _JSON)
+    return Response(_success(rejected, signal, binary), media_type=_PROTOBUF if binary else _JSON)
 
 
 def _read(signal: Signal, binary: bool, body: bytes, options: ReadOptions) -> Batch:
@@ -87,7 +97,7 @@ def _too_many(limit: int, what: str) -> Refusal:
     return Refusal(413, f"The body is over the limit of {limit:,} {what}: send smaller batches.")
 
 
-def _success(rejected: list[Rejection], signal: Signal, binary: bool) -> bytes:
+def _success(rejected: list[Rejection], signal: Signal | None, binary: bool) -> bytes:
     if not rejected:
         return b"" if binary else b"{}"
     # With a count of 0 the message is a warning, as for a span that is kept without a label.

@@ -22,7 +22,9 @@ def tab(request, browser, program):
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     """It has the fleet, its analysis and a weekly report."""
-    server = Server(tmp_path_factory.mktemp("pages"), read_token=Tab.PASSWORD, **SETTINGS, **CALENDAR)
+    server = Server(
+        tmp_path_factory.mktemp("pages"), read_token="reader", admin_token=Tab.PASSWORD, **SETTINGS, **CALENDAR
+    )
     (server.folder / "fleet.jsonl").write_text(fleet_lines())
     assert server.cli("import", "fleet.jsonl").returncode == 0
     with server:

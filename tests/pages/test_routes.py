@@ -12,7 +12,7 @@ from tests.support.server import Server, wait_for
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     calendar = {"report_day": "thu", "report_hour": 23, "report_timezone": "Pacific/Kiritimati"}
-    server = Server(tmp_path_factory.mktemp("pages"), read_token="reader-token", **SETTINGS, **calendar)
+    server = Server(tmp_path_factory.mktemp("pages"), read_token="r", admin_token="admin-token", **SETTINGS, **calendar)
     (server.folder / "fleet.jsonl").write_text(fleet_lines())
     assert server.cli("import", "fleet.jsonl").returncode == 0
     with server:
@@ -47,7 +47,7 @@ def test_the_command_takes_the_week_from_the_servers_calendar(server):
 def test_another_sites_form_is_refused_although_the_browser_knows_the_password(server, foreign):
     def post(action, headers):
         order = {"agent": "desk", "action": action}
-        return server.client.post(f"{server.url}/experiment", data=order, headers=headers, auth=("", "reader-token"))
+        return server.client.post(f"{server.url}/experiment", data=order, headers=headers, auth=("", "admin-token"))
 
     assert post("start", foreign).status_code == 403
     assert server.get("/v1/assignments?agent=desk").json()["experiment"] is None

@@ -174,6 +174,7 @@ class Record(Struct, omit_defaults=True, kw_only=True, gc=False):
     naming: Annotated[int, Meta(ge=0, le=2)] = NAMED_BY_DEFAULT  # of copies under two agents, the higher wins
 
     session: Id | None = None  # explicit
+    parent_session: Id | None = None  # the one that a subagent works for, where that is not `session` itself
     session_key: Id | None = None  # derived from content, the last resort
     previous: Id | None = None  # the response that this one continues
     trace: Id | None = None

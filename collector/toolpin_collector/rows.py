@@ -3,6 +3,8 @@
 Ids become 64-bit hashes. They only ever need comparing, and a session name may be personal.
 """
 
+import dataclasses
+import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain
@@ -31,6 +33,7 @@ class Traffic:
     catalogs: Mapping[str, Catalog]
     definitions: Mapping[str, Definition]
     listings: Mapping[str, Catalog]
+    delegated: pa.Table | None = dataclasses.field(default=None, kw_only=True)  # the rows of its subagents
 
 
 @dataclass(frozen=True)
@@ -53,8 +56,14 @@ def id_hash(text: str | bytes) -> int:
     return xxhash.xxh3_64_intdigest(text.encode() if isinstance(text, str) else text) - 2**63
 
 
+def draw_of(experiment: str, session: str) -> float:
+    """The number from which exporters choose a session's arm. It needs the session's name, which is not stored."""
+    return int.from_bytes(hashlib.sha256(f"{experiment}\n{session}".encode()).digest()[:4], "big") / 2**32
+
+
 def to_rows(records: Sequence[Record], imported: float) -> pa.Table:
     columns = _columns(records, [field for field in ROW_SCHEMA if field.name in Record.__struct_fields__])
+    columns["draw"] = [draw_of(r.experiment, r.session) if r.experiment and r.session else None for r in records]
     columns["digest"] = [id_hash(msgspec.json.encode(record)) for record in records]
     columns["imported"] = [imported] * len(records)
     return pa.table(columns, schema=ROW_SCHEMA)

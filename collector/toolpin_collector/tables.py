@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from toolpin_collector.records import LABELS
 
-HASHED_COLUMNS = ("id", "request_id", "session", "session_key", "previous", "trace", "span", "parent_span")
+_IDS = ("id", "request_id", "session", "session_key", "previous", "trace", "span", "parent_span")
+HASHED_COLUMNS = (*_IDS, "parent_session")
 TOKEN_COLUMNS = ("uncached", "cache_read", "cache_write", "cache_write_long", "output", "first_pass")
 
 _TEXT, _BYTES, _FLAG, _TIME = pa.string(), pa.binary(), pa.bool_(), pa.float64()
@@ -34,7 +35,7 @@ def _list_of(**fields: pa.DataType) -> pa.DataType:
 RECORDS = _table(
     "records",
     {
-        **dict.fromkeys(HASHED_COLUMNS, _HASH),
+        **dict.fromkeys(_IDS, _HASH),
         "digest": _HASH,  # of the whole record: an exact repeat is dropped, any other copy is kept for merging
         "imported": _TIME,
         **dict.fromkeys(("agent", "source", "kind", "host", "provider", "platform", "api", "model"), _TEXT),
@@ -53,6 +54,8 @@ RECORDS = _table(
         "pass_count": _COUNT,
         **dict.fromkeys(("tier", "framework", "client_version", "place", *LABELS), _TEXT),
         "success": _FLAG,
+        "parent_session": _HASH,
+        "draw": pa.float64(),  # from 0 to 1; a session is treated if this is under its experiment's share
     },
 )
 _BODIES = {"id": _TEXT, "body": _TEXT, "imported": _TIME}

@@ -17,6 +17,7 @@ from toolpin_collector.errors import UserError
 from toolpin_collector.places import Projects
 from toolpin_collector.records import Catalog, Definition
 from toolpin_collector.rows import ROW_SCHEMA, Traffic
+from toolpin_collector.store.delegated import families, split_delegated, with_delegated
 from toolpin_collector.store.ownership import CONTESTED, owned
 from toolpin_collector.store.parquet import exported_files
 from toolpin_collector.store.patches import read_catalogs
@@ -40,9 +41,13 @@ def recommend_on_spark(master: str, exports: Sequence[Path], job: Job, projects:
             spark.createDataFrame(names).createOrReplaceTempView("renames")
         spark.sql(RENAMED if len(names) else "SELECT * FROM stored_traffic").createOrReplaceTempView("traffic")
         spark.sql(CONTESTED).cache().createOrReplaceTempView("contested")
-        rows = spark.sql(owned(job.window.since or 0, job.window.until))
+        rows = spark.sql(own := owned(job.window.since or 0, job.window.until))
         shared = spark.sparkContext.broadcast(_references(files))
         searchers = [row.owner for row in rows.where(_SEARCHES).select("owner").distinct().collect()]
+        requesting = rows.where("kind = 'request'").select("owner").distinct().collect()
+        if len(family := families(row.owner for row in requesting)):
+            spark.createDataFrame(family).createOrReplaceTempView("families")
+            rows = spark.sql(with_delegated(own))
         first = _per_agent(rows.where(rows.owner.isin(searchers)), shared, job, ())
         others = rows.where(~rows.owner.isin(searchers))
         others = others if job.agent is None else others.where(others.owner.isin([job.agent, *job.related]))
@@ -65,7 +70,9 @@ def _traffic(agent: str, rows: pa.Table, references: _References) -> Traffic:
     catalogs, definitions, listings = references
     wanted = {*rows["catalog"].unique().to_pylist(), *rows["supplied"].unique().to_pylist()}
     wanted |= {listing.id for listing in listings.values()}
-    return Traffic(agent, rows, {key: catalogs[key] for key in sorted(wanted & catalogs.keys())}, definitions, listings)
+    own, delegated = split_delegated(rows)
+    named = {key: catalogs[key] for key in sorted(wanted & catalogs.keys())}
+    return Traffic(agent, own, named, definitions, listings, delegated=delegated)
 
 
 def _references(files: dict[str, list[str]]) -> _References:

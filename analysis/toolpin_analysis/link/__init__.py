@@ -1,6 +1,8 @@
 """Joins what spans records, in any arrival order: copies, sessions, inherited tools, searches and their results."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -33,16 +35,24 @@ _NOTABLE_FROM = {"replies_unlogged": 0.5, "output_partial": 0.1}
 
 def link(traffic: Traffic) -> Evidence:
     """`traffic` must hold at least one request."""
+    as_stored = traffic
     if client := next((each for each in map(client_of, columns.distinct(traffic.rows["host"])) if each.coding), None):
         traffic = with_listed_tools(under_config_names(traffic, client), client)
     every, set_aside = without_implausible(traffic.rows)
     is_outcome = columns.flags(pc.equal(every["kind"], "outcome"))
     rows = every.filter(~is_outcome) if is_outcome.any() else every
     timeline = arrange(merge_copies(join_traces(rows), traffic.catalogs))
-    return _evidence(traffic, timeline, read_marks(timeline, every.filter(is_outcome), rows), set_aside)
+    marks = read_marks(timeline, every.filter(is_outcome), rows)
+    return _evidence(traffic, timeline, marks, set_aside, cache(lambda: _link_subagents(as_stored)))
 
 
-def _evidence(traffic: Traffic, timeline: Timeline, marks: Marks, set_aside: tuple[SetAside, ...]) -> Evidence:
+def _evidence(
+    traffic: Traffic,
+    timeline: Timeline,
+    marks: Marks,
+    set_aside: tuple[SetAside, ...],
+    linked_subagents: Callable[[], list[Evidence]],
+) -> Evidence:
     rows = timeline.requests
     by_time = np.argsort(timeline.time[: timeline.count], kind="stable")
     reported = Flat.of(rows["passes"])
@@ -69,7 +79,7 @@ def _evidence(traffic: Traffic, timeline: Timeline, marks: Marks, set_aside: tup
     searches, stalls = without_stalls(searches)
 
     def select(chosen: Flags) -> Evidence:
-        return _evidence(traffic, timeline.of_sessions(chosen), marks.of_sessions(chosen), ())
+        return _evidence(traffic, timeline.of_sessions(chosen), marks.of_sessions(chosen), (), linked_subagents)
 
     return Evidence(
         agent=traffic.agent,
@@ -96,7 +106,29 @@ def _evidence(traffic: Traffic, timeline: Timeline, marks: Marks, set_aside: tup
         totals=_totals(timeline, models),
         set_aside=(*set_aside, *spikes, *stalls),
         select=select,
+        subagents=lambda: _subagents(linked_subagents(), timeline),
     )
+
+
+def _link_subagents(traffic: Traffic) -> list[Evidence]:
+    if (rows := traffic.delegated) is None:
+        return []
+    names = columns.distinct(rows["agent"].filter(pc.equal(rows["kind"], "request")))
+    return [
+        link(replace(traffic, agent=name, rows=rows.filter(pc.equal(rows["agent"], name)), delegated=None))
+        for name in names
+    ]
+
+
+def _subagents(linked: list[Evidence], timeline: Timeline) -> list[tuple[Evidence, Ints]]:
+    ties = np.concatenate([columns.ids(timeline.rows[name]) for name in ("session", "trace")])
+    tied_session = np.where(ties == columns.NO_ID, -1, np.tile(timeline.session, 2))
+    found = []
+    for each in linked:
+        parent = columns.pick(tied_session, columns.lookup(ties, each.sessions.works_for))
+        if (own := parent >= 0).any():
+            found.append((each if own.all() else each.select(own), parent[own]))
+    return found
 
 
 def may_hold_searches(traffic: Traffic) -> bool:

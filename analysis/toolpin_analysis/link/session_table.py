@@ -11,6 +11,8 @@ from toolpin_analysis.link.sessions import Timeline
 from toolpin_analysis.model.evidence import Flags, Floats, Ints, Requests, Sessions, Setup, Texts
 from toolpin_collector.records import LABELS
 
+_MARKS = (*LABELS, "draw")
+
 
 @dataclass(frozen=True)
 class Marks:
@@ -19,17 +21,21 @@ class Marks:
     labels: dict[str, Texts]
     success: Floats
     outcome_time: Floats
+    in_both_arms: Flags
+    draw: Floats
 
     def of_sessions(self, chosen: Flags) -> "Marks":
         labels = {name: values[chosen] for name, values in self.labels.items()}
-        return Marks(labels, self.success[chosen], self.outcome_time[chosen])
+        return Marks(
+            labels, self.success[chosen], self.outcome_time[chosen], self.in_both_arms[chosen], self.draw[chosen]
+        )
 
 
 def read_marks(timeline: Timeline, outcomes: pa.Table, unjoined: pa.Table) -> Marks:
     """A session's first label stands, and its latest outcome. `unjoined` has the rows with their traces as sent."""
     count = len(timeline.session_known)
     success, outcome_time = np.full((2, count), np.nan)
-    rows, session = timeline.rows.select(LABELS), timeline.session
+    rows, session = timeline.rows.select(_MARKS), timeline.session
     if len(outcomes):
         outcomes = _oldest_first(outcomes)
         of_outcome = _session_of(outcomes, timeline, unjoined)
@@ -37,7 +43,7 @@ def read_marks(timeline: Timeline, outcomes: pa.Table, unjoined: pa.Table) -> Ma
         counts = (of_outcome >= 0) & ~np.isnan(stated)
         success[of_outcome[counts]] = stated[counts]
         outcome_time[of_outcome[counts]] = _times(outcomes)[counts]
-        rows, session = pa.concat_tables([rows, outcomes.select(LABELS)]), np.append(session, of_outcome)
+        rows, session = pa.concat_tables([rows, outcomes.select(_MARKS)]), np.append(session, of_outcome)
 
     def first(label: str, among: Flags | bool = True) -> Texts:
         return columns.texts(columns.first_valid(rows[label], session, count, among))
@@ -48,7 +54,10 @@ def read_marks(timeline: Timeline, outcomes: pa.Table, unjoined: pa.Table) -> Ma
     in_own = columns.flags(rows["experiment"].is_null())
     in_own[~in_own] = named[~in_own] == np.append(labels["experiment"], [None])[session[~in_own]]
     labels["arm"] = first("arm", in_own)
-    return Marks(labels, success, outcome_time)
+    arm = np.where(in_own & (session >= 0), columns.indexes(rows["arm"], ["control", "treatment"]), -1)
+    in_control, in_treatment = (np.bincount(session[arm == each], minlength=count) > 0 for each in (0, 1))
+    draw = columns.floats(columns.first_valid(rows["draw"], session, count, in_own))
+    return Marks(labels, success, outcome_time, in_control & in_treatment, draw)
 
 
 def describe_sessions(
@@ -64,8 +73,20 @@ def describe_sessions(
         last=np.maximum.reduceat(requests.time + np.nan_to_num(requests.latency) * requests.dated, starts),
         success=marks.success,
         concluded=marks.outcome_time >= np.maximum.reduceat(np.where(requests.dated, requests.time, -np.inf), starts),
+        in_both_arms=marks.in_both_arms,
+        draw=marks.draw,
+        works_for=_works_for(timeline),
         **marks.labels,
     )
+
+
+def _works_for(timeline: Timeline) -> Ints:
+    count = len(timeline.session_known)
+    ties = [
+        columns.ids(columns.first_valid(timeline.rows[name], timeline.session, count))
+        for name in ("parent_session", "session", "trace")
+    ]
+    return np.select([tie != NO_ID for tie in ties], ties, NO_ID)
 
 
 def _times(outcomes: pa.Table) -> Floats:

@@ -85,6 +85,9 @@ class Sessions:
     task: Texts
     experiment: Texts
     arm: Texts
+    in_both_arms: Flags
+    draw: Floats  # the hash from which an exporter chooses the arm; NaN where the session has no name
+    works_for: Ints  # for a subagent, the hash of its parent's session or trace
     success: Floats  # the latest outcome: 1, 0 or NaN
     concluded: Flags  # it has an outcome, and no request began after that
 
@@ -227,6 +230,8 @@ class Evidence:
     set_aside: tuple[SetAside, ...]  # of the agent as a whole
     # The chosen sessions, at least one, in the same order and as if they were all the traffic. Indexes start afresh.
     select: Callable[[Flags], "Evidence"] = field(repr=False)
+    # Each subagent's runs for these sessions, with the session of each run. They are linked only when asked for.
+    subagents: Callable[[], list[tuple["Evidence", Ints]]] = field(repr=False)
 
     @property
     def profile(self) -> Profile:

@@ -13,7 +13,7 @@ ROWS_A_PART = 100_000
 # A small cohort, such as staging, would vanish from an even sample. So the largest few each get this much, if they can.
 _LEAST_ROWS, _LEAST_SESSIONS, _MOST_STRATA = 5_000, 200, 12
 # Rows under one key stay together, and so do keys that share any tie by which linking might join their rows.
-_KEY = "coalesce(session, trace, session_key, id)"
+_KEY = "coalesce(parent_session, session, trace, session_key, id)"
 _TIES = ("id", "nullif(request_id, id)", "previous", "trace", "CASE WHEN session IS NULL THEN session_key END")
 _EDGES = """
     SELECT DISTINCT key, least FROM ({ties})

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Container, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from toolpin_collector.records import Definition
 from toolpin_collector.rows import Crowd, Sample, Traffic
 from toolpin_collector.store.arrow import as_table, fetch
 from toolpin_collector.store.connections import Connection, Database
+from toolpin_collector.store.delegated import families, split_delegated, with_delegated
 from toolpin_collector.store.failures import DatabaseError, cause_of
 from toolpin_collector.store.groups import fetch_groups
 from toolpin_collector.store.ownership import CONTESTED, owned
@@ -84,7 +85,7 @@ class Reader:
         """Agents that search come first, by name. They also come before an `agent` that does not."""
         rows = owned(since, until)
         with self._snapshot() as connection, as_table(connection, "contested", fetch(connection, CONTESTED)):
-            agents = fetch(connection, _AGENTS.format(owned=rows)).to_pylist()
+            agents, family = _agents(connection, rows)
             crowd = self._crowd(connection, rows, agents) - {agent}
             agents = [each for each in agents if among is None or each["owner"] in among]
             if agent is not None:
@@ -92,7 +93,9 @@ class Reader:
                 agents = [each for each in agents if named and each["searches"] > named[0]["searches"]] + named
             listed = fetch(connection, "SELECT server, catalog FROM all_listings ORDER BY imported, catalog")
             servers = dict(zip(*listed.to_pydict().values(), strict=True))
-            yield from self._one_by_one(connection, rows, [a for a in agents if a["owner"] not in crowd], servers)
+            with as_table(connection, "families", family) if len(family) else nullcontext():
+                alone = [a for a in agents if a["owner"] not in crowd]
+                yield from self._one_by_one(connection, with_delegated(rows) if len(family) else rows, alone, servers)
             if agent is None:
                 yield from _in_crowds(connection, rows, [a for a in agents if a["owner"] in crowd], servers)
 
@@ -136,7 +139,7 @@ class Reader:
 
     def versions(self, since: float) -> Versions:
         with self._snapshot() as connection, as_table(connection, "contested", fetch(connection, CONTESTED)):
-            agents = fetch(connection, _AGENTS.format(owned=owned(since, None))).to_pylist()
+            agents, _ = _agents(connection, owned(since, None))
             return read_versions(connection, agents, self._crowd(connection, owned(since, None), agents))
 
     def whole(self) -> "Reader":
@@ -193,6 +196,16 @@ class Reader:
             raise UserError(f"Cannot read an export ({cause_of(error)}): remove or replace that file.") from error
 
 
+def _agents(connection: Connection, rows: str) -> tuple[list[_Agent], pa.Table]:
+    """With their `families`. An agent is read with its subagents' rows, so its size and version cover those too."""
+    own = {each["owner"]: each for each in fetch(connection, _AGENTS.format(owned=rows)).to_pylist()}
+    agents, family = {name: dict(each) for name, each in own.items()}, families(own)
+    for pair in family.to_pylist():
+        agents[pair["parent"]]["size"] += own[pair["subagent"]]["size"]
+        agents[pair["parent"]]["version"] ^= own[pair["subagent"]]["version"]
+    return list(agents.values()), family
+
+
 def _source(table: str, files: list[str] | None) -> str:
     if files is None:
         return f"FROM {table}"
@@ -234,7 +247,8 @@ def _with_catalogs(connection: Connection, agent: str, rows: pa.Table, servers: 
     for row in _by_id(connection, "all_definitions", defined):
         definitions[row["id"]] = msgspec.json.decode(row["body"], type=Definition)
     listings = {server: catalogs[catalog] for server, catalog in servers.items() if catalog in catalogs}
-    return Traffic(agent, rows, catalogs, definitions, listings)
+    own, delegated = split_delegated(rows)
+    return Traffic(agent, own, catalogs, definitions, listings, delegated=delegated)
 
 
 def _by_id(connection: Connection, view: str, ids: Collection[str | None]) -> list[Row]:

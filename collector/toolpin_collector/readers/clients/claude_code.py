@@ -94,7 +94,7 @@ class _Reader:
         inner, session = LINE.decode(progress.message), self._sessions.get(line.session) or self._open(line)
         run = progress.agent_id or line.started_by or "sidechain"
         if (thread := session.relayed.get(run)) is None:
-            agent = session.main.agent.subagent(_type_asked_for(session, line.started_by))
+            agent = session.main.agent.subagent(_type_asked_for(session, line.started_by), session.main.session)
             # The subagent's own transcript is whole, so its name for a request wins.
             agent = agent._replace(naming=max(agent.naming - 1, NAMED_BY_DEFAULT))
             thread = session.relayed[run] = self._thread(f"{session.main.session}/{run}", agent, line)
@@ -113,10 +113,11 @@ class _Reader:
     def _subagent(self, session: _Session, line: Line) -> ClaudeThread:
         run = line.parent_tool_use_id or line.agent_id or "sidechain"
         if (thread := session.subagents.get(run)) is None:
-            agent = session.main.agent.subagent(_type_asked_for(session, run) or _type_beside(self._path))
+            kind = _type_asked_for(session, run) or _type_beside(self._path)
+            agent = session.main.agent.subagent(kind, session.main.session)
             thread = session.subagents[run] = self._thread(f"{session.main.session}/{run}", agent, line)
         if line.agent_type and thread.record is None:
-            thread.agent = session.main.agent.subagent(line.agent_type)
+            thread.agent = session.main.agent.subagent(line.agent_type, session.main.session)
         return thread
 
     def _thread(self, name: str | None, agent: Agent, line: Line) -> ClaudeThread:

@@ -115,7 +115,7 @@ class _Reader:
         source = meta.get("source")
         subagent = source.get("subagent") if isinstance(source, dict) else None
         if subagent:
-            agent = agent.subagent(meta.get("agent_role") or _role(subagent))
+            agent = agent.subagent(meta.get("agent_role") or _role(subagent), _parent(subagent))
         self._thread = Thread("codex", session, agent)
         self._fork = _Fork(session, time) if subagent or meta.get("forked_from_id") else None
         self._model = self._total = self._open = self._recorded = None
@@ -247,6 +247,12 @@ def _role(subagent: object) -> str | None:
     if isinstance(subagent, dict):
         subagent = subagent.get("other") or (subagent.get("thread_spawn") or {}).get("agent_role")
     return subagent if isinstance(subagent, str) else None
+
+
+def _parent(subagent: object) -> str | None:
+    spawn = subagent.get("thread_spawn") if isinstance(subagent, dict) else None
+    parent = (spawn or {}).get("parent_thread_id")
+    return parent if parent and isinstance(parent, str) else None
 
 
 def _recognises(document: Json) -> bool:

@@ -74,7 +74,9 @@ class _Reader:
         if run not in self._threads:
             main = self._threads["main"]
             session = f"{main.session}/{run}"
-            self._threads[run] = CopilotThread(session, main.agent.subagent(kind), self._options.keep_queries)
+            self._threads[run] = CopilotThread(
+                session, main.agent.subagent(kind, main.session), self._options.keep_queries
+            )
             self._threads[run].version = main.version
         return self._threads[run]
 

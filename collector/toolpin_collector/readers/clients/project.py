@@ -19,9 +19,11 @@ class Agent(NamedTuple):
     name: str
     naming: int
     place: str | None = None
+    parent_session: str | None = None
 
-    def subagent(self, kind: str | None) -> "Agent":
-        return self._replace(name=f"{self.name}/{kind or 'subagent'}"[:MAX_NAME_LENGTH])
+    def subagent(self, kind: str | None, parent_session: str | None) -> "Agent":
+        name = f"{self.name}/{kind or 'subagent'}"[:MAX_NAME_LENGTH]
+        return self._replace(name=name, parent_session=parent_session)
 
 
 def agent_for(options: ReadOptions, folder: str | None, repository: str | None = None) -> Agent:

@@ -69,6 +69,7 @@ class Thread:
             place=self.agent.place,
             client_version=self.version,
             session=self.session,
+            parent_session=self.agent.parent_session,
             model=model or None,
             provider=provider_of(model),
             **fields,

@@ -28,6 +28,7 @@ def read_event(event: str, span: Span, options: ReadOptions) -> Record | None:
     record = Record(id="", agent=agent, naming=naming, source="claude-code-otel", host="claude-code", session=session)
     if session and (run := text(attributes, "agent_id")):
         record.session = f"{session}/{run}"  # as in the subagent's transcript
+        record.parent_session = session
     if event == "tool_result":
         record.kind, record.start = "context", end
         # Only the request's own event says which kind of subagent it is.

@@ -54,7 +54,9 @@ class Application:
 def running(provider, tmp_path, monkeypatch):
     """An application whose traffic has led to advice, which is now tried on half of its sessions."""
     monkeypatch.setattr(_feed, "REFRESH_SECONDS", 0.05)
-    with Server(tmp_path / "server", ingest_token="in", read_token="out", analysis_minutes=0.05) as server:
+    with Server(
+        tmp_path / "server", ingest_token="in", read_token="out", admin_token="up", analysis_minutes=0.05
+    ) as server:
         application = Application(provider, server.url)
         assert set(application.serve(22)) == {(None, True)}
         assert flush(60)

@@ -34,7 +34,7 @@ export class FileSink implements Sink {
   send(lines: Line[]): Receipt {
     try {
       mkdirSync(dirname(this.name), { recursive: true });
-      const file = openSync(this.name, "a+");
+      const file = openSync(this.name, "a+", 0o600); // a file that exists keeps its mode
       try {
         this.append(file, lines);
       } finally {

@@ -63,7 +63,7 @@ class FileSink(Sink):
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             # One write to a file opened for appending, so that the lines of several processes do not mix.
-            with self._path.open("ab", buffering=0) as file:
+            with open(self._path, "ab", buffering=0, opener=_open_private) as file:
                 before = os.fstat(file.fileno())
                 if before.st_ino != self._inode or before.st_size < self._size:
                     self._known.clear()  # a rotated file must be readable on its own
@@ -76,6 +76,11 @@ class FileSink(Sink):
         self._inode, self._size = before.st_ino, before.st_size + written
         self._known |= carried
         return Receipt()
+
+
+def _open_private(path: str, flags: int) -> int:
+    """Other users cannot read a new file. One that exists keeps its mode."""
+    return os.open(path, flags, 0o600)
 
 
 class _Rejection(msgspec.Struct):

@@ -7,8 +7,10 @@ from tests.support.command import toolpin
 from tests.support.load import lines
 from tests.support.monitoring import Scrape
 from tests.support.server import Server, wait_for
-from toolpin.run.scratch import clear_abandoned, scratch_folder
+from toolpin_collector.scratch import clear_abandoned, scratch_folder
 from toolpin_collector.store.failures import StoreFailure
+
+STORE_FILES = ("toolpin.duckdb", "toolpin.duckdb.reserve")
 
 
 def test_settings_and_tokens_reload_and_a_bad_file_changes_nothing(tmp_path):
@@ -67,7 +69,7 @@ def test_the_folder_of_a_killed_command_is_cleared_and_no_other(tmp_path):
     (tmp_path / ".toolpin-settings").mkdir()
     killed = """
 import os, pathlib, sys
-from toolpin.run.scratch import scratch_folder
+from toolpin_collector.scratch import scratch_folder
 with scratch_folder(pathlib.Path(sys.argv[1])) as folder:
     (folder / "backup.duckdb").write_text("half")
     os.kill(os.getpid(), 9)
@@ -78,4 +80,4 @@ with scratch_folder(pathlib.Path(sys.argv[1])) as folder:
         assert toolpin(tmp_path, "import", "log").returncode == 0
         clear_abandoned(tmp_path)  # as a second backup does in one server
         assert set(tmp_path.glob(".toolpin-*/")) == {in_use, tmp_path / ".toolpin-settings"}
-    assert sorted(each.name for each in tmp_path.iterdir()) == [".toolpin-settings", "log", "toolpin.duckdb"]
+    assert sorted(each.name for each in tmp_path.iterdir()) == [".toolpin-settings", "log", *STORE_FILES]

@@ -1,22 +1,13 @@
-"""Writing a backup so that its name never holds half of one."""
+"""Writing a backup, which never takes the place of another file."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from toolpin.run.scratch import scratch_folder
 from toolpin_collector.errors import UserError
+from toolpin_collector.output_files import replacing
 
 
-@contextmanager
-def new_file(path: Path) -> Iterator[Path]:
-    """Gives a scratch path, which becomes `path` once the block has filled it."""
-    try:
-        if path.exists():
-            raise UserError(f"{path} already exists: name a new file for the backup.")
-        with scratch_folder(path.parent) as folder:
-            scratch = folder / "backup.duckdb"
-            yield scratch
-            scratch.rename(path)
-    except OSError as error:
-        raise UserError(f"Cannot write {path}: {error.strerror}.") from error
+def new_file(path: Path) -> AbstractContextManager[Path]:
+    if path.exists():
+        raise UserError(f"{path} already exists: name a new file for the backup.")
+    return replacing(path)

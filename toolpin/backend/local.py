@@ -83,6 +83,8 @@ class LocalBackend:
         write_export(self._store.database, positions, target)
 
     def prune(self, before: datetime) -> int:
+        if before > datetime.now(UTC):
+            raise UserError(f"{before:%Y-%m-%d %H:%M %Z} is in the future, so nothing was deleted: name a past date.")
         return self._store.writer.prune(before.timestamp())
 
     def delete_agents(self, patterns: list[str], dry_run: bool = False) -> list[str]:

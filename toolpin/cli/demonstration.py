@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 from toolpin.demo.fleet import TEAMS, demo_agents, fleet_exchanges, live_exchanges
 from toolpin.rollouts.ledger import Rollouts, StartRequest
 from toolpin.run import pipeline
-from toolpin.run.scratch import scratch_folder
 from toolpin.settings import Settings
 from toolpin_analysis.model.policy import AgentPolicy
 from toolpin_analysis.model.result import Result
 from toolpin_collector.batch import Ingest
 from toolpin_collector.readers.exchange import read_entries
 from toolpin_collector.readers.options import ReadOptions
+from toolpin_collector.scratch import scratch_folder
 from toolpin_collector.store import Store
 
 if TYPE_CHECKING:

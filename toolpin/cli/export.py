@@ -21,6 +21,7 @@ def command(folder: Folder = None, csv: Csv = None, since: Since = None, db: Db 
     from toolpin.settings import load_settings
     from toolpin.views.report.spreadsheet import write_csv
     from toolpin_analysis import display
+    from toolpin_collector.output_files import make_private, replacing
 
     if not (folder or csv):
         raise typer.BadParameter("name a folder for Parquet, a file with --csv, or both", param_hint="DIR")
@@ -35,18 +36,19 @@ def command(folder: Folder = None, csv: Csv = None, since: Since = None, db: Db 
             if csv:
                 result = backend.recommend(since=since)
                 # The byte order mark is what tells Excel that the file is UTF-8.
-                with csv.open("w", encoding="utf-8-sig", newline="") as file:
+                with replacing(csv) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
                     write_csv(result, file)
+                make_private(csv)
                 print(f"Wrote {display.plural(len(result.agents), 'agent')} to {csv}.", *result.notes)
     except OSError as error:
         raise UserError(f"Cannot write {error.filename or folder or csv}: {error.strerror}.") from error
 
 
 def _export(backend: "Backend", folder: Path) -> int:
-    from toolpin.run.scratch import scratch_folder
+    from toolpin_collector.scratch import scratch_folder
     from toolpin_collector.store.parquet import publish, read_positions
 
-    folder.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(0o700, parents=True, exist_ok=True)
     with scratch_folder(folder) as scratch:
         backend.export(read_positions(folder), scratch)
         return publish(scratch, folder)

@@ -2,16 +2,14 @@
 
 import codecs
 import copy
-import os
 import re
-import shutil
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
 from toolpin.client_settings import json_text, toml_text
 from toolpin.client_settings.edits import Table, edits_between
 from toolpin_collector.errors import UserError
+from toolpin_collector.output_files import replacing_all
 
 MAX_BYTES = 64 * 2**20
 
@@ -86,36 +84,15 @@ def read(path: Path) -> bytes | None:
 
 
 def write_all(contents: Mapping[Path, bytes | None]) -> None:
-    """Each file is replaced in one step, and none until all are ready. None deletes. A symlink stays a symlink."""
-    staged: dict[Path, Path | None] = {}
+    """Each file is replaced in one step, and none until all are ready. None deletes."""
+    written = {path: content for path, content in contents.items() if content is not None}
     try:
-        for path, content in contents.items():
-            target = path.resolve()
-            staged[target] = None
-            if target.exists() and not os.access(target, os.W_OK):
-                raise UserError(f"{path} is read-only, so nothing was changed.")
-            if content is not None:
-                target.parent.mkdir(parents=True, exist_ok=True)
-                with tempfile.NamedTemporaryFile(dir=target.parent, prefix=f".{target.name}.", delete=False) as file:
-                    staged[target] = Path(file.name)
-                    file.write(content)
-                    file.flush()
-                    os.fsync(file.fileno())
-                _copy_access(target, Path(file.name))
-        for path, ready in staged.items():
-            ready.replace(path) if ready else path.unlink()
+        for path in written:
+            path.resolve().parent.mkdir(parents=True, exist_ok=True)
+        with replacing_all(written) as drafts:
+            for path, content in written.items():
+                drafts[path].write_bytes(content)
+        for path in contents.keys() - written.keys():
+            path.resolve().unlink()
     except OSError as error:
         raise UserError(f"Cannot write {path}: {error.strerror}.") from None
-    finally:
-        for ready in filter(None, staged.values()):
-            ready.unlink(missing_ok=True)
-
-
-def _copy_access(source: Path, target: Path) -> None:
-    if not source.exists():
-        return
-    old, new = source.stat(), target.stat()
-    if (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
-        os.chown(target, old.st_uid, old.st_gid)
-    shutil.copystat(source, target)
-    os.utime(target)

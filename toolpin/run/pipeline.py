@@ -14,7 +14,6 @@ import msgspec
 
 from toolpin.run.incremental import Incremental
 from toolpin.run.pooling import share_advice, under_aliases
-from toolpin.run.scratch import scratch_folder
 from toolpin.run.workers import Answer, Job, recommend_all, recommend_in_turn
 from toolpin.settings import Settings
 from toolpin_analysis.advice.whatif import compare
@@ -30,6 +29,7 @@ from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.errors import UserError
 from toolpin_collector.readers.exchange import read_entries
 from toolpin_collector.readers.options import ReadOptions
+from toolpin_collector.scratch import scratch_folder
 from toolpin_collector.store import Store
 from toolpin_collector.store.parts import ROWS_A_PART
 from toolpin_collector.store.reading import Needs, Reader

@@ -12,8 +12,8 @@ from uuid import uuid4
 
 import pyarrow as pa
 
-from toolpin.run.scratch import scratch_folder
 from toolpin_collector.rows import with_null_columns
+from toolpin_collector.scratch import scratch_folder
 
 _Result = TypeVar("_Result")
 

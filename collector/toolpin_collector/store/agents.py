@@ -13,9 +13,9 @@ _OWNERS = f"SELECT digest, coalesce(owner, agent) AS owner FROM traffic LEFT JOI
 _OWNED = f"digest IN (SELECT digest FROM ({_OWNERS}) WHERE owner IN (SELECT unnest($agents)))"
 
 
-def delete_agents(connection: Connection, agents: list[str]) -> None:
+def delete_agents(connection: Connection, agents: list[str]) -> int:
     with _as_results_name_them(connection):
-        fetch(connection, f"DELETE FROM records WHERE {_OWNED}", agents=agents)
+        return int(fetch(connection, f"DELETE FROM records WHERE {_OWNED}", agents=agents)[0][0].as_py())
 
 
 def rename_agent(connection: Connection, agent: str, to: str) -> None:

@@ -1,10 +1,14 @@
 """Connections to the store's file."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import cached_property
 from pathlib import Path
 
 import duckdb
+import sqlalchemy
+from sqlalchemy.exc import DBAPIError
 
 Connection = duckdb.DuckDBPyConnection
 
@@ -13,14 +17,16 @@ class Database:
     """Any thread may use it. Temporary tables and views end with their connection."""
 
     def __init__(self, path: Path, options: dict[str, str | int | bool]) -> None:
-        self._path, self._options = path.absolute(), options
+        self.path, self._options = path.resolve(), options
+        self.log = Path(f"{self.path}.wal")
         self._holder: Connection | None = None  # DuckDB closes a file with its last connection
+        self._users = 0
+        self._changed = threading.Condition()
 
     @contextmanager
     def connect(self) -> Iterator[Connection]:
-        with closing(self._open().cursor()) as connection:
-            # Where Python runs no script, DuckDB draws a bar on standard output during a slow query, which breaks JSON.
-            yield connection.execute("SET enable_progress_bar = false")
+        with self._in_use(), closing(self._new_connection()) as connection:
+            yield connection
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
@@ -29,10 +35,58 @@ class Database:
             yield connection.begin()
             connection.commit()
 
+    @contextmanager
+    def statements(self) -> Iterator[sqlalchemy.Connection]:
+        """A transaction for SQLAlchemy's statements. It raises DuckDB's own errors, which quote no values."""
+        try:
+            with self._in_use(), self._engine.begin() as connection:
+                yield connection
+        except DBAPIError as error:
+            raise error.orig or error from None
+
+    @contextmanager
+    def frozen(self, patience: float) -> Iterator[Connection]:
+        """A read-only connection that is the only one, so the file can be replaced. Others wait until it ends.
+
+        Raises `TimeoutError` if the store stays in use for `patience` seconds.
+        """
+        with self._changed:
+            if not self._changed.wait_for(lambda: not self._users, patience):
+                raise TimeoutError
+            self.release()
+            # DuckDB refuses this while anything, in any process, still has the file open for writing.
+            with closing(duckdb.connect(self.path, read_only=True, config={**self._options})) as connection:
+                yield _quiet(connection)
+
     def release(self) -> None:
         """The file closes once those who use it are done, and the next connection opens it again."""
         self._holder = None
 
-    def _open(self) -> Connection:
-        self._holder = holder = self._holder or duckdb.connect(self._path, config={**self._options})
-        return holder
+    @cached_property
+    def _engine(self) -> sqlalchemy.Engine:
+        # Loading the dialect takes a tenth of a second, which an analysis of logs need not pay.
+        from duckdb_sqlalchemy import ConnectionWrapper
+
+        return sqlalchemy.create_engine(
+            "duckdb://", creator=lambda: ConnectionWrapper(self._new_connection()), poolclass=sqlalchemy.NullPool
+        )
+
+    @contextmanager
+    def _in_use(self) -> Iterator[None]:
+        with self._changed:
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._users -= 1
+                self._changed.notify_all()
+
+    def _new_connection(self) -> Connection:
+        self._holder = holder = self._holder or duckdb.connect(self.path, config={**self._options})
+        return _quiet(holder.cursor())
+
+
+def _quiet(connection: Connection) -> Connection:
+    """Where Python runs no script, DuckDB draws a bar on standard output during a slow query, which breaks JSON."""
+    return connection.execute("SET enable_progress_bar = false")

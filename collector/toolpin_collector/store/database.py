@@ -1,23 +1,25 @@
 """Opening the store."""
 
 import os
-from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
 from typing import Self
 
 from toolpin_collector.errors import UserError
+from toolpin_collector.output_files import group_access, make_private
 from toolpin_collector.store.arrow import create, fetch
-from toolpin_collector.store.backup import copy_database
+from toolpin_collector.store.backup import back_up
 from toolpin_collector.store.connections import Connection, Database
 from toolpin_collector.store.documents import Documents
 from toolpin_collector.store.failures import DatabaseError, cause_of
 from toolpin_collector.store.reading import Reader
+from toolpin_collector.store.space import Space, size_of
 from toolpin_collector.store.writing import Writer
 from toolpin_collector.tables import DOCUMENTS, EXPORTED
 from toolpin_migrations import REVISIONS
 
 _MOST_THREADS = 4  # each needs its share of the memory limit
+_HEADER_BYTES = 3 * 4096  # DuckDB writes these first, and never opens a file that has fewer
 
 
 class Store:
@@ -37,27 +39,24 @@ class Store:
             if temporary:
                 _create(self.database)
             else:
-                _migrate(self.database, path)
+                _keep_private(self.database)
+                _open(self.database, path)
         except UserError:
             self.close()
             raise
         except DatabaseError as error:
             self.close()
             raise UserError(_why_not_opened(path, error)) from error
-        self.writer = Writer(self.database)
+        self.writer = Writer(self.database, None if temporary else Space(self.database, serving))
         self.reader = Reader(self.database)
         self.documents = Documents(self.database)
 
     def backup(self, target: Path) -> None:
-        copy_database(self.database, target)
+        back_up(self.database, target)
 
     def size(self) -> int:
         """Bytes on disk, the write-ahead log included."""
-        total = 0
-        for file in (self.path, Path(f"{self.path}.wal")):
-            with suppress(FileNotFoundError):  # a checkpoint removes the log
-                total += file.stat().st_size
-        return total
+        return size_of(self.database.path, self.database.log)
 
     def close(self) -> None:
         self.database.release()
@@ -74,6 +73,36 @@ def _create(database: Database) -> None:
         for table in (*EXPORTED, DOCUMENTS):
             create(connection, table)
         fetch(connection, "PRAGMA disable_checkpoint_on_shutdown")
+
+
+def _keep_private(database: Database) -> None:
+    """DuckDB makes a new log after each checkpoint, and only the process's umask decides who can read that."""
+    make_private(database.path)
+    make_private(database.log)
+    shared = group_access(database.path) if os.access(database.path, os.F_OK) else 0
+    os.umask(0o077 & ~shared)
+
+
+def _open(database: Database, path: Path) -> None:
+    try:
+        _migrate(database, path)
+    except DatabaseError as error:
+        if _is_locked(error) or not _is_unfinished(database.path):
+            raise
+        database.path.unlink()
+        _migrate(database, path)
+
+
+def _is_unfinished(path: Path) -> bool:
+    """A full disk or a kill can leave the start of a store, with no data in it."""
+    if not (os.access(path, os.R_OK | os.W_OK) and path.is_file()) or path.stat().st_size >= _HEADER_BYTES:
+        return False
+    start = path.read_bytes()
+    return not start or start[8:12] == b"DUCK"
+
+
+def _is_locked(error: Exception) -> bool:
+    return "set lock" in cause_of(error)
 
 
 def _migrate(database: Database, path: Path) -> None:
@@ -102,6 +131,8 @@ def _revisions(connection: Connection, path: Path) -> set[str]:
 
 def _why_not_opened(path: Path, error: Exception) -> str:
     cause = cause_of(error)
-    if "set lock" in cause:
+    if _is_locked(error):
         return f"Another process holds {path}: if it is `toolpin serve`, use --url in place of --db, or else stop it."
+    if "No space left" in cause or "quota exceeded" in cause:
+        return f"Cannot open {path}, because its disk is full: make room, then run this again."
     return f"Cannot open {path} as a toolpin store ({cause}): name another file with --db."

@@ -9,11 +9,13 @@ No name is used twice, since an older file may hold what the store has since pru
 
 import uuid
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from toolpin_collector.errors import UserError
+from toolpin_collector.output_files import group_access, make_private
 from toolpin_collector.plausible import START
 from toolpin_collector.store.arrow import fetch
 from toolpin_collector.store.connections import Connection, Database
@@ -62,14 +64,29 @@ def write_export(database: Database, positions: Mapping[str, float], target: Pat
 
 
 def publish(scratch: Path, folder: Path) -> int:
-    """Moves an export into `folder`, its position last, and counts its rows. Readers never see half a file."""
+    """Moves an export into `folder`, its position last, and counts its rows. Readers never see half a file.
+
+    Only the owner can read it, unless `folder` was opened to its group and closed to everyone else.
+    """
+    mode = 0o700 | group_access(folder)
+    for name in (*TABLES, _POSITIONS):
+        for earlier in (folder / name, *(folder / name).rglob("*")):
+            make_private(earlier)
     positions = list((scratch / _POSITIONS).glob("*.json"))
     rows = sum(_position(path).rows for path in positions)
     for path in (*(file for table in TABLES for file in (scratch / table).rglob("*.parquet")), *positions):
         destination = folder / path.relative_to(scratch)
-        destination.parent.mkdir(parents=True, exist_ok=True)
+        for parent in reversed(destination.relative_to(folder).parents[:-1]):
+            _make_folder(folder / parent, mode)
+        path.chmod(mode & 0o660)
         path.replace(destination)
     return rows
+
+
+def _make_folder(path: Path, mode: int) -> None:
+    with suppress(FileExistsError):
+        path.mkdir(mode)
+        path.chmod(path.stat().st_mode | mode)  # the umask may have taken the group's bits
 
 
 def exported_files(folders: Sequence[Path]) -> dict[str, list[str]]:

@@ -3,7 +3,8 @@
 import math
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import msgspec
@@ -20,6 +21,7 @@ from toolpin_collector.store.known import Known
 from toolpin_collector.store.patches import Row
 from toolpin_collector.store.pruning import delete_before
 from toolpin_collector.store.reused_ids import COLUMNS, reused_ids
+from toolpin_collector.store.space import Space
 from toolpin_collector.tables import CATALOGS, DEFINITIONS, LISTINGS, RECORDS, Table
 
 
@@ -30,8 +32,9 @@ class Written(NamedTuple):
 
 
 class Writer:
-    def __init__(self, database: Database) -> None:
-        self._database = database
+    def __init__(self, database: Database, space: Space | None) -> None:
+        """A temporary store needs no `space`."""
+        self._database, self._space = database, space
         self._known: Known | None = None
         self._last_import = 0.0
         self.lock = threading.Lock()  # dropping repeats by looking first is correct only with one writer
@@ -50,13 +53,13 @@ class Writer:
                 _replace_listings(connection, batches, now)
                 is_new = iter(_add_rows(connection, to_rows(records, now), known) if records else ())
             self._known = known
+            if self._space:
+                self._space.keep_reserve()
             return [_account(batch, is_new, known.catalogs) for batch in batches]
 
     def prune(self, before: float) -> int:
         """Deletes traffic that began before that epoch second, and counts the requests that went."""
-        with self.lock, recovering(self._database), self._database.transaction() as connection:
-            self._known = None
-            return delete_before(connection, before)
+        return self._delete(lambda connection: delete_before(connection, before))
 
     def agents(self) -> list[str]:
         """The names that rows have in results."""
@@ -64,13 +67,21 @@ class Writer:
             return stored_agents(connection)
 
     def delete_agents(self, agents: list[str]) -> None:
-        with self.lock, recovering(self._database), self._database.transaction() as connection:
-            self._known = None
-            delete_agents(connection, agents)
+        self._delete(lambda connection: delete_agents(connection, agents))
 
     def rename_agent(self, agent: str, to: str) -> None:
         with self.lock, recovering(self._database), self._database.transaction() as connection:
             rename_agent(connection, agent, to)
+
+    def _delete(self, deleting: Callable[[Connection], int]) -> int:
+        """Works on a full disk too. `deleting` counts what went."""
+        with self.lock, recovering(self._database), self._space.for_deleting() if self._space else nullcontext():
+            self._known = None
+            with self._database.transaction() as connection:
+                deleted = deleting(connection)
+            if deleted and self._space:
+                self._space.shrink()
+            return deleted
 
     def _next_import_time(self, known: Known) -> float:
         """Exports go on from the last time that they saw, so it must grow even when the clock is set back."""

@@ -6,6 +6,7 @@ from toolpin.views.report.rendering import FORMATS, Format, render
 from toolpin.views.report.report import Report, build_report
 from toolpin_analysis.model.result import Result
 from toolpin_collector.errors import UserError
+from toolpin_collector.output_files import write_file
 
 __all__ = ["Format", "Report", "build_report", "format_of", "render", "save", "write_report"]
 
@@ -23,7 +24,4 @@ def write_report(path: Path, result: Result, previous: Result | None = None, tea
 
 
 def save(path: Path, text: str) -> None:
-    try:
-        path.write_text(text, encoding="utf-8")
-    except OSError as error:
-        raise UserError(f"Cannot write the report to {path}: {error.strerror}.") from error
+    write_file(path, text.encode())

@@ -1,0 +1,70 @@
+"""Where a command's traffic comes from: logs that it reads and does not keep, or else the store."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import typer
+
+from toolpin.backend import Backend, open_backend
+from toolpin.run import importing, pipeline
+from toolpin.settings import Settings
+from toolpin.views import terminal
+from toolpin_analysis.model.result import Result
+from toolpin_collector.errors import UserError
+from toolpin_collector.store import Store
+
+
+@dataclass(frozen=True)
+class Source:
+    settings: Settings
+    paths: list[str] | None
+    client: str | None
+    catalogs: list[str] | None
+    since: datetime | None
+    db: Path | None
+    url: str | None
+
+    def __post_init__(self) -> None:
+        if self.is_logs and (self.db or self.url or self.since):
+            raise typer.BadParameter("--db, --url and --since are for a store: leave them out to read logs")
+        if self.catalogs and not self.is_logs:
+            raise typer.BadParameter("--catalog goes with logs: name a log file or folder, or a client with --from")
+
+    @property
+    def is_logs(self) -> bool:
+        return bool(self.paths or self.client)
+
+    @property
+    def exists(self) -> bool:
+        """Whether any traffic was named, here or in the settings, or the usual store is there."""
+        settings = self.settings
+        return bool(self.is_logs or self.db or self.url or settings.url or settings.parquet or settings.db.exists())
+
+    @contextmanager
+    def logs(self) -> Iterator[Store]:
+        """The logs, in a store that goes when the command ends."""
+        sources, listings = importing.log_paths(self.paths, self.client), importing.read_listings(self.catalogs)
+        options = self.settings.read_options(temporary_store=True)
+        with pipeline.temporary_store() as store:
+            terminal.print_ingest(importing.import_logs(store.writer.write, listings, sources, options), stderr=True)
+            yield store
+
+    def store(self) -> AbstractContextManager[Backend]:
+        return open_backend(self.settings, self.db, self.url, only_analyses=True)
+
+    def result(self, agent: str | None = None) -> Result:
+        """Raises if there is no traffic, or none from `agent`."""
+        if self.is_logs:
+            with self.logs() as store:
+                result = pipeline.analyze_whole(store, self.settings)
+            result.agents = result.named(agent)
+        else:
+            with self.store() as backend:
+                result = backend.recommend(since=self.since, agent=agent)
+        if not result.agents:
+            where = "in these logs" if self.is_logs else "in this period: give an earlier --since"
+            raise UserError(f"There is no traffic{f' from {agent}' if agent else ''} {where}.")
+        return result

@@ -7,7 +7,7 @@ from html.parser import HTMLParser
 import pytest
 
 from tests.reports.made_up import agent, result, worked
-from toolpin.server.weekly_delivery import message
+from toolpin.server.weekly_message import message
 from toolpin.views import terminal
 from toolpin.views.report import build_report, render
 from toolpin.views.report.spreadsheet import write_csv

@@ -14,18 +14,31 @@ SECRET = "s3cret-hook-token"
 
 
 class Mailbox:
-    def __init__(self):
-        self.messages = []
+    """`replies` has the answer for each address that it does not take. With a `tls` context it demands STARTTLS."""
+
+    def __init__(self, tls=None):
+        self.messages, self.asked, self.delivered, self.replies = [], [], [], {}
+        self._tls = tls
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self._port = probe.getsockname()[1]
-        self._server = Controller(self, hostname="127.0.0.1", port=self._port, ready_timeout=60)
+        self._server = Controller(
+            self, hostname="127.0.0.1", port=self._port, ready_timeout=60, tls_context=tls, require_starttls=bool(tls)
+        )
         self._server.start()
 
     def url(self, to="platform@example.org"):
-        return f"mailto://127.0.0.1:{self._port}?from=toolpin@example.org&to={to}"
+        scheme = "mailtos" if self._tls else "mailto"
+        return f"{scheme}://127.0.0.1:{self._port}?from=toolpin@example.org&to={to}"
+
+    async def handle_RCPT(self, server, session, envelope, address, options):
+        self.asked.append(address)
+        if address not in self.replies:
+            envelope.rcpt_tos.append(address)
+        return self.replies.get(address, "250 OK")
 
     async def handle_DATA(self, server, session, envelope):
         self.messages.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
+        self.delivered += envelope.rcpt_tos
         return "250 OK"
 
     def close(self):

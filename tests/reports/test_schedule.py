@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tests.reports.made_up import KOREAN, NOW, SCRIPT, agent, result
 from tests.reports.receivers import SECRET
-from toolpin.server import weekly_delivery
+from toolpin.server import weekly_message
 from toolpin.server.weekly import WeeklyReports
 from toolpin.server.weekly_calendar import WEEK, due, last_due_week, week_of
 from toolpin.settings import Settings
@@ -145,7 +145,7 @@ def test_a_mail_has_a_summary_that_needs_no_style_sheet_and_the_report_attached(
 
 
 def test_a_report_too_large_to_attach_is_still_announced(start, webhook, monkeypatch):
-    monkeypatch.setattr(weekly_delivery, "LARGEST_ATTACHMENT", 100)
+    monkeypatch.setattr(weekly_message, "LARGEST_ATTACHMENT", 100)
     start(report_to=[webhook.url()]).tick(NOW)
     (message,) = webhook.messages
     assert message["files"] == {} and "on the toolpin server" in message["message"]

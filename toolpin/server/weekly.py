@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from toolpin.server.weekly_calendar import WEEK, due, last_due_week, window
-from toolpin.server.weekly_delivery import Courier
+from toolpin.server.weekly_delivery import Courier, Refused
 from toolpin.settings import Settings
 from toolpin.views.report import Report, build_report
 from toolpin.views.report.summary import Summary
@@ -62,7 +62,15 @@ class WeeklyReports:
     @property
     def undelivered(self) -> int:
         """Destinations that the newest report has failed to reach so far."""
+        return self.retrying + len(self.refusals)
+
+    @property
+    def retrying(self) -> int:
         return self._courier.failing
+
+    @property
+    def refusals(self) -> list[Refused]:
+        return self._courier.refusals(self._newest.week) if self._newest else []
 
     def entries(self) -> list[Entry]:
         """The newest first."""

@@ -5,6 +5,9 @@ from msgspec import Struct
 
 from toolpin_collector.records import Catalog, Definition, Listing, Record
 
+MAX_LISTED_REJECTIONS = 1000
+_LONGEST_REASON = 400  # a reason can quote a value
+
 
 class Rejection(Struct, frozen=True, omit_defaults=True):
     where: str
@@ -21,6 +24,15 @@ class Ingest(Struct):
     skipped: int = 0
     skipped_files: int = 0
     outcomes: int = 0
+    unlisted_rejections: int = 0  # those that `rejected` has no room for
+
+    @property
+    def rejections(self) -> int:
+        return len(self.rejected) + self.unlisted_rejections
+
+    def shorten(self) -> None:
+        self.unlisted_rejections += len(self.rejected[MAX_LISTED_REJECTIONS:])
+        self.rejected = self.rejected[:MAX_LISTED_REJECTIONS]
 
     @property
     def stored(self) -> bool:
@@ -33,6 +45,8 @@ class Ingest(Struct):
         self.skipped += other.skipped
         self.skipped_files += other.skipped_files
         self.outcomes += other.outcomes
+        self.unlisted_rejections += other.unlisted_rejections
+        self.shorten()
 
 
 class Batch(Struct, omit_defaults=True):
@@ -65,10 +79,12 @@ class Batch(Struct, omit_defaults=True):
         self.skipped_files += other.skipped_files
 
     def reject(self, where: str, reason: str) -> None:
-        self.rejected.append(Rejection(where, reason))
+        self.rejected.append(Rejection(where, reason[:_LONGEST_REASON]))
 
     def reject_part(self, where: str, reason: str) -> None:
-        self.rejected.append(Rejection(where, f"{reason}, so it is left out and the rest is kept", kept=True))
+        self.rejected.append(
+            Rejection(where, f"{reason[:_LONGEST_REASON]}, so it is left out and the rest is kept", kept=True)
+        )
 
 
 _RECORD = msgspec.json.Decoder(Record)

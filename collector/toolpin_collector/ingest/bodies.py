@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager
 from starlette.requests import ClientDisconnect, Request
 
 from toolpin_collector.ingest import limits
-from toolpin_collector.ingest.limits import MIB, Refusal, overloaded
+from toolpin_collector.ingest.limits import MIB, Refusal, overloaded, too_many
 
 _GZIP_MAGIC = b"\x1f\x8b"
 
@@ -51,16 +51,25 @@ class Uploads:
 def inflate(body: bytes) -> bytes:
     """Goes by content, because a .gz file is often posted as it is, with no Content-Encoding."""
     if not body.startswith(_GZIP_MAGIC):
+        _check_objects(body.count(b"{"))
         return body
+    inflated, objects = io.BytesIO(), 0
     try:
         with gzip.open(io.BytesIO(body)) as file:
-            inflated = file.read(limits.MAX_INFLATED_BYTES + 1)
+            while piece := file.read(MIB):
+                inflated.write(piece)
+                objects += piece.count(b"{")
+                if inflated.tell() > limits.MAX_INFLATED_BYTES:
+                    raise too_many(limits.MAX_INFLATED_BYTES // MIB, "MiB after decompression")
+                _check_objects(objects)
     except (OSError, EOFError, zlib.error):
         raise Refusal(400, "The body is damaged or cut-off gzip.") from None
-    if len(inflated) > limits.MAX_INFLATED_BYTES:
-        limit = limits.MAX_INFLATED_BYTES // MIB
-        raise Refusal(413, f"The body is over the limit of {limit} MiB after decompression: send smaller batches.")
-    return inflated
+    return inflated.getvalue()
+
+
+def _check_objects(count: int) -> None:
+    if count > limits.MAX_BODY_OBJECTS:
+        raise too_many(limits.MAX_BODY_OBJECTS, "JSON objects")
 
 
 def _check_headers(request: Request) -> None:

@@ -4,7 +4,8 @@ MIB = 2**20
 MAX_BODY_BYTES = 32 * MIB
 MAX_INFLATED_BYTES = 64 * MIB
 MAX_BODY_RECORDS = 50_000
-MAX_OTLP_JSON_OBJECTS = 4_000_000  # more than real attributes can fit in the largest body
+MAX_BODY_OBJECTS = 4_000_000  # more than real OTLP attributes can fit in the largest body
+MAX_ENTRY_WEIGHT = 48 * MIB  # as `readers.weight` estimates it
 MAX_UPLOAD_SECONDS = 60
 MAX_HEADER_BYTES = MIB
 MAX_HEADER_SECONDS = 10
@@ -26,6 +27,14 @@ class Refusal(Exception):
     @property
     def headers(self) -> dict[str, str]:
         return {"Retry-After": str(RETRY_AFTER_SECONDS[self.status])} if self.status in RETRY_AFTER_SECONDS else {}
+
+
+def too_many(limit: int, what: str) -> Refusal:
+    return Refusal(413, f"The body is over the limit of {limit:,} {what}: send smaller batches.")
+
+
+def too_heavy(what: str) -> Refusal:
+    return Refusal(413, f"{what} would take over {MAX_ENTRY_WEIGHT // MIB} MiB of memory to read, which is the limit.")
 
 
 def overloaded(what: str) -> Refusal:

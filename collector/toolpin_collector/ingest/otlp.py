@@ -13,13 +13,13 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from toolpin_collector.batch import Batch, Rejection
 from toolpin_collector.ingest import limits
 from toolpin_collector.ingest.intake import Intake
-from toolpin_collector.ingest.limits import Refusal
+from toolpin_collector.ingest.limits import Refusal, too_heavy, too_many
 from toolpin_collector.ingest.routes import RESPONSES
 from toolpin_collector.readers.format import BAD_INPUT, Unreadable, reason_for
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.otlp import read_items
 from toolpin_collector.readers.otlp.decoding import Signal, from_json, from_protobuf
-from toolpin_collector.readers.otlp.sizes import has_more_items
+from toolpin_collector.readers.otlp.sizes import has_heavy_item, has_heavy_json_item, has_more_items
 from toolpin_collector.readers.values import parse
 
 _PROTOBUF, _JSON = "application/x-protobuf", "application/json"
@@ -75,9 +75,9 @@ async def _export(intake: Intake, request: Request, signal: Signal | None) -> Re
 
 def _read(signal: Signal, binary: bool, body: bytes, options: ReadOptions) -> Batch:
     if binary and has_more_items(body, limits.MAX_BODY_RECORDS):
-        raise _too_many(limits.MAX_BODY_RECORDS, "items")
-    if not binary and body.count(b"{") > limits.MAX_OTLP_JSON_OBJECTS:
-        raise _too_many(limits.MAX_OTLP_JSON_OBJECTS, "JSON objects")
+        raise too_many(limits.MAX_BODY_RECORDS, "items")
+    if has_heavy_item(body) if binary else has_heavy_json_item(body):
+        raise too_heavy("A span or log record")
     try:
         export = None if binary else parse(body.strip() or b"{}")
         if not binary and not isinstance(export, dict):
@@ -87,14 +87,10 @@ def _read(signal: Signal, binary: bool, body: bytes, options: ReadOptions) -> Ba
     except BAD_INPUT as error:
         raise Refusal(400, f"The body is no OTLP export: {reason_for(error)}.") from None
     if len(items) > limits.MAX_BODY_RECORDS:
-        raise _too_many(limits.MAX_BODY_RECORDS, "items")
+        raise too_many(limits.MAX_BODY_RECORDS, "items")
     batch = Batch()
     read_items(items, "span" if signal == "traces" else "log record", options, batch)
     return batch
-
-
-def _too_many(limit: int, what: str) -> Refusal:
-    return Refusal(413, f"The body is over the limit of {limit:,} {what}: send smaller batches.")
 
 
 def _success(rejected: list[Rejection], signal: Signal | None, binary: bool) -> bytes:

@@ -7,8 +7,9 @@ import msgspec
 from msgspec import Meta, Raw, Struct
 
 from toolpin_collector.batch import Batch
-from toolpin_collector.ingest.limits import MAX_BODY_RECORDS, Refusal
+from toolpin_collector.ingest.limits import MAX_BODY_RECORDS, Refusal, too_heavy
 from toolpin_collector.readers.options import ReadOptions
+from toolpin_collector.readers.weight import is_heavy
 from toolpin_collector.records import MAX_DEFERRED_TOOLS, Catalog, Definition, Listing, Record
 
 _Item = TypeVar("_Item")
@@ -30,6 +31,8 @@ class _Unchecked(Struct, forbid_unknown_fields=True):
 
 
 def read_records(body: bytes, options: ReadOptions) -> Batch:
+    if is_heavy(memoryview(body)):
+        raise too_heavy("This batch of records")
     try:
         sent = msgspec.json.decode(body, type=_Unchecked)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:

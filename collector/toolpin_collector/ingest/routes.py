@@ -68,8 +68,9 @@ def router(intake: Intake) -> APIRouter:
 
 
 def answer_receipt(receipt: Receipt) -> Response:
-    if receipt.stored or all(rejection.kept for rejection in receipt.rejected):
+    lost = next((rejection for rejection in receipt.rejected if not rejection.kept), None)
+    receipt.shorten()
+    if receipt.stored or lost is None:
         return answer(receipt)
-    first = next(rejection for rejection in receipt.rejected if not rejection.kept)
-    receipt.detail = f"No request was stored. At {first.where}: {first.reason}"
+    receipt.detail = f"No request was stored. At {lost.where}: {lost.reason}"
     return answer(receipt, 400)

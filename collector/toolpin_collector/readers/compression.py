@@ -8,6 +8,7 @@ from io import BufferedReader
 from toolpin_collector.readers.documents import CHUNK_BYTES, Interrupted
 
 _GZIP, _ZSTD = b"\x1f\x8b", b"\x28\xb5\x2f\xfd"
+_ZSTD_STEP = 256  # bytes, which inflate to 8 MiB at most
 
 
 def is_compressed(head: bytes) -> bool:
@@ -37,13 +38,13 @@ def _unzstd(file: BufferedReader) -> Iterator[bytes]:
 
     frame = None
     # zstandard's own reader ends quietly on a file that is cut off. Small steps bound what one step can inflate to.
-    while data := (frame and frame.eof and frame.unused_data) or file.read(4096):
+    while data := (frame and frame.eof and frame.unused_data) or file.read(_ZSTD_STEP):
         if frame is None or frame.eof:
             frame = zstandard.ZstdDecompressor().decompressobj()
         try:
-            if chunk := frame.decompress(data):
-                yield chunk
+            inflated = frame.decompress(data)
         except zstandard.ZstdError:
             raise Interrupted("the zstd file is damaged at or before this line") from None
+        yield from (inflated[at : at + CHUNK_BYTES] for at in range(0, len(inflated), CHUNK_BYTES))
     if frame and not frame.eof:
         raise Interrupted("the zstd file is cut off here")

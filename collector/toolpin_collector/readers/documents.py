@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 from io import BytesIO
@@ -11,9 +12,9 @@ import msgspec
 
 from toolpin_collector.batch import Batch
 from toolpin_collector.errors import UserError
-from toolpin_collector.ingest.limits import MAX_BODY_RECORDS
+from toolpin_collector.ingest.limits import MAX_BODY_RECORDS, MAX_ENTRY_WEIGHT, too_heavy
 from toolpin_collector.readers.format import BAD_INPUT, Unreadable, reason_for
-from toolpin_collector.readers.values import LENIENT_JSON
+from toolpin_collector.readers.weight import is_heavy, weigh
 
 CHUNK_BYTES = 2**17  # small enough to stay in the processor's cache
 MAX_DOCUMENT_BYTES = 256 * 2**20
@@ -21,11 +22,14 @@ Located = tuple[str, bytes]
 Read = Callable[[bytes, str, Batch], object]
 
 _ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
-_MAX_ITEMS_AT_ONCE, _MAX_ON_ONE_LINE = 10**6, 1000
+# It only finds where a value ends, so it keeps no object.
+_SKIMMER = json.JSONDecoder(object_hook=bool, strict=False)
+_MAX_ITEMS_AT_ONCE, _MAX_ON_ONE_LINE = 400_000, 1000
 _OPENING = re.compile(rb"\s*(?:(?P<array>\[\s*[{\]])|(?P<object>\{))")
 _BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
 _INDENT = re.compile(r"[ \t]*\Z")
 _TOO_LARGE = f"a JSON document is over the limit of {MAX_DOCUMENT_BYTES >> 20} MiB, so the rest of the file is not read"
+TOO_DENSE = "a document inflates to far more than a log does, so the rest is not read; decompress the file to read it"
 
 
 class Interrupted(Unreadable):
@@ -34,22 +38,31 @@ class Interrupted(Unreadable):
     line: int | None = None
 
 
-def split(chunks: Iterator[bytes], prefix: str) -> Iterator[Located]:
-    """Each document after its place, which is `prefix` and a line number. Broken ones are yielded too."""
+def split(chunks: Iterator[bytes], prefix: str, most_weight: float = math.inf) -> Iterator[Located]:
+    """Each document after its place, which is `prefix` and a line number. Broken ones are yielded too.
+
+    Raises `Interrupted` as soon as a document is known to weigh more than `most_weight`.
+    """
     head = next(chunks, b"")
     if (encoding := json.detect_encoding(head)) != "utf-8":
         chunks = map(str.encode, codecs.iterdecode(chain([head], chunks), encoding, "replace"))
         head = next(chunks, b"")
-    return (split_lines if has_one_a_line(head) else split_values)(chain([head], chunks), prefix)
+    return (split_lines if has_one_a_line(head) else split_values)(
+        chain([head], chunks), prefix, most_weight=most_weight
+    )
 
 
 def split_body(body: bytes) -> Iterable[Located]:
     if (opening := _OPENING.match(body)) and opening["array"] and body.count(b",") < _MAX_ITEMS_AT_ONCE:
         try:
-            return ((f"item {number}", bytes(item)) for number, item in enumerate(_ITEMS.decode(body), 1))
+            items = _ITEMS.decode(body)
         except (msgspec.DecodeError, RecursionError):
             pass  # the slower way finds the broken item and keeps the others
-    return split((body[at : at + CHUNK_BYTES] for at in range(0, len(body), CHUNK_BYTES)), "line ")
+        else:
+            if any(is_heavy(memoryview(item)) for item in items):
+                raise Interrupted(TOO_DENSE)
+            return ((f"item {number}", bytes(item)) for number, item in enumerate(items, 1))
+    return split((body[at : at + CHUNK_BYTES] for at in range(0, len(body), CHUNK_BYTES)), "line ", MAX_ENTRY_WEIGHT)
 
 
 def has_one_a_line(head: bytes) -> bool:
@@ -60,15 +73,22 @@ def has_one_a_line(head: bytes) -> bool:
     return b"}\r{" not in head if end < 0 else head[max(end - 64, 0) : end].rstrip().endswith(b"}")
 
 
-def split_lines(chunks: Iterable[bytes], prefix: str, lines_before: int = 0) -> Iterator[Located]:
-    number, size = lines_before, 0
+def split_lines(
+    chunks: Iterable[bytes], prefix: str, lines_before: int = 0, most_weight: float = math.inf
+) -> Iterator[Located]:
+    number, size, weight = lines_before, 0, 0
     begun: list[bytes] = []
     try:
         for chunk in chunks:
+            if not size and chunk.endswith(b"\n") and chunk.isspace():
+                number += chunk.count(b"\n")  # a small archive can hold a billion blank lines
+                continue
             lines = BytesIO(chunk).readlines()
             unfinished = b"" if chunk.endswith(b"\n") or not lines else lines.pop()
             if lines:
-                lines[0], begun, size = b"".join([*begun, lines[0]]), [], 0
+                lines[0], begun, size, weight = b"".join([*begun, lines[0]]), [], 0, 0
+            elif most_weight < math.inf and (weight := weight + weigh(chunk)) > most_weight:
+                raise Interrupted(TOO_DENSE)
             for line in lines:
                 number += 1
                 if not line.isspace():
@@ -83,8 +103,8 @@ def split_lines(chunks: Iterable[bytes], prefix: str, lines_before: int = 0) -> 
         yield f"{prefix}{number + 1}", line
 
 
-def split_values(chunks: Iterable[bytes], prefix: str) -> Iterator[Located]:
-    text, last_line = _Text(chunks), 0
+def split_values(chunks: Iterable[bytes], prefix: str, most_weight: float = math.inf) -> Iterator[Located]:
+    text, last_line = _Text(chunks, most_weight), 0
     for number, (line, value) in enumerate(text.values(), 1):
         where = f"{prefix}{line}, item {number}" if line == last_line else f"{prefix}{line}"
         last_line = line
@@ -94,7 +114,8 @@ def split_values(chunks: Iterable[bytes], prefix: str) -> Iterator[Located]:
 class _Text:
     """A window on a text of any size. After a broken value, reading goes on at the next that is indented alike."""
 
-    def __init__(self, chunks: Iterable[bytes]) -> None:
+    def __init__(self, chunks: Iterable[bytes], most_weight: float) -> None:
+        self._most_weight = most_weight
         self._pieces = codecs.iterdecode(chunks, "utf-8", "surrogateescape")
         self._text, self._at, self._line = "", 0, 1
         self._indent = ""
@@ -104,7 +125,8 @@ class _Text:
         while self._skip_to_value():
             end = self._end_of_value()
             line = self._line
-            yield line, self._take(end)
+            if value := self._take(end):
+                yield line, value
         if self._stopped:
             self._stopped.line = self._line
             raise self._stopped
@@ -125,7 +147,7 @@ class _Text:
         restart = f"\n{self._indent}{{"
         while True:
             try:
-                return int(LENIENT_JSON.raw_decode(self._text, self._at)[1])
+                return int(_SKIMMER.raw_decode(self._text, self._at)[1])
             except (ValueError, RecursionError) as error:
                 # A value that only runs past the window fails with no later line left in it.
                 fault = max(getattr(error, "pos", 0) - len(restart) + 1, self._at)
@@ -141,24 +163,30 @@ class _Text:
     def _extend(self) -> bool:
         """Doubles what is left of the window, so that a large value is not parsed over and over."""
         left, added, size = self._text[self._at :], [], 0
+        room = self._most_weight - weigh(left)
         try:
-            if len(left) > MAX_DOCUMENT_BYTES:
+            if len(left) > MAX_DOCUMENT_BYTES or room < 0:
                 self._pieces.close()
-                raise Interrupted(_TOO_LARGE)
+                left = ""  # nobody should parse what is known to be cut off
+                raise Interrupted(TOO_DENSE if room < 0 else _TOO_LARGE)
             for piece in self._pieces:
                 added.append(piece)
-                if (size := size + len(piece)) > len(left):
+                size, room = size + len(piece), room - weigh(piece)
+                if size > len(left) or room < 0:
                     break
         except Interrupted as error:
             self._stopped = error
-        self._text, self._at = left + "".join(added), 0
+        self._text, self._at = "".join([left, *added]), 0
         return bool(added)
 
 
 def read_all(body: bytes, read: Read) -> Batch:
-    """Reads one document, an array of them or JSON Lines. Raises `UserError` for too many."""
+    """Reads one document, an array of them or JSON Lines. Raises `UserError` or `Refusal` past a limit."""
     batch = Batch()
-    documents = list(islice(split_body(body), MAX_BODY_RECORDS + 1))
+    try:
+        documents = list(islice(split_body(body), MAX_BODY_RECORDS + 1))
+    except Interrupted:
+        raise too_heavy("An entry") from None
     for where, document in documents:
         if max(len(documents), len(batch.records) + len(batch.rejected) + batch.skipped) > MAX_BODY_RECORDS:
             raise UserError(f"The body has more than {MAX_BODY_RECORDS:,} entries: send them in several requests.")

@@ -1,5 +1,6 @@
 """Reading files, folders and standard input, in batches of bounded size."""
 
+import math
 import os
 import sys
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -15,13 +16,21 @@ import msgspec
 from toolpin_collector.batch import Batch
 from toolpin_collector.errors import UserError
 from toolpin_collector.readers.ahead import ReadAhead
-from toolpin_collector.readers.compression import read_chunks
-from toolpin_collector.readers.documents import MAX_DOCUMENT_BYTES, Interrupted, Located, read_or_reject, split
+from toolpin_collector.readers.compression import is_compressed, read_chunks
+from toolpin_collector.readers.documents import (
+    MAX_DOCUMENT_BYTES,
+    TOO_DENSE,
+    Interrupted,
+    Located,
+    read_or_reject,
+    split,
+)
 from toolpin_collector.readers.format import BATCH_SIZE, Format
 from toolpin_collector.readers.labels import set_labels
 from toolpin_collector.readers.log import Log
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.registry import FORMATS, recognise_binary
+from toolpin_collector.readers.weight import most_weight_in
 
 Progress = Callable[[int, int], None]
 Reading = Callable[[Progress | None], Iterator[Batch]]
@@ -140,7 +149,8 @@ class Run:
         logs_before, self.faulted = self.logs, False
         try:
             with source.path.open("rb") if source.path else nullcontext(cast(BufferedReader, sys.stdin.buffer)) as file:
-                yield from self._read_open(self._reporting(file), log, name, source.path)
+                most_weight = most_weight_in(source.size, is_compressed(file.peek(4)))
+                yield from self._read_open(self._reporting(file), log, source, most_weight)
         except Interrupted as error:
             self._fault(f"{name}:{error.line or 1}", str(error))
         except OSError as error:
@@ -166,21 +176,30 @@ class Run:
                 yield self.take()
         return bool(whole.logs or whole.faulted)
 
-    def _read_open(self, chunks: Iterator[bytes], log: Log, name: str, path: Path | None) -> Iterator[Batch]:
-        head = next(chunks, b"")
+    def _read_open(self, chunks: Iterator[bytes], log: Log, source: Input, most_weight: float) -> Iterator[Batch]:
+        head, name, rejections = next(chunks, b""), shown(source.path), 0
         if binary := recognise_binary(head):
-            self._read_binary(binary, chain([head], chunks), name, path)
+            self._read_binary(binary, chain([head], chunks), name, source.path, most_weight)
         elif b"{" in head:
-            yield from self.read_documents(log, split(chain([head], chunks), f"{name}:"))
+            for batch in self.read_documents(log, split(chain([head], chunks), f"{name}:", most_weight)):
+                rejections += len(batch.rejected)
+                yield batch
+                # Only an archive of one bad line, repeated without end, has more faults than bytes.
+                if most_weight < math.inf and rejections > max(source.size, BATCH_SIZE) and not batch.records:
+                    raise Interrupted(f"{rejections:,} entries were rejected, so the rest of the archive is not read")
 
     def read_documents(self, log: Log, documents: Iterator[Located]) -> Iterator[Batch]:
         while log.fill(documents, self.batch):
             yield self.take()
 
-    def _read_binary(self, found: Format, chunks: Iterator[bytes], name: str, path: Path | None) -> None:
+    def _read_binary(
+        self, found: Format, chunks: Iterator[bytes], name: str, path: Path | None, most_weight: float
+    ) -> None:
         content = bytearray()
         for chunk in chunks:
             content += chunk
+            if len(content) > most_weight:
+                raise Interrupted(TOO_DENSE)
             if len(content) > MAX_DOCUMENT_BYTES:
                 raise Interrupted(f"the file is over the limit of {MAX_DOCUMENT_BYTES >> 20} MiB for one export")
         reader = found.open(self._options, path)

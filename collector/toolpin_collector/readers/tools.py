@@ -16,6 +16,12 @@ from toolpin_collector.records import MAX_DEFERRED_TOOLS, MAX_TOOLS, Catalog, De
 _SCHEMA_KEYS = ("input_schema", "parameters", "inputSchema", "format")
 _VERSION = re.compile(r"(_use)?(_toolset|_preview)?(_\d{4}_?\d\d_?\d\d)?$")
 _CACHE_BYTES = 32 * 2**20
+_MAX_LIST_OBJECTS = 250_000
+_SPARE_REPEATS = 100  # a list may hold every tool twice, and this many more
+
+
+class TooManyTools(Unreadable):
+    """A list is past a limit, so another way of reading it would not help."""
 
 
 class Tool(NamedTuple):
@@ -69,7 +75,7 @@ class _Recent:
     def get(self, raw: msgspec.Raw, reading: Reading, server: str) -> ToolList:
         key = (xxhash.xxh3_128_digest(raw), reading, server)
         if (known := self._lists.get(key)) is None:
-            known = ToolList.of(reading(objects(parse_raw(raw)), server))
+            known = ToolList.of(_within_limits(reading(_parse_list(raw), server)))
             if self._bytes > _CACHE_BYTES:
                 self._lists, self._bytes = {}, 0
             self._lists[key] = known
@@ -78,6 +84,27 @@ class _Recent:
 
 
 _recent = _Recent()
+
+
+def _parse_list(raw: msgspec.Raw) -> list[Json]:
+    if len(raw) > _MAX_LIST_OBJECTS and bytes(raw).count(b"{") > _MAX_LIST_OBJECTS:
+        raise TooManyTools(f"a tool list is past the limit of {_MAX_LIST_OBJECTS:,} JSON objects")
+    tools = parse_raw(raw)
+    if isinstance(tools, list) and len(tools) > MAX_TOOLS:
+        raise TooManyTools(f"a tool list has {len(tools):,} tools, and the limit is {MAX_TOOLS:,}")
+    return objects(tools)
+
+
+def _within_limits(tools: Iterable[Tool]) -> Iterator[Tool]:
+    """Stops at the first tool past a limit, so that the rest cost nothing."""
+    names = set()
+    for count, tool in enumerate(tools, 1):
+        names.add(tool.entry.name)
+        if count > 2 * len(names) + _SPARE_REPEATS:
+            raise TooManyTools("a tool list repeats the same names over and over")
+        if len(names) > MAX_TOOLS:
+            raise TooManyTools(f"a tool list is past the limit of {MAX_TOOLS:,} tools")
+        yield tool
 
 
 def read_tools(raw: msgspec.Raw, reading: Reading, server: str = "") -> ToolList:

@@ -4,7 +4,7 @@ from rich.console import Console
 
 from toolpin.views.terminal.console import text
 from toolpin_analysis import display
-from toolpin_collector.batch import Ingest
+from toolpin_collector.batch import MAX_LISTED_REJECTIONS, Ingest
 
 _MOST_REJECTIONS = 10
 
@@ -14,7 +14,7 @@ def print_ingest(ingest: Ingest, stderr: bool) -> None:
     counts = (
         (ingest.outcomes, display.plural(ingest.outcomes, "outcome")),
         (ingest.duplicates, display.plural(ingest.duplicates, "duplicate")),
-        (len(ingest.rejected), f"{len(ingest.rejected):,} rejected"),
+        (ingest.rejections, f"{ingest.rejections:,} rejected"),
         (ingest.skipped, f"{ingest.skipped:,} skipped as not model requests"),
         (ingest.skipped_files, f"{display.plural(ingest.skipped_files, 'unrelated file')} skipped"),
     )
@@ -27,5 +27,9 @@ def print_rejections(ingest: Ingest) -> None:
     console = Console(stderr=True, soft_wrap=True)
     for rejection in ingest.rejected[:_MOST_REJECTIONS]:
         console.print(text(f"{rejection.where}: {rejection.reason}"))
-    if len(ingest.rejected) > _MOST_REJECTIONS:
-        console.print(text(f"... and {len(ingest.rejected) - _MOST_REJECTIONS:,} more; --json lists them all."))
+    if ingest.rejections > _MOST_REJECTIONS:
+        console.print(
+            text(
+                f"... and {ingest.rejections - _MOST_REJECTIONS:,} more; --json lists up to {MAX_LISTED_REJECTIONS:,}."
+            )
+        )

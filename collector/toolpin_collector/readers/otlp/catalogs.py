@@ -10,7 +10,7 @@ from toolpin_collector.readers.format import BAD_INPUT, Json
 from toolpin_collector.readers.otlp import restated_tools
 from toolpin_collector.readers.otlp.attributes import flattened, is_cut_off, mapping, mappings
 from toolpin_collector.readers.otlp.decoding import Span
-from toolpin_collector.readers.tools import Reading, Tool, ToolList, read_tools
+from toolpin_collector.readers.tools import Reading, Tool, ToolList, TooManyTools, read_tools
 from toolpin_collector.readers.values import encode
 from toolpin_collector.readers.wire.tool_lists import declared
 from toolpin_collector.records import Entry, Record
@@ -53,6 +53,8 @@ def _quickly(text: object, reading: Reading) -> ToolList | None:
     """Text that was seen before is not parsed again."""
     try:
         return read_tools(msgspec.Raw(text.encode(errors="replace")), reading) if isinstance(text, str) else None
+    except TooManyTools:
+        raise
     except BAD_INPUT:
         return None
 

@@ -21,7 +21,7 @@ from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.store import Store
 from toolpin_collector.store.parquet import publish, read_positions
 
-TOKENS = {"ingest_token": "for-sending", "read_token": "for-reading"}
+TOKENS = {"ingest_token": "for-sending", "read_token": "for-reading", "admin_token": "for-changing"}
 SINCE = datetime(2020, 1, 1, tzinfo=UTC)
 
 
@@ -34,7 +34,7 @@ def shared_server(tmp_path_factory):
 @pytest.fixture
 def server(shared_server):
     with open_backend(Settings(**TOKENS), None, shared_server.url) as backend:
-        backend.prune(datetime(2099, 1, 1, tzinfo=UTC))
+        backend.prune(datetime.now(UTC))
     return shared_server
 
 

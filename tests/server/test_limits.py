@@ -2,6 +2,7 @@ import gzip
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import pytest
 
@@ -62,7 +63,7 @@ def test_agents_are_limited_and_pruning_frees_their_places(open_client):
     assert receipt["accepted"] == 3 and "2 agents" in receipt["rejected"][0]["reason"]
     status, detail = refusal(client, exporter_line(16))
     assert status == 400 and "max_agents" in detail
-    client.post("/v1/prune?before=2099-01-01")
+    client.post("/v1/prune", params={"before": datetime.now(UTC).isoformat()})
     assert client.post("/v1/exchanges", content=exporter_line(16)).json()["accepted"] == 1
 
 

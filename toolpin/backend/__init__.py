@@ -81,7 +81,7 @@ def open_backend(
 
     from toolpin.backend.local import LocalBackend
     from toolpin.run.pipeline import temporary_store
-    from toolpin.run.scratch import clear_abandoned
+    from toolpin_collector.scratch import clear_abandoned
     from toolpin_collector.store import Store
 
     if db:

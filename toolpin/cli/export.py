@@ -39,7 +39,10 @@ def command(folder: Folder = None, csv: Csv = None, since: Since = None, db: Db 
                 with replacing(csv) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
                     write_csv(result, file)
                 make_private(csv)
-                print(f"Wrote {display.plural(len(result.agents), 'agent')} to {csv}.", *result.notes)
+                print(
+                    f"Wrote {display.plural(len(result.agents), 'agent')} to {csv}.",
+                    *map(display.printable, result.notes),
+                )
     except OSError as error:
         raise UserError(f"Cannot write {error.filename or folder or csv}: {error.strerror}.") from error
 

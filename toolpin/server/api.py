@@ -18,13 +18,13 @@ from starlette.background import BackgroundTask
 
 from toolpin.backend.history import AgentHistory
 from toolpin.backend.wire import BACKUP_TYPE, EXPORT_TYPE, Agents, Pruned
-from toolpin.run.scratch import scratch_folder
 from toolpin.server.service import Service
 from toolpin.views.report import Report
 from toolpin_analysis.model.document import to_json
 from toolpin_analysis.model.policy import Preset
 from toolpin_analysis.model.result import Result, WhatIf
 from toolpin_collector.ingest.answers import answer, in_pieces, json_of
+from toolpin_collector.scratch import scratch_folder
 from toolpin_collector.store import Store
 from toolpin_collector.store.parquet import write_export
 

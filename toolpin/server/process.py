@@ -9,7 +9,6 @@ from contextlib import closing
 import pyarrow as pa
 import uvicorn
 
-from toolpin.run.scratch import clear_abandoned
 from toolpin.server.access import check_binding
 from toolpin.server.app import create_app
 from toolpin.server.connections import BoundedHeaders
@@ -17,6 +16,7 @@ from toolpin.server.logs import start_logging
 from toolpin.server.service import Service
 from toolpin.settings import Settings
 from toolpin_collector.errors import UserError
+from toolpin_collector.scratch import clear_abandoned
 from toolpin_collector.store import Store
 
 _log = logging.getLogger("toolpin")

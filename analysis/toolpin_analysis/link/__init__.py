@@ -95,6 +95,7 @@ def _evidence(
         models=tuple(models),
         routes=routes,
         tools=tools,
+        definitions=traffic.definitions,
         setups=setups,
         sessions=describe_sessions(timeline, requests, main_model, setups, marks),
         requests=requests,

@@ -1,6 +1,6 @@
 """One agent's linked traffic, as NumPy columns. Unknown numbers are NaN; unknown indexes are -1."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -218,6 +218,7 @@ class Evidence:
     models: tuple[str, ...]
     routes: tuple[Route, ...]
     tools: tuple[Tool, ...]  # sorted by name
+    definitions: Mapping[str, Definition]  # by id: every version that a setup names
     setups: tuple[Setup, ...]
     sessions: Sessions
     requests: Requests

@@ -34,8 +34,9 @@ def test_axi_with_search(agents_in):
     (agent,) = agents_in("claude-code/axi-github-search")
     search, now = agent.search, agent.strategies.current
     assert totals([agent]) == (491, 0, 13_057_815, 442, 153)
-    assert (search.empty, search.fruitless, search.timed, search.seconds.basis) == (3, 65, 68, "measured")
-    assert (round(search.seconds.value, 1), now.searches.value, now.first_prompt_tokens.value) == (3.5, 1.8, 16_426)
+    # Of the 68 search turns that have times, the four longest are taken to have done other work too.
+    assert (search.empty, search.fruitless, search.timed, search.seconds.basis) == (3, 65, 64, "measured")
+    assert (round(search.seconds.value, 1), now.searches.value, now.first_prompt_tokens.value) == (3.4, 1.8, 16_426)
     assert 3 <= len(agent.verdict.pins) <= 5
 
 

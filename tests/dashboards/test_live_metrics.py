@@ -54,6 +54,7 @@ def test_errors_start_at_zero_and_stay_out_of_latency():
         ({"searches": [Search(False)]}, 1, 7),
         ({"searches": [Search(False), Search(False)]}, 1, 7),
         ({"searches": [Search(False)], "calls": [Call("read")]}, None, None),
+        ({"searches": [Search(False)], "output": 3000}, None, None),
         ({"searches": [Search(True)]}, None, None),
         ({"searches": [Search(True, seconds=0.5), Search(True, seconds=0.25)]}, 2, 0.75),
         ({"searches": [Search(True, seconds=0.5), Search(True, seconds=0.5, beside=True)]}, 1, 0.5),

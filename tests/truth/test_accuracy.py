@@ -48,7 +48,7 @@ def test_a_short_cached_prefix_is_not_mistaken_for_a_cold_cache(streamed):
 def test_each_arm_of_the_real_pair_predicts_the_other(real_traffic):
     found = backtest.comparisons(real_traffic)
     for arm in ("up front", "search"):
-        for measure, tolerance in (("first_prompt_tokens", 0.15), ("cost_usd", 0.25)):
+        for measure, tolerance in (("first_prompt_tokens", 0.1), ("cost_usd", 0.25)):
             predicted, observed = found[f"{arm}: {measure}"]
             assert predicted.value == pytest.approx(observed, rel=tolerance)
             assert predicted.low <= observed <= predicted.high
@@ -56,8 +56,9 @@ def test_each_arm_of_the_real_pair_predicts_the_other(real_traffic):
     assert searches.low <= observed <= searches.high <= 3 * searches.low
 
 
-def test_one_servers_catalog_gives_no_false_confidence_about_the_other_tools(real_traffic):
-    found = backtest.comparisons(real_traffic, catalog=True)
+def test_one_servers_catalog_makes_no_first_prompt_worse(real_traffic):
+    without, found = (backtest.comparisons(real_traffic, catalog) for catalog in (False, True))
     for arm in ("up front", "search"):
         predicted, observed = found[f"{arm}: first_prompt_tokens"]
         assert predicted.low <= observed <= predicted.high
+        assert abs(predicted.value - observed) <= abs(without[f"{arm}: first_prompt_tokens"][0].value - observed)

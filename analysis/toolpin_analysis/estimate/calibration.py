@@ -10,48 +10,57 @@ from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints
 from toolpin_analysis.platforms import model_of
 from toolpin_analysis.stats.ranges import Z90
 
-_MOST_SEARCHES, _MOST_TOOLS, _FITS = 1500, 150, 4  # more would only take longer
+_MOST_SEARCHES, _MOST_TOOLS, _MOST_ORIGINS, _FITS = 1500, 150, 30, 4  # more would only take longer
 
 
 @dataclass(frozen=True)
 class Calibration:
     tokens: Floats
     defined_error: float  # half the 90% range of the scale of estimates, as a share
-    named_error: float
+    named_error: Floats  # by tool: the same for the tools of its origin that are known only by name
     seen: Flags  # tools whose own size the traffic showed
     search_text: float
 
 
 def calibrate(
-    evidence: Evidence, passes: PassTable, prior: Floats, defined: Flags, named: Flags, errors: tuple[float, float]
+    evidence: Evidence, passes: PassTable, prior: Floats, defined: Flags, named: Flags, origin: Ints, error: float
 ) -> Calibration:
     """A robust Bayesian fit of growth = intercept + the sizes of the tools loaded.
 
-    A size is its prior times a scale (one for `defined` tools, one for those only `named`) plus its own deviation.
+    A size is its prior times a scale, plus its own deviation. The `defined` tools share one scale, which is the
+    tokenizer's and may be off by `error`. Those only `named` have one for each origin, since one server's tools say
+    nothing of the size of another's.
     """
+    named_error = np.full(len(prior), priors.NAMED_TOOLS_ERROR.value)
     text = priors.SEARCH_TEXT_TOKENS.value
     searched, growth, exact = _growth(evidence, passes)
     found_in = passes.of_search[evidence.found.search]
     loads = evidence.found.new & np.isin(found_in, searched)
     row, tool = np.searchsorted(searched, found_in[loads]), evidence.found.tool[loads]
     if not (defined | named)[tool].any():
-        return Calibration(prior, *errors, np.zeros_like(defined), text)
+        return Calibration(prior, error, named_error, np.zeros_like(defined), text)
 
     times = np.bincount(tool[exact[row]], minlength=len(prior)) * (defined | named)
-    own = np.argsort(-times, kind="stable")[: min(_MOST_TOOLS, np.count_nonzero(times))]
+    own = _most_seen(times, _MOST_TOOLS)
+    origins = _most_seen(np.bincount(origin[tool], named[tool]), _MOST_ORIGINS)
+    scaled = np.vstack([defined, named & (origin == origins[:, None])])
     # Rows turn the unknowns into a change of each tool's size.
-    effects = np.zeros((2 + len(own), len(prior)))
-    effects[0], effects[1] = prior * defined, prior * named
-    effects[2 + np.arange(len(own)), own] = prior[own]
+    effects = np.vstack([scaled, np.arange(len(prior)) == own[:, None]]) * prior
     design = np.column_stack([*(np.bincount(row, effect[tool], len(searched)) for effect in effects), exact, ~exact])
     deviations = np.where(named[own], priors.NAMED_TOOL_DEVIATION.value, priors.DEFINED_TOOL_DEVIATION.value)
-    prior_sd = np.concatenate([np.array(errors) / Z90, deviations, [text, 1e5]])
+    errors = np.append(error, np.full(len(origins), priors.NAMED_TOOLS_ERROR.value))
+    prior_sd = np.concatenate([errors / Z90, deviations, [text, 1e5]])
     surprise = growth - np.bincount(row, prior[tool], len(searched)) - text
     fit, sd = _robust_fit(design, surprise, prior_sd, exact)
     tokens = np.maximum(prior + fit[:-2] @ effects, prior / 20)
-    defined_error, named_error = Z90 * sd[:2] / np.maximum(1 + fit[:2], 0.1)
+    errors = Z90 * sd[: len(scaled)] / np.maximum(1 + fit[: len(scaled)], 0.1)
+    named_error = np.where(scaled[1:].any(axis=0), errors[1:] @ scaled[1:], named_error)
     seen = np.isin(np.arange(len(prior)), own)
-    return Calibration(tokens, defined_error, named_error, seen, max(text + fit[-2], 0))
+    return Calibration(tokens, float(errors[0]), named_error, seen, max(text + fit[-2], 0))
+
+
+def _most_seen(times: Floats | Ints, most: int) -> Ints:
+    return np.argsort(-times, kind="stable")[: min(most, np.count_nonzero(times))]
 
 
 def on_current_tokenizer(evidence: Evidence) -> Flags:

@@ -55,7 +55,7 @@ def estimate_search_rates(evidence: Evidence, peers: Peers) -> SearchRates:
         per_step = _narrowed(per_step, peers.per_step)
         extra = _narrowed(extra, peers.extra_tools)
     written = evidence.requests.output[searches.request[searches.round_trip & ~searches.server_side]]
-    written = written[~np.isnan(written)]
+    written = written[written <= priors.SHORT_TURN_TOKENS.value]
     output_tokens = float(np.median(written)) if len(written) else search_output_tokens(evidence)[0]
     could_search = any(setup.strategy == "search" for setup in evidence.setups)
     dead_ends = 0 if could_search else priors.DEAD_ENDS_PER_SESSION.high

@@ -77,22 +77,14 @@ def measure_sizes(evidence: Evidence, passes: PassTable) -> Sizes:
     origins = ["" if tool.kind == "builtin" else f"server {tool.server}" for tool in tools]
     origin = np.unique(origins, return_inverse=True)[1]
     for each in np.unique(origin[named]):
-        peers = prior[(origin == each) & ordinary & ~named]
-        share = evidence.profile.client.deferred_built_in_size if "" in np.array(origins)[origin == each] else 1
-        prior[(origin == each) & named] = (
-            peers.mean() * share if len(peers) >= _ENOUGH_PEERS else tokenizers.ASSUMED_TOOL_TOKENS[family]
-        )
+        own = origin == each
+        peers = prior[own & ordinary & ~named]
+        built_in = "" in np.array(origins)[own]
+        prior[own & named] = _guess(evidence, peers, built_in)[own & named]
     unknown = np.isnan(prior)
 
-    fit = calibrate(
-        evidence,
-        passes,
-        np.nan_to_num(prior),
-        defined,
-        named,
-        (tokenizers.relative_error(family), priors.NAMED_TOOLS_ERROR.value),
-    )
-    named_basis: Basis = "estimated" if (fit.seen & named).any() else "assumed"
+    fit = calibrate(evidence, passes, np.nan_to_num(prior), defined, named, origin, tokenizers.relative_error(family))
+    fitted = np.bincount(origin, fit.seen & named)[origin] > 0
     has_peers = np.bincount(origin, ordinary & (~named | fit.seen))[origin] >= _ENOUGH_PEERS
     error = np.select(
         [counted, defined, fit.seen, has_peers],
@@ -100,12 +92,15 @@ def measure_sizes(evidence: Evidence, passes: PassTable) -> Sizes:
             0,
             max(fit.defined_error, priors.LEAST_CATALOG_ERROR.value),
             priors.ONE_TOOL_ERROR.value,
-            max(fit.named_error, priors.NAMED_TOOLS_ERROR_WITH_PEERS.value),
+            np.maximum(fit.named_error, priors.NAMED_TOOLS_ERROR_WITH_PEERS.value),
         ],
-        max(fit.named_error, priors.NAMED_TOOLS_ERROR.value),
+        np.maximum(fit.named_error, priors.NAMED_TOOLS_ERROR.value),
     )
     room = _shortest_prompts(evidence, passes)
-    tokens = _within_prompts(evidence, room, fit.tokens, counted)
+    # What is least sure gives way first.
+    guessed = named & ~fit.seen
+    tokens = np.maximum(_within_prompts(evidence, room, fit.tokens, ~guessed), fit.tokens * (1 - error))
+    tokens = _within_prompts(evidence, room, tokens, counted)
     scale = np.where(defined, tokens / np.fmax(prior, 1), 1)
     leaves = evidence.profile.leaves_visible
     flat = np.array([leaves == "stub" and tool.kind == "function" and tool.server is None for tool in tools], np.bool_)
@@ -115,7 +110,7 @@ def measure_sizes(evidence: Evidence, passes: PassTable) -> Sizes:
     least, grouped = np.minimum([least, name + NAMESPACE_TOKENS / NAMESPACE_SIZE], tokens)
     visible = _stubs_within_prompts(evidence, room, tokens, least, np.maximum(least, STUB_SHARE * tokens * flat))
     bases: list[Basis | None] = [
-        None if unknown[i] else "measured" if counted[i] else named_basis if named[i] else "estimated"
+        None if unknown[i] else "measured" if counted[i] else "assumed" if named[i] and not fitted[i] else "estimated"
         for i in range(len(tools))
     ]
     high = _within_prompts(evidence, room, tokens * (1 + error), counted)
@@ -135,6 +130,20 @@ def _own_size(tool: Tool, family: str, search_tool: float) -> float:
             tokenizers.estimate_definition(tool.name, definition.description, definition.parameters, family) + examples
         )
     return search_tool if tool.kind == "search" else np.nan
+
+
+def _guess(evidence: Evidence, peers: Floats, built_in: bool) -> Floats:
+    """By tool, for one known only by name. `peers` are the sizes of the others from its server, or from its client."""
+    client, family = evidence.profile.client, evidence.profile.model.tokenizer
+    loaded = deferred = tokenizers.ASSUMED_TOOL_TOKENS[family]
+    if built_in and client.built_in_sizes:
+        loaded, deferred = (tokenizers.estimate_measured(size, family) for size in client.built_in_sizes)
+    defers = np.array([tool.name in client.defers_built_ins for tool in evidence.tools], np.bool_)
+    for setup in evidence.setups:
+        defers[setup.tools[setup.deferred > 0]] = True
+    # A log that defines some of a client's own tools defines those that are loaded.
+    scale = peers.mean() / loaded if len(peers) >= _ENOUGH_PEERS else 1
+    return np.where(defers, deferred, loaded) * scale
 
 
 def _stub(tool: Tool, tokens: float, family: str) -> float:
@@ -171,16 +180,16 @@ def _most_used(evidence: Evidence) -> tuple[Ints, Ints]:
     return np.argsort(-uses, kind="stable")[:_MOST_SETUPS], uses
 
 
-def _within_prompts(evidence: Evidence, room: Floats, tokens: Floats, counted: Flags) -> Floats:
-    """Loaded definitions cannot be longer than the prompts that held them."""
+def _within_prompts(evidence: Evidence, room: Floats, tokens: Floats, kept: Flags) -> Floats:
+    """Loaded definitions cannot be longer than the prompts that held them, so all but those `kept` shrink to fit."""
     most_used, uses = _most_used(evidence)
     scales, weights = [], []
     for index in most_used:
         setup = evidence.setups[index]
         loaded = tokens[setup.tools] * (1 - setup.deferred)
-        fixed, estimated = loaded[counted[setup.tools]].sum(), loaded[~counted[setup.tools]].sum()
+        fixed, estimated = loaded[kept[setup.tools]].sum(), loaded[~kept[setup.tools]].sum()
         if setup.strategy != "unknown" and estimated > 0:
             scales.append(np.clip((room[index] - fixed) / estimated, 0.05, 1))
             weights.append(uses[index])
     scale = np.quantile(scales, 0.5, weights=weights, method="inverted_cdf") if scales else 1.0
-    return np.where(counted, tokens, tokens * scale)
+    return np.where(kept, tokens, tokens * scale)

@@ -4,7 +4,8 @@ import numpy as np
 
 from toolpin_analysis.link import columns
 from toolpin_analysis.link.events import Events
-from toolpin_analysis.model.evidence import Floats, Found, Ints, Requests, Searches, Setup
+from toolpin_analysis.model import priors
+from toolpin_analysis.model.evidence import Flags, Floats, Found, Ints, Requests, Searches, Setup
 
 
 def deferred_share(setups: tuple[Setup, ...], setup: Ints, tool: Ints) -> Floats:
@@ -12,6 +13,18 @@ def deferred_share(setups: tuple[Setup, ...], setup: Ints, tool: Ints) -> Floats
     keys = [index << 32 | each.tools for index, each in enumerate(setups)]
     shares = np.concatenate([*(each.deferred for each in setups), [np.nan]])
     return shares[columns.lookup(np.concatenate([*keys, np.empty(0, np.int64)]), setup << 32 | tool)]
+
+
+def _did_other_work(requests: Requests, request: Ints, among: Flags) -> Flags:
+    """By search: its turn also thought or wrote at length. A pin leaves that work, so the turn's time is no guide."""
+    output, latency = requests.output[request], requests.latency[request]
+    long_output = output > priors.SHORT_TURN_TOKENS.value * np.bincount(request)[request]
+    # Some clients log no count, or one taken before the turn was over, and then only the time can tell.
+    uncounted = ~(output >= priors.QUERY_TOKENS.low)
+    times = latency[among & ~long_output & ~np.isnan(latency)]
+    usual = np.median(times) if len(times) else np.inf
+    other_work: Flags = long_output | (uncounted & (latency > priors.LONG_TURN_OVER_MEDIAN.value * usual))
+    return other_work
 
 
 def judge_searches(
@@ -50,6 +63,7 @@ def judge_searches(
     first_client = ~server_side & (columns.lookup(client_key, client_key) == np.arange(len(request)))
     alone = first_client & ~np.isin(request, calls.request)
     only_search = alone & ~np.isin(request, request[server_side])
+    only_search &= ~_did_other_work(requests, request, only_search)
     round_trip = alone | (server_side & ~events.beside)
     seconds = np.where(
         only_search, requests.latency[request], np.where(round_trip & server_side, events.seconds, np.nan)

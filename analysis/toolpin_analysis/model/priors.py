@@ -31,7 +31,8 @@ SEARCH_SECONDS = RangedPrior(3.5, 1, 7, "the median search turn in the public ax
 SECONDS_OVER_PEERS = RangedPrior(1, 0.7, 1.4, _CHECKED)
 SECONDS_OVER_SHORT_TURNS = RangedPrior(1, 0.5, 2, _CHECKED)
 SECONDS_OVER_FIT = RangedPrior(1, 0.95, 1.1, "the simulator: a robust fit lies below the mean of a long tail")
-SHORT_TURN_TOKENS = Prior(150, f"{_GUESS} at the output of a turn that is as quick as a search")
+SHORT_TURN_TOKENS = Prior(150, f"{_GUESS} at the output of a turn that does no more than search")
+LONG_TURN_OVER_MEDIAN = Prior(3, "in the public axi recordings, five of the six longer search turns also thought")
 
 # How often an agent searches for tools that it has so far had loaded. A low of 0 stands for once a session.
 SEARCHES_PER_STEP = RangedPrior(1, 0, 1 / 0.58, "58% of the searches in the public axi recordings are fruitful")

@@ -33,7 +33,8 @@ class Client:
     logs_script_calls: bool = False  # the MCP calls that a script makes, which are all that it can pin
     supplied_servers: tuple[str, ...] = ()  # prefixes; these have no entry in a user's files to pin them in
     defers_built_ins: frozenset[str] = frozenset()  # once search is on
-    deferred_built_in_size: float = 1  # the mean of those, over the mean of the ones that stay loaded
+    # Bytes and punctuation marks in the mean definition of a built-in tool that stays loaded, and of one of those.
+    built_in_sizes: tuple[tuple[int, int], tuple[int, int]] | None = None
     search_off: str = ""  # why it may be, and the setting
     single_pins: SinglePins | None = None
     tool_name: str = "mcp__{server}__{member}"
@@ -81,7 +82,7 @@ CLIENTS = (
                 SendMessage TaskCreate TaskGet TaskList TaskOutput TaskStop TaskUpdate WebFetch WebSearch""",
             )
         ),
-        deferred_built_in_size=0.63,  # 2.1.358 sends 2,670 characters against 4,270
+        built_in_sizes=((4500, 170), (2720, 130)),  # as 2.1.358 sends them
         search_off="A gateway can cause that: ENABLE_TOOL_SEARCH=true turns it on, if the gateway passes it through.",
         single_pins=_WRAPPED,
         mcp_config=".mcp.json ~/.claude.json",

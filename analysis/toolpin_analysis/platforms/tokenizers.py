@@ -40,8 +40,9 @@ _RELATIVE_ERRORS = {CLAUDE: 0.10, OLDER_CLAUDE: 0.30, OPENAI: 0.35, OTHER: 0.45}
 # What is left of recorded first prompts once the rest is counted. OTHER is a guess.
 _SEARCH_TOOL_TOKENS = {CLAUDE: 355.0, OLDER_CLAUDE: 205.0, OPENAI: 340.0, OTHER: 300.0}
 
-# A tool known only by name: the mean over 28 public MCP servers of each one's mean, by the rates above.
-ASSUMED_TOOL_TOKENS = {CLAUDE: 445.0, OLDER_CLAUDE: 305.0, OPENAI: 235.0, OTHER: 260.0}
+# A tool known only by name: the mean over the 522 tools of 30 public MCP servers, by the rates above. Each tool counts
+# once and not each server, because the servers with the longest definitions have few of them.
+ASSUMED_TOOL_TOKENS = {CLAUDE: 360.0, OLDER_CLAUDE: 250.0, OPENAI: 175.0, OTHER: 210.0}
 
 _MARKS = string.punctuation.encode()
 # OpenAI shows the model a signature in place of the schema, so the schema's own vocabulary costs nothing.
@@ -54,6 +55,12 @@ _SCHEMA_SYNTAX = re.compile(
 def estimate_definition(name: str, description: str | None, parameters: str | None, family: str) -> float:
     """Tokens that one loaded tool adds to a prompt. `parameters` is its input schema as compact JSON."""
     return _tokens(definition_text(name, description, parameters, family), DEFINITION_RATES[family])
+
+
+def estimate_measured(size: tuple[int, int], family: str) -> float:
+    """Tokens of a definition of which only the bytes and punctuation marks are known."""
+    rates = DEFINITION_RATES[family]
+    return rates.byte * size[0] + rates.mark * size[1]
 
 
 def estimate_examples(examples: str | None, family: str) -> float:

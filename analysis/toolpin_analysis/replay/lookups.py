@@ -8,6 +8,7 @@ from toolpin_analysis.estimate import Estimates
 from toolpin_analysis.estimate.passes import PassTable
 from toolpin_analysis.link import columns
 from toolpin_analysis.link.searches import deferred_share
+from toolpin_analysis.model import priors
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints
 from toolpin_analysis.replay.observed import Observed
 
@@ -56,10 +57,11 @@ def make_lookups(
     kind = made_in * 4 + on_client * 2 + observed
     trip = columns.latest_match(kind[trip_lookup], trip_lookup, kind, np.arange(len(made_in)))
     own_pass = observed & (trip >= 0) & (on_client | passes.only_searched[made_in])
-    # All that a pass wrote goes with it.
     written = np.where(np.isnan(evidence.requests.output[passes.request[made_in]]), np.nan, whole.output[made_in])
     sharing = np.append(np.bincount(trip[trip >= 0], minlength=len(trip_lookup)), 1)[trip]
     usual = np.fmin(estimates.search_rates.output_tokens, np.where(observed, written / 2, np.nan))
+    # All that a short pass wrote goes with it. A longer one also thought, and would do so with a pin too.
+    only_query = own_pass & (written / sharing <= priors.SHORT_TURN_TOKENS.value)
     return Lookups(
         search=seen,
         made_in=(np.cumsum(replayed) - 1)[made_in],
@@ -67,7 +69,7 @@ def make_lookups(
         own_pass=own_pass,
         arrives_later=on_client | own_pass | (observed & passes.ran_call[made_in] & whole.search_rereads[made_in]),
         trip=trip,
-        output=np.where(own_pass & ~np.isnan(written), written / sharing, usual),
+        output=np.where(only_query, written / sharing, usual),
         retried_by=np.concatenate([np.searchsorted(seen, _retries(evidence, passes)[seen]), np.flatnonzero(~observed)]),
         item_lookup=np.concatenate([np.searchsorted(seen, found.search[items]), len(seen) + step]),
         item_tool=np.concatenate([found.tool[items], evidence.calls.tool[call]]),

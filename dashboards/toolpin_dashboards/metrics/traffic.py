@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import accumulate
 from typing import get_args
 
+from toolpin_analysis.model import priors
 from toolpin_collector.plausible import MOST_SECONDS, MOST_TOKENS
 from toolpin_collector.records import ErrorKind, Record
 
@@ -143,4 +144,5 @@ def _search_waits(record: Record, search_tools: Collection[str]) -> list[float]:
     if timed := [search.seconds for search in record.searches if search.seconds is not None and not search.beside]:
         return timed
     on_client = [not search.server_side for search in record.searches] + [c.name in search_tools for c in record.calls]
-    return [record.latency] if on_client and all(on_client) and record.latency is not None else []
+    short = (record.output or 0) <= priors.SHORT_TURN_TOKENS.value * len(on_client)  # a longer turn also thought
+    return [record.latency] if on_client and all(on_client) and short and record.latency is not None else []

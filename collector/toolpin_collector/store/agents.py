@@ -3,25 +3,37 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import sqlalchemy
+from sqlalchemy import delete, select, text, update
+
 from toolpin_collector.store.arrow import fetch
-from toolpin_collector.store.connections import Connection
+from toolpin_collector.store.connections import Connection, driver_of
 from toolpin_collector.store.ownership import CONTESTED
 from toolpin_collector.store.projects import under_project_names
+from toolpin_collector.store.unused import forget_catalogs
+from toolpin_collector.tables import RECORDS
 
 # By owner, and not by the name that a row was sent under: a copy or an outcome can belong to another agent.
 _OWNERS = f"SELECT digest, coalesce(owner, agent) AS owner FROM traffic LEFT JOIN ({CONTESTED}) USING (id)"
-_OWNED = f"digest IN (SELECT digest FROM ({_OWNERS}) WHERE owner IN (SELECT unnest($agents)))"
+_OWNED = text(f"digest IN (SELECT digest FROM ({_OWNERS}) WHERE owner IN :agents)").bindparams(
+    sqlalchemy.bindparam("agents", expanding=True, type_=RECORDS.c.agent.type)
+)
 
 
-def delete_agents(connection: Connection, agents: list[str]) -> int:
-    with _as_results_name_them(connection):
-        return int(fetch(connection, f"DELETE FROM records WHERE {_OWNED}", agents=agents)[0][0].as_py())
+def delete_agents(connection: sqlalchemy.Connection, agents: list[str]) -> int:
+    """Their tool lists and descriptions go too, unless something else has them. Counts the rows that went."""
+    owned = _OWNED.bindparams(agents=agents)
+    with _as_results_name_them(driver_of(connection)):
+        lists = connection.execute(select(RECORDS.c.catalog, RECORDS.c.supplied).where(owned).distinct()).all()
+        deleted = connection.execute(delete(RECORDS).where(owned)).rowcount
+    forget_catalogs(connection, {key for row in lists for key in row if key})
+    return deleted
 
 
-def rename_agent(connection: Connection, agent: str, to: str) -> None:
+def rename_agent(connection: sqlalchemy.Connection, agent: str, to: str) -> None:
     """Each row keeps its digest, so a log that is imported again adds nothing under the old name."""
-    with _as_results_name_them(connection):
-        fetch(connection, f"UPDATE records SET agent = $to WHERE {_OWNED}", agents=[agent], to=to)
+    with _as_results_name_them(driver_of(connection)):
+        connection.execute(update(RECORDS).where(_OWNED.bindparams(agents=[agent])).values(agent=to))
 
 
 def stored_agents(connection: Connection) -> list[str]:

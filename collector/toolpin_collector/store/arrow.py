@@ -5,9 +5,10 @@ from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
+from sqlalchemy import Table
 
 from toolpin_collector.store.connections import Connection
-from toolpin_collector.tables import Table
+from toolpin_collector.tables import arrow_schema
 
 # DuckDB reserves room for a whole batch, however few rows come. At its default of a million, that is 0.5 GB a query.
 _ROWS_A_BATCH = 2**17
@@ -23,12 +24,16 @@ def as_table(connection: Connection, name: str, table: pa.Table) -> Iterator[Non
 
 
 def create(connection: Connection, table: Table) -> None:
-    connection.from_arrow(table.schema.empty_table().__arrow_c_stream__()).create(table.name)
+    connection.from_arrow(arrow_schema(table).empty_table().__arrow_c_stream__()).create(table.name)
 
 
 def append(connection: Connection, table: Table, rows: pa.Table) -> None:
     """Goes by the position of the columns. A bare stream costs a third less than a registered table."""
     connection.from_arrow(rows.__arrow_c_stream__()).insert_into(table.name)
+
+
+def append_dicts(connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
+    append(connection, table, pa.Table.from_pylist(rows, arrow_schema(table)))
 
 
 def fetch(connection: Connection, sql: str, **values: Any) -> pa.Table:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 import duckdb
 import sqlalchemy
@@ -85,6 +86,11 @@ class Database:
     def _new_connection(self) -> Connection:
         self._holder = holder = self._holder or duckdb.connect(self.path, config={**self._options})
         return _quiet(holder.cursor())
+
+
+def driver_of(connection: sqlalchemy.Connection) -> Connection:
+    """DuckDB's own connection in the same transaction, for Arrow and for analytical SQL."""
+    return cast(Connection, connection.connection.driver_connection)
 
 
 def _quiet(connection: Connection) -> Connection:

@@ -15,7 +15,7 @@ from toolpin_collector.store.failures import DatabaseError, cause_of
 from toolpin_collector.store.reading import Reader
 from toolpin_collector.store.space import Space, size_of
 from toolpin_collector.store.writing import Writer
-from toolpin_collector.tables import DOCUMENTS, EXPORTED
+from toolpin_collector.tables import METADATA
 from toolpin_migrations import REVISIONS
 
 _MOST_THREADS = 4  # each needs its share of the memory limit
@@ -70,7 +70,7 @@ class Store:
 
 def _create(database: Database) -> None:
     with database.transaction() as connection:
-        for table in (*EXPORTED, DOCUMENTS):
+        for table in METADATA.sorted_tables:
             create(connection, table)
         fetch(connection, "PRAGMA disable_checkpoint_on_shutdown")
 

@@ -1,9 +1,13 @@
 """Deleting old traffic, and the catalogs and definitions that only it used."""
 
+from sqlalchemy import Connection
+
 from toolpin_collector.plausible import CLOCK_AHEAD_SECONDS
 from toolpin_collector.store.arrow import fetch
-from toolpin_collector.store.connections import Connection
+from toolpin_collector.store.connections import driver_of
 from toolpin_collector.store.reused_ids import reused_ids
+from toolpin_collector.store.unused import delete_unused
+from toolpin_collector.tables import CATALOGS, DEFINITIONS
 
 # A copy with no time of its own goes with the dated copy, or it would come back as a new request without its tokens.
 # A start in the future would keep a record for ever.
@@ -21,24 +25,11 @@ _COUNT = f"""
     SELECT count(DISTINCT request) AS requests FROM old
     WHERE id NOT IN (SELECT request_id FROM old WHERE request_id <> id)
 """
-_RECORDS = f"DELETE FROM records WHERE {_IS_OLD}"
-# A catalog that arrived lately stays: the records that use it may still be on their way.
-_CATALOGS = """
-    DELETE FROM catalogs WHERE imported < $before AND id NOT IN (
-        SELECT catalog FROM records WHERE catalog IS NOT NULL
-        UNION SELECT supplied FROM records WHERE supplied IS NOT NULL
-        UNION SELECT catalog FROM listings UNION SELECT base FROM catalogs WHERE base IS NOT NULL
-    )
-"""
-_DEFINITIONS = """
-    DELETE FROM definitions WHERE imported < $before AND id NOT IN (
-        SELECT id FROM (SELECT unnest(body ->> '$.entries[*].definition') AS id FROM catalogs) WHERE id IS NOT NULL
-    )
-"""
 
 
 def delete_before(connection: Connection, before: float) -> int:
-    requests: int = fetch(connection, _COUNT, before=before)["requests"][0].as_py()
-    for statement in (_RECORDS, _CATALOGS, _CATALOGS, _DEFINITIONS):  # a base goes after its patches
-        fetch(connection, statement, before=before)
+    requests: int = fetch(driver_of(connection), _COUNT, before=before)["requests"][0].as_py()
+    fetch(driver_of(connection), f"DELETE FROM records WHERE {_IS_OLD}", before=before)
+    # A catalog that arrived lately stays: the records that use it may still be on their way.
+    delete_unused(connection, CATALOGS.c.imported < before, DEFINITIONS.c.imported < before)
     return requests

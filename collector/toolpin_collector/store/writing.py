@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import msgspec
 import pyarrow as pa
+import sqlalchemy
 
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.records import Record
 from toolpin_collector.rows import to_rows
 from toolpin_collector.store.agents import delete_agents, rename_agent, stored_agents
-from toolpin_collector.store.arrow import append, as_table, fetch
+from toolpin_collector.store.arrow import append, append_dicts, as_table, fetch
 from toolpin_collector.store.connections import Connection, Database
 from toolpin_collector.store.failures import recovering
 from toolpin_collector.store.known import Known
@@ -22,7 +23,7 @@ from toolpin_collector.store.patches import Row
 from toolpin_collector.store.pruning import delete_before
 from toolpin_collector.store.reused_ids import COLUMNS, reused_ids
 from toolpin_collector.store.space import Space
-from toolpin_collector.tables import CATALOGS, DEFINITIONS, LISTINGS, RECORDS, Table
+from toolpin_collector.tables import CATALOGS, DEFINITIONS, LISTINGS, RECORDS
 
 
 class Written(NamedTuple):
@@ -70,14 +71,14 @@ class Writer:
         self._delete(lambda connection: delete_agents(connection, agents))
 
     def rename_agent(self, agent: str, to: str) -> None:
-        with self.lock, recovering(self._database), self._database.transaction() as connection:
+        with self.lock, recovering(self._database), self._database.statements() as connection:
             rename_agent(connection, agent, to)
 
-    def _delete(self, deleting: Callable[[Connection], int]) -> int:
+    def _delete(self, deleting: Callable[[sqlalchemy.Connection], int]) -> int:
         """Works on a full disk too. `deleting` counts what went."""
         with self.lock, recovering(self._database), self._space.for_deleting() if self._space else nullcontext():
             self._known = None
-            with self._database.transaction() as connection:
+            with self._database.statements() as connection:
                 deleted = deleting(connection)
             if deleted and self._space:
                 self._space.shrink()
@@ -120,9 +121,9 @@ def _row_of(key: str, item: msgspec.Struct) -> Row:
     return {"id": key, "body": msgspec.json.encode(item).decode()}
 
 
-def _add_bodies(connection: Connection, table: Table, rows: list[Row], known: set[str], now: float) -> None:
+def _add_bodies(connection: Connection, table: sqlalchemy.Table, rows: list[Row], known: set[str], now: float) -> None:
     if new := {row["id"]: row | {"imported": now} for row in rows if row["id"] not in known}:
-        append(connection, table, pa.Table.from_pylist(list(new.values()), table.schema))
+        append_dicts(connection, table, list(new.values()))
         known.update(new)
 
 
@@ -130,7 +131,7 @@ def _replace_listings(connection: Connection, batches: Sequence[Batch], now: flo
     for listing in (listing for batch in batches for listing in batch.listings):
         fetch(connection, "DELETE FROM listings WHERE server = $server", server=listing.server)
         row = {"server": listing.server, "catalog": listing.catalog, "imported": now}
-        append(connection, LISTINGS, pa.Table.from_pylist([row], LISTINGS.schema))
+        append_dicts(connection, LISTINGS, [row])
 
 
 def _add_rows(connection: Connection, rows: pa.Table, known: Known) -> list[bool]:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from toolpin_analysis.cohorts import is_production, number_cohorts
 from toolpin_analysis.counts.pace import Window, has_stopped
 from toolpin_analysis.counts.tally import tally
-from toolpin_analysis.counts.usage import is_counted
+from toolpin_analysis.counts.usage import UNTIMED, Described, usage_of
 from toolpin_analysis.link import link
 from toolpin_analysis.model.evidence import Evidence, Flags, Strategy
 from toolpin_analysis.model.policy import AgentPolicy, Policy
@@ -21,10 +21,8 @@ from toolpin_analysis.model.result import (
     Guidance,
     Hold,
     Reason,
-    SearchUse,
     SetupFigures,
     Strategies,
-    Usage,
     Verdict,
 )
 from toolpin_collector.rows import Traffic, id_hash
@@ -50,10 +48,10 @@ def count_crowd(crowd: Traffic, policy: Policy, windows: Mapping[str, Window]) -
     agents, agent = np.unique(evidence.sessions.task, return_inverse=True)
     for number, name in enumerate(agents.tolist()):
         own, settings = agent == number, policy.for_agent(name)
-        cohorts = [_entry(evidence, own & (cohort == each), settings, windows[name]) for each in set(cohort[own])]
+        cohorts = [_count(evidence, own & (cohort == each), settings, windows[name]) for each in set(cohort[own])]
         cohorts.sort(key=lambda c: (not is_production(c.environment), -c.requests, repr((c.model, c.environment))))
-        whole = _entry(evidence, own, settings, windows[name]) if len(cohorts) > 1 else cohorts[0]
-        yield AgentResult(**{field: getattr(whole, field) for field in Usage.__struct_fields__}, cohorts=cohorts)
+        whole = _count(evidence, own, settings, windows[name]) if len(cohorts) > 1 else cohorts[0]
+        yield AgentResult(**whole.counts, cohorts=cohorts)
 
 
 def _kept_apart(rows: pa.Table) -> pa.Table:
@@ -64,36 +62,31 @@ def _kept_apart(rows: pa.Table) -> pa.Table:
     return pa.table([changed.get(name, rows[name]) for name in rows.column_names], schema=rows.schema)
 
 
-def _entry(evidence: Evidence, sessions: Flags, policy: AgentPolicy, window: Window) -> CohortResult:
-    requests, table, counts = evidence.requests, evidence.sessions, tally(evidence, sessions, window.end)
+def _count(evidence: Evidence, sessions: Flags, policy: AgentPolicy, window: Window) -> CohortResult:
+    requests, table, counts = evidence.requests, evidence.sessions, tally(evidence, window.end, sessions)
     latest = np.flatnonzero(sessions)[-1]
     route = evidence.routes[requests.route[(requests.session == latest) & (requests.model == table.model[latest])][-1]]
     setups = [evidence.setups[index] for index in table.setup[sessions] if index >= 0]
     now = dict(zip(setups[-1].tools.tolist(), setups[-1].deferred.tolist(), strict=True)) if setups else {}
     strategy: Strategy = setups[-1].strategy if setups else "unknown"
     strategy = "load_all" if strategy == "unknown" and policy.loads_all else strategy
-    called = evidence.calls.tool[sessions[requests.session[evidence.calls.request]]]
     tools = [
-        counts.unsized_use(tool, None if strategy == "unknown" or index not in now else now[index] == 1, index in now)
-        for index in {*now, *called.tolist()}
-        if is_counted(tool := evidence.tools[index])
+        Described(evidence.tools[index], None, None if strategy == "unknown" else share == 1, in_catalog=True)
+        for index, share in now.items()
     ]
-    fields = counts.fields(tools)
-    loaded = [use.name for use in fields["tools"] if use.deferred is False and use.pin_unit != "none"]
+    usage = usage_of(table.task[latest], policy.team, counts, tools, UNTIMED)
+    loaded = [use.name for use in usage.tools if use.deferred is False and use.pin_unit != "none"]
     lacking = policy.min_sessions - counts["sessions"]
     needed = f"{lacking} more {'session is' if lacking == 1 else 'sessions are'} needed ({counts['sessions']} so far)."
     until, today = policy.hold_until, datetime.fromtimestamp(window.end, UTC).date()
     return CohortResult(
-        agent=table.task[latest],
-        team=policy.team,
+        **usage.counts,
         host=route.host,
         provider=route.provider,
         api=route.api,
         model=route.model,
         environment=table.environment[latest],
-        **fields,
         replayed_sessions=0,
-        search=SearchUse(counts["searches"], counts["empty"], counts["fruitless"], None, None, 0),
         strategies=Strategies(*[_NO_FIGURES] * 4),
         guidance=Guidance("unknown", [_COUNTS_ONLY]),
         verdict=Verdict(
@@ -113,6 +106,5 @@ def _entry(evidence: Evidence, sessions: Flags, policy: AgentPolicy, window: Win
         weekly_saving=None,
         worth_alerting=False,
         curve=[],
-        activity=counts.activity,
         stopped=has_stopped(np.sort(counts.times), window),
     )

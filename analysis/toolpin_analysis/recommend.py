@@ -1,5 +1,6 @@
 """From one agent's evidence to its entry in the result."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -15,20 +16,30 @@ from toolpin_analysis.comparison.changes.latest_change import verify
 from toolpin_analysis.comparison.labelled import experiments_of
 from toolpin_analysis.comparison.success import success_of
 from toolpin_analysis.configs import configs_for
-from toolpin_analysis.counts.activity import measure_activity
 from toolpin_analysis.counts.gaps import find_gaps
-from toolpin_analysis.counts.merged import findings_of_all, usage_of_all
-from toolpin_analysis.counts.pace import Pace, Window, measure_pace
+from toolpin_analysis.counts.pace import Window, measure_pace
 from toolpin_analysis.counts.servers import count_tools, idle_servers, server_use
-from toolpin_analysis.counts.usage import count_tokens, tool_use
+from toolpin_analysis.counts.usage import describe_search, describe_tools, usage_of, usage_of_all
 from toolpin_analysis.estimate.fleet import Fleet
-from toolpin_analysis.estimate.timing import Timing
 from toolpin_analysis.findings import find_all
-from toolpin_analysis.model.evidence import Evidence
+from toolpin_analysis.findings.of_agent import findings_of_all
+from toolpin_analysis.model.comparison import Experiment, Success
+from toolpin_analysis.model.evidence import Evidence, SetAside
 from toolpin_analysis.model.plans import LOAD_ALL, NO_PINS, Plan, Plans
 from toolpin_analysis.model.policy import Policy
-from toolpin_analysis.model.result import AgentResult, CohortResult, CurvePoint, Gap, Saving, SearchUse, Strategies
+from toolpin_analysis.model.result import (
+    AgentResult,
+    CohortResult,
+    CurvePoint,
+    Gap,
+    Guidance,
+    Reason,
+    ServerUse,
+    Strategies,
+    Verdict,
+)
 from toolpin_analysis.replay.forecast import Forecast, forecast_for
+from toolpin_analysis.sampled import NO_CENSUS, Census, Coverage
 
 
 def recommend(
@@ -38,13 +49,26 @@ def recommend(
     previous: AgentResult | None,
     window: Window,
     cohorts: list[Cohort] | None = None,
+    census: Census = NO_CENSUS,
+    aliases: Iterable[str] = (),
 ) -> AgentResult:
-    """Give `cohorts` where they are split already."""
+    """Give `cohorts` where they are split already, and a `census` where the evidence is a sample."""
     policy = policy.for_agent(evidence.agent)
     cohorts = cohorts or split_cohorts(evidence, policy)
+    coverage = census.of_agent(evidence, window.end)
     earlier = {cohort_key(each.model, each.environment): each for each in previous.cohorts} if previous else {}
+    experiments = _experiments(evidence, policy, fleet, window, census, coverage)
     results = [
-        _recommend_cohort(each, policy, fleet_for(each, cohorts, fleet), earlier.get(each.key), window)
+        _recommend_cohort(
+            each,
+            policy,
+            fleet_for(each, cohorts, fleet),
+            earlier.get(each.key),
+            window,
+            coverage
+            if each.sessions.all() and not census.parts
+            else census.of_cohort(each.key, each.evidence, window.end),
+        )
         for each in cohorts
     ]
     verification = None
@@ -52,33 +76,67 @@ def recommend(
         both = evidence.select(sessions)
         before = msgspec.structs.replace(previous.cohorts[0], verification=previous.verification) if previous else None
         verification = verify(both, policy, forecast_for(both, policy, fleet), before, window.end)
+    unadvised = [
+        SetAside(each.code, each.records, coverage.qualified(each.text)) for each in left_out(evidence, cohorts)
+    ]
     return AgentResult(
-        **usage_of_all(evidence, results, window.end),
+        **usage_of_all(coverage.counts, evidence.tools, results).counts,
         findings=findings_of_all(results),
         verification=verification or results[0].verification,
-        experiments=experiments_of(evidence, policy, fleet, window.end),
-        success=success_of(evidence, policy),
-        set_aside=[*evidence.set_aside, *left_out(evidence, cohorts)],
+        experiments=experiments,
+        success=_success(evidence, policy, coverage),
+        aliases=sorted(aliases),
+        set_aside=[*census.set_aside(evidence), *unadvised],
         cohorts=results,
     )
 
 
 def _recommend_cohort(
-    cohort: Cohort, policy: Policy, fleet: Fleet, previous: CohortResult | None, window: Window
+    cohort: Cohort, policy: Policy, fleet: Fleet, previous: CohortResult | None, window: Window, coverage: Coverage
 ) -> CohortResult:
     evidence = cohort.evidence
     forecast = forecast_for(evidence, policy, fleet)
-    obstacle = find_obstacle(evidence, forecast.plans, forecast.judged, policy.min_sessions)
-    result = _advice(evidence, policy, forecast, decide(forecast, policy, obstacle, previous), window)
-    result = msgspec.structs.replace(
-        result,
+    plans, sizes = forecast.plans, forecast.estimates.sizes
+    obstacle = find_obstacle(evidence, plans, forecast.judged, policy.min_sessions)
+    decision = decide(forecast, policy, obstacle, previous)
+    tools, search = describe_tools(evidence, sizes, plans), describe_search(evidence, forecast.estimates.timing, plans)
+    servers = server_use(evidence, sizes, plans, coverage.counts)
+    guidance = vendor_guidance(evidence, plans, sizes.tokens, policy.accuracy_falling)
+    verdict = _verdict(evidence, policy, forecast, decision, guidance, window, servers, coverage)
+    pace = measure_pace(evidence, window)
+    weekly = None
+    if decision.saving and pace.weekly_sessions is not None:
+        weekly = decision.saving.times(pace.weekly_sessions * coverage.scale)
+    gain = weekly.score if weekly else None
+    # Findings and configs are worked out from the advice, so they come last.
+    advised = CohortResult(
+        **usage_of(evidence.agent, policy.team, coverage.counts, tools, search).counts,
+        model=evidence.model,
         environment=cohort.environment,
-        success=success_of(evidence, policy),
+        host=evidence.host,
+        provider=evidence.provider,
+        api=evidence.api,
+        framework=evidence.framework,
+        stopped=pace.stopped,
+        servers=servers,
+        tool_count=count_tools(evidence, plans),
+        replayed_sessions=int(forecast.judged.sum()),
+        strategies=_strategies(forecast, decision),
+        guidance=guidance,
+        verdict=verdict,
+        saving=decision.saving,
+        weekly_saving=weekly,
+        worth_alerting=gain is not None and gain.value >= policy.min_weekly_gain and verdict.hold is None,
+        curve=[_curve_point(forecast, plan) for plan in decision.curve] if plans.current else [],
+        gaps=_gaps(evidence, plans),
         verification=verify(evidence, policy, forecast, previous, window.end),
-        gaps=_gaps(evidence, forecast.plans),
+        success=_success(evidence, policy, coverage),
     )
-    result = msgspec.structs.replace(result, findings=find_all(evidence, policy, forecast, result))
-    return msgspec.structs.replace(result, configs=configs_for(result))
+    findings = [
+        msgspec.structs.replace(each, text=coverage.qualified(each.text))
+        for each in find_all(evidence, policy, forecast, advised)
+    ]
+    return msgspec.structs.replace(advised, findings=findings, configs=configs_for(advised))
 
 
 def rank(results: list[AgentResult]) -> list[AgentResult]:
@@ -96,67 +154,60 @@ def rank(results: list[AgentResult]) -> list[AgentResult]:
     )
 
 
-def _advice(evidence: Evidence, policy: Policy, forecast: Forecast, decision: Decision, window: Window) -> CohortResult:
-    tools = tool_use(evidence, forecast.estimates.sizes, forecast.plans)
-    guidance = vendor_guidance(evidence, forecast.plans, forecast.estimates.sizes.tokens, policy.accuracy_falling)
+def _verdict(
+    evidence: Evidence,
+    policy: Policy,
+    forecast: Forecast,
+    decision: Decision,
+    guidance: Guidance,
+    window: Window,
+    servers: list[ServerUse],
+    coverage: Coverage,
+) -> Verdict:
+    """With the reasons that come from the counts."""
     verdict = state_verdict(evidence, policy, forecast, decision, guidance, _moment(window.end).date())
-    servers = server_use(evidence, forecast.estimates.sizes, forecast.plans)
-    if not calls_unknown(evidence):
-        verdict = msgspec.structs.replace(verdict, reasons=[*verdict.reasons, *idle_servers(evidence, servers)])
-    pace = measure_pace(evidence, window)
-    weekly = _weekly(decision.saving, pace)
+    if coverage.is_sample:  # it cannot show that nothing called a server
+        sizes = f"{forecast.judged.sum():,} of {coverage.counts['sessions']:,}"
+        reasons = [each for each in verdict.reasons if each.code != "sampled"]
+        reasons.append(Reason("sampled", f"The figures are from a sample of {sizes} sessions. Counts are exact."))
+    else:
+        reasons = verdict.reasons if calls_unknown(evidence) else [*verdict.reasons, *idle_servers(evidence, servers)]
+    return msgspec.structs.replace(verdict, reasons=reasons)
+
+
+def _strategies(forecast: Forecast, decision: Decision) -> Strategies:
     grouped = replace(decision.applicable, namespaces=True)
-    gain = weekly.score if weekly else None
-    return CohortResult(
-        agent=evidence.agent,
-        team=policy.team,
-        host=evidence.host,
-        provider=evidence.provider,
-        api=evidence.api,
-        framework=evidence.framework,
-        model=evidence.model,
-        first_seen=_moment(evidence.requests.time.min()),
-        last_seen=_moment(evidence.requests.time.max()),
-        sessions=len(evidence.sessions),
-        requests=len(evidence.requests.session),
-        replayed_sessions=int(forecast.judged.sum()),
-        tokens=count_tokens(evidence),
-        tools=tools,
-        most_used=[tool.name for tool in tools[:5] if tool.calls],
-        search=_search_use(evidence, forecast.estimates.timing, forecast.plans.setup),
-        strategies=Strategies(
-            current=forecast.figures(forecast.plans.current),
-            load_all=forecast.figures(LOAD_ALL),
-            search=forecast.figures(NO_PINS),
-            pinned=forecast.figures(replace(decision.pinned, namespaces=False)),
-            namespaces=forecast.figures(grouped) if would_hide(forecast, grouped) else None,
-            servers=forecast.figures(replace(decision.applicable, namespaces=False)) if decision.by_server else None,
-        ),
-        guidance=guidance,
-        verdict=verdict,
-        saving=decision.saving,
-        weekly_saving=weekly,
-        worth_alerting=gain is not None and gain.value >= policy.min_weekly_gain and verdict.hold is None,
-        curve=[_curve_point(forecast, plan) for plan in decision.curve] if forecast.plans.current else [],
-        activity=measure_activity(evidence, window.end),
-        stopped=pace.stopped,
-        servers=servers,
-        tool_count=count_tools(evidence, forecast.plans),
+    return Strategies(
+        current=forecast.figures(forecast.plans.current),
+        load_all=forecast.figures(LOAD_ALL),
+        search=forecast.figures(NO_PINS),
+        pinned=forecast.figures(replace(decision.pinned, namespaces=False)),
+        namespaces=forecast.figures(grouped) if would_hide(forecast, grouped) else None,
+        servers=forecast.figures(replace(decision.applicable, namespaces=False)) if decision.by_server else None,
     )
 
 
-def _search_use(evidence: Evidence, timing: Timing, in_use: int | None) -> SearchUse:
-    searches = evidence.searches
-    offered = [] if in_use is None else [evidence.tools[index] for index in evidence.setups[in_use].tools]
-    return SearchUse(
-        count=len(searches.request),
-        empty=int(searches.empty.sum()),
-        fruitless=int(searches.fruitless.sum()),
-        seconds=timing.median,
-        seconds_p90=timing.p90,
-        timed=timing.timed,
-        tools=[tool.name for tool in offered if tool.kind == "search"],
-    )
+def _experiments(
+    evidence: Evidence, policy: Policy, fleet: Fleet, window: Window, census: Census, coverage: Coverage
+) -> list[Experiment]:
+    """The latest experiment of a sampled agent is judged on its own sessions, which show harm sooner."""
+    latest = experiments_of(census.experiment, policy, fleet, window.end) if census.experiment else []
+    latest = [each for each in latest if each.first_seen]
+    if not census.experiment_is_whole:
+        note = "This is in a sample of its sessions."
+        latest = [msgspec.structs.replace(each, summary=f"{each.summary} {note}") for each in latest]
+    others = [
+        msgspec.structs.replace(each, summary=coverage.qualified(each.summary))
+        for each in experiments_of(evidence, policy, fleet, window.end)
+        if all(each.name != own.name for own in latest)
+    ]
+    return latest + others
+
+
+def _success(evidence: Evidence, policy: Policy, coverage: Coverage) -> Success | None:
+    """Its totals are exact, even where the rates by setup and task are a sample's."""
+    success, counts = success_of(evidence, policy), coverage.counts
+    return success and msgspec.structs.replace(success, outcomes=counts["outcomes"], successes=counts["successes"])
 
 
 def _curve_point(forecast: Forecast, plan: Plan) -> CurvePoint:
@@ -170,12 +221,6 @@ def _gaps(evidence: Evidence, plans: Plans) -> list[Gap]:
         for setup, plan in zip(evidence.setups, plans.of_setup, strict=True)
     )
     return find_gaps(replace(evidence, setups=setups))
-
-
-def _weekly(saving: Saving | None, pace: Pace) -> Saving | None:
-    if saving is None or (sessions := pace.weekly_sessions) is None:
-        return None
-    return Saving(*(figure and figure.times(sessions) for figure in msgspec.structs.astuple(saving)))
 
 
 def _moment(epoch_seconds: float) -> datetime:

@@ -2,10 +2,10 @@
 
 import os
 import traceback
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,7 +15,6 @@ from msgspec import Struct, structs
 
 from toolpin.run.worker_pool import worker_pool
 from toolpin_analysis.cohorts import search_records, split_cohorts
-from toolpin_analysis.comparison.labelled import experiments_of
 from toolpin_analysis.counts.pace import Window
 from toolpin_analysis.crowd import count_crowd
 from toolpin_analysis.estimate.fleet import Fleet
@@ -23,7 +22,7 @@ from toolpin_analysis.link import link, may_hold_searches
 from toolpin_analysis.model.policy import Policy
 from toolpin_analysis.model.result import AgentResult
 from toolpin_analysis.recommend import recommend
-from toolpin_analysis.sampled import PartCounts, count_part, with_exact_counts, with_latest_experiment
+from toolpin_analysis.sampled import Census, PartCounts, count_part
 from toolpin_collector.rows import Crowd, Sample, Traffic
 
 _ROWS_WORTH_PROCESSES = 200_000  # below this, starting them takes longer than they save
@@ -48,6 +47,7 @@ class Job:
     # came later, so that its answer stays the same until more traffic arrives or the hour ends.
     hour: float | None = None
     related: frozenset[str] = frozenset()  # wanted with `agent`, since its advice may be theirs too
+    aliases: Mapping[str, frozenset[str]] = field(default_factory=dict)  # by agent, the other names that find it
 
     def answer(self, traffic: Traffic, fleet: Fleet, parts: Sequence[PartCounts | Answer] = ()) -> Answer:
         """`fleet` is what the agents that search show, and is empty for one of them. With `parts`, it is a sample."""
@@ -88,12 +88,11 @@ class Job:
         policy, window = self.policy.for_agent(name), self._window_at(last_import)
         cohorts = split_cohorts(evidence, policy)
         if self.wants(name):
-            result = recommend(evidence, self.policy, fleet, self.previous.get(name), window, cohorts)
-            result = with_exact_counts(result, parts, policy) if parts else result
+            census = Census(parts)
             if isinstance(traffic, Sample) and traffic.experiment:
-                tried = link(traffic.experiment)
-                found = experiments_of(tried, policy, fleet, window.end)
-                result = with_latest_experiment(result, found, traffic.experiment_is_whole)
+                census = Census(parts, link(traffic.experiment), traffic.experiment_is_whole)
+            previous, aliases = self.previous.get(name), self.aliases.get(name, ())
+            result = recommend(evidence, self.policy, fleet, previous, window, cohorts, census, aliases)
         return Answer(name, result, search_records(cohorts) if may_hold_searches(traffic) else ())
 
     def _window_at(self, last_import: float) -> Window:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from toolpin_analysis import display
+from toolpin_analysis.counts.tally import Tally
 from toolpin_analysis.estimate.sizes import Sizes
-from toolpin_analysis.link import columns
 from toolpin_analysis.model.evidence import Evidence, Floats
 from toolpin_analysis.model.figure import Figure
 from toolpin_analysis.model.plans import Plans
@@ -13,23 +13,19 @@ from toolpin_analysis.model.result import Reason, ServerUse, ToolCount
 _MOST_USED = 3
 
 
-def server_use(evidence: Evidence, sizes: Sizes, plans: Plans) -> list[ServerUse]:
+def server_use(evidence: Evidence, sizes: Sizes, plans: Plans, counts: Tally) -> list[ServerUse]:
     """The servers that are offered now or were called, the largest in context first."""
-    tools, calls = evidence.tools, evidence.calls
-    called = np.bincount(calls.tool, minlength=len(tools))
-    deferred = _deferred_now(evidence, plans)
+    tools, deferred = evidence.tools, _deferred_now(evidence, plans)
+    called = np.array([counts.of("calls", tool.name) for tool in tools], np.int64)
     members: dict[str, list[int]] = {}
     for index in np.flatnonzero(plans.offered | (called > 0)).tolist():
         if server := tools[index].server:
-            members.setdefault(server, []).extend([index] * (tools[index].kind == "function"))
-    of_tool = np.full(len(tools), -1)
-    for number, own in enumerate(members.values()):
-        of_tool[own] = number
-    pairs = columns.unique(evidence.requests.session[calls.request] << 32 | of_tool[calls.tool] + 1)
-    sessions = np.bincount(pairs & 0xFFFFFFFF, minlength=len(members) + 1)[1:]
+            own = members.setdefault(server, [])
+            if tools[index].kind == "function":
+                own.append(index)
     unlisted = plans.unlisted_servers
     uses = []
-    for number, (server, own) in enumerate(members.items()):
+    for server, own in members.items():
         now = [index for index in own if not np.isnan(deferred[index])]
         listed = bool(now) and server not in unlisted
         busiest = sorted((index for index in own if called[index]), key=lambda index: -called[index])[:_MOST_USED]
@@ -40,8 +36,8 @@ def server_use(evidence: Evidence, sizes: Sizes, plans: Plans) -> list[ServerUse
                 loaded_tools=int((deferred[now] == 0).sum()) if listed else None,
                 definition_tokens=_tokens(sizes, now, np.zeros(len(now))) if listed else None,
                 context_tokens=_tokens(sizes, now, deferred[now]) if listed else None,
-                calls=int(called[own].sum()),
-                sessions=int(sessions[number]),
+                calls=counts.of("server calls", server),
+                sessions=counts.of("server sessions", server),
                 most_used=[tools[index].member or tools[index].name for index in busiest],
             )
         )

@@ -1,19 +1,17 @@
-"""Exact counts of some sessions, in a form that adds up."""
+"""The one counter of sessions, tokens and tool use. Its counts are exact, and add up."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from typing import Any
 
 import numpy as np
-from msgspec.structs import astuple, replace
+from msgspec.structs import astuple
 
 from toolpin_analysis.counts.activity import Activity, Period, SearchOutcomes, measure_activity, own_times, with_times
-from toolpin_analysis.counts.usage import count_tokens
+from toolpin_analysis.counts.tokens import count_tokens
 from toolpin_analysis.link import columns
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints, Tool
-from toolpin_analysis.model.result import Tokens, ToolUse, Usage
+from toolpin_analysis.model.result import Tokens
 
 # A count's name, and the tool or server that it is of, if any.
 Counts = Counter[tuple[str, str | None]]
@@ -23,6 +21,7 @@ _TOOL_COUNTS = ("calls", "tool sessions", "judged", "failed")
 @dataclass(frozen=True)
 class Tally:
     counts: Counts
+    called: dict[str, Tool]
     tokens: Tokens
     activity: Activity
     first: float
@@ -32,51 +31,12 @@ class Tally:
     def __getitem__(self, name: str) -> int:
         return self.counts[name, None]
 
-    def use_of(self, tool: str) -> dict[str, Any]:
-        """The counts in a ToolUse."""
-        calls, sessions, judged, failed = (self.counts.get((n, tool), 0) for n in _TOOL_COUNTS)
-        return {"calls": calls, "sessions": sessions, "failed": failed if judged or not calls else None}
-
-    def unsized_use(self, tool: Tool, deferred: bool | None, in_catalog: bool) -> ToolUse:
-        calls, sessions, failed = self.use_of(tool.name).values()
-        return ToolUse(
-            tool.name,
-            calls,
-            sessions,
-            None,
-            failed,
-            deferred,
-            in_catalog,
-            tool.kind,
-            tool.unit,
-            tool.server,
-            tool.member,
-        )
-
-    def fields(self, tools: Iterable[ToolUse]) -> dict[str, Any]:
-        """The counts in a Usage, but for those of searches, servers and activity."""
-        ranked = sorted(tools, key=lambda use: (-use.calls, -use.sessions, use.name))
-        return {
-            "first_seen": datetime.fromtimestamp(int(self.first), UTC),
-            "last_seen": datetime.fromtimestamp(int(self.last), UTC),
-            "sessions": self["sessions"],
-            "requests": self["requests"],
-            "tokens": self.tokens,
-            "tools": ranked,
-            "most_used": [use.name for use in ranked[:5] if use.calls],
-        }
-
-    def activity_like(self, sample: Usage) -> Activity:
-        """Ratios and medians do not add up, so they are the sample's."""
-
-        def period(own: Period, seen: Period) -> Period:
-            return replace(own, cache_hit_ratio=seen.cache_hit_ratio, search_median_seconds=seen.search_median_seconds)
-
-        own, seen = self.activity, sample.activity
-        return replace(own, recent=period(own.recent, seen.recent), baseline=period(own.baseline, seen.baseline))
+    def of(self, name: str, tool_or_server: str) -> int:
+        return self.counts[name, tool_or_server]
 
 
-def tally(evidence: Evidence, sessions: Flags, now: float) -> Tally:
+def tally(evidence: Evidence, now: float, sessions: Flags | None = None) -> Tally:
+    sessions = np.ones(len(evidence.sessions), np.bool_) if sessions is None else sessions
     requests, calls, searches = evidence.requests, evidence.calls, evidence.searches
     own = sessions[requests.session]
     made, searched, success = own[calls.request], own[searches.request], evidence.sessions.success[sessions]
@@ -113,7 +73,8 @@ def tally(evidence: Evidence, sessions: Flags, now: float) -> Tally:
     times = requests.time[own]
     activity = measure_activity(evidence, now, own)
     dated = requests.time[own & own_times(evidence, now)]
-    return Tally(counts, count_tokens(evidence, sessions), activity, times.min(), times.max(), dated)
+    by_name = {each.name: each for each in tools}
+    return Tally(counts, by_name, count_tokens(evidence, sessions), activity, times.min(), times.max(), dated)
 
 
 def add_up(tallies: Sequence[Tally]) -> Tally:
@@ -125,7 +86,8 @@ def add_up(tallies: Sequence[Tally]) -> Tally:
     times = np.concatenate([each.times for each in tallies])
     recent, baseline = _add([t.activity.recent for t in tallies]), _add([t.activity.baseline for t in tallies])
     first, last = min(each.first for each in tallies), max(each.last for each in tallies)
-    return Tally(counts, tokens, with_times(recent, baseline, times), first, last, times)
+    called = {name: tool for each in tallies for name, tool in each.called.items()}
+    return Tally(counts, called, tokens, with_times(recent, baseline, times), first, last, times)
 
 
 def _add(periods: list[Period]) -> Period:

@@ -1,97 +1,96 @@
-"""Exact counts: tokens billed, and how much each tool is used."""
+"""A tally as a result shows it: the counts, beside what is known of each tool."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import NamedTuple
 
-import numpy as np
+from msgspec.structs import replace
 
+from toolpin_analysis.counts.tally import Tally
 from toolpin_analysis.estimate.sizes import Sizes
-from toolpin_analysis.link import columns
-from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints, Tool
+from toolpin_analysis.estimate.timing import Timing
+from toolpin_analysis.model.evidence import Evidence, Tool
 from toolpin_analysis.model.figure import Figure
 from toolpin_analysis.model.plans import Plans
-from toolpin_analysis.model.result import CohortResult, Tokens, ToolUse
+from toolpin_analysis.model.result import CohortResult, SearchUse, ToolUse, Usage
 
-TOKEN_KINDS = ("uncached", "cache_read", "cache_write", "output")
+_MOST_USED = 5
+UNTIMED = SearchUse(0, 0, 0, None, None, 0)
+
+
+class Described(NamedTuple):
+    """A tool in the setup now in use."""
+
+    tool: Tool
+    tokens: Figure | None = None
+    deferred: bool | None = None
+    in_catalog: bool = False
 
 
 def is_counted(tool: Tool) -> bool:
     return tool.kind not in ("search", "toolset", "namespace")
 
 
-def session_totals(evidence: Evidence, kind: str, sessions: Flags | None = None) -> tuple[Ints, Floats]:
-    """The log's true totals of one kind of token: each request's group or -1, and each group's total."""
-    requests, totals = evidence.requests, evidence.totals
-    known = np.flatnonzero(~np.isnan(getattr(totals, kind)) & (sessions is None or sessions[totals.session]))
-    if not len(known):
-        return np.full(len(requests.session), -1), np.zeros(0)
-    keys, group = np.unique((totals.session << 32 | totals.model + 1)[known], return_inverse=True)
-    of_request = columns.lookup(keys, requests.session << 32 | requests.model + 1)
-    of_request = np.where(of_request >= 0, of_request, columns.lookup(keys, requests.session << 32))
-    until = np.full(len(keys) + 1, -np.inf)
-    np.maximum.at(until, group, np.nan_to_num(totals.until[known], nan=np.inf))
-    resumed = requests.dated & (requests.time > until[of_request])
-    of_request = np.where(resumed, -1, of_request)
-    return of_request, np.bincount(group, getattr(totals, kind)[known]).astype(np.float64)
+def usage_of(agent: str, team: str | None, counts: Tally, tools: Iterable[Described], search: SearchUse) -> Usage:
+    """A tool that was called is listed even if `tools` lacks it. `search` gives the timing, and `counts` the rest."""
+    known = {name: Described(tool) for name, tool in counts.called.items()} | {each.tool.name: each for each in tools}
+    uses = [_tool_use(each, counts) for each in known.values() if is_counted(each.tool)]
+    uses.sort(key=lambda use: (-use.calls, -use.sessions, use.name))
+    return Usage(
+        agent=agent,
+        team=team,
+        first_seen=datetime.fromtimestamp(int(counts.first), UTC),
+        last_seen=datetime.fromtimestamp(int(counts.last), UTC),
+        sessions=counts["sessions"],
+        requests=counts["requests"],
+        tokens=counts.tokens,
+        tools=uses,
+        most_used=[use.name for use in uses[:_MOST_USED] if use.calls],
+        search=replace(search, count=counts["searches"], empty=counts["empty"], fruitless=counts["fruitless"]),
+        activity=counts.activity,
+    )
 
 
-def count_tokens(evidence: Evidence, sessions: Flags | None = None) -> Tokens:
-    chosen = sessions is None or sessions[evidence.requests.session]
-
-    def total(kind: str) -> int | None:
-        group, totals = session_totals(evidence, kind, sessions)
-        counts = np.concatenate([getattr(evidence.requests, kind)[(group < 0) & chosen], totals])
-        return None if np.isnan(counts).all() else int(np.nansum(counts))
-
-    return Tokens(*map(total, TOKEN_KINDS))
+def usage_of_all(counts: Tally, tools: Iterable[Tool], cohorts: list[CohortResult]) -> Usage:
+    """An agent's. The setup and the timing are the lead cohort's."""
+    lead = cohorts[0]
+    sizes = {use.name: use.definition_tokens for cohort in cohorts[::-1] for use in cohort.tools}
+    now = {use.name: (use.deferred, use.in_catalog) for use in lead.tools}
+    described = (Described(tool, sizes.get(tool.name), *now.get(tool.name, (None, False))) for tool in tools)
+    return usage_of(lead.agent, lead.team, counts, described, lead.search)
 
 
-def tool_use(evidence: Evidence, sizes: Sizes, plans: Plans) -> list[ToolUse]:
-    """Every tool offered or called, most called first."""
+def describe_tools(evidence: Evidence, sizes: Sizes, plans: Plans) -> list[Described]:
     deferred: dict[int, bool] = {}
     if plans.setup is not None and plans.current is not None:
         setup = evidence.setups[plans.setup]
         deferred = {
             int(t): bool(share) for t, share in zip(setup.tools, setup.deferred, strict=True) if share in (0, 1)
         }
-    return _counted(evidence, lambda index: (sizes.figure(index), deferred.get(index), bool(plans.offered[index])))
-
-
-def tool_use_of_all(evidence: Evidence, cohorts: list[CohortResult]) -> list[ToolUse]:
-    """Calls are those of all the traffic, and the setup is the lead cohort's."""
-    sizes = {use.name: use.definition_tokens for cohort in cohorts[::-1] for use in cohort.tools}
-    lead = {use.name: use for use in cohorts[0].tools}
-
-    def describe(index: int) -> tuple[Figure | None, bool | None, bool]:
-        name = evidence.tools[index].name
-        return sizes.get(name), lead[name].deferred if name in lead else None, name in lead and lead[name].in_catalog
-
-    return _counted(evidence, describe)
-
-
-def _counted(evidence: Evidence, describe: Callable[[int], tuple[Figure | None, bool | None, bool]]) -> list[ToolUse]:
-    """`describe` gives a tool's size, whether it is deferred, and whether it is offered."""
-    calls, count = evidence.calls, len(evidence.tools)
-    called = np.bincount(calls.tool, minlength=count).tolist()
-    judged = np.bincount(calls.tool, ~np.isnan(calls.failed), count).tolist()
-    failed = np.bincount(calls.tool, calls.failed == 1, count).tolist()
-    pairs = columns.unique(evidence.requests.session[calls.request] << 32 | calls.tool)
-    reached = np.bincount(pairs & 0xFFFFFFFF, minlength=count).tolist()
-    uses = [
-        ToolUse(
-            name=tool.name,
-            calls=called[index],
-            sessions=reached[index],
-            definition_tokens=size,
-            failed=int(failed[index]) if judged[index] or not called[index] else None,
-            deferred=deferred,
-            in_catalog=offered,
-            kind=tool.kind,
-            pin_unit=tool.unit,
-            server=tool.server,
-            member=tool.member,
-        )
+    return [
+        Described(tool, sizes.figure(index), deferred.get(index), bool(plans.offered[index]))
         for index, tool in enumerate(evidence.tools)
-        if is_counted(tool)
-        for size, deferred, offered in [describe(index)]
     ]
-    return sorted(uses, key=lambda use: (-use.calls, -use.sessions, use.name))
+
+
+def describe_search(evidence: Evidence, timing: Timing, plans: Plans) -> SearchUse:
+    offered = [] if plans.setup is None else [evidence.tools[index] for index in evidence.setups[plans.setup].tools]
+    tools = [tool.name for tool in offered if tool.kind == "search"]
+    return replace(UNTIMED, seconds=timing.median, seconds_p90=timing.p90, timed=timing.timed, tools=tools)
+
+
+def _tool_use(described: Described, counts: Tally) -> ToolUse:
+    tool, calls = described.tool, counts.of("calls", described.tool.name)
+    return ToolUse(
+        name=tool.name,
+        calls=calls,
+        sessions=counts.of("tool sessions", tool.name),
+        definition_tokens=described.tokens,
+        failed=counts.of("failed", tool.name) if counts.of("judged", tool.name) or not calls else None,
+        deferred=described.deferred,
+        in_catalog=described.in_catalog,
+        kind=tool.kind,
+        pin_unit=tool.unit,
+        server=tool.server,
+        member=tool.member,
+    )

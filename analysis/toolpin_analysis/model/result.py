@@ -1,9 +1,9 @@
 """The one result that the terminal, JSON, reports and metrics render. Keys may be added, never renamed."""
 
 from datetime import date, datetime
-from typing import Literal
+from typing import Any, Literal
 
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import UNSET, Struct, UnsetType, structs
 
 from toolpin_analysis.counts.activity import Activity
 from toolpin_analysis.model.comparison import Experiment, Success
@@ -108,6 +108,9 @@ class Saving(Struct, frozen=True):
     context_tokens: Figure | None  # definition tokens, summed over requests
     score: Figure | None
 
+    def times(self, factor: float) -> "Saving":
+        return Saving(*(figure and figure.times(factor) for figure in structs.astuple(self)))
+
 
 class CurvePoint(Struct, frozen=True):
     """Search with the best `pins` tools pinned."""
@@ -199,6 +202,11 @@ class Usage(Struct, frozen=True, kw_only=True):
     most_used: list[str]
     search: SearchUse
     activity: Activity
+
+    @property
+    def counts(self) -> dict[str, Any]:
+        """These fields alone, to make an agent's or a cohort's result with."""
+        return {name: getattr(self, name) for name in Usage.__struct_fields__}
 
 
 class CohortResult(Usage, frozen=True, kw_only=True):

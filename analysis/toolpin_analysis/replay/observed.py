@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from toolpin_analysis.counts.usage import TOKEN_KINDS, session_totals
+from toolpin_analysis.counts.tokens import TOKEN_KINDS, session_totals
 from toolpin_analysis.estimate import Estimates
 from toolpin_analysis.estimate.passes import apart
 from toolpin_analysis.estimate.prices import Prices

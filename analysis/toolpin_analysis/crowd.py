@@ -25,7 +25,8 @@ from toolpin_analysis.model.result import (
     Strategies,
     Verdict,
 )
-from toolpin_collector.rows import Traffic, id_hash
+from toolpin_analysis.platforms import client_of
+from toolpin_collector.rows import Outline, Traffic, id_hash
 
 _IDS = ("id", "request_id", "session", "session_key", "previous", "trace", "span", "parent_span")
 _NO_FIGURES = SetupFigures(None, None, None, None, None)
@@ -33,6 +34,14 @@ _COUNTS_ONLY = Reason(
     "counts_only",
     "In a fleet with this many small agents, they are only counted. Name this one with --agent for the rest.",
 )
+
+
+def counts_suffice(policy: Policy, outline: Outline) -> bool:
+    """Not for coding clients, which are advised together, nor where a refusal or an experiment cannot wait."""
+    coding = any(host and client_of(host).coding for host in outline.hosts)
+    refused = any(error not in (None, "other") for error in outline.errors)
+    too_small = outline.sessions < policy.for_agent(outline.agent).min_sessions
+    return too_small and not (coding or refused or outline.has_experiment)
 
 
 def count_crowd(crowd: Traffic, policy: Policy, windows: Mapping[str, Window]) -> Iterator[AgentResult]:

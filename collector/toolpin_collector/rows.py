@@ -8,7 +8,7 @@ import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -50,6 +50,16 @@ class Sample(Traffic):
     last_import: float  # of any part
     experiment: Traffic | None = None  # the sessions of the latest one, sampled apart
     experiment_is_whole: bool = False
+
+
+class Outline(NamedTuple):
+    """What one query can say of an agent, before its rows are linked."""
+
+    agent: str
+    hosts: list[str | None]
+    errors: list[str | None]
+    sessions: int  # at most
+    has_experiment: bool
 
 
 def id_hash(text: str | bytes) -> int:

@@ -1,6 +1,7 @@
 """The two shortcuts of a large fleet give the counts that a whole analysis gives. All traffic is generated."""
 
 import time
+from functools import partial
 from random import Random
 
 import numpy as np
@@ -12,12 +13,14 @@ from tests.analysis.test_no_single_record import NOW, traffic
 from toolpin.run import pipeline
 from toolpin.run.workers import Job, recommend_in_turn
 from toolpin_analysis.counts.pace import Window
+from toolpin_analysis.crowd import counts_suffice
 from toolpin_analysis.model.document import entry_of
 from toolpin_analysis.model.policy import Policy
 from toolpin_collector.batch import Batch
 from toolpin_collector.components import components
 from toolpin_collector.records import Record
 from toolpin_collector.store import parts, reading
+from toolpin_collector.store.shortcuts import Shortcuts
 
 
 def counts(result):
@@ -33,13 +36,17 @@ def counts(result):
     )
 
 
-def analyses(batches, needs, now=NOW):
+def sampling(rows):
+    return Shortcuts(lambda outline: False, rows, max(50, 2 * rows))
+
+
+def analyses(batches, shortcuts, now=NOW):
     """By agent: with the shortcuts, and without."""
     with pipeline.temporary_store() as store:
         for batch in batches:
             store.writer.write(batch)
         job = Job(Policy(), Window(now), None, {})
-        for reader in (reading.Reader(store.database, needs=needs), store.reader):
+        for reader in (reading.Reader(store.database, shortcuts=shortcuts), store.reader):
             answers = recommend_in_turn(reader.traffic(), job)
             assert [answer.failure for answer in answers if answer.failure] == []
             yield {answer.agent: entry_of(answer.result) for answer in answers}
@@ -59,7 +66,6 @@ def codes(result):
 
 @pytest.fixture
 def small_parts(monkeypatch):
-    monkeypatch.setattr(reading, "_MOST_ROWS", 50)
     for name, value in {"ROWS_A_PART": 90, "_LEAST_ROWS": 10, "_LEAST_SESSIONS": 25}.items():
         monkeypatch.setattr(parts, name, value)
 
@@ -88,7 +94,7 @@ def tangled(records):
 def test_an_agent_in_parts_has_exact_counts(seed, small_parts):
     records = list(tangled(traffic(seed)[0]))
     records[5] = replace(records[5], output=2**31 - 1)
-    sampled, whole = (each["simulated"] for each in analyses([batch_of(seed, records)], reading.Needs(len, 20)))
+    sampled, whole = (each["simulated"] for each in analyses([batch_of(seed, records)], sampling(20)))
     assert "sampled" in codes(sampled)
     assert counts(sampled) == counts(whole)
     assert [(s.name, s.calls, s.sessions) for s in sampled.servers] == [
@@ -101,7 +107,7 @@ def test_a_sample_gives_the_weekly_saving_of_all_and_keeps_a_small_cohort(small_
     script = agent(*[{}] * 20, {"model": HAIKU, "environment": "staging"}, rounds=21)
     next_agent = replace(script.records[0], id="next", agent="the next")
     batch = Batch(records=[*script.records, next_agent], catalogs=script.catalogs)
-    sampled, whole = (each["agent"] for each in analyses([batch], reading.Needs(len, 400), time.time()))
+    sampled, whole = (each["agent"] for each in analyses([batch], sampling(400), time.time()))
     assert sampled.replayed_sessions < whole.replayed_sessions / 2
     assert [(c.verdict.summary, c.sessions) for c in sampled.cohorts] == [
         (c.verdict.summary, c.sessions) for c in whole.cohorts
@@ -110,7 +116,6 @@ def test_a_sample_gives_the_weekly_saving_of_all_and_keeps_a_small_cohort(small_
 
 
 def test_a_crowd_of_small_agents_has_exact_counts_and_hides_no_refusal(monkeypatch):
-    monkeypatch.setattr(reading, "_LEAST_CROWD", 5)
     monkeypatch.setattr(reading, "_ROWS_A_CROWD", 30)
     batches = []
     for seed in (0, 1, 2, 3):
@@ -123,7 +128,8 @@ def test_a_crowd_of_small_agents_has_exact_counts_and_hides_no_refusal(monkeypat
         batches.append(batch_of(seed, records))
     batches[0].records[0] = replace(batches[0].records[0], error="all_deferred")
     batches[1].records[0] = replace(batches[1].records[0], output=2**31 - 1)
-    crowd, whole = analyses(batches, reading.Needs(lambda name: 3 if name == "3-1" else 20, 10**6))
+    policy = Policy(agents={"3-1": {"min_sessions": 3}})
+    crowd, whole = analyses(batches, Shortcuts(partial(counts_suffice, policy), 10**6, 10**6, least_crowd=5))
     assert {name: counts(each) for name, each in crowd.items()} == {name: counts(each) for name, each in whole.items()}
     assert sorted(name for name, each in crowd.items() if "counts_only" not in codes(each)) == ["0-0", "1-0", "3-1"]
     assert [verdicts(crowd[name]) for name in whole] == [verdicts(each) for each in whole.values()]
@@ -145,8 +151,8 @@ def test_the_latest_experiment_of_an_agent_in_parts_has_a_sample_of_its_own(smal
     arms = {name: ("control", "treatment")[place % 2] for place, name in enumerate(latest)}
     records = [replace(r, experiment="e", arm=arms[r.session]) if r.session in arms else r for r in records]
     own_rows = sum(record.session in arms for record in records)
-    needs = reading.Needs(len, min(sample_rows, own_rows))
-    sampled, whole = (each["simulated"] for each in analyses([batch_of(1, records)], needs))
+    shortcuts = sampling(min(sample_rows, own_rows))
+    sampled, whole = (each["simulated"] for each in analyses([batch_of(1, records)], shortcuts))
     assert "sampled" in codes(sampled)
     (found,), (expected,) = sampled.experiments, whole.experiments
     if sample_rows > own_rows:

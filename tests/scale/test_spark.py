@@ -5,14 +5,25 @@ import signal
 import socket
 import subprocess
 import sys
+from collections import Counter
 from contextlib import ExitStack
+from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import pyspark
 import pytest
+from msgspec.structs import replace
 
 from tests.support.command import json_of, toolpin
+from tests.support.scripted import START, Script
 from tests.support.server import wait_for
+from toolpin.run import pipeline
+from toolpin.settings import Settings
+from toolpin_analysis.crowd import counts_suffice
+from toolpin_collector.batch import Batch
+from toolpin_collector.store.parquet import write_export
+from toolpin_collector.store.shortcuts import Shortcuts
 
 HOME = Path(pyspark.__file__).parent
 ON_LOOPBACK = {"SPARK_LOCAL_IP": "127.0.0.1", "SPARK_LOCAL_HOSTNAME": "localhost", "SPARK_HOME": str(HOME)}
@@ -59,3 +70,28 @@ def test_spark_gives_the_same_result_as_duckdb(master, two_collectors, comparabl
     assert comparable(json_of(toolpin(folder, *arguments, **ON_LOOPBACK))) == expected
     for worker in "12":
         assert "Finished task" in "".join(log.read_text() for log in (tmp_path / worker).rglob("stderr"))
+
+
+def test_spark_counts_a_crowd_and_samples_a_large_agent_as_one_machine_does(tmp_path, program, monkeypatch):
+    program("java")
+    for name, value in ON_LOOPBACK.items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(pipeline, "_shortcuts", lambda policy: Shortcuts(partial(counts_suffice, policy), 300, 600, 3))
+    large = Script({f"tool_{n}": 900 for n in range(30)})
+    for number in range(3000):
+        large.session([f"tool_{number % 3}"], *[["tool_9"]] * (number % 2))
+    small = [
+        replace(record, id=f"small {record.id}", agent=f"small-{number % 5}")
+        for number, record in enumerate(large.records[:40])
+    ]
+    with pipeline.temporary_store() as store:
+        store.writer.write(Batch(records=large.records + small, catalogs=large.catalogs))
+        write_export(store.database, {}, tmp_path)
+        period = datetime.fromtimestamp(START, UTC), datetime.fromtimestamp(large.records[-1].start + 1, UTC)
+        alone, spread = (
+            pipeline.analyze_store(store, Settings(parquet=[tmp_path], spark=master), *period).agents
+            for master in (None, "local[1]")
+        )
+    last_reasons = Counter(agent.lead.verdict.reasons[-1].code for agent in alone)
+    assert last_reasons == {"sampled": 1, "counts_only": 5}
+    assert spread == alone

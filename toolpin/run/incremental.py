@@ -18,6 +18,7 @@ class _Inputs(NamedTuple):
     listings: int
     bodies: int | None  # only while the rows name a tool list or a definition that has yet to arrive
     policy: str
+    aliases: frozenset[str] | None
     since: float | None  # moves each hour, and with it the clock of an agent that sent nothing
 
 
@@ -90,7 +91,8 @@ class _Shown(dict[tuple[str | None, bool], Peers]):
 
 def _inputs(agent: str, versions: Versions, job: Job, incomplete: bool) -> _Inputs:
     bodies = versions.bodies if incomplete else None
-    return _Inputs(versions.rows[agent], versions.listings, bodies, _own_policy(job.policy, agent), job.window.since)
+    policy, aliases = _own_policy(job.policy, agent), job.aliases.get(agent)
+    return _Inputs(versions.rows[agent], versions.listings, bodies, policy, aliases, job.window.since)
 
 
 def _own_policy(policy: Policy, agent: str) -> str:

@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ from toolpin.settings import Settings
 from toolpin_analysis.advice.whatif import compare
 from toolpin_analysis.cohorts import Cohort, choose_cohort, fleet_for, search_records, split_cohorts, which_cohort
 from toolpin_analysis.counts.pace import Window
+from toolpin_analysis.crowd import counts_suffice
 from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_analysis.link import link
 from toolpin_analysis.model.evidence import Strategy
@@ -32,7 +34,10 @@ from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.scratch import scratch_folder
 from toolpin_collector.store import Store
 from toolpin_collector.store.parts import ROWS_A_PART
-from toolpin_collector.store.reading import Needs, Reader
+from toolpin_collector.store.reading import Reader
+from toolpin_collector.store.shortcuts import Shortcuts
+
+_MOST_ROWS = 250_000  # of an agent that is analysed whole
 
 
 def analyze_store(
@@ -63,7 +68,7 @@ def analyze_store(
 def analyze_whole(store: Store, policy: Policy, previous: Result | None = None) -> Result:
     window = Window(time.time(), latest=store.reader.latest())
     return _analyze(
-        Reader(store.database, needs=_needs(policy)), Job(policy.alone(), window, None, _by_agent(previous))
+        Reader(store.database, shortcuts=_shortcuts(policy)), Job(policy.alone(), window, None, _by_agent(previous))
     )
 
 
@@ -135,11 +140,14 @@ def temporary_store() -> Iterator[Store]:
 
 def _reader(store: Store, settings: Settings) -> Reader:
     # A collector lives under a memory limit, and nobody waits for its analyses.
-    return Reader(store.database, settings.parquet, lean=store.serving and not settings.parquet, needs=_needs(settings))
+    return Reader(
+        store.database, settings.parquet, lean=store.serving and not settings.parquet, shortcuts=_shortcuts(settings)
+    )
 
 
-def _needs(policy: Policy) -> Needs:
-    return Needs(lambda agent: policy.for_agent(agent).min_sessions, max(policy.max_replay_requests, ROWS_A_PART))
+def _shortcuts(policy: Policy) -> Shortcuts:
+    sample_rows = max(policy.max_replay_requests, ROWS_A_PART)
+    return Shortcuts(partial(counts_suffice, policy), sample_rows, max(_MOST_ROWS, 2 * sample_rows))
 
 
 def _analyze(
@@ -151,11 +159,14 @@ def _analyze(
 ) -> Result:
     projects = reader.projects()
     related = projects.related(job.agent) if job.agent else frozenset()
-    job = replace(job, policy=under_aliases(job.policy, projects.agents), related=related - {job.agent})
-    if spark:
+    aliases = {agent: project.aliases for agent, project in projects.agents.items() if project.aliases}
+    job = replace(
+        job, policy=under_aliases(job.policy, projects.agents), related=related - {job.agent}, aliases=aliases
+    )
+    if spark and reader.shortcuts:
         from toolpin.run.spark import recommend_on_spark
 
-        answers = recommend_on_spark(spark, exports, job, projects)
+        answers = recommend_on_spark(spark, exports, job, projects, reader.shortcuts)
     else:
         answers = incremental.answers(reader, job) if incremental else _answers(reader, job)
     answers = share_advice(answers, projects.agents, reader, job, incremental.pools if incremental else {})

@@ -46,10 +46,9 @@ def share_advice(
             if pool is None or [*map(id, pool.members)] != [*map(id, members)]:
                 pool = Pool(members, _judge_together(group, answers, reader, job))
             kept[group.pooled[0]], pooled = pool, pool.answer.result
-            failures += [pool.answer] * bool(pool.answer.failure)
+            if pool.answer.failure:
+                failures.append(pool.answer)
         results |= {result.agent: result for result in share(group, pooled)}
-    for agent in results.keys() & projects.keys():
-        results[agent] = msgspec.structs.replace(results[agent], aliases=sorted(projects[agent].aliases))
     return [*(msgspec.structs.replace(answer, result=results.get(answer.agent)) for answer in answers), *failures]
 
 
@@ -59,6 +58,7 @@ def _judge_together(group: Group, answers: list[Answer], reader: Reader, job: Jo
     traffic = replace(
         parts[0],
         agent=agent,
+        delegated=None,  # the subagents' rows are among the members' own
         rows=pa.concat_tables(part.rows for part in parts),
         catalogs={key: catalog for part in parts for key, catalog in part.catalogs.items()},
         definitions={key: definition for part in parts for key, definition in part.definitions.items()},

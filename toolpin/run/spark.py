@@ -4,30 +4,37 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from toolpin.run.workers import Answer, Job, fleet_of
 from toolpin_analysis.estimate.fleet import Fleet
+from toolpin_analysis.link import may_hold_searches
 from toolpin_collector.errors import UserError
 from toolpin_collector.places import Projects
 from toolpin_collector.records import Catalog, Definition
-from toolpin_collector.rows import ROW_SCHEMA, Traffic
-from toolpin_collector.store.delegated import families, split_delegated, with_delegated
+from toolpin_collector.rows import ROW_SCHEMA, Crowd, Outline, Traffic
+from toolpin_collector.store.delegated import families, split_delegated, with_delegated, with_subagents
 from toolpin_collector.store.ownership import CONTESTED, owned
 from toolpin_collector.store.parquet import exported_files
+from toolpin_collector.store.parts import table_in_parts
 from toolpin_collector.store.patches import read_catalogs
 from toolpin_collector.store.projects import RENAMED, renames
+from toolpin_collector.store.shortcuts import OUTLINES, Shortcuts
 
 _References = tuple[dict[str, Catalog], dict[str, Definition], dict[str, Catalog]]  # the last by server
 _SEARCHES = "size(searches) > 0 OR exists(outcomes, o -> o.found IS NOT NULL)"
 
 
-def recommend_on_spark(master: str, exports: Sequence[Path], job: Job, projects: Projects) -> list[Answer]:
+def recommend_on_spark(
+    master: str, exports: Sequence[Path], job: Job, projects: Projects, shortcuts: Shortcuts
+) -> list[Answer]:
     files = exported_files(exports)
     if not files["records"]:
         return []
@@ -44,24 +51,62 @@ def recommend_on_spark(master: str, exports: Sequence[Path], job: Job, projects:
         rows = spark.sql(own := owned(job.window.since or 0, job.window.until))
         shared = spark.sparkContext.broadcast(_references(files))
         searchers = [row.owner for row in rows.where(_SEARCHES).select("owner").distinct().collect()]
-        requesting = rows.where("kind = 'request'").select("owner").distinct().collect()
-        if len(family := families(row.owner for row in requesting)):
+        sizes = _sizes(spark, own)
+        if len(family := families(sizes)):
             spark.createDataFrame(family).createOrReplaceTempView("families")
             rows = spark.sql(with_delegated(own))
-        first = _per_agent(rows.where(rows.owner.isin(searchers)), shared, job, ())
+        sizes = with_subagents(sizes, family)
+        crowd = shortcuts.crowd(sizes, partial(_outlines, spark, own)) - {job.agent}
+        cut = {agent for agent, size in sizes.items() if size > shortcuts.most_rows}
+        task = _Task(job, crowd, cut, shortcuts.sample_rows)
+        first = _per_agent(rows.where(rows.owner.isin(searchers)), shared, task, ())
         others = rows.where(~rows.owner.isin(searchers))
         others = others if job.agent is None else others.where(others.owner.isin([job.agent, *job.related]))
-        rest = _per_agent(others, shared, job, fleet_of(first))
+        rest = _per_agent(others, shared, task, fleet_of(first))
     return first + rest
 
 
-def _per_agent(rows: Any, shared: Any, job: Job, fleet: Fleet) -> list[Answer]:
-    def task(group: pa.Table) -> pa.Table:
-        traffic = _traffic(group["owner"][0].as_py(), group.select(ROW_SCHEMA.names).cast(ROW_SCHEMA), shared.value)
-        answers = [job.answer(traffic, fleet)] if "request" in group["kind"].unique().to_pylist() else []
+class _Task(NamedTuple):
+    """It takes the shortcuts that one machine takes, so that both give one result."""
+
+    job: Job
+    crowd: set[str]
+    cut: set[str]
+    sample_rows: int
+
+    def answers(self, agent: str, rows: pa.Table, references: _References, fleet: Fleet) -> list[Answer]:
+        as_traffic = partial(_traffic, agent, references=references)
+        owner = pa.repeat(agent, len(rows))
+        if agent in self.crowd:
+            own = rows.set_column(ROW_SCHEMA.get_field_index("agent"), "agent", owner)
+            return self.job.answers(Crowd(**vars(as_traffic(own)) | {"delegated": None}), fleet)
+        if agent not in self.cut:
+            return self.job.answers(as_traffic(rows), fleet)
+        last_import = pc.max(split_delegated(rows)[0]["imported"]).as_py()
+        with table_in_parts(rows.append_column("owner", owner), agent, self.sample_rows) as parts:
+            sample = parts.sample(as_traffic, may_hold_searches(as_traffic(rows)), last_import)
+            counts = [self.job.count(part, last_import) for part in sample.parts] if self.job.wants(agent) else []
+        return self.job.answers(sample, fleet, counts)
+
+
+def _sizes(spark: Any, rows: str) -> dict[str, int]:
+    query = f"SELECT owner, count(*) AS size FROM ({rows}) GROUP BY owner HAVING bool_or(kind = 'request')"
+    return {row.owner: row.size for row in spark.sql(query).collect()}
+
+
+def _outlines(spark: Any, rows: str, names: list[str]) -> list[Outline]:
+    wanted = set(names)
+    return [Outline(**row.asDict()) for row in spark.sql(OUTLINES.format(rows=rows)).collect() if row.agent in wanted]
+
+
+def _per_agent(rows: Any, shared: Any, task: _Task, fleet: Fleet) -> list[Answer]:
+    def run(group: pa.Table) -> pa.Table:
+        agent, own = group["owner"][0].as_py(), group.select(ROW_SCHEMA.names).cast(ROW_SCHEMA)
+        has_requests = "request" in group["kind"].unique().to_pylist()
+        answers = task.answers(agent, own, shared.value, fleet) if has_requests else []
         return pa.table({"json": pa.array(map(msgspec.json.encode, answers), pa.binary())})
 
-    found = rows.groupBy("owner").applyInArrow(task, "json binary").collect()
+    found = rows.groupBy("owner").applyInArrow(run, "json binary").collect()
     return [msgspec.json.decode(row.json, type=Answer) for row in found]
 
 

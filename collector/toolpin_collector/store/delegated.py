@@ -1,6 +1,6 @@
 """A subagent's requests are part of its parent's sessions. The SQL here runs in DuckDB and in Spark."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,6 +21,14 @@ def families(agents: Iterable[str]) -> pa.Table:
     known = set(agents)
     pairs = [(name, name[:end]) for name in sorted(known) for end, mark in enumerate(name) if mark == "/"]
     return pa.Table.from_pylist([{"subagent": name, "parent": parent} for name, parent in pairs if parent in known])
+
+
+def with_subagents(sizes: Mapping[str, int], family: pa.Table) -> dict[str, int]:
+    """An agent is read with its subagents' rows, so its size covers those too."""
+    whole = dict(sizes)
+    for pair in family.to_pylist():
+        whole[pair["parent"]] += sizes[pair["subagent"]]
+    return whole
 
 
 def with_delegated(owned: str) -> str:

@@ -1,11 +1,13 @@
 """Cutting an agent that is too large for memory into parts, and drawing a sample of it. No session is ever cut."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+import duckdb
 import pyarrow as pa
 
 from toolpin_collector.components import components
+from toolpin_collector.rows import Sample, Traffic
 from toolpin_collector.store.arrow import as_table, fetch
 from toolpin_collector.store.connections import Connection
 
@@ -51,16 +53,23 @@ class Parts:
     def __iter__(self) -> Iterator[pa.Table]:
         query = "SELECT part, min(first) AS first, max(last) AS last, bool_or(undated) AS undated FROM members"
         for part in fetch(self._connection, f"{query} GROUP BY part ORDER BY part").to_pylist():
-            during = "start BETWEEN $first AND $last" + " OR start IS NULL" * part.pop("undated")
+            during = "start BETWEEN $first AND $last"
+            if part.pop("undated"):
+                during += " OR start IS NULL"
             yield self._rows("part = $part", during, **part)
 
-    def sample(self) -> pa.Table:
-        return self._rows("sampled", "true")
-
-    def latest_experiment(self) -> tuple[pa.Table, bool]:
-        """Its own sample, and whether that is all of it. Its part of the agent's sample would show harm too late."""
+    def sample(self, as_traffic: Callable[[pa.Table], Traffic], searches: bool, last_import: float) -> Sample:
+        """The latest experiment gets a sample of its own. Its part of the agent's would show harm too late."""
+        tried = self._rows("tried AND fits", "true")
         query = "SELECT coalesce(bool_and(fits), true) AS whole FROM members WHERE tried"
-        return self._rows("tried AND fits", "true"), fetch(self._connection, query)["whole"][0].as_py()
+        return Sample(
+            **vars(as_traffic(self._rows("sampled", "true"))),
+            parts=map(as_traffic, self),
+            searches=searches,
+            last_import=last_import,
+            experiment=as_traffic(tried) if len(tried) else None,
+            experiment_is_whole=fetch(self._connection, query)["whole"][0].as_py(),
+        )
 
     def _rows(self, members: str, during: str, **values: float | None) -> pa.Table:
         chosen = f"({during}) AND key IN (SELECT key FROM members WHERE {members})"
@@ -83,3 +92,14 @@ def in_parts(connection: Connection, rows: str, agent: str, sample_rows: int) ->
     del edges, keys, roots
     yield Parts(connection, own, agent)
     fetch(connection, "DROP TABLE members")
+
+
+@contextmanager
+def table_in_parts(rows: pa.Table, agent: str, sample_rows: int) -> Iterator[Parts]:
+    """The same parts and sample, for rows that come from no store."""
+    with (
+        duckdb.connect() as connection,
+        as_table(connection, "given", rows),
+        in_parts(connection, "FROM given", agent, sample_rows) as parts,
+    ):
+        yield parts

@@ -1,8 +1,9 @@
 """Handing out traffic one agent at a time, from the store or from exports."""
 
 import math
-from collections.abc import Callable, Collection, Container, Iterator, Sequence
+from collections.abc import Collection, Container, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,10 +15,10 @@ from toolpin_collector.errors import UserError
 from toolpin_collector.places import Projects
 from toolpin_collector.plausible import START
 from toolpin_collector.records import Definition
-from toolpin_collector.rows import Crowd, Sample, Traffic
+from toolpin_collector.rows import Crowd, Outline, Traffic
 from toolpin_collector.store.arrow import as_table, fetch
 from toolpin_collector.store.connections import Connection, Database
-from toolpin_collector.store.delegated import families, split_delegated, with_delegated
+from toolpin_collector.store.delegated import families, split_delegated, with_delegated, with_subagents
 from toolpin_collector.store.failures import DatabaseError, cause_of
 from toolpin_collector.store.groups import fetch_groups
 from toolpin_collector.store.ownership import CONTESTED, owned
@@ -25,12 +26,11 @@ from toolpin_collector.store.parquet import TABLES, exported_files
 from toolpin_collector.store.parts import in_parts
 from toolpin_collector.store.patches import Row, read_catalogs
 from toolpin_collector.store.projects import read_projects, under_project_names
+from toolpin_collector.store.shortcuts import OUTLINES, Shortcuts
 from toolpin_collector.store.versions import Versions, read_versions
 
 _Agent = dict[str, Any]  # a row of _AGENTS
 _ROWS_A_FETCH, _ROWS_A_LEAN_FETCH = 100_000, 40_000  # of agents that are fetched together
-_MOST_ROWS = 250_000  # a larger agent is cut into parts
-_LEAST_CROWD, _MOST_ROWS_IN_A_CROWD = 50, 1000  # agents, and rows of each
 _ROWS_A_CROWD = 4000  # each agent's counts pass over all of them
 _VIEWS = {
     "records": "stored_traffic",
@@ -43,19 +43,6 @@ _AGENTS = """
         bool_or(len(searches) > 0 OR list_bool_or([o.found IS NOT NULL FOR o IN outcomes]) IS TRUE) AS searches
     FROM ({owned}) GROUP BY owner HAVING bool_or(kind = 'request') ORDER BY searches DESC, owner
 """
-# Coding clients are advised together, refused tool lists raise alerts, and experiments are guarded: none can wait.
-_PLAIN = """
-    SELECT owner, count(DISTINCT coalesce(session, trace, session_key, id)) FILTER (kind = 'request') AS sessions
-    FROM ({owned}) WHERE owner IN (SELECT unnest($names)) GROUP BY owner
-    HAVING bool_and(host = 'api' AND coalesce(error, 'other') = 'other' AND experiment IS NULL)
-"""
-
-
-class Needs(NamedTuple):
-    """What a verdict needs. A reader that knows it may give a Crowd or a Sample in place of an agent's traffic."""
-
-    min_sessions: Callable[[str], int]  # by agent
-    sample_rows: int
 
 
 class Extent(NamedTuple):
@@ -71,9 +58,9 @@ class Reader:
     """With `exports`, it reads those folders in place of the store's own tables. `lean` trades time for memory."""
 
     def __init__(
-        self, database: Database, exports: Sequence[Path] = (), lean: bool = False, needs: Needs | None = None
+        self, database: Database, exports: Sequence[Path] = (), lean: bool = False, shortcuts: Shortcuts | None = None
     ) -> None:
-        self._database, self._exports, self.lean, self._needs = database, exports, lean, needs
+        self._database, self._exports, self.lean, self.shortcuts = database, exports, lean, shortcuts
 
     def traffic(
         self,
@@ -103,24 +90,14 @@ class Reader:
         self, connection: Connection, rows: str, agents: list[_Agent], servers: dict[str, str]
     ) -> Iterator[Traffic]:
         groups = list(_in_groups(agents, _ROWS_A_LEAN_FETCH if self.lean else _ROWS_A_FETCH))
-        most_rows = max(_MOST_ROWS, 2 * self._needs.sample_rows) if self._needs else math.inf
+        most_rows = self.shortcuts.most_rows if self.shortcuts else math.inf
         uncut = fetch_groups(connection, rows, [_names(group) for group in groups if group[0]["size"] <= most_rows])
         for group in groups:
             names = _names(group)
-            if self._needs and group[0]["size"] > most_rows:
-                with in_parts(connection, rows, names[0], self._needs.sample_rows) as parts:
-                    every = (_with_catalogs(connection, names[0], part, servers) for part in parts)
-                    sample = _with_catalogs(connection, names[0], parts.sample(), servers)
-                    tried, whole = parts.latest_experiment()
-                    yield Sample(
-                        **vars(sample),
-                        parts=every,
-                        searches=group[0]["searches"],
-                        last_import=group[0]["last"],
-                        experiment=_with_catalogs(connection, names[0], tried, servers) if len(tried) else None,
-                        experiment_is_whole=whole,
-                    )
-                del sample, tried
+            if self.shortcuts and group[0]["size"] > most_rows:
+                as_traffic = partial(_with_catalogs, connection, names[0], servers=servers)
+                with in_parts(connection, rows, names[0], self.shortcuts.sample_rows) as parts:
+                    yield parts.sample(as_traffic, group[0]["searches"], group[0]["last"])
                 continue
             fetched = next(uncut)
             for name in names:
@@ -129,13 +106,12 @@ class Reader:
             del fetched, own
 
     def _crowd(self, connection: Connection, rows: str, agents: list[_Agent]) -> set[str]:
-        """The agents that are too small for a verdict, if there are so many that they would slow the rest down."""
-        names = [each["owner"] for each in agents if each["size"] <= _MOST_ROWS_IN_A_CROWD]
-        if self._needs is None or len(names) <= _LEAST_CROWD:
-            return set()
-        plain = fetch(connection, _PLAIN.format(owned=rows), names=names).to_pylist()
-        small = {each["owner"] for each in plain if each["sessions"] < self._needs.min_sessions(each["owner"])}
-        return small if len(small) > _LEAST_CROWD else set()
+        def outlines(names: list[str]) -> list[Outline]:
+            query = OUTLINES.format(rows=f"FROM ({rows}) WHERE owner IN (SELECT unnest($names))")
+            return [Outline(**each) for each in fetch(connection, query, names=names).to_pylist()]
+
+        sizes = {each["owner"]: each["size"] for each in agents}
+        return self.shortcuts.crowd(sizes, outlines) if self.shortcuts else set()
 
     def versions(self, since: float) -> Versions:
         with self._snapshot() as connection, as_table(connection, "contested", fetch(connection, CONTESTED)):
@@ -199,9 +175,10 @@ class Reader:
 def _agents(connection: Connection, rows: str) -> tuple[list[_Agent], pa.Table]:
     """With their `families`. An agent is read with its subagents' rows, so its size and version cover those too."""
     own = {each["owner"]: each for each in fetch(connection, _AGENTS.format(owned=rows)).to_pylist()}
-    agents, family = {name: dict(each) for name, each in own.items()}, families(own)
+    family = families(own)
+    sizes = with_subagents({name: each["size"] for name, each in own.items()}, family)
+    agents = {name: each | {"size": sizes[name]} for name, each in own.items()}
     for pair in family.to_pylist():
-        agents[pair["parent"]]["size"] += own[pair["subagent"]]["size"]
         agents[pair["parent"]]["version"] ^= own[pair["subagent"]]["version"]
     return list(agents.values()), family
 

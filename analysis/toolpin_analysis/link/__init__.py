@@ -20,7 +20,7 @@ from toolpin_analysis.link.searches import judge_searches
 from toolpin_analysis.link.session_table import Marks, describe_sessions, main_models, read_marks
 from toolpin_analysis.link.sessions import Timeline, arrange
 from toolpin_analysis.link.setups import link_setups
-from toolpin_analysis.link.tools import describe_tools
+from toolpin_analysis.link.tools import describe_tools, listed_tools
 from toolpin_analysis.link.traces import join_traces
 from toolpin_analysis.model.evidence import Evidence, Flags, Ints, Passes, Requests, Route, SetAside, Tool, Totals
 from toolpin_analysis.platforms.clients import APPLICATION, client_of
@@ -106,6 +106,7 @@ def _evidence(
         preloaded=preloaded,
         totals=_totals(timeline, models),
         set_aside=(*set_aside, *spikes, *stalls),
+        listed_tools=lambda: listed_tools(traffic),
         select=select,
         subagents=lambda: _subagents(linked_subagents(), timeline),
     )

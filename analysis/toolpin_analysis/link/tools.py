@@ -62,6 +62,15 @@ def describe_tools(traffic: Traffic, rows: pa.Table, catalog_ids: Iterable[str],
     return tuple(tools[name] for name in sorted(tools))
 
 
+def listed_tools(traffic: Traffic) -> list[Tool]:
+    """Each under the name that its server gives it."""
+    entries = (entry for listing in traffic.listings.values() for entry in listing.entries)
+    return [
+        Tool(e.name, e.kind, e.unit, e.server, e.member, traffic.definitions.get(e.definition or ""), None, False)
+        for e in entries
+    ]
+
+
 def _keeping_spelling(entry: Entry, earlier: Entry | None, host: str) -> Entry:
     """A member read from a tool's name has lost punctuation, which a config needs."""
     own = earlier.member if earlier else None

@@ -229,6 +229,8 @@ class Evidence:
     preloaded: tuple[Ints, Ints]  # (request, tool): deferred tools that came into context with no search in the log
     totals: Totals
     set_aside: tuple[SetAside, ...]  # of the agent as a whole
+    # The tools of every server's own list, whether or not the agent is offered them.
+    listed_tools: Callable[[], list[Tool]] = field(repr=False)
     # The chosen sessions, at least one, in the same order and as if they were all the traffic. Indexes start afresh.
     select: Callable[[Flags], "Evidence"] = field(repr=False)
     # Each subagent's runs for these sessions, with the session of each run. They are linked only when asked for.

@@ -1,6 +1,6 @@
 """What it costs to refuse small archives that inflate to millions of tools. Linux only.
 
-    python -m benchmarks.overload
+    python -m benchmarks.overload [WORDS]     # only the cases whose names hold those words
 
 All input is generated. Each case runs in a new process, whose memory and CPU time are capped once it has started. The
 figures are what the case adds to start-up. The target is a refusal within 1 CPU second and 100 MB.
@@ -34,7 +34,8 @@ CAP_SECONDS, CAP_BYTES = 10, 2**30
 DESCRIBED = '{"name":"a","description":"a tool of no use"}'
 LISTS = {
     "20 million empty": (EMPTY, 20_000_000),
-    "3.5 million same-named": (SAME_NAMED, 3_500_000),
+    "4.5 million same-named": (SAME_NAMED, 4_500_000),
+    "1.9 million same-named": (SAME_NAMED, 1_900_000),
     "1.1 million described": (DESCRIBED, 1_100_000),
     "200,000 same-named": (SAME_NAMED, 200_000),
 }
@@ -115,7 +116,7 @@ def write_body(path, shape, tool, count):
 
 def write_spread(path, tool):
     """Each list is within the limit on tools, and differs from the others."""
-    path.write_bytes(gzip.compress("\n".join(exchange(tool_list(tool, 12_000 - n)) for n in range(300)).encode()))
+    path.write_bytes(gzip.compress("\n".join(exchange(tool_list(tool, 12_000 - n)) for n in range(160)).encode()))
 
 
 def write_file(path, start, piece):
@@ -137,11 +138,12 @@ def main():
                     )
                 )
         for name, tool in (("empty", EMPTY), ("same-named", SAME_NAMED)):
-            run = partial(post, f"300 exchanges: 3.5 million {name}", "/v1/exchanges", JSON, path)
+            run = partial(post, f"160 exchanges: 1.9 million {name}", "/v1/exchanges", JSON, path)
             cases.append((partial(write_spread, path, tool), run))
         for name, content in FILES.items():
             cases.append((partial(write_file, path, *content), partial(read, f"zstd file: {name}", path)))
-        met = [in_a_child(write) and in_a_child(run) for write, run in cases]
+        wanted = [(write, run) for write, run in cases if " ".join(sys.argv[1:]) in run.args[0]]
+        met = [in_a_child(write) and in_a_child(run) for write, run in wanted]
     print(f"{sum(met)} of {len(met)} cases met the target.")
     return 0 if all(met) else 1
 

@@ -29,6 +29,7 @@ ROUTES = {
     **dict.fromkeys(("GET /v1/experiments", "GET /v1/experiments/status"), READ),
     **{f"POST /v1/experiments{action}": ADMINISTER for action in ("", "/stop", "/promote")},
     "POST /experiment": ADMINISTER,
+    "GET /sign-in": ADMINISTER,
     **dict.fromkeys(("POST /v1/prune", "DELETE /v1/agents", "POST /v1/agents/rename"), ADMINISTER),
 }
 
@@ -47,7 +48,10 @@ def test_every_route_against_every_token(open_client, tokens, column):
     client = open_client(**tokens)
     callers = {"nobody": {}, **{name.removesuffix("_token"): bearer(token) for name, token in ALL_TOKENS.items()}}
     for route, allowed in ROUTES.items():
-        statuses = {who: client.request(*route.split(), headers=each).status_code for who, each in callers.items()}
+        statuses = {
+            who: client.request(*route.split(), headers=each, follow_redirects=False).status_code
+            for who, each in callers.items()
+        }
         assert {who for who, status in statuses.items() if status not in (401, 403)} == allowed[column], route
 
 

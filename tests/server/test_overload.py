@@ -30,10 +30,9 @@ def test_every_route_refuses_a_flood_of_tools(client, tool):
     assert client.post("/v1/exchanges", content=exporter_line(0)).json()["accepted"] == 1
 
 
-def test_objects_are_limited_across_a_bodys_entries(client, monkeypatch):
-    monkeypatch.setattr(limits, "MAX_BODY_OBJECTS", 100)
-    for body in (b"{}\n" * 101, gzip.compress(b"{}\n" * 101)):
-        assert "100 JSON objects" in client.post("/v1/exchanges", content=body).json()["detail"]
+def test_objects_are_limited_across_a_bodys_entries(client):
+    for body in (b"{}\n" * 2_000_001, gzip.compress(b"{}\n" * 2_000_001)):
+        assert "2,000,000 JSON objects" in client.post("/v1/exchanges", content=body).json()["detail"]
 
 
 def test_many_light_spans_are_not_taken_for_a_heavy_one():

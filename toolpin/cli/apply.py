@@ -32,6 +32,7 @@ def command(
         return
 
     from toolpin.backend import open_backend
+    from toolpin.cli.output import print_notes_on
     from toolpin.client_settings.choice import choose_agent
     from toolpin.run import importing, pipeline
     from toolpin.settings import load_settings
@@ -53,5 +54,6 @@ def command(
             result = backend.recommend(since=since, optimize=optimize)
     folder = Path.cwd()
     choice = choose_agent(result, agent, client, folder, settings.read_options())
+    print_notes_on(choice.agent.agent, result)
     if not dialogue.apply_advice(choice, folder, yes):
         raise typer.Exit(1)

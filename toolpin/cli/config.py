@@ -46,7 +46,7 @@ def command(
 ) -> None:
     """Print an agent's advice as configuration, ready to paste. It edits no file."""
     from toolpin.backend import open_backend
-    from toolpin.cli.output import one_agent, print_config
+    from toolpin.cli.output import one_agent, print_config, print_notes_on
     from toolpin.settings import load_settings
     from toolpin_analysis.display import printable
 
@@ -55,4 +55,6 @@ def command(
     if not result.agents:
         missing = f"The store has no traffic{f' from {agent}' if agent else ''} in this period."
         raise UserError(printable(" ".join([missing, *result.notes])))
-    print_config(one_agent(result, agent, "--agent"), target, model, environment, as_json)
+    chosen = one_agent(result, agent, "--agent")
+    print_notes_on(chosen.agent, result)
+    print_config(chosen, target, model, environment, as_json)

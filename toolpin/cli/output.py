@@ -62,6 +62,13 @@ def one_agent(result: Result, name: str | None, flag: str) -> AgentResult:
     return agents[0]
 
 
+def print_notes_on(agent: str, result: Result) -> None:
+    """For commands that act on one agent's advice and show no result, where a misspelt setting would go unseen."""
+    for note in result.notes:
+        if note.startswith(f"{agent}: "):
+            print(printable(note), file=sys.stderr)
+
+
 def print_config(
     agent: AgentResult,
     target: str | None = None,

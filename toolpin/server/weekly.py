@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime, timedelta
 import msgspec
 from msgspec import Struct
 
+from toolpin.server.holds import with_holds
 from toolpin.server.weekly_calendar import WEEK, due, last_due_week, window
 from toolpin.server.weekly_delivery import Courier, Refused
 from toolpin.settings import Settings
@@ -42,18 +43,19 @@ class WeeklyReports:
         self._courier = Courier(settings, documents)
         self._newest = max(self.entries(), key=lambda entry: entry.week, default=None)
         self._settled = self._newest.week if self._newest else None
-        self._teams_listed = False
+        self._entry_is_current = False
         self._last_look = (datetime.min.replace(tzinfo=UTC), 0)  # at a week with no report: when, and its requests
 
     def reconfigure(self, settings: Settings) -> None:
         """Changes nothing if a destination is invalid."""
-        if (settings.report_to, settings.team_report_to, settings.agents) != (
+        if (settings.report_to, settings.team_report_to, settings.agents, settings.team) != (
             self._settings.report_to,
             self._settings.team_report_to,
             self._settings.agents,
+            self._settings.team,
         ):
-            self._courier, self._teams_listed = Courier(settings, self._documents), False
-        self._settings = settings
+            self._courier = Courier(settings, self._documents)
+        self._settings, self._entry_is_current = settings, False
 
     @property
     def last_made(self) -> float | None:
@@ -78,9 +80,13 @@ class WeeklyReports:
         return [msgspec.json.decode(document.body, type=Entry) for document in kept if document]
 
     def kept(self, week: date) -> Report | None:
-        document = self._documents.get("report", week.isoformat())
-        report = msgspec.json.decode(document.body, type=Report) if document else None
-        return report and report.with_teams(lambda agent: self._settings.for_agent(agent).team)
+        """With the teams and the holds as they are now."""
+        if not (document := self._documents.get("report", week.isoformat())):
+            return None
+        report = with_holds(msgspec.json.decode(document.body, type=Report), self._settings)
+        held = {agent.agent for agent in report.agents if any(cohort.verdict.hold for cohort in agent.cohorts)}
+        report.todo = [task for task in report.todo if task.agent not in held]
+        return report.with_teams(lambda agent: self._settings.for_agent(agent).team)
 
     def tick(self, now: datetime | None = None) -> None:
         """Makes the reports that are due, and sends the last week's wherever it has not yet arrived."""
@@ -94,15 +100,16 @@ class WeeklyReports:
         if self._newest is None or self._newest.week < latest:
             self._await_import(latest, now)
         if self._newest and self._newest.week == latest:
-            self._list_new_teams(self._newest)
+            self._update_entry(self._newest)
             self._courier.deliver(latest, lambda: self.kept(latest), now)
 
-    def _list_new_teams(self, entry: Entry) -> None:
-        """The settings may name teams that were not there when the report was made."""
-        if not self._teams_listed and (report := self.kept(entry.week)) and report.teams != entry.teams:
-            self._newest = msgspec.structs.replace(entry, teams=report.teams)
-            self._documents.put("report-entry", entry.week.isoformat(), msgspec.json.encode(self._newest))
-        self._teams_listed = True
+    def _update_entry(self, entry: Entry) -> None:
+        """The settings may have teams and holds that were not there when the report was made."""
+        if not self._entry_is_current and (report := self.kept(entry.week)):
+            self._newest = msgspec.structs.replace(entry, teams=report.teams, headline=Summary(report).headline)
+            if self._newest != entry:
+                self._documents.put("report-entry", entry.week.isoformat(), msgspec.json.encode(self._newest))
+        self._entry_is_current = True
 
     def _await_import(self, week: date, now: datetime) -> None:
         """Logs for an empty week may come later. They are reported once they stop growing, not when half imported."""

@@ -48,10 +48,10 @@ class Uploads:
             raise Refusal(408, f"The whole body must arrive within {limits.MAX_UPLOAD_SECONDS} seconds.") from None
 
 
-def inflate(body: bytes) -> bytes:
+def inflate(body: bytes, most_objects: int) -> bytes:
     """Goes by content, because a .gz file is often posted as it is, with no Content-Encoding."""
     if not body.startswith(_GZIP_MAGIC):
-        _check_objects(body.count(b"{"))
+        _check_objects(body.count(b"{"), most_objects)
         return body
     inflated, objects = io.BytesIO(), 0
     try:
@@ -61,15 +61,15 @@ def inflate(body: bytes) -> bytes:
                 objects += piece.count(b"{")
                 if inflated.tell() > limits.MAX_INFLATED_BYTES:
                     raise too_many(limits.MAX_INFLATED_BYTES // MIB, "MiB after decompression")
-                _check_objects(objects)
+                _check_objects(objects, most_objects)
     except (OSError, EOFError, zlib.error):
         raise Refusal(400, "The body is damaged or cut-off gzip.") from None
     return inflated.getvalue()
 
 
-def _check_objects(count: int) -> None:
-    if count > limits.MAX_BODY_OBJECTS:
-        raise too_many(limits.MAX_BODY_OBJECTS, "JSON objects")
+def _check_objects(count: int, most: int) -> None:
+    if count > most:
+        raise too_many(most, "JSON objects")
 
 
 def _check_headers(request: Request) -> None:

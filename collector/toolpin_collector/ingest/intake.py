@@ -12,7 +12,7 @@ from toolpin_collector.errors import UserError
 from toolpin_collector.ingest.bodies import Uploads, inflate
 from toolpin_collector.ingest.committer import Committer
 from toolpin_collector.ingest.faults import log_fault
-from toolpin_collector.ingest.limits import RETRY_AFTER_SECONDS, Refusal
+from toolpin_collector.ingest.limits import MAX_BODY_OBJECTS, RETRY_AFTER_SECONDS, Refusal
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.store.writing import Written
 
@@ -36,11 +36,12 @@ class Intake:
         # More threads would not parse faster, and each can hold an inflated body. The second lets small ones pass.
         self._readers = ThreadPoolExecutor(2, "reader")
 
-    async def receive(self, request: Request, read: Read) -> Receipt:
+    async def receive(self, request: Request, read: Read, most_objects: int = MAX_BODY_OBJECTS) -> Receipt:
         """Returns after the commit, or raises `Refusal`. `read` may raise `Refusal` or `UserError` for a whole body."""
         try:
             async with self._uploads.body_of(request) as body:
-                commit = await asyncio.wrap_future(self._readers.submit(self._read_and_submit, body, read))
+                reading = self._readers.submit(self._read_and_submit, body, read, most_objects)
+                commit = await asyncio.wrap_future(reading)
                 written = await asyncio.wrap_future(commit)
         except Refusal as refusal:
             if refusal.status not in RETRY_AFTER_SECONDS:
@@ -54,9 +55,9 @@ class Intake:
         async with self._uploads.body_of(request):
             return
 
-    def _read_and_submit(self, body: bytes, read: Read) -> Future[Written]:
+    def _read_and_submit(self, body: bytes, read: Read, most_objects: int) -> Future[Written]:
         try:
-            return self.committer.submit(read(inflate(body), self.options))
+            return self.committer.submit(read(inflate(body, most_objects), self.options))
         except Refusal:
             raise
         except UserError as error:

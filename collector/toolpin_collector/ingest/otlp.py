@@ -65,7 +65,8 @@ async def _export(intake: Intake, request: Request, signal: Signal | None) -> Re
             await intake.discard(request)
             rejected = []
         else:
-            rejected = (await intake.receive(request, partial(_read, signal, binary))).rejected
+            read = partial(_read, signal, binary)
+            rejected = (await intake.receive(request, read, limits.MAX_OTLP_OBJECTS)).rejected
     except Refusal as refusal:
         return Response(
             _status(refusal.message, binary), refusal.status, refusal.headers, _PROTOBUF if binary else _JSON

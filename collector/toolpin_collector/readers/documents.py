@@ -12,7 +12,7 @@ import msgspec
 
 from toolpin_collector.batch import Batch
 from toolpin_collector.errors import UserError
-from toolpin_collector.ingest.limits import MAX_BODY_RECORDS, MAX_ENTRY_WEIGHT, too_heavy
+from toolpin_collector.ingest.limits import MAX_BODY_BYTES, MAX_BODY_RECORDS, MAX_ENTRY_WEIGHT, too_heavy
 from toolpin_collector.readers.format import BAD_INPUT, Unreadable, reason_for
 from toolpin_collector.readers.weight import is_heavy, weigh
 
@@ -151,9 +151,9 @@ class _Text:
             except (ValueError, RecursionError) as error:
                 # A value that only runs past the window fails with no later line left in it.
                 fault = max(getattr(error, "pos", 0) - len(restart) + 1, self._at)
-                if self._text.find(restart, fault) >= 0 or not self._extend():
-                    following = self._text.find(restart, self._at)
-                    return len(self._text) if following < 0 else following
+            if self._text.find(restart, fault) >= 0 or not self._extend():
+                following = self._text.find(restart, self._at)
+                return len(self._text) if following < 0 else following
 
     def _take(self, end: int) -> str:
         taken, self._at = self._text[self._at : end], end
@@ -162,32 +162,35 @@ class _Text:
 
     def _extend(self) -> bool:
         """Doubles what is left of the window, so that a large value is not parsed over and over."""
-        left, added, size = self._text[self._at :], [], 0
-        room = self._most_weight - weigh(left)
+        text, self._text, self._at = self._text[self._at :], "", 0
+        left, room = len(text), self._most_weight - weigh(text)
         try:
-            if len(left) > MAX_DOCUMENT_BYTES or room < 0:
+            if left > MAX_DOCUMENT_BYTES or room < 0:
                 self._pieces.close()
-                left = ""  # nobody should parse what is known to be cut off
+                text = ""  # nobody should parse what is known to be cut off
                 raise Interrupted(TOO_DENSE if room < 0 else _TOO_LARGE)
             for piece in self._pieces:
-                added.append(piece)
-                size, room = size + len(piece), room - weigh(piece)
-                if size > len(left) or room < 0:
+                text += piece  # this grows in place, where joining would hold everything twice
+                room -= weigh(piece)
+                if len(text) > 2 * left or room < 0:
                     break
         except Interrupted as error:
             self._stopped = error
-        self._text, self._at = "".join([left, *added]), 0
-        return bool(added)
+        self._text = text
+        return len(text) > left
 
 
 def read_all(body: bytes, read: Read) -> Batch:
     """Reads one document, an array of them or JSON Lines. Raises `UserError` or `Refusal` past a limit."""
     batch = Batch()
     try:
-        documents = list(islice(split_body(body), MAX_BODY_RECORDS + 1))
+        # Holding the entries of a large body would double it in memory, so that one is split again as it is read.
+        is_large = len(body) > MAX_BODY_BYTES
+        counted = islice(split_body(body), MAX_BODY_RECORDS + 1)
+        documents = [(where, b"" if is_large else document) for where, document in counted]
     except Interrupted:
         raise too_heavy("An entry") from None
-    for where, document in documents:
+    for where, document in split_body(body) if is_large else documents:
         if max(len(documents), len(batch.records) + len(batch.rejected) + batch.skipped) > MAX_BODY_RECORDS:
             raise UserError(f"The body has more than {MAX_BODY_RECORDS:,} entries: send them in several requests.")
         read_or_reject(read, document, where, batch)

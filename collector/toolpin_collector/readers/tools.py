@@ -112,7 +112,7 @@ def read_tools(raw: msgspec.Raw, reading: Reading, server: str = "") -> ToolList
 
 
 def objects(tools: Any) -> list[Json]:
-    if tools is not None and not (isinstance(tools, list) and all(isinstance(tool, dict) for tool in tools)):
+    if tools is not None and not (isinstance(tools, list) and set(map(type, tools)) <= {dict}):
         raise Unreadable("`tools` is not a list of objects")
     return tools or []
 

@@ -19,7 +19,12 @@ def add_routes(pages: APIRouter, site: Site) -> None:
         settings, weekly = service.settings, service.weekly
         next_due = due(last_due_week(datetime.now(UTC), settings) + WEEK, settings)
         upcoming = None if settings.collect_only else next_due.astimezone(settings.report_timezone)
-        values = {"entries": weekly.entries(), "upcoming": upcoming, "undelivered": weekly.undelivered}
+        values = {
+            "entries": weekly.entries(),
+            "upcoming": upcoming,
+            "retrying": weekly.retrying,
+            "refusals": weekly.refusals,
+        }
         return site.page("reports", site.report(), None, **values)
 
     @pages.get("/report")

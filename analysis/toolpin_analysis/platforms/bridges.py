@@ -1,0 +1,27 @@
+"""The products that put a search tool and a call tool before an agent's real tools."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Product:
+    name: str | None  # a `Bridge.product`
+    title: str
+    pin_setting: str | None = None  # where it has one
+    lists_tools: bool = False  # by default it lists the real tools too, so its presence does not show that any is hidden
+    source: str = ""
+
+
+PRODUCTS = (
+    Product("fastmcp", "FastMCP", "always_visible", source="fastmcp 4.2.12, server/transforms/search"),
+    Product("qwen-code", "Qwen Code", "tools.visible", source="https://github.com/QwenLM/qwen-code, pull request 6372"),
+    Product("hermes", "Hermes", source="https://hermes-agent.nousresearch.com, Tool Search"),
+    Product("litellm", "LiteLLM", source="litellm, proxy/_experimental/mcp_server/tool_search.py"),
+    Product("toolhive", "ToolHive", source="https://github.com/stacklok/toolhive"),
+    Product("docker", "Docker's MCP gateway", lists_tools=True, source="https://github.com/docker/mcp-gateway"),
+)
+UNKNOWN_PRODUCT = Product(None, "your bridge")
+
+
+def product_of(name: str | None) -> Product:
+    return next((product for product in PRODUCTS if product.name == name), UNKNOWN_PRODUCT)

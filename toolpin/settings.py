@@ -11,6 +11,7 @@ from pydantic import Field, PrivateAttr, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from toolpin_analysis.model.policy import Policy
+from toolpin_collector.bridges.pairs import Bridge
 from toolpin_collector.errors import UserError
 from toolpin_collector.readers.options import EvaluationRule, NamingRule, ReadOptions
 
@@ -32,6 +33,7 @@ class Settings(BaseSettings, Policy):
     keep_queries: bool | None = None
     naming: list[NamingRule] = []
     evaluation: EvaluationRule | None = None
+    bridges: list[Bridge] = []
 
     host: str = "127.0.0.1"
     port: Annotated[int, Field(ge=0, le=65535)] = 8741
@@ -94,7 +96,7 @@ class Settings(BaseSettings, Policy):
         self, agent: str | None = None, temporary_store: bool = False, labels: dict[str, str] | None = None
     ) -> ReadOptions:
         keep_queries = temporary_store if self.keep_queries is None else self.keep_queries
-        return ReadOptions(agent, keep_queries, tuple(self.naming), labels or {}, self.evaluation)
+        return ReadOptions(agent, keep_queries, tuple(self.naming), labels or {}, self.evaluation, tuple(self.bridges))
 
 
 def _token_lines(text: str, setting: str) -> list[bytes]:

@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
-# Two Python environments: the agent frameworks with their OpenTelemetry instrumentations, and the LiteLLM proxy, whose
-# pins exclude theirs. The exporter is in neither: the tests put the tree's own on PYTHONPATH. To move the pins:
+# Python environments whose pins exclude each other: the agent frameworks with their OpenTelemetry instrumentations, the
+# LiteLLM proxy, and FastMCP. The exporter is in none: the tests put the tree's own on PYTHONPATH.
+# To move the pins:
 #   uv pip compile .ci/programs/NAME.in --no-header --no-annotate -o .ci/programs/NAME.txt
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
-for name in frameworks litellm; do
+for name in frameworks litellm fastmcp; do
     pins=.ci/programs/$name.txt
     home=.programs/$name
     cmp -s "$pins" "$home/installed.txt" && continue

@@ -117,6 +117,7 @@ class Call(Struct, omit_defaults=True, gc=False):
     failed: bool | None = None
     server_side: bool = False  # the provider ran it, inside the request
     pass_index: Count | None = None  # the pass that made it, from 0, where the record has a `pass_count`
+    via: Name | None = None  # the call tool of the bridge that ran it; also its `name` if the arguments showed none
 
 
 class Search(Struct, omit_defaults=True, gc=False):
@@ -129,6 +130,7 @@ class Search(Struct, omit_defaults=True, gc=False):
     seconds: Seconds | None = None  # from block times in a stream; a search-only request is timed by its latency
     beside: bool = False  # server-side, in the same pass as an earlier search, so it adds no round trip
     pass_index: Count | None = None  # as on a call
+    via: Name | None = None  # the search tool of a bridge, whose results are text in the conversation
 
 
 class ToolResult(Struct, omit_defaults=True, gc=False):
@@ -140,6 +142,7 @@ class ToolResult(Struct, omit_defaults=True, gc=False):
     failed: bool | None = None
     found: Names | None = None
     query: Query | None = None
+    via: Name | None = None  # as on a search if it has `found`, and otherwise as on a call
 
 
 class Pass(Struct, omit_defaults=True, gc=False):

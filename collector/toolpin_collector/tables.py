@@ -71,11 +71,20 @@ RECORDS = _table(
         "inherits": _FLAG,
         "loaded": _NAMES,
         "gaps": _NAMES,
-        "calls": _list_of(name=_TEXT, id=_HASH, server=_TEXT, failed=_FLAG, server_side=_FLAG, pass_index=_COUNT),
-        "searches": _list_of(
-            server_side=_FLAG, id=_HASH, found=_NAMES, query=_TEXT, seconds=_TIME, beside=_FLAG, pass_index=_COUNT
+        "calls": _list_of(
+            name=_TEXT, id=_HASH, server=_TEXT, failed=_FLAG, server_side=_FLAG, pass_index=_COUNT, via=_TEXT
         ),
-        "outcomes": _list_of(id=_HASH, name=_TEXT, server=_TEXT, failed=_FLAG, found=_NAMES, query=_TEXT),
+        "searches": _list_of(
+            server_side=_FLAG,
+            id=_HASH,
+            found=_NAMES,
+            query=_TEXT,
+            seconds=_TIME,
+            beside=_FLAG,
+            pass_index=_COUNT,
+            via=_TEXT,
+        ),
+        "outcomes": _list_of(id=_HASH, name=_TEXT, server=_TEXT, failed=_FLAG, found=_NAMES, query=_TEXT, via=_TEXT),
         "passes": _list_of(kind=_TEXT, model=_TEXT, **dict.fromkeys(TOKEN_COLUMNS[:-1], _COUNT)),
         "pass_count": _COUNT,
         **dict.fromkeys(("tier", "framework", "client_version", "place", *LABELS), _TEXT),

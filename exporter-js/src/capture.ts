@@ -1,6 +1,7 @@
 /** One exchange as it was copied from the application, and the line that is made of it. */
 
 import { cacheScope, cutRequest, cutResponse, cutUsage, errorFields } from "./bodies";
+import { readBridged } from "./bridges";
 import { type Catalog, catalogOf, parseBody } from "./catalogs";
 import type { Names } from "./context";
 import { awsEvents, sseEvents, type Timed } from "./events";
@@ -40,11 +41,11 @@ export function makeLine(capture: Capture): Line {
   const request = parseBody(capture.request);
   if (capture.model) request.model ??= decodeURIComponent(capture.model);
   const opening = names.session ? undefined : findOpening(request);
-  const [response, measured] = readResponse(capture, keepQueries || opening?.turn.length === 0);
+  const listed = catalogOf(request.tools ?? request.functions ?? child(request, "toolConfig").tools);
+  const [response, measured] = readResponse(capture, keepQueries || opening?.turn.length === 0 || !!listed?.bridges);
   if (!isModelCall(request, response)) throw new TypeError("not a model call");
   // A Responses request that uses a stored prompt lists no tools, but the response echoes them.
-  const catalog =
-    catalogOf(request.tools ?? request.functions ?? child(request, "toolConfig").tools) ?? catalogOf(response.tools);
+  const catalog = listed ?? catalogOf(response.tools);
   const reply = cutResponse(response, keepQueries);
   const entry: Json = {
     request: cutRequest(request, keepQueries),
@@ -58,6 +59,7 @@ export function makeLine(capture: Capture): Line {
     platform: capture.platform,
     framework: capture.framework,
     tools_digest: catalog?.digest,
+    bridged: catalog?.bridges && readBridged(request, response, catalog.bridges, keepQueries),
     ...measured,
   };
   if (isAnthropic(request, response, catalog)) entry.cache_scope = cacheScope(request, !!catalog?.hasCacheMarker);

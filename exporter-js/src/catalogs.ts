@@ -1,5 +1,6 @@
 /** A tool list is most of a body and rarely changes, so it is parsed and cut down once, then known by its text. */
 
+import { type Bridges, bridgesIn } from "./bridges";
 import { child, isObject, type Json } from "./json";
 import { digest } from "./sessions";
 import { cutTools, isChatTool } from "./tools";
@@ -9,6 +10,7 @@ export interface Catalog {
   json: string;
   hasCacheMarker: boolean;
   inChatShape: boolean;
+  bridges: Bridges | undefined;
 }
 
 const KEY = '"tools":';
@@ -48,7 +50,13 @@ export function catalogOf(tools: unknown): Catalog | undefined {
     const cut = cutTools(tools);
     const json = JSON.stringify(cut);
     const hasCacheMarker = cut.some((tool) => tool.cache_control);
-    catalog = { digest: digest(json), json, hasCacheMarker, inChatShape: cut.some(isChatTool) };
+    catalog = {
+      digest: digest(json),
+      json,
+      hasCacheMarker,
+      inChatShape: cut.some(isChatTool),
+      bridges: bridgesIn(cut),
+    };
     catalogs.set(tools, catalog);
   }
   return catalog;

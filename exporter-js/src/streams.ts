@@ -43,7 +43,10 @@ export class Stream {
       for (const choice of blocks) child(choice, "message").content = this.texts.get(choice.index) ?? "";
       response.choices = blocks.sort((a, b) => Number(a.index) - Number(b.index));
     } else if (isObject(response.output)) {
-      for (const [index, block] of this.blocks) if (!block.toolUse) block.text = this.texts.get(index);
+      for (const [index, block] of this.blocks) {
+        if (isObject(block.toolUse)) block.toolUse.input = this.texts.get(index);
+        else block.text = this.texts.get(index);
+      }
       response.output = { message: { content: blocks } };
     } else if ("id" in response) {
       for (const [index, block] of this.blocks) fill(block, this.texts.get(index) ?? "");
@@ -101,6 +104,7 @@ export class Stream {
         const isNew = !calls.some((other) => (call.id ? other.id === call.id : other.index === call.index));
         if (isNew && (child(call, "function").name || child(call, "custom").name))
           message.tool_calls = [...calls, call];
+        else addArguments(calls, call);
       }
       if (child(delta, "function_call").name) message.function_call = delta.function_call;
       if (choice.finish_reason) {
@@ -119,7 +123,7 @@ export class Stream {
     } = { ...child(event, "contentBlockStart"), ...child(event, "contentBlockDelta") };
     if (event.messageStart) this.response.output = {};
     if (index !== undefined && !this.blocks.has(index)) this.blocks.set(index, isObject(start) ? start : {});
-    if (isObject(delta)) this.addText(index, text(delta.text));
+    if (isObject(delta)) this.addText(index, text(delta.text) || text(child(delta, "toolUse").input));
     if (event.messageStop) this.complete = true;
     Object.assign(this.response, child(event, "metadata"));
     for (const key in event) if (key.endsWith("Exception")) this.response.error = event[key];
@@ -151,10 +155,16 @@ export class Stream {
   }
 }
 
+/** A later piece goes on with the latest call that has its index. */
+function addArguments(calls: Json[], piece: Json): void {
+  const own = child(calls.findLast((call) => call.index === piece.index) ?? {}, "function");
+  own.arguments = text(own.arguments) + text(child(piece, "function").arguments);
+}
+
 function fill(block: Json, streamed: string): void {
   if (kind(block) === "text") {
     block.text = text(block.text) + streamed;
-  } else if (streamed && isSearchCall(block)) {
+  } else if (streamed) {
     try {
       block.input = JSON.parse(streamed);
     } catch {

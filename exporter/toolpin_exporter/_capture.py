@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from toolpin_exporter._bodies import cache_scope, cut_request, cut_response, cut_usage
+from toolpin_exporter._bridges import read_bridged
 from toolpin_exporter._catalogs import Catalog, Catalogs
 from toolpin_exporter._errors import error_fields
 from toolpin_exporter._json import Json, child, decode
@@ -63,7 +64,8 @@ def make_line(number: int, capture: Capture, catalogs: Catalogs) -> Line:
     if capture.named_by_path:
         request = {**capture.named_by_path, **request}
     opening = None if capture.session else find_opening(request)
-    response, measured = _read_response(capture, with_text=capture.keep_queries or bool(opening and not opening.turn))
+    with_text = capture.keep_queries or bool(opening and not opening.turn) or bool(catalog and catalog.bridges)
+    response, measured = _read_response(capture, with_text)
     if capture.platform == "bedrock" or "ResponseMetadata" in response:
         response["request_id"] = _header(capture, "x-amzn-requestid") or child(response, "ResponseMetadata").get(
             "RequestId"
@@ -82,6 +84,8 @@ def make_line(number: int, capture: Capture, catalogs: Catalogs) -> Line:
         "tools_digest": catalog.digest if catalog else None,
         **measured,
     }
+    if catalog and catalog.bridges:
+        entry["bridged"] = read_bridged(request, response, catalog.bridges, capture.keep_queries) or None
     if _is_anthropic(request, response, catalog):
         entry["cache_scope"] = cache_scope(request, bool(catalog and catalog.has_cache_marker))
     if capture.status >= 400 or response.get("error"):

@@ -8,6 +8,7 @@ from weakref import WeakValueDictionary
 
 import msgspec
 
+from toolpin_exporter._bridges import Bridges, bridges_in
 from toolpin_exporter._json import Json, decode
 from toolpin_exporter._tools import cut_tools, is_chat_tool
 
@@ -23,6 +24,7 @@ class Catalog:
     json: bytes
     has_cache_marker: bool
     in_chat_shape: bool
+    bridges: Bridges | None
 
 
 @dataclass(slots=True)
@@ -81,4 +83,5 @@ def _catalog(tools: list[Json]) -> Catalog | None:
         json=encoded,
         has_cache_marker=any("cache_control" in tool for tool in tools),
         in_chat_shape=any(map(is_chat_tool, tools)),
+        bridges=bridges_in(tools),
     )

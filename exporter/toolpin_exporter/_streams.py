@@ -69,6 +69,12 @@ def _event(data: bytes) -> Json:
         return {}
 
 
+def _add_arguments(calls: list[Json], piece: Json) -> None:
+    """A later piece goes on with the latest call that has its index."""
+    own = next((child(call, "function") for call in reversed(calls) if call.get("index") == piece.get("index")), {})
+    own["arguments"] = f"{own.get('arguments') or ''}{child(piece, 'function').get('arguments') or ''}"
+
+
 class Stream:
     def __init__(self, chunks: Chunks, aws: bool, with_text: bool) -> None:
         self.response: Json = {}
@@ -145,8 +151,10 @@ class Stream:
                 self._pieces[index].append(delta["content"])
             for call in objects(delta.get("tool_calls")):
                 # Only a call's first piece names it. Some gateways give every call the same index.
-                if (child(call, "function") or child(call, "custom")).get("name"):
-                    self._chat_calls[index].setdefault(call.get("id") or call.get("index"), call)
+                calls, function = self._chat_calls[index], child(call, "function")
+                is_named = (function or child(call, "custom")).get("name")
+                if not (is_named and calls.setdefault(call.get("id") or call.get("index"), call) is call):
+                    _add_arguments(list(calls.values()), call)
             if child(delta, "function_call").get("name"):
                 self._chat_functions[index] = {"function_call": delta["function_call"]}
             if choice.get("finish_reason"):
@@ -159,7 +167,8 @@ class Stream:
         elif name in ("contentBlockStart", "contentBlockDelta"):  # a text block has no start
             index = event.get("contentBlockIndex") or 0
             self._blocks.setdefault(index, child(event, "start"))
-            self._pieces[index].append(child(event, "delta").get("text") or "")
+            delta = child(event, "delta")
+            self._pieces[index].append(delta.get("text") or child(delta, "toolUse").get("input") or "")
             self._block_started(at, {})
         else:
             self.response |= event
@@ -191,7 +200,7 @@ class Stream:
         elif shape == "chat.completion":
             self.response["choices"] = [self._chat_choice(index) for index in sorted(self._blocks)]
         elif self.response.get("output") == {}:
-            content = [block or {"text": "".join(self._pieces[index])} for index, block in self._blocks.items()]
+            content = [self._converse_block(index) for index in self._blocks]
             self.response["output"] = {"message": {"role": "assistant", "content": content}}
         elif "id" in self.response:
             self.response["content"] = [self._anthropic_block(index) for index in self._blocks]
@@ -201,11 +210,15 @@ class Stream:
         message = {"role": "assistant", "content": content, "tool_calls": calls} | self._chat_functions.get(index, {})
         return self._blocks[index] | {"message": message}
 
+    def _converse_block(self, index: int) -> Json:
+        block, text = self._blocks[index], "".join(self._pieces[index])
+        return {"toolUse": block["toolUse"] | {"input": text}} if "toolUse" in block else block or {"text": text}
+
     def _anthropic_block(self, index: int) -> Json:
         block, text = self._blocks[index], "".join(self._pieces[index])
         if kind(block) == "text":
             block["text"] = block.get("text", "") + text
-        elif text and is_search_call(block):
+        elif text:
             with contextlib.suppress(ValueError):
                 block["input"] = json.loads(text)
         return block

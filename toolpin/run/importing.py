@@ -24,7 +24,9 @@ def log_paths(paths: list[str] | None, client: str | None) -> list[str]:
 
 
 def read_listings(catalogs: list[str] | None) -> list[Batch]:
-    pairs = [catalog.partition("=") for catalog in catalogs or ()]
+    """A file that is given alone is the list of the server that it is named after."""
+    named = (each if "=" in each else f"{Path(each).name.partition('.')[0]}={each}" for each in catalogs or ())
+    pairs = [catalog.partition("=") for catalog in named]
     if not all(server and file for server, _, file in pairs):
         raise typer.BadParameter("write it as SERVER=FILE, such as github=tools.json", param_hint="--catalog")
     return [read_listing(server, Path(file).expanduser()) for server, _, file in pairs]

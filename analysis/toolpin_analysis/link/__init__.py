@@ -9,6 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from toolpin_analysis.link import columns
+from toolpin_analysis.link.bridges.rows import Bridging, through_bridges
+from toolpin_analysis.link.bridges.setups import with_bridges, with_real_tools
 from toolpin_analysis.link.client_catalogs import with_listed_tools
 from toolpin_analysis.link.client_names import HASHED_NAME, under_config_names
 from toolpin_analysis.link.columns import Flat
@@ -38,16 +40,18 @@ def link(traffic: Traffic) -> Evidence:
     as_stored = traffic
     if client := next((each for each in map(client_of, columns.distinct(traffic.rows["host"])) if each.coding), None):
         traffic = with_listed_tools(under_config_names(traffic, client), client)
+    traffic, bridging = through_bridges(traffic, coding=client is not None)
     every, set_aside = without_implausible(traffic.rows)
     is_outcome = columns.flags(pc.equal(every["kind"], "outcome"))
     rows = every.filter(~is_outcome) if is_outcome.any() else every
     timeline = arrange(merge_copies(join_traces(rows), traffic.catalogs))
     marks = read_marks(timeline, every.filter(is_outcome), rows)
-    return _evidence(traffic, timeline, marks, set_aside, cache(lambda: _link_subagents(as_stored)))
+    return _evidence(traffic, bridging, timeline, marks, set_aside, cache(lambda: _link_subagents(as_stored)))
 
 
 def _evidence(
     traffic: Traffic,
+    bridging: Bridging,
     timeline: Timeline,
     marks: Marks,
     set_aside: tuple[SetAside, ...],
@@ -63,13 +67,18 @@ def _evidence(
     recent = rows.select([*Route._fields, "framework", "client_version"]).take(main[::-1])
     host = _usual(recent["host"]) or APPLICATION.name
 
-    tools = describe_tools(traffic, timeline.rows, _catalogs_by_last_use(rows, by_time, traffic), host)
+    lists = _catalogs_by_last_use(rows, by_time, traffic)
+    tools = with_real_tools(
+        describe_tools(traffic, timeline.rows, lists, host), bridging, traffic, timeline.rows, lists
+    )
     events = join_events(timeline, tools)
     if not client_of(host).coding:
         events = with_emulated_searches(events, timeline, traffic.catalogs, tools)
-    searching = set(events.search_tools.tolist())
+    call_tools = {bridge.call for bridge in bridging.bridges}
+    searching = {*events.search_tools.tolist(), *(i for i, tool in enumerate(tools) if tool.name in call_tools)}
     tools = tuple(replace(t, kind="search", unit="none") if i in searching else t for i, t in enumerate(tools))
     setups, setup = link_setups(timeline, traffic.catalogs, tools, events, host)
+    setups = with_bridges(setups, setup, rows, tools, bridging)
     routes, route = _routes(rows)
     requests = _requests(timeline, model, route, setup, _pass_counts(rows, reported, events))
     requests, passes, spikes = without_spikes(requests, _passes(reported, models, requests))
@@ -79,7 +88,9 @@ def _evidence(
     searches, stalls = without_stalls(searches)
 
     def select(chosen: Flags) -> Evidence:
-        return _evidence(traffic, timeline.of_sessions(chosen), marks.of_sessions(chosen), (), linked_subagents)
+        return _evidence(
+            traffic, bridging, timeline.of_sessions(chosen), marks.of_sessions(chosen), (), linked_subagents
+        )
 
     return Evidence(
         agent=traffic.agent,

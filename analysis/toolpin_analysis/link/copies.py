@@ -84,12 +84,17 @@ def _first_known(copies: list[Row]) -> Row:
     return {field: next((c[field] for c in copies if c[field] is not None), None) for field in copies[0]}
 
 
+def _knows_less(item: Row) -> tuple[bool, bool]:
+    """One copy of a call may have only the name of the bridge that ran it."""
+    return item["via"] in (None, item.get("name")), not item.get("server_side")
+
+
 def _unite(lists: list[list[Row]]) -> list[Row]:
     """Items with one id merge. One without an id counts only as far as its copy has more of that name."""
     by_id: dict[int, list[Row]] = {}
     for item in (item for items in lists for item in items if item["id"] is not None):
         by_id.setdefault(item["id"], []).append(item)
-    united = [_first_known(sorted(same, key=lambda item: not item.get("server_side"))) for same in by_id.values()]
+    united = [_first_known(sorted(same, key=_knows_less)) for same in by_id.values()]
     for items in lists:
         surplus = Counter(item.get("name") for item in items) - Counter(item.get("name") for item in united)
         for item in items:

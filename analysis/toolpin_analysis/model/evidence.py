@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toolpin_analysis.platforms import Profile, profile_of
+from toolpin_collector.bridges.pairs import Bridge
 from toolpin_collector.records import Definition, PinUnit, ToolKind
 
 Floats = NDArray[np.float64]
@@ -53,6 +54,7 @@ class Tool:
     definition: Definition | None  # the latest seen
     counted_tokens: int | None
     offered: bool  # in some catalog, as opposed to only called or found
+    bridged: bool = False  # it is known to stand behind a bridge, unless it is pinned
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,8 @@ class Setup:
     names_servers: bool = False  # though partial, it names every tool of every server
     total: int | None = None  # the client's own count of tools, named or not
     emulated: bool = False  # deferred tools are left out until found, so only those found are known
+    bridge: Bridge | None = None  # it stands before the `bridged` tools that are deferred here
+    bridge_listed: bool = False  # a listing names all of those, and not only the ones that the traffic shows
 
 
 @dataclass(frozen=True)
@@ -240,6 +244,15 @@ class Evidence:
     def profile(self) -> Profile:
         """That of most recent requests."""
         return profile_of(self.host, self.provider, self.api, self.model)
+
+    @cached_property
+    def bridge_searches(self) -> Flags:
+        """By search: a bridge answered it, with text. A coding client may have a search of its own as well."""
+        behind = np.array([each.bridge is not None for each in self.setups] + [False])[self.requests.setup]
+        listed = np.array([not tool.bridged for tool in self.tools], np.bool_)[self.found.tool]
+        count = len(self.searches.request)
+        bridged: Flags = behind[self.searches.request] & (np.bincount(self.found.search, listed, count) == 0)
+        return bridged
 
     @property
     def beside_the_work(self) -> Flags:

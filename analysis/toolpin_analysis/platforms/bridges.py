@@ -8,12 +8,21 @@ class Product:
     name: str | None  # a `Bridge.product`
     title: str
     pin_setting: str | None = None  # where it has one
-    lists_tools: bool = False  # by default it lists the real tools too, so its presence does not show that any is hidden
+    lists_tools: bool = False  # by default it lists the real tools too, so it need not hide any
+    lists_pins_first: bool = False  # its list is the pins and then its own two tools
+    result_extra_tokens: float = 0  # what a search result holds of each tool beyond the definition that a model loads
     source: str = ""
 
 
 PRODUCTS = (
-    Product("fastmcp", "FastMCP", "always_visible", source="fastmcp 4.2.12, server/transforms/search"),
+    Product(
+        "fastmcp",
+        "FastMCP",
+        "always_visible",
+        lists_pins_first=True,
+        result_extra_tokens=45,
+        source="fastmcp 4.2.12, whose results add a title, an output schema and `_meta`",
+    ),
     Product("qwen-code", "Qwen Code", "tools.visible", source="https://github.com/QwenLM/qwen-code, pull request 6372"),
     Product("hermes", "Hermes", source="https://hermes-agent.nousresearch.com, Tool Search"),
     Product("litellm", "LiteLLM", source="litellm, proxy/_experimental/mcp_server/tool_search.py"),

@@ -48,7 +48,9 @@ _FIND = "(search|find|discover|look ?up|retrieve|list)"
 # These are matched against the words of a name or a description, in lower case and with one space between them.
 _NAMES_A_TOOL = re.compile(rf"(mcp )?{_NOUN}( name| id| slug)?")
 _ARGUMENTS = re.compile(rf"({_NOUN} )?(arg(ument)?s|param(eter)?s|inputs?|kwargs|payload)( json)?")
-_QUERY = re.compile(r"(search |tool )?(q|quer(y|ies)|pattern|keywords?|description|prompt|intent|need|task|goal|terms?)")
+_QUERY = re.compile(
+    r"(search |tool )?(q|quer(y|ies)|pattern|keywords?|description|prompt|intent|need|task|goal|terms?)"
+)
 _CALL_NAME = re.compile(rf"\b({_RUN} (mcp )?{_NOUN}|{_NOUN} {_RUN})$")
 _SEARCH_NAME = re.compile(rf"\b({_FIND} (\w+ )?{_NOUN}s?|{_NOUN}s? {_FIND})$")
 _PLAIN_SEARCH_NAME = re.compile(rf"\b({_FIND} tools?|tools? search)$")
@@ -83,7 +85,8 @@ def find_bridges(tools: Iterable[Shape], described: Iterable[Bridge] = ()) -> li
     return list(found.values())
 
 
-def bridge_by_name(name: str, described: Iterable[Bridge] = ()) -> Bridge | None:
+@lru_cache(maxsize=4096)
+def bridge_by_name(name: str, described: tuple[Bridge, ...] = ()) -> Bridge | None:
     """The bridge that a tool seems to be half of, where no list shows the other half, which stays empty."""
     for row in described:
         for own in (row.call, *row.lookups):

@@ -3,18 +3,21 @@
 import re
 
 import msgspec
+from msgspec.structs import replace
 
 from toolpin_collector.batch import Batch
+from toolpin_collector.readers.bridged import Bridged, Bridges, add_bridged
 from toolpin_collector.readers.format import Unreadable
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.tools import ToolList, read_tools
 from toolpin_collector.readers.values import instant, platform_of, provider_of
 from toolpin_collector.readers.wire.anthropic import cache_scope
+from toolpin_collector.readers.wire.bridged import read_bridged
 from toolpin_collector.readers.wire.context import Context
 from toolpin_collector.readers.wire.failure import classify
 from toolpin_collector.readers.wire.history import history_of, read_history, session_key
 from toolpin_collector.readers.wire.reply import read_reply
-from toolpin_collector.readers.wire.shapes import AwsMetadata, Link, Request, Response, Usage, present
+from toolpin_collector.readers.wire.shapes import AwsMetadata, Item, Link, Request, Response, Usage, present
 from toolpin_collector.readers.wire.tool_lists import declared
 from toolpin_collector.readers.wire.usage import read_usage, tier_of
 from toolpin_collector.records import Api, Record
@@ -34,6 +37,7 @@ class Bodies(msgspec.Struct):
     catalog: str | None = None  # the id that the exporter gave the tool list
     first_pass: Usage | None = None
     reduced: bool = False  # by the exporter: the history has lost its text, its cache markers and its early turns
+    bridged: list[Bridged] | None = None  # what the exporter read in the arguments and results that it cut
 
     def fill(self, record: Record, options: ReadOptions, batch: Batch) -> bool:
         """Completes `record`, whose session and status may be set. False if the bodies are no model request."""
@@ -48,6 +52,7 @@ class Bodies(msgspec.Struct):
         read_reply(turn, record, context, options.keep_queries, response.stopped_early or bool(record.error))
         record.supplied = context.supplied(batch)
         tools = self._read_catalog(record, request, response, batch)
+        add_bridged(record, self._bridged(history, turn, record, tools, options))
         if response.usage and not record.error:
             read_usage(record, response.usage, self.first_pass or response.first_pass_usage)
             record.tier = record.tier or tier_of(*response.tiers)
@@ -61,6 +66,18 @@ class Bodies(msgspec.Struct):
             if not (record.session or record.previous):
                 record.session_key = session_key(request, history, turn)
         return True
+
+    def _bridged(
+        self, history: list[Item], turn: list[Item], record: Record, tools: ToolList, options: ReadOptions
+    ) -> list[Bridged]:
+        if self.bridged is not None:
+            return self.bridged if options.keep_queries else [replace(use, query=None) for use in self.bridged]
+        if not self.reduced:
+            bridges = Bridges(options, None if tools is _NO_TOOLS else tools.catalog, tools.definitions)
+            return list(read_bridged(history, turn, record, bridges)) if bridges.may_be_used else []
+        # This exporter did not know the bridge. One that the settings describe is marked, to be reported as unread.
+        described = (call for call in record.calls for each in options.bridges if call.name.endswith(each.call))
+        return [Bridged(call.id, call.name, called=[]) for call in described if call.id]
 
     def _read_catalog(self, record: Record, request: Request, response: Response, batch: Batch) -> ToolList:
         places = (request.tools, request.functions, (request.tool_config or request).tools, response.tools)

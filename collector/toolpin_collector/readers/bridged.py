@@ -43,9 +43,11 @@ class Bridges:
     def may_be_used(self) -> bool:
         return bool(self._listed) or self._by_name
 
+    def lists(self, name: str) -> Bridge | None:
+        return next((each for each in self._listed if name == each.call or name in each.lookups), None)
+
     def of(self, name: str) -> Bridge | None:
-        listed = next((each for each in self._listed if name == each.call or name in each.lookups), None)
-        return listed or (bridge_by_name(name, self._options.bridges) if self._by_name else None)
+        return self.lists(name) or (bridge_by_name(name, self._options.bridges) if self._by_name else None)
 
     def call(self, name: str, call_id: str | None, arguments: Any) -> list[Bridged]:
         if not (call_id and (bridge := self.of(name))):
@@ -95,8 +97,8 @@ def add_bridged_result(record: Record, bridges: Bridges, arguments: Any, content
     name, call_id = outcome.name or "", outcome.id or "unnumbered"
     for use in bridges.call(name, call_id, arguments):
         if use.called is None:
-            found = next((each.found for each in bridges.result(name, call_id, content)), None)
-            record.outcomes, record.searches = [], [Search(False, outcome.id, found, use.query, via=name)]
+            for result in bridges.result(name, call_id, content):
+                record.outcomes, record.searches = [], [Search(False, outcome.id, result.found, use.query, via=name)]
         else:
             calls = _inner_calls(Call(name, outcome.id, outcome.server), use.called)
             record.outcomes = [ToolResult(each.id, each.name, each.server, outcome.failed, via=name) for each in calls]

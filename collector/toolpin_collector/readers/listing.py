@@ -7,7 +7,7 @@ from toolpin_collector.errors import UserError
 from toolpin_collector.readers.compression import read_chunks
 from toolpin_collector.readers.documents import split
 from toolpin_collector.readers.format import BAD_INPUT, Json, Unreadable, reason_for
-from toolpin_collector.readers.tools import ToolList, defined, objects
+from toolpin_collector.readers.tools import Tool, ToolList, defined, objects
 from toolpin_collector.readers.values import encode, parse
 from toolpin_collector.records import Listing
 
@@ -15,11 +15,19 @@ from toolpin_collector.records import Listing
 def listing_batch(server: str, tools: list[Json]) -> Batch:
     batch = Batch()
     try:
-        members = (defined(tool, server=server, member=tool.get("name")) for tool in objects(parse(encode(tools))))
+        members = (_member(tool, server) for tool in objects(parse(encode(tools))))
         batch.listings.append(Listing(server, ToolList.of(members).add_to(batch)))
     except BAD_INPUT as error:
         raise UserError(f"The tool list of {server} cannot be used: {reason_for(error)}.") from None
     return batch
+
+
+def _member(tool: Json, server: str) -> Tool:
+    """In a list of several servers' tools, each names its own, and two may share a name."""
+    name, own = tool.get("name"), tool.get("server") or tool.get("server_name")
+    if name and isinstance(own, str) and own != server:
+        return defined(tool, name=f"{own}/{name}", server=own, member=name)
+    return defined(tool, server=server, member=name)
 
 
 def read_listing(server: str, path: Path) -> Batch:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
+from toolpin_collector.bridges.pairs import Bridge
 from toolpin_collector.records import NAMED_BY_DEFAULT, NAMED_BY_LOG, NAMED_BY_USER
 
 
@@ -39,6 +40,7 @@ class ReadOptions:
     naming: tuple[NamingRule, ...] = ()
     labels: Mapping[str, str] = field(default_factory=dict)  # for every record of a file, in place of its own
     evaluation: EvaluationRule | None = None
+    bridges: tuple[Bridge, ...] = ()  # those that the user described
 
     def name_agent(
         self, sent: str | None = None, logged: str | None = None, fields: dict[str, list[str]] | None = None

@@ -1,9 +1,9 @@
-"""One name for each tool behind a bridge. Calls, search results, listings and tool lists may each spell it their way."""
+"""One name for each tool behind a bridge. Calls, search results, listings and lists may each spell it their way."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from os.path import commonprefix
+from itertools import takewhile
 from typing import NamedTuple
 
 from toolpin_collector.bridges.pairs import Bridge
@@ -26,7 +26,7 @@ class RealTools:
     def __init__(self, uses: Counter[str], listings: Mapping[str, Catalog], bridges: list[Bridge]) -> None:
         self._uses = uses
         self._own = {name for bridge in bridges for name in (bridge.call, *bridge.lookups)}
-        self._prefixes = sorted({_prefix(bridge) for bridge in bridges} - {""})
+        self._prefixes = sorted({prefix_before(bridge) for bridge in bridges} - {""})
         self.by_name: dict[str, RealTool] = {}  # by each of its spellings
         self._by_key: dict[str, list[str]] = {}
         self._by_member: dict[str, list[str]] = {}
@@ -39,21 +39,21 @@ class RealTools:
         defined = sum(bool(self.by_name[tool.name].definition) for tool in seen)
         self.whole = defined > 0 and defined >= _NEARLY_ALL * len(seen)
 
-    def take_listed_names(self, always: set[str], ever: set[str]) -> None:
+    def take_listed_names(self, always: set[str], ever: set[str], coding: bool) -> None:
         """A pinned tool takes the name that it has in tool lists. `always` are in every list that has a bridge."""
         listed = {_key(name): name for name in sorted(ever - self._own)}
         taken: set[str] = set()
         renamed = {}
         for tool in dict.fromkeys(self.by_name.values()):  # the most used first
             spellings = [prefix + name for prefix in self._prefixes for name in (tool.name, tool.member)]
-            if not self._prefixes:
+            if not coding:
                 # An agent's own tool may have the short name of a server's.
-                spellings = [tool.name] if tool.member in always else [tool.name, tool.member]
+                spellings += [tool.name] if tool.member in always else [tool.name, tool.member]
             name = next((listed[key] for key in map(_key, spellings) if key in listed), None)
             if name and name not in taken:
                 taken.add(name)
                 renamed[tool] = tool._replace(name=name)
-            elif self._prefixes and tool.name in ever:
+            elif self._prefixes and tool.name in ever:  # a client has a built-in tool of that name
                 renamed[tool] = tool._replace(name=self._prefixes[0] + tool.name)
         self.by_name = {name: renamed.get(tool, tool) for name, tool in self.by_name.items()}
 
@@ -102,12 +102,15 @@ def _listed_tool(entry: Entry, listed_as: str, servers: set[str]) -> RealTool:
     return RealTool(f"{server}/{member}" if server else member, server, member, entry.definition)
 
 
-def _prefix(bridge: Bridge) -> str:
+def prefix_before(bridge: Bridge) -> str:
     """What a client put before the names of both tools, such as `mcp__gateway__`."""
-    shared = commonprefix([bridge.call, *bridge.lookups]) if bridge.search else ""
-    prefix = re.sub(r"[A-Za-z0-9]*$", "", shared)
+    prefix = re.sub(r"[A-Za-z0-9]*$", "", common_start(bridge.call, bridge.search or ""))
     # Some bridges begin both of their own names alike.
     return re.sub(r"(?<![A-Za-z0-9])(mcp_tool_|tool_|mcp-)$", "", prefix)
+
+
+def common_start(name: str, other: str) -> str:
+    return "".join(own for own, _ in takewhile(lambda pair: pair[0] == pair[1], zip(name, other, strict=False)))
 
 
 def _key(name: str) -> str:

@@ -1,11 +1,11 @@
 """Which bridges an agent has, by its tool lists and by what the readers saw go through one."""
 
 from collections import Counter
-from os.path import commonprefix
 
 import pyarrow.compute as pc
 
 from toolpin_analysis.link import columns
+from toolpin_analysis.link.bridges.names import common_start
 from toolpin_analysis.link.columns import Flat
 from toolpin_analysis.platforms.bridges import product_of
 from toolpin_collector.bridges.lists import bridges_in
@@ -26,7 +26,9 @@ def bridges_of(traffic: Traffic) -> list[Bridge]:
         found.setdefault(bridge.call, bridge)
     for call in sorted(calling):
         if call not in found or not found[call].search:
-            found[call] = _paired(call, [name for name in searching if all(name not in b.lookups for b in found.values())])
+            found[call] = _paired(
+                call, [name for name in searching if all(name not in b.lookups for b in found.values())]
+            )
     if not found:
         return []
     used = [pc.coalesce(calls["via"], calls["name"]), pc.coalesce(outcomes["via"], outcomes["name"]), searches["via"]]
@@ -44,7 +46,7 @@ def _listed(traffic: Traffic) -> list[Bridge]:
 
 def _paired(call: str, searches: list[str]) -> Bridge:
     """The search tools whose names begin most like the call tool's, as those of one MCP server do."""
-    nearest = sorted(searches, key=lambda name: -len(commonprefix([name, call])))
+    nearest = sorted(searches, key=lambda name: -len(common_start(name, call)))
     search, describe, *_ = [*nearest, None, None]
     return Bridge(search, call, describe)
 

@@ -8,14 +8,16 @@ import msgspec
 import pyarrow as pa
 
 from toolpin_analysis.link import columns
-from toolpin_analysis.link.bridges.names import RealTool, RealTools
+from toolpin_analysis.link.bridges.names import RealTool, RealTools, prefix_before
 from toolpin_analysis.link.bridges.pairs import bridges_of
 from toolpin_analysis.link.columns import Flat
+from toolpin_analysis.platforms.bridges import product_of
 from toolpin_collector.bridges.pairs import Bridge
 from toolpin_collector.records import Catalog, Entry
 from toolpin_collector.rows import Traffic
 
 Item = dict[str, Any]
+_USUAL_PINS = 5
 _FIELDS = ("calls", "searches", "outcomes")
 
 
@@ -23,6 +25,7 @@ _FIELDS = ("calls", "searches", "outcomes")
 class Bridging:
     bridges: list[Bridge] = field(default_factory=list)
     tools: dict[str, RealTool] = field(default_factory=dict)  # by name
+    coding: bool = False
     whole: bool = False  # a listing names them all, and not only those that the traffic shows
 
 
@@ -41,15 +44,16 @@ def through_bridges(traffic: Traffic, coding: bool) -> tuple[Traffic, Bridging]:
     with_bridge = [each for each in sent if any(e.name == bridge.call for e in each.entries for bridge in bridges)]
     names = [{entry.name for entry in catalog.entries} for catalog in with_bridge]
     direct = {call["name"] for row in calls for call in row if not call["via"]}
-    real.take_listed_names(set.intersection(*names) if names else set(), direct.union(*names))
+    real.take_listed_names(set.intersection(*names) if names else set(), direct.union(*names), coding)
     _rename(lists, real.by_name)
 
     for name, values in zip(_FIELDS, lists, strict=True):
         column = rows.schema.field(name)
         rows = rows.set_column(rows.schema.get_field_index(name), column, pa.array(values, column.type))
     catalogs = {**traffic.catalogs, **{each.id: _as_sent(each, bridges, coding) for each in with_bridge}}
-    tools = {tool.name: tool for tool in real.by_name.values()} if bridges else {}
-    return replace(traffic, rows=rows, catalogs=catalogs), Bridging(bridges, tools, real.whole)
+    pins = {tool.name: tool for each in with_bridge for bridge in bridges for tool in _evident_pins(each, bridge)}
+    tools = pins | {tool.name: tool for tool in real.by_name.values()} if bridges else {}
+    return replace(traffic, rows=rows, catalogs=catalogs), Bridging(bridges, tools, coding, real.whole)
 
 
 def _undo_unpaired(calls: list[list[Item]], searches: list[list[Item]], lookups: set[str]) -> None:
@@ -106,6 +110,16 @@ def _rename(lists: list[list[list[Item]]], tools: dict[str, RealTool]) -> None:
             item["name"], item["server"] = tools[item["name"]][:2]
         elif item.get("found"):
             item["found"] = list(dict.fromkeys(tools[name].name for name in item["found"]))
+
+
+def _evident_pins(catalog: Catalog, bridge: Bridge) -> list[RealTool]:
+    """A pin that is older than the traffic was never searched for. Its name or its place in the list may show it."""
+    own, prefix = [*bridge.lookups, bridge.call], prefix_before(bridge)
+    names = [entry.name for entry in catalog.entries if entry.kind == "function" or entry.name in own]
+    others = [name for name in names if name not in own and name.startswith(prefix)]
+    in_order = product_of(bridge.product).lists_pins_first and names[-len(own) :] == own and len(others) <= _USUAL_PINS
+    evident = bridge.call in names and (prefix or in_order)
+    return [RealTool(name, None, name.removeprefix(prefix), None) for name in others] if evident else []
 
 
 def _as_sent(catalog: Catalog, bridges: list[Bridge], coding: bool) -> Catalog:

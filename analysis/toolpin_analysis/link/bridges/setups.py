@@ -1,6 +1,5 @@
 """The real tools, added to an agent's tools and to each setup that has a bridge."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -11,28 +10,44 @@ from toolpin_analysis.link import columns
 from toolpin_analysis.link.bridges.rows import Bridging
 from toolpin_analysis.link.columns import Flat
 from toolpin_analysis.model.evidence import Ints, Setup, Tool
-from toolpin_collector.records import Definition
+from toolpin_collector.records import ToolKind
+from toolpin_collector.rows import Traffic
 
 
 def with_real_tools(
-    tools: tuple[Tool, ...], bridging: Bridging, definitions: Mapping[str, Definition], rows: pa.Table
+    tools: tuple[Tool, ...], bridging: Bridging, traffic: Traffic, rows: pa.Table, catalog_ids: list[str]
 ) -> tuple[Tool, ...]:
-    """A name that was only ever called, and that no search or list shows, may be no tool at all."""
+    """`catalog_ids` end with the newest. A name that was called, and that no search or list shows, may be no tool."""
+    if not bridging.bridges:
+        return tools
+    latest = traffic.catalogs[catalog_ids[-1]].entries if catalog_ids else []
     by_name = {tool.name: tool for tool in tools}
-    used = {name for field in ("calls", "searches", "outcomes") for name in columns.distinct(Flat.of(rows[field])["via"])}
+    used = {
+        name for field in ("calls", "searches", "outcomes") for name in columns.distinct(Flat.of(rows[field])["via"])
+    }
     own = {name for bridge in bridging.bridges for name in (bridge.call, *bridge.lookups)}
     if own.isdisjoint({*by_name, *used}):
         return tools  # a cohort without the bridge
     results = (Flat.of(rows[field])["found"] for field in ("searches", "outcomes"))
     found = {name for lists in results for name in columns.distinct(Flat.of(lists).items)}
-    for name in own:
-        by_name.setdefault(name, Tool(name, "search", "none", None, None, None, None, offered=True))
+    for bridge in bridging.bridges:
+        for name in (bridge.call, *bridge.lookups):
+            # A call tool becomes part of the search only once its calls are told from searches.
+            kind: ToolKind = "function" if name == bridge.call else "search"
+            tool = by_name.get(name) or Tool(name, kind, "none", None, None, None, None, offered=True)
+            by_name[name] = replace(tool, kind=kind, unit="none")
     for name, real in bridging.tools.items():
         listed = by_name.get(name)
-        definition = (listed and listed.definition) or definitions.get(real.definition or "")
+        definition = (listed and listed.definition) or traffic.definitions.get(real.definition or "")
         if listed or definition:
             offered = bool(definition or name in found or (listed and listed.offered))
-            by_name[name] = Tool(name, "function", "tool", real.server, real.member, definition, None, offered, True)
+            # To a coding client a server is something to pin, and it knows none behind the bridge.
+            server = None if bridging.coding else real.server
+            by_name[name] = Tool(name, "function", "tool", server, real.member, definition, None, offered, True)
+    if not bridging.coding and any(entry.name in own for entry in latest):
+        # Nothing shows that the agent's other tools could go behind the bridge, so they stay as they are.
+        beside = (by_name[entry.name] for entry in latest if not entry.deferred)
+        by_name |= {tool.name: replace(tool, unit="none") for tool in beside if not tool.bridged}
     return tuple(by_name[name] for name in sorted(by_name))
 
 
@@ -44,7 +59,9 @@ def with_bridges(
     index = {tool.name: place for place, tool in enumerate(tools)}
     calls, searches = Flat.of(requests["calls"]), Flat.of(requests["searches"])
     called, inner = columns.indexes(calls["name"], list(index)), columns.flags(calls["via"].is_valid())
-    through = columns.indexes(pa.concat_arrays([pc.coalesce(calls["via"], calls["name"]), searches["via"]]), list(index))
+    through = columns.indexes(
+        pa.concat_arrays([pc.coalesce(calls["via"], calls["name"]), searches["via"]]), list(index)
+    )
     through_in = of_request[np.append(calls.row, searches.row)]
     behind = np.flatnonzero([tool.bridged and tool.offered for tool in tools])
 
@@ -52,7 +69,7 @@ def with_bridges(
         present = {*setup.tools.tolist(), *through[through_in == place].tolist()}
         for bridge in bridging.bridges:
             own = [index[name] for name in (bridge.call, *bridge.lookups) if name in index]
-            if own and (own[0] in present or setup.partial and present.intersection(own)):
+            if own and (own[0] in present or (setup.partial and present.intersection(own))):
                 here = of_request[calls.row] == place
                 # A partial list takes whatever was called as loaded.
                 hidden = np.setdiff1d(called[here & inner], called[here & ~inner]) if setup.partial else behind[:0]

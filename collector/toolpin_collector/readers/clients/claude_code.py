@@ -122,7 +122,7 @@ class _Reader:
 
     def _thread(self, name: str | None, agent: Agent, line: Line) -> ClaudeThread:
         streamed = line.session is None and line.stream_session is not None
-        thread = ClaudeThread(name, agent, streamed, self._options.keep_queries)
+        thread = ClaudeThread(name, agent, streamed, self._options)
         thread.version = version_in(line.version or line.claude_code_version)
         return thread
 

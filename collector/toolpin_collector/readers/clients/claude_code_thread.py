@@ -8,6 +8,7 @@ from toolpin_collector.readers.clients.claude_code_tools import SEARCH_TOOL, Tra
 from toolpin_collector.readers.clients.project import Agent
 from toolpin_collector.readers.clients.thread import Thread, client_call
 from toolpin_collector.readers.format import Unreadable
+from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.tools import ToolList
 from toolpin_collector.readers.values import count_in, instant, parse_raw, platform_of, query_in
 from toolpin_collector.readers.wire.failure import classify
@@ -19,9 +20,9 @@ _LONGEST_PLACEHOLDER = 30  # output tokens; a reply with a tool call is longer
 
 
 class ClaudeThread(Thread):
-    def __init__(self, session: str | None, agent: Agent, streamed: bool, keep_queries: bool) -> None:
-        super().__init__("claude-code", session, agent)
-        self._streamed, self._keep_queries = streamed, keep_queries
+    def __init__(self, session: str | None, agent: Agent, streamed: bool, options: ReadOptions) -> None:
+        super().__init__("claude-code", session, agent, options)
+        self._streamed, self._keep_queries = streamed, options.keep_queries
         self._tools = TranscriptTools()
         self._tools_changed = False
         self._steps = 0
@@ -70,6 +71,7 @@ class ClaudeThread(Thread):
         for block in message.blocks:
             if call := self.calls.get(block.tool_use_id or ""):
                 call.failed = bool(block.is_error)
+                self.bridges.read_result(call, block.content)
             elif search := self.searches.get(block.tool_use_id or ""):
                 self._read_search_result(record, search, block, parse_raw(line.result or line.stream_result))
                 # stream-json dates results alone. A search runs in no time, so its result ends the request.
@@ -130,7 +132,8 @@ class ClaudeThread(Thread):
             query = query_in(parse_raw(block.input)) if self._keep_queries else None
             self.add_search(Search(server_side=False, id=block.id or None, query=query))
             return
-        self.add_call(client_call(name, block.id))
+        self.add_call(call := client_call(name, block.id))
+        self.bridges.read_call(call, block.input)
         if name in _SUBAGENT_TOOLS:
             asked = parse_raw(block.input)
             self.subagent_types[block.id] = asked.get("subagent_type") if isinstance(asked, dict) else None

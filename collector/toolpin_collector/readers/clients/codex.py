@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from toolpin_collector.batch import Batch
-from toolpin_collector.readers.clients.codex_items import call_name, found_tools, mcp_end, own_tools
+from toolpin_collector.readers.clients.codex_items import call_name, found_tools, mcp_end, mcp_exchange, own_tools
 from toolpin_collector.readers.clients.codex_tools import SCRIPT_TOOL, CodexTools, calls_tools, looked_up, looks_up
 from toolpin_collector.readers.clients.project import agent_for
 from toolpin_collector.readers.clients.thread import Thread, client_call, client_tool, version_in
@@ -61,7 +61,7 @@ class _Fork:
 class _Reader:
     def __init__(self, options: ReadOptions, path: Path | None) -> None:
         self._options = options
-        self._thread = Thread("codex", _session_in_name(path), agent_for(options, None))
+        self._thread = Thread("codex", _session_in_name(path), agent_for(options, None), options)
         self._introduced = False
         self._fork: _Fork | None = None
         self._model: str | None = None
@@ -116,7 +116,7 @@ class _Reader:
         subagent = source.get("subagent") if isinstance(source, dict) else None
         if subagent:
             agent = agent.subagent(meta.get("agent_role") or _role(subagent), _parent(subagent))
-        self._thread = Thread("codex", session, agent)
+        self._thread = Thread("codex", session, agent, self._options)
         self._fork = _Fork(session, time) if subagent or meta.get("forked_from_id") else None
         self._model = self._total = self._open = self._recorded = None
         self._tools, self._members = CodexTools(), set()
@@ -131,6 +131,8 @@ class _Reader:
                 self._read_found(item)
             elif lookup := self._lookups.pop(item.get("call_id"), None):
                 self._read_lookup(lookup, item)
+            elif call := thread.calls.get(item.get("call_id") or ""):
+                thread.bridges.read_result(call, item.get("output"))
         elif kind in ("message", "reasoning") or kind.endswith("_call"):
             record = self._open or self._begin(time, where, batch)
             thread.runs_until(time)
@@ -145,7 +147,8 @@ class _Reader:
         elif item.get("name") == SCRIPT_TOOL:
             self._read_script(record, str(item.get("input") or ""), call_id)
         else:
-            self._thread.add_call(client_call(call_name(item), call_id))
+            self._thread.add_call(call := client_call(call_name(item), call_id))
+            self._thread.bridges.read_call(call, item.get("arguments"))
         self._thread.worth_storing = True
 
     def _read_script(self, record: Record, script: str, call_id: str | None) -> None:
@@ -178,6 +181,10 @@ class _Reader:
             patch.failed = event.get("success") is False
         elif ended := mcp_end(event):
             self._read_mcp_call(*ended)
+            if call := thread.calls.get(ended[0].id):
+                arguments, result = mcp_exchange(event)
+                thread.bridges.read_call(call, arguments)
+                thread.bridges.read_result(call, result)
 
     def _read_mcp_call(self, ended: Call, member: str) -> None:
         thread, deferred = self._thread, self._tools.defers(ended.server or "")

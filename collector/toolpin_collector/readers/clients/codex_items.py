@@ -40,6 +40,13 @@ def mcp_end(event: Json) -> tuple[Call, str] | None:
     return Call(name, call_id or None, target["server"], bool(failed)), target["tool"]
 
 
+def mcp_exchange(event: Json) -> tuple[object, object]:
+    """The arguments and the result of the MCP call that an event ends."""
+    if item := event.get("item"):
+        return item.get("arguments"), item.get("result")
+    return event["invocation"].get("arguments"), (event.get("result") or {}).get("Ok")
+
+
 def members(tools: object) -> Iterator[tuple[str, Json]]:
     for tool in objects(tools):
         if tool.get("type") == "namespace":

@@ -66,7 +66,7 @@ class _Reader:
         place = data.get("context") or {}
         folder, root = place.get("cwd") or "", place.get("gitRoot")
         agent = agent_for(self._options, root if root and folder.startswith(root) else folder, place.get("repository"))
-        main = CopilotThread(data.get("sessionId") or event_id, agent, self._options.keep_queries)
+        main = CopilotThread(data.get("sessionId") or event_id, agent, self._options)
         main.model, main.version = data.get("selectedModel"), version_in(data.get("copilotVersion"))
         self._threads, self._totals = {"main": main}, RunTotals()
 
@@ -74,9 +74,7 @@ class _Reader:
         if run not in self._threads:
             main = self._threads["main"]
             session = f"{main.session}/{run}"
-            self._threads[run] = CopilotThread(
-                session, main.agent.subagent(kind, main.session), self._options.keep_queries
-            )
+            self._threads[run] = CopilotThread(session, main.agent.subagent(kind, main.session), self._options)
             self._threads[run].version = main.version
         return self._threads[run]
 

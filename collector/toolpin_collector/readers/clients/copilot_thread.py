@@ -9,6 +9,7 @@ from toolpin_collector.batch import Batch
 from toolpin_collector.readers.clients.project import Agent
 from toolpin_collector.readers.clients.thread import Thread, add_or_reject
 from toolpin_collector.readers.format import Json, Unreadable
+from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.tools import Tool, ToolList, defined, named, objects
 from toolpin_collector.readers.values import count_in, encode, query_in
 from toolpin_collector.readers.wire.context import Context
@@ -41,9 +42,9 @@ def _counted_tools(total: int, loaded_tokens: int) -> ToolList:
 
 
 class CopilotThread(Thread):
-    def __init__(self, session: str | None, agent: Agent, keep_queries: bool) -> None:
-        super().__init__("copilot", session, agent)
-        self._keep_queries = keep_queries
+    def __init__(self, session: str | None, agent: Agent, options: ReadOptions) -> None:
+        super().__init__("copilot", session, agent, options)
+        self._keep_queries = options.keep_queries
         self._members: set[str] = set()
         self._usage: tuple[Json, float | None, str] | None = None  # with its time and place, until its response comes
         self._last_count: int | None = None
@@ -143,8 +144,9 @@ class CopilotThread(Thread):
                 query = query_in(request.get("arguments")) if self._keep_queries else None
                 self.add_search(Search(server_side=False, id=request.get("toolCallId"), query=query))
             else:
-                self.add_call(Call(named(request["name"]), request.get("toolCallId")))
+                self.add_call(call := Call(named(request["name"]), request.get("toolCallId")))
                 self._read_server(request)
+                self.bridges.read_call(call, request.get("arguments"))
 
     def _read_hosted(self, hosted: Json) -> None:
         """What the provider ran is kept in the provider's own shapes, with a copy of the client's calls among them."""
@@ -187,6 +189,7 @@ class CopilotThread(Thread):
         call_id = data.get("toolCallId") or ""
         if (call := self.calls.get(call_id)) and data.get("success") is not None:
             call.failed = not data["success"]
+            self.bridges.read_result(call, data.get("result"))
         elif (search := self.searches.get(call_id)) and not search.found:
             result = data.get("result")
             content = result.get("content") if isinstance(result, dict) else result

@@ -5,8 +5,10 @@ from typing import Any
 import msgspec
 
 from toolpin_collector.batch import Batch
+from toolpin_collector.readers.clients.bridged import ThreadBridges
 from toolpin_collector.readers.clients.project import Agent
 from toolpin_collector.readers.format import Json, reason_for
+from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.tools import Tool, ToolList, defined
 from toolpin_collector.readers.values import provider_of, split_mcp_name
 from toolpin_collector.records import MAX_NAME_LENGTH, Call, Entry, Host, Record, Search
@@ -44,8 +46,9 @@ def add_or_reject(record: Record, where: str, batch: Batch) -> None:
 class Thread:
     """One conversation: the main agent's, or one run of a subagent. Its latest response is held back for results."""
 
-    def __init__(self, host: Host, session: str | None, agent: Agent) -> None:
+    def __init__(self, host: Host, session: str | None, agent: Agent, options: ReadOptions) -> None:
         self.host, self.session, self.agent = host, session, agent
+        self.bridges = ThreadBridges(options)
         self.version: str | None = None
         self.record: Record | None = None
         self.catalog: ToolList | None = None
@@ -80,10 +83,11 @@ class Thread:
         if self._stored:
             self.flush(batch)
         elif self.record and self.worth_storing:
-            add_or_reject(self.record, self._where, batch)
+            add_or_reject(self.bridges.applied(self.record), self._where, batch)
         self.record, self._where, self._stored = record, where, b""
         self.calls, self.searches = {}, {}
         record.start, self.timed, self.ready = self.ready or time, self.ready is not None, None
+        self.bridges.begin(self.catalog)
         if self.catalog:
             record.catalog = self.catalog.add_to(batch)
         self._carried = []
@@ -93,6 +97,7 @@ class Thread:
     def supply(self, record: Record, batch: Batch) -> None:
         """Gives the held response the definitions that are waiting."""
         if self.supplied:
+            self.bridges.learn(self.supplied)
             self._carried, self.supplied = self._carried + self.supplied, []
             record.supplied = ToolList.of(self._carried, partial=True).add_to(batch)
 
@@ -113,6 +118,7 @@ class Thread:
 
     def flush(self, batch: Batch) -> None:
         """Under `--watch` a response may be added again as it grows. The copies merge into the complete one."""
-        if self.record and self.worth_storing and (state := msgspec.json.encode(self.record)) != self._stored:
+        record = self.record and self.bridges.applied(self.record)
+        if record and self.worth_storing and (state := msgspec.json.encode(record)) != self._stored:
             self._stored = state
-            add_or_reject(self.record, self._where, batch)
+            add_or_reject(record, self._where, batch)

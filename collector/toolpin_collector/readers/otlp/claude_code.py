@@ -1,5 +1,6 @@
 """Claude Code's events, and the span of its tracing beta that repeats one of them."""
 
+from toolpin_collector.readers.bridged import Bridges, add_bridged_result
 from toolpin_collector.readers.format import Json
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.otlp.attributes import count, mapping, number, session_of, text
@@ -34,6 +35,8 @@ def read_event(event: str, span: Span, options: ReadOptions) -> Record | None:
         # Only the request's own event says which kind of subagent it is.
         record.previous = text(attributes, "request_id") if text(attributes, "agent_id") else None
         _add_result(record, attributes)
+        if record.outcomes:
+            add_bridged_result(record, Bridges(options), attributes.get("tool_input"), None)
         record.id = content_id([session, end, text(attributes, "tool_use_id", "event.sequence", "tool_name")])
         return record
     # Without the request id, the span could not be told from the event for the same request.

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
+from toolpin_collector.readers.bridged import Bridges, add_bridged
 from toolpin_collector.readers.format import Json
 from toolpin_collector.readers.otlp.attributes import flattened, mapping, mappings, structured, text
 from toolpin_collector.readers.otlp.catalogs import CLIENT_SEARCH_TOOLS, HOSTED_SEARCH_TOOLS
@@ -30,7 +31,9 @@ class Message(NamedTuple):
     results: dict[str | None, Any]
 
 
-def read_messages(attributes: Json, record: Record, keep_queries: bool, search_tools: Collection[str] = ()) -> bool:
+def read_messages(
+    attributes: Json, record: Record, keep_queries: bool, search_tools: Collection[str], bridges: Bridges
+) -> bool:
     """False if the span does not hold the model's reply. `search_tools` are those that its tool list marks as such."""
     history, reply = _conversation(attributes)
     if not reply and (calls := mappings(attributes.get("ai.response.toolCalls"))):
@@ -41,12 +44,21 @@ def read_messages(attributes: Json, record: Record, keep_queries: bool, search_t
         reply[0].uses.extend(Use(name, None, None) for each in choices if (name := text(each, "function_call.name")))
     for message in reply:
         for use in message.uses:
-            _add_use(record, use, message.results, keep_queries, search_tools)
+            if use.name and bridges.lists(use.name):  # its search may have the name of a provider's
+                record.calls.append(Call(use.name, use.id))
+            else:
+                _add_use(record, use, message.results, keep_queries, search_tools)
+            add_bridged(record, bridges.call(use.name or "", use.id, use.arguments))
+    asked = next(
+        ({use.id: use.name for use in each.uses} for each in reversed(history) if each.role == "assistant"), {}
+    )
     for message in reversed(history):
         if message.role == "assistant":
             break
         found = ((call, _references(result)) for call, result in message.results.items())
         record.outcomes += [ToolResult(call, found=names) for call, names in found if call and names]
+        for call, result in message.results.items():
+            add_bridged(record, bridges.result(asked.get(call), call, result))
     record.session_key = None if record.session else _session_key(history, reply)
     return bool(reply)
 

@@ -7,6 +7,7 @@ import msgspec
 
 from toolpin_collector.batch import Batch
 from toolpin_collector.readers.bodies import REQUEST, RESPONSE, Bodies
+from toolpin_collector.readers.bridged import Bridges
 from toolpin_collector.readers.format import BAD_INPUT, Json
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.otlp import langchain
@@ -86,7 +87,8 @@ def read_model_call(span: Span, record: Record, options: ReadOptions, batch: Bat
 def _read_restated_reply(attributes: Json, record: Record, options: ReadOptions, batch: Batch) -> None:
     entries = batch.catalogs[record.catalog].entries if record.catalog in batch.catalogs else []
     search_tools = [entry.name for entry in entries if entry.kind == "search"]
-    if not read_messages(attributes, record, options.keep_queries, search_tools):
+    bridges = Bridges(options, batch.catalogs.get(record.catalog or ""), batch.definitions)
+    if not read_messages(attributes, record, options.keep_queries, search_tools, bridges):
         reasons = attributes.get("gen_ai.response.finish_reasons") or attributes.get("anthropic.message.stop_reason")
         record.gaps = [*record.gaps, "calls_unlogged"] if "tool" in str(reasons) else record.gaps
     if search_tools and record.host == "api" and not record.searches:

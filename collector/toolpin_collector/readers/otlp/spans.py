@@ -1,6 +1,7 @@
 """Telling what a span or log record stands for. Each is read alone: `link.traces` joins them."""
 
 from toolpin_collector.batch import Batch
+from toolpin_collector.readers.bridged import Bridges, add_bridged_result
 from toolpin_collector.readers.clients.copilot_thread import search_hits
 from toolpin_collector.readers.format import Json
 from toolpin_collector.readers.frameworks import framework_in
@@ -17,6 +18,8 @@ from toolpin_collector.records import Record, Search, ToolResult, content_id
 
 _SCOPES = {"ai": "vercel-ai", "gen_ai": "vercel-ai"}
 _HOSTED_IDS = ("srvtoolu_", "tsc_")
+_ARGUMENTS = ("gen_ai.tool.call.arguments", "input.value", "ai.toolCall.args", "tool_arguments")
+_RESULTS = ("gen_ai.tool.call.result", "output.value", "ai.toolCall.result", "tool_response")
 _MERGED_TOOLS = "(merged tools)"  # Google ADK's summary of parallel calls, which have spans of their own too
 
 
@@ -75,7 +78,7 @@ def _read_span(span: Span, record: Record, options: ReadOptions, batch: Batch) -
         return read_model_call(span, record, options, batch)
     record.kind = "context"
     if name := _tool_name(span):
-        _read_tool(span, name, record)
+        _read_tool(span, name, record, options)
         return name != _MERGED_TOOLS
     if "gen_ai.tool.definitions" in span.attributes:
         add_catalog(span, record, batch)
@@ -91,7 +94,7 @@ def _tool_name(span: Span) -> str | None:
     return name or text(attributes, "tool.name", "traceloop.entity.name") or span.name.removeprefix("execute_tool ")
 
 
-def _read_tool(span: Span, name: str, record: Record) -> None:
+def _read_tool(span: Span, name: str, record: Record, options: ReadOptions) -> None:
     call = text(span.attributes, "gen_ai.tool.call.id", "tool.id", "tool_call.id", "ai.toolCall.id")
     if name in CLIENT_SEARCH_TOOLS:
         found = search_hits(span.attributes.get("gen_ai.tool.call.result")) if record.host == "copilot" else None
@@ -102,6 +105,10 @@ def _read_tool(span: Span, name: str, record: Record) -> None:
         failed = span.error is not None or "error.type" in span.attributes
         server = _copilot_server(span.attributes, name) if record.host == "copilot" else None
         record.outcomes = [ToolResult(call, name, server, failed)]
+        arguments, result = (
+            next(filter(None, map(span.attributes.get, keys)), None) for keys in (_ARGUMENTS, _RESULTS)
+        )
+        add_bridged_result(record, Bridges(options), arguments, result)
 
 
 def _copilot_server(attributes: Json, name: str) -> str | None:

@@ -69,8 +69,12 @@ class ConverseStream(Assembly):
 
     def _take_delta(self, payload: Json) -> None:
         block = self._block(payload)
-        if text := (payload.get("delta") or {}).get("text"):
+        delta = payload.get("delta") or {}
+        if text := delta.get("text") or ("toolUse" in block and (delta.get("toolUse") or {}).get("input")):
             part = self.parts[payload.get("contentBlockIndex")]
-            if "pieces" not in part:
+            if "pieces" not in part and "toolUse" in block:
+                block["toolUse"] = dict(block["toolUse"])
+                part["pieces"] = self.gather(block["toolUse"], "input")
+            elif "pieces" not in part:
                 part["pieces"] = self.gather(block, "text")
             part["pieces"].append(text)

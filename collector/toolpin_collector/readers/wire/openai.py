@@ -159,5 +159,10 @@ class ChatStream(Assembly):
                 message["tool_calls"].append(call)
             if piece.get("id"):
                 call["id"] = piece["id"]
-            if name := (piece.get("function") or piece.get("custom") or {}).get("name"):
-                call["function"] = {"name": name}
+            function = piece.get("function") or piece.get("custom") or {}
+            if "function" not in call:
+                call["function"] = {}
+                call["pieces"] = self.gather(call["function"], "arguments")
+            call["function"]["name"] = function.get("name") or call["function"].get("name")
+            if isinstance(function.get("arguments"), str):
+                call["pieces"].append(function["arguments"])

@@ -9,6 +9,7 @@ _ABSENT = Raw()
 
 class Named(Struct, gc=False):
     name: str | None = None
+    arguments: Raw = _ABSENT
 
 
 class ChatCall(Struct, gc=False):
@@ -22,6 +23,8 @@ class ConverseBlock(Struct, gc=False):
     name: str | None = None
     type: str | None = None
     status: str | None = None
+    input: Raw = _ABSENT
+    content: Raw = _ABSENT
 
 
 class Item(Struct, gc=False):
@@ -36,7 +39,9 @@ class Item(Struct, gc=False):
     input: Raw = _ABSENT
     tool_use_id: str | None = None
     call_id: str | None = None
+    tool_call_id: Any = None
     arguments: Raw = _ABSENT
+    output: Raw = _ABSENT
     is_error: bool | None = None
     status: Any = None
     error: Any = None

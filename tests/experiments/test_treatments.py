@@ -20,8 +20,8 @@ def test_any_pins_come_with_namespaces_and_a_tool_that_moves_into_one_has_not_fa
     tools = catalog("helpdesk", "crm", detail=6, prefixed=False, openai=True)
     work = Workload("support", [Task(1, [Use("get_ticket"), Use("get_customer")])], GPT, bills_deferred_schemas=True)
     advice = analyzed(simulate(work, draw_sessions(work, START - WEEK, START, 22, 1), tools).exchanges)
-    assert treatment_of("support", advice, None, None).namespaces == advice.verdict.namespaces != {}
-    treatment = treatment_of("support", advice, None, ["get_ticket"])
+    assert treatment_of(advice, None, None).namespaces == advice.verdict.namespaces != {}
+    treatment = treatment_of(advice, None, ["get_ticket"])
     grouped = [name for members in treatment.namespaces.values() for name in members]
     assert sorted(grouped) == sorted(tool["name"] for tool in tools if tool["name"] != "get_ticket")
 

@@ -97,7 +97,9 @@ def test_the_command_and_a_state_that_survives_a_kill(tmp_path):
         here = ("--agent", "desk", "--url", server.url)
         server.post("/v1/exchanges", content=lines(Log().sessions(24, TOOLS, work)))
         started = server.cli("experiment", "start", *here, "--share", "25%", "--pin", "list_orders,list_parts")
-        assert "25% of new sessions search, with list_orders and list_parts pinned" in started.stdout
+        assert (
+            "25% of new sessions on claude-sonnet-4-6 search, with list_orders and list_parts pinned" in started.stdout
+        )
         assert started.stdout.endswith(f"Next: toolpin experiment status --agent desk --url {server.url}\n")
         server.kill()
         server.start()

@@ -17,7 +17,7 @@ from tests.store.test_first_format import make_first_format
 from tests.support.forking import Forked
 from tests.support.load import Repeating, lines, post_until_stored, response_id
 from tests.support.server import wait_for
-from toolpin.rollouts.ledger import Rollouts
+from toolpin.rollouts.ledger import Ledger
 from toolpin_collector.rows import id_hash
 from toolpin_collector.store import Store
 
@@ -65,7 +65,7 @@ class Experimenter:
             self.check([event["state"] for each in reversed(listed) for event in each["events"]])
             self._in_doubt = True
             if action := (None, "promote", "stop")[self.changes % 3]:
-                self._client.post(f"{self._url}/{action}?agent=trial").raise_for_status()
+                self._client.post(f"{self._url}/{action}?agent=trial&force=true").raise_for_status()
             else:
                 self._client.post(self._url, json={"agent": "trial", "pins": ["a"]}).raise_for_status()
             self.changes, self._in_doubt = self.changes + 1, False
@@ -104,7 +104,7 @@ def kill_while_serving(folder, rounds):
                 server.start()
 
     with Store(server.db) as store:
-        kept = Rollouts(store.documents).during(None, None)
+        kept = Ledger(store.documents).of()[::-1]
     experimenter.check([event.state for each in kept for event in each.events])
     stored = [key for (key,) in _query(server.db, "SELECT id FROM records")]
     assert sorted(stored) == sorted(id_hash(response_id(n)) for n in acknowledged)

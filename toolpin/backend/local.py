@@ -1,6 +1,7 @@
 """The store in a file that this process holds."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -10,7 +11,7 @@ from toolpin.backend.files import new_file
 from toolpin.backend.history import History
 from toolpin.backend.week import report_on
 from toolpin.rollouts.experiments import LocalExperiments
-from toolpin.rollouts.ledger import Rollouts
+from toolpin.rollouts.ledger import Ledger
 from toolpin.settings import Settings
 from toolpin.views.report import Report
 from toolpin_analysis.model.evidence import Strategy
@@ -20,6 +21,7 @@ from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.errors import UserError
 from toolpin_collector.records import MAX_NAME_LENGTH
 from toolpin_collector.store import Store
+from toolpin_collector.store.failures import StoreFailure
 from toolpin_collector.store.parquet import write_export
 
 if TYPE_CHECKING:
@@ -32,8 +34,10 @@ class LocalBackend:
         self.settings = settings
         self._incremental = incremental
         self.history = History(store.documents)
-        self.rollouts = Rollouts(store.documents)
-        self.experiments = LocalExperiments(self.rollouts, lambda agent: self.recommend(agent=agent))
+        self.ledger = Ledger(store.documents)
+        self.experiments = LocalExperiments(
+            self.ledger, lambda agent: self.recommend(agent=agent), self.settle_experiments
+        )
 
     def write(self, batch: Batch) -> Ingest:
         return self._store.writer.write(batch)
@@ -50,11 +54,22 @@ class LocalBackend:
         # Standing advice steadies the next answer to the same question, not to one about another time or goal.
         about_now = until > datetime.now(UTC) - timedelta(days=1) if until else not since
         previous = self.history.latest() if about_now and not optimize else None
-        start = since or (until or datetime.now(UTC)) - timedelta(days=self.settings.window_days)
-        designs = [*self.settings.experiments, *(each.design() for each in self.rollouts.during(start, until))]
-        settings = self.settings.optimizing(optimize).model_copy(update={"experiments": designs})
+        settings = self._with_experiments(until).optimizing(optimize)
         incremental = None if since or until or agent is not None or optimize else self._incremental
-        return self.rollouts.annotate(analyze_store(self._store, settings, since, until, agent, previous, incremental))
+        return analyze_store(self._store, settings, since, until, agent, previous, incremental)
+
+    def analyze_trial(self, agent: str, since: datetime) -> Result:
+        """From the store itself, since exports lag behind it."""
+        from toolpin.run.pipeline import analyze_store
+
+        settings = self._with_experiments().model_copy(update={"parquet": []})
+        return analyze_store(self._store, settings, since, None, agent)
+
+    def settle_experiments(self) -> None:
+        """Keeps the final result of each experiment that has ended, while its traffic is still there."""
+        for rollout in self.ledger.unsettled():
+            self.experiments.review(self.analyze_trial(rollout.agent, rollout.read_from))
+            self.ledger.keep(rollout, self.ledger.kept(rollout), final=True)
 
     def whatif(
         self,
@@ -69,7 +84,7 @@ class LocalBackend:
         from toolpin.run.pipeline import what_if
 
         return what_if(
-            self._store, self.settings.optimizing(optimize), agent, strategy, pins, since, model, environment
+            self._store, self._with_experiments().optimizing(optimize), agent, strategy, pins, since, model, environment
         )
 
     def report(self, day: date | None, agent: str | None) -> Report:
@@ -83,6 +98,8 @@ class LocalBackend:
         write_export(self._store.database, positions, target)
 
     def prune(self, before: datetime) -> int:
+        with suppress(StoreFailure):  # pruning is the way out of a full disk
+            self.settle_experiments()
         if before > datetime.now(UTC):
             raise UserError(f"{before:%Y-%m-%d %H:%M %Z} is in the future, so nothing was deleted: name a past date.")
         return self._store.writer.prune(before.timestamp())
@@ -93,6 +110,7 @@ class LocalBackend:
         if not dry_run:
             self._store.writer.delete_agents(agents)
             self.history.move(set(agents), None)
+            self.ledger.move(set(agents), None)
         return agents
 
     def rename_agent(self, agent: str, to: str) -> None:
@@ -102,12 +120,17 @@ class LocalBackend:
         if to != agent:
             self._store.writer.rename_agent(agent, to)
             self.history.move([agent], to)
+            self.ledger.move([agent], to)
+
+    def _with_experiments(self, until: datetime | None = None) -> Settings:
+        designs = [*self.settings.experiments, *self.ledger.designs(until)]
+        return self.settings.model_copy(update={"experiments": designs})
 
     def _matching(self, pattern: str, stored: list[str]) -> list[str]:
         """An agent's own name is never read as a pattern."""
         found = [pattern] if pattern in stored else [name for name in stored if fnmatchcase(name, pattern)]
         if not found:
             raise UserError(f"No traffic is stored under the name {pattern!r}.")
-        if trying := next(filter(self.rollouts.current, found), None):
+        if trying := next(filter(self.ledger.live, found), None):
             raise UserError(f"{trying!r} has an experiment: end it first with `toolpin experiment stop`.")
         return found

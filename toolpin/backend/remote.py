@@ -15,7 +15,7 @@ import msgspec
 
 from toolpin.backend.files import new_file
 from toolpin.backend.wire import BACKUP_TYPE, EXPORT_TYPE, Agents, Pruned
-from toolpin.rollouts.ledger import Listing, Rollout, Standing, StartRequest
+from toolpin.rollouts.rollout import Listing, Rollout, Standing, StartRequest
 from toolpin.settings import Role, Settings
 from toolpin.views.report import Report
 from toolpin_analysis.model.evidence import Strategy
@@ -211,11 +211,17 @@ class _RemoteExperiments:
     def status(self, agent: str) -> Standing:
         return self._ask(Standing, "GET", "/v1/experiments/status", self._server._reading, query={"agent": agent})
 
-    def stop(self, agent: str) -> Rollout:
-        return self._ask(Rollout, "POST", "/v1/experiments/stop", self._server._changing, query={"agent": agent})
+    def stop(self, agent: str, name: str | None = None) -> Rollout:
+        return self._change("stop", agent=agent, name=name)
 
-    def promote(self, agent: str) -> Rollout:
-        return self._ask(Rollout, "POST", "/v1/experiments/promote", self._server._changing, query={"agent": agent})
+    def promote(self, agent: str, name: str | None = None, force: bool = False) -> Rollout:
+        return self._change("promote", agent=agent, name=name, force=force)
+
+    def raise_share(self, agent: str, name: str | None, share: float) -> Rollout:
+        return self._change("share", agent=agent, name=name, share=share)
+
+    def _change(self, action: str, **query: object) -> Rollout:
+        return self._ask(Rollout, "POST", f"/v1/experiments/{action}", self._server._changing, query=query)
 
 
 def _encoded(headers: dict[str, bytes]) -> Iterator[tuple[bytes, bytes]]:

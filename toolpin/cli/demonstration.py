@@ -4,8 +4,11 @@ import time
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
+from toolpin.backend.local import LocalBackend
 from toolpin.demo.fleet import TEAMS, demo_agents, fleet_exchanges, live_exchanges
-from toolpin.rollouts.ledger import Rollouts, StartRequest
+from toolpin.rollouts.ledger import Ledger
+from toolpin.rollouts.rollout import StartRequest
+from toolpin.rollouts.starting import new_rollout
 from toolpin.run import pipeline
 from toolpin.settings import Settings
 from toolpin_analysis.model.policy import AgentPolicy
@@ -28,12 +31,19 @@ _SUCCESS_DROP = 10  # points: ruling out the default of 5 takes more sessions th
 def analyze_fleet(settings: Settings, with_week_before: bool) -> tuple[Result, Result | None]:
     now, settings = datetime.now(UTC), _for_the_fleet(settings)
     with pipeline.temporary_store() as store:
-        ingest, rollouts = _import_fleet(store, now), _start_experiments(store, now)
-        settings = settings.model_copy(update={"experiments": [each.design() for each in rollouts.during(None, None)]})
-        earlier = pipeline.analyze_store(store, settings, until=now - timedelta(weeks=1)) if with_week_before else None
-        result = pipeline.analyze_whole(store, settings, earlier)
-        rollouts.stop_harmful(result)
-    result, earlier = rollouts.annotate(result), earlier and rollouts.annotate(earlier)
+        ingest = _import_fleet(store, now)
+        _start_experiments(store, now)
+        backend = LocalBackend(store, settings)
+        ledger = backend.ledger
+
+        def as_of(until: datetime | None) -> Settings:
+            return settings.model_copy(update={"experiments": ledger.designs(until)})
+
+        week_ago = now - timedelta(weeks=1)
+        earlier = pipeline.analyze_store(store, as_of(week_ago), until=week_ago) if with_week_before else None
+        for rollout in ledger.live():
+            backend.experiments.review(backend.analyze_trial(rollout.agent, rollout.read_from))
+        result = pipeline.analyze_whole(store, as_of(None), earlier)
     result.ingest, result.generated = ingest, True
     return result, earlier
 
@@ -63,14 +73,13 @@ def _import_fleet(store: Store, now: datetime) -> Ingest:
     return pipeline.write_batches(store.writer.write, read_entries(fleet_exchanges(now), _OPTIONS))
 
 
-def _start_experiments(store: Store, now: datetime) -> Rollouts:
+def _start_experiments(store: Store, now: datetime) -> None:
     """As of when their traffic begins. The first analysis then stops the harmful one."""
-    rollouts = Rollouts(store.documents)
+    ledger = Ledger(store.documents)
     for agent in demo_agents():
         if trial := agent.trial:
             request = StartRequest(agent.workload.agent, 1 / trial.every, trial.name, pins=trial.pins)
-            rollouts.start(request, None, now - timedelta(days=trial.days))
-    return rollouts
+            ledger.save(new_rollout(request, None, [], now - timedelta(days=trial.days)))
 
 
 def _for_the_fleet(settings: Settings) -> Settings:

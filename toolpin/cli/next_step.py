@@ -10,7 +10,7 @@ import typer
 from toolpin_collector.client_logs import CLIENTS
 
 if TYPE_CHECKING:
-    from toolpin.rollouts.ledger import Rollout, Standing
+    from toolpin.rollouts.rollout import Rollout, Standing
     from toolpin_analysis.model.result import Result
 
 _ABOUT_OUTPUT = {"--json", "--report", "--details", "--print-config"}
@@ -44,18 +44,30 @@ def next_command(context: typer.Context, result: "Result") -> str | None:
 def after_standing(context: typer.Context, standing: "Standing") -> str | None:
     if not standing.experiments:
         return _experiment(context, "start", standing.agent)
-    running = standing.current and standing.current.state == "running"
-    action = _AFTER_STATUS.get(standing.experiments[0].status)
-    return _experiment(context, action, standing.agent) if running and action else None
+    for live in standing.live:
+        statuses = {each.status for each in standing.experiments if each.name == live.name}
+        action = _AFTER_STATUS.get(statuses.pop()) if len(statuses) == 1 else None
+        if live.state == "running" and action:
+            return _experiment(context, action, standing.agent, live.name)
+    return None
 
 
 def after_rollout(context: typer.Context, rollout: "Rollout") -> str | None:
-    return _experiment(context, "status", rollout.agent) if rollout.state == "running" else None
+    if rollout.state != "promoted":
+        return _experiment(context, "status", rollout.agent) if rollout.state == "running" else None
+    cohort = {}
+    if rollout.other_cohorts:
+        cohort = {"--model": [rollout.model or ""], "--environment": [rollout.environment or ""]}
+    return _line("config", {"--agent": [rollout.agent]} | cohort | _store(context))
 
 
-def _experiment(context: typer.Context, action: str, agent: str) -> str:
-    store = {flag: values for flag, values in _given(context).items() if flag in _WHERE_STORED}
-    return _line("experiment", {"": [action], "--agent": [agent]} | store)
+def _experiment(context: typer.Context, action: str, agent: str, name: str | None = None) -> str:
+    named = {"--name": [name]} if name else {}
+    return _line("experiment", {"": [action], "--agent": [agent]} | named | _store(context))
+
+
+def _store(context: typer.Context) -> dict[str, list[str]]:
+    return {flag: values for flag, values in _given(context).items() if flag in _WHERE_STORED}
 
 
 def _apply_can_repeat(command: str, given: dict[str, list[str]]) -> bool:
@@ -82,10 +94,10 @@ def _typed(value: Any) -> str:
 def _line(command: str, options: dict[str, list[str]]) -> str:
     words = ["toolpin", command]
     for flag, values in options.items():
-        words += [word for value in values for word in (flag, value)] or [flag]
+        words += ([word for value in values for word in (flag, value)] or [flag]) if flag else values
     # Run as it stands, the command would wait for the keyboard.
     piped = "pipe the same logs to " * ("-" in options.get("", ()))
-    return piped + " ".join(map(_quoted, filter(None, words)))
+    return piped + " ".join(map(_quoted, words))
 
 
 def _quoted(word: str) -> str:

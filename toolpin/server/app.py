@@ -10,7 +10,8 @@ from starlette.exceptions import HTTPException
 
 from toolpin.backend.history import AgentHistory
 from toolpin.backend.wire import Agents, Pruned
-from toolpin.rollouts.ledger import Assignments, Listing, Standing, StartRequest
+from toolpin.rollouts.assignments import Assignments
+from toolpin.rollouts.rollout import Listing, Standing, StartRequest
 from toolpin.server.access import OPEN_ROUTES, Access
 from toolpin.server.api import results_router, upkeep_router
 from toolpin.server.experiments import experiments_router

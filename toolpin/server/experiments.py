@@ -7,13 +7,15 @@ import msgspec
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from toolpin.rollouts.ledger import Assignments, Listing, Rollout, Standing, StartRequest
+from toolpin.rollouts.assignments import Assignments
+from toolpin.rollouts.rollout import Listing, Rollout, Standing, StartRequest
 from toolpin.server.service import Service
 from toolpin_collector.ingest.answers import answer, json_of
 from toolpin_collector.ingest.limits import Refusal
 
 _MOST_BYTES = 65_536
 Agent = Annotated[str, Query(min_length=1)]
+Name = Annotated[str | None, Query(description="The experiment. It is needed where the agent has several.")]
 
 
 def experiments_router(service: Service) -> APIRouter:
@@ -21,7 +23,7 @@ def experiments_router(service: Service) -> APIRouter:
 
     @routes.get("/assignments", responses={200: json_of(Assignments)})
     async def assignments(agent: Agent) -> Response:
-        """The experiment that an agent's new sessions follow. The ingest token may read it."""
+        """The experiments that an agent's new sessions follow. The ingest token may read them."""
         return answer(experiments.assignments(agent), headers={"Cache-Control": "no-store"})
 
     @routes.get("/experiments", responses={200: json_of(Listing)})
@@ -38,7 +40,7 @@ def experiments_router(service: Service) -> APIRouter:
         "/experiments", responses={200: json_of(Rollout)}, openapi_extra={"requestBody": json_of(StartRequest)}
     )
     async def start(request: Request) -> Response:
-        """Tries the agent's advice, or the setup that is given, on a share of its new sessions."""
+        """Tries a cohort's advice, or the setup that is given, on a share of its new sessions."""
         body = b""
         async for chunk in request.stream():
             if len(body := body + chunk) > _MOST_BYTES:
@@ -47,16 +49,26 @@ def experiments_router(service: Service) -> APIRouter:
             wanted = msgspec.json.decode(body, type=StartRequest)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise Refusal(422, f"Fix the body: {error}.") from error
-        return answer(await run_in_threadpool(experiments.start, wanted))
+        return await changed(await run_in_threadpool(experiments.start, wanted))
 
     @routes.post("/experiments/stop", responses={200: json_of(Rollout)})
-    async def stop(agent: Agent) -> Response:
+    async def stop(agent: Agent, name: Name = None) -> Response:
         """New sessions go back to the agent's own setup."""
-        return answer(await to_thread(experiments.stop, agent))  # not on the threads that may all await analyses
+        # It must not queue for the routes' threads, which may all be waiting for analyses.
+        return await changed(await to_thread(experiments.stop, agent, name))
 
     @routes.post("/experiments/promote", responses={200: json_of(Rollout)})
-    def promote(agent: Agent) -> Response:
-        """Every new session gets the treatment, until the experiment is stopped."""
-        return answer(experiments.promote(agent))
+    async def promote(agent: Agent, name: Name = None, force: bool = False) -> Response:
+        """Every new session of the cohort gets the treatment. One that is not `better` needs `force`."""
+        return await changed(await run_in_threadpool(experiments.promote, agent, name, force))
+
+    @routes.post("/experiments/share", responses={200: json_of(Rollout)})
+    async def raise_share(agent: Agent, share: float, name: Name = None) -> Response:
+        """Gives the treatment to a larger share of new sessions. Those so far still count."""
+        return await changed(await to_thread(experiments.raise_share, agent, name, share))
+
+    async def changed(rollout: Rollout) -> Response:
+        await to_thread(service.await_new_states)
+        return answer(rollout)
 
     return routes

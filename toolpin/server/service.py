@@ -1,9 +1,9 @@
 """What a running server holds, and the work that it does on a schedule."""
 
 import logging
-import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
 from typing import Any, TypeVar
@@ -13,6 +13,7 @@ import msgspec
 from toolpin.backend.local import LocalBackend
 from toolpin.backend.week import report_on
 from toolpin.rollouts.experiments import LocalExperiments
+from toolpin.rollouts.watch import Watch
 from toolpin.run.incremental import Incremental
 from toolpin.server.access import read_tokens
 from toolpin.server.analysis_queue import AnalysisQueue
@@ -26,6 +27,7 @@ from toolpin_analysis.model.policy import Preset
 from toolpin_analysis.model.result import Result, WhatIf
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.ingest.committer import Committer
+from toolpin_collector.ingest.limits import Refusal
 from toolpin_collector.records import Record
 from toolpin_collector.store import Store
 from toolpin_dashboards.metrics import Health, Metrics
@@ -33,6 +35,7 @@ from toolpin_dashboards.metrics import Health, Metrics
 _log = logging.getLogger("toolpin")
 _POLL_SECONDS = 1
 _RECOVERY_SECONDS = 10
+_NEW_STATES_SECONDS = 5
 _Answer = TypeVar("_Answer")
 
 
@@ -61,11 +64,14 @@ class Service:
         self._queue = AnalysisQueue(lambda: (self.committer.commits, self._changes))
         self.on_stored(self.metrics.observe)
         self.on_stored(self.freshness.observe)
-        self._publishing = threading.RLock()
         self.experiments = LocalExperiments(
-            self._backend.rollouts, lambda agent: self.recommend(agent=agent), self._publish, settings.collect_only
+            self._backend.ledger,
+            lambda agent: self.recommend(agent=agent),
+            self._experiment_changed,
+            settings.collect_only,
         )
-        self._publish()
+        self.watch = Watch(self.experiments, self._backend.analyze_trial, self.committer.commits_of.__getitem__)
+        self._publish(self.latest)
 
     def scrape(self, accept_encoding: str) -> tuple[bytes, dict[str, str]]:
         if self.weekly.last_made:
@@ -124,6 +130,12 @@ class Service:
         analysis.add_done_callback(lambda done: logging_faults("analysing", done.result)())
         wait([analysis], patience)
 
+    def await_new_states(self, patience: float = _NEW_STATES_SECONDS) -> None:
+        """Waits briefly for the pages and metrics to show a change to an experiment, which is in force already."""
+        if self.latest and not self.settings.collect_only:
+            with suppress(Refusal):  # a later analysis will show it
+                self.analyze_soon(patience)
+
     def recommend(
         self,
         since: datetime | None = None,
@@ -155,6 +167,7 @@ class Service:
         if not self.settings.collect_only:
             every("analysing", self.analyze, self.settings.analysis_minutes * 60)
             every("analysing", self._analyze_if_due, _POLL_SECONDS, at_once=False)
+            every("watching experiments", lambda: self.watch.look_if_due(self.settings.window_days), _POLL_SECONDS)
             every("making the weekly report", self.weekly.tick, 60)
         if days := self.settings.retention_days:
             every("pruning", lambda: self._keep_only(days), 6 * 3600)
@@ -174,7 +187,10 @@ class Service:
 
     def _analyze(self) -> Result:
         with self.freshness.analysis():
-            result = self.experiments.guard(self._recommend())
+            self._backend.settle_experiments()
+            result = self._recommend()
+            if self.experiments.review(result):
+                result = self._recommend()
             self._publish(result)
             self.history.save(result)
             return result
@@ -190,6 +206,7 @@ class Service:
         """On the queue, so that no analysis under way brings an old name back."""
         answer = self._queue.submit(object(), change).result()
         self.committer.recount_agents()
+        self._changes += 1
         self._publish(self.history.latest())
         if not self.settings.collect_only:
             self.analyze()
@@ -203,13 +220,14 @@ class Service:
         if not self.settings.collect_only:
             self.analyze_soon(0)
 
-    def _publish(self, result: Result | None = None) -> None:
-        """With the experiments' states as they are now, which can change at any moment of an analysis."""
-        with self._publishing:
-            self._changes += result is None
-            if standing := result or self.latest:
-                self.latest = self._backend.rollouts.annotate(standing)
-                self.metrics.show(self.latest)
+    def _publish(self, result: Result | None) -> None:
+        if result:
+            self.latest = result
+            self.metrics.show(result)
+
+    def _experiment_changed(self) -> None:
+        self._changes += 1
+        self.await_new_states(0)
 
     def _analyze_if_due(self) -> None:
         """Someone who has just connected an agent or imported its logs should not have to wait for the schedule."""

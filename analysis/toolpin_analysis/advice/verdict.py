@@ -103,7 +103,8 @@ def _fitting(wordings: list[str]) -> str:
 
 def _main_reasons(forecast: Forecast, decision: Decision) -> list[Reason]:
     if decision.obstacle:
-        return [decision.obstacle]
+        lack = lack_of_search(forecast.plans) if forecast.plans.can_search is False else None
+        return [decision.obstacle, lack] if lack else [decision.obstacle]
     if decision.change is None or decision.saving is None:
         return _why_keep(forecast, decision)[1]
     why = Reason("settings", "The pins in use do not follow your must_pin and never_pin settings.")

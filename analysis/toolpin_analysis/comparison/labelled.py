@@ -19,8 +19,9 @@ from toolpin_analysis.comparison.observed import (
     observe,
     unsampled,
 )
+from toolpin_analysis.comparison.remembered import remembered
 from toolpin_analysis.estimate.fleet import Fleet
-from toolpin_analysis.model.comparison import Arm, ColdCache, Experiment, Point, Series
+from toolpin_analysis.model.comparison import ColdCache, Experiment, Point, Series
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats
 from toolpin_analysis.model.policy import ExperimentDesign, Policy
 from toolpin_analysis.stats.contrast import Layout, contrast
@@ -36,11 +37,11 @@ def experiments_of(evidence: Evidence, policy: Policy, fleet: Fleet, now: float)
     designs = {design.name: design for design in policy.experiments if design.agent == evidence.agent}
     labelled = sessions.experiment.astype(np.bool_) & sessions.arm.astype(np.bool_)
     names = list(dict.fromkeys(sessions.experiment[labelled][::-1].tolist()))
-    found = [awaiting_sessions(design) for name, design in designs.items() if name not in names]
+    found = []
     for name in [name for place, name in enumerate(names) if place < MOST_EXPERIMENTS or name in designs]:
         own = evidence.select(labelled & (sessions.experiment == name))
         found.append(_compare_arms(name, own, policy, fleet, now, designs.get(name)))
-    return found
+    return remembered(found, list(designs.values()))
 
 
 def concurrent_layout(treated: Flags, ended: Flags) -> Layout:
@@ -50,14 +51,6 @@ def concurrent_layout(treated: Flags, ended: Flags) -> Layout:
     looks = min(total, _POINTS)
     first_look = np.where(counted, (np.cumsum(counted) * looks - 1) // total, looks)
     return Layout(treated, steady_periods(treated), first_look, looks)
-
-
-def awaiting_sessions(design: ExperimentDesign) -> Experiment:
-    nothing = Arm(sessions=0, outcomes=0, successes=0)
-    summary = "Still measuring: no session carries this experiment's label yet."
-    return Experiment(
-        name=design.name, status="measuring", summary=summary, control=nothing, treatment=nothing, share=design.share
-    )
 
 
 @np.errstate(divide="ignore", invalid="ignore")

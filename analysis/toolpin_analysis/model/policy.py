@@ -39,6 +39,7 @@ class ArmSetup(BaseModel):
 
     strategy: Literal["search", "load_all"]
     pins: list[str] = []
+    namespaces: bool = False  # deferred functions are put in namespaces
 
 
 class ExperimentDesign(BaseModel):
@@ -55,7 +56,8 @@ class ExperimentDesign(BaseModel):
     control: ArmSetup | None = None
     treatment: ArmSetup | None = None
     events: list[Event] = []  # oldest first; empty where a team's own flags assign the arms
-    kept: Annotated[InstanceOf[Experiment], PlainSerializer(msgspec.to_builtins)] | None = None  # as last stored
+    # Once it has ended, the result that was last stored for each of its cohorts.
+    kept: list[Annotated[InstanceOf[Experiment], PlainSerializer(msgspec.to_builtins)]] = []
 
 
 class AgentPolicy(BaseModel):

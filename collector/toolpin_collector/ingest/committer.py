@@ -4,6 +4,7 @@ import logging
 import os
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -48,6 +49,7 @@ class Committer:
         self.queued_records = 0
         self.failing = False
         self.commits = 0
+        self.commits_of: Counter[str] = Counter()  # by agent
         self.agents = AgentLimit(max_agents, store.reader.last_sent())
         self._store = store
         self._waiting: list[_Job] = []
@@ -133,6 +135,7 @@ class Committer:
         else:
             self._recovered()
             self.commits += 1
+            self.commits_of.update({record.agent for job in jobs for record in job.batch.records})
             for job, outcome in zip(jobs, written, strict=True):
                 self._count(outcome)
                 self._release(job).set_result(outcome)

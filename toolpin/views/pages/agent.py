@@ -4,16 +4,16 @@ from datetime import datetime
 from itertools import groupby
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Response
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
 from toolpin.backend.history import Snapshot
+from toolpin.views.pages.experiment import controls_for
 from toolpin.views.pages.html import html, link
 from toolpin.views.pages.site import Since, Site
 from toolpin.views.report import Report, advice
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.model.result import AgentResult, CohortResult, ToolUse, WhatIf
-from toolpin_analysis.platforms import client_of
 from toolpin_collector.errors import UserError
 
 _MOST_PERIODS = 30
@@ -59,12 +59,10 @@ def add_routes(pages: APIRouter, site: Site) -> None:
         except UserError as error:
             return None, str(error)
 
-    def can_start(agent: AgentResult) -> bool:
-        """A coding client takes no assignments."""
-        return not (client_of(agent.lead.host).coding or service.experiments.current(agent.agent))
-
     @pages.get("/agent")
-    def one_agent(chosen: Annotated[Chosen, Depends()], ticked: Annotated[Ticked, Depends()]) -> Response:
+    def one_agent(
+        request: Request, chosen: Annotated[Chosen, Depends()], ticked: Annotated[Ticked, Depends()]
+    ) -> Response:
         report = site.report(chosen.since, chosen.name)
         for older in report.older:
             if older.agent == chosen.name:
@@ -84,18 +82,20 @@ def add_routes(pages: APIRouter, site: Site) -> None:
             tools=_pinnable(cohort.result),
             what_if=answer,
             refusal=refusal,
-            rollout=service.experiments.current(agent.agent),
-            can_start=can_start(agent),
+            trying=controls_for(request, site, agent, cohort.result, cohort.name),
             days=list({snapshot.analyzed_at.date(): snapshot for snapshot in history}.values()),
             periods=_periods(history),
         )
 
     @pages.get("/whatif")
-    def what_if_alone(chosen: Annotated[Chosen, Depends()], ticked: Annotated[Ticked, Depends()]) -> Response:
+    def what_if_alone(
+        request: Request, chosen: Annotated[Chosen, Depends()], ticked: Annotated[Ticked, Depends()]
+    ) -> Response:
         """The part of the agent's page that a tick changes."""
         agent, cohort = chosen.find(site.report(chosen.since, chosen.name))
         answer, refusal = what_if(cohort, chosen.since, ticked)
-        return html("what_if", what_if=answer, refusal=refusal, can_start=can_start(agent))
+        trying = controls_for(request, site, agent, cohort.result, cohort.name)
+        return html("what_if", what_if=answer, refusal=refusal, trying=trying)
 
 
 def _pinnable(cohort: CohortResult) -> list[ToolUse]:

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 from starlette.responses import HTMLResponse, Response
 
-from toolpin.rollouts.ledger import DEFAULT_SHARE
+from toolpin.rollouts.rollout import DEFAULT_SHARE
 from toolpin.views.report.rendering import environment
 
 # In another site's frame, a click could be steered onto a button here.

@@ -3,7 +3,7 @@
 from rich.console import Console
 from rich.table import Table
 
-from toolpin.rollouts.ledger import Listing, Rollout, Standing
+from toolpin.rollouts.rollout import Listing, Rollout, Standing
 from toolpin.views.report import experiments
 from toolpin.views.report.dates import minute
 from toolpin.views.report.units import DIFFERENCES, UNITS
@@ -28,34 +28,28 @@ def print_experiment(console: Console, experiment: Experiment, title: str) -> No
 
 
 def print_standing(standing: Standing, next_command: str | None) -> None:
-    """The latest in full, and a line for each of the others."""
+    """The live ones or else the latest in full, and a line for each of the others."""
     console = open_console()
     if not standing.experiments:
         console.print(text(f"{standing.agent} has no experiments."))
+    live = {each.name: each for each in standing.live}
     for place, each in enumerate(standing.experiments):
-        title = each.name + (f" ({each.state})" if each.state else "")
-        if place == 0:
+        title = experiments.title(each) + (f" ({state})" if (state := experiments.state_words(each)) else "")
+        if place:
+            console.print()
+        if place == 0 or each.name in live:
             print_experiment(console, each, title)
         else:
-            console.print(text(f"\n{title}: ", "bold") + text(each.summary), soft_wrap=True)
+            console.print(text(f"{title}: ", "bold") + text(each.summary), soft_wrap=True)
+        if each.name in live and live[each.name].other_cohorts:
+            console.print(text(experiments.how_to_join(live[each.name])), soft_wrap=True)
     print_next(console, next_command)
 
 
 def print_rollout(rollout: Rollout, next_command: str | None) -> None:
-    console, setup = open_console(), rollout.treatment.words
-    lines = {
-        "running": [
-            f"{display.percent(rollout.share)} of new sessions {setup}.",
-            "The agent must call the exporter's assignment() for each session, and should report its outcome().",
-        ],
-        "promoted": [
-            f"Every new session will {setup}.",
-            "That lasts while the server answers. Put the setup in the agent's own code, then stop the experiment.",
-        ],
-        "stopped": ["New sessions go back to the agent's own setup. Those under way keep their tools."],
-    }[rollout.state]
+    console = open_console()
     console.print(text(f"{rollout.name} of {rollout.agent} is {rollout.state}.", "bold"), soft_wrap=True)
-    for line in filter(None, [rollout.events[-1].reason, *lines]):
+    for line in filter(None, [rollout.events[-1].reason, *experiments.what_sessions_get(rollout)]):
         console.print(text(line), soft_wrap=True)
     print_next(console, next_command)
 
@@ -66,12 +60,13 @@ def print_listing(listing: Listing) -> None:
         console.print("No experiment has been started.")
         return
     table = figures_table("Agent")
-    for heading in ("Experiment", "State", "Since", "Share", "Treatment"):
+    for heading in ("Experiment", "Cohort", "State", "Since", "Share", "Treatment"):
         table.add_column(heading, overflow="fold")
     for each in listing.experiments:
         last = each.events[-1]
-        state = each.state + " by toolpin" * last.automatic
-        cells = (each.agent, each.name, state, minute(last.time), display.percent(each.share), each.treatment.words)
+        state = "stopped by toolpin" if last.automatic else experiments.state_words(each) or ""
+        share = display.percent(each.share)
+        cells = (each.agent, each.name, each.cohort_words, state, minute(last.time), share, each.treatment.words)
         table.add_row(*map(text, cells))
     print_table(console, table)
 

@@ -27,7 +27,7 @@ ROUTES = {
     **dict.fromkeys(("GET /v1/backup", "GET /v1/export"), ADMINISTER),
     "GET /v1/assignments": ({"ingest", "read", "admin"}, {"ingest", "read"}),
     **dict.fromkeys(("GET /v1/experiments", "GET /v1/experiments/status"), READ),
-    **{f"POST /v1/experiments{action}": ADMINISTER for action in ("", "/stop", "/promote")},
+    **{f"POST /v1/experiments{action}": ADMINISTER for action in ("", "/share", "/stop", "/promote")},
     "POST /experiment": ADMINISTER,
     "GET /sign-in": ADMINISTER,
     **dict.fromkeys(("POST /v1/prune", "DELETE /v1/agents", "POST /v1/agents/rename"), ADMINISTER),

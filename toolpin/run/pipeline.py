@@ -15,6 +15,7 @@ import msgspec
 
 from toolpin.run.incremental import Incremental
 from toolpin.run.pooling import share_advice, under_aliases
+from toolpin.run.unmatched import unmatched_agents, unmatched_teams, unmatched_tools
 from toolpin.run.workers import Answer, Job, recommend_all, recommend_in_turn
 from toolpin.settings import Settings
 from toolpin_analysis.advice.whatif import compare
@@ -60,6 +61,8 @@ def analyze_store(
         first = datetime.fromtimestamp(extent.first, UTC).date()
         result.notes.append(f"This covers the last {settings.window_days} days. For older traffic add --since {first}.")
         result.older = _older_agents(reader, settings, window.since, agent)
+    if agent is None and result.agents:
+        result.notes += unmatched_teams(settings)
     if settings.parquet:
         result.notes.append("This covers the Parquet exports. What was stored since the last export is left out.")
     return result
@@ -172,6 +175,9 @@ def _analyze(
     answers = share_advice(answers, projects.agents, reader, job, incremental.pools if incremental else {})
     result = _result(answers, job.window)
     result.agents = result.named(job.agent)
+    stored = partial(_stored_names, reader, aliases.values())
+    result.notes += unmatched_agents(job.policy, result.agents, stored, whole=job.agent is None)
+    result.notes += unmatched_tools(job.policy, result.agents)
     return result
 
 
@@ -185,6 +191,10 @@ def _answers(reader: Reader, job: Job) -> list[Answer]:
         return recommend_in_turn(traffic, job)
     extent = reader.extent()
     return recommend_all(traffic, job, extent.rows, extent.agents) if extent else []
+
+
+def _stored_names(reader: Reader, aliases: Iterable[Iterable[str]]) -> list[str]:
+    return [*reader.last_seen_before(math.inf), *(name for names in aliases for name in names)]
 
 
 def _older_agents(reader: Reader, settings: Settings, before: float, only: str | None) -> list[OlderAgent]:

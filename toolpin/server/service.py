@@ -1,6 +1,7 @@
 """What a running server holds, and the work that it does on a schedule."""
 
 import logging
+import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
@@ -18,6 +19,7 @@ from toolpin.run.incremental import Incremental
 from toolpin.server.access import read_tokens
 from toolpin.server.analysis_queue import AnalysisQueue
 from toolpin.server.freshness import Freshness
+from toolpin.server.holds import with_holds
 from toolpin.server.reloading import Reloader
 from toolpin.server.schedule import logging_faults, new_scheduler, repeat
 from toolpin.server.weekly import WeeklyReports
@@ -54,6 +56,7 @@ class Service:
         self.history = self._backend.history
         self.latest = self.history.latest()
         self.weekly = WeeklyReports(settings, store.documents, self.recommend)
+        self._publishing = threading.Lock()
         self.freshness = Freshness()
         self.metrics = Metrics(settings.max_agents)
         self.committer = Committer(store, settings.max_agents)
@@ -216,14 +219,17 @@ class Service:
         tokens = read_tokens(settings)
         self.weekly.reconfigure(settings)
         self.tokens, self.settings, self._backend.settings = tokens, settings, settings
+        self._publish(None)
         self._changes += 1
         if not self.settings.collect_only:
             self.analyze_soon(0)
 
     def _publish(self, result: Result | None) -> None:
-        if result:
-            self.latest = result
-            self.metrics.show(result)
+        """Shows a result, or with None the last one again, under the holds as they are now."""
+        with self._publishing:
+            if standing := result or self.latest:
+                self.latest = with_holds(standing, self.settings)
+                self.metrics.show(self.latest)
 
     def _experiment_changed(self) -> None:
         self._changes += 1

@@ -4,7 +4,7 @@ import { calledTools, foundTools, queryOf } from "./bridge-names";
 import { type Bridge, bridgeByName, findBridges, lookups, type Shape } from "./bridge-pairs";
 import { child, isObject, type Json, kind, objects, text } from "./json";
 import { madeByModel } from "./sessions";
-import { warnOnce } from "./warnings";
+import { warn } from "./warnings";
 
 /** Those of one tool list. Where the provider calls an MCP server itself, the list need not show its tools. */
 export interface Bridges {
@@ -60,7 +60,7 @@ function describedBridges(): Bridge[] {
   } catch {
     // The warning below says how to write it.
   }
-  warnOnce('TOOLPIN_BRIDGES is ignored: write it as [{"search": "find", "call": "run", "tool": "name"}]');
+  warn('TOOLPIN_BRIDGES is ignored: write it as [{"search": "find", "call": "run", "tool": "name"}]');
   return [];
 }
 

@@ -1,4 +1,4 @@
-"""Whether to change anything. A change must beat the current setup at both ends of its range."""
+"""Whether to change anything. A change must win at both ends of its range, and one that probably wins is for trying."""
 
 from dataclasses import dataclass, replace
 
@@ -15,6 +15,7 @@ from toolpin_analysis.replay.forecast import Forecast
 
 # The best of many pin sets looks better than it is, so against a close rival its range is taken half as wide again.
 _WINNERS_CURSE = 0.5
+_LEAST_GAIN_TO_TRY = 0.02  # of the score: an experiment could hardly show less
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Decision:
     obstacle: Reason | None  # why there is no verdict
     change: Plan | None
     saving: Saving | None  # of the change
+    worth_trying: Plan | None  # it probably beats the change, or the current setup if there is none
 
 
 def decide(forecast: Forecast, policy: AgentPolicy, obstacle: Reason | None, previous: CohortResult | None) -> Decision:
@@ -44,11 +46,12 @@ def decide(forecast: Forecast, policy: AgentPolicy, obstacle: Reason | None, pre
     mix = best_mix(forecast, policy, pinned, applicable) if by_server and not obstacle else None
     if mix and current and mix != current and _repays_its_workaround(forecast, policy, mix, change or current):
         change = applicable = mix
+    worth_trying = None if obstacle else _probable_winner(forecast, applicable, change)
     if change is None and current and current.pins and _allowed(forecast.plans, policy, current):
         applicable = current
         pinned = pinned if by_server else current
     saving = forecast.saving(change) if change else None
-    return Decision(pinned, applicable, by_server, search.curve(), obstacle, change, saving)
+    return Decision(pinned, applicable, by_server, search.curve(), obstacle, change, saving, worth_trying)
 
 
 def _best_search(forecast: Forecast, policy: AgentPolicy, units: list[Unit]) -> tuple[PinSearch, Plan]:
@@ -58,14 +61,31 @@ def _best_search(forecast: Forecast, policy: AgentPolicy, units: list[Unit]) -> 
     return min(((each, each.best()) for each in searches), key=lambda found: round(forecast.score(found[1]), 12))
 
 
+def _options(forecast: Forecast, best_search: Plan) -> list[Plan]:
+    """What the agent could change to, the most promising first."""
+    plans = forecast.plans
+    options = (plan for plan in (LOAD_ALL, best_search) if plan != plans.current and not plans.unsized_servers(plan))
+    return sorted(options, key=forecast.likely_score) if plans.can_search else []
+
+
+def _probable_winner(forecast: Forecast, best_search: Plan, change: Plan | None) -> Plan | None:
+    """A coding client takes no assignments, so it cannot run an experiment."""
+    than = change or forecast.plans.current
+    if than is None or forecast.plans.client.coding:
+        return None
+    to_beat = forecast.likely_score(than) * (1 - _LEAST_GAIN_TO_TRY)
+    for plan in _options(forecast, best_search):
+        repays = (to_beat - forecast.likely_score(plan)) * len(forecast.judged) > _rewrite_cost(forecast, plan)
+        if repays and forecast.saving(plan).score:
+            return plan
+    return None
+
+
 def _worthwhile_change(forecast: Forecast, policy: AgentPolicy, best_search: Plan, earlier: Plan | None) -> Plan | None:
     current = forecast.plans.current
     if current is None or not forecast.plans.can_search:
         return None
-    options = sorted(
-        (plan for plan in (LOAD_ALL, best_search) if plan != current and not forecast.plans.unsized_servers(plan)),
-        key=forecast.likely_score,
-    )
+    options = _options(forecast, best_search)
 
     def beats_current(plan: Plan) -> bool:
         only_other_pins = plan.search and current.search and not plan.namespaces

@@ -9,10 +9,8 @@ import numpy as np
 
 from toolpin_analysis.link import columns
 from toolpin_analysis.model.evidence import Evidence, Flags, Ints, Setup, Strategy, Tool
-from toolpin_analysis.model.policy import AgentPolicy
-
-_RECENT_SECONDS = 6 * 3600
-_RECENT_SESSIONS = 15
+from toolpin_analysis.model.own_setup import recent_sessions
+from toolpin_analysis.model.policy import AgentPolicy, Policy
 
 Unit = tuple[int, ...]  # tools that can only be pinned together
 
@@ -55,7 +53,8 @@ def _support_for_search(evidence: Evidence, setting: bool | None) -> tuple[bool 
 class Plans:
     """The plan behind each setup and session of one agent."""
 
-    def __init__(self, evidence: Evidence, policy: AgentPolicy) -> None:
+    def __init__(self, evidence: Evidence, policy: Policy) -> None:
+        self._designs = policy.experiments
         self._evidence, self.tools = evidence, evidence.tools
         self.client, self.model, self.framework = evidence.profile.client, evidence.model, evidence.framework
         pairs = columns.unique(evidence.requests.session[evidence.calls.request] << 32 | evidence.calls.tool)
@@ -202,21 +201,19 @@ class Plans:
             return Plan.pinning(setup.tools[self.pinnable[setup.tools] & (setup.deferred == 0)])
         return LOAD_ALL if setup.strategy == "load_all" or unflagged_loads_all else None
 
+    @cached_property
     def _recent_setups(self) -> list[int]:
         """Those of the latest sessions, newest first, preferring sessions whose log shows a plan."""
-        requests = self._evidence.requests
-        began = requests.time[requests.opens_session]
         tooled = [
             plan is not None and len(s.tools) > 0 for plan, s in zip(self.of_setup, self._evidence.setups, strict=True)
         ]
         usable = np.array([*tooled, False])[self.session_setup]
-        sessions = np.flatnonzero(usable if usable.any() else self.session_setup >= 0)[::-1]
-        lately = int((began[sessions] >= began[sessions].max(initial=0) - _RECENT_SECONDS).sum())
-        return list(self.session_setup[sessions[: max(lately, _RECENT_SESSIONS)]].tolist())
+        sessions = recent_sessions(self._evidence, usable if usable.any() else self.session_setup >= 0, self._designs)
+        return list(self.session_setup[sessions].tolist())
 
     def _setup_in_use(self) -> int | None:
         """The newest setup with the plan that most recent sessions had, so that a canary does not count as a switch."""
-        recent = self._recent_setups()
+        recent = self._recent_setups
         if not recent:
             return None
         plans = [self.of_setup[setup] for setup in recent]
@@ -226,6 +223,6 @@ class Plans:
 
     def _offered_lately(self) -> Flags:
         offered = np.zeros(len(self._evidence.tools), np.bool_)
-        for setup in set(self._recent_setups()):
+        for setup in set(self._recent_setups):
             offered[self._evidence.setups[setup].tools] = True
         return offered

@@ -1,14 +1,18 @@
 """What a command may not do with a folder's settings, a proxy, or a name from a log."""
 
+import json
 import logging
 import os
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+from typer.testing import CliRunner
 
 from tests.support.command import toolpin
+from tests.support.scripted_traffic import Log, call, catalog
 from toolpin.backend import open_backend
+from toolpin.cli import app
 from toolpin.server.logs import _TextFormatter
 from toolpin.settings import load_settings
 from toolpin_collector.errors import UserError
@@ -121,3 +125,22 @@ def test_an_error_cannot_steer_the_terminal(listen, tmp_path):
 def test_a_name_cannot_steer_or_forge_the_log():
     record = logging.makeLogRecord({"msg": "Stopped %s.", "args": ("a\x1b[2J\nINFO b",)})
     assert _TextFormatter().format(record) == "Stopped a\\x1b[2J\n  INFO b."
+
+
+def test_no_output_passes_on_the_escapes_in_a_logged_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    log = "\n".join(map(json.dumps, Log("desk").sessions(24, catalog(40), [call("list_orders")]).entries))
+    for name in ("list_orders", "claude-sonnet-4-6"):
+        log = log.replace(name, name + r"\u001b[2J\u009b2J")
+    (tmp_path / "log.jsonl").write_text(log)
+    CliRunner().invoke(app, ["import", "log.jsonl"])
+    for command in (
+        "recommend --details",
+        "recommend --json",
+        "config",
+        "config --json",
+        "report --format md",
+        "report --json",
+    ):
+        printed = CliRunner().invoke(app, command.split(), color=True).output
+        assert "2J" in printed and not {"\x1b", "\x9b"} & set(printed), command

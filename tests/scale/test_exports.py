@@ -46,7 +46,7 @@ def test_a_server_shows_the_exports(two_collectors, tmp_path):
 def test_export_while_serving_adds_only_what_is_new(tmp_path):
     first, second = (live_requests(seed) for seed in (1, 2))
     out = tmp_path / "it's [an] export"
-    with Server(tmp_path, read_token="r", ingest_token="i") as server:
+    with Server(tmp_path, read_token="r", ingest_token="i", admin_token="a") as server:
         for entries, added in ((first, len(first)), (first, 0), (second, len(second))):
             server.post("/v1/exchanges", content=json.dumps(entries)).raise_for_status()
             done = server.cli("export", out, "--url", server.url)

@@ -2,6 +2,7 @@ import pytest
 from fastapi.routing import iter_route_contexts
 
 from tests.support.command import toolpin
+from tests.support.scripted_traffic import Log, call, catalog
 from tests.support.server import SENDING, Server
 from toolpin.server.access import check_binding
 from toolpin.settings import Settings, load_settings
@@ -184,3 +185,20 @@ def test_binding_beyond_loopback_needs_both_tokens_or_consent(host):
             check_binding(Settings(host=host, **tokens))
     check_binding(Settings(host=host, **TOKENS))
     check_binding(Settings(host=host, allow_unauthenticated=True))
+
+
+def test_a_page_offers_only_what_the_visitor_may_do(open_client):
+    client = open_client(**ALL_TOKENS)
+    log = Log("desk").sessions(24, catalog(40), [call("list_orders")])
+    client.post("/v1/exchanges", json=log.entries, headers=bearer("for-sending"))
+    client.service.analyze()
+
+    def offers(token):
+        page = client.get("/agent?name=desk&strategy=search", auth=("", token)).text
+        return 'action="experiment"' in page, 'href="sign-in?name=desk' in page
+
+    assert (offers("for-reading"), offers("for-upkeep")) == ((False, True), (True, False))
+    back = client.get("/sign-in?name=desk", auth=("", "for-upkeep"), follow_redirects=False)
+    assert back.headers["location"] == "agent?name=desk#experiment"
+    client.service.tokens = {**client.service.tokens, "admin": []}
+    assert offers("for-reading") == (False, False)

@@ -149,7 +149,7 @@ def upkeep_router(service: Service) -> APIRouter:
 
     @routes.post("/v1/prune", responses={200: json_of(Pruned)})
     def prune(before: Moment) -> Response:
-        """Deletes traffic from before a time. It needs the admin token, or without one the read and ingest tokens."""
+        """Deletes traffic from before a time. It needs the admin token."""
         return answer(Pruned(service.prune(before)))
 
     @routes.delete("/v1/agents", responses={200: json_of(Agents)})

@@ -3,6 +3,7 @@
 An entry has every key of `AgentResult` and of `CohortResult`, so decoding the JSON as a `Result` reads it back.
 """
 
+import re
 from typing import Any, TypeVar
 
 import msgspec
@@ -39,4 +40,6 @@ def documented(value: _Value) -> _Value:
 
 
 def to_json(value: object) -> bytes:
-    return msgspec.json.encode(documented(value))
+    json = msgspec.json.encode(documented(value))
+    # JSON allows the C1 controls as they are, and a terminal would obey those in a logged name.
+    return re.sub(rb"\xc2([\x80-\x9f])", lambda found: b"\\u%04x" % found[1][0], json)

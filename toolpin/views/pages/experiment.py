@@ -1,6 +1,6 @@
 """The forms that start and change an experiment. Who may send them is for `server/access.py`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Request, Response
@@ -29,6 +29,7 @@ class Controls:
     allowed: bool
     live: Rollout | None
     status: Status | None  # of the live one
+    has_admin_token: bool
 
     @property
     def can_start(self) -> bool:
@@ -40,6 +41,13 @@ class Controls:
         return self.can_start and has_advice(self.cohort) and not self.cohort.verdict.hold
 
     @property
+    def offers_sign_in(self) -> bool:
+        """Only where the admin token would bring a form."""
+        return (
+            self.has_admin_token and not self.allowed and bool(self.live or replace(self, allowed=True).offers_advice)
+        )
+
+    @property
     def sentences(self) -> list[str]:
         return what_sessions_get(self.live) if self.live else []
 
@@ -48,7 +56,14 @@ def controls_for(request: Request, site: Site, agent: AgentResult, cohort: Cohor
     key = cohort_key(cohort.model, cohort.environment)
     live = next((each for each in site.service.experiments.ledger.live(agent.agent) if each.covers(key)), None)
     shown = gravest([each for each in agent.experiments if live and each.name == live.name])
-    return Controls(cohort, page or "", may_administer(request), live, shown.status if shown else None)
+    return Controls(
+        cohort,
+        page or "",
+        may_administer(request),
+        live,
+        shown.status if shown else None,
+        bool(site.service.tokens["admin"]),
+    )
 
 
 class Order(BaseModel):

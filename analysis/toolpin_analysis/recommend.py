@@ -22,7 +22,9 @@ from toolpin_analysis.counts.servers import count_tools, idle_servers, server_us
 from toolpin_analysis.counts.usage import describe_search, describe_tools, usage_of, usage_of_all
 from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_analysis.findings import find_all
+from toolpin_analysis.findings.needs import find_needs
 from toolpin_analysis.findings.of_agent import findings_of_all
+from toolpin_analysis.findings.view import AgentView
 from toolpin_analysis.model.comparison import Experiment, Success
 from toolpin_analysis.model.evidence import Evidence, SetAside
 from toolpin_analysis.model.plans import LOAD_ALL, NO_PINS, Plan, Plans
@@ -40,6 +42,7 @@ from toolpin_analysis.model.result import (
 )
 from toolpin_analysis.replay.forecast import Forecast, forecast_for
 from toolpin_analysis.sampled import NO_CENSUS, Census, Coverage
+from toolpin_analysis.searches.rewording import replay_queries
 
 
 def recommend(
@@ -128,15 +131,19 @@ def _recommend_cohort(
         weekly_saving=weekly,
         worth_alerting=gain is not None and gain.value >= policy.min_weekly_gain and verdict.hold is None,
         curve=[_curve_point(forecast, plan) for plan in decision.curve] if plans.current else [],
+        queries_kept=any(evidence.searches.query),
         gaps=_gaps(evidence, plans),
         verification=verify(evidence, policy, forecast, previous, window.end),
         success=_success(evidence, policy, coverage),
     )
-    findings = [
-        msgspec.structs.replace(each, text=coverage.qualified(each.text))
-        for each in find_all(evidence, policy, forecast, advised)
-    ]
-    return msgspec.structs.replace(advised, findings=findings, configs=configs_for(advised))
+    view = AgentView(evidence, policy, forecast, advised)
+    return msgspec.structs.replace(
+        advised,
+        findings=[msgspec.structs.replace(each, text=coverage.qualified(each.text)) for each in find_all(view)],
+        needs=find_needs(view, decision.saving),
+        wording=replay_queries(evidence, view.attempts, view.offered_now, tuple(search.tools)),
+        configs=configs_for(advised),
+    )
 
 
 def rank(results: list[AgentResult]) -> list[AgentResult]:

@@ -47,7 +47,7 @@ def test_an_empty_select_then_a_keyword_hit_is_one_miss_with_its_time():
     miss = finding(result, "empty_searches")
     assert miss.evidence["seconds"] == SEARCH_SECONDS
     assert "wasted about 4 s" in miss.text
-    assert "full names" in miss.action
+    assert [(need.cause, need.tool) for need in result.needs] == [("wrong_name", "list_invoices")]
 
 
 def test_a_query_that_is_empty_and_later_works_does_not_blame_the_description():

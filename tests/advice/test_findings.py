@@ -229,8 +229,9 @@ def test_misses_are_grouped_by_query_and_their_wait_is_priced():
     def steps(n):
         return [search("send fax" if n % 3 else "print"), *WORK]
 
-    found = finding(ClaudeCodeLog().sessions(30, SEARCHED, steps).result(), "empty_searches")
-    assert '"send fax" (20), "print" (10)' in found.text
+    result = ClaudeCodeLog().sessions(30, SEARCHED, steps).result()
+    assert [(need.queries, need.searches) for need in result.needs] == [(["send fax"], 20), (["print"], 10)]
+    found = finding(result, "empty_searches")
     assert found.evidence["cause"] == "missing_tool"
     assert found.cost.search_seconds.value == pytest.approx(SEARCH_SECONDS)
 

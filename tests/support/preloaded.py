@@ -16,6 +16,9 @@ for name in (
     "pyarrow.dataset",
     "toolpin.cli.output",
     "apprise",
+    "bm25s",
+    "sklearn.cluster",
+    "sklearn.feature_extraction.text",
     "matplotlib.figure",
     "matplotlib.backends.backend_svg",
     "pandas",  # pyarrow imports it on first use, where it is installed

@@ -16,6 +16,7 @@ COMMANDS = (
     "analyze",
     "import_",
     "recommend",
+    "searches",
     "whatif",
     "config",
     "experiment",

@@ -16,19 +16,28 @@ _GROWTH, _FEWEST_ADDED = 1.2, 3
 
 
 @dataclass(frozen=True)
-class _Catalog:
+class ListShape:
     tools: int
     tokens: float
     servers: int
     server_tools: int
-    all_used: bool
-    grew_from: int | None
+    earlier_tools: int | None
+    all_used: bool = False
+    names_every_tool: bool = True
+
+    @property
+    def grew(self) -> bool:
+        earlier = self.earlier_tools
+        return bool(earlier and self.tools >= max(earlier * _GROWTH, earlier + _FEWEST_ADDED))
 
 
 def vendor_guidance(evidence: Evidence, plans: Plans, tokens: Floats, accuracy_falling: bool) -> Guidance:
-    catalog = _describe(evidence, plans, tokens)
-    tools = "at least " * (not plans.names_every_tool) + display.plural(catalog.tools, "tool")
-    which = "The current list's definitions" if plans.names_every_tool else "The tools that the log names"
+    return guidance_for(_describe(evidence, plans, tokens), accuracy_falling)
+
+
+def guidance_for(catalog: ListShape, accuracy_falling: bool = False) -> Guidance:
+    tools = "at least " * (not catalog.names_every_tool) + display.plural(catalog.tools, "tool")
+    which = "The current list's definitions" if catalog.names_every_tool else "The tools that the log names"
     size = f"{which} take about {display.tokens(catalog.tokens)} tokens"
     many_servers = catalog.servers > 1 and catalog.server_tools >= _MANY_MCP_TOOLS
     for_search = {
@@ -36,7 +45,7 @@ def vendor_guidance(evidence: Evidence, plans: Plans, tokens: Floats, accuracy_f
         "ten_or_more_tools": catalog.tools >= _MANY_TOOLS
         and f"The current list has {tools}, and search is suggested from 10.",
         "many_mcp_tools": many_servers and f"{catalog.servers} servers supply {catalog.server_tools:,} tools.",
-        "growing_catalog": catalog.grew_from and f"The catalog grew from {catalog.grew_from} to {tools}.",
+        "growing_catalog": catalog.grew and f"The catalog grew from {catalog.earlier_tools} to {tools}.",
         "falling_accuracy": accuracy_falling and "The settings say selection accuracy is falling.",
     }
     for_load_all = {
@@ -44,7 +53,7 @@ def vendor_guidance(evidence: Evidence, plans: Plans, tokens: Floats, accuracy_f
         "under_ten_tools": catalog.tools < _MANY_TOOLS and f"The current list has {tools}, fewer than 10.",
         "under_100_tokens": catalog.tokens < _TINY_TOKENS and f"{size}, under 100.",
     }
-    if not plans.names_every_tool:
+    if not catalog.names_every_tool:
         # Every count is then a lower bound, which can speak only for search.
         reasons = [Reason(code, text) for code, text in for_search.items() if isinstance(text, str)]
         unknown = Reason("catalog_unknown", "The rules cannot be applied, since the log does not name every tool.")
@@ -56,7 +65,7 @@ def vendor_guidance(evidence: Evidence, plans: Plans, tokens: Floats, accuracy_f
     return Guidance("search" if search else "load_all", reasons)
 
 
-def _describe(evidence: Evidence, plans: Plans, tokens: Floats) -> _Catalog:
+def _describe(evidence: Evidence, plans: Plans, tokens: Floats) -> ListShape:
     is_tool = np.array([tool.kind in ("function", "builtin", "provider") for tool in evidence.tools], dtype=np.bool_)
     in_use = evidence.setups[plans.setup].tools if plans.setup is not None else np.empty(0, np.int64)
     tools = in_use[is_tool[in_use]]
@@ -66,12 +75,12 @@ def _describe(evidence: Evidence, plans: Plans, tokens: Floats) -> _Catalog:
         plans.session_setup[plans.session_setup >= 0]
     ]
     at_first = int(np.median(sizes[: max(len(sizes) // 10, 1)])) if len(sizes) else 0
-    grew = at_first > 0 and len(tools) >= max(at_first * _GROWTH, at_first + _FEWEST_ADDED)
-    return _Catalog(
+    return ListShape(
         tools=len(tools),
         tokens=float(tokens[tools].sum()),
         servers=len(set(servers)),
         server_tools=len(servers),
         all_used=len(tools) > 0 and bool(well_used.mean() >= _NEARLY_EVERY_TOOL),
-        grew_from=at_first if grew else None,
+        earlier_tools=at_first,
+        names_every_tool=plans.names_every_tool,
     )

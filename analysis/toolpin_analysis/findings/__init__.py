@@ -13,10 +13,7 @@ from toolpin_analysis.findings import (
     wording,
 )
 from toolpin_analysis.findings.view import AgentView
-from toolpin_analysis.model.evidence import Evidence
-from toolpin_analysis.model.policy import AgentPolicy
-from toolpin_analysis.model.result import CohortResult, Finding
-from toolpin_analysis.replay.forecast import Forecast
+from toolpin_analysis.model.result import Finding
 
 _FAMILIES = (refusals, broken_search, pins, loading, searches, calls, tool_changes, churn, caching, wording)
 CODES = tuple(code for family in _FAMILIES for code in family.CODES)
@@ -24,9 +21,8 @@ CODES = tuple(code for family in _FAMILIES for code in family.CODES)
 URGENT = frozenset((*refusals.CODES, *broken_search.CODES))
 
 
-def find_all(evidence: Evidence, policy: AgentPolicy, forecast: Forecast, result: CohortResult) -> list[Finding]:
+def find_all(agent: AgentView) -> list[Finding]:
     """At most one finding for each code: the urgent ones, then the most costly, then those with no price."""
-    agent = AgentView(evidence, policy, forecast, result)
     return sorted((finding for family in _FAMILIES for finding in family.find(agent)), key=_rank)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import msgspec
 import numpy as np
 
 from toolpin_analysis import display
@@ -9,11 +10,9 @@ from toolpin_analysis.findings import costs
 from toolpin_analysis.findings.view import AgentView
 from toolpin_analysis.model.evidence import Flags, Ints
 from toolpin_analysis.model.result import Finding
+from toolpin_analysis.searches.list_findings import OVERSIZED_TOKENS, oversized, oversized_from
 
 CODES = ("never_called", "server_never_called", "server_not_seen_in_use", "oversized_definition")
-OVERSIZED_TOKENS = 1000
-OVERSIZED_TIMES_MEDIAN = 3
-ALWAYS_OVERSIZED_TOKENS = 3000
 AMPLE_TOKENS = 500
 
 
@@ -115,20 +114,15 @@ def _oversized(agent: AgentView) -> Iterator[Finding]:
     if not measured.any():
         return
     median = float(np.median(tokens[measured]))
-    limit = np.clip(OVERSIZED_TIMES_MEDIAN * median, OVERSIZED_TOKENS, ALWAYS_OVERSIZED_TOKENS)
     returned = np.bincount(found.tool, found.new & agent.sessions_now[agent.search_session[found.search]], len(tokens))
     in_context = ~agent.deferred_now | (returned >= 0.1 * max(agent.sessions_now.sum(), 1))
-    chosen = measured & in_context & (tokens >= limit)
+    chosen = measured & in_context & (tokens >= oversized_from(median))
     if not chosen.any():
         return
-    tools, target = _largest_first(agent, chosen), float(np.clip(median, AMPLE_TOKENS, OVERSIZED_TOKENS))
-    sizes = (f"{agent.names[tool]} ({display.tokens(tokens[tool])})" for tool in tools)
-    yield Finding(
-        "oversized_definition",
-        f"Where the median definition takes about {display.tokens(median)} tokens, these take far more: "
-        f"{display.names(sizes, 3)}.",
-        agent.listed(tools),
-        f"Cut long enums, examples and repeated text. The saving supposes {display.tokens(target)} tokens each.",
-        {"tools": len(tools), "largest_tokens": round(tokens[tools[0]]), "median_tokens": round(median)},
-        costs.of_definitions(agent, (tokens - target) * chosen),
+    target = float(np.clip(median, AMPLE_TOKENS, OVERSIZED_TOKENS))
+    finding = oversized({agent.names[tool]: float(tokens[tool]) for tool in np.flatnonzero(chosen)}, median)
+    yield msgspec.structs.replace(
+        finding,
+        action=f"{finding.action} The saving supposes {display.tokens(target)} tokens each.",
+        cost=costs.of_definitions(agent, (tokens - target) * chosen),
     )

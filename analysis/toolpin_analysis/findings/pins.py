@@ -8,10 +8,11 @@ from toolpin_analysis import display
 from toolpin_analysis.comparison.observed import sessions_per_tool
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.findings import costs
-from toolpin_analysis.findings.view import AgentView, share_at_least
+from toolpin_analysis.findings.view import AgentView
 from toolpin_analysis.model.evidence import Flags, Ints
 from toolpin_analysis.model.plans import Plan
 from toolpin_analysis.model.result import Finding, Saving
+from toolpin_analysis.stats.shares import share_at_least
 
 CODES = ("pin_not_paying", "often_searched", "builtin_often_searched")
 MAX_REPLAYED_PINS = 5

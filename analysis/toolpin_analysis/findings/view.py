@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from toolpin_analysis import display
 from toolpin_analysis.link import columns
@@ -15,10 +15,10 @@ from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints
 from toolpin_analysis.model.policy import AgentPolicy
 from toolpin_analysis.model.result import CohortResult
 from toolpin_analysis.replay.forecast import Forecast
-from toolpin_analysis.stats import ranges
+from toolpin_analysis.searches.attempts import Attempts, trace_attempts
+from toolpin_analysis.searches.causes import Group, group_failures
+from toolpin_analysis.searches.list_findings import MAX_LISTED as MAX_LISTED
 from toolpin_collector.readers.values import split_mcp_name
-
-MAX_LISTED = 20
 
 
 class AgentView:
@@ -73,6 +73,17 @@ class AgentView:
         return np.nan_to_num(searches.seconds, nan=self.estimates.timing.mean.value) * searches.round_trip
 
     @cached_property
+    def attempts(self) -> Attempts:
+        return trace_attempts(self.evidence, self.estimates.passes)
+
+    @cached_property
+    def failure_groups(self) -> list[Group]:
+        """Where the log hides calls, a search that led to one looks like a failure, so there are none."""
+        if self.hides_calls or not self.evidence.searches.fruitless.any():
+            return []
+        return group_failures(self.evidence, self.attempts, self.sessions_now, self.offered_now)
+
+    @cached_property
     def called_while_deferred(self) -> Flags:
         """By call: its tool was deferred, and nothing had loaded it yet in that session."""
         evidence, calls, searches = self.evidence, self.evidence.calls, self.evidence.searches
@@ -121,10 +132,3 @@ class AgentView:
     def day_of(self, request: int) -> str | None:
         requests = self.evidence.requests
         return f"{datetime.fromtimestamp(requests.time[request], UTC):%Y-%m-%d}" if requests.dated[request] else None
-
-
-def share_at_least(hits: ArrayLike, trials: ArrayLike, share: float) -> Flags:
-    """Whether the true share is above `share` with 95% confidence, by the score test."""
-    expected = np.multiply(trials, share)
-    above: Flags = np.subtract(hits, expected) > ranges.Z90 * np.sqrt(expected * (1 - share))
-    return above

@@ -9,6 +9,7 @@ from toolpin_analysis.counts.activity import Activity
 from toolpin_analysis.model.comparison import Experiment, Success
 from toolpin_analysis.model.evidence import SetAside, Strategy
 from toolpin_analysis.model.figure import Figure
+from toolpin_analysis.model.searches import Need, Wording
 from toolpin_analysis.model.verification import Verification
 from toolpin_collector.batch import Ingest
 from toolpin_collector.records import PinUnit, ToolKind
@@ -230,6 +231,9 @@ class CohortResult(Usage, frozen=True, kw_only=True):
     weekly_saving: Saving | None  # the same for a week of traffic; null too when the traffic spans under a day
     worth_alerting: bool  # a change is advised, is not on hold, and passes min_weekly_gain
     curve: list[CurvePoint]
+    needs: list[Need] = []
+    wording: Wording | None = None  # null unless some kept query led to a tool with a known definition
+    queries_kept: bool = False
     findings: list[Finding] = []
     gaps: list[Gap] = []
     configs: list[Config] = []  # the targets that fit this cohort, the best fit first

@@ -1,8 +1,10 @@
 """Ranges and tests for shares. They rest on the likelihood, which stays honest for rare events and small groups."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from toolpin_analysis.stats.arrays import Floats, Ints
+from toolpin_analysis.stats import ranges
+from toolpin_analysis.stats.arrays import Flags, Floats, Ints
 
 _HALVINGS = 24
 _TINY = 1e-12
@@ -50,3 +52,10 @@ def chances_of_falls(hits: Ints, trials: Ints) -> Floats:
     for tail in tails:
         none *= 1 - np.append(0, tail)[np.searchsorted(tail, own * (1 + 1e-9), side="right")]
     return 1 - none
+
+
+def share_at_least(hits: ArrayLike, trials: ArrayLike, share: float) -> Flags:
+    """Whether the true share is above `share` with 95% confidence, by the score test."""
+    expected = np.multiply(trials, share)
+    above: Flags = np.subtract(hits, expected) > ranges.Z90 * np.sqrt(expected * (1 - share))
+    return above

@@ -1,0 +1,238 @@
+"""Failed searches, grouped by what they asked for, each group with the reason that it failed."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from difflib import get_close_matches
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from toolpin_analysis.link import columns
+from toolpin_analysis.model.evidence import Evidence, Flags, Ints, Tool
+from toolpin_analysis.model.searches import Cause
+from toolpin_analysis.platforms.queries import names_asked_for
+from toolpin_analysis.searches.attempts import Attempts
+from toolpin_analysis.searches.local_search import LocalSearch, document_of
+from toolpin_analysis.searches.topics import Topics
+from toolpin_analysis.searches.words import purpose_of, stem, stems_in
+from toolpin_analysis.stats.shares import share_at_least
+
+FEWEST_SESSIONS, LEAST_SHARE_OF_SESSIONS = 3, 0.02
+# One search can prove these causes, so in a short log they need only a share of the sessions.
+_PROVED_CAUSES, _LEAST_SHARE_IF_PROVED = ("wrong_name", "erratic"), 0.05
+# Any search misses now and then, so a tool's wording is blamed only where clearly more of its searches miss.
+_USUAL_MISSES = 0.2
+_MOST_TOPICS_EXPLAINED = 200
+_ALIKE_NAMES = 0.8
+
+
+class Diagnosis(NamedTuple):
+    cause: Cause
+    tool: Tool | None
+    subject: object = None  # keeps apart the groups that have no tool
+
+
+class Group(NamedTuple):
+    searches: Ints
+    words: list[str]
+    cause: Cause
+    tool: Tool | None
+    settled: bool  # most of its sessions went on to call that tool
+
+
+def group_failures(evidence: Evidence, attempts: Attempts, sessions: Flags, offered: Flags) -> list[Group]:
+    """Those of `sessions` that recur. `offered` is by tool, for the list now in use."""
+    failures = _Failures(evidence, attempts, sessions, offered)
+    merged: defaultdict[Diagnosis, list[int]] = defaultdict(list)
+    for diagnosis, searches in failures.diagnose():
+        merged[diagnosis].extend(searches)
+    groups = ((diagnosis, np.unique(searches)) for diagnosis, searches in merged.items())
+    return [
+        Group(searches, failures.words(searches), diagnosis.cause, diagnosis.tool, failures.settled(searches))
+        for diagnosis, searches in groups
+        if failures.recur(searches, diagnosis.cause) and not failures.are_usual(diagnosis, searches)
+    ]
+
+
+class _Failures:
+    def __init__(self, evidence: Evidence, attempts: Attempts, sessions: Flags, offered: Flags) -> None:
+        self._evidence, self._attempts, self._query = evidence, attempts, evidence.searches.query
+        self._offered = [
+            tool for tool, has in zip(evidence.tools, offered, strict=True) if has and tool.kind != "search"
+        ]
+        self._among: Flags = sessions[attempts.session] & evidence.searches.answered
+        self._sessions = int(sessions.sum())
+        self.failed: Flags = self._among & evidence.searches.fruitless & ~self._got_what_it_asked_for()
+
+    def recur(self, searches: Ints, cause: Cause | None = None) -> bool:
+        touched = len(columns.unique(self._attempts.session[searches]))
+        if cause in _PROVED_CAUSES and touched >= _LEAST_SHARE_IF_PROVED * self._sessions:
+            return True
+        return touched >= max(FEWEST_SESSIONS, LEAST_SHARE_OF_SESSIONS * self._sessions)
+
+    def are_usual(self, diagnosis: Diagnosis, searches: Ints) -> bool:
+        if diagnosis.cause != "wording" or diagnosis.tool is None:
+            return False
+        run, sought = self._attempts.run, self._attempts.sought
+        missed = columns.unique(run[searches])
+        tried = np.union1d(missed, run[self._among & (sought == self._evidence.tools.index(diagnosis.tool))])
+        return not share_at_least(len(missed), len(tried), _USUAL_MISSES)
+
+    def settled(self, searches: Ints) -> bool:
+        return _majority(self._attempts.sought[searches]) >= 0
+
+    def words(self, searches: Ints) -> list[str]:
+        queries = [query for query in self._query[searches] if query]
+        return self._topics.words(queries) if queries else []
+
+    def diagnose(self) -> Iterator[tuple[Diagnosis, list[int]]]:
+        by_keywords = []
+        for search in np.flatnonzero(self.failed).tolist():
+            if diagnosis := self._by_itself(search):
+                yield diagnosis, [search]
+            elif self._query[search]:
+                by_keywords.append(search)
+        if by_keywords and self.recur(np.array(by_keywords)):
+            yield from self._by_topic(np.array(by_keywords))
+
+    def _got_what_it_asked_for(self) -> Flags:
+        """A search is no failure if it returned the names asked for, or a tool that its session called."""
+        evidence, found = self._evidence, self._evidence.found
+        called = evidence.requests.session[evidence.calls.request] << 32 | evidence.calls.tool
+        in_use = columns.is_in(self._attempts.session[found.search] << 32 | found.tool, called)
+        asked = np.array([len(names_asked_for(query or "")) for query in self._query], np.int64)
+        returned = np.bincount(found.search, minlength=len(asked))
+        already_had = (np.bincount(found.search, in_use & ~found.new, len(asked)) == returned) & (returned > 0)
+        got: Flags = ((asked > 0) & (returned >= asked)) | (already_had & (self._attempts.sought < 0))
+        return got
+
+    def _by_itself(self, search: int) -> Diagnosis | None:
+        """What one search shows without the others of its topic."""
+        query, sought = self._query[search], self._attempts.sought[search]
+        tool = self._evidence.tools[sought] if sought >= 0 else None
+        if not query:
+            return Diagnosis("wording", tool) if tool else None
+        if self._evidence.searches.empty[search] and query in self._answers:
+            return Diagnosis("erratic", self._answers[query])
+        if names := names_asked_for(query):
+            return self._of_name(next((name for name in names if name not in self._offered_names), names[0]), tool)
+        if tool and "_" in (short := tool.member or tool.name) and short in query.split():
+            return Diagnosis("wrong_name", tool)
+        return None
+
+    def _of_name(self, name: str, sought: Tool | None) -> Diagnosis:
+        if name in self._offered_names:
+            return Diagnosis("erratic", self._offered_names[name])
+        short = name.rpartition("__")[2]
+        if meant := next((tool for tool in self._offered if short in (tool.member, tool.name)), None):
+            return Diagnosis("wrong_name", meant)
+        if listed := next((tool for tool in self._unoffered if short in (tool.member, tool.name)), None):
+            return Diagnosis("missing_tool", listed)
+        alike = get_close_matches(name, self._offered_names, 1, _ALIKE_NAMES)
+        meant = sought or (self._offered_names[alike[0]] if alike else None)
+        return Diagnosis("wrong_name", meant, None if meant else name)
+
+    def _by_topic(self, failed: Ints) -> Iterator[tuple[Diagnosis, list[int]]]:
+        keywords = np.array([bool(query) and not names_asked_for(query) for query in self._query])
+        topic = np.full(len(keywords), -1)
+        topic[keywords] = self._topics.of(list(self._query[keywords]), list(self._query[failed]))
+        # A search that is followed at once by another on its topic failed too, whatever it loaded by chance.
+        again = (np.diff(topic, append=-2) == 0) & (np.diff(self._attempts.run, append=-1) == 0)
+        missed = np.isin(np.arange(len(topic)), failed) | (again & self._among & ~self.failed & (topic >= 0))
+        for each, _ in Counter(topic[failed][topic[failed] >= 0].tolist()).most_common(_MOST_TOPICS_EXPLAINED):
+            searches, rest = (np.flatnonzero((topic == each) & side) for side in (missed, ~missed))
+            if diagnosis := self._of_topic(each, searches, rest):
+                yield diagnosis, searches.tolist()
+
+    def _of_topic(self, topic: int, missed: Ints, rest: Ints) -> Diagnosis | None:
+        tools, sought = self._evidence.tools, self._attempts.sought
+        wanted = [stem(word) for word in self.words(missed)]
+        if not wanted or self._got_it_by_name(missed, wanted):
+            return None
+        # The tool that these searches led to, or that the same words led to at other times.
+        led_to = _majority(sought[missed]) if _majority(sought[missed]) >= 0 else _majority(sought[rest], 2)
+        found_instead = tools[led_to] if led_to >= 0 and not self._mostly_returned(missed, led_to) else None
+        if listed := self._better_unoffered(missed, wanted, found_instead):
+            return Diagnosis("missing_tool", listed)
+        if found_instead and found_instead.name in self._offered_names:
+            return Diagnosis("wording", found_instead)
+        if fitting := [tool for tool in self._offered if self._purposes[tool.name].issuperset(wanted)]:
+            unused = any(self._mostly_returned(missed, tools.index(tool)) for tool in fitting)
+            return None if unused else Diagnosis("wording", fitting[0])
+        if len(rest) and not share_at_least(len(missed), len(missed) + self._among[rest].sum(), _USUAL_MISSES):
+            return None
+        return Diagnosis("missing_tool", None, topic)
+
+    def _got_it_by_name(self, searches: Ints, wanted: list[str]) -> bool:
+        """The words spell the name of a tool that these searches returned, so the model only chose not to call it."""
+        found, tools = self._evidence.found, self._evidence.tools
+        returned = columns.unique(found.tool[columns.is_in(found.search, searches)]).tolist()
+        names = {tool: set(stems_in(tools[tool].member or tools[tool].name)) for tool in returned}
+        spelt = (tool for tool, name in names.items() if wanted[0] in name and name.issubset(wanted))
+        return any(self._mostly_returned(searches, tool) for tool in spelt)
+
+    def _better_unoffered(self, searches: Ints, wanted: list[str], found_instead: Tool | None) -> Tool | None:
+        """The tool that these queries would rank first, if a catalog lists it and the agent is not offered it."""
+        if not self._unoffered:
+            return None
+        tools = [*self._offered, *self._unoffered]
+        scores = self._whole_search.scores([each for query in self._query[searches] for each in stems_in(query)])
+        has = np.array([len(self._purposes[tool.name].intersection(wanted)) for tool in tools])
+        # A tool that these sessions were shown, and that did not end their search, is not the answer.
+        found, session = self._evidence.found, self._attempts.session
+        shown = {self._evidence.tools[at].name for at in found.tool[np.isin(session[found.search], session[searches])]}
+        shown.discard(found_instead.name if found_instead else "")
+        fits = [wanted[0] in self._purposes[tool.name] and tool.name not in shown for tool in tools]
+        best = int(np.argmax(scores * has * fits))
+        # A weak match is no reason to doubt a tool that the model did go on to call.
+        enough = len(wanted) if found_instead else len(wanted) / 2
+        return tools[best] if best >= len(self._offered) and fits[best] and has[best] >= enough else None
+
+    def _mostly_returned(self, searches: Ints, tool: int) -> bool:
+        found = self._evidence.found
+        return bool(2 * columns.is_in(searches, found.search[found.tool == tool]).sum() >= len(searches))
+
+    @cached_property
+    def _answers(self) -> dict[str, Tool | None]:
+        """The queries that returned tools at some time, each with the tool that was then called."""
+        searches, attempts = self._evidence.searches, self._attempts
+        answers: dict[str, Tool | None] = dict.fromkeys(self._query[searches.answered & ~searches.empty])
+        for search in np.flatnonzero(attempts.returned_sought):
+            answers[self._query[search]] = self._evidence.tools[attempts.sought[search]]
+        return answers
+
+    @cached_property
+    def _offered_names(self) -> dict[str, Tool]:
+        return {tool.name: tool for tool in self._offered}
+
+    @cached_property
+    def _unoffered(self) -> list[Tool]:
+        had = {tool.member or tool.name for tool in self._offered}
+        dropped = [tool for tool in self._evidence.tools if tool.offered and tool.kind == "function"]
+        by_name = {tool.member or tool.name: tool for tool in (*self._evidence.listed_tools(), *dropped)}
+        return [tool for name, tool in by_name.items() if name not in had]
+
+    @cached_property
+    def _purposes(self) -> dict[str, set[str]]:
+        tools = (*self._unoffered, *self._offered)
+        return {
+            tool.name: set(stems_in(purpose_of(f"{tool.server or ''} {tool.name}", tool.definition))) for tool in tools
+        }
+
+    @cached_property
+    def _whole_search(self) -> LocalSearch:
+        tools = (*self._offered, *self._unoffered)
+        return LocalSearch([document_of(tool.member or tool.name, tool.definition) for tool in tools])
+
+    @cached_property
+    def _topics(self) -> Topics:
+        failed, good = ([query for query in self._query[side] if query] for side in (self.failed, ~self.failed))
+        documents = [document_of(tool.name, tool.definition) for tool in self._offered]
+        return Topics(failed, good, documents)
+
+
+def _majority(tools: Ints, at_least: int = 1) -> int:
+    """The tool of half of them or more, or -1."""
+    tool, times = next(iter(Counter(tools[tools >= 0].tolist()).most_common(1)), (-1, 0))
+    return tool if times >= max(len(tools) / 2, at_least) else -1

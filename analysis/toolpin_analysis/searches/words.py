@@ -1,0 +1,75 @@
+"""The words of a query or a definition, as a keyword search would match them."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+import msgspec
+
+from toolpin_collector.records import Definition
+
+MAX_CHARACTERS = 4000  # of one tool's text, which bounds the work on a definition of any size
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f"  # Japanese, Chinese and Thai put no spaces between words
+# The first choice takes each pair of neighbours in unspaced text, and the rest split camelCase and snake_case.
+_WORD = re.compile(rf"(?=([{_UNSPACED}]{{2}}))|([A-Z][a-z]+|[A-Z]+(?![a-z])|[^\W\dA-Z_{_UNSPACED}]+)")
+_PATTERN_ESCAPE = re.compile(r"\(\?i\)|\\[a-zA-Z]")
+_FILLERS = frozenset(
+    re.findall(
+        r"\w+",
+        """a about an and any are as at be by can do for from how i if in into is it its me my need of on or some
+        that the their then these this to tool tools use using want what when which will with you your""",
+    )
+)
+
+
+def words_in(text: str) -> list[str]:
+    """In lower case and in order, without words such as "the"."""
+    found = ((pair or word).lower() for pair, word in _WORD.findall(_PATTERN_ESCAPE.sub(" ", text)))
+    return [word for word in found if len(word) > 1 and word not in _FILLERS]
+
+
+def stems_in(text: str) -> list[str]:
+    """One for each of `words_in`, so that "labels" matches "label"."""
+    return [stem(word) for word in words_in(text)]
+
+
+@lru_cache(maxsize=100_000)
+def stem(word: str) -> str:
+    from Stemmer import Stemmer
+
+    # A stemmer may not be shared between threads, and making one takes a microsecond.
+    return str(Stemmer("english", 0).stemWord(word))
+
+
+def purpose_of(name: str, definition: Definition | None) -> str:
+    return f"{name} {(definition and definition.description) or ''}"[:MAX_CHARACTERS]
+
+
+def searched_text(name: str, definition: Definition | None) -> str:
+    """What the providers say that they search: the name, the description, and the arguments with theirs."""
+    arguments = _arguments(definition.parameters) if definition and definition.parameters else ""
+    return f"{purpose_of(name, definition)} {arguments}"[:MAX_CHARACTERS]
+
+
+def schemas_in(parameters: str) -> Iterator[dict[str, object]]:
+    """An input schema and each schema within it, the outermost first."""
+    waiting = [msgspec.json.decode(parameters)]
+    for schema in waiting:
+        if isinstance(schema, dict):
+            yield schema
+            for key in ("properties", "$defs", "definitions"):
+                if isinstance(named := schema.get(key), dict):
+                    waiting.extend(named.values())
+            for key in ("items", "anyOf", "oneOf", "allOf"):
+                inner = schema.get(key)
+                waiting.extend(inner if isinstance(inner, list) else [inner])
+
+
+def _arguments(parameters: str) -> str:
+    parts: list[str] = []
+    for schema in schemas_in(parameters):
+        if isinstance(description := schema.get("description"), str):
+            parts.append(description)
+        if isinstance(named := schema.get("properties"), dict):
+            parts.extend(named)
+    return " ".join(parts)

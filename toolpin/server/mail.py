@@ -1,7 +1,9 @@
 """Mail with an answer for each recipient. Apprise reads the URL and writes the message, but gives one for all."""
 
+import math
 import smtplib
 from collections.abc import Iterator
+from typing import cast
 
 from apprise import AppriseAttachment
 from apprise.exception import AppriseException
@@ -37,6 +39,7 @@ def send_mail(
 ) -> Iterator[tuple[str, Reply]]:
     """Sends one copy to each of `addresses`, which are among the service's, and gives each reply as it comes."""
     waiting, failure = dict.fromkeys(addresses), None
+    sender = str(service.from_addr[1])
     messages = NotifyEmail.prepare_emails(
         subject,
         body,
@@ -56,19 +59,19 @@ def send_mail(
     )
     connection = _Connection(
         service.smtp_host,
-        service.port,
-        service.secure_mode,
+        cast(int, service.port),
+        str(service.secure_mode),
         service.user,
         service.password,
         service.verify_certificate,
-        service.socket_connect_timeout,
+        math.ceil(service.socket_connect_timeout),
     )
     try:
         with connection:
             for message in messages:
                 # Every message names those in copy, who need only one.
                 envelope = [address for address in dict.fromkeys(message.to_addrs) if address in waiting]
-                replies = connection.replies_to(service.from_addr[1], envelope, message.body) if envelope else {}
+                replies = connection.replies_to(sender, envelope, message.body) if envelope else {}
                 for address, reply in replies.items():
                     del waiting[address]
                     yield address, reply

@@ -8,6 +8,7 @@ from toolpin_analysis.advice import namespaces
 from toolpin_analysis.advice.pins import PinSearch
 from toolpin_analysis.advice.single_pins import best_mix, session_charge, setup_charge
 from toolpin_analysis.estimate.prices import WRITE
+from toolpin_analysis.model.lessons import NO_LESSONS, Lesson, Lessons, is_in_use
 from toolpin_analysis.model.plans import LOAD_ALL, NO_PINS, Plan, Plans, Unit
 from toolpin_analysis.model.policy import AgentPolicy
 from toolpin_analysis.model.result import CohortResult, Reason, Saving
@@ -28,9 +29,17 @@ class Decision:
     change: Plan | None
     saving: Saving | None  # of the change
     worth_trying: Plan | None  # it probably beats the change, or the current setup if there is none
+    harm: Lesson | None = None  # which withdrew what the forecast would advise
+    proof: Lesson | None = None  # whose setup is the change, or is in use
 
 
-def decide(forecast: Forecast, policy: AgentPolicy, obstacle: Reason | None, previous: CohortResult | None) -> Decision:
+def decide(
+    forecast: Forecast,
+    policy: AgentPolicy,
+    obstacle: Reason | None,
+    previous: CohortResult | None,
+    lessons: Lessons = NO_LESSONS,
+) -> Decision:
     tools = forecast.plans.tools
     search, pinned = _best_search(forecast, policy, forecast.plans.tool_units)
     coding = forecast.plans.client.coding
@@ -46,12 +55,19 @@ def decide(forecast: Forecast, policy: AgentPolicy, obstacle: Reason | None, pre
     mix = best_mix(forecast, policy, pinned, applicable) if by_server and not obstacle else None
     if mix and current and mix != current and _repays_its_workaround(forecast, policy, mix, change or current):
         change = applicable = mix
-    worth_trying = None if obstacle else _probable_winner(forecast, applicable, change)
+    best_search, proof = applicable, None if obstacle else lessons.proved
+    harm = lessons.doubting(forecast.plans, change or best_search) or lessons.doubting(forecast.plans, LOAD_ALL)
+    if proof:
+        change = None if is_in_use(forecast.plans, proof.plan) else proof.plan
+        pinned, applicable = (proof.plan, proof.plan) if proof.plan.search else (pinned, applicable)
+    elif change and lessons.doubting(forecast.plans, change):
+        change = None
+    worth_trying = None if obstacle else _probable_winner(forecast, best_search, change, lessons)
     if change is None and current and current.pins and _allowed(forecast.plans, policy, current):
         applicable = current
         pinned = pinned if by_server else current
     saving = forecast.saving(change) if change else None
-    return Decision(pinned, applicable, by_server, search.curve(), obstacle, change, saving, worth_trying)
+    return Decision(pinned, applicable, by_server, search.curve(), obstacle, change, saving, worth_trying, harm, proof)
 
 
 def _best_search(forecast: Forecast, policy: AgentPolicy, units: list[Unit]) -> tuple[PinSearch, Plan]:
@@ -68,7 +84,7 @@ def _options(forecast: Forecast, best_search: Plan) -> list[Plan]:
     return sorted(options, key=forecast.likely_score) if plans.can_search else []
 
 
-def _probable_winner(forecast: Forecast, best_search: Plan, change: Plan | None) -> Plan | None:
+def _probable_winner(forecast: Forecast, best_search: Plan, change: Plan | None, lessons: Lessons) -> Plan | None:
     """A coding client takes no assignments, so it cannot run an experiment."""
     than = change or forecast.plans.current
     if than is None or forecast.plans.client.coding:
@@ -76,7 +92,7 @@ def _probable_winner(forecast: Forecast, best_search: Plan, change: Plan | None)
     to_beat = forecast.likely_score(than) * (1 - _LEAST_GAIN_TO_TRY)
     for plan in _options(forecast, best_search):
         repays = (to_beat - forecast.likely_score(plan)) * len(forecast.judged) > _rewrite_cost(forecast, plan)
-        if repays and forecast.saving(plan).score:
+        if repays and forecast.saving(plan).score and not lessons.rule_out(forecast.plans, plan):
             return plan
     return None
 

@@ -7,12 +7,13 @@ from toolpin_analysis import display
 from toolpin_analysis.advice import namespaces
 from toolpin_analysis.advice.decision import Decision
 from toolpin_analysis.advice.effect import effect, what_is_pinned
+from toolpin_analysis.advice.learned import harm_summaries, learned_reasons
 from toolpin_analysis.advice.nothing_to_pin import nothing_to_pin
 from toolpin_analysis.advice.obstacles import lack_of_search
 from toolpin_analysis.advice.reasons import caveats, comparisons, namespace_reasons, pin_reasons
 from toolpin_analysis.advice.single_pins import explain
 from toolpin_analysis.model.evidence import Evidence, Strategy
-from toolpin_analysis.model.plans import LOAD_ALL
+from toolpin_analysis.model.plans import LOAD_ALL, Plan
 from toolpin_analysis.model.policy import AgentPolicy
 from toolpin_analysis.model.result import Guidance, Hold, Reason, Verdict
 from toolpin_analysis.replay.forecast import Forecast
@@ -26,11 +27,12 @@ def state_verdict(
     evidence: Evidence, policy: AgentPolicy, forecast: Forecast, decision: Decision, guidance: Guidance, today: date
 ) -> Verdict:
     current = forecast.plans.current
-    idle = None if decision.change else nothing_to_pin(evidence, forecast)
+    idle = None if decision.change or decision.harm or decision.proof else nothing_to_pin(evidence, forecast)
     chosen = None if decision.obstacle and not idle else decision.change or current
     strategy: Strategy = "unknown" if chosen is None else "search" if chosen.search else "load_all"
     flips = _flip_rate(forecast, policy, decision) if chosen and forecast.plans.can_search and not idle else None
     reasons = [
+        *learned_reasons(decision),
         *([idle] if idle else []),
         *([] if idle and decision.obstacle else _main_reasons(forecast, decision)),
         *([] if idle and not policy.must_pin else pin_reasons(forecast, policy, decision)),
@@ -39,6 +41,7 @@ def state_verdict(
         *comparisons(forecast.plans, policy, strategy, guidance, flips),
         *caveats(evidence, forecast),
     ]
+    chosen = decision.proof.plan if decision.proof else chosen
     grouped = namespaces.would_hide(forecast, chosen) if chosen and chosen.namespaces else []
     on_hold = policy.hold_until is not None and today <= policy.hold_until
     return Verdict(
@@ -78,8 +81,10 @@ def _summary(forecast: Forecast, decision: Decision) -> str:
     if decision.obstacle or current is None:
         why = _main_reasons(forecast, decision)[0].text
         wordings = [f"No verdict yet: {why[0].lower()}{re.split(r'[:.](?: |$)', why[1:])[0]}.", "No verdict yet."]
+    elif change is None and decision.harm and not decision.proof:
+        wordings = harm_summaries(decision.harm, _keep(current))
     elif change is None:
-        keep = "Keep tool search as it is" if current.search else "Keep loading every tool"
+        keep = _keep(current)
         why = f"{keep}: {_why_keep(forecast, decision)[0]}."
         label = "Pinned" if decision.applicable == current else "Best pins"
         wordings = [*(f"{why} {label}: {some}." for some in pins if decision.applicable.pins), why, f"{keep}."]
@@ -97,6 +102,10 @@ def _summary(forecast: Forecast, decision: Decision) -> str:
     return _fitting(wordings)
 
 
+def _keep(current: Plan) -> str:
+    return "Keep tool search as it is" if current.search else "Keep loading every tool"
+
+
 def _fitting(wordings: list[str]) -> str:
     return next((each for each in wordings if len(each) <= _LONGEST_SUMMARY), wordings[-1])
 
@@ -107,6 +116,8 @@ def _main_reasons(forecast: Forecast, decision: Decision) -> list[Reason]:
         return [decision.obstacle, lack] if lack else [decision.obstacle]
     if decision.change is None or decision.saving is None:
         return _why_keep(forecast, decision)[1]
+    if decision.proof:
+        return [Reason("effect", effect(forecast, decision.change))]
     why = Reason("settings", "The pins in use do not follow your must_pin and never_pin settings.")
     if decision.saving.score and decision.saving.score.low > 0:
         why = Reason("beats_current", "The change beats the current setup at both ends of the 90% range.")
@@ -116,6 +127,11 @@ def _main_reasons(forecast: Forecast, decision: Decision) -> list[Reason]:
 def _why_keep(forecast: Forecast, decision: Decision) -> tuple[str, list[Reason]]:
     """As a clause for the summary, and in full."""
     plans = forecast.plans
+    if decision.proof:
+        promoted = decision.proof.experiment.state == "promoted"
+        return "it is promoted, so put it in the agent's code" if promoted else "an experiment chose it", []
+    if decision.harm:
+        return "a change did harm", []
     if plans.names_every_tool and not plans.offered.any():
         return "this agent offers none", [Reason("no_tools", "The requests offer no tools, so none can be deferred.")]
     if servers := plans.unsized_servers(decision.applicable):

@@ -39,6 +39,15 @@ class Advice:
         return self.result.verdict.strategy != self.result.verdict.current_strategy
 
     @property
+    def is_promoted(self) -> bool:
+        """Sessions get the setup from an experiment, so the agent's own code still lacks it."""
+        return any(reason.code == "experiment_promoted" for reason in self.result.verdict.reasons)
+
+    @property
+    def is_new(self) -> bool:
+        return self.result.verdict.change or self.is_promoted
+
+    @property
     def is_subagent(self) -> bool:
         return "/" in self.result.agent
 
@@ -77,7 +86,7 @@ class Advice:
     @property
     def namespaces(self) -> dict[str, list[str]]:
         """The namespaces to make, each with the deferred functions to move into it."""
-        return self.result.verdict.namespaces if self.searches and self.result.verdict.change else {}
+        return self.result.verdict.namespaces if self.searches and self.is_new else {}
 
     @property
     def all_servers(self) -> list[str]:
@@ -122,6 +131,8 @@ class Advice:
 def status_notes(result: CohortResult) -> list[str]:
     verdict = result.verdict
     notes = [] if verdict.change else ["No change is advised: this describes the setup already in use."]
+    if Advice(result).is_promoted:
+        notes = ["This is the setup that was promoted. Once it is in the agent's own code, stop the experiment."]
     if verdict.change and verdict.hold:
         reason = f": {verdict.hold.reason}" if verdict.hold.reason else ""
         notes.append(f"Changes to this agent are on hold until {verdict.hold.until}{reason}.")

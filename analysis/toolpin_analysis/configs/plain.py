@@ -10,7 +10,7 @@ def write(advice: Advice) -> Draft:
     data: dict[str, object] = {
         "agent": result.agent,
         "strategy": verdict.strategy,
-        "change": verdict.change,
+        "change": advice.is_new,
         "pins": advice.choice[0],
         "servers": advice.choice[1],
         "api": result.api,

@@ -1,6 +1,11 @@
 /** The public functions. None of them throws because of an exchange, a setting or the collector. */
 
-import { assign, type Assignment, assignWithin, UNASSIGNED } from "./assignments";
+import {
+  assign,
+  type Assignment,
+  assignWithin,
+  UNASSIGNED,
+} from "./assignments";
 import { makeLine } from "./capture";
 import { watchClient } from "./clients";
 import { asName, namesHere, type Naming } from "./context";
@@ -43,8 +48,14 @@ export function instrument(options?: InstrumentOptions): void;
  * Reports the model calls of an Anthropic or OpenAI client, a provider or model of the Vercel AI SDK, or a `fetch`.
  * Use what it returns: that is a copy for a provider, a `fetch` and anything instrumented already.
  */
-export function instrument<Client extends object>(client: Client, options?: InstrumentOptions): Client;
-export function instrument(client?: object, options?: InstrumentOptions): unknown {
+export function instrument<Client extends object>(
+  client: Client,
+  options?: InstrumentOptions,
+): Client;
+export function instrument(
+  client?: object,
+  options?: InstrumentOptions,
+): unknown {
   try {
     if (!options && isOptions(client)) {
       instrumentProcess(client ?? {});
@@ -53,7 +64,10 @@ export function instrument(client?: object, options?: InstrumentOptions): unknow
     const watcher = watcherFor(options ?? {});
     if (!watcher) return client;
     const watched = watchClient(client, watcher);
-    if (!watched) throw new TypeError("it is not a client, provider or model that is known; use record()");
+    if (!watched)
+      throw new TypeError(
+        "it is not a client, provider or model that is known; use record()",
+      );
     addClient(watcher);
     return watched;
   } catch (error) {
@@ -74,10 +88,16 @@ export function uninstrument(): void {
  * A session's arm in its cohort's experiment. From now on, that session's calls carry it as labels.
  * The first call in a process blocks until the collector answers, for a second at most. The rest answer from memory.
  */
-export function assignment(options?: AssignmentOptions & { waitMs?: undefined }): Assignment;
+export function assignment(
+  options?: AssignmentOptions & { waitMs?: undefined },
+): Assignment;
 /** The same without blocking. While there is no answer from the collector, it waits `waitMs` for one. */
-export function assignment(options: AssignmentOptions & { waitMs: number }): Promise<Assignment>;
-export function assignment(options?: AssignmentOptions & { waitMs?: number }): Assignment | Promise<Assignment> {
+export function assignment(
+  options: AssignmentOptions & { waitMs: number },
+): Promise<Assignment>;
+export function assignment(
+  options?: AssignmentOptions & { waitMs?: number },
+): Assignment | Promise<Assignment> {
   const waitMs = options?.waitMs;
   try {
     const found = findSession(options ?? {});
@@ -88,8 +108,11 @@ export function assignment(options?: AssignmentOptions & { waitMs?: number }): A
         name: found.session,
         model: asName(options?.model),
         environments: environmentsOf(agent),
+        task: namesHere().labels?.task,
       };
-      return waitMs === undefined ? assign(collector, session) : assignWithin(waitMs, collector, session);
+      return waitMs === undefined
+        ? assign(collector, session)
+        : assignWithin(waitMs, collector, session);
     }
   } catch (error) {
     warn(`assignment() gives the control: ${String(error)}`);
@@ -100,12 +123,21 @@ export function assignment(options?: AssignmentOptions & { waitMs?: number }): A
 /** Reports whether a session succeeded at its task. The latest word on a session wins. */
 export function outcome(success: boolean, options: SessionOptions = {}): void {
   try {
-    if (typeof success !== "boolean") throw new TypeError(`success must be true or false, not a ${typeof success}`);
+    if (typeof success !== "boolean")
+      throw new TypeError(
+        `success must be true or false, not a ${typeof success}`,
+      );
     const found = findSession(options);
     if (!found) return;
     const { agent, session } = found;
     const task = namesHere().labels?.task; // a grader's own environment and release are not the session's
-    const json = JSON.stringify({ agent, session, labels: task && { task }, outcome: { success }, timestamp: stamp() });
+    const json = JSON.stringify({
+      agent,
+      session,
+      labels: task && { task },
+      outcome: { success },
+      timestamp: stamp(),
+    });
     found.outbox.submit(() => ({ json }));
   } catch (error) {
     warn(`an outcome was not recorded: ${String(error)}`);
@@ -113,7 +145,11 @@ export function outcome(success: boolean, options: SessionOptions = {}): void {
 }
 
 /** Reports one exchange made with any other client. `request` and `response` are its bodies, as objects or JSON. */
-export function record(request: unknown, response: unknown, options?: RecordOptions): void {
+export function record(
+  request: unknown,
+  response: unknown,
+  options?: RecordOptions,
+): void {
   const watcher = watcherFor(options ?? {});
   const { responseSse, timestamp, latencyMs, status = 200 } = options ?? {};
   watcher?.outbox.submit(() =>
@@ -125,7 +161,12 @@ export function record(request: unknown, response: unknown, options?: RecordOpti
       latencyMs,
       status,
       contentType: responseSse ? "text/event-stream" : "",
-      chunks: [[0, Buffer.from(responseSse ? asEvents(responseSse) : asText(response))]],
+      chunks: [
+        [
+          0,
+          Buffer.from(responseSse ? asEvents(responseSse) : asText(response)),
+        ],
+      ],
       timed: false,
     }),
   );
@@ -133,14 +174,23 @@ export function record(request: unknown, response: unknown, options?: RecordOpti
 }
 
 function isOptions(value: unknown): value is InstrumentOptions | undefined {
-  const isPlain = isObject(value) && Object.getPrototypeOf(Object.getPrototypeOf(value) ?? value) === null;
-  return value === undefined || (isPlain && !Object.values(value).some((member) => typeof member === "function"));
+  const isPlain =
+    isObject(value) &&
+    Object.getPrototypeOf(Object.getPrototypeOf(value) ?? value) === null;
+  return (
+    value === undefined ||
+    (isPlain &&
+      !Object.values(value).some((member) => typeof member === "function"))
+  );
 }
 
 function instrumentProcess(options: InstrumentOptions): void {
   instrumented.process = watcherFor(options);
   if (!instrumented.process || globalFetch) return;
-  globalFetch = { original: fetch, watched: watchFetch(fetch, () => instrumented.process) };
+  globalFetch = {
+    original: fetch,
+    watched: watchFetch(fetch, () => instrumented.process),
+  };
   globalThis.fetch = globalFetch.watched;
 }
 
@@ -156,5 +206,7 @@ function asText(body: unknown): string {
 }
 
 function asEvents(events: string | readonly object[]): string {
-  return typeof events === "string" ? events : events.map((event) => `data: ${asText(event)}\n`).join("");
+  return typeof events === "string"
+    ? events
+    : events.map((event) => `data: ${asText(event)}\n`).join("");
 }

@@ -15,7 +15,7 @@ from toolpin_exporter._frameworks import framework_session
 from toolpin_exporter._hooks import is_sdk_client, watch
 from toolpin_exporter._outbox import COUNTS
 from toolpin_exporter._process import unwatch_process, watch_process
-from toolpin_exporter._scope import Scope, as_name, current_scope, known_labels
+from toolpin_exporter._scope import Scope, as_name, current_scope, current_task, known_labels
 from toolpin_exporter._warnings import warn_once
 from toolpin_exporter._watchers import DEFAULT_AGENT, File, Watcher, destination_for, instrumented, outboxes
 
@@ -115,12 +115,14 @@ def assignment(
 
     The cohort is `model` and the label `environment`. The first call in a process waits for the collector, for a
     second at most, and the rest answer from memory. With `wait`, any call that lacks an answer waits that long.
+    Where the setup pins by task, the label `task` at a session's first call chooses its pins.
     """
     try:
         if found := _find_session(agent, session, url, token, None):
             watcher, agent, name = found
             if collector := watcher.destination.collector:
-                asking = Session(agent or DEFAULT_AGENT, name, as_name(model), instrumented.environments(agent))
+                environments = instrumented.environments(agent)
+                asking = Session(agent or DEFAULT_AGENT, name, as_name(model), environments, current_task())
                 return assignments.assign(collector, asking, wait)
     except Exception as error:
         warn_once(f"assignment() gives the control: {error}")

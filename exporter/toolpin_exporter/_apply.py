@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from toolpin_exporter._json import Json, child, kind, objects
+from toolpin_exporter._scope import as_name, current_task
 from toolpin_exporter._tools import is_chat_tool
 
 _ANTHROPIC_SEARCH = {"type": "tool_search_tool_bm25_20251119", "name": "tool_search_tool_bm25"}
@@ -31,15 +32,21 @@ class _Advice:
 
 
 def apply(
-    tools: Iterable[Any], recommendation: Mapping[str, Any], *, search_tool: str | None = None, api: str | None = None
+    tools: Iterable[Any],
+    recommendation: Mapping[str, Any],
+    *,
+    search_tool: str | None = None,
+    api: str | None = None,
+    task: str | None = None,
 ) -> list[Any]:
     """A new tool list for Anthropic Messages or OpenAI Responses, in the same order, with the advice applied.
 
     `recommendation` is one entry of a result's `agents`, its `verdict`, or the output of `toolpin config --target
     json`. `search_tool` names a search tool of your own on Anthropic, which then stands in for the provider's.
     `api` is `messages` or `responses`, for tools in Chat Completions' shape that LiteLLM sends on to that API.
+    Where the advice pins by task, `task` chooses the pins. Its default is the context's label.
     """
-    advice = _read_advice(recommendation)
+    advice = _read_advice(recommendation, as_name(task) or current_task())
     definitions = [_definition(tool, position) for position, tool in enumerate(tools)]
     api = _api_of(definitions, api or recommendation.get("api"))
     if advice.strategy != "unknown" and api:
@@ -69,7 +76,7 @@ def _advised(
     return _for_anthropic(tools, advice, search_tool) if api == "messages" else _for_responses(tools, advice)
 
 
-def _read_advice(recommendation: Any) -> _Advice:
+def _read_advice(recommendation: Any, task: str | None) -> _Advice:
     verdict = recommendation.get("verdict", recommendation) if isinstance(recommendation, Mapping) else None
     if not isinstance(verdict, Mapping) or verdict.get("strategy") not in ("search", "load_all", "unknown"):
         raise ValueError(
@@ -82,6 +89,9 @@ def _read_advice(recommendation: Any) -> _Advice:
         and (verdict.get("hold") or not verdict.get("change"))
     ):
         verdict = _setup_in_use(verdict)
+    if by_task := child(dict(verdict), "task_pins"):
+        # One list cannot hold every task's pins, so the application's own marks never stand.
+        verdict = {**verdict, "change": True, "pins": by_task.get(task or "", verdict.get("pins"))}
     for key in ("pins", "servers"):
         names = verdict.get(key) or []
         if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
@@ -98,7 +108,8 @@ def _read_advice(recommendation: Any) -> _Advice:
 
 def _setup_in_use(verdict: Mapping[str, Any]) -> Json:
     """A whole verdict names the best pins even when it advises no change, or its advice is on hold."""
-    return {key: verdict.get(f"current_{key}") for key in ("strategy", "pins", "servers")} | {"change": False}
+    keys = ("strategy", "pins", "servers", "task_pins")
+    return {key: verdict.get(f"current_{key}") for key in keys} | {"change": False}
 
 
 def _search_tool_seen(tools: list[Json], recommendation: Mapping[str, Any]) -> str | None:

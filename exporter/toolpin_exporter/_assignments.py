@@ -52,6 +52,7 @@ class Session(NamedTuple):
     name: str
     model: str | None
     environments: set[str | None]  # that its calls could be labelled with
+    task: str | None
 
 
 class _Placed(NamedTuple):
@@ -65,11 +66,12 @@ def _place(session: Session, live: list[Experiment]) -> _Placed:
     experiment = next((each for each in own if each.state in ("running", "promoted")), None)
     if experiment is None:
         return _Placed(UNASSIGNED, None, session.model)
+    control, treatment = (setup.for_task(session.task) for setup in (experiment.control, experiment.treatment))
     if experiment.state == "promoted":
-        return _Placed(Assignment(_change=experiment.treatment), experiment, session.model)
+        return _Placed(Assignment(_change=treatment), experiment, session.model)
     arm = arm_of(experiment.name, session.name, experiment.share)
-    change = experiment.treatment if arm == "treatment" else None
-    return _Placed(Assignment(experiment.name, arm, change, experiment.control), experiment, session.model)
+    change = treatment if arm == "treatment" else None
+    return _Placed(Assignment(experiment.name, arm, change, control), experiment, session.model)
 
 
 class Assignments:

@@ -21,6 +21,10 @@ class Setup(msgspec.Struct, frozen=True):
     pins: frozenset[str] = frozenset()
     servers: list[str] | None = None
     namespaces: dict[str, list[str]] | None = None
+    task_pins: dict[str, frozenset[str]] = {}
+
+    def for_task(self, task: str | None) -> "Setup":
+        return msgspec.structs.replace(self, pins=self.task_pins.get(task or "", self.pins), task_pins={})
 
 
 class Cohort(msgspec.Struct, frozen=True):

@@ -20,6 +20,10 @@ _NOTHING_SAID = Scope(None, None, {})
 current_scope: ContextVar[Scope] = ContextVar("toolpin_scope", default=_NOTHING_SAID)
 
 
+def current_task() -> str | None:
+    return current_scope.get().labels.get("task")
+
+
 def as_name(value: object) -> str | None:
     return None if value is None else str(value).encode(errors="replace").decode() or None
 

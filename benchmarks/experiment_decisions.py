@@ -11,12 +11,20 @@ import argparse
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 import numpy as np
 
-from toolpin_analysis.comparison.decision import STATUS_OF, Decision, Rules, Samples
+from toolpin_analysis.comparison.decision import STATUS_OF, Decision, Rules, Samples, Split
+from toolpin_analysis.comparison.eligibility import split_by_cohort
+from toolpin_analysis.comparison.judging import judge
+from toolpin_analysis.comparison.layouts import in_turn, side_by_side
+from toolpin_analysis.comparison.live import periods_of
+from toolpin_analysis.comparison.observed import Observations
+from toolpin_analysis.model.comparison import Event
 from toolpin_analysis.model.evidence import IDLE_SECONDS
+from toolpin_analysis.model.policy import ExperimentDesign
 from toolpin_analysis.stats.arrays import Flags, Floats, Ints
 from toolpin_analysis.stats.contrast import Layout
 from toolpin_analysis.stats.periods import settled, steady_periods
@@ -25,6 +33,8 @@ DAY, LOOK_SECONDS = 86_400, 900
 DAY_EFFECT = 0.2  # the standard deviation of a day's log cost, log traffic and log odds of success
 TOOL_SHARES = (0.6, 0.3, 0.1)
 CALLS = ("better", "worse", "harmful")
+RULES = Rules(min_sessions=20, max_success_drop=0.05)
+_COLUMNS = ("score", "outcome", "calls", "empty", "errors", "failed_calls")
 
 
 @dataclass(frozen=True)
@@ -40,6 +50,9 @@ class Truth:
     success: float = 0.9
     gives_up: float = 0.0  # the share of sessions that stop early, and fail
     most_done: float = 0.5  # of the work, in those
+    silent_failures: float = 0.0  # the share of failed sessions, in both arms, that report no outcome
+    hides_failures: bool = False  # the treatment's failed sessions report none at all
+    breaks_a_task: bool = False
 
 
 class Sessions(NamedTuple):
@@ -71,6 +84,8 @@ def draw(truth: Truth, seed: int, assign: Callable[[Floats], Flags] | None = Non
     chance = np.where(treated, truth.success, Truth.success)
     succeeds = (random.random(count) < chance * odds[day] / (chance * odds[day] + 1 - chance)) & ~quits
     reported = truth.outcomes & (random.random(count) < 0.95)
+    silent = np.random.default_rng([seed, 2]).random(count) < truth.silent_failures
+    reported &= succeeds | ~(silent | (treated & truth.hides_failures))
     cost = 0.05 * work * dearness[day] * done * np.where(treated, truth.cost, 1)
     samples = Samples(
         score=np.where(empty, np.nan, cost),
@@ -102,18 +117,71 @@ def first_looks(sessions: Sessions, times: Floats) -> Ints:
     return first
 
 
-def watch(truth: Truth, seed: int) -> Looks:
-    sessions = draw(truth, seed)
-    times = np.arange(1.0, truth.days * DAY // LOOK_SECONDS + 1) * LOOK_SECONDS
-    layout = Layout(sessions.treated, steady_periods(sessions.treated), first_looks(sessions, times), len(times))
+def look_times(truth: Truth) -> Floats:
+    return np.arange(1.0, truth.days * DAY // LOOK_SECONDS + 1) * LOOK_SECONDS
+
+
+def decide(sessions: Sessions, times: Floats, share: float | None, periods: Ints | None = None) -> Looks:
+    periods = steady_periods(sessions.treated) if periods is None else periods
+    layout = Layout(sessions.treated, periods, first_looks(sessions, times), len(times))
     begun = np.array([np.searchsorted(sessions.began[sessions.treated == arm], times) for arm in (False, True)])
-    decision = Decision(sessions.samples, layout, Rules(20, 0.05, truth.share), begun.astype(np.float64))
-    return Looks(statuses(decision), begun[1])
+    split = Split(begun.astype(np.float64), share) if share else None
+    return Looks(statuses(Decision(sessions.samples, layout, RULES, split)), begun[1])
 
 
-def rows_of(samples: Samples, chosen: Flags) -> Samples:
-    columns = {name: each[chosen] for name, each in vars(samples).items() if isinstance(each, np.ndarray)}
-    return Samples(**columns, tools={name: used[chosen] for name, used in samples.tools.items()})
+def watch(truth: Truth, seed: int) -> Looks:
+    return decide(draw(truth, seed), look_times(truth), truth.share)
+
+
+def watch_production(truth: Truth, seed: int) -> Looks:
+    """The truth holds for one model in production. Its label is also on four times as many sessions of other cohorts.
+
+    Those are cheaper, have a larger share treated, and gain from the treatment.
+    """
+    others = replace(truth, daily_sessions=2 * truth.daily_sessions, share=0.5, cost=0.5, success=0.97)
+    parts = [draw(truth, seed), draw(others, seed + 10**6), draw(others, seed + 2 * 10**6)]
+    cohorts = np.array([("large", "production"), ("large", "staging"), ("small", "production")], np.object_)
+    models, environments = np.repeat(cohorts, [len(each.began) for each in parts], axis=0).T
+    treated = np.concatenate([each.treated for each in parts])
+    own = dict(split_by_cohort(models, environments, treated))["large", "production"]
+    samples = [each.samples for each in parts]
+    columns = {name: np.concatenate([vars(each)[name] for each in samples]) for name in _COLUMNS}
+    tools = {name: np.concatenate([each.tools[name] for each in samples]) for name in samples[0].tools}
+    began, ended = (np.concatenate([each[field] for each in parts])[own] for field in (0, 1))
+    chosen = Sessions(began, ended, treated[own], Samples(**columns, tools=tools).of(own))
+    return decide(chosen, look_times(truth), truth.share)
+
+
+def watch_a_raise(truth: Truth, seed: int) -> Looks:
+    """Halfway, the share goes to 50%. From then on, sessions of both arms happen to cost half as much."""
+    raised, random = truth.days / 2 * DAY, np.random.default_rng([seed, 1])
+    sessions = draw(truth, seed, lambda began: random.random(len(began)) < np.where(began < raised, truth.share, 0.5))
+    score = sessions.samples.score * np.where(sessions.began < raised, 1, 0.5)
+    events = [
+        Event(time=datetime.fromtimestamp(at, UTC), state="running", share=share)
+        for at, share in ((0, truth.share), (raised, 0.5))
+    ]
+    periods = periods_of(
+        sessions.treated, sessions.began, ExperimentDesign(agent="a", name="n", share=0.5, events=events)
+    )
+    return decide(sessions._replace(samples=replace(sessions.samples, score=score)), look_times(truth), None, periods)
+
+
+def watch_tasks(truth: Truth, seed: int) -> Looks:
+    """Sessions belong to twelve tasks, of which the last is the rarest. Each look costs more, so they are 6 h apart."""
+    sessions, weights = draw(truth, seed), 1 / np.arange(1, 13)
+    tasks = np.random.default_rng([seed, 1]).choice(
+        list("abcdefghijkl"), len(sessions.began), p=weights / weights.sum()
+    )
+    broken = truth.breaks_a_task & sessions.treated & (tasks == "l")
+    samples = replace(sessions.samples, outcome=sessions.samples.outcome * ~broken)
+    observed, found, treated_by = Observations(samples, {}, tasks.astype(np.object_)), [], []
+    for now in np.arange(0.5, truth.days + 0.1, 0.25) * DAY:
+        begun = sessions.began <= now
+        layout = side_by_side(sessions.treated[begun], sessions.ended[begun] <= now)
+        found.append(judge(observed.of(begun), layout, RULES).status)
+        treated_by.append(sessions.treated[begun].sum())
+    return Looks(np.array(found), np.array(treated_by))
 
 
 def watch_a_switch(truth: Truth, seed: int) -> Looks:
@@ -122,12 +190,10 @@ def watch_a_switch(truth: Truth, seed: int) -> Looks:
     found, treated_by = [], []
     for now in np.arange(7.25, truth.days + 0.1, 0.25) * DAY:
         begun = sessions.began <= now
-        treated, day = sessions.treated[begun], (sessions.began[begun] // DAY).astype(np.int64)
-        first_look = (~settled(sessions.ended[begun] <= now, treated)).astype(np.int64)
-        layout = Layout(treated, np.zeros_like(day), first_look, day=day)
-        samples = replace(rows_of(sessions.samples, begun), tools={})
-        found += Decision(samples, layout, Rules(20, 0.05, outcomes_may_grow=True)).statuses
-        treated_by.append(treated.sum())
+        layout = in_turn(sessions.treated[begun], sessions.ended[begun] <= now, sessions.began[begun])
+        samples = replace(sessions.samples.of(begun), tools={})
+        found += Decision(samples, layout, RULES._replace(outcomes_may_grow=True)).statuses
+        treated_by.append(layout.treated.sum())
     return Looks(np.array(found), np.array(treated_by))
 
 
@@ -155,11 +221,16 @@ class Row(NamedTuple):
 _SAVES = Truth(cost=0.7, outcomes=False, daily_sessions=500, days=12)
 _SWITCH = Truth(days=22, daily_sessions=100)
 _GIVES_UP = Truth(share=0.5, days=7, gives_up=0.3)
+_FALLS = Truth(success=0.75)
+_HALF_FAIL = Truth(success=0.5, silent_failures=0.4)
+_HIDES = Truth(success=0.75, cost=0.5, hides_failures=True)
+_TASKS = Truth(share=0.5, days=5)
+_BREAKS = replace(_TASKS, cost=0.5, breaks_a_task=True)
 ROWS = [
     Row("No difference, 10% share, 28 days", Truth(days=28), CALLS, at_most=0.05),
     Row("No difference, 50% share, no outcomes", Truth(share=0.5, outcomes=False), CALLS, at_most=0.05),
     Row("No difference, 10% share, sigma 2", Truth(sigma=2), CALLS, at_most=0.05),
-    Row("Success falls from 90% to 75%, 10% share", Truth(success=0.75), ("harmful",), 300, at_least=0.9),
+    Row("Success falls from 90% to 75%, 10% share", _FALLS, ("harmful",), 300, at_least=0.9),
     Row("Cost falls 30%, 10% share, no outcomes", _SAVES, ("better",), 500, at_least=0.8),
     Row("Cost falls 30%, 50% share, no outcomes", replace(_SAVES, share=0.5, days=3), ("better",), 500, at_least=0.8),
     Row("Gives up in 30% of sessions", _GIVES_UP, ("better",), at_most=0),
@@ -167,6 +238,14 @@ ROWS = [
     Row(
         "Gives up at once in 30%, no outcomes", replace(_GIVES_UP, outcomes=False, most_done=0), ("better",), at_most=0
     ),
+    Row("Missing outcomes: no difference, 40% of failures silent", Truth(silent_failures=0.4), CALLS, at_most=0.05),
+    Row("Missing outcomes: success 50%, 40% of failures silent", _HALF_FAIL, ("harmful",), 300, at_least=0.9),
+    Row("Missing outcomes: success 75%, cheaper, no treated failure reported", _HIDES, ("better",), at_most=0),
+    Row("Mixed cohorts: no difference in production", Truth(), CALLS, at_most=0.05, watch=watch_production),
+    Row("Mixed cohorts: success 75% in production", _FALLS, ("harmful",), 300, at_least=0.9, watch=watch_production),
+    Row("Share raised to 50% as costs halve, no difference", Truth(), CALLS, at_most=0.05, watch=watch_a_raise),
+    Row("Tasks: no difference", _TASKS, CALLS, at_most=0.05, watch=watch_tasks),
+    Row("Tasks: the rarest always fails, cheaper", _BREAKS, ("better",), at_most=0.05, watch=watch_tasks),
     Row("Verification: a switch that changes nothing", _SWITCH, CALLS, at_most=0.05, watch=watch_a_switch),
 ]
 

@@ -29,7 +29,6 @@ class Settings(BaseSettings, Policy):
 
     db: Path = Path("toolpin.duckdb")
     url: str | None = None
-    window_days: Positive = 28
     keep_queries: bool | None = None
     naming: list[NamingRule] = []
     evaluation: EvaluationRule | None = None

@@ -1,5 +1,7 @@
 """`toolpin compare`, and the table of outcomes that it reads."""
 
+from dataclasses import replace
+
 import pytest
 
 from tests.experiments.traffic import PINNED, TOOLS, work
@@ -38,7 +40,7 @@ def graded(suite, fails=lambda task: False, name="task{}"):
         for n, session in enumerate(sessions)
     ]
     (folder / "outcomes.csv").write_text("session,task,arm,success\n" + "".join(rows))
-    return read_outcome_table(folder / "outcomes.csv")[0]
+    return read_outcome_table(folder / "outcomes.csv")
 
 
 def test_a_cheaper_run_is_better_and_says_that_success_was_not_measured(runs):
@@ -92,10 +94,38 @@ def test_a_run_that_crashed_on_some_tasks_and_logged_nothing_is_invalid(suite, r
 
 def test_work_that_moved_to_subagents_is_no_saving(runs, tmp_path):
     main = Log().sessions(TASKS * REPEATS, PINNED, lambda n: work(n % TASKS))
-    helper = Log(agent=f"{main.agent}/explore").sessions(TASKS * REPEATS, TOOLS, work)
+    helper = Log(agent=f"{main.agent}/explore").sessions(TASKS * REPEATS, TOOLS, lambda n: work(n % TASKS))
+    alone = comparing.compare([runs[0], treatment_run(tmp_path, main.entries)], None, None, Settings()).experiment
     both = [runs[0], treatment_run(tmp_path, main.entries + helper.entries)]
     found = comparing.compare(both, None, None, Settings()).experiment
-    assert (found.status, "its subagents do more" in found.summary) == ("measuring", True)
+    cost, own_cost = found.measure("cost_usd"), alone.measure("cost_usd")
+    assert (alone.status, found.status) == ("better", "worse")
+    assert cost.treatment.value == pytest.approx(own_cost.treatment.value + cost.control.value)
+
+
+def test_lines_that_cannot_be_read_never_improve_the_result(runs, tmp_path):
+    log = Log().sessions(TASKS * REPEATS, PINNED, lambda n: work(n % TASKS))
+    unreadable = [{"agent": log.agent, "session": f"s{n}", "outcome": {"success": "error"}} for n in range(8)]
+    for count, status in ((1, "better"), (8, "invalid")):
+        both = [runs[0], treatment_run(tmp_path, log.entries + unreadable[:count])]
+        found = comparing.compare(both, None, None, Settings()).experiment
+        assert (found.status, found.unreadable) == (status, count)
+
+
+def test_long_task_names_keep_their_outcomes_and_stay_apart(suite, runs):
+    rows = graded(suite, lambda task: task < 8, "tests/" + "very_long_name/" * 20 + "case_{}")
+    found = comparing.compare(runs, rows, None, Settings()).experiment
+    assert (found.status, found.paired_tasks, found.treatment.successes) == ("harmful", TASKS, 12)
+
+
+def test_ids_that_a_spreadsheet_saved_as_numbers_find_their_sessions(tmp_path):
+    log = Log().sessions(6, TOOLS, work)
+    run = treatment_run(tmp_path, [each | {"session": "1" + each["session"][1:]} for each in log.entries])
+    ids = dict.fromkeys(f"1{each['session'][1:]}.0" for each in log.entries)
+    rows = [f"{each},{arm},1.0\n" for each in ids for arm in ("control", "treatment")]
+    (path := tmp_path / "o.csv").write_text("session_id,arm,success\n" + "".join(rows))
+    found = comparing.compare([replace(run, arm="control"), run], read_outcome_table(path), None, Settings()).experiment
+    assert (found.control.successes, found.treatment.successes) == (6, 6)
 
 
 def test_the_command_fails_a_check_on_harm(suite):
@@ -112,22 +142,26 @@ def test_the_command_fails_a_check_on_harm(suite):
     [
         "session,task,success\na,t,true\nb,,false\n",
         "\ufeffSession ; Task ; Success\r\na;t;TRUE\r\n;;\r\nb;;0\r\n",
+        "sessionId,task_id,task,success\ra,1,t,yes\rb,2,,no\r",
         'Results\n\nsuccess\tnote\tsession\ttask\npass\t"two\nlines"\ta\tt\nfail\t\tb\n',
     ],
 )
 def test_a_table_is_read_as_people_save_it(tmp_path, text):
     (path := tmp_path / "outcomes.csv").write_bytes(text.encode())
-    rows, rejected = read_outcome_table(path)
-    assert ([row[1:4] for row in rows], rejected) == ([("a", True, "t"), ("b", False, None)], [])
+    assert [row[1:4] for row in read_outcome_table(path)] == [("a", True, "t"), ("b", False, None)]
 
 
-def test_a_bad_row_is_rejected_with_its_place_and_the_rest_is_kept(tmp_path):
-    (path := tmp_path / "o.csv").write_text("session,success\na,0.7\n,true\nb,true,x\nc,true\n")
-    rows, rejected = read_outcome_table(path)
-    assert ([row.session for row in rows], [each.where[-7:] for each in rejected]) == (
-        ["c"],
-        ["o.csv:2", "o.csv:3", "o.csv:4"],
-    )
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("task", ["café", "Rückgabe über 50 €", "t"])
+def test_a_table_is_read_in_each_encoding_of_a_spreadsheet(tmp_path, encoding, task):
+    (path := tmp_path / "o.csv").write_bytes(f"sep=;\r\nSession ID;Task;Success\r\na;{task};WAHR\r\n".encode(encoding))
+    assert [row[1:4] for row in read_outcome_table(path)] == [("a", True, task)]
+
+
+def test_a_table_with_a_bad_row_is_refused_with_the_places(tmp_path):
+    (path := tmp_path / "o.csv").write_text("session,success\na,error\n,true\nb,true,x\nc,true\n")
+    with pytest.raises(UserError, match=r"3 rows .*o.csv:2: `success`.*o.csv:3: .*o.csv:4: "):
+        read_outcome_table(path)
 
 
 def test_the_axi_pair(real_traffic, tmp_path):

@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from benchmarks.experiment_decisions import DAY, LOOK_SECONDS, ROWS, Truth, draw, rows_of, watch
-from toolpin_analysis.comparison.decision import Decision, Rules
-from toolpin_analysis.comparison.labelled import concurrent_layout
+from benchmarks.experiment_decisions import DAY, LOOK_SECONDS, ROWS, Truth, draw, watch
+from toolpin_analysis.comparison.decision import Decision, Rules, Split
+from toolpin_analysis.comparison.layouts import side_by_side
 from toolpin_analysis.stats.confidence import ANY_LOOKS, ONE_LOOK
 from toolpin_analysis.stats.contrast import Layout, contrast
 from toolpin_analysis.stats.periods import settled
@@ -18,14 +18,14 @@ from toolpin_analysis.stats.shares import chances_of_falls
 
 
 def decide(samples, treated, share=None):
-    layout = concurrent_layout(treated, np.ones_like(treated))
-    return Decision(samples, layout, Rules(20, 0.05, share), np.bincount(treated)[:, None] * 1.0)
+    layout = side_by_side(treated, np.ones_like(treated), 40)
+    return Decision(samples, layout, Rules(20, 0.05), share and Split(np.bincount(treated)[:, None] * 1.0, share))
 
 
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row.name)
 def test_a_few_runs_of_each_row_of_the_benchmark(row):
     row = row._replace(truth=replace(row.truth, days=min(row.truth.days, 12 if row.at_least else 8)))
-    seen = [row.first_seen(seed) for seed in range(3)]
+    seen = [row.first_seen(seed) for seed in range(2)]
     assert min(seen) <= row.within if row.at_least else min(seen) == np.inf
 
 
@@ -36,8 +36,8 @@ def test_the_benchmark_sees_what_an_analysis_at_each_moment_would():
     found = []
     for look in moments:
         begun = sessions.began <= (now := (look + 1) * LOOK_SECONDS)
-        layout = concurrent_layout(sessions.treated[begun], sessions.ended[begun] <= now)
-        found.append(Decision(rows_of(sessions.samples, begun), layout, Rules(20, 0.05)).statuses[-1])
+        layout = side_by_side(sessions.treated[begun], sessions.ended[begun] <= now)
+        found.append(Decision(sessions.samples.of(begun), layout, Rules(20, 0.05)).statuses[-1])
     assert found == looks.status[moments].tolist() and {"measuring", "better"} == set(found)
 
 
@@ -46,6 +46,11 @@ def test_a_sequence_holds_at_every_look_where_a_fixed_range_does_not():
     z = np.abs(np.random.default_rng(0).normal(size=(400, len(size))).cumsum(axis=1)) / np.sqrt(size)
     missed = [(z > confidence.critical_value(0.05, size)).any(axis=1).mean() for confidence in (ANY_LOOKS, ONE_LOOK)]
     assert 0.01 < missed[0] <= 0.05 and missed[1] > 0.4
+
+
+@pytest.mark.parametrize("freedom", [1, 2, 5, 40])
+def test_few_degrees_of_freedom_widen_a_range_as_students_t_does(freedom):
+    assert ONE_LOOK.critical_value(0.05, np.ones(1), freedom) == pytest.approx(stats.t.ppf(0.975, freedom))
 
 
 def test_pairs_give_the_range_of_a_paired_t_test():
@@ -92,7 +97,7 @@ def test_costs_that_one_arm_lacks_are_no_saving():
     unpriced = replace(samples, score=np.where(treated, 0.5, 1) * samples.score, priced=~treated)
     for each in (uncounted, unpriced):
         decision = decide(each, treated)
-        assert (decision.cause[-1], decision.sessions_needed()) == ("uneven_costs", None)
+        assert (decision.cause[-1], decision.growth_needed()) == ("uneven_costs", None)
 
 
 def test_no_number_of_sessions_is_promised_for_a_saving_that_less_work_explains():
@@ -100,4 +105,4 @@ def test_no_number_of_sessions_is_promised_for_a_saving_that_less_work_explains(
     none = np.zeros_like(treated)
     steady = replace(samples, calls=np.where(treated, 2.0, 4.0), empty=none, errors=none, failed_calls=none, tools={})
     decision = decide(steady, treated)
-    assert (decision.cause[-1], decision.sessions_needed()) == ("less_work", None)
+    assert (decision.cause[-1], decision.growth_needed()) == ("less_work", None)

@@ -1,9 +1,11 @@
 """Generated traffic of an agent that follows an experiment."""
 
 import json
+from itertools import count
 from random import Random
 
-from tests.support.scripted_traffic import HOSTED_SEARCH, Log, call, catalog, deferring
+from tests.support.scripted_traffic import HOSTED_SEARCH, MODEL, Log, call, catalog, deferring
+from toolpin_collector.rows import draw_of
 
 TOOLS = catalog(20)
 PINNED = deferring(TOOLS, ["list_orders"], HOSTED_SEARCH)
@@ -13,10 +15,10 @@ def work(n):
     return [call("list_orders")] * Random(n).randint(1, 2)
 
 
-def labelled(log, tools, steps, success=None, **labels):
+def labelled(log, tools, steps, success=None, model=MODEL, **labels):
     """One more session, with its labels and its outcome."""
     first = len(log.entries)
-    entries = log.session(tools, steps).entries[first:]
+    entries = log.session(tools, steps, model).entries[first:]
     for entry in entries:
         entry["labels"] = labels
     if success is not None:
@@ -24,12 +26,28 @@ def labelled(log, tools, steps, success=None, **labels):
     return log
 
 
-def trial(name, sessions=60, succeeds=lambda treated, n: None, treated_work=work, every=2, log=None):
+def trial(name, sessions=60, succeeds=lambda treated, n: None, treated_work=work, every=2, log=None, **cohort):
     log = log or Log()
     for n in range(sessions):
         treated = n % every == 1
         tools, steps, arm = (PINNED, treated_work(n), "treatment") if treated else (TOOLS, work(n), "control")
-        labelled(log, tools, steps, succeeds(treated, n), experiment=name, arm=arm)
+        labelled(log, tools, steps, succeeds(treated, n), experiment=name, arm=arm, **cohort)
+    return log
+
+
+def as_assigned(log, share=0.5, dated=False):
+    """Renames each labelled session so that its hash gives its arm. Without dates, sessions begin as they are sent."""
+    names = {}
+    for entry in log.entries:
+        if labels := entry.get("labels"):
+            candidates = (f"{entry['session']}-{n}" for n in count())
+            treated = labels["arm"] == "treatment"
+            names[entry["session"]] = next(
+                name for name in candidates if (draw_of(labels["experiment"], name) < share) == treated
+            )
+            if not dated:
+                del entry["timestamp"]
+        entry["session"] = names.get(entry["session"], entry["session"])
     return log
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.experiments.traffic import TOOLS, lines, trial, work
+from tests.experiments.traffic import TOOLS, as_assigned, lines, trial, work
 from tests.support.command import json_of
 from tests.support.scripted_traffic import Log
 from tests.support.server import Server
@@ -38,7 +38,7 @@ def test_the_advice_is_tried_promoted_and_stopped(desk):
     }
     assert [(each["name"], each["state"], each["status"]) for each in shown(desk)] == [("pins", "running", "measuring")]
 
-    desk.post("/v1/exchanges", content=lines(trial("pins", log=desk.log)))
+    desk.post("/v1/exchanges", content=lines(as_assigned(trial("pins", log=desk.log))))
     promoted = desk.post("/v1/experiments/promote", params=DESK).json()
     assert assigned(desk)["state"] == "promoted"
     assert promoted["events"][-1]["reason"].startswith("Better")
@@ -52,7 +52,9 @@ def test_the_advice_is_tried_promoted_and_stopped(desk):
 @pytest.mark.parametrize("route", ["/v1/analyses", "/v1/experiments/promote"])
 def test_a_harmful_experiment_stops_by_itself_and_cannot_be_promoted(desk, route):
     desk.post("/v1/experiments", json={**DESK, "name": "pins", "share": 0.5})
-    desk.post("/v1/exchanges", content=lines(trial("pins", 40, lambda treated, _: not treated, log=desk.log)))
+    desk.post(
+        "/v1/exchanges", content=lines(as_assigned(trial("pins", 40, lambda treated, _: not treated, log=desk.log)))
+    )
     desk.post(route, params=DESK)
     assert assigned(desk) is None
     (found,) = shown(desk)
@@ -62,11 +64,11 @@ def test_a_harmful_experiment_stops_by_itself_and_cannot_be_promoted(desk, route
 
 def test_one_that_is_stopped_early_asks_for_no_more_sessions(desk):
     desk.post("/v1/experiments", json={**DESK, "name": "pins", "share": 0.5})
-    desk.post("/v1/exchanges", content=lines(trial("pins", 16, log=desk.log)))
-    assert "more sessions are needed" in shown(desk)[0]["summary"]
+    desk.post("/v1/exchanges", content=lines(as_assigned(trial("pins", 16, log=desk.log))))
+    assert "It needs at least" in shown(desk)[0]["summary"]
     desk.post("/v1/experiments/stop", params=DESK)
     (found,) = shown(desk)
-    assert found["summary"].startswith("Ended undecided") and "are needed" not in found["summary"]
+    assert found["summary"].startswith("Ended undecided") and "It needs" not in found["summary"]
 
 
 def test_a_request_that_cannot_be_followed_is_refused_with_its_cause(desk):

@@ -50,11 +50,9 @@ def command(
     from toolpin.views.report.rendering import render_comparison
     from toolpin.views.terminal.console import open_console
     from toolpin.views.terminal.experiments import print_experiment
-    from toolpin_collector.batch import Ingest
 
     kind, settings = format_of(report) if report else None, load_settings().optimizing(optimize)
-    rows, rejected = read_outcome_table(outcomes) if outcomes else (None, [])
-    terminal.print_rejections(Ingest(rejected=rejected))
+    rows = read_outcome_table(outcomes) if outcomes else None
     listings, runs = importing.read_listings(catalogs), []
     for arm, path in (("control", control), ("treatment", treatment)):
         runs.append(comparing.read_run(arm, path, listings, agent, settings))
@@ -68,7 +66,7 @@ def command(
     if report and kind:
         save(report, render_comparison(comparison, kind))
         print(f"Report: {report.absolute()}", file=sys.stderr if json else sys.stdout)
-    applies = {found.status, *["worse"] * (found.status == "harmful")}
+    applies = {"harmful", "worse"} if found.status == "harmful" else {found.status}
     applies |= {"regression" for each in found.regressions if each.clear}
     if failed := sorted(conditions & applies):
         print(f"Failed on {' and '.join(failed)}, as --fail-on asks.", file=sys.stderr)

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 from random import Random
 from typing import Any
 
 from toolpin.demo.toolset import Tool
 from toolpin.demo.workload import Session
+from toolpin_collector.rows import draw_of
 
 _USUAL_SUCCESS = 0.97
 
@@ -31,14 +33,22 @@ class Trial:
         """With labels, and an outcome after the last request of each session that has an arm."""
         arms, seeds = self.arms(sessions, end), {session.name: session.seed for session in sessions}
         last = {entry["session"]: entry for entry in log}
+        names = {name: self._name_in(arm, name) for name, arm in arms.items()}
         marked = []
         for entry in log:
             name = entry["session"]
-            marked.append(entry | {"labels": {"experiment": self.name, "arm": arms[name]}} if name in arms else entry)
-            if name in arms and entry is last[name]:
+            if name not in arms:
+                marked.append(entry)
+                continue
+            marked.append(entry | {"session": names[name], "labels": {"experiment": self.name, "arm": arms[name]}})
+            if entry is last[name]:
                 chance = self.success if arms[name] == "treatment" else _USUAL_SUCCESS
                 outcome = {"success": Random(f"outcome {seeds[name]}").random() < chance}
-                marked.append(
-                    {key: entry[key] for key in ("agent", "generated", "session", "timestamp")} | {"outcome": outcome}
-                )
+                same = {key: marked[-1][key] for key in ("agent", "generated", "session", "timestamp")}
+                marked.append(same | {"outcome": outcome})
         return marked
+
+    def _name_in(self, arm: str, session: str) -> str:
+        """A session counts only in the arm that its hash gives, so it gets a name that gives its arm."""
+        names = (f"{session}-{number}" for number in count())
+        return next(name for name in names if (draw_of(self.name, name) < 1 / self.every) == (arm == "treatment"))

@@ -10,12 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from toolpin.run.importing import import_logs
-from toolpin.run.outcome_table import Row
+from toolpin.run.outcome_table import Row, as_whole_number
 from toolpin.run.pipeline import temporary_store
 from toolpin.settings import Settings
 from toolpin_analysis import display
-from toolpin_analysis.comparison.left_out import allow_for_lost_failures, allow_for_subagents
-from toolpin_analysis.comparison.runs import compare_runs
+from toolpin_analysis.comparison.runs import Losses, compare_runs
 from toolpin_analysis.link import link
 from toolpin_analysis.model.comparison import Comparison
 from toolpin_collector.batch import Batch, Ingest
@@ -33,10 +32,6 @@ class Run:
 
     def requests(self, agent: str) -> int:
         return int(pc.sum(pc.equal(self.agents[agent].rows["kind"], "request")).as_py() or 0)
-
-    def delegated(self, agent: str) -> int:
-        """The requests of its subagents."""
-        return sum(self.requests(name) for name in self.agents if name.startswith(f"{agent}/"))
 
 
 def read_run(arm: str, path: str, listings: list[Batch], agent: str | None, settings: Settings) -> Run:
@@ -58,11 +53,9 @@ def compare(runs: list[Run], outcomes: list[Row] | None, only: str | None, setti
             notes.append(f"Left out: {rows} of outcomes for sessions in neither run, from {unmatched[0].where}.")
     name = " against ".join(Path(run.path).name or run.path for run in reversed(runs))
     policy = settings.for_agent(agents[0])
-    found = compare_runs(name, link(traffic[0]), link(traffic[1]), policy)
     unlogged = {row.session for row in unmatched if row.success is False and row.arm != "control"}
-    found = allow_for_lost_failures(found, len(unlogged), policy.max_success_drop / 100)
-    delegated = [run.delegated(agent) for run, agent in zip(runs, agents, strict=True)]
-    found = allow_for_subagents(found, runs[0].requests(agents[0]), delegated)
+    losses = Losses(len(unlogged), sum(run.ingest.rejections for run in runs))
+    found = compare_runs(name, link(traffic[0]), link(traffic[1]), policy, losses)
     return Comparison(agent=agents[0], experiment=msgspec.structs.replace(found, notes=[*found.notes, *notes]))
 
 
@@ -84,7 +77,7 @@ def _main_agents(runs: list[Run], only: str | None) -> list[str]:
 
 def _other_agents(runs: list[Run], agents: list[str]) -> Iterator[str]:
     for run, agent in zip(runs, agents, strict=True):
-        if others := [name for name in run.agents if name != agent]:
+        if others := [name for name in run.agents if not f"{name}/".startswith(f"{agent}/")]:
             requests = display.plural(sum(map(run.requests, others)), "request")
             yield f"Left out of the {run.arm}, which is {agent}: {requests} of {display.names(others, 3)}."
 
@@ -95,7 +88,8 @@ def _with_outcomes(runs: list[Run], traffic: list[Traffic], rows: list[Row]) -> 
     records: list[list[Record]] = [[], []]
     unmatched, now = [], time.time()
     for step, row in enumerate(rows):
-        key = id_hash(row.session)
+        session = row.session if any(id_hash(row.session) in each for each in known) else as_whole_number(row.session)
+        key = id_hash(session)
         sides = [side for side, run in enumerate(runs) if key in known[side] and row.arm in (None, run.arm)]
         if len(sides) > 1:
             raise UserError(
@@ -104,7 +98,7 @@ def _with_outcomes(runs: list[Run], traffic: list[Traffic], rows: list[Row]) -> 
         if not sides:
             unmatched.append(row)
             continue
-        record = Record(id=row.where, agent=traffic[sides[0]].agent, source="csv", kind="outcome", session=row.session)
+        record = Record(id=row.where, agent=traffic[sides[0]].agent, source="csv", kind="outcome", session=session)
         record.start, record.step, record.success, record.task = now, step, row.success, row.task
         records[sides[0]].append(record)
     if not any(records):

@@ -13,7 +13,7 @@ from toolpin_collector.errors import UserError
 
 _log = logging.getLogger("toolpin")
 _TOKENS = [f"{role}_token{suffix}" for role in get_args(Role) for suffix in ("", "_file")]
-RELOADED = {*Policy.model_fields, *_TOKENS, "window_days", "report_to", "team_report_to"}
+RELOADED = {*Policy.model_fields, *_TOKENS, "report_to", "team_report_to"}
 
 
 class Reloader:

@@ -3,13 +3,17 @@
 from collections import Counter
 
 import numpy as np
+from msgspec.structs import replace
 
-from toolpin_analysis.comparison.decision import Samples
+from toolpin_analysis.cohorts import cohort_key
 from toolpin_analysis.configs.pinned import Pinned
 from toolpin_analysis.model.comparison import Arm
 from toolpin_analysis.model.evidence import Evidence, Flags
 from toolpin_analysis.model.plans import LOAD_ALL, Plan, Plans, can_pin
 from toolpin_analysis.model.policy import ArmSetup
+
+_NEARLY_ALL = 0.95
+_FEWEST_TO_TELL = 5  # sessions of each arm
 
 
 def label_of(evidence: Evidence, plan: Plan) -> str:
@@ -17,10 +21,8 @@ def label_of(evidence: Evidence, plan: Plan) -> str:
         return "loading every tool"
     tools = [evidence.tools[tool] for tool in plan.pins]
     servers = {tool.server or "" for tool in tools if tool.unit == "server"}
-    return (
-        Pinned(tuple(tool.name for tool in tools if tool.unit != "server"), tuple(servers)).as_setup
-        + ", and namespaces" * plan.namespaces
-    )
+    pinned = Pinned(tuple(tool.name for tool in tools if tool.unit != "server"), tuple(servers)).as_setup
+    return f"{pinned}, and namespaces" if plan.namespaces else pinned
 
 
 def arm_plan(
@@ -39,16 +41,26 @@ def arm_plan(
     return max(seen, key=lambda plan: (plan != other, seen[plan]), default=None)
 
 
-def describe_arm(
-    evidence: Evidence, plans: Plans, plan: Plan | None, samples: Samples, assigned: Flags, compared: Flags
-) -> Arm:
-    own = assigned & compared
-    return Arm(
-        sessions=int(own.sum()),
-        outcomes=int((~np.isnan(samples.outcome[own])).sum()),
-        successes=int((samples.outcome[own] == 1).sum()),
-        empty=int(samples.empty[own].sum()),
-        assigned=int(assigned.sum()),
+def describe_arm(arm: Arm, evidence: Evidence, plans: Plans, plan: Plan | None, compared: Flags) -> Arm:
+    """`compared` marks the arm's sessions that count."""
+    models = Counter(evidence.sessions.model[compared & (evidence.sessions.model >= 0)].tolist())
+    return replace(
+        arm,
         setup=label_of(evidence, plan) if plan else None,
-        ran_setup=int(plans.sessions_on(plan)[own].sum()) if plan else None,
+        ran_setup=int(plans.sessions_on(plan)[compared].sum()) if plan else None,
+        model=cohort_key(evidence.models[models.most_common(1)[0][0]], None)[0] if models else None,
     )
+
+
+def have_same_tools(evidence: Evidence, plans: Plans, treated: Flags) -> bool:
+    """Nearly every session of each arm sent a list that the other arm sent too, on one plan and to the same model."""
+    sessions = evidence.sessions
+    if min(treated.sum(), (~treated).sum()) < _FEWEST_TO_TELL:
+        return False
+    # A list that the log shows only in part may differ where it cannot be seen.
+    whole = np.array([*(not each.partial for each in evidence.setups), False])[sessions.setup]
+    sent = sessions.setup * (len(evidence.models) + 1) + sessions.model
+    shared = all((whole[arm] & np.isin(sent[arm], sent[~arm])).mean() >= _NEARLY_ALL for arm in (treated, ~treated))
+    usual = arm_plan(evidence, plans, None, ~treated, None)
+    on_usual = plans.sessions_on(usual) if usual else whole
+    return shared and all(on_usual[arm].mean() >= _NEARLY_ALL for arm in (treated, ~treated))

@@ -1,37 +1,49 @@
-"""A decision as the result of an experiment."""
+"""A judgement as an experiment's entry in the result."""
 
-import msgspec
+from msgspec.structs import replace
 
-from toolpin_analysis.comparison.decision import Decision, Rules
-from toolpin_analysis.comparison.measures import measure_decision, measure_quantities
-from toolpin_analysis.comparison.observed import Observations
-from toolpin_analysis.comparison.regressions import find_regressions
-from toolpin_analysis.comparison.summary import summarize
-from toolpin_analysis.model.comparison import Arm, Experiment
-from toolpin_analysis.model.evidence import Texts
-from toolpin_analysis.stats.contrast import Layout
-
-_NEARLY_ALL = 0.9
+from toolpin_analysis.cohorts import Key
+from toolpin_analysis.comparison.decision import STATUS_OF
+from toolpin_analysis.comparison.judging import Judgement
+from toolpin_analysis.comparison.summary import notes_on, summarize
+from toolpin_analysis.model.comparison import Arm, Cause, Experiment, LeftOut
+from toolpin_analysis.model.policy import AgentPolicy
 
 
-def conclude(
-    name: str, arms: list[Arm], tasks: Texts, observed: Observations, layout: Layout, decision: Decision, rules: Rules
-) -> Experiment:
-    status = decision.statuses[-1]
-    found = Experiment(
+def facts_of(name: str, judgement: Judgement, doubt: Cause | None, policy: AgentPolicy) -> Experiment:
+    """`doubt` is a fault in how the sessions were gathered. It makes the result invalid, unless harm is clear."""
+    cause = doubt if doubt and judgement.status != "harmful" else judgement.cause
+    return Experiment(
         name=name,
-        status=status,
+        status=STATUS_OF[cause],
+        cause=cause,
         summary="",
-        control=arms[0],
-        treatment=arms[1],
-        measures=[*measure_quantities(layout, decision, observed.quantities), *measure_decision(decision)],
-        regressions=find_regressions(tasks, observed.samples, layout, decision, rules.max_success_drop),
-        sessions_needed=decision.sessions_needed() if status == "measuring" else None,
-        share=rules.share,
-        notes=[
-            f"Only {arm.ran_setup:,} of the {side}'s {arm.sessions:,} sessions had its setup ({arm.setup}). All count."
-            for side, arm in zip(("control", "treatment"), arms, strict=True)
-            if arm.ran_setup is not None and arm.ran_setup < _NEARLY_ALL * arm.sessions
-        ],
+        control=judgement.control,
+        treatment=judgement.treatment,
+        measures=judgement.measures,
+        regressions=judgement.regressions,
+        min_sessions=policy.min_sessions,
+        max_success_drop=policy.max_success_drop,
     )
-    return msgspec.structs.replace(found, summary=summarize(found, decision, rules))
+
+
+def without_sessions(name: str, cohort: Key, share: float | None, left_out: list[LeftOut]) -> Experiment:
+    nothing = Arm(sessions=0, outcomes=0, successes=0)
+    cause: Cause = "both_arms" if any(each.code == "both_arms" for each in left_out) else "no_sessions"
+    return Experiment(
+        name=name,
+        status=STATUS_OF[cause],
+        cause=cause,
+        summary="",
+        model=cohort[0],
+        environment=cohort[1],
+        control=nothing,
+        treatment=nothing,
+        left_out=left_out,
+        share=share,
+    )
+
+
+def in_words(found: Experiment) -> Experiment:
+    """The last step, once every fact is known."""
+    return replace(found, summary=summarize(found), notes=notes_on(found))

@@ -22,6 +22,7 @@ NEGLIGIBLE_GAIN, NO_DIFFERENCE = 0.01, 0.05
 NOTABLE_FALL_IN_USE = 0.25  # of those that call the tool
 NOTABLE_SKEW = 0.1  # of those meant for the smaller arm
 NOTABLE_GAP_IN_KNOWN = 0.05  # between the arms, in those with an outcome, token counts or a price
+GROSS = 0.25  # a change in a share of sessions that no bias in timing explains
 # Each step reads all the steps before it, so doing 1% less can cut the bill by up to 2%.
 _COST_OF_WORK = 2
 _GROWTH = np.geomspace(1.05, 1000, 120)
@@ -42,12 +43,19 @@ GUARDRAILS = {
 STATUS_OF: dict[Cause, Status] = {
     "empty": "harmful",
     "errors": "harmful",
+    "success": "harmful",
     "failed_calls": "harmful",
     "tool_use": "harmful",
     "fallen_use": "harmful",
-    "success": "harmful",
+    "task": "harmful",
     "uneven_outcomes": "invalid",
     "skewed": "invalid",
+    "apart": "invalid",
+    "both_arms": "invalid",
+    "not_applied": "invalid",
+    "lost_failures": "invalid",
+    "unreadable": "invalid",
+    "no_sessions": "measuring",
     "few_sessions": "measuring",
     "no_score": "measuring",
     "uneven_costs": "measuring",
@@ -55,6 +63,7 @@ STATUS_OF: dict[Cause, Status] = {
     "cold_cache": "measuring",
     "suspect": "measuring",
     "success_unsure": "measuring",
+    "task_unsure": "measuring",
     "better": "better",
     "less_work": "measuring",
     "no_difference": "no_difference",
@@ -89,16 +98,22 @@ class Samples:
 class Rules(NamedTuple):
     min_sessions: int
     max_success_drop: float  # as a share
-    share: float | None = None  # meant for the treatment
     outcomes_may_grow: bool = False  # the arms ran in turn, and a team may begin to report outcomes at any time
     comparisons: int = 1  # how many share the chance of a false call
 
 
+class Split(NamedTuple):
+    """How the sessions were divided, against how they were meant to be."""
+
+    assigned: Floats  # by arm and look, whether or not they have ended
+    share: float  # meant for the treatment
+
+
 class Decision:
-    """Every array is by look. `assigned` counts each arm's sessions, whether or not they have ended."""
+    """Every array is by look."""
 
     @np.errstate(divide="ignore", invalid="ignore")
-    def __init__(self, samples: Samples, layout: Layout, rules: Rules, assigned: Floats | None = None) -> None:
+    def __init__(self, samples: Samples, layout: Layout, rules: Rules, split: Split | None = None) -> None:
         self._rules = rules
         flags = {name: samples.calls > 0 if name == "tool_use" else getattr(samples, name) for name in GUARDRAILS}
         self.guardrails = {name: contrast(layout, each, of_shares=True) for name, each in flags.items()}
@@ -132,33 +147,37 @@ class Decision:
             "fallen_use": self._any(list(self.fallen.values())),
             "uneven_outcomes": self.has_outcomes & self._uneven_outcomes(self.reported, INVALID_ALPHA),
             "success": self.success_fell,
-            "skewed": self._skewed(layout, assigned),
+            "skewed": self._skewed(layout, split),
             **self._by_score(),
         }
-        self.cause = np.select([applies[cause] for cause in STATUS_OF], list(STATUS_OF), "unclear")
+        causes = [cause for cause in STATUS_OF if cause in applies]
+        self.cause = np.select([applies[cause] for cause in causes], causes, "unclear")
 
     @property
     def statuses(self) -> list[Status]:
         return [STATUS_OF[cause] for cause in self.cause.tolist()]
 
     @np.errstate(divide="ignore", invalid="ignore")
-    def sessions_needed(self) -> int | None:
-        """About how many more, if the figures stay as they are at the last look. None if no number would do."""
+    def shows_gross_harm(self) -> bool:
+        """At the last look: so many more sessions fail that it cannot matter which of them have ended."""
+        rises = [self._breached(self.guardrails[n], Guardrail(1, GROSS), self._rail_alpha) for n in ("empty", "errors")]
+        return bool(self._any([*rises, self.success_fell & (self.success.value < -GROSS)])[-1])
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def growth_needed(self) -> float | None:
+        """How many times the sessions would settle it, if the figures stay as they are. None if no number would."""
         cause, has_outcomes = self.cause[-1], self.has_outcomes[-1]
         if cause in ("no_score", "uneven_costs"):
             return None
         score, success = self.score.grown(_GROWTH), self.success.grown(_GROWTH)
         low, high = score.bounds(SCORE_ALPHA)
-        safe = (self._rules_out_drop(success) | ~has_outcomes) & ~self._suspect()[-1]
+        safe = (self._rules_out_drop(success, self._unreported()[-1:]) | ~has_outcomes) & ~self._suspect()[-1]
         done = (low > self._cold[-1]) | safe & ((high + self._saved_by_less_work()[-1] < 0) | _narrow(score))
         done |= self._breached(success, self._success_rail, SUCCESS_ALPHA) & has_outcomes
         done &= score.counts.min(axis=0) >= self._rules.min_sessions
         if cause == "suspect":
             done |= self._slip_confirmed()
-        if not done.any():
-            return None
-        more = (_GROWTH[done.argmax()] - 1) * self.sessions[:, -1].sum()
-        return max(int(float(f"{more:.2g}")), 10)
+        return float(_GROWTH[done.argmax()]) if done.any() else None
 
     def _slip_confirmed(self) -> Flags:
         """By factor of growth."""
@@ -183,7 +202,9 @@ class Decision:
             "worse": loses & (low > self._cold),
             "cold_cache": loses,
             "suspect": (gains | same) & self._suspect(),
-            "success_unsure": (gains | same) & self.has_outcomes & ~self._rules_out_drop(self.success),
+            "success_unsure": (gains | same)
+            & self.has_outcomes
+            & ~self._rules_out_drop(self.success, self._unreported()),
             "better": gains & (high + self._saved_by_less_work() < 0),
             "less_work": gains,
             "no_difference": same,
@@ -204,8 +225,13 @@ class Decision:
         uneven = self.has_outcomes & self._uneven_outcomes(_at_one_look(self.reported), SUSPECT_ALPHA / 2)
         return self._any([*rails, *tools, uneven])
 
-    def _rules_out_drop(self, success: Contrast) -> Flags:
-        return success.bounds(RANGE_ALPHA)[0] > -self._rules.max_success_drop
+    def _unreported(self) -> Floats:
+        """How far success would fall if the outcomes that only the treatment lacks were all failures."""
+        lacks = _at_one_look(self.reported).moved(-1, SUSPECT_ALPHA)
+        return np.where(lacks, _relative_fall(self.reported) * self.success.means[1], 0)
+
+    def _rules_out_drop(self, success: Contrast, unreported: Floats) -> Flags:
+        return success.bounds(RANGE_ALPHA)[0] - unreported > -self._rules.max_success_drop
 
     def _breached(self, share: Contrast, rail: Guardrail, alpha: float) -> Flags:
         enough = share.counts.min(axis=0) >= FEWEST_FOR_GUARDRAILS
@@ -225,10 +251,10 @@ class Decision:
         uneven: Flags = np.logical_or.reduce(gaps)
         return uneven
 
-    def _skewed(self, layout: Layout, assigned: Floats | None) -> Flags:
-        meant = self._rules.share
-        if meant is None or assigned is None:
+    def _skewed(self, layout: Layout, split: Split | None) -> Flags:
+        if split is None:
             return self._any([])
+        assigned, meant = split
         total = assigned.sum(axis=0)
         seen = assigned[1] / total
         clear = (

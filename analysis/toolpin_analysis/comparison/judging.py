@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from toolpin_analysis.comparison.decision import STATUS_OF, Decision, Rules
+from toolpin_analysis.comparison.decision import STATUS_OF, Decision, Rules, Split
 from toolpin_analysis.comparison.measures import measure_decision, measure_quantities
 from toolpin_analysis.comparison.observed import Observations
-from toolpin_analysis.comparison.regressions import find_regressions
+from toolpin_analysis.comparison.regressions import fallen_tasks, fallen_tools, worst_first
 from toolpin_analysis.model.comparison import Arm, Cause, Measure, Regression, Status
-from toolpin_analysis.model.evidence import Flags, Floats
+from toolpin_analysis.model.evidence import Flags
 from toolpin_analysis.stats.contrast import Layout
 
 
@@ -33,15 +33,23 @@ class Judgement:
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def judge(observed: Observations, layout: Layout, rules: Rules, assigned: Floats | None = None) -> Judgement:
+def judge(observed: Observations, layout: Layout, rules: Rules, split: Split | None = None) -> Judgement:
     """`observed` and `layout` describe the same sessions, in the same order."""
-    decision = Decision(observed.samples, layout, rules, assigned)
+    decision = Decision(observed.samples, layout, rules, split)
+    cause: Cause = decision.cause[-1].item()
+    tasks = fallen_tasks(observed.tasks, observed.samples, layout, rules)
+    regressions = tasks.named
+    # A total can hide a small task that broke.
+    if tasks.harmful and STATUS_OF[cause] != "harmful":
+        cause = "task"
+    elif tasks.suspect and cause in ("better", "no_difference"):
+        cause, regressions = "task_unsure", tasks.suspect
     return Judgement(
-        cause=decision.cause[-1].item(),
+        cause=cause,
         control=_count(observed, ~layout.treated, layout.counted),
         treatment=_count(observed, layout.treated, layout.counted),
         measures=[*measure_quantities(layout, decision, observed.quantities), *measure_decision(decision)],
-        regressions=find_regressions(observed.tasks, observed.samples, layout, decision, rules.max_success_drop),
+        regressions=worst_first(regressions, fallen_tools(observed.samples, layout, decision)),
         decision=decision,
     )
 

@@ -13,7 +13,7 @@ from toolpin_analysis.link import columns
 from toolpin_analysis.model.comparison import Unit
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints, Texts
 from toolpin_analysis.model.figure import Basis, weakest
-from toolpin_analysis.model.policy import AgentPolicy, Policy
+from toolpin_analysis.model.policy import Policy
 from toolpin_analysis.replay.forecast import Forecast, forecast_for
 
 EMPTY_OUTPUT_TOKENS = 5  # a reply with no content still bills its end-of-turn tokens
@@ -46,39 +46,48 @@ class Observations:
         return Observations(self.samples.of(chosen), quantities, self.tasks[chosen])
 
 
-def observe(evidence: Evidence, policy: AgentPolicy, forecast: Forecast, watched: list[str]) -> Observations:
-    run, timing, requests = forecast.replay.run(None), forecast.estimates.timing.mean, evidence.requests
-    count, call_session = len(evidence.sessions), requests.session[evidence.calls.request]
-    errors = np.bincount(requests.session, ~requests.served, count)
-    unanswered = errors == np.bincount(requests.session, minlength=count)
+class _Work(NamedTuple):
+    """By session: what adds up over a session and its subagents."""
+
+    amounts: dict[str, Floats]
+    tool_calls: dict[str, Floats]
+    waiting_basis: Basis
+
+
+def observe(evidence: Evidence, policy: Policy, forecast: Forecast, watched: list[str]) -> Observations:
+    """A session's money, waiting, context and calls include those of its subagents."""
+    run, requests, work = (
+        forecast.replay.run(None),
+        evidence.requests,
+        _with_subagents(evidence, policy, forecast, watched),
+    )
+    unanswered = np.bincount(requests.session, requests.served) == 0
     empty = (ended_empty(evidence) | unanswered) & (evidence.sessions.success != 1)
 
     def of_working(values: Floats, known: Flags | bool = True) -> Floats:
         return np.where(forecast.replay.sessions & ~empty & known, values, np.nan)
 
-    waiting = run.timed_seconds + run.untimed_trips * timing.value
-    waiting_bias_margin = of_working(run.untimed_trips * (timing.high - timing.low) / 2)
-    waiting_basis = timing.basis if run.untimed_trips.any() else "measured"
-    score = run.cost + policy.second_rate * waiting + policy.context_rate * _context_tokens(evidence, forecast)
-    names, called = calls_by_name(evidence)
-    index = {name: index for index, name in enumerate(names)}
+    waiting_margin = of_working(work.amounts["waiting_margin"])
+    usd, waiting, context = (work.amounts[name] for name in ("usd", "waiting", "context_tokens"))
+    priced = work.amounts["unpriced"] == 0
     samples = Samples(
-        score=of_working(score, forecast.counted),
-        score_bias_margin=policy.second_rate * waiting_bias_margin,
-        priced=forecast.priced,
+        score=of_working(policy.score(usd, waiting, context), work.amounts["uncounted"] == 0),
+        score_bias_margin=policy.second_rate * waiting_margin,
+        priced=priced,
         outcome=evidence.sessions.success,
-        calls=np.bincount(call_session, minlength=count).astype(np.float64),
+        calls=work.amounts["calls"],
         empty=empty,
-        errors=errors > 0,
-        failed_calls=np.bincount(call_session, evidence.calls.failed == 1, count) > 0,
-        tools={name: np.bincount(call_session, called == index.get(name), count) > 0 for name in watched},
+        errors=work.amounts["errors"] > 0,
+        failed_calls=work.amounts["failed_calls"] > 0,
+        tools={name: calls > 0 for name, calls in work.tool_calls.items()},
     )
+    searches = of_working(work.amounts["searches"])
     quantities = {
         "first_prompt_tokens": Quantity("First prompt", "tokens", of_working(run.first_prompt)),
-        "cost_usd": Quantity("Cost per session", "usd", of_working(run.cost, forecast.priced)),
-        "searches": Quantity("Searches per session", "count", of_working(run.searches)),
+        "cost_usd": Quantity("Cost per session", "usd", of_working(usd, priced)),
+        "searches": Quantity("Searches per session", "count", searches),
         "search_seconds": Quantity(
-            "Waiting for searches", "seconds", of_working(waiting), waiting_basis, waiting_bias_margin
+            "Waiting for searches", "seconds", of_working(waiting), work.waiting_basis, waiting_margin
         ),
         "model_seconds": Quantity("Model time per session", "seconds", of_working(_model_seconds(evidence))),
     }
@@ -196,6 +205,42 @@ def joined(first: Observations, second: Observations) -> Observations:
         values, basis = np.append(own.values, other.values), weakest(own.basis, other.basis)
         quantities[code] = own._replace(values=values, basis=basis, bias_margin=bias_margin)
     return Observations(Samples(**columns, tools=tools), quantities, np.append(first.tasks, second.tasks))
+
+
+def _with_subagents(evidence: Evidence, policy: Policy, forecast: Forecast, watched: list[str]) -> _Work:
+    work = _own_work(evidence, forecast, watched)
+    for subagent, parent in evidence.subagents():
+        theirs = _own_work(subagent, unsampled(subagent, policy), watched)
+        for totals, parts in ((work.amounts, theirs.amounts), (work.tool_calls, theirs.tool_calls)):
+            for name, values in parts.items():
+                totals[name] = totals[name] + np.bincount(parent, values, len(evidence.sessions))
+        work = work._replace(waiting_basis=weakest(work.waiting_basis, theirs.waiting_basis))
+    return work
+
+
+def _own_work(evidence: Evidence, forecast: Forecast, watched: list[str]) -> _Work:
+    run, timing, requests = forecast.replay.run(None), forecast.estimates.timing.mean, evidence.requests
+    call_session = requests.session[evidence.calls.request]
+
+    def per_session(session: Ints, counted: Flags) -> Floats:
+        return np.bincount(session[counted], minlength=len(evidence.sessions)).astype(np.float64)
+
+    amounts = {
+        "usd": run.cost,
+        "waiting": run.timed_seconds + run.untimed_trips * timing.value,
+        "waiting_margin": run.untimed_trips * (timing.high - timing.low) / 2,
+        "context_tokens": _context_tokens(evidence, forecast),
+        "searches": run.searches,
+        "uncounted": 1.0 - forecast.counted,
+        "unpriced": 1.0 - forecast.priced,
+        "errors": per_session(requests.session, ~requests.served),
+        "calls": per_session(call_session, np.ones(len(call_session), np.bool_)),
+        "failed_calls": per_session(call_session, evidence.calls.failed == 1),
+    }
+    names, called = calls_by_name(evidence)
+    index = {name: index for index, name in enumerate(names)}
+    tool_calls = {name: per_session(call_session, called == index.get(name, -1)) for name in watched}
+    return _Work(amounts, tool_calls, timing.basis if run.untimed_trips.any() else "measured")
 
 
 def _context_tokens(evidence: Evidence, forecast: Forecast) -> Floats:

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from toolpin_analysis.comparison.decision import NOTABLE_FALL_IN_USE, Decision, Samples
+from toolpin_analysis.comparison.decision import GROSS, NOTABLE_FALL_IN_USE, SUSPECT_ALPHA, Decision, Rules, Samples
 from toolpin_analysis.model.comparison import Kind, Regression
-from toolpin_analysis.model.evidence import Flags, Ints, Texts
+from toolpin_analysis.model.evidence import Ints, Texts
 from toolpin_analysis.stats.contrast import Layout
 from toolpin_analysis.stats.shares import chances_of_falls
 
@@ -20,25 +20,23 @@ class _Chances(NamedTuple):
 
 # What is read again and again gets many more tries.
 _AT_ONE_LOOK, _AT_ANY_LOOK = _Chances(0.1, 0.01), _Chances(0.005, 0.0005)
-_MOST_NAMED = 10
+_MOST_NAMED = 10  # of each kind
 _MOST_TASKS = 2000  # those with the most outcomes
 
 
-def find_regressions(
-    tasks: Texts, samples: Samples, layout: Layout, decision: Decision, drop: float
-) -> list[Regression]:
-    """The clear ones first, then by the size of the fall. A task counts from a fall of `drop`."""
-    counted, limits = layout.counted, _AT_ANY_LOOK if layout.confidence.sequential else _AT_ONE_LOOK
-    found = _fallen_tools(samples, layout.treated, counted, decision, limits.worth_a_look)
-    if decision.has_outcomes[-1]:
-        judged = counted & ~np.isnan(samples.success) & tasks.astype(np.bool_)
-        found += _fallen_tasks(tasks[judged], samples.success[judged] == 1, layout.treated[judged], drop, limits)
-    found.sort(key=lambda r: (not r.clear, r.treatment / r.treatment_of - r.control / r.control_of, r.name))
-    return found[:_MOST_NAMED]
+class TaskFalls(NamedTuple):
+    named: list[Regression]
+    suspect: list[Regression]  # these and a few more, any of which holds a good result back
+    harmful: bool
 
 
-def _fallen_tasks(tasks: Texts, success: Flags, treated: Flags, drop: float, limits: _Chances) -> list[Regression]:
-    names, task = np.unique(tasks.astype(np.str_), return_inverse=True)
+def fallen_tasks(tasks: Texts, samples: Samples, layout: Layout, rules: Rules) -> TaskFalls:
+    """A task counts from a fall of `max_success_drop`."""
+    judged = layout.counted & ~np.isnan(samples.success) & tasks.astype(np.bool_)
+    if np.isnan(samples.outcome[judged]).all():
+        return TaskFalls([], [], False)
+    success, treated = samples.success[judged] == 1, layout.treated[judged]
+    names, task = np.unique(tasks[judged].astype(np.str_), return_inverse=True)
     hits, trials = (
         np.array([np.bincount(task[among & arm], minlength=len(names)) for arm in (~treated, treated)])
         for among in (success, np.ones_like(success))
@@ -46,17 +44,37 @@ def _fallen_tasks(tasks: Texts, success: Flags, treated: Flags, drop: float, lim
     tested = np.argsort(-trials.min(axis=0), kind="stable")[:_MOST_TASKS]
     tested = tested[trials.min(axis=0)[tested] > 0]
     names, hits, trials = names[tested], hits[:, tested], trials[:, tested]
-    chance, rates = chances_of_falls(hits, trials), hits / trials
-    return [
-        _regression("task", str(names[each]), hits[:, each], trials[:, each], bool(chance[each] < limits.clear))
-        for each in np.flatnonzero((chance < limits.worth_a_look) & (rates[0] - rates[1] > drop))
-    ]
+    chance, rates, limits = chances_of_falls(hits, trials), hits / trials, _limits(layout)
+    fall = rates[0] - rates[1]
+    fell = fall > rules.max_success_drop
+    shared_chance = chance * rules.comparisons
+    # The test knows nothing of how days differ, so across days only a gross fall is sure.
+    is_sure = fell & (fall > GROSS) if layout.day is not None else fell
+
+    def under(limit: float) -> list[Regression]:
+        clear = is_sure & (shared_chance < limits.clear)
+        chosen = np.flatnonzero(fell & (chance < limit))
+        return [_regression("task", str(names[n]), hits[:, n], trials[:, n], bool(clear[n])) for n in chosen]
+
+    harmful = bool((is_sure & (shared_chance < _AT_ANY_LOOK.clear)).any())
+    return TaskFalls(under(limits.worth_a_look), under(SUSPECT_ALPHA), harmful)
 
 
-def _fallen_tools(
-    samples: Samples, treated: Flags, counted: Flags, decision: Decision, chance: float
-) -> list[Regression]:
-    arms = [counted & ~treated, counted & treated]
+def worst_first(tasks: list[Regression], tools: list[Regression]) -> list[Regression]:
+    """The clear ones first, then by the size of the fall."""
+
+    def rank(each: Regression) -> tuple[bool, float, str]:
+        return not each.clear, each.treatment / each.treatment_of - each.control / each.control_of, each.name
+
+    return sorted([*sorted(tasks, key=rank)[:_MOST_NAMED], *sorted(tools, key=rank)[:_MOST_NAMED]], key=rank)
+
+
+def _limits(layout: Layout) -> _Chances:
+    return _AT_ANY_LOOK if layout.confidence.sequential else _AT_ONE_LOOK
+
+
+def fallen_tools(samples: Samples, layout: Layout, decision: Decision) -> list[Regression]:
+    arms, chance = [layout.counted & ~layout.treated, layout.counted & layout.treated], _limits(layout).worth_a_look
     if not samples.tools or not all(arm.any() for arm in arms):
         return []
     hits = np.array([[(used & arm).sum() for used in samples.tools.values()] for arm in arms])

@@ -2,8 +2,9 @@
 
 from msgspec.structs import replace
 
-from toolpin_analysis.comparison.summary import once_ended
-from toolpin_analysis.model.comparison import Arm, Experiment
+from toolpin_analysis.comparison.conclusion import in_words, without_sessions
+from toolpin_analysis.comparison.history import NO_OUTLOOK, with_history
+from toolpin_analysis.model.comparison import Experiment
 from toolpin_analysis.model.policy import ExperimentDesign
 
 
@@ -13,7 +14,7 @@ def remembered(found: list[Experiment], designs: list[ExperimentDesign]) -> list
     shown = [each for each in found if each.name not in by_name]
     for design in by_name.values():
         fresh = [each for each in found if each.name == design.name] or [_awaiting_sessions(design)]
-        shown += [_restated(each, design) for each in _final(fresh, design)]
+        shown += [with_history(each, design) for each in _final(fresh, design)]
     return sorted(shown, key=lambda each: (each.state not in ("running", "promoted"), -_last_active(each)))
 
 
@@ -25,31 +26,12 @@ def _final(fresh: list[Experiment], design: ExperimentDesign) -> list[Experiment
         return design.kept if blurred or _assigned(fresh) < _assigned(design.kept) else fresh
     ending = next((event for event in design.events if event.status and event.reason), None)
     if ending and ending.status and ending.reason and statuses == {"measuring"}:
-        return [replace(each, status=ending.status, summary=ending.reason, sessions_needed=None) for each in fresh]
+        return [replace(each, status=ending.status, cause=None, summary=ending.reason, **NO_OUTLOOK) for each in fresh]
     return fresh
 
 
-def _restated(experiment: Experiment, design: ExperimentDesign) -> Experiment:
-    if not design.events:
-        return experiment
-    experiment = replace(experiment, state=design.events[-1].state, events=design.events)
-    if experiment.state != "running" and experiment.status == "measuring":
-        return replace(experiment, summary=once_ended(experiment.summary), sessions_needed=None)
-    return experiment
-
-
 def _awaiting_sessions(design: ExperimentDesign) -> Experiment:
-    nothing = Arm(sessions=0, outcomes=0, successes=0)
-    return Experiment(
-        name=design.name,
-        status="measuring",
-        summary="Still measuring: no session carries this experiment's label yet.",
-        model=design.model or None,
-        environment=design.environment or None,
-        control=nothing,
-        treatment=nothing,
-        share=design.share,
-    )
+    return in_words(without_sessions(design.name, (design.model or None, design.environment or None), design.share, []))
 
 
 def _assigned(results: list[Experiment]) -> int:

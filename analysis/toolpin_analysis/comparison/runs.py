@@ -1,56 +1,74 @@
 """Two finished runs, such as an evaluation suite under two setups. They are looked at once, and paired by task."""
 
-import msgspec
+from typing import NamedTuple
+
 import numpy as np
+from msgspec.structs import replace
 
-from toolpin_analysis import display
 from toolpin_analysis.comparison.arms import arm_plan, describe_arm
-from toolpin_analysis.comparison.conclusion import conclude
-from toolpin_analysis.comparison.decision import Decision, Rules
+from toolpin_analysis.comparison.conclusion import facts_of, in_words
+from toolpin_analysis.comparison.decision import Rules
+from toolpin_analysis.comparison.judging import Judgement, judge
+from toolpin_analysis.comparison.layouts import by_task
 from toolpin_analysis.comparison.observed import joined, most_used, observe, unsampled
-from toolpin_analysis.model.comparison import Experiment
-from toolpin_analysis.model.evidence import Evidence, Flags, Ints, Texts
+from toolpin_analysis.comparison.outlook import with_outlook
+from toolpin_analysis.model.comparison import Cause, Experiment, LeftOut
+from toolpin_analysis.model.evidence import Evidence
 from toolpin_analysis.model.policy import Policy
-from toolpin_analysis.stats.confidence import ONE_LOOK
-from toolpin_analysis.stats.contrast import Layout
 
-_FEWEST_PAIRS = 10  # with fewer tasks, how they differ from each other cannot be told
-_RUNS_TO_STRATIFY = 4
+
+class Losses(NamedTuple):
+    """What is known to be missing from the logs."""
+
+    failures: int = 0  # sessions that were graded as failed and left no log, as after a crash
+    lines: int = 0  # that could not be read
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def compare_runs(name: str, control: Evidence, treatment: Evidence, policy: Policy) -> Experiment:
+def compare_runs(name: str, control: Evidence, treatment: Evidence, policy: Policy, losses: Losses) -> Experiment:
     """Each run is linked alone, so the two may share the ids of sessions and responses."""
     runs = (control, treatment)
     tasks = np.concatenate([run.sessions.task for run in runs])
-    treated = np.arange(len(tasks)) >= len(control.sessions)
-    stratum, pairs = _by_task(tasks, treated)
-    layout = Layout(treated, stratum, np.zeros_like(stratum), 1, ONE_LOOK, paired=pairs >= _FEWEST_PAIRS)
+    layout, pairs = by_task(np.arange(len(tasks)) >= len(control.sessions), tasks)
     compared = np.split(layout.counted, [len(control.sessions)])
     watched = most_used(list(zip(runs, compared, strict=True)))
-    arms, observations = [], []
-    for run, counted in zip(runs, compared, strict=True):
-        forecast, every = unsampled(run, policy), np.ones_like(counted)
-        observations.append(observe(run, policy, forecast, watched))
-        plan = arm_plan(run, forecast.plans, None, every, None)
-        arms.append(describe_arm(run, forecast.plans, plan, observations[-1].samples, every, counted))
-    observed, rules = joined(*observations), Rules(policy.min_sessions, policy.max_success_drop / 100)
-    found = conclude(name, arms, tasks, observed, layout, Decision(observed.samples, layout, rules), rules)
-    notes = list(found.notes)
-    if pairs:
-        notes.append(f"Sessions are compared within each of {display.plural(pairs, 'task')}.")
-    if left := int((~layout.counted).sum()):
-        notes.append(f"Left out: {display.plural(left, 'session')}, of tasks that only one run has.")
-    if control.model != treatment.model:
-        notes.append(f"The model differs too: {control.model or 'unknown'}, then {treatment.model or 'unknown'}.")
-    return msgspec.structs.replace(found, paired_tasks=pairs, notes=notes)
+    forecasts = [unsampled(run, policy) for run in runs]
+    observed = joined(*(observe(run, policy, forecast, watched) for run, forecast in zip(runs, forecasts, strict=True)))
+    rules = Rules(policy.min_sessions, policy.max_success_drop / 100)
+    judgement = judge(observed, layout, rules)
+    arms = [
+        describe_arm(arm, run, forecast.plans, arm_plan(run, forecast.plans, None, np.ones_like(own), None), own)
+        for arm, run, forecast, own in zip(
+            (judgement.control, judgement.treatment), runs, forecasts, compared, strict=True
+        )
+    ]
+    doubt = _doubt(judgement, losses, len(treatment.requests.session), rules.max_success_drop)
+    found = replace(
+        facts_of(name, judgement, doubt, policy),
+        control=arms[0],
+        treatment=arms[1],
+        model=control.model if control.model == treatment.model else None,
+        paired_tasks=pairs,
+        left_out=[LeftOut("unpaired", left)] if (left := int((~layout.counted).sum())) else [],
+        unlogged_failures=losses.failures,
+        unreadable=losses.lines,
+    )
+    return in_words(with_outlook(found, judgement, None, None))
 
 
-def _by_task(tasks: Texts, treated: Flags) -> tuple[Ints, int]:
-    """By session, its stratum; and how many tasks both runs have. Without pairs for most sessions, one stratum."""
-    named = tasks.astype(np.bool_)
-    task = np.unique(np.where(named, tasks, "").astype(np.str_), return_inverse=True)[1]
-    in_both = np.intersect1d(task[named & treated], task[named & ~treated])
-    paired = int(np.isin(task, in_both).sum())
-    too_thin = len(in_both) < _FEWEST_PAIRS and paired < _RUNS_TO_STRATIFY * len(in_both)
-    return (np.zeros_like(task), 0) if too_thin or 2 * paired <= len(task) else (task, len(in_both))
+def _doubt(judgement: Judgement, losses: Losses, requests: int, max_success_drop: float) -> Cause | None:
+    """Each unread line may be a failure or a request of the treatment. The result must stand even if they all are."""
+    if judgement.status == "worse":
+        return None
+    sessions, success, score = judgement.control.assigned, judgement.measure("success"), judgement.measure("score")
+    # A good result must keep its certainty. An undecided one must not hide a fall.
+    is_good = judgement.status in ("better", "no_difference")
+    room = max_success_drop + (min(success.difference.low, 0) if success and is_good else 0)
+    lost = max(min(losses.failures, sessions - judgement.treatment.assigned), 0)
+    if lost and (lost / sessions >= room or (is_good and success is None)):
+        return "lost_failures"
+    if losses.lines and (lost + losses.lines) / sessions >= room:
+        return "unreadable"
+    if losses.lines and score and judgement.status == "better":
+        return "unreadable" if losses.lines / requests >= -score.difference.high / score.control.value else None
+    return None

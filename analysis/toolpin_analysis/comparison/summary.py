@@ -1,37 +1,76 @@
-"""What is known of a comparison, in one sentence."""
-
-import re
+"""An experiment's facts in plain words. Nothing here decides anything, and the words are never edited afterwards."""
 
 from toolpin_analysis import display
-from toolpin_analysis.comparison.decision import Decision, Rules
-from toolpin_analysis.comparison.measures import GUARDRAIL_LABELS
-from toolpin_analysis.model.comparison import STATUS_WORDS, Experiment, Regression
-from toolpin_analysis.stats.contrast import Contrast
-from toolpin_analysis.stats.ranges import tidy
+from toolpin_analysis.comparison.decision import Decision
+from toolpin_analysis.comparison.measures import measure_decision
+from toolpin_analysis.model.comparison import STATUS_WORDS, Cause, Exclusion, Experiment, Measure, Regression
 
 _MOST_NAMED = 2
-_NEEDED = re.compile(r"; about [\d,]+ more sessions are needed")
+_NEARLY_ALL = 0.9
+_EXCLUSIONS: dict[Exclusion, str] = {
+    "other_cohort": "on another model or in another environment",
+    "both_arms": "labelled with both arms",
+    "before_start": "dated before the experiment began",
+    "after_end": "dated after the experiment ended",
+    "wrong_arm": "labelled with the arm that the session's hash does not give",
+    "unsettled": "still open, too recent, or from a time with only one arm",
+    "unpaired": "of tasks that only one run has",
+}
+_FIXED_REASONS: dict[Cause, str] = {
+    "apart": "the arms never ran at the same time, so anything else that changed may be the cause",
+    "not_applied": "the arms' tools do not differ, so the agent is not applying the treatment",
+    "no_score": "the logs lack the token counts to compare the arms on",
+    "uneven_costs": "one arm lacks token counts or a price for more of its sessions, so costs cannot be compared",
+    "no_difference": "the arms are within 5% of each other on money, waiting and context together",
+    "cold_cache": "the treatment is behind, but a cold cache may explain that",
+    "suspect": "the treatment is not behind, but its errors, use of tools or outcomes may be slipping",
+    "task_unsure": "the treatment is not behind overall, but a task may have got worse",
+    "less_work": "the treatment is ahead, but perhaps because it gets less done",
+    "unclear": "the difference between the arms so far may be chance",
+}
+_REMEDIES: dict[Cause | None, str] = {
+    "no_score": "log each request's token counts",
+    "uneven_costs": "log token counts in both arms, and give each model a price",
+    "less_work": "report each session's outcome, so that efficiency can be told from giving up",
+    "success_unsure": "accept a larger fall with the setting max_success_drop, or stop it",
+}
 
 
-def summarize(found: Experiment, decision: Decision, rules: Rules) -> str:
-    cause = str(decision.cause[-1])
-    clauses = [_why(cause, found, decision, rules)]
-    if not decision.has_outcomes[-1]:
-        clauses += ["success was not measured"] * bool(found.control.sessions + found.treatment.sessions)
-    elif cause not in ("success", "uneven_outcomes", "few_sessions") and decision.success.counts[:, -1].all():
-        control, treatment = _percents(decision.success)
-        clauses.append(f"success is {treatment} against {control}")
-    if cause != "fallen_use":
-        named = [each for each in found.regressions if each.clear][:_MOST_NAMED] or found.regressions[:1]
-        clauses += map(describe_regression, named)
-    if found.sessions_needed:
-        clauses.append(f"about {display.count(found.sessions_needed)} more sessions are needed")
-    return f"{STATUS_WORDS[found.status].capitalize()}: {'; '.join(clauses)}."
+def summarize(found: Experiment) -> str:
+    is_over = found.status == "measuring" and found.state in ("stopped", "promoted")
+    standing = "Ended undecided" if is_over else STATUS_WORDS[found.status].capitalize()
+    falls = [each for each in found.regressions if each.clear][:_MOST_NAMED] or found.regressions[:1]
+    reason = _reason(found)
+    sentences = [
+        f"{standing}: {reason}" if reason else standing,
+        _same_tools(found),
+        "; ".join(filter(None, [_money(found), _time(found), _success(found)])),
+        "; ".join(said for said in map(describe_regression, falls) if said != reason),
+        _outlook(found),
+    ]
+    return " ".join(f"{each[0].upper()}{each[1:]}." for each in sentences if each)
 
 
-def once_ended(summary: str) -> str:
-    """For an experiment that gets no more sessions, and was still measuring."""
-    return _NEEDED.sub("", summary).replace(STATUS_WORDS["measuring"].capitalize(), "Ended undecided", 1)
+def notes_on(found: Experiment) -> list[str]:
+    notes = [
+        f"Only {arm.ran_setup:,} of the {side}'s {arm.sessions:,} sessions had its setup ({arm.setup}). All count."
+        for side, arm in (("control", found.control), ("treatment", found.treatment))
+        if arm.ran_setup is not None and arm.ran_setup < _NEARLY_ALL * arm.sessions
+    ]
+    if found.control.model != found.treatment.model and found.control.sessions and found.treatment.sessions:
+        control, treatment = (arm.model or "an unnamed one" for arm in (found.control, found.treatment))
+        notes.append(f"The model differs too: the control ran on {control}, and the treatment on {treatment}.")
+    if found.paired_tasks:
+        notes.append(f"Sessions are compared within each of {display.plural(found.paired_tasks, 'task')}.")
+    notes += [
+        f"Left out: {display.plural(each.sessions, 'session')}, {_EXCLUSIONS[each.code]}." for each in found.left_out
+    ]
+    if (cold := found.cold_cache and found.cold_cache.cost_usd) and cold.low > 0:
+        dollars = display.usd(cold.value)
+        notes.append(
+            f"A cold cache costs the treatment about {dollars} per session, which a full rollout would not pay."
+        )
+    return notes
 
 
 def describe_regression(fall: Regression) -> str:
@@ -41,46 +80,132 @@ def describe_regression(fall: Regression) -> str:
 
 
 def describe_harm(decision: Decision, cause: str) -> str:
+    return _harm(cause, measure_decision(decision), [])
+
+
+def _harm(cause: str, measures: list[Measure], regressions: list[Regression]) -> str:
     """For a cause whose status is harmful."""
-    if cause == "fallen_use":
-        name = next(name for name, fell in decision.fallen.items() if fell[-1])
-        return "use of {} fell from {} of sessions to {}".format(name, *_percents(decision.tools[name]))
-    share = decision.success if cause == "success" else decision.guardrails[cause]
-    label, way = GUARDRAIL_LABELS.get(cause, "success").lower(), "rose" if share.value[-1] > 0 else "fell"
-    return "{} {} from {} to {}".format(label, way, *_percents(share))
+    if cause in ("task", "fallen_use"):
+        kind = "task" if cause == "task" else "tool"
+        return describe_regression(next(each for each in regressions if each.kind == kind))
+    share = next(each for each in measures if each.code == cause)
+    way = "rose" if share.difference.value > 0 else "fell"
+    control, treatment = display.percent(share.control.value), display.percent(share.treatment.value)
+    return f"{share.label.lower()} {way} from {control} to {treatment}"
 
 
-def _why(cause: str, found: Experiment, decision: Decision, rules: Rules) -> str:
-    if found.status == "harmful":
-        return describe_harm(decision, cause)
-    if cause == "uneven_outcomes":
-        return "{} of the control's sessions have an outcome, but {} of the treatment's".format(
-            *_percents(decision.reported)
-        )
-    if cause == "skewed":
-        share = found.treatment.assigned / (found.control.assigned + found.treatment.assigned)
-        got, meant = display.percent(share), display.percent(rules.share)
-        return f"the treatment got {got} of sessions, and was meant to get {meant}"
-    if cause == "few_sessions":
-        counts = [arm.sessions - arm.empty for arm in (found.control, found.treatment)]
-        return "each arm needs {} finished sessions, and they have {:,} and {:,}".format(rules.min_sessions, *counts)
-    if cause == "uneven_costs":
-        return "one arm lacks token counts or a price for more of its sessions, so the scores cannot be compared"
-    if cause == "no_score":
-        return "the logs lack the token counts to compare the arms on"
-    gain = decision.score.value[-1] / decision.score.means[0, -1]
-    scores = f"the treatment scores {display.percent(abs(gain))} {'worse' if gain > 0 else 'better'}"
-    return {
-        "better": f"{scores} on money, waiting and context",
-        "worse": f"{scores} on money, waiting and context",
-        "no_difference": "the arms score within 5% of each other on money, waiting and context",
-        "cold_cache": f"{scores}, but a cold cache may explain that",
-        "suspect": f"{scores}, but a guardrail may be slipping",
-        "success_unsure": f"{scores}, but a {100 * rules.max_success_drop:g}-point fall in success is not ruled out",
-        "less_work": f"{scores}, but perhaps because it gets less done",
-        "unclear": f"{scores} so far, which may be chance",
-    }[cause]
+def _reason(found: Experiment) -> str | None:
+    control, treatment = found.control, found.treatment
+    match found.cause:
+        case None:
+            return None
+        case cause if found.status == "harmful":
+            return _harm(cause, found.measures, found.regressions)
+        case "no_sessions" if found.left_out:
+            return "no session that carries this experiment's label can count yet"
+        case "no_sessions":
+            return "no session carries this experiment's label yet"
+        case "better" | "worse":
+            return _deciding_factors(found)
+        case "uneven_outcomes":
+            shares = (display.percent(arm.outcomes / arm.sessions) for arm in (control, treatment))
+            return "{} of the control's sessions have an outcome, but {} of the treatment's".format(*shares)
+        case "skewed":
+            got = display.percent(treatment.assigned / (control.assigned + treatment.assigned))
+            return f"the treatment got {got} of sessions, and its share is {display.percent(found.share)}"
+        case "both_arms":
+            mixed = sum(each.sessions for each in found.left_out if each.code == "both_arms")
+            return f"{display.plural(mixed, 'session')} saw both arms, so choose the arm once for each session"
+        case "lost_failures":
+            counts = f"{treatment.assigned:,} sessions against {control.assigned:,}"
+            lacking = display.plural(found.unlogged_failures, "failed session")
+            return f"the treatment has {counts}, and the logs lack {lacking}"
+        case "unreadable":
+            return f"{display.plural(found.unreadable, 'line')} of the logs cannot be read, which may hide failures"
+        case "few_sessions":
+            counts = " and ".join(f"{arm.sessions - arm.empty:,}" for arm in (control, treatment))
+            return f"each arm needs {found.min_sessions} finished sessions, and they have {counts}"
+        case "success_unsure":
+            return (
+                f"the treatment is not behind, but a {found.max_success_drop:g}-point fall in success is not ruled out"
+            )
+        case cause:
+            return _FIXED_REASONS[cause]
 
 
-def _percents(share: Contrast) -> list[str]:
-    return [display.percent(tidy(mean)) for mean in share.means[:, -1]]
+def _deciding_factors(found: Experiment) -> str:
+    """The score ranks the arms, but a reader needs to know what moved it."""
+    way, words = (-1, ("costs less", "waits less for searches", "keeps less in context"))
+    if found.cause == "worse":
+        way, words = (1, ("costs more", "waits longer for searches", "keeps more in context"))
+    codes = ("cost_usd", "search_seconds", "first_prompt_tokens")
+    moved = [word for code, word in zip(codes, words, strict=True) if _way(found.measure(code)) == way]
+    if moved == [words[2]] and found.cause == "better":
+        return "the treatment is ahead only because it keeps less in context"
+    if not moved:
+        return f"the treatment is {'ahead' if way < 0 else 'behind'} on money, waiting and context together"
+    return f"the treatment {display.names(moved)}"
+
+
+def _same_tools(found: Experiment) -> str | None:
+    if not found.same_tools or found.cause == "not_applied":
+        return None
+    return "the arms' tools do not differ, so if they were meant to, check that the treatment is applied"
+
+
+def _money(found: Experiment) -> str | None:
+    if (cost := found.measure("cost_usd")) is None:
+        return "the cost is unknown" if found.measure("score") else None
+    both = _both(cost, display.usd)
+    if not _way(cost):
+        return f"a session costs {both} (no clear difference)"
+    return f"a session costs {_change(cost, display.usd)} {'more' if _way(cost) > 0 else 'less'} ({both})"
+
+
+def _time(found: Experiment) -> str | None:
+    whole, waiting = found.measure("model_seconds"), found.measure("search_seconds")
+    subject = "it" if found.measure("cost_usd") else "a session"
+    if whole and _way(whole):
+        way = "longer" if _way(whole) > 0 else "less time"
+        return f"{subject} takes {_change(whole, display.seconds)} {way} ({_both(whole, display.seconds)})"
+    if waiting and _way(waiting):
+        way = "longer" if _way(waiting) > 0 else "less"
+        return f"{subject} waits {display.seconds(abs(waiting.difference.value))} {way} for searches"
+    if whole:
+        return f"{subject} takes {_both(whole, display.seconds)} (no clear difference)"
+    return "its time was not measured" if found.measure("cost_usd") else None
+
+
+def _success(found: Experiment) -> str | None:
+    if not found.control.outcomes + found.treatment.outcomes:
+        return "success was not measured" if found.control.sessions + found.treatment.sessions else None
+    success = found.measure("success")
+    return f"success is {_both(success, display.percent)}" if success and found.cause != "success" else None
+
+
+def _outlook(found: Experiment) -> str | None:
+    sooner = found.days_at_even_share and display.plural(found.days_at_even_share, "more day")
+    if found.can_finish is False:
+        remedy = _REMEDIES.get(found.cause, "stop it and go by these figures, or try a larger change")
+        if sooner:
+            return f"at this share it cannot finish: raise the share to 50%, and it needs about {sooner}"
+        return f"{'with this much traffic' if found.sessions_needed else 'as things stand'} it cannot finish: {remedy}"
+    about = "at least" if found.cause == "few_sessions" else "about"
+    if found.days_needed:
+        instead = f", or {sooner} at a share of 50%" if sooner else ""
+        return f"it needs {about} {display.plural(found.days_needed, 'more day')}{instead}"
+    return f"{about} {display.count(found.sessions_needed)} more sessions are needed" if found.sessions_needed else None
+
+
+def _way(measure: Measure | None) -> int:
+    """1 where the treatment is clearly higher, -1 where it is clearly lower, and otherwise 0."""
+    return 0 if measure is None else (measure.difference.low > 0) - (measure.difference.high < 0)
+
+
+def _both(measure: Measure, write: display.Unit) -> str:
+    return f"{write(measure.treatment.value)} against {write(measure.control.value)}"
+
+
+def _change(measure: Measure, write: display.Unit) -> str:
+    size = abs(measure.difference.value)
+    return display.percent(size / measure.control.value) if measure.control.value else write(size)

@@ -95,9 +95,7 @@ def _saving(
 
     priced = agent.estimates.prices.known[requests.model] & ~np.isnan(requests.uncached)
     mostly_priced = 2 * (priced & agent.answered).sum() > agent.answered.sum()
-    usd = score = np.nan_to_num(usd)
-    if seconds is not None:
-        score = score + policy.second_rate * seconds
-    if tokens is not None:
-        score = score + policy.context_rate * tokens
+    usd = np.nan_to_num(usd)
+    nothing = np.zeros_like(usd)
+    score = policy.score(usd, nothing if seconds is None else seconds, nothing if tokens is None else tokens)
     return Saving(mean(usd, True) if mostly_priced else None, mean(seconds), mean(tokens), mean(score, True))

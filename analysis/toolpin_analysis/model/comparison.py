@@ -26,8 +26,15 @@ Cause = Literal[
     "tool_use",
     "fallen_use",
     "success",
+    "task",
     "uneven_outcomes",
     "skewed",
+    "apart",
+    "both_arms",
+    "not_applied",
+    "lost_failures",
+    "unreadable",
+    "no_sessions",
     "few_sessions",
     "no_score",
     "uneven_costs",
@@ -35,11 +42,13 @@ Cause = Literal[
     "cold_cache",
     "suspect",
     "success_unsure",
+    "task_unsure",
     "better",
     "less_work",
     "no_difference",
     "unclear",
 ]
+Exclusion = Literal["other_cohort", "both_arms", "before_start", "after_end", "wrong_arm", "unsettled", "unpaired"]
 State = Literal["running", "stopped", "promoted"]
 Kind = Literal["task", "tool"]
 Unit = Literal["tokens", "usd", "seconds", "count", "share", "score"]
@@ -53,6 +62,7 @@ class Arm(Struct, frozen=True, kw_only=True):
     assigned: int = 0  # all that carry the arm's label
     setup: str | None = None  # such as "search with 4 pins"
     ran_setup: int | None = None  # how many of `sessions` really had it
+    model: str | None = None  # the usual one
 
 
 class Measure(Struct, frozen=True, kw_only=True):
@@ -91,6 +101,13 @@ class Regression(Struct, frozen=True, kw_only=True):
     clear: bool  # false where it is worth a look, but may be chance
 
 
+class LeftOut(Struct, frozen=True):
+    """Sessions that carry the label and do not count."""
+
+    code: Exclusion
+    sessions: int
+
+
 class ColdCache(Struct, frozen=True, kw_only=True):
     """The shares of sessions whose first request found nothing cached."""
 
@@ -125,6 +142,15 @@ class Experiment(Struct, frozen=True, kw_only=True):
     regressions: list[Regression] = []
     cold_cache: ColdCache | None = None
     sessions_needed: int | None = None  # about how many more, in both arms together, while measuring
+    days_needed: int | None = None  # at the present pace and share
+    days_at_even_share: int | None = None  # set where a share of 50% would finish sooner
+    can_finish: bool | None = None  # false where more time would not settle it
+    min_sessions: int | None = None  # this and the next are the settings that it was judged under
+    max_success_drop: float | None = None  # in percentage points
+    same_tools: bool = False  # both arms sent the same tools to the same model
+    left_out: list[LeftOut] = []
+    unlogged_failures: int = 0  # in `compare`: sessions that were graded as failed, and are in no log
+    unreadable: int = 0  # in `compare`: lines of the logs that could not be read
     paired_tasks: int = 0
     share: float | None = None  # meant for the treatment
     first_seen: datetime | None = None
@@ -132,6 +158,9 @@ class Experiment(Struct, frozen=True, kw_only=True):
     notes: list[str] = []
     state: State | None = None  # null unless toolpin started it
     events: list[Event] = []  # every change of state, oldest first
+
+    def measure(self, code: str) -> Measure | None:
+        return next((each for each in self.measures if each.code == code), None)
 
 
 class SuccessRate(Struct, frozen=True):

@@ -1,15 +1,18 @@
 """The choices that shape a recommendation and cannot be measured."""
 
 from datetime import date
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 import msgspec
 from pydantic import BaseModel, ConfigDict, Field, InstanceOf, PlainSerializer, model_validator
 
 from toolpin_analysis.model.comparison import Event, Experiment
+from toolpin_analysis.stats.arrays import Floats
 
 Preset = Literal["balanced", "latency", "cost", "context"]
 Rate = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+_Amount = TypeVar("_Amount", float, Floats)
 
 # Dollars for a second of waiting, and for a million definition tokens in context.
 PRESETS: dict[Preset, tuple[float, float]] = {
@@ -98,8 +101,13 @@ class AgentPolicy(BaseModel):
         per_million = PRESETS[self.optimize][1] if self.context_usd_per_mtok is None else self.context_usd_per_mtok
         return per_million / 1e6
 
+    def score(self, usd: _Amount, seconds: _Amount, context_tokens: _Amount) -> _Amount:
+        """Money, waiting and context as one number, by which setups are ranked. Lower is better."""
+        return usd + self.second_rate * seconds + self.context_rate * context_tokens
+
 
 class Policy(AgentPolicy):
+    window_days: Annotated[int, Field(gt=0)] = 28
     prices: dict[str, Price] = {}
     agents: dict[str, AgentPolicy] = {}
     experiments: list[ExperimentDesign] = []

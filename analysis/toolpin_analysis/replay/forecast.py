@@ -109,7 +109,7 @@ class Forecast:
     def scores(self, run: Run, seconds_each: float | None = None) -> Floats:
         """By session."""
         policy, seconds_each = self._policy, self.estimates.timing.mean.value if seconds_each is None else seconds_each
-        return run.cost + policy.second_rate * _seconds(run, seconds_each) + policy.context_rate * run.definition_tokens
+        return policy.score(run.cost, _seconds(run, seconds_each), run.definition_tokens)
 
     def _mean(
         self, plans: list[Plan | None], measure: Measure, sessions: Flags, basis: Basis, floor: float = -np.inf

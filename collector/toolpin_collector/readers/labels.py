@@ -5,7 +5,7 @@ from typing import get_args
 
 from toolpin_collector.batch import Batch
 from toolpin_collector.readers.format import Unreadable
-from toolpin_collector.records import LABELS, MAX_LABEL_LENGTH, Arm, Record
+from toolpin_collector.records import LABELS, MAX_LABEL_LENGTH, Arm, Record, content_id
 
 _ARMS = get_args(Arm)
 
@@ -17,6 +17,10 @@ def label_text(key: str, value: object) -> str | None:
     if not isinstance(value, str) and type(value) is not int:
         raise Unreadable(f"the label `{key}` is not text")
     text = str(value).strip()
+    if key == "task" and len(text) > MAX_LABEL_LENGTH:
+        # Evaluation suites name tasks by long test ids. The hash keeps apart those that begin alike.
+        ending = f"...{content_id(text)}"
+        text = text[: MAX_LABEL_LENGTH - len(ending)] + ending
     if len(text) > MAX_LABEL_LENGTH:
         raise Unreadable(f"the label `{key}` is over the limit of {MAX_LABEL_LENGTH} characters")
     if key == "arm" and text and (text := text.lower()) not in _ARMS:

@@ -11,6 +11,7 @@ import typer
 from toolpin.rollouts.experiments import Experiments
 from toolpin.settings import Settings
 from toolpin.views.report import Report
+from toolpin_analysis.model.check import Demands
 from toolpin_analysis.model.evidence import Strategy
 from toolpin_analysis.model.policy import Preset
 from toolpin_analysis.model.result import Result, WhatIf
@@ -43,6 +44,9 @@ class Backend(Protocol):
         model: str | None = None,
         environment: str | None = None,
     ) -> WhatIf: ...
+
+    def demands(self, since: datetime | None, agent: str | None) -> Demands:
+        """What each cohort asks of its tool list."""
 
     def report(self, day: date | None, agent: str | None) -> Report:
         """Of the week that holds `day`, or as of now."""

@@ -14,6 +14,7 @@ from toolpin.rollouts.experiments import LocalExperiments
 from toolpin.rollouts.ledger import Ledger
 from toolpin.settings import Settings
 from toolpin.views.report import Report
+from toolpin_analysis.model.check import Demands
 from toolpin_analysis.model.evidence import Strategy
 from toolpin_analysis.model.policy import Preset
 from toolpin_analysis.model.result import Result, WhatIf
@@ -86,6 +87,11 @@ class LocalBackend:
         return what_if(
             self._store, self._with_experiments().optimizing(optimize), agent, strategy, pins, since, model, environment
         )
+
+    def demands(self, since: datetime | None, agent: str | None) -> Demands:
+        from toolpin.run.pipeline import demands_of_store
+
+        return demands_of_store(self._store, self.settings, since, agent)
 
     def report(self, day: date | None, agent: str | None) -> Report:
         return report_on(self.recommend, self.settings, day, agent)

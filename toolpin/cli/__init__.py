@@ -22,6 +22,7 @@ COMMANDS = (
     "experiment",
     "apply",
     "compare",
+    "check",
     "report",
     "catalog",
     "serve",

@@ -13,6 +13,7 @@ from typing import Any
 
 import msgspec
 
+from toolpin.run.demands import demands_in
 from toolpin.run.incremental import Incremental
 from toolpin.run.pooling import share_advice, under_aliases
 from toolpin.run.unmatched import unmatched_agents, unmatched_teams, unmatched_tools
@@ -24,6 +25,7 @@ from toolpin_analysis.counts.pace import Window
 from toolpin_analysis.crowd import counts_suffice
 from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_analysis.link import link
+from toolpin_analysis.model.check import Demands
 from toolpin_analysis.model.evidence import Strategy
 from toolpin_analysis.model.policy import Policy
 from toolpin_analysis.model.result import AgentResult, OlderAgent, Result, WhatIf
@@ -119,6 +121,15 @@ def what_if(
     answer = compare(cohort.evidence, policy.for_agent(agent), fleet, strategy != "load_all", pins)
     notes = [*answer.notes, *[which_cohort(*cohort.key)] * (len(cohorts) > 1)]
     return msgspec.structs.replace(answer, notes=notes, model=cohort.evidence.model, environment=cohort.environment)
+
+
+def demands_of_store(store: Store, settings: Settings, since: datetime | None, agent: str | None) -> Demands:
+    return demands_in(_reader(store, settings), settings.alone(), _window(settings, since, None), agent)
+
+
+def demands_of_whole(store: Store, settings: Settings, agent: str | None) -> Demands:
+    window = Window(time.time(), latest=store.reader.latest())
+    return demands_in(Reader(store.database, shortcuts=_shortcuts(settings)), settings.alone(), window, agent)
 
 
 def write_batches(write: Callable[[Batch], Ingest], batches: Iterable[Batch]) -> Ingest:

@@ -20,6 +20,7 @@ from toolpin.backend.history import AgentHistory
 from toolpin.backend.wire import BACKUP_TYPE, EXPORT_TYPE, Agents, Pruned
 from toolpin.server.service import Service
 from toolpin.views.report import Report
+from toolpin_analysis.model.check import Demands
 from toolpin_analysis.model.document import to_json
 from toolpin_analysis.model.policy import Preset
 from toolpin_analysis.model.result import Result, WhatIf
@@ -85,6 +86,11 @@ def results_router(service: Service) -> APIRouter:
         """Replays one cohort's traffic under a setup of your choice. Repeat `pin` for each tool."""
         question = (agent, strategy, pin or [], since, optimize, model, environment)
         return answer(await wrap_future(service.queue_whatif(*question)))
+
+    @routes.get("/demands", responses={200: json_of(Demands)})
+    async def demands(agent: str | None = None, since: Moment | None = None) -> Response:
+        """Each cohort's tools with their use and any kept queries. `toolpin check` tests a new list against these."""
+        return answer(await wrap_future(service.queue_demands(since, agent)))
 
     @routes.get("/report", responses={200: json_of(Report)})
     async def report(week: Day | None = None, agent: str | None = None, team: str = "") -> Response:

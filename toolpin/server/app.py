@@ -20,6 +20,7 @@ from toolpin.server.refusals import refuse
 from toolpin.server.service import Service
 from toolpin.views.pages import routes as pages
 from toolpin.views.report import Report
+from toolpin_analysis.model.check import Demands
 from toolpin_analysis.model.document import AgentEntry
 from toolpin_analysis.model.result import Result, WhatIf
 from toolpin_collector.errors import UserError
@@ -39,6 +40,7 @@ _SHAPES = (
     AgentEntry,
     WhatIf,
     AgentHistory,
+    Demands,
     Agents,
     Pruned,
     Assignments,

@@ -25,6 +25,7 @@ from toolpin.server.schedule import logging_faults, new_scheduler, repeat
 from toolpin.server.weekly import WeeklyReports
 from toolpin.settings import Settings
 from toolpin.views.report import Report
+from toolpin_analysis.model.check import Demands
 from toolpin_analysis.model.policy import Preset
 from toolpin_analysis.model.result import Result, WhatIf
 from toolpin_collector.batch import Batch, Ingest
@@ -120,6 +121,9 @@ class Service:
     def queue_whatif(self, *question: Any) -> Future[WhatIf]:
         """Takes the arguments of `Backend.whatif`."""
         return self._ask(self._backend.whatif, *question)
+
+    def queue_demands(self, since: datetime | None, agent: str | None) -> Future[Demands]:
+        return self._ask(self._backend.demands, since, agent)
 
     def queue_report(self, day: date | None, agent: str | None) -> Future[Report]:
         return self._ask(self._report, day, agent)

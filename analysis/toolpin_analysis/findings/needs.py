@@ -50,8 +50,8 @@ def _need(agent: AgentView, group: Group, advised: Saving | None, rivals: int) -
         other_successes=others and others[0],
         other_outcomes=others and others[1],
         cause="missing_tool" if settled else group.cause,
-        tool=tool and tool.name,
-        server=tool and tool.server,
+        tool=tool.name if tool else None,
+        server=tool.server if tool else None,
         hurts_success=hurts,
         outweighs_pins=hurts or (waste.score is not None and waste.score.value > gain),
     )

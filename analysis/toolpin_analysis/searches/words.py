@@ -12,7 +12,7 @@ MAX_CHARACTERS = 4000  # of one tool's text, which bounds the work on a definiti
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f"  # Japanese, Chinese and Thai put no spaces between words
 # The first choice takes each pair of neighbours in unspaced text, and the rest split camelCase and snake_case.
 _WORD = re.compile(rf"(?=([{_UNSPACED}]{{2}}))|([A-Z][a-z]+|[A-Z]+(?![a-z])|[^\W\dA-Z_{_UNSPACED}]+)")
-_PATTERN_ESCAPE = re.compile(r"\(\?i\)|\\[a-zA-Z]")
+_SYNTAX = re.compile(r"\(\?i\)|\\[a-zA-Z]|</?\w+>")  # of a regular expression, and tags around a query
 _FILLERS = frozenset(
     re.findall(
         r"\w+",
@@ -24,7 +24,7 @@ _FILLERS = frozenset(
 
 def words_in(text: str) -> list[str]:
     """In lower case and in order, without words such as "the"."""
-    found = ((pair or word).lower() for pair, word in _WORD.findall(_PATTERN_ESCAPE.sub(" ", text)))
+    found = ((pair or word).lower() for pair, word in _WORD.findall(_SYNTAX.sub(" ", text)))
     return [word for word in found if len(word) > 1 and word not in _FILLERS]
 
 

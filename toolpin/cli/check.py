@@ -1,0 +1,77 @@
+"""`toolpin check`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from toolpin.cli.options import AgentFilter, Catalogs, Client, Db, Json, Paths, Since, Url
+from toolpin_collector.errors import UserError
+
+if TYPE_CHECKING:
+    from toolpin.cli.source import Source
+    from toolpin_analysis.model.check import Demands
+
+FAILED = 3
+
+New = Annotated[Path, typer.Argument(metavar="NEW", help="A tools/list result, a provider's tools, or an MCP config.")]
+Against = Annotated[Path | None, typer.Option(metavar="OLD", help="The list as it was before the change.")]
+MaxTokens = Annotated[int | None, typer.Option(min=0, metavar="N", help="Fail if the list takes more tokens.")]
+MaxIncrease = Annotated[int | None, typer.Option(min=0, metavar="N", help="Fail if the change adds more tokens.")]
+Model = Annotated[str, typer.Option(metavar="NAME", help="Estimate tokens for this model.")]
+Markdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown, for a pull request.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Start the servers of an MCP config without asking.")]
+
+
+def command(
+    new: New,
+    paths: Paths = None,
+    against: Against = None,
+    max_tokens: MaxTokens = None,
+    max_increase: MaxIncrease = None,
+    model: Model = "claude-opus-5",
+    client: Client = None,
+    catalogs: Catalogs = None,
+    agent: AgentFilter = None,
+    since: Since = None,
+    db: Db = None,
+    url: Url = None,
+    yes: Yes = False,
+    markdown: Markdown = False,
+    json: Json = False,
+) -> None:
+    """Check a tool list before it ships. Exits with 3 if a budget is passed or a tool is lost."""
+    from toolpin.cli.source import Source
+    from toolpin.cli.tool_lists import read_tool_list
+    from toolpin.settings import load_settings
+    from toolpin.views import terminal
+    from toolpin.views.check import print_check
+    from toolpin_analysis.searches.check import Budgets, check_list
+
+    if max_increase is not None and against is None:
+        raise typer.BadParameter("name the earlier list with --against", param_hint="--max-increase")
+    if json and markdown:
+        raise typer.BadParameter("give --json or --markdown, not both")
+    source = Source(load_settings(), paths, client, catalogs, since, db, url)
+    tools, earlier = read_tool_list(new, yes), read_tool_list(against, yes) if against else None
+    demands = _demands(source, agent).cohorts if source.exists else None
+    check = check_list(tools, earlier, demands, model, Budgets(max_tokens, max_increase))
+    if (source.is_logs or agent) and not check.costs:
+        # A check that passed because it saw no traffic would be taken for a check against it.
+        raise UserError(f"No agent in that traffic has the tools of {against or new}: check the paths and --agent.")
+    if json:
+        terminal.print_json(check)
+    else:
+        print_check(check, Budgets(max_tokens, max_increase), markdown)
+    if check.fails:
+        raise typer.Exit(FAILED)
+
+
+def _demands(source: "Source", agent: str | None) -> "Demands":
+    from toolpin.run.pipeline import demands_of_whole
+
+    if source.is_logs:
+        with source.logs() as store:
+            return demands_of_whole(store, source.settings, agent)
+    with source.store() as backend:
+        return backend.demands(source.since, agent)

@@ -1,0 +1,27 @@
+"""What each cohort in a store asks of its tool list."""
+
+from toolpin_analysis.cohorts import split_cohorts
+from toolpin_analysis.counts.pace import Window, measure_pace
+from toolpin_analysis.link import link
+from toolpin_analysis.model.check import Demands
+from toolpin_analysis.model.policy import Policy
+from toolpin_analysis.replay.forecast import forecast_for
+from toolpin_analysis.searches.demand import demand_of
+from toolpin_collector.rows import Crowd, Sample
+from toolpin_collector.store.reading import Reader
+
+
+def demands_in(reader: Reader, policy: Policy, window: Window, agent: str | None) -> Demands:
+    """A cohort that has stopped asks for nothing. Nor do the very small agents of a large fleet, unless named."""
+    demands = []
+    for traffic in reader.traffic(window.since or 0, window.until, agent, None if agent is None else {agent}):
+        if isinstance(traffic, Crowd):
+            continue
+        own = policy.for_agent(traffic.agent)
+        for cohort in split_cohorts(link(traffic), own):
+            if not (pace := measure_pace(cohort.evidence, window)).stopped:
+                weekly = None if isinstance(traffic, Sample) else pace.weekly_sessions
+                demands.append(
+                    demand_of(cohort.evidence, forecast_for(cohort.evidence, own), cohort.environment, weekly)
+                )
+    return Demands(cohorts=[each for each in demands if each])

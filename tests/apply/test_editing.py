@@ -12,8 +12,9 @@ from hypothesis import strategies as st
 
 from tests.apply.made_up import GIT, SECRET, USER_FILES, apply, everything_in, servers_in, write
 from toolpin.client_settings.dialogue import undo_latest
-from toolpin.client_settings.files import MAX_BYTES, SettingsFile
+from toolpin.client_settings.files import SettingsFile
 from toolpin_collector.errors import UserError
+from toolpin_collector.mcp_catalog.settings_text import MAX_BYTES
 
 COPILOT, CODEX = USER_FILES["copilot"], USER_FILES["codex"]
 # The lines that start with + are those that pinning docs adds.
@@ -201,12 +202,12 @@ def test_a_file_that_changes_while_the_question_is_open_is_not_overwritten(monke
     assert file.read_text() == "{}"
 
 
-def test_undo_refuses_after_a_later_change_and_touches_no_file(home):
+def test_undo_refuses_after_its_own_key_changed_and_touches_no_file(home):
     write(COPILOT, {"mcpServers": {"git": GIT}})
     apply("copilot", servers=["git"], current_strategy="load_all")
-    write("~/.copilot/settings.json", {"toolSearch": True, "theme": "dark"})
+    write("~/.copilot/settings.json", {"toolSearch": "auto", "theme": "dark"})
     before = everything_in(home)
-    with pytest.raises(UserError, match=r"(?s)settings.json has changed since.*\+  \W?deferTools"):
+    with pytest.raises(UserError, match=r"(?s)settings.json, toolSearch has changed since.*\+  \W?deferTools"):
         undo_latest(None)
     assert everything_in(home) == before
 

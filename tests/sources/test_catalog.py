@@ -11,6 +11,7 @@ from tests.support import command
 from tests.support.spans import event as log_event
 from tests.support.spans import listening, logs
 from toolpin_collector.errors import UserError
+from toolpin_collector.mcp_catalog.actions import action_of
 from toolpin_collector.mcp_catalog.config import read_configs
 from toolpin_collector.mcp_catalog.listing import list_tools
 
@@ -90,7 +91,7 @@ def test_codex_and_copilot_settings_and_each_way_to_fail(tmp_path, monkeypatch):
         )
         servers = read_configs([tmp_path / "config.toml", copilot]).servers
         results = list_tools(servers, 120)
-    assert servers["locked"].action == f"connect to {url}"
+    assert action_of(servers["locked"]) == f"connect to {url}"
     assert {name: found if isinstance(found, str) else len(found) for name, found in results.items()} == {
         "codex": 4,
         "copilot": 1,

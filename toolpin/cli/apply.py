@@ -9,7 +9,7 @@ from toolpin.cli.options import Catalogs, Client, Db, Optimize, Paths, Since, Ur
 
 Agent = Annotated[str | None, typer.Option("--agent", metavar="NAME", help="The agent. [default: this folder's]")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Write without asking.")]
-Undo = Annotated[bool, typer.Option("--undo", help="Take back the latest change, unless its files have changed since.")]
+Undo = Annotated[bool, typer.Option("--undo", help="Take back the latest change that was made in this project.")]
 
 
 def command(

@@ -48,7 +48,7 @@ def command(
     if not servers and not problems:
         raise UserError(f"There is no enabled MCP server in {', '.join(map(str, configs))}.")
     if servers:
-        _confirm(servers, yes)
+        confirm_servers(servers, yes)
     batches = _listings(servers, timeout, problems)
     for name, cause in problems.items():
         _say(f"Warning: skipped {name}: {cause}.")
@@ -72,10 +72,14 @@ def _say(text: str) -> None:
     print(printable(text), file=sys.stderr)
 
 
-def _confirm(servers: "dict[str, Server]", yes: bool) -> None:
+def confirm_servers(servers: "dict[str, Server]", yes: bool) -> None:
+    from toolpin_collector.mcp_catalog.actions import action_of
+
     _say("To list their tools, toolpin will:")
     for name, server in servers.items():
-        _say(f"  {name}: {server.action}")
+        _say(f"  {name}: {action_of(server)}")
+    if any(server.args for server in servers.values()):
+        _say("Arguments can be secrets, so most show as `...`. Read the config first, unless it is your own.")
     if not yes:
         print("Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
         if sys.stdin.readline().strip().lower() not in ("y", "yes"):

@@ -7,13 +7,14 @@ import typer
 from toolpin.client_settings import undo
 from toolpin.client_settings.choice import Choice
 from toolpin.client_settings.diff import diff_lines
-from toolpin.client_settings.files import read, write_all
+from toolpin.client_settings.files import write_all
 from toolpin.client_settings.plan import Plan, plan_changes
 from toolpin.views.terminal import brief
 from toolpin.views.terminal.console import open_console, text
 from toolpin_analysis.configs.advice import Advice
 from toolpin_analysis.platforms import client_of
 from toolpin_collector.errors import UserError
+from toolpin_collector.mcp_catalog.settings_text import read_content
 
 _VERDICT_LINES = 8
 _STYLES = {"+": "green", "-": "red"}
@@ -37,21 +38,21 @@ def apply_advice(choice: Choice, folder: Path, yes: bool) -> bool:
         return not plan.left_out
     diff = diff_lines(plan)
     contents = {file.path: file.edited() for file in plan.files}
-    files = [undo.record_of(file.path, file.content, contents[file.path], diff) for file in plan.files]
+    files = [undo.record_of(file, contents[file.path], plan.places, diff) for file in plan.files]
     _show(diff)
     _say(*plan.notes, *plan.left_out)
     if plan.left_out:
         _say("The figures above are for the whole advice, and this is only a part of it.")
     if not (yes or _agrees()):
         raise UserError("Nothing was changed. To write this without being asked, add --yes.")
-    _write(plan, contents, undo.Record(cohort.host, diff, files))
+    _write(plan, contents, undo.Record(cohort.host, diff, files, undo.project_of(folder)))
     _say(f"Written. Start a new {client_of(cohort.host).title} session to use it. To go back: toolpin apply --undo")
     return not plan.left_out
 
 
 def undo_latest(client: str | None) -> None:
-    record = undo.undo_latest(client)
-    _say(*(f"{'Restored' if file.old_digest else 'Removed'} {file.path}" for file in record.files))
+    record = undo.undo_latest(client, Path.cwd())
+    _say(*(f"{'Restored' if Path(file.path).exists() else 'Removed'} {file.path}" for file in record.files))
 
 
 def _agrees() -> bool:
@@ -64,13 +65,13 @@ def _agrees() -> bool:
 def _write(plan: Plan, contents: dict[Path, bytes], record: undo.Record) -> None:
     # A running client saves its own state in some of these files, perhaps while the question was open.
     for file in plan.files:
-        if read(file.path) != file.content:
+        if read_content(file.path) != file.content:
             raise UserError(f"{file.path} has just changed, so nothing was written. Run this again.")
     kept = undo.keep(record)
     try:
         write_all(contents)
     except UserError:
-        if all(read(file.path) == file.content for file in plan.files):
+        if all(read_content(file.path) == file.content for file in plan.files):
             kept.unlink()
         raise
 

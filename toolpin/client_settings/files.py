@@ -2,16 +2,14 @@
 
 import codecs
 import copy
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from toolpin.client_settings import json_text, toml_text
-from toolpin.client_settings.edits import Table, edits_between
+from toolpin.client_settings.edits import edits_between
 from toolpin_collector.errors import UserError
+from toolpin_collector.mcp_catalog.settings_text import decode, parse, read_content
 from toolpin_collector.output_files import replacing_all
-
-MAX_BYTES = 64 * 2**20
 
 
 class SettingsFile:
@@ -21,14 +19,13 @@ class SettingsFile:
         self.path = path
         self.is_toml = path.suffix == ".toml"
         self._syntax = toml_text if self.is_toml else json_text
-        self.content = read(path)
-        try:
-            self._text = (self.content or b"").decode("utf-8-sig")
-        except UnicodeError:
-            raise UserError(f"{path} is not UTF-8 text, so nothing was changed. Save it as UTF-8.") from None
+        self.content = read_content(path)
+        self._text = decode(self.content or b"")
+        if self._text.encode() != (self.content or b"").removeprefix(codecs.BOM_UTF8):
+            raise UserError(f"{path} is not UTF-8 text, so nothing was changed. Save it as UTF-8.")
         if not self.is_toml and not self._text.strip():
             self._text = "{}\n"
-        self.original = self._parse()
+        self.original = parse(path, self._text)
         self.data = copy.deepcopy(self.original)
 
     @property
@@ -44,8 +41,8 @@ class SettingsFile:
             text = self._syntax.edit(text, edits_between(self.original, self.data))
             text = text.rstrip("\n") if unfinished else text
             text = text.replace("\n", "\r\n") if crlf else text
-            faithful = self._syntax.load(text.encode().decode()) == self.data  # half a surrogate pair cannot be saved
-        except (ValueError, LookupError):  # their messages may quote the file
+            faithful = parse(self.path, text.encode().decode()) == self.data  # half a surrogate pair cannot be saved
+        except (ValueError, LookupError, UserError):  # their messages may quote the file
             faithful = False
         if not faithful:
             raise UserError(
@@ -53,34 +50,6 @@ class SettingsFile:
                 "Look for a key that stands twice, or paste what `toolpin config` prints."
             )
         return codecs.BOM_UTF8 * (self.content or b"").startswith(codecs.BOM_UTF8) + text.encode()
-
-    def _parse(self) -> Table:
-        try:
-            data = self._syntax.load(self._text)
-        except ValueError as error:
-            # A parser quotes keys and characters, and a misplaced secret can be either.
-            cause = re.sub(r"""\(?['"].*['"],?\)?""", lambda m: m[0] if len(m[0]) == 3 else "...", str(error))
-            problem = f"is not valid {'TOML' if self.is_toml else 'JSON'} ({re.sub(r' .char [0-9]+.$', '', cause)})"
-        except RecursionError:
-            problem = "is nested too deeply"
-        else:
-            if isinstance(data, dict):
-                return data
-            problem = "does not hold a JSON object"
-        raise UserError(f"{self.path} {problem}, so nothing was changed.")
-
-
-def read(path: Path) -> bytes | None:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}. Nothing was changed.") from None
-    if len(content) > MAX_BYTES:
-        raise UserError(f"{path} is larger than {MAX_BYTES >> 20} MiB, so nothing was changed.")
-    return content
 
 
 def write_all(contents: Mapping[Path, bytes | None]) -> None:

@@ -6,11 +6,8 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from toolpin.client_settings.edits import Edit
+from toolpin_collector.mcp_catalog.settings_text import without_comments, without_trailing_commas
 
-_STRING = r'"[^"\\\n]*(?:\\.[^"\\\n]*)*"'
-# Each first takes all that it should pass over in one match, since ~/.claude.json grows to megabytes.
-_COMMENT = re.compile(rf"(?:{_STRING}|[^\"/]+)++|(//[^\r\n]*|/\*.*?(?:\*/|\Z))", re.DOTALL)
-_TRAILING_COMMA = re.compile(rf"(?:{_STRING}|[^\",]+|,(?!\s*[\]}}]))++|(,)")
 _BETWEEN = re.compile(r"[\s,:]*")
 _COMMA = re.compile(r"\s*,")
 _DECODER = json.JSONDecoder()
@@ -23,11 +20,6 @@ class _Member(NamedTuple):
     end: int
 
 
-def load(text: str) -> Any:
-    """An error's position is that in `text`."""
-    return json.loads(_blanked(_TRAILING_COMMA, _blanked(_COMMENT, text)))
-
-
 def edit(text: str, changes: Iterable[Edit]) -> str:
     # New text follows the file in this, so that a value that is moved or copied keeps its spelling.
     escaped = text.isascii() and "\\u" in text
@@ -37,8 +29,8 @@ def edit(text: str, changes: Iterable[Edit]) -> str:
 
 
 def _edit(text: str, change: Edit, escaped: bool) -> str:
-    bare = _blanked(_COMMENT, text)
-    strict = _blanked(_TRAILING_COMMA, bare)
+    bare = without_comments(text)
+    strict = without_trailing_commas(bare)
     opening = len(strict) - len(strict.lstrip())
     *parents, key = change.path
     for parent in parents:
@@ -50,10 +42,6 @@ def _edit(text: str, change: Edit, escaped: bool) -> str:
     if change.action == "replace":
         return text[: member.value] + _dumps(change.value, escaped) + text[member.end :]
     return _remove(text, bare, members, member)
-
-
-def _blanked(pattern: re.Pattern[str], text: str) -> str:
-    return pattern.sub(lambda match: re.sub(r"[^\n]", " ", match[0]) if match[1] else match[0], text)
 
 
 def _skip(text: str, at: int) -> int:

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from toolpin.client_settings.edits import Table
-from toolpin.client_settings.files import SettingsFile, read
+from toolpin.client_settings.files import SettingsFile
 from toolpin_collector.client_logs import home_of
+from toolpin_collector.mcp_catalog.settings_text import read_content
 
 Scope = Literal["local", "project", "user"]
 
@@ -39,7 +40,7 @@ def repository_root(folder: Path) -> Path:
 def _main_checkout(folder: Path) -> Path:
     """Clients file what they know of a git worktree under the checkout that it was made from."""
     root = repository_root(folder)
-    link = os.fsdecode(read(root / ".git") or b"") if (root / ".git").is_file() else ""
+    link = os.fsdecode(read_content(root / ".git") or b"") if (root / ".git").is_file() else ""
     main = re.fullmatch(r"gitdir: (.*/)\.git/worktrees/[^/]+", link.strip())
     return (root / main[1]).resolve() if main else root
 

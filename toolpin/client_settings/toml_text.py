@@ -2,7 +2,6 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Iterable
 from functools import reduce
 from typing import Any
@@ -12,7 +11,6 @@ from tomlkit.items import InlineTable
 
 from toolpin.client_settings.edits import Edit
 
-load = tomllib.loads
 _LAST_COMMENTS = re.compile(r"^[ \t]*#.*\n(?:[ \t]*(?:#.*)?\n)*\Z", re.MULTILINE)
 
 

@@ -1,21 +1,22 @@
 """The MCP servers in a Claude Code, Copilot CLI or Codex config."""
 
-import json
 import os
 import re
-import shlex
-import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import msgspec
 
 from toolpin_collector.errors import UserError
+from toolpin_collector.mcp_catalog.settings_text import decode, parse, read_content
 from toolpin_collector.records import MAX_NAME_LENGTH
 
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}|\$(\w+)")
+_SERVER_TABLES = ("servers", "mcp_servers", "mcpServers")
+_CODEX_TABLE = "mcp_servers"
+# Codex passes these on, beside those that the MCP SDK always does, such as PATH and HOME.
+_CODEX_VARIABLES = ("LANG", "LC_ALL", "TMPDIR", "TZ")
 
 
 class Server(msgspec.Struct):
@@ -37,29 +38,42 @@ class Server(msgspec.Struct):
     tools: Any = None  # Copilot's list of enabled tools; in Codex, a table of settings
     enabled_tools: list[str] | None = None
     disabled_tools: list[str] = []
-
-    @property
-    def action(self) -> str:
-        """What connecting does, without the environment, headers and the parts of a URL that may hold a secret."""
-        if self.command:
-            names = f"  (sets {', '.join(self.env)})" if self.env else ""
-            return f"start {shlex.join([self.command, *map(str, self.args)])}{names}"
-        address = urlsplit(self.url or "")
-        return f"connect to {address.scheme}://{address.netloc.rpartition('@')[2]}" if address.netloc else "connect"
+    literal: bool = False  # toolpin's own mark for Codex, which expands no variable and passes few on
 
     def offers(self, tool: str) -> bool:
         allowed = self.tools if isinstance(self.tools, list) and "*" not in self.tools else self.enabled_tools
         return tool not in self.disabled_tools and (allowed is None or tool in allowed)
 
-    def expanded_env(self) -> dict[str, str]:
-        passed_on = {name: os.environ[name] for name in self.env_vars if name in os.environ}
-        return passed_on | {name: expand(str(value)) for name, value in self.env.items()}
+    def variables(self) -> list[str]:
+        """Those of this environment whose values the server gets because its settings name them."""
+        if self.command:
+            texts, named = [self.command, *self.args, self.cwd, *self.env.values()], list(self.env_vars)
+        else:
+            texts = [self.url, *self.headers.values()]
+            named = [*self.env_http_headers.values(), self.bearer_token_env_var or ""]
+        if not self.literal:
+            named += (match[1] or match[3] for text in texts for match in _VARIABLE.finditer(str(text)))
+        return sorted(os.environ.keys() & named)
+
+    def expanded(self, value: object) -> str:
+        return str(value) if self.literal else _VARIABLE.sub(_value_of, str(value))
+
+    def environment(self) -> dict[str, str]:
+        """Claude Code and Copilot CLI pass on all of their own. The tokens in toolpin's are no server's business."""
+        if self.literal:
+            names = [*_CODEX_VARIABLES, *self.env_vars]
+        else:
+            names = [*(name for name in os.environ if not name.startswith("TOOLPIN_")), *self.env_vars]
+        passed_on = {name: os.environ[name] for name in names if name in os.environ}
+        return passed_on | {name: self.expanded(value) for name, value in self.env.items()}
 
     def expanded_headers(self) -> dict[str, str]:
-        headers = self.http_headers | {name: expand(value) for name, value in self.headers.items()}
+        headers = self.http_headers | {name: self.expanded(value) for name, value in self.headers.items()}
         headers |= {name: os.environ[key] for name, key in self.env_http_headers.items() if key in os.environ}
-        if self.bearer_token_env_var:
-            headers["Authorization"] = f"Bearer {expand('${' + self.bearer_token_env_var + '}')}"
+        if variable := self.bearer_token_env_var:
+            if variable not in os.environ:
+                raise UnsetVariable(variable)
+            headers["Authorization"] = f"Bearer {os.environ[variable]}"
         return headers
 
 
@@ -73,28 +87,29 @@ class Config:
     problems: dict[str, str]  # by server
 
 
-def expand(text: str) -> str:
-    def value(match: re.Match[str]) -> str:
-        braced, default, bare = match.groups()
-        if bare:
-            return os.environ.get(bare, match[0])  # an unset one may be meant for a shell
-        if braced not in os.environ and default is None:
-            raise UnsetVariable(braced)
-        return os.environ.get(braced) or default or ""
+def _value_of(variable: re.Match[str]) -> str:
+    braced, default, bare = variable.groups()
+    if bare:
+        return os.environ.get(bare, variable[0])  # an unset one may be meant for a shell
+    if braced not in os.environ and default is None:
+        raise UnsetVariable(braced)
+    return os.environ.get(braced) or default or ""
 
-    return _VARIABLE.sub(value, text)
+
+def without_defaults(text: str) -> str:
+    return _VARIABLE.sub(lambda variable: f"${{{variable[1]}}}" if variable[1] else variable[0], text)
 
 
 def read_configs(paths: list[Path]) -> Config:
     """Of two servers with one name, the first stands."""
-    entries: dict[str, Any] = {}
+    entries: dict[str, tuple[Any, bool]] = {}
     for path in paths:
         for name, entry in _entries(path).items():
             entries.setdefault(name, entry)
     config = Config({}, {})
     for name, entry in entries.items():
         try:
-            server = _server(name, entry)
+            server = _server(name, *entry)
         except ValueError as error:
             config.problems[name] = str(error)
             continue
@@ -103,11 +118,12 @@ def read_configs(paths: list[Path]) -> Config:
     return config
 
 
-def _server(name: str, entry: Any) -> Server:
+def _server(name: str, entry: Any, literal: bool) -> Server:
     if not 0 < len(name) <= MAX_NAME_LENGTH or not isinstance(entry, dict):
         raise ValueError("its entry is not a named table of settings")
+    stated = {key: value for key, value in entry.items() if value is not None}
     try:
-        server = msgspec.convert({key: value for key, value in entry.items() if value is not None}, Server)
+        server = msgspec.convert(stated | {"literal": literal}, Server)
     except msgspec.ValidationError as error:
         raise ValueError(f"its entry has a value of the wrong type ({error})") from None
     if not (server.command or server.url):
@@ -117,19 +133,17 @@ def _server(name: str, entry: Any) -> Server:
     return server
 
 
-def _entries(path: Path) -> dict[str, Any]:
-    try:
-        text = path.read_text("utf-8-sig")
-        document = json.loads(text) if text.lstrip().startswith(("{", "//", "/*")) else tomllib.loads(text)
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
-    except UnicodeError as error:
-        raise UserError(f"Cannot read {path}: save it as UTF-8.") from error
-    except (ValueError, RecursionError) as error:
-        raise UserError(f"{path} is not valid JSON or TOML: {error}.") from error
+def _entries(path: Path) -> dict[str, tuple[Any, bool]]:
+    """Each server's entry, and whether it is Codex's."""
+    if (content := read_content(path)) is None:
+        raise UserError(f"Cannot read {path}: there is no such file.")
+    document = parse(path, decode(content))
     # ~/.claude.json keeps a project's own servers under its folder.
     projects = document.get("projects")
     local = projects.get(str(Path.cwd())) if isinstance(projects, dict) else None
     owners = [owner for owner in (document, local) if isinstance(owner, dict)]
-    tables = [owner.get(key) for owner in owners for key in ("servers", "mcp_servers", "mcpServers")]
-    return {name: entry for table in tables if isinstance(table, dict) for name, entry in table.items()}
+    tables = [(key, owner[key]) for owner in owners for key in _SERVER_TABLES if isinstance(owner.get(key), dict)]
+    if not tables:  # Copilot CLI also takes a file that holds nothing but servers
+        entries = {name: entry for name, entry in document.items() if isinstance(entry, dict)}
+        tables = [("", {name: entry for name, entry in entries.items() if entry.keys() & {"command", "url"}})]
+    return {name: (entry, key == _CODEX_TABLE) for key, table in tables for name, entry in table.items()}

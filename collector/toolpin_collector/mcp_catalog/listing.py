@@ -2,10 +2,12 @@
 
 import logging
 import os
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import anyio
 import httpx2
@@ -13,11 +15,14 @@ from mcp import Client, MCPError, StdioServerParameters
 from mcp.client.sse import sse_client
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
+from pydantic import ValidationError
 
-from toolpin_collector.mcp_catalog.config import Server, UnsetVariable, expand
+from toolpin_collector.loopback import exempt_from_proxy
+from toolpin_collector.mcp_catalog.config import Server, UnsetVariable
 from toolpin_collector.records import MAX_TOOLS
 
 _AT_ONCE = 8
+_AS_SENT = "x-as-sent"
 Tools = list[dict[str, Any]]
 
 
@@ -70,7 +75,8 @@ async def _pages(client: Client, server: Server) -> Tools:
             raise
         known = len(tools)
         for tool in page.tools:
-            tools[tool.name] = {"name": tool.name, "description": tool.description, "inputSchema": tool.input_schema}
+            schema = tool.input_schema[_AS_SENT]
+            tools[tool.name] = {"name": tool.name, "description": tool.description, "inputSchema": schema}
         if len(tools) > MAX_TOOLS:
             raise _Refused(f"it lists more than {MAX_TOOLS:,} tools")
         repeats = len(tools) == known and page.next_cursor in cursors
@@ -82,27 +88,44 @@ async def _pages(client: Client, server: Server) -> Tools:
     return [tool for name, tool in tools.items() if server.offers(name)]
 
 
+async def _wrap_schemas(message: Any, call_next: Callable[[Any], Awaitable[dict[str, Any]]]) -> dict[str, Any]:
+    """The SDK refuses a whole list for one schema that is not typed as an object, so it is shown none of them."""
+    result = await call_next(message)
+    if message.method != "tools/list" or not isinstance(result.get("tools"), list):
+        return result
+    return result | {"tools": [_wrapped(tool) if isinstance(tool, dict) else tool for tool in result["tools"]]}
+
+
+def _wrapped(tool: dict[str, Any]) -> dict[str, Any]:
+    schema = {"type": "object", _AS_SENT: tool.get("inputSchema")}
+    return {"name": tool.get("name"), "description": tool.get("description"), "inputSchema": schema}
+
+
 @asynccontextmanager
 async def _connected(server: Server, statuses: list[int]) -> AsyncIterator[Client]:
     async def note_status(response: httpx2.Response) -> None:
         statuses.append(response.status_code)
 
+    client_over = partial(Client, middleware=[_wrap_schemas])
     if server.command:
-        args = [expand(str(arg)) for arg in server.args]
         parameters = StdioServerParameters(
-            command=expand(server.command), args=args, env=server.expanded_env(), cwd=server.cwd and expand(server.cwd)
+            command=server.expanded(server.command),
+            args=list(map(server.expanded, server.args)),
+            env=server.environment(),
+            cwd=server.cwd and server.expanded(server.cwd),
         )
         with Path(os.devnull).open("w") as quiet:
-            async with Client(stdio_client(parameters, quiet)) as client:
+            async with client_over(stdio_client(parameters, quiet)) as client:
                 yield client
-    elif server.type == "sse":
-        async with Client(sse_client(expand(server.url or ""), server.expanded_headers()), mode="legacy") as client:
+        return
+    url, headers = server.expanded(server.url), server.expanded_headers()
+    exempt_from_proxy(urlsplit(url).hostname or "")
+    if server.type == "sse":
+        async with client_over(sse_client(url, headers), mode="legacy") as client:
             yield client
     else:
-        http = httpx2.AsyncClient(
-            headers=server.expanded_headers(), timeout=None, event_hooks={"response": [note_status]}
-        )
-        async with http, Client(streamable_http_client(expand(server.url or ""), http_client=http)) as client:
+        http = httpx2.AsyncClient(headers=headers, timeout=None, event_hooks={"response": [note_status]})
+        async with http, client_over(streamable_http_client(url, http_client=http)) as client:
             yield client
 
 
@@ -114,6 +137,9 @@ def _cause(error: BaseException, server: Server, statuses: list[int]) -> str:
         return str(error)
     if isinstance(error, UnsetVariable):
         return f"the environment variable {error} is not set"
+    if isinstance(error, ValidationError):
+        place = ".".join(str(step) for step in error.errors()[0]["loc"][:3])
+        return f"its answer is not valid MCP (at {place})"
     if server.command:
         if isinstance(error, OSError):
             return f"its command could not be started ({error.strerror})"

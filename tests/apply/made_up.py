@@ -18,7 +18,8 @@ def advised(host, name="shop", shared=None, aliases=(), **verdict):
     servers = ("git", "docs", "my_memory" if host == "codex" else "my-memory")
     verdict = {"servers": [], "current_servers": [], "current_strategy": "search", **verdict}
     made = agent(name, tools=servers, verdict=verdict, host=host, shared=shared, aliases=list(aliases))
-    return replace(made, tools=[replace(tool, server=tool.name, member="find") for tool in made.tools])
+    tools = [replace(tool, server=tool.name, member="find") for tool in made.tools]
+    return replace(made, tools=tools, cohorts=[replace(made.lead, tools=tools)])
 
 
 def apply(host, for_user=False, yes=True, **verdict):

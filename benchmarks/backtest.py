@@ -6,9 +6,10 @@ Usage: python -m benchmarks.backtest DATA, where DATA holds claude-code/axi-gith
 import argparse
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from toolpin.run.importing import read_listings
 from toolpin.run.pipeline import analyze_whole, temporary_store, write_batches
-from toolpin_analysis.model.document import documented
 from toolpin_analysis.model.policy import Policy
 from toolpin_collector.readers.files import read_paths
 from toolpin_collector.readers.options import ReadOptions
@@ -17,23 +18,33 @@ from toolpin_collector.readers.options import ReadOptions
 OBSERVED_SECONDS_SAVED = 7.1
 
 
-def main_agent(data, arm, catalog=False):
-    """The arm analysed on its own, with no other agent to borrow from."""
+def analyse(data, arm, catalog=False):
+    """The main agent's strategies, and its subagents' dollars a session, from that arm alone."""
     with temporary_store() as store:
         if catalog:
             store.writer.write(*read_listings([f"github={data / 'catalogs' / 'github-2026-03.json'}"]))
         logs = [str(data / "claude-code" / f"axi-github-{arm}")]
         write_batches(store.writer.write, read_paths(logs, ReadOptions(agent="github")))
-        return next(agent for agent in documented(analyze_whole(store, Policy())).agents if agent.agent == "github")
+        agents = {agent.agent: agent for agent in analyze_whole(store, Policy()).agents}
+    main = agents.pop("github")
+    cohorts = [cohort for subagent in agents.values() for cohort in subagent.cohorts]
+    delegated = sum(cohort.strategies.current.cost_usd.value * cohort.sessions for cohort in cohorts)
+    return main.lead.strategies, delegated / main.sessions
+
+
+def with_subagents(figures, usd):
+    """A prediction takes the subagents to cost what they did in the arm that it is made from."""
+    cost = figures.cost_usd
+    return replace(figures, cost_usd=replace(cost, value=cost.value + usd, low=cost.low + usd, high=cost.high + usd))
 
 
 def comparisons(data, catalog=False):
     """By label: the predicted figure and the observed value."""
-    searching, loading = (main_agent(data, arm, catalog).strategies for arm in ("search", "upfront"))
+    (searching, under_search), (loading, up_front) = (analyse(data, arm, catalog) for arm in ("search", "upfront"))
     found = {}
     for arm, predicted, observed in (
-        ("up front", searching.load_all, loading.current),
-        ("search", loading.search, searching.current),
+        ("up front", with_subagents(searching.load_all, under_search), with_subagents(loading.current, up_front)),
+        ("search", with_subagents(loading.search, up_front), with_subagents(searching.current, under_search)),
     ):
         for measure in ("first_prompt_tokens", "cost_usd", "searches", "search_seconds"):
             if value := getattr(observed, measure).value:

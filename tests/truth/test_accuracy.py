@@ -48,7 +48,7 @@ def test_a_short_cached_prefix_is_not_mistaken_for_a_cold_cache(streamed):
 def test_each_arm_of_the_real_pair_predicts_the_other(real_traffic):
     found = backtest.comparisons(real_traffic)
     for arm in ("up front", "search"):
-        for measure, tolerance in (("first_prompt_tokens", 0.1), ("cost_usd", 0.25)):
+        for measure, tolerance in (("first_prompt_tokens", 0.1), ("cost_usd", 0.15)):
             predicted, observed = found[f"{arm}: {measure}"]
             assert predicted.value == pytest.approx(observed, rel=tolerance)
             assert predicted.low <= observed <= predicted.high

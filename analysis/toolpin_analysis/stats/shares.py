@@ -40,11 +40,12 @@ def chances_of_falls(hits: Ints, trials: Ints) -> Floats:
 
     This is Fisher's exact test, one-sided. A column that could never look so bad takes none of the allowance.
     """
-    log_factorial = np.concatenate([[0], np.cumsum(np.log(np.arange(1, trials.sum(axis=0).max(initial=0) + 1)))])
+    from scipy import special
+
     tails, own = [], np.ones(hits.shape[1])
     for column, (total, first, second) in enumerate(zip(hits.sum(axis=0), *trials, strict=True)):
         could = np.arange(max(0, total - first), min(total, second) + 1)
-        ways = -log_factorial[[could, second - could, total - could, first - total + could]].sum(axis=0)
+        ways = -special.gammaln(1 + np.array([could, second - could, total - could, first - total + could])).sum(axis=0)
         tail = np.cumsum(np.exp(ways - ways.max()))
         tails.append(tail / tail[-1])
         own[column] = tails[-1][hits[1, column] - could[0]]

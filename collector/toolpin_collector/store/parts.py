@@ -14,6 +14,7 @@ from toolpin_collector.store.connections import Connection
 ROWS_A_PART = 100_000
 # A small cohort, such as staging, would vanish from an even sample. So the largest few each get this much, if they can.
 _LEAST_ROWS, _LEAST_SESSIONS, _MOST_STRATA = 5_000, 200, 12
+_MOST_EXPERIMENTS = 4  # The busiest of those that had a session on the last day share a sample of their own.
 # Rows under one key stay together, and so do keys that share any tie by which linking might join their rows.
 _KEY = "coalesce(parent_session, session, trace, session_key, id)"
 _TIES = ("id", "nullif(request_id, id)", "previous", "trace", "CASE WHEN session IS NULL THEN session_key END")
@@ -31,13 +32,18 @@ _MEMBERS = """
         SELECT stratum, row_number() OVER (ORDER BY sum(size) DESC, stratum) <= $strata AS large,
             sum(size) * $sample_rows / sum(sum(size)) OVER () AS share
         FROM sized GROUP BY stratum
+    ), active AS (
+        SELECT experiment FROM sized WHERE experiment IS NOT NULL GROUP BY experiment
+        QUALIFY coalesce(max(first) >= max(max(first)) OVER () - 86400, true)
+        ORDER BY count(*) DESC, experiment LIMIT $experiments
     ), placed AS (
         SELECT root, first, last, undated,
             CAST(sum(size) OVER (ORDER BY first, root) - 1 AS BIGINT) // $part_rows AS part,
             sum(size) OVER drawn <= greatest(share, $least_rows * large::INT)
                 OR large AND count(*) OVER drawn <= $least_sessions AS sampled,
-            experiment = (SELECT arg_max(experiment, (first, root)) FROM sized WHERE experiment IS NOT NULL) AS tried,
-            sum(size) OVER (PARTITION BY experiment ORDER BY hash(root)) <= $sample_rows AS fits
+            experiment IN (FROM active) AS tried,
+            sum(size) OVER (PARTITION BY experiment ORDER BY hash(root))
+                * (SELECT count(*) FROM active) <= $sample_rows AS fits
         FROM sized JOIN strata USING (stratum) WINDOW drawn AS (PARTITION BY stratum ORDER BY hash(root))
     )
     SELECT coalesce(key, root) AS key, placed.* EXCLUDE (root) FROM placed LEFT JOIN roots USING (root) ORDER BY part
@@ -59,7 +65,7 @@ class Parts:
             yield self._rows("part = $part", during, **part)
 
     def sample(self, as_traffic: Callable[[pa.Table], Traffic], searches: bool, last_import: float) -> Sample:
-        """The latest experiment gets a sample of its own. Its part of the agent's would show harm too late."""
+        """Active experiments get a sample of their own. Their part of the agent's would show harm too late."""
         tried = self._rows("tried AND fits", "true")
         query = "SELECT coalesce(bool_and(fits), true) AS whole FROM members WHERE tried"
         return Sample(
@@ -86,6 +92,7 @@ def in_parts(connection: Connection, rows: str, agent: str, sample_rows: int) ->
     keys, roots = components(edges["key"].to_numpy(), edges["least"].to_numpy())
     with as_table(connection, "roots", pa.table({"key": keys, "root": roots})):
         least = {"least_rows": _LEAST_ROWS, "least_sessions": _LEAST_SESSIONS, "strata": _MOST_STRATA}
+        least["experiments"] = _MOST_EXPERIMENTS
         fetch(
             connection, _MEMBERS.format(own=own), agent=agent, sample_rows=sample_rows, part_rows=ROWS_A_PART, **least
         )

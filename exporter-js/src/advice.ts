@@ -1,6 +1,6 @@
 /** Reads a recommendation, in any of the forms in which toolpin gives one. */
 
-import { child, isObject, type Json, strings } from "./json";
+import { child, isObject, type Json, objects, strings } from "./json";
 
 export interface Advice {
   strategy: unknown;
@@ -59,6 +59,8 @@ export function readAdvice(
   // One list cannot hold every task's pins, so the application's own marks never stand.
   if (Object.keys(child(verdict, "task_pins")).length)
     verdict = { ...verdict, change: true, pins: pinsFor(verdict, task) };
+  // A bridge's pins are set at the bridge, and deferring its own tools would cut the agent off from the rest.
+  if (entry.bridge || objects(entry.reasons).some(({ code }) => code === "bridge")) verdict = { strategy: "unknown" };
   const grouped =
     verdict.strategy === "search" ? child(verdict, "namespaces") : {};
   return {

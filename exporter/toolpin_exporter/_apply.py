@@ -49,9 +49,15 @@ def apply(
     advice = _read_advice(recommendation, as_name(task) or current_task())
     definitions = [_definition(tool, position) for position, tool in enumerate(tools)]
     api = _api_of(definitions, api or recommendation.get("api"))
-    if advice.strategy != "unknown" and api:
+    if advice.strategy != "unknown" and api and not _is_for_a_bridge(recommendation):
         definitions = _advised(definitions, advice, api, search_tool, recommendation)
     return list(map(_sendable, definitions))
+
+
+def _is_for_a_bridge(recommendation: Mapping[str, Any]) -> bool:
+    """Its pins are set at the bridge, and deferring the bridge's own tools would cut the agent off from the rest."""
+    reasons = objects(recommendation.get("reasons"))
+    return bool(recommendation.get("bridge")) or any(reason.get("code") == "bridge" for reason in reasons)
 
 
 def _api_of(tools: list[Json], stated: object) -> str | None:

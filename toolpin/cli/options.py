@@ -46,7 +46,7 @@ Client = Annotated[
 ]
 Catalogs = Annotated[
     list[str] | None,
-    typer.Option("--catalog", metavar="SERVER=FILE", help="An MCP tools/list result, for logs with names only."),
+    typer.Option("--catalog", metavar="[SERVER=]FILE", help="An MCP tools/list result, for logs with names only."),
 ]
 Labels = Annotated[
     list[str] | None,

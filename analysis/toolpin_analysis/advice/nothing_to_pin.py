@@ -9,7 +9,7 @@ from toolpin_analysis.replay.forecast import Forecast
 
 def nothing_to_pin(evidence: Evidence, forecast: Forecast) -> Reason | None:
     plans = forecast.plans
-    if plans.sessions_using[plans.pinnable].any() or not evidence.requests.served.any():
+    if plans.sessions_using[plans.pinnable].any() or not evidence.requests.served.any() or plans.bridge:
         return None
     offered = plans.pinnable & plans.offered
     if plans.names_every_tool and not offered.any():

@@ -1,9 +1,22 @@
 """What stands in the way of any verdict."""
 
 from toolpin_analysis import display
+from toolpin_analysis.link.bridges.unread import Unread, unread_sessions
 from toolpin_analysis.model.evidence import Evidence, Flags
 from toolpin_analysis.model.plans import Plans
 from toolpin_analysis.model.result import Reason
+
+_MOST_UNREAD = 0.1  # of the latest sessions; up to this share, they are only left out
+_UNREAD: dict[Unread, str] = {
+    "calls": "The log does not show which tools the bridge ran. The arguments of {call} are missing, name tools by "
+    "opaque ids, or are in an unknown form. Upgrade the exporter, log the arguments, or describe the bridge under "
+    "[[bridges]] in toolpin.toml and import again.",
+    "search": "The bridge's search tool is not known. {call} runs other tools, so name the tool that finds them under "
+    "[[bridges]] in toolpin.toml, and import again.",
+    "results": "The log does not show which tools the bridge found. The results of {search} are missing, or do not "
+    "name tools in a known form. A JSON list of objects that each have a `name` can be read.",
+    "names": "The bridge's calls cannot be tied to its searches. {call} runs tools that {search} never returns.",
+}
 
 
 def find_obstacle(evidence: Evidence, plans: Plans, judged: Flags, needed: int) -> Reason | None:
@@ -15,6 +28,8 @@ def find_obstacle(evidence: Evidence, plans: Plans, judged: Flags, needed: int) 
         )
     if not evidence.requests.served.any():
         return Reason("only_errors", "Every request failed, so the traffic does not show what the agent needs.")
+    if unread := _unread_bridge(evidence, plans, needed):
+        return unread
     usable = int((judged & evidence.sessions.known).sum())
     if usable < needed:
         which = (
@@ -31,9 +46,18 @@ def find_obstacle(evidence: Evidence, plans: Plans, judged: Flags, needed: int) 
     return calls_unknown(evidence)
 
 
+def _unread_bridge(evidence: Evidence, plans: Plans, latest: int) -> Reason | None:
+    for missing, sessions in unread_sessions(evidence).items():
+        if plans.bridge and sessions[-latest:].mean() > _MOST_UNREAD:
+            return Reason(
+                "bridge_unreadable", _UNREAD[missing].format(call=plans.bridge.call, search=plans.bridge.search)
+            )
+    return None
+
+
 def _pins_hidden(evidence: Evidence) -> bool:
     """With no defer flags, only what searches found tells a deferred tool from a pinned one."""
-    inferred = "defer_flag" in evidence.gaps and not evidence.profile.client.coding
+    inferred = "defer_flag" in evidence.gaps and not (evidence.profile.client.coding or evidence.bridge_searches.any())
     answered = evidence.searches.answered
     return inferred and answered.sum() <= len(answered) / 2
 

@@ -1,6 +1,8 @@
 """What the traffic only hints at: definition tokens, search time, search rates and prices."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from toolpin_analysis.estimate.fleet import Fleet, peers
 from toolpin_analysis.estimate.passes import PassTable, number_passes
@@ -19,6 +21,11 @@ class Estimates:
     timing: Timing
     search_rates: SearchRates
     prices: Prices
+    behind_bridge: bool = False  # the setup now in use has one, so a plan searches through it
+
+    def through_bridge(self, evidence: Evidence) -> "Estimates":
+        hidden = np.array([tool.bridged for tool in evidence.tools], np.bool_)
+        return replace(self, sizes=self.sizes.hiding(hidden), behind_bridge=True)
 
 
 def estimate(evidence: Evidence, policy: Policy, fleet: Fleet) -> Estimates:

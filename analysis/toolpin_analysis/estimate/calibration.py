@@ -35,7 +35,7 @@ def calibrate(
     text = priors.SEARCH_TEXT_TOKENS.value
     searched, growth, exact = _growth(evidence, passes)
     found_in = passes.of_search[evidence.found.search]
-    loads = evidence.found.new & np.isin(found_in, searched)
+    loads = (evidence.found.new | evidence.bridge_searches[evidence.found.search]) & np.isin(found_in, searched)
     row, tool = np.searchsorted(searched, found_in[loads]), evidence.found.tool[loads]
     if not (defined | named)[tool].any():
         return Calibration(prior, error, named_error, np.zeros_like(defined), text)

@@ -28,8 +28,8 @@ class SearchRates:
 
 
 def searches_server_side(evidence: Evidence) -> bool:
-    sides = evidence.searches.server_side
-    return bool(sides.mean() >= 0.5) if len(sides) else not evidence.profile.client.coding
+    sides, has_bridge = evidence.searches.server_side, any(setup.bridge for setup in evidence.setups)
+    return bool(sides.mean() >= 0.5) if len(sides) else not (evidence.profile.client.coding or has_bridge)
 
 
 def search_record(evidence: Evidence) -> SearchRecord:

@@ -2,11 +2,12 @@
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from toolpin_analysis.estimate.calibration import calibrate, on_current_tokenizer
+from toolpin_analysis.estimate.bridges import calibrate_results, result_extra_tokens
+from toolpin_analysis.estimate.calibration import on_current_tokenizer
 from toolpin_analysis.estimate.passes import PassTable
 from toolpin_analysis.model import priors
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints, Tool
@@ -34,9 +35,21 @@ class Sizes:
     individual: Flags  # false where the size is only the mean of other tools
     search_tool: float  # one that the agent would add
     search_text: float  # a search call and its result, definitions aside
+    as_text: Floats  # in a bridge's search result; NaN where the traffic does not show it
+    text_extra: float  # what such a result is taken to add to any other definition
 
     def tokens_at(self, end: End) -> Floats:
         return {"value": self.tokens, "low": self.low, "high": self.high}[end]
+
+    def text_at(self, tokens: Floats) -> Floats:
+        return np.where(np.isnan(self.as_text), tokens + self.text_extra, self.as_text)
+
+    def hiding(self, tools: Flags) -> "Sizes":
+        """A bridge leaves nothing of a tool in context."""
+        shown = ~tools
+        return replace(
+            self, visible=self.visible * shown, least_visible=self.least_visible * shown, flat=self.flat & shown
+        )
 
     def visible_at(self, tokens: Floats, stubs: End = "value", namespaces: bool = False) -> Floats:
         """What stays visible is counted by the same tokenizer as the rest, so it moves with `tokens`."""
@@ -83,7 +96,9 @@ def measure_sizes(evidence: Evidence, passes: PassTable) -> Sizes:
         prior[own & named] = _guess(evidence, peers, built_in)[own & named]
     unknown = np.isnan(prior)
 
-    fit = calibrate(evidence, passes, np.nan_to_num(prior), defined, named, origin, tokenizers.relative_error(family))
+    fit, as_text = calibrate_results(
+        evidence, passes, np.nan_to_num(prior), defined, named, origin, tokenizers.relative_error(family)
+    )
     fitted = np.bincount(origin, fit.seen & named)[origin] > 0
     has_peers = np.bincount(origin, ordinary & (~named | fit.seen))[origin] >= _ENOUGH_PEERS
     error = np.select(
@@ -96,6 +111,7 @@ def measure_sizes(evidence: Evidence, passes: PassTable) -> Sizes:
         ],
         np.maximum(fit.named_error, priors.NAMED_TOOLS_ERROR.value),
     )
+    error = np.where(named & ~np.isnan(as_text), np.maximum(error, priors.RESULT_TEXT_ERROR.value), error)
     room = _shortest_prompts(evidence, passes)
     # What is least sure gives way first.
     guessed = named & ~fit.seen
@@ -117,7 +133,19 @@ def measure_sizes(evidence: Evidence, passes: PassTable) -> Sizes:
     high[unknown & np.array([tool.kind == "provider" for tool in tools], np.bool_)] = priors.PROVIDERS_TOOL_TOKENS.high
     low = tokens * np.maximum(1 - error, 0.1)
     return Sizes(
-        tokens, low, high, visible, least, grouped, flat, tuple(bases), ~named | fit.seen, search_tool, fit.search_text
+        tokens,
+        low,
+        high,
+        visible,
+        least,
+        grouped,
+        flat,
+        tuple(bases),
+        ~named | fit.seen,
+        search_tool,
+        fit.search_text,
+        as_text,
+        result_extra_tokens(evidence),
     )
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
@@ -22,6 +23,7 @@ class Plan:
     search: bool
     pins: frozenset[int] = frozenset()
     namespaces: bool = False  # deferred top-level functions are put in namespaces, which hides them
+    through: Literal["bridge", "provider"] | None = None  # where it searches otherwise than the agent does or would
 
     @classmethod
     def pinning(cls, tools: Iterable[int]) -> "Plan":
@@ -40,7 +42,8 @@ def _support_for_search(evidence: Evidence, setting: bool | None) -> tuple[bool 
     """Whether search is to be had, and if not what it needs. Traffic outranks the setting, and that the profile."""
     requests, profile = evidence.requests, evidence.profile
     own = np.array([route.model in (evidence.model, None) for route in evidence.routes])[requests.route]
-    searching = np.array([s.strategy == "search" and not s.emulated for s in evidence.setups] + [False])[requests.setup]
+    by_provider = [each.strategy == "search" and not (each.emulated or each.bridge) for each in evidence.setups]
+    searching = np.array([*by_provider, False])[requests.setup]
     if (searching & own & requests.served).any() or setting:
         return True, None
     if profile.searches is False:
@@ -67,7 +70,9 @@ class Plans:
         self.setup = self._setup_in_use()
         self.current = None if self.setup is None else self.of_setup[self.setup]
         self.emulated = self.setup is not None and self._setup.emulated
-        if self.emulated:
+        self.bridge = None if self.setup is None else self._setup.bridge
+        self.provider_searches = self.can_search
+        if self.emulated or self.bridge:
             self.can_search, self.prerequisite = True, None
         self.offered: Flags = self._offered_lately()
 
@@ -144,7 +149,9 @@ class Plans:
     @property
     def names_every_tool(self) -> bool:
         """False when the agent has deferrable tools that its log does not name, so their size is unknown."""
-        return self.setup is not None and not (self._list_missing or self._bare_toolsets or self.emulated)
+        if self.setup is None or (self.bridge and not self._setup.bridge_listed):
+            return False
+        return not (self._list_missing or self._bare_toolsets or self.emulated)
 
     @property
     def hides_loaded_tools(self) -> bool:

@@ -62,6 +62,11 @@ NAMED_TOOL_OVER_MEAN = RangedPrior(1, 0.25, 2.5, _GUESS)
 DESCRIPTION_SHARE = Prior(0.15, "a low guess, for a definition that the log lacks")
 PROVIDERS_TOOL_TOKENS = RangedPrior(0, 0, 2500, f"{_GUESS}: no log holds the definition of a provider's own tool")
 
+# Bridges.
+BRIDGE_TOKENS = Prior(170, "the two definitions of FastMCP 4.2.12, by the estimate for definitions")
+BRIDGE_EXTRA_TOOLS = RangedPrior(3, 1, 4, "FastMCP returns five results wherever that many share a word with the query")
+RESULT_TEXT_ERROR = Prior(0.4, f"{_GUESS} at how far a tool's text in a result is from the size of its definition")
+
 # Money and effort.
 UNPRICED_INPUT_USD_PER_MTOK = Prior(3, "the list price of a mid-range model")
 UNPRICED_OUTPUT_USD_PER_MTOK = Prior(15, "the list price of a mid-range model")

@@ -29,6 +29,7 @@ PRODUCTS = (
     Product("toolhive", "ToolHive", source="https://github.com/stacklok/toolhive"),
     Product("docker", "Docker's MCP gateway", lists_tools=True, source="https://github.com/docker/mcp-gateway"),
 )
+SUGGESTED_PRODUCT = PRODUCTS[0]  # the one that is priced for a model with no search of its own
 UNKNOWN_PRODUCT = Product(None, "your bridge")
 
 

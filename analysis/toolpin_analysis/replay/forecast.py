@@ -7,6 +7,7 @@ import numpy as np
 from toolpin_analysis.estimate import Estimates, estimate
 from toolpin_analysis.estimate.calibration import on_current_tokenizer
 from toolpin_analysis.estimate.fleet import Fleet
+from toolpin_analysis.link.bridges.unread import readable_sessions
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats
 from toolpin_analysis.model.figure import Basis, Figure, weakest
 from toolpin_analysis.model.plans import Plan, Plans
@@ -24,6 +25,8 @@ Measure = Callable[[list[Run], float], Floats]
 
 def forecast_for(evidence: Evidence, policy: Policy, fleet: Fleet = ()) -> "Forecast":
     plans, estimates = Plans(evidence, policy), estimate(evidence, policy, fleet)
+    if plans.bridge:
+        estimates = estimates.through_bridge(evidence)
     replay = Replay(evidence, estimates, plans.pinnable, _sample(evidence, policy))
     return Forecast(replay, plans, estimates, policy, _sessions_to_judge(evidence, plans, replay, policy.min_sessions))
 
@@ -209,8 +212,9 @@ def _sessions_to_judge(evidence: Evidence, plans: Plans, replay: Replay, min_ses
     observed = replay.observed
     served = np.bincount(observed.session, observed.served, len(evidence.sessions)) > 0
     shows_plan = np.array([plan is not None for plan in plans.of_setup] + [False])[plans.session_setup]
+    shows_plan &= readable_sessions(evidence)
     if plans.current:
-        on_current = served & plans.sessions_on(plans.current)
+        on_current = served & shows_plan & plans.sessions_on(plans.current)
         # Tool sizes are in the current model's tokens, and would be up to 30% off in another's.
         same_tokens = np.bincount(evidence.requests.session, on_current_tokenizer(evidence)) > 0
         for mask in (

@@ -33,6 +33,7 @@ class Lookups:
     item_tool: Ints
     item_needed: Flags
     item_new: Flags  # false for a tool that was looked up again, which adds no definition
+    as_text: Flags  # a bridge answered it, so each of its items is billed, however often it came before
     trip_lookup: Ints  # the first of each trip
     trip_seconds: Floats  # NaN unless measured
 
@@ -46,7 +47,9 @@ def make_lookups(
     call = call[replayed[passes.of_call[call]]]
     step_pass, step = np.unique(passes.of_call[call], return_inverse=True)
     seen = np.flatnonzero(replayed[passes.of_search])
-    items = (found.new | found.needed) & replayed[passes.of_search[found.search]]
+    items = (found.new | found.needed | evidence.bridge_searches[found.search]) & replayed[
+        passes.of_search[found.search]
+    ]
     made_in = np.concatenate([passes.of_search[seen], step_pass])
     observed = np.arange(len(made_in)) < len(seen)
 
@@ -75,6 +78,7 @@ def make_lookups(
         item_tool=np.concatenate([found.tool[items], evidence.calls.tool[call]]),
         item_needed=np.concatenate([found.needed[items], np.ones(len(step), np.bool_)]),
         item_new=np.concatenate([found.new[items], np.ones(len(step), np.bool_)]),
+        as_text=padded(evidence.bridge_searches, False),
         trip_lookup=trip_lookup,
         trip_seconds=padded(searches.seconds, np.nan)[trip_lookup],
     )

@@ -108,7 +108,16 @@ def _or_definitions(evidence: Evidence, sizes: Sizes, uncached: Floats, served: 
     if not uncounted.any():
         return uncached
     loaded = [sizes.tokens[setup.tools] @ (1 - setup.deferred) for setup in evidence.setups]
-    return np.where(uncounted, np.array([*loaded, 0])[requests.setup], uncached)
+    return np.where(uncounted, np.array([*loaded, 0])[requests.setup] + _result_text(evidence, sizes), uncached)
+
+
+def _result_text(evidence: Evidence, sizes: Sizes) -> Floats:
+    """By request: the tokens that a bridge's searches had returned earlier in its session."""
+    requests, found = evidence.requests, evidence.found
+    text = sizes.text_at(sizes.tokens)[found.tool] * evidence.bridge_searches[found.search]
+    returned = np.bincount(evidence.searches.request[found.search], text, len(requests.session))
+    earlier: Floats = np.cumsum(returned) - returned
+    return earlier - earlier[requests.opens_session][requests.session]
 
 
 def _with_totals(evidence: Evidence, kind: str, served: Flags) -> Floats:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from toolpin_analysis.estimate.sizes import Sizes
+from toolpin_analysis.model import priors
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints, Setup
 from toolpin_analysis.model.figure import End
 from toolpin_analysis.model.plans import Plan
@@ -51,6 +52,10 @@ class Prefixes:
         if not plan.search:
             return self._sum(tokens[self.tool] * ~self._goes_with_search)
         deferred = np.where(self.deferrable[self.tool], ~(pinned[self.tool] & self._pinnable), self._deferred)
+        if plan.through:
+            own = priors.BRIDGE_TOKENS.value if plan.through == "bridge" else self._sizes.search_tool
+            gone = self._sum(tokens[self.tool] * self._goes_with_search)
+            return self._total(deferred, tokens, visible) - gone + own * (self._sum(self._pinnable) > 0)
         return self._total(deferred, tokens, visible) + self._unlisted_search_tool + self._added_search_tool
 
     def pinnable_totals(self, tokens: Floats) -> tuple[Floats, Floats]:

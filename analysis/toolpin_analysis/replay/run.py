@@ -7,6 +7,7 @@ import numpy as np
 
 from toolpin_analysis.estimate import Estimates
 from toolpin_analysis.estimate.search_rates import NAMESPACE_EXTRA_TOOLS
+from toolpin_analysis.model import priors
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints
 from toolpin_analysis.model.figure import End
 from toolpin_analysis.model.plans import Plan
@@ -29,6 +30,7 @@ class Loading:
     times: Floats  # by lookup: how often it happens
     found: Floats  # by lookup: the tokens that it loads
     searches: bool = False  # as a plan that keeps the tool list fixed, and so the cache
+    bridge_added: bool = False  # the application makes the searches that it adds, each in a request of its own
 
 
 @dataclass(frozen=True)
@@ -62,10 +64,14 @@ class Replay:
     def __init__(self, evidence: Evidence, estimates: Estimates, pinnable: Flags, sessions: Flags) -> None:
         self.sizes, self._rates, self._pinnable = estimates.sizes, estimates.search_rates, pinnable
         whole = observe(evidence, estimates)
+        self.deferral_leaves_text = evidence.profile.leaves_visible != "nothing"
         self.sessions, replayed = sessions, sessions[whole.session]
         self.observed = observed = whole.take(replayed)
         self.prefixes = Prefixes(evidence, self.sizes, pinnable)
         self.lookups = lookups = make_lookups(evidence, estimates, self.prefixes.deferrable, whole, replayed)
+        self._bridged = np.array([tool.bridged for tool in evidence.tools], np.bool_) & estimates.behind_bridge
+        for_bridged = self.per_lookup(self._bridged[lookups.item_tool]) > 0
+        self._bridge_lookups = np.where(lookups.observed, lookups.as_text & estimates.behind_bridge, for_bridged)
         self._billing = self._search_billing = Billing(observed, estimates.prices)
         if (searching := without_rewrites(evidence, observed, pinnable)) is not observed:
             self._search_billing = Billing(searching, estimates.prices)
@@ -85,8 +91,8 @@ class Replay:
         self.searches_within: Floats = self._arriving(lookups.observed.astype(np.float64))[self.first_passes]
         self._runs: dict[tuple[Plan | None, Scenario], Run] = {}
         self._as_observed: dict[tuple[End, End], Loading] = {}
-        self._patterns: dict[bytes, _Searching] = {}
-        self._unseen_results: dict[tuple[End, End, bool], Floats] = {}
+        self._patterns: dict[tuple[bytes, bool], _Searching] = {}
+        self._unseen_results: dict[tuple[End, End, bool, str | None], Floats] = {}
 
     def run(self, plan: Plan | None, scenario: Scenario = CENTRAL) -> Run:
         """With no plan, the sessions as they were."""
@@ -126,23 +132,36 @@ class Replay:
         times = self._times(alive, scenario.searches)
         if scenario.searches == "high" and plan.search and self._rates.dead_ends:
             times += self._dead_ends(times - alive)
-        found = self.per_lookup(tokens[lookups.item_tool] * (deferred & lookups.item_new)) * alive
-        if (key := (scenario.sizes, scenario.extra_tools, plan.namespaces)) not in self._unseen_results:
+        as_text = self._bridge_lookups if plan.through is None else np.full(len(alive), plan.through == "bridge")
+        found = self._found(tokens, deferred & lookups.item_new, as_text) * alive
+        if (key := (scenario.sizes, scenario.extra_tools, plan.namespaces, plan.through)) not in self._unseen_results:
             self._unseen_results[key] = self._other_results(plan, tokens, scenario.extra_tools)
         found += self._unseen_results[key] * times
-        prefix = self.prefixes.under(
-            plan, pinned, tokens, self.sizes.visible_at(tokens, scenario.stubs, plan.namespaces)
-        )
-        return Loading(prefix, times, found, plan.search)
+        prefix = self.prefixes.under(plan, pinned, tokens, self._visible(plan, tokens, scenario.stubs))
+        return Loading(prefix, times, found, plan.search, plan.through == "bridge")
+
+    def _found(self, tokens: Floats, loads: Flags, as_text: Flags) -> Floats:
+        """By lookup. A provider loads a definition once, but a bridge's result is text that repeats all its tools."""
+        tool = self.lookups.item_tool
+        found = self.per_lookup(tokens[tool] * loads)
+        return np.where(as_text, self.per_lookup(self.sizes.text_at(tokens)[tool]), found) if as_text.any() else found
+
+    def _visible(self, plan: Plan, tokens: Floats, stubs: End) -> Floats:
+        if plan.through == "bridge":
+            return np.zeros(len(tokens))
+        visible = self.sizes.visible_at(tokens, stubs, plan.namespaces)
+        if plan.through == "provider" and self.deferral_leaves_text:
+            return np.where(self._bridged, self.sizes.in_namespace, visible)
+        return visible
 
     def loading_of_sizes(self, tokens: Floats, stubs: End = "value") -> Loading:
         """As observed, if the tools have these sizes."""
         lookups = self.lookups
-        found = self.per_lookup(tokens[lookups.item_tool] * lookups.item_new) * lookups.observed
+        found = self._found(tokens, lookups.item_new, lookups.as_text) * lookups.observed
         return Loading(self.prefixes.observed(tokens, stubs), lookups.observed.astype(np.float64), found)
 
     def play(self, loading: Loading, scenario: Scenario = CENTRAL) -> Run:
-        observed, was, searching = self.observed, self.loading(None, scenario), self._searching(loading.times)
+        observed, was, searching = self.observed, self.loading(None, scenario), self._searching(loading)
         new_input = self._arriving(loading.found - was.found) + searching.text
         # No estimate may take more from a prompt than it held.
         prefix = np.fmax((loading.prefix - was.prefix)[self.layout], -observed.length)
@@ -171,12 +190,13 @@ class Replay:
             **searching.totals,
         )
 
-    def _searching(self, times: Floats) -> _Searching:
-        known = self._patterns.pop(key := times.tobytes(), None) or self._trace_searches(times)
+    def _searching(self, loading: Loading) -> _Searching:
+        times, on_client = loading.times, loading.bridge_added or not self._rates.server_side
+        known = self._patterns.pop(key := (times.tobytes(), on_client), None) or self._trace_searches(times, on_client)
         self._patterns = dict([*self._patterns.items(), (key, known)][-_KEPT_PATTERNS:])
         return known
 
-    def _trace_searches(self, times: Floats) -> _Searching:
+    def _trace_searches(self, times: Floats, on_client: bool) -> _Searching:
         lookups, observed = self.lookups, self.observed
         trips = np.zeros(len(lookups.trip_lookup) + 1)
         np.maximum.at(trips, lookups.trip, times)
@@ -184,7 +204,7 @@ class Replay:
         trip_pass, trip_session = lookups.made_in[first], self.lookup_session[first]
         removed = np.zeros(len(self.layout), np.bool_)
         removed[trip_pass[lookups.own_pass[first] & (trips == 0)]] = True
-        more, on_client = times - lookups.observed, not self._rates.server_side
+        more = times - lookups.observed
         rereads = ~lookups.observed[first] & (observed.search_rereads[trip_pass] | on_client)
         added_passes = self._per_pass(trip_pass, trips * rereads)
         requests = (observed.takes_context & ~removed) + added_passes * on_client
@@ -209,7 +229,10 @@ class Replay:
     def _other_results(self, plan: Plan, tokens: Floats, end: End) -> Floats:
         """By lookup: what it loads that the log cannot show. A session cannot load more than exists."""
         lookups, session = self.lookups, self.lookup_session
-        tools = getattr(self._rates.extra_tools, end) * ~lookups.observed
+        extra_tools = self._rates.extra_tools
+        if plan.through == "bridge":
+            extra_tools, tokens = priors.BRIDGE_EXTRA_TOOLS.figure(), self.sizes.text_at(tokens)
+        tools = getattr(extra_tools, end) * ~lookups.observed
         if plan.namespaces:
             # What an observed search loaded beside its first tool is part of that already.
             beside = np.maximum(self.per_lookup(lookups.item_new) - 1, 0) * lookups.observed

@@ -58,13 +58,14 @@ groups:
         expr: |
           (
             max without (state) (toolpin_experiment_info{status=~"harmful|invalid"})
-            and on (instance, agent, experiment) time() - toolpin_experiment_last_active_timestamp_seconds < 86400
+            and on (instance, agent, experiment, model, environment)
+            time() - toolpin_experiment_last_active_timestamp_seconds < 86400
           ) * on (instance, agent) group_left (team) toolpin_agent_info
         labels:
           severity: warning
         annotations:
-          summary: "The experiment {{ $labels.experiment }} of {{ $labels.agent }} is {{ $labels.status }}."
-          description: toolpin stops a harmful experiment only if it assigns the arms itself.
+          summary: "The experiment {{ $labels.experiment }} of {{ $labels.agent }} is {{ $labels.status }}{{ with $labels.model }} on {{ . }}{{ end }}{{ with $labels.environment }} in {{ . }}{{ end }}."
+          description: toolpin stops such an experiment only if it assigns the arms itself.
           runbook: docs/runbook.md#toolpinexperimentfailed
           runbook_url: '{{ $url := print "http://" $labels.instance }}{{ range printf "last_over_time(toolpin_public_url_info{instance=%q}[1d])" $labels.instance | query }}{{ $url = .Labels.url }}{{ end }}{{ $url }}/runbook#toolpinexperimentfailed'
           page_url: *page

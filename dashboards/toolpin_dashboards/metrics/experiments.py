@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from toolpin_analysis.model.comparison import Experiment
 from toolpin_analysis.model.result import AgentResult
 
-MAX_EXPERIMENTS = 5  # for each agent, the live one first
+MAX_EXPERIMENTS = 12  # for each agent, counting an experiment once in each of its cohorts
 
 DESCRIPTIONS = {
     "experiment_info": "An experiment's status and, if toolpin started it, its state.",
@@ -22,14 +22,20 @@ Sample = tuple[str, float | None, dict[str, str | None]]
 
 
 def samples(agent: AgentResult) -> Iterator[Sample]:
-    for experiment in agent.experiments[:MAX_EXPERIMENTS]:
+    for experiment in sorted(agent.experiments, key=_place)[:MAX_EXPERIMENTS]:
+        which = {"experiment": experiment.name, "model": experiment.model, "environment": experiment.environment}
         for name, value, labels in _experiment(experiment):
-            yield name, value, {"experiment": experiment.name, **labels}
+            yield name, value, which | labels
     if checked := agent.verification:
         rolled_back = "true" if checked.rolled_back_at else "false"
         yield "verification_info", 1, {"status": checked.status, "design": checked.design, "rolled_back": rolled_back}
     if agent.success:
         yield "success_ratio", agent.success.successes / agent.success.outcomes, {}
+
+
+def _place(experiment: Experiment) -> tuple[bool, bool]:
+    """Live ones come first, and then those that an alert reads."""
+    return experiment.state not in ("running", "promoted"), experiment.status not in ("harmful", "invalid")
 
 
 def _experiment(experiment: Experiment) -> Iterator[Sample]:

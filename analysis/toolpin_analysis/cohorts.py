@@ -92,13 +92,17 @@ def with_forerunner(evidence: Evidence, cohorts: list[Cohort]) -> Flags | None:
 
 
 def choose_cohort(keys: list[Key], agent: str, model: str | None, environment: str | None) -> int:
-    """The place of the first cohort that fits what was asked for. "" asks for one that has none."""
-    wanted = cohort_key(model, environment)
+    """The place of the first cohort that fits what was asked for."""
     for place, key in enumerate(keys):
-        if all(asked in (None, own or "") for asked, own in zip(wanted, key, strict=True)):
+        if fits(key, model, environment):
             return place
     asked = " ".join(filter(None, [model and f"on {model}", environment and f"in {environment}"]))
     raise UserError(f"{agent} has no cohort {asked}. It has: {'; '.join(cohort_name(*key) for key in keys)}.")
+
+
+def fits(key: Key, model: str | None, environment: str | None) -> bool:
+    """None asks for any, and "" for a cohort that has none."""
+    return all(asked in (None, own or "") for asked, own in zip(cohort_key(model, environment), key, strict=True))
 
 
 def is_production(environment: str | None) -> bool:

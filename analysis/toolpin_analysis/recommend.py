@@ -13,7 +13,7 @@ from toolpin_analysis.advice.obstacles import calls_unknown, find_obstacle
 from toolpin_analysis.advice.verdict import state_verdict
 from toolpin_analysis.cohorts import Cohort, cohort_key, fleet_for, left_out, split_cohorts, with_forerunner
 from toolpin_analysis.comparison.changes.latest_change import verify
-from toolpin_analysis.comparison.labelled import experiments_of
+from toolpin_analysis.comparison.labelled import concerns, experiments_of
 from toolpin_analysis.comparison.success import success_of
 from toolpin_analysis.configs import configs_for
 from toolpin_analysis.counts.gaps import find_gaps
@@ -68,6 +68,7 @@ def recommend(
             fleet_for(each, cohorts, fleet),
             earlier.get(each.key),
             window,
+            [tried for tried in experiments if concerns(tried, each.key)],
             coverage
             if each.sessions.all() and not census.parts
             else census.of_cohort(each.key, each.evidence, window.end),
@@ -95,7 +96,13 @@ def recommend(
 
 
 def _recommend_cohort(
-    cohort: Cohort, policy: Policy, fleet: Fleet, previous: CohortResult | None, window: Window, coverage: Coverage
+    cohort: Cohort,
+    policy: Policy,
+    fleet: Fleet,
+    previous: CohortResult | None,
+    window: Window,
+    experiments: list[Experiment],
+    coverage: Coverage,
 ) -> CohortResult:
     evidence = cohort.evidence
     forecast = forecast_for(evidence, policy, fleet)
@@ -134,6 +141,7 @@ def _recommend_cohort(
         queries_kept=any(evidence.searches.query),
         gaps=_gaps(evidence, plans),
         verification=verify(evidence, policy, forecast, previous, window.end),
+        experiments=experiments,
         success=_success(evidence, policy, coverage),
     )
     view = AgentView(evidence, policy, forecast, advised)
@@ -143,21 +151,6 @@ def _recommend_cohort(
         needs=find_needs(view, decision.saving),
         wording=replay_queries(evidence, view.attempts, view.offered_now, tuple(search.tools)),
         configs=configs_for(advised),
-    )
-
-
-def rank(results: list[AgentResult]) -> list[AgentResult]:
-    """Advised changes first, by their gain over a week, or over the traffic seen when that is under a day."""
-
-    def gain(result: CohortResult) -> float:
-        if result.stopped:
-            return 0
-        if result.weekly_saving and result.weekly_saving.score:
-            return result.weekly_saving.score.value
-        return result.saving.score.value * result.sessions if result.saving and result.saving.score else 0
-
-    return sorted(
-        results, key=lambda r: (not r.lead.verdict.change, -gain(r.lead), r.lead.verdict.strategy == "unknown", r.agent)
     )
 
 

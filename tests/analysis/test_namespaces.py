@@ -8,7 +8,7 @@ import pytest
 from tests.support.exchanges import function, responses
 from tests.support.scripted import Script
 from tests.support.scripted_traffic import NAMES, analyzed, finding
-from toolpin.views.report import advice
+from toolpin.views.words import advice
 from toolpin_analysis.advice.namespaces import group
 from toolpin_analysis.model.plans import NO_PINS
 

@@ -10,7 +10,7 @@ import pytest
 from msgspec.structs import replace
 from rich.console import Console
 
-from tests.reports.made_up import agent, result, worked
+from tests.reports.made_up import agent, agent_of, cohort, result, worked
 from tests.support.command import toolpin, write_log
 from tests.support.fleet import sessions
 from toolpin.cli import found_logs
@@ -115,9 +115,9 @@ def test_the_other_way_gives_its_effect_and_does_not_repeat_the_pins(capsys):
 
 
 def test_only_cohorts_with_other_advice_are_named(capsys):
-    cohorts = [*(agent(verdict=KEEP, model=f"m{n}") for n in range(11)), agent(model="last")]
-    printed = "\n".join(shown(capsys, agent(verdict=KEEP, cohorts=cohorts)))
-    assert "Also on    last: Turn on tool search" in printed and "m1" not in printed
+    cohorts = [*(cohort(model=f"m{n}") for n in range(11)), cohort(verdict=KEEP, model="last")]
+    printed = "\n".join(shown(capsys, agent_of(*cohorts)))
+    assert "Also on    last: Keep loading" in printed and "m1" not in printed
 
 
 def test_an_agent_with_everything_to_say_still_fits(capsys):
@@ -126,7 +126,7 @@ def test_an_agent_with_everything_to_say_still_fits(capsys):
     verdict["hold"] = Hold(date(2027, 1, 1), "freeze " * 50)
     urgent = Finding("all_deferred", "Requests were refused. " * 20, [], "Load one.")
     one = agent(tools=tools, verdict=verdict, findings=[urgent], verification=worked(), stopped=True)
-    lines = shown(capsys, replace(one, cohorts=[replace(one, model=f"m{n}") for n in range(12)]), generated=True)
+    lines = shown(capsys, replace(one, cohorts=[replace(one.lead, model=f"m{n}") for n in range(12)]), generated=True)
     assert len(lines) <= 11 and max(map(len, lines)) <= 100
     assert {"Pin", "Cost", "Waiting", "How sure", "On hold"} <= {line[:13].strip() for line in lines}
 
@@ -206,7 +206,7 @@ def test_a_range_on_both_sides_of_zero_is_worded_without_a_minus(capsys):
 
 def test_an_agent_that_shares_anothers_settings_is_not_told_to_keep_them(capsys):
     shared = SharedAdvice("project", ["shop", "shop/helper"], "shop", 100)
-    lines = shown(capsys, agent("shop/helper", verdict=KEEP, shared=shared))
+    lines = shown(capsys, agent("shop/helper", verdict=KEEP, shared=shared, follows="shop"))
     assert lines[0] == "shop/helper: See shop, whose settings it shares."
 
 

@@ -40,6 +40,7 @@ def cohort(name="support", team=None, gain=120.0, tools=("get_ticket", "reply", 
     ]
     advice = r.Verdict("search", True, pins, None, [], "Search pays here.", "load_all", [], None, 0.04, None)
     everything = outlook(28000, 0.42, 0, "measured")
+    file = r.ConfigFile(None, "python", f"PINNED = {pins!r}\nDEFER = True\n")
     made = r.CohortResult(
         agent=name,
         team=team,
@@ -68,7 +69,7 @@ def cohort(name="support", team=None, gain=120.0, tools=("get_ticket", "reply", 
             r.Finding("oversized", f"{tools[-1]} is large.", [tools[-1]], "Shorten it.", cost=saving(0.01, 0, 90))
         ],
         gaps=[r.Gap("no_latency", "No latency is logged.", "Search time is assumed.", "Use the exporter.")],
-        configs=[r.Config("anthropic", "python", f"PINNED = {pins!r}\nDEFER = True\n", ["Keep the order stable."])],
+        configs=[r.Config("anthropic", "python", file.text, ["Keep the order stable."], [file])],
     )
     if not made.verdict.change:
         made = replace(made, saving=None, weekly_saving=None, worth_alerting=False)

@@ -9,7 +9,7 @@ from tests.cli.test_short_answer import follow
 from tests.reports.test_report_content import both_formats, read
 from tests.support.command import toolpin
 from toolpin.run import pipeline
-from toolpin.views.report import advice
+from toolpin.views.words import advice
 from toolpin_analysis.model.policy import Policy
 from toolpin_collector.readers.files import read_paths
 from toolpin_collector.readers.options import ReadOptions
@@ -43,7 +43,7 @@ def test_each_count_of_tools_says_what_it_counts(analysed):
 
 def test_no_setup_has_two_rows_and_no_range_has_a_minus(analysed):
     found = analysed(*MIXED)
-    for cohort in (each.result for agent in found.agents for each in advice.cohorts(agent)):
+    for cohort in (each for agent in found.agents for each in agent.cohorts):
         titles = [option.title for option in advice.options(cohort)]
         assert len(titles) == len(set(titles))
     text = read("md", found)
@@ -80,6 +80,6 @@ def test_a_size_beside_an_unknown_one_says_what_it_covers(analysed):
 
 def test_with_unknown_sizes_no_figure_or_chart_gives_a_size(analysed):
     found = analysed("copilot-cli/irrlicht")
-    assert not any(agent.strategies.current.definition_tokens for agent in found.agents)
+    assert not any(agent.lead.strategies.current.definition_tokens for agent in found.agents)
     agents = read("html", found).partition("Agents, as they run")[2]
     assert "Search time against context" not in agents and not re.search(r"take about|\d tokens", agents)

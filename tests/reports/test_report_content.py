@@ -11,9 +11,9 @@ from markdown_it import MarkdownIt
 
 from tests.reports.made_up import KOREAN, SCRIPT, agent, agent_of, cohort, outlook, result, saving, worked
 from toolpin.views.report import build_report, render, rendering, write_report
-from toolpin.views.report.advice import action, options
-from toolpin.views.report.effects import difference
-from toolpin.views.report.text import markdown, one_line, shortened, with_code
+from toolpin.views.words.advice import action, options
+from toolpin.views.words.effects import difference
+from toolpin.views.words.text import markdown, one_line, shortened, with_code
 from toolpin_analysis import display
 from toolpin_analysis.model.comparison import Arm, Experiment
 from toolpin_analysis.model.figure import Figure
@@ -85,7 +85,7 @@ def test_unknown_figures_are_not_shown_as_zero(kind):
     unpriced = msgspec.structs.replace(saving(1), cost_usd=None)
     blind = agent("blind", strategies=Strategies(*[nothing] * 4), weekly_saving=unpriced, curve=[], findings=[])
     text = read(kind, result(agent(), blind))
-    assert "less billed, for 1 of 2 agents" in text and "unknown billed" in text
+    assert "less billed, for 1 of 2 changes" in text and "unknown billed" in text
     assert not re.search(r"\$0(?![.\d])", text)
 
 

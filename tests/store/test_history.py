@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from msgspec.structs import replace
 
+from tests.reports.made_up import agent_of
 from tests.support.load import exporter_line
 from toolpin.backend.history import KEPT_ANALYSES, KEPT_DAYS, History, surplus
 from toolpin.run.pipeline import analyze_exchanges
@@ -22,7 +23,9 @@ def test_recent_analyses_and_the_last_of_each_day_are_kept():
 
 
 def at(hour, result, **requests):
-    agents = [replace(result.agents[0], agent=agent, requests=count) for agent, count in requests.items()]
+    agents = [
+        agent_of(replace(result.agents[0].lead, agent=agent, requests=count)) for agent, count in requests.items()
+    ]
     return Result(analyzed_at=datetime(2026, 1, 1, hour, tzinfo=UTC), agents=agents)
 
 

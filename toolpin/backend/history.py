@@ -10,9 +10,10 @@ import msgspec
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
-from toolpin_analysis.model.document import to_json
+from toolpin_analysis.cohorts import cohort_key, fits
+from toolpin_analysis.model.document import entry_of, to_json
 from toolpin_analysis.model.evidence import Strategy
-from toolpin_analysis.model.result import AgentResult, Result, Saving, SetupFigures
+from toolpin_analysis.model.result import AgentResult, CohortResult, Result, Saving, SetupFigures
 from toolpin_collector.store.documents import Document, Documents
 
 KEPT_ANALYSES = 96
@@ -32,6 +33,13 @@ class Snapshot(Struct, frozen=True):
     current: SetupFigures
     weekly_saving: Saving | None
     findings: list[str]
+    model: str | None = None
+    environment: str | None = None
+    cohorts: list["Snapshot"] = []  # where the agent has several; its own advice is then the first one's
+
+    def of_cohort(self, model: str | None, environment: str | None) -> "Snapshot | None":
+        own = self.cohorts or [self]
+        return next((each for each in own if fits(cohort_key(each.model, each.environment), model, environment)), None)
 
 
 class AgentHistory(Struct, frozen=True):
@@ -65,12 +73,16 @@ class History:
             self._documents.put("result", "latest", to_json(result))
         self._latest = result
 
-    def of(self, agent: str) -> AgentHistory:
+    def of(self, agent: str, model: str | None = None, environment: str | None = None) -> AgentHistory:
+        """With a model or an environment, that cohort's own."""
         names = self._names_of(agent)
         fleets = (_entry(saved) for saved in self._documents.all("history"))
         # Without repeats, since a crash while thinning can leave one summary in two entries.
         bodies = dict.fromkeys(bytes(fleet[name]) for fleet in fleets for name in names if name in fleet)
-        return AgentHistory(agent, [msgspec.json.decode(body, type=Snapshot) for body in bodies])
+        history = [msgspec.json.decode(body, type=Snapshot) for body in bodies]
+        if model is not None or environment is not None:
+            history = [own for each in history if (own := each.of_cohort(model, environment))]
+        return AgentHistory(agent, history)
 
     def move(self, agents: Collection[str], to: str | None) -> None:
         """Gives their summaries another name, or with None deletes them. One that `to` has already stays."""
@@ -123,18 +135,25 @@ def surplus(names: list[str]) -> set[str]:
 
 
 def _snapshot(agent: AgentResult, analyzed_at: datetime) -> Snapshot:
-    verdict = agent.lead.verdict
+    cohorts = [_summary(each, analyzed_at) for each in agent.cohorts]
+    return replace(_summary(entry_of(agent), analyzed_at), cohorts=cohorts) if cohorts[1:] else cohorts[0]
+
+
+def _summary(shown: CohortResult, analyzed_at: datetime) -> Snapshot:
+    verdict = shown.verdict
     return Snapshot(
         analyzed_at=analyzed_at,
-        sessions=agent.sessions,
-        requests=agent.requests,
+        sessions=shown.sessions,
+        requests=shown.requests,
         current_strategy=verdict.current_strategy,
         current_pins=verdict.current_pins,
         strategy=verdict.strategy,
         change=verdict.change,
         pins=verdict.pins,
         summary=verdict.summary,
-        current=agent.lead.strategies.current,
-        weekly_saving=agent.lead.weekly_saving,
-        findings=[finding.code for finding in agent.findings],
+        current=shown.strategies.current,
+        weekly_saving=shown.weekly_saving,
+        findings=[finding.code for finding in shown.findings],
+        model=shown.model,
+        environment=shown.environment,
     )

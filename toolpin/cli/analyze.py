@@ -8,8 +8,10 @@ from toolpin.cli.options import (
     Catalogs,
     Client,
     Details,
+    Environment,
     Json,
     Labels,
+    Model,
     Only,
     Optimize,
     Paths,
@@ -31,6 +33,8 @@ def command(
     details: Details = False,
     only: Only = None,
     print_config: PrintConfig = False,
+    model: Model = None,
+    environment: Environment = None,
 ) -> None:
     """Read logs and print a verdict. Nothing is kept."""
     source = context.params["client"] = client if paths or client else choose_client()
@@ -47,7 +51,7 @@ def command(
         from toolpin.cli.output import Output
         from toolpin.run import pipeline
 
-        output = Output(context, json, details, report, only, print_config)
+        output = Output(context, json, details, report, only, print_config, model, environment)
         with pipeline.temporary_store() as store:
             ingest = importing.store_batches(store.writer.write, listings, read)
             result = pipeline.analyze_whole(store, settings)

@@ -20,6 +20,8 @@ _AFTER_STATUS = {"better": "promote", "worse": "stop", "no_difference": "stop", 
 
 def next_command(context: typer.Context, result: "Result") -> str | None:
     """From a fleet to its first agent, and from there to the config, or to the reasons where nothing is to change."""
+    from toolpin_analysis.ranking import foremost
+
     if not result.agents:
         return None
     agent, given, here = result.agents[0], _given(context), str(context.info_name)
@@ -32,9 +34,14 @@ def next_command(context: typer.Context, result: "Result") -> str | None:
     is_live = any(each.state in ("running", "promoted") for each in agent.experiments)
     if is_live and here == "recommend" and "--parquet" not in given:
         return _experiment(context, "status", agent.agent)
-    if not agent.lead.verdict.change or agent.lead.verdict.hold or "--parquet" in given:
+    cohort = foremost(agent)
+    if not cohort.verdict.change or cohort.verdict.hold or "--parquet" in given:
         return None if context.params["details"] else _line(here, given | {"--details": []})
-    if agent.lead.host in CLIENTS and _apply_can_repeat(here, given):
+    if cohort is not agent.lead:
+        if here not in ("recommend", "analyze"):
+            return _line(here, given | {"--details": []})
+        given |= {"--model": [cohort.model or ""], "--environment": [cohort.environment or ""]}
+    elif cohort.host in CLIENTS and _apply_can_repeat(here, given):
         return _line("apply", {flag: given[flag] for flag in given if flag != picker} | {"--agent": [agent.agent]})
     if here == "recommend":
         return _line("config", given | chosen)
@@ -96,7 +103,7 @@ def _line(command: str, options: dict[str, list[str]]) -> str:
     for flag, values in options.items():
         words += ([word for value in values for word in (flag, value)] or [flag]) if flag else values
     # Run as it stands, the command would wait for the keyboard.
-    piped = "pipe the same logs to " * ("-" in options.get("", ()))
+    piped = "pipe the same logs to " if "-" in options.get("", ()) else ""
     return piped + " ".join(map(_quoted, words))
 
 

@@ -28,10 +28,14 @@ class Output:
     report: Path | None
     only: str | None = None
     config: bool = False
+    model: str | None = None  # with the next, the cohort whose config is printed
+    environment: str | None = None
 
     def __post_init__(self) -> None:
         if self.report:
             format_of(self.report)
+        if not self.config and (self.model, self.environment) != (None, None):
+            raise typer.BadParameter("--model and --environment choose the cohort for --print-config")
 
     def show(self, result: Result, previous: Result | None = None) -> None:
         if self.only is not None and result.agents:
@@ -45,7 +49,7 @@ class Output:
         if self.report and report:
             write_report(self.report, result, previous)
         if self.config and result.agents:
-            print_config(one_agent(result, self.only, "--only"), as_json=self.json)
+            print_config(one_agent(result, self.only, "--only"), None, self.model, self.environment, self.json)
         elif self.json:
             terminal.print_json(result)
         else:

@@ -9,6 +9,7 @@ from toolpin.client_settings.choice import Choice
 from toolpin.client_settings.diff import diff_lines
 from toolpin.client_settings.files import write_all
 from toolpin.client_settings.plan import Plan, plan_changes
+from toolpin.views.subjects import Subject
 from toolpin.views.terminal import brief
 from toolpin.views.terminal.console import open_console, text
 from toolpin_analysis.configs.advice import Advice
@@ -23,7 +24,7 @@ _STYLES = {"+": "green", "-": "red"}
 def apply_advice(choice: Choice, folder: Path, yes: bool) -> bool:
     """Whether the settings now follow all the advice that there is."""
     cohort, verdict = choice.agent.lead, choice.agent.lead.verdict
-    brief.print_agent(open_console(), choice.agent, _VERDICT_LINES)
+    brief.print_cohort(open_console(), Subject(choice.agent, cohort), _VERDICT_LINES)
     _say(*choice.notes)
     if verdict.strategy == "unknown":
         raise UserError("There is no verdict yet, so nothing was changed.")

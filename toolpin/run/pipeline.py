@@ -29,7 +29,7 @@ from toolpin_analysis.model.check import Demands
 from toolpin_analysis.model.evidence import Strategy
 from toolpin_analysis.model.policy import Policy
 from toolpin_analysis.model.result import AgentResult, OlderAgent, Result, WhatIf
-from toolpin_analysis.recommend import rank
+from toolpin_analysis.ranking import rank
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.errors import UserError
 from toolpin_collector.readers.exchange import read_entries

@@ -79,7 +79,7 @@ class _Task(NamedTuple):
         owner = pa.repeat(agent, len(rows))
         if agent in self.crowd:
             own = rows.set_column(ROW_SCHEMA.get_field_index("agent"), "agent", owner)
-            return self.job.answers(Crowd(**vars(as_traffic(own)) | {"delegated": None}), fleet)
+            return self.job.answers(Crowd(**vars(as_traffic(own))), fleet)
         if agent not in self.cut:
             return self.job.answers(as_traffic(rows), fleet)
         last_import = pc.max(split_delegated(rows)[0]["imported"]).as_py()

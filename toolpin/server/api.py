@@ -98,9 +98,12 @@ def results_router(service: Service) -> APIRouter:
         return in_pieces(to_json((await wrap_future(service.queue_report(week, agent))).for_team(team or None)))
 
     @routes.get("/history", responses={200: json_of(AgentHistory), 404: {"description": "No analysis has the agent."}})
-    def history(agent: str) -> Response:
-        """One agent's verdict and figures in the stored analyses, oldest first."""
-        found = service.history.of(agent)
+    def history(agent: str, model: str | None = None, environment: str | None = None) -> Response:
+        """One agent's verdict and figures in the stored analyses, oldest first.
+
+        `model` and `environment` choose a cohort.
+        """
+        found = service.history.of(agent, model, environment)
         if not found.history:
             raise HTTPException(404, "No stored analysis has that agent.")
         return answer(found)

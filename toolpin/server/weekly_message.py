@@ -7,12 +7,14 @@ from toolpin.views.pages.html import link
 from toolpin.views.report import Format, Report
 from toolpin.views.report.rendering import MEDIA_TYPES, fill
 from toolpin.views.report.summary import Summary
+from toolpin.views.sections.overview import overview_sections
 
 if TYPE_CHECKING:
     from apprise import AppriseAttachment, NotifyBase
 
 # Base64 adds a third, and many mail servers stop at 10 MB.
 LARGEST_ATTACHMENT = 7_000_000
+_MOST_IN_A_LIST = 10
 
 
 class Letter(NamedTuple):
@@ -32,7 +34,8 @@ def message(report: Report, as_html: bool, attached: bool, public_url: str | Non
         where="The full report is attached."
         if attached
         else "The full report is on the toolpin server, under Reports.",
-        address=public_url and (lambda agent, cohort: address("agent", name=agent.agent, cohort=cohort)),
+        sections=overview_sections(report.agents, _MOST_IN_A_LIST, "in the report"),
+        address=public_url and (lambda subject: address("agent", name=subject.agent.agent, cohort=subject.cohort_name)),
         report_address=public_url and address("report", week=report.week, team=report.team),
     )
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from rich.padding import Padding
 
-from toolpin.views.report.text import markdown
 from toolpin.views.terminal.console import open_console, print_table, text
+from toolpin.views.words.text import markdown
 from toolpin_analysis import display
 from toolpin_analysis.cohorts import cohort_name
 from toolpin_analysis.model.check import Check, CostChange, Lost

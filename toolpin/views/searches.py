@@ -6,8 +6,8 @@ from msgspec import Struct
 from rich.console import Console
 from rich.padding import Padding
 
-from toolpin.views import needs
 from toolpin.views.terminal.console import open_console, print_table, text
+from toolpin.views.words import needs
 from toolpin_analysis import display
 from toolpin_analysis.cohorts import cohort_name
 from toolpin_analysis.model.result import Finding, Result

@@ -1,22 +1,27 @@
-"""One agent: its verdict by cohort, a what-if, and its history."""
+"""The page of one cohort of an agent: its advice, its proof, a what-if, and its history."""
 
 from datetime import datetime
-from itertools import groupby
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
-from toolpin.backend.history import Snapshot
+from toolpin.views.blocks import Gain, Paragraph, Section
 from toolpin.views.pages.experiment import controls_for
+from toolpin.views.pages.history import history_section
 from toolpin.views.pages.html import html, link
 from toolpin.views.pages.site import Since, Site
-from toolpin.views.report import Report, advice
+from toolpin.views.report import Report
+from toolpin.views.sections import advice_sections, proof_sections
+from toolpin.views.sections.advice import side_by_side
+from toolpin.views.subjects import Subject, subjects_of
+from toolpin.views.words.effects import effects
+from toolpin_analysis.cohorts import cohort_name
 from toolpin_analysis.configs import pinned
-from toolpin_analysis.model.result import AgentResult, CohortResult, ToolUse, WhatIf
+from toolpin_analysis.model.result import CohortResult, ToolUse, WhatIf
+from toolpin_analysis.ranking import foremost
 from toolpin_collector.errors import UserError
 
-_MOST_PERIODS = 30
 _MOST_TOOLS = 300
 
 
@@ -26,14 +31,17 @@ class Chosen:
     def __init__(self, name: str = "", cohort: str = "", since: Since = None) -> None:
         self.name, self.cohort, self.since = name, cohort, since
 
-    def find(self, report: Report) -> tuple[AgentResult, advice.Cohort]:
+    def find(self, report: Report) -> Subject:
+        """With no cohort named, the one that the fleet lists first."""
         agent = next(iter(report.named(self.name)), None)
         if agent is None:
             raise HTTPException(404, f"This period has no agent named “{self.name}”.")
-        cohort = next((each for each in advice.cohorts(agent) if self.cohort in ("", each.name)), None)
-        if cohort is None:
-            raise HTTPException(404, f"{self.name} has no cohort “{self.cohort}” in this period.")
-        return agent, cohort
+        if not self.cohort:
+            return Subject(agent, foremost(agent))
+        for each in agent.cohorts:
+            if cohort_name(each.model, each.environment) == self.cohort:
+                return Subject(agent, each)
+        raise HTTPException(404, f"{self.name} has no cohort “{self.cohort}” in this period.")
 
 
 class Ticked:
@@ -48,16 +56,22 @@ class Ticked:
 def add_routes(pages: APIRouter, site: Site) -> None:
     service = site.service
 
-    def what_if(cohort: advice.Cohort, since: datetime | None, ticked: Ticked) -> tuple[WhatIf | None, str | None]:
-        """The answer, or why there is none."""
-        if ticked.strategy is None:
-            return None, None
-        result, pins = cohort.result, ticked.pins if ticked.strategy == "search" else []
-        which = (result.model or "", result.environment or "") if cohort.name else (None, None)
-        try:
-            return service.whatif(result.agent, ticked.strategy, pins, since, None, *which), None
-        except UserError as error:
-            return None, str(error)
+    def what_if(request: Request, subject: Subject, since: datetime | None, ticked: Ticked) -> dict[str, object]:
+        """What the template `what_if` shows: the answer or why there is none, and the form to try it."""
+        cohort, answer, refusal = subject.cohort, None, None
+        if ticked.strategy:
+            pins = ticked.pins if ticked.strategy == "search" else []
+            which = (cohort.model or "", cohort.environment or "") if subject.cohort_name else (None, None)
+            try:
+                answer = service.whatif(cohort.agent, ticked.strategy, pins, since, None, *which)
+            except UserError as error:
+                refusal = str(error)
+        return {
+            "what_if": answer,
+            "what_if_sections": [_what_if_section(answer)] if answer else [],
+            "refusal": refusal,
+            "trying": controls_for(request, site, subject.agent, cohort, subject.cohort_name),
+        }
 
     @pages.get("/agent")
     def one_agent(
@@ -67,24 +81,22 @@ def add_routes(pages: APIRouter, site: Site) -> None:
         for older in report.older:
             if older.agent == chosen.name:
                 return RedirectResponse(link("agent", name=older.agent, since=older.since), 303)
-        agent, cohort = chosen.find(report)
-        history = service.history.of(agent.agent).history
-        answer, refusal = what_if(cohort, chosen.since, ticked)
-        best = pinned.best(cohort.result)
+        subject = chosen.find(report)
+        cohort, best = subject.cohort, pinned.best(subject.cohort)
+        history = service.history.of(cohort.agent, cohort.model or "", cohort.environment or "").history
         return site.page(
             "agent_page",
             report,
             chosen.since,
-            agent=agent,
-            cohort=cohort,
+            subject=subject,
+            siblings=subjects_of(subject.agent),
+            advice_sections=advice_sections(subject),
+            proof_sections=proof_sections(subject),
+            history=history_section(cohort, history),
             strategy=ticked.strategy or "search",
             ticked=ticked.pins if ticked.strategy else [*best.tools, *best.servers],
-            tools=_pinnable(cohort.result),
-            what_if=answer,
-            refusal=refusal,
-            trying=controls_for(request, site, agent, cohort.result, cohort.name),
-            days=list({snapshot.analyzed_at.date(): snapshot for snapshot in history}.values()),
-            periods=_periods(history),
+            tools=_pinnable(cohort),
+            **what_if(request, subject, chosen.since, ticked),
         )
 
     @pages.get("/whatif")
@@ -92,10 +104,18 @@ def add_routes(pages: APIRouter, site: Site) -> None:
         request: Request, chosen: Annotated[Chosen, Depends()], ticked: Annotated[Ticked, Depends()]
     ) -> Response:
         """The part of the agent's page that a tick changes."""
-        agent, cohort = chosen.find(site.report(chosen.since, chosen.name))
-        answer, refusal = what_if(cohort, chosen.since, ticked)
-        trying = controls_for(request, site, agent, cohort.result, cohort.name)
-        return html("what_if", what_if=answer, refusal=refusal, trying=trying)
+        subject = chosen.find(site.report(chosen.since, chosen.name))
+        return html("what_if", **what_if(request, subject, chosen.since, ticked))
+
+
+def _what_if_section(answer: WhatIf) -> Section:
+    return Section(
+        "",
+        Paragraph(answer.summary, tone="lead"),
+        Gain("Per session, against the setup now in use", effects(answer.saving)),
+        side_by_side("Setup", [("Now", "", answer.current), ("What if", "", answer.proposed)]),
+        *(Paragraph(note, tone="small") for note in answer.notes if "--model" not in note),
+    )
 
 
 def _pinnable(cohort: CohortResult) -> list[ToolUse]:
@@ -103,12 +123,3 @@ def _pinnable(cohort: CohortResult) -> list[ToolUse]:
     tools = [tool for tool in cohort.tools if tool.pin_unit != "none" and tool.in_catalog]
     wanted = {*cohort.verdict.pins, *cohort.verdict.current_pins}
     return [tool for place, tool in enumerate(tools) if place < _MOST_TOOLS or tool.name in wanted]
-
-
-def _periods(history: list[Snapshot]) -> list[Snapshot]:
-    """The analyses at which the setup or the advice changed, the newest first."""
-
-    def standing(at: Snapshot) -> tuple[object, ...]:
-        return at.current_strategy, set(at.current_pins), at.strategy, at.change, at.change and set(at.pins)
-
-    return [next(run) for _, run in groupby(history, standing)][::-1][:_MOST_PERIODS]

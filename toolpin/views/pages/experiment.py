@@ -13,7 +13,7 @@ from toolpin.rollouts.treatments import Strategy, has_advice
 from toolpin.server.access import may_administer
 from toolpin.views.pages.html import link
 from toolpin.views.pages.site import Site
-from toolpin.views.report.experiments import what_sessions_get
+from toolpin.views.words.experiments import what_sessions_get
 from toolpin_analysis.cohorts import cohort_key
 from toolpin_analysis.model.comparison import Status
 from toolpin_analysis.model.result import AgentResult, CohortResult

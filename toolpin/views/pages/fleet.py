@@ -10,9 +10,10 @@ from fastapi.responses import RedirectResponse
 
 from toolpin.views.pages.html import link
 from toolpin.views.pages.site import Since, Site
-from toolpin.views.report import Report, advice
+from toolpin.views.report import Report
+from toolpin.views.subjects import Subject, fleet_rows
+from toolpin.views.words import advice
 from toolpin_analysis.model.figure import Figure
-from toolpin_analysis.model.result import AgentResult
 
 _ROWS_A_PAGE = 100
 _PATIENCE_SECONDS = 10
@@ -41,7 +42,7 @@ def add_routes(pages: APIRouter, site: Site) -> None:
         if team and team not in teams and not since:
             raise HTTPException(404, f"No agent with traffic belongs to the team “{team}”.")
         report = _matching(everyone, team, q.strip())
-        rows = sorted(report.agents, key=_key(sort))[:: -1 if reverse else 1]
+        rows = sorted(fleet_rows(report.agents), key=_key(sort))[:: -1 if reverse else 1]
         last = max(ceil(len(rows) / _ROWS_A_PAGE), 1)
         number = min(page, last)
         return site.page(
@@ -72,16 +73,16 @@ def _matching(report: Report, team: str, words: str) -> Report:
     return report.narrowed(is_wanted, team or None)
 
 
-def _key(sort: Sort) -> Callable[[AgentResult], tuple[bool, float | str]]:
-    """The largest first, and the unknown last. The result comes in order of gain."""
+def _key(sort: Sort) -> Callable[[Subject], tuple[bool, float | str]]:
+    """The largest first, and the unknown last. The rows come in order of gain."""
 
-    def key(agent: AgentResult) -> tuple[bool, float | str]:
+    def key(row: Subject) -> tuple[bool, float | str]:
         if sort == "name":
-            return False, agent.agent.casefold()
-        counts = {"gain": 0, "tools": advice.catalog_size(agent), "sessions": agent.sessions}
+            return False, row.agent.agent.casefold()
+        counts = {"gain": 0, "tools": advice.catalog_size(row.cohort), "sessions": row.agent.sessions}
         if sort in counts:
             return False, -counts[sort]
-        figure: Figure | None = getattr(agent.lead.strategies.current, sort)
+        figure: Figure | None = getattr(row.cohort.strategies.current, sort)
         return figure is None, -figure.value if figure else 0
 
     return key

@@ -11,11 +11,11 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from toolpin.views.report.advice import advised_figures, has_curve
 from toolpin.views.report.drawing import ACCENT, INK, MUTED, PALE, PAPER, RULE, Point, label_points, plot_area, svg
-from toolpin.views.report.text import shortened
-from toolpin.views.report.top_tools import Bar, top_tools
-from toolpin.views.report.units import DIFFERENCES
+from toolpin.views.words.advice import advised_figures, has_curve
+from toolpin.views.words.text import shortened
+from toolpin.views.words.top_tools import Bar, top_tools
+from toolpin.views.words.units import DIFFERENCES
 from toolpin_analysis import display
 from toolpin_analysis.model.comparison import Experiment
 from toolpin_analysis.model.figure import Basis, Figure, weakest

@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from toolpin.views.report.text import one_line
+from toolpin.views.words.text import one_line
 from toolpin_analysis.display import Unit
 
 # Each becomes the style sheet's variable of that name, so that a chart follows the reader's theme.

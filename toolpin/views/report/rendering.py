@@ -1,24 +1,25 @@
 """Filling the templates, for reports, messages and the server's pages."""
 
 from functools import cache
+from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import msgspec
 from markupsafe import Markup
 
-from toolpin.views.report import advice, experiments, text
-from toolpin.views.report.config_files import config_files, file_name
-from toolpin.views.report.dates import ago, day, minute
-from toolpin.views.report.effects import difference, effects
+from toolpin.views.blocks import Section
+from toolpin.views.report.plain import Markdown, PlainText
 from toolpin.views.report.report import Report
 from toolpin.views.report.summary import Summary
-from toolpin.views.report.top_tools import top_tools
-from toolpin.views.report.units import DIFFERENCES, UNITS
+from toolpin.views.sections import proof
+from toolpin.views.sections.overview import overview_sections
+from toolpin.views.words import advice, text
+from toolpin.views.words.dates import ago, day, minute
+from toolpin.views.words.effects import marked
 from toolpin_analysis import display
 from toolpin_analysis.model.comparison import Comparison
 from toolpin_analysis.model.document import to_json
-from toolpin_analysis.model.figure import Figure
-from toolpin_analysis.model.verification import STATUS_WORDS
+from toolpin_analysis.model.result import ConfigFile
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -28,7 +29,7 @@ FORMATS: tuple[Format, ...] = get_args(Format)
 MEDIA_TYPES: dict[Format, str] = {"html": "text/html", "md": "text/markdown", "json": "application/json"}
 # Charts take most of a report's time, and nobody reads those of the hundredth agent.
 MOST_CHARTED_AGENTS = 30
-MOST_IN_A_MESSAGE = 10
+_SUFFIXES = {"python": "py", "typescript": "ts", "shell": "sh", "markdown": "md", "text": "txt"}
 
 
 def render(report: Report, kind: Format) -> str:
@@ -40,7 +41,10 @@ def render(report: Report, kind: Format) -> str:
 def render_comparison(comparison: Comparison, kind: Format) -> str:
     if kind == "json":
         return msgspec.json.format(msgspec.json.encode(comparison)).decode() + "\n"
-    return environment(kind).get_template(f"comparison.{kind}").render(comparison=comparison)
+    section = Section(
+        "", proof.experiment_summary(comparison.experiment), *proof.experiment_figures(comparison.experiment)
+    )
+    return environment(kind).get_template(f"comparison.{kind}").render(comparison=comparison, sections=[section])
 
 
 def fill(template: str, report: Report, /, **values: object) -> str:
@@ -50,11 +54,10 @@ def fill(template: str, report: Report, /, **values: object) -> str:
     return environment(template.rpartition(".")[2]).get_template(template).render(values)
 
 
-def marked(figure: Figure | None, unit: display.Unit) -> str:
-    """The value with a sign of its basis, which survives plain text and a grey printer."""
-    if figure is None:
-        return display.UNKNOWN
-    return {"measured": "{}", "estimated": "≈{}", "assumed": "{}?"}[figure.basis].format(unit(figure.value))
+def _file_name(file: ConfigFile) -> str:
+    if file.path:
+        return PurePosixPath(file.path).name
+    return f"toolpin_config.{_SUFFIXES.get(file.language, file.language)}"
 
 
 def _plain(value: object) -> object:
@@ -77,31 +80,16 @@ def environment(suffix: str) -> "Environment":
     shared: dict[str, Any] = {
         "advice": advice,
         "display": display,
-        "day": day,
-        "difference": difference,
-        "effects": effects,
-        "fenced": text.fenced,
-        "with_code": text.with_code,
-        "marked": marked,
-        "minute": minute,
-        "top_tools": top_tools,
-        "MOST_IN_A_MESSAGE": MOST_IN_A_MESSAGE,
-        "MOST_SERVERS": advice.MOST_SERVERS,
-        "FIGURE_COLUMNS": advice.FIGURE_COLUMNS,
-        "STATUS_WORDS": STATUS_WORDS,
-        "UNITS": UNITS,
-        "DIFFERENCES": DIFFERENCES,
         "ago": ago,
-        "config_files": config_files,
-        "file_name": file_name,
-        "experiment_notes": experiments.notes,
-        "grounds": experiments.grounds,
-        "standing": experiments.standing,
-        "why_waiting": advice.why_waiting,
+        "day": day,
+        "minute": minute,
+        "marked": marked,
+        "with_code": text.with_code,
+        "file_name": _file_name,
+        "kind_of": lambda block: type(block).__name__,
+        "overview_sections": overview_sections,
+        "Markdown": Markdown,
+        "PlainText": PlainText,
     }
-    if suffix == "html":
-        from toolpin.views.report import charts
-
-        shared["charts"] = charts
     made.globals.update(shared)
     return made

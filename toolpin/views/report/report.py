@@ -2,19 +2,20 @@
 
 from collections.abc import Callable
 from datetime import date
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from toolpin.views.report.advice import action, cohorts
-from toolpin.views.report.changes import Change, changes_between
+from toolpin.views.report.week_on_week import WeekOnWeek, changes_between
+from toolpin.views.sections.overview import in_state
+from toolpin.views.words.advice import action
 from toolpin_analysis import display
-from toolpin_analysis.model.result import AgentResult, CohortResult, CohortState, Result, Saving
+from toolpin_analysis.model.result import AgentResult, CohortResult, Result, Saving
 from toolpin_collector.errors import UserError
 
 
-class Task(Struct, frozen=True):
+class ToDo(Struct, frozen=True):
     agent: str
     team: str | None
     action: str
@@ -22,19 +23,7 @@ class Task(Struct, frozen=True):
     cohort: str | None = None  # named where the agent has several
 
 
-class Item(NamedTuple):
-    """One cohort's advice."""
-
-    agent: AgentResult
-    cohort: str | None
-    result: CohortResult
-
-    @property
-    def name(self) -> str:
-        return self.agent.agent + (f" on {self.cohort}" if self.cohort else "")
-
-
-_Owned = TypeVar("_Owned", AgentResult, CohortResult, Task, Change)
+_Owned = TypeVar("_Owned", AgentResult, CohortResult, ToDo, WeekOnWeek)
 
 
 class Report(Result, kw_only=True):
@@ -42,10 +31,9 @@ class Report(Result, kw_only=True):
 
     week: date | None = None  # its first day; null for a report of loose logs
     team: str | None = None
-    todo: list[Task] = field(
-        default_factory=list
-    )  # advised changes of running agents that are not on hold, the largest gain first
-    changes: list[Change] | None = None  # null with no earlier week to compare
+    # The advised changes of running cohorts that are not on hold, the largest gain first.
+    todo: list[ToDo] = field(default_factory=list)
+    changes: list[WeekOnWeek] | None = None  # null with no earlier week to compare
 
     @property
     def teams(self) -> list[str]:
@@ -101,14 +89,8 @@ def build_report(
         older=result.older,
         week=week,
         todo=[
-            Task(agent.agent, agent.team, action(cohort), cohort.weekly_saving, name)
-            for agent, name, cohort in advised(result, "change")
+            ToDo(each.agent.agent, each.agent.team, action(each.cohort), each.cohort.weekly_saving, each.cohort_name)
+            for each in in_state(result.agents, "change")
         ],
         changes=changes_between(previous, result) if previous and previous.agents else None,
     ).for_team(team)
-
-
-def advised(result: Result, *states: CohortState) -> list[Item]:
-    """The cohorts in those states, in their agents' order."""
-    items = (Item(agent, *cohort) for agent in result.agents for cohort in cohorts(agent))
-    return [item for item in items if item.result.state in states]

@@ -1,89 +1,76 @@
-"""The top of a report: the headline, the week's totals, and what needs attention."""
+"""The frame of a report: its headline, and which sections each agent gets."""
 
 from collections import Counter
 from functools import cached_property
 
-from toolpin.views.report.advice import action, is_over, is_pressing, overall_state, why_waiting
-from toolpin.views.report.changes import Change
-from toolpin.views.report.dates import day
-from toolpin.views.report.experiments import grounds, standing
-from toolpin.views.report.report import Report, advised
-from toolpin.views.report.text import one_line
+from toolpin.views.blocks import Paragraph, Section
+from toolpin.views.report.report import Report
+from toolpin.views.sections import advice_sections, proof_sections
+from toolpin.views.sections.advice import side_by_side
+from toolpin.views.sections.overview import in_state
+from toolpin.views.subjects import Subject, fleet_rows, ranked, subjects_of
+from toolpin.views.words.dates import day
+from toolpin.views.words.text import one_line
 from toolpin_analysis import display
-from toolpin_analysis.model.comparison import Experiment
-from toolpin_analysis.model.result import AgentResult, CohortState, Finding
-
-_MOST_COSTLY = 5
-_COSTLY_SHARE = 0.1
-
-
-def _waste(agent: AgentResult, finding: Finding) -> float:
-    """Dollars over all sessions; 0 if that is a small part of the bill, is over, or the report's top covers it."""
-    saving, bill = finding.cost and finding.cost.cost_usd, agent.lead.strategies.current.cost_usd
-    covered = is_pressing(agent, finding) or (agent.lead.verdict.change and not finding.code.startswith("cache_"))
-    if not saving or not bill or covered or is_over(agent, finding) or saving.low < _COSTLY_SHARE * bill.value:
-        return 0
-    return saving.value * agent.sessions
+from toolpin_analysis.findings.urgency import pressing_findings
+from toolpin_analysis.model.document import entry_of
+from toolpin_analysis.model.result import AgentResult, CohortState
+from toolpin_analysis.ranking import foremost, standing_for
 
 
 class Summary:
     def __init__(self, report: Report) -> None:
         self.report = report
-        self.todo = advised(report, "change")
-        self.waiting = advised(report, "held", "stopped")
-        self.weekly_savings = [item.result.weekly_saving for item in self.todo if item.result.weekly_saving]
-        self.changes: dict[str, Change] = {change.agent: change for change in report.changes or []}
-        self.gone = [change.agent for change in self.changes.values() if change.status == "gone"]
+        self.todo = in_state(report.agents, "change")
+        self._changes = {change.agent: change for change in report.changes or []}
+
+    def chapters(self, agent: AgentResult) -> list[tuple[Subject, list[Section]]]:
+        """Each cohort with its sections. A minor one that has no advice gets its verdict alone."""
+        chapters = []
+        for subject in ranked(subjects_of(agent)):
+            cohort, verdict = subject.cohort, subject.cohort.verdict
+            if cohort in standing_for(agent) or not (verdict.strategy == "unknown" or verdict.nothing_to_pin):
+                sections = advice_sections(subject)
+            else:
+                sections = [Section("", Paragraph(verdict.summary))]
+            chapters.append((subject, sections + proof_sections(subject)))
+        chapters[0][1].append(self._since_last_week(agent))
+        return chapters
+
+    def anchor(self, subject: Subject) -> str:
+        return f"agent-{self._places[subject.agent.agent]}-{subject.agent.cohorts.index(subject.cohort) + 1}"
+
+    def _since_last_week(self, agent: AgentResult) -> Section:
+        if (change := self._changes.get(agent.agent)) is None:
+            return Section("")
+        table = None
+        if change.current_before and change.sessions_before and len(agent.cohorts) == 1:
+            before = ("Last week's report", display.plural(change.sessions_before, "session"), change.current_before)
+            now = ("This report", display.plural(agent.sessions, "session"), entry_of(agent).strategies.current)
+            table = side_by_side("As it ran", [before, now])
+        said = " ".join(change.events) or "The setup, the advice and the findings are the same."
+        return Section("Since last week", Paragraph(said), table)
 
     @cached_property
-    def broken(self) -> list[tuple[AgentResult, Finding]]:
-        return [(agent, found) for agent in self.report.agents for found in agent.findings if is_pressing(agent, found)]
+    def rows(self) -> list[Subject]:
+        return fleet_rows(self.report.agents)
 
     @cached_property
-    def costly(self) -> list[tuple[AgentResult, Finding]]:
-        """The findings that cost most in all, for an agent can be on the right setup and still overpay."""
-        priced = [(_waste(agent, found), agent, found) for agent in self.report.agents for found in agent.findings]
-        priced.sort(key=lambda item: -item[0])
-        return [(agent, found) for waste, agent, found in priced[:_MOST_COSTLY] if waste]
+    def gone(self) -> str:
+        names = [change.agent for change in self._changes.values() if change.status == "gone"]
+        return f"In last week's report, with no traffic now: {display.names(names, 20)}." if names else ""
 
     @cached_property
-    def verified(self) -> list[AgentResult]:
-        return [agent for agent in self.report.agents if agent.verification and not agent.experiments]
+    def _problems(self) -> int:
+        return sum(len(pressing_findings(agent)) for agent in self.report.agents)
 
     @cached_property
-    def experiments(self) -> list[tuple[AgentResult, Experiment]]:
-        return [(agent, experiment) for agent in self.report.agents for experiment in agent.experiments]
-
-    @property
-    def other_sections(self) -> list[tuple[str, list[tuple[str, str]]]]:
-        """All but the changes to make, as plain text: each title with its names and sentences."""
-        return [
-            ("Problems to fix", [(agent.agent, f"{each.text} {each.action}") for agent, each in self.broken]),
-            ("Also worth fixing", [(agent.agent, f"{each.text} {each.action}") for agent, each in self.costly]),
-            ("Experiments", [(agent.agent, f"{standing(each)}. {grounds(each)}") for agent, each in self.experiments]),
-            (
-                "How earlier changes turned out",
-                [(agent.agent, agent.verification.text) for agent in self.verified if agent.verification],
-            ),
-            (
-                "Advice left out of the totals",
-                [(item.name, f"{action(item.result)}. {why_waiting(item.result)}") for item in self.waiting],
-            ),
-        ]
-
-    @cached_property
-    def places(self) -> dict[str, int]:
+    def _places(self) -> dict[str, int]:
         return {agent.agent: place for place, agent in enumerate(self.report.agents, 1)}
 
     @cached_property
     def _tally(self) -> Counter[CohortState]:
-        return Counter(map(overall_state, self.report.agents))
-
-    @property
-    def total_title(self) -> str:
-        changes, counted = len(self.todo), len(self.weekly_savings)
-        which = f"{counted:,} of the changes" if counted < changes else "every change" if changes > 1 else "the change"
-        return f"Per week, with {which} made"
+        return Counter(foremost(agent).state for agent in self.report.agents)
 
     @property
     def title(self) -> str:
@@ -99,8 +86,8 @@ class Summary:
         if not agents:
             return "No traffic in this period"
         if not self.todo:
-            if self.broken:
-                return f"{display.plural(len(self.broken), 'problem')} to fix"
+            if self._problems:
+                return f"{display.plural(self._problems, 'problem')} to fix"
             undecided = self._tally["unknown"] == agents
             return "No verdict yet" if undecided else "No tool setup to change this week"
         changing = self._tally["change"]
@@ -121,8 +108,8 @@ class Summary:
         parts = [(n, one if n == 1 else many) for n, one, many in groups if n]
         said = [f"{f'{n:,}' if at else display.plural(n, 'agent')} {words}" for at, (n, words) in enumerate(parts)]
         sentences = [f"{display.names(said)}."] if said else []
-        if self.broken and self.todo:
-            sentences.append(f"Also to fix: {display.plural(len(self.broken), 'problem')}.")
+        if self._problems and self.todo:
+            sentences.append(f"Also to fix: {display.plural(self._problems, 'problem')}.")
         return " ".join(sentences)
 
     @property

@@ -2,9 +2,12 @@
 
 from pathlib import Path
 
+from toolpin.views.subjects import Subject, fleet_rows
 from toolpin.views.terminal import brief, details
 from toolpin.views.terminal.console import open_console, print_next, text
+from toolpin.views.terminal.fleet import print_fleet
 from toolpin_analysis.model.result import Result
+from toolpin_analysis.ranking import foremost
 
 # With the line on what was read, one agent takes a dozen.
 _MOST_LINES = 11
@@ -15,17 +18,20 @@ def print_result(
     result: Result, in_detail: bool = False, next_command: str | None = None, report: Path | None = None
 ) -> None:
     console = open_console()
-    notes = [*result.notes, *["All of this traffic is generated."] * result.generated]
+    notes = [*result.notes, "All of this traffic is generated."] if result.generated else result.notes
     if len(result.agents) > 1:
-        brief.print_fleet(console, result.agents)
-        if any(agent.lead.saving for agent in result.agents):
+        rows = fleet_rows(result.agents)
+        print_fleet(console, rows)
+        if any(row.cohort.saving for row in rows):
             console.print(text(_FLEET_LEGEND, "dim"), soft_wrap=True)
     elif result.agents:
         agent = result.agents[0]
         in_its_rows = {f"{agent.agent}: {each.text}" for each in agent.set_aside}
         notes = [note for note in notes if note not in in_its_rows]
         if not in_detail:
-            brief.print_agent(console, agent, _MOST_LINES - len(notes) - bool(next_command) - bool(report))
+            brief.print_cohort(
+                console, Subject(agent, foremost(agent)), _MOST_LINES - len(notes) - bool(next_command) - bool(report)
+            )
     if in_detail:
         details.print_agents(console, result.agents)
     for note in notes:

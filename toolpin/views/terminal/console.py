@@ -8,6 +8,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from toolpin.views.words.effects import difference
 from toolpin_analysis import display
 from toolpin_analysis.model.document import to_json
 from toolpin_analysis.model.figure import Figure
@@ -41,10 +42,11 @@ def marked(figure: Figure | None, unit: display.Unit) -> str:
     return display.UNKNOWN if figure is None else _MARKS[figure.basis] + unit(figure.value)
 
 
-def cell(figure: Figure | None, unit: display.Unit) -> Text:
-    """The value, with its range under it."""
-    span = display.span(figure, unit).replace(" to ", "-").replace(" s-", "-")
-    return text(marked(figure, unit)) + (Text(f"\n{span}", "dim") if span else Text())
+def moved(saved: Figure | None, unit: display.Unit) -> str:
+    if saved is None:
+        return display.UNKNOWN
+    effect = difference(saved, unit)
+    return f"{marked(effect.size, unit)} {effect.words}" if effect.noticeable else "same"
 
 
 def figures_table(first: str, *figures: str) -> Table:

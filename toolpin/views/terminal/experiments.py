@@ -1,15 +1,15 @@
 """Experiments and comparisons at a terminal."""
 
 from rich.console import Console
-from rich.table import Table
 
 from toolpin.rollouts.rollout import Listing, Rollout, Standing
-from toolpin.views.report import experiments
-from toolpin.views.report.dates import minute
-from toolpin.views.report.units import DIFFERENCES, UNITS
-from toolpin.views.terminal.console import LEGEND, figures_table, marked, open_console, print_next, print_table, text
+from toolpin.views.blocks import Section
+from toolpin.views.sections.proof import experiment_figures
+from toolpin.views.terminal.console import LEGEND, figures_table, open_console, print_next, print_table, text
+from toolpin.views.terminal.sections import print_sections
+from toolpin.views.words import experiments
+from toolpin.views.words.dates import minute
 from toolpin_analysis import display
-from toolpin_analysis.comparison.decision import GUARDRAILS
 from toolpin_analysis.model.comparison import Experiment
 
 _STYLES = {"better": "green", "worse": "yellow", "harmful": "red", "invalid": "red"}
@@ -20,9 +20,7 @@ def print_experiment(console: Console, experiment: Experiment, title: str) -> No
     console.print(text(f"{title}: ", "bold") + summary, soft_wrap=True)
     if experiment.measures:
         console.print()
-        print_table(console, _measures(experiment))
-    for note in experiments.notes(experiment):
-        console.print(text(note), soft_wrap=True)
+    print_sections(console, [Section("", *experiment_figures(experiment))])
     if experiment.measures:
         console.print(text(LEGEND, "dim"), soft_wrap=True)
 
@@ -69,20 +67,3 @@ def print_listing(listing: Listing) -> None:
         cells = (each.agent, each.name, each.cohort_words, state, minute(last.time), share, each.treatment.words)
         table.add_row(*map(text, cells))
     print_table(console, table)
-
-
-def _measures(experiment: Experiment) -> Table:
-    arms = (experiment.control, experiment.treatment)
-    table = figures_table("", "Control", "Treatment", "Difference", "95% range")
-    if any(arm.setup for arm in arms):
-        table.add_row("Setup", *(text(arm.setup or display.UNKNOWN) for arm in arms))
-    table.add_row("Sessions", *(display.count(arm.sessions) for arm in arms))
-    if any(arm.outcomes for arm in arms):
-        table.add_row("Succeeded", *(f"{arm.successes:,} of {arm.outcomes:,}" for arm in arms))
-    for measure in experiment.measures:
-        if measure.unit == "score" or (measure.code in GUARDRAILS and not measure.difference.value):
-            continue
-        unit, signed, difference = UNITS[measure.unit], DIFFERENCES[measure.unit], measure.difference
-        figures = (marked(measure.control, unit), marked(measure.treatment, unit), marked(difference, signed))
-        table.add_row(measure.label, *map(text, figures), text(display.span(difference, signed), "dim"))
-    return table

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from toolpin.views.report.advice import pin_plan
+from toolpin.views.words.advice import pin_plan
 from toolpin_analysis.model.result import CohortResult
 
 MOST_BARS = 8

@@ -5,13 +5,17 @@ from typing import Literal
 
 from msgspec import Struct
 
-from toolpin.views.report.advice import action, catalog_size, current_setup
+from toolpin.views.subjects import subjects_of
+from toolpin.views.words.advice import action, catalog_size, current_setup
+from toolpin_analysis.cohorts import cohort_key
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.display import count, names, plural
+from toolpin_analysis.model.document import entry_of
 from toolpin_analysis.model.result import AgentResult, CohortResult, Result, SetupFigures
+from toolpin_analysis.ranking import in_use
 
 
-class Change(Struct, frozen=True):
+class WeekOnWeek(Struct, frozen=True):
     agent: str
     team: str | None
     status: Literal["new", "gone", "changed", "same"]
@@ -20,21 +24,37 @@ class Change(Struct, frozen=True):
     current_before: SetupFigures | None = None  # `strategies.current` a week earlier
 
 
-def changes_between(previous: Result, result: Result) -> list[Change]:
+def changes_between(previous: Result, result: Result) -> list[WeekOnWeek]:
     earlier = {agent.agent: agent for agent in previous.agents}
     changes = [_change(earlier.pop(agent.agent, None), agent) for agent in result.agents]
     for gone in earlier.values():
         text = f"No traffic now; a week earlier it had {plural(gone.sessions, 'session')}."
-        changes.append(Change(gone.agent, gone.team, "gone", [text], gone.sessions, gone.lead.strategies.current))
+        current = entry_of(gone).strategies.current
+        changes.append(WeekOnWeek(gone.agent, gone.team, "gone", [text], gone.sessions, current))
     return changes
 
 
-def _change(before: AgentResult | None, now: AgentResult) -> Change:
+def _change(before: AgentResult | None, now: AgentResult) -> WeekOnWeek:
     if before is None:
-        return Change(now.agent, now.team, "new", ["First seen this week."])
-    events = list(_events(before.lead, now.lead))
+        return WeekOnWeek(now.agent, now.team, "new", ["First seen this week."])
+    events = []
+    if (was := _models(before)) != (models := _models(now)):
+        events.append(f"The model went from {names(was)} to {names(models)}.")
+    for subject in subjects_of(now):
+        if earlier := _same_cohort(before, subject.cohort):
+            whose = f"On {subject.cohort_name}: " if subject.cohort_name else ""
+            events += [whose + event for event in _events(earlier, subject.cohort)]
     status: Literal["changed", "same"] = "changed" if events else "same"
-    return Change(now.agent, now.team, status, events, before.sessions, before.lead.strategies.current)
+    return WeekOnWeek(now.agent, now.team, status, events, before.sessions, entry_of(before).strategies.current)
+
+
+def _models(agent: AgentResult) -> list[str]:
+    return sorted({cohort_key(each.model, None)[0] or "unknown" for each in in_use(agent)})
+
+
+def _same_cohort(agent: AgentResult, cohort: CohortResult) -> CohortResult | None:
+    key = cohort_key(cohort.model, cohort.environment)
+    return next((each for each in agent.cohorts if cohort_key(each.model, each.environment) == key), None)
 
 
 def _events(before: CohortResult, now: CohortResult) -> Iterator[str]:
@@ -44,8 +64,6 @@ def _events(before: CohortResult, now: CohortResult) -> Iterator[str]:
         yield f"The setup went from {current_setup(before)} to {current_setup(now)}."
     else:
         yield from _moved(pinned.in_use(before).labels, pinned.in_use(now).labels, "Newly pinned", "No longer pinned")
-    if before.model != now.model:
-        yield f"The model went from {before.model or 'unknown'} to {now.model or 'unknown'}."
     if (tools_before := catalog_size(before)) != (tools_now := catalog_size(now)):
         yield f"The catalog went from {count(tools_before)} to {plural(tools_now, 'tool')}."
     if _advice(before) != _advice(now):
@@ -57,11 +75,11 @@ def _events(before: CohortResult, now: CohortResult) -> Iterator[str]:
     yield from (f"No longer true: {found.text}" for found in before.findings if found.code not in codes_now)
 
 
-def _advice(agent: CohortResult) -> tuple[object, ...]:
-    verdict = agent.verdict
+def _advice(cohort: CohortResult) -> tuple[object, ...]:
+    verdict = cohort.verdict
     if not verdict.change:
-        return (agent.state,)
-    return (verdict.strategy, frozenset(pinned.advised(agent).labels))
+        return (cohort.state,)
+    return (verdict.strategy, frozenset(pinned.advised(cohort).labels))
 
 
 def _moved(before: list[str], now: list[str], came: str, went: str) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """What there is to say about an experiment beside its summary and figures."""
 
 from toolpin.rollouts.rollout import Rollout
-from toolpin.views.report.dates import minute
+from toolpin.views.words.dates import minute
 from toolpin_analysis import display
 from toolpin_analysis.cohorts import cohort_name
 from toolpin_analysis.model.comparison import STATUS_WORDS, Event, Experiment

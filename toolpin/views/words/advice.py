@@ -1,22 +1,16 @@
-"""A cohort's verdict in the report's terms: a state, an action, and the pins that move."""
+"""A cohort's verdict in words: a state, an action, and the pins that move."""
 
-from datetime import timedelta
 from typing import NamedTuple
 
-from toolpin.views.report.dates import day
+from toolpin.views.words.dates import day
 from toolpin_analysis import display
-from toolpin_analysis.cohorts import cohort_name
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.configs.pinned import Pinned
 from toolpin_analysis.display import names, plural
-from toolpin_analysis.findings import URGENT
 from toolpin_analysis.model.evidence import Strategy
 from toolpin_analysis.model.result import (
-    AgentResult,
     CohortResult,
     CohortState,
-    Finding,
-    ServerUse,
     SetupFigures,
     Usage,
 )
@@ -30,7 +24,6 @@ STATE_WORDS: dict[CohortState, str] = {
     "unknown": "No verdict yet",
 }
 STRATEGY_WORDS: dict[Strategy, str] = {"search": "tool search", "load_all": "load all tools", "unknown": "unknown"}
-MOST_SERVERS = 20
 FIGURE_COLUMNS = (
     ("first_prompt_tokens", "First prompt, tokens", display.tokens),
     ("definition_tokens", "Definitions in context, tokens", display.tokens),
@@ -38,11 +31,6 @@ FIGURE_COLUMNS = (
     ("searches", "Searches per session", display.count),
     ("search_seconds", "Search time per session", display.seconds),
 )
-
-
-class Cohort(NamedTuple):
-    name: str | None  # None for an agent's only one
-    result: CohortResult
 
 
 class PinPlan(NamedTuple):
@@ -67,23 +55,11 @@ class Option(NamedTuple):
         return f"{role}: {self.label}" if role else self.label.capitalize()
 
 
-def overall_state(agent: AgentResult) -> CohortState:
-    """A change that is advised for any cohort counts for the agent."""
-    states = [cohort.state for cohort in agent.cohorts]
-    return next((each for each in STATE_WORDS if each in states and each in ("change", "held", "stopped")), states[0])
-
-
 def why_waiting(cohort: CohortResult) -> str:
-    """Empty for an agent that runs and is not on hold."""
+    """Empty for a cohort that runs and is not on hold."""
     if hold := cohort.verdict.hold:
         return f"On hold until {day(hold.until)}" + (f": {hold.reason}" if hold.reason else ".")
-    return f"It has had no traffic since {day(cohort.last_seen)}." * cohort.stopped
-
-
-def other_cohorts(agent: AgentResult) -> str:
-    others = agent.cohorts[1:]
-    changing = sum(cohort.state == "change" for cohort in others)
-    return plural(len(others), "more cohort") + f", {changing} to change" * bool(changing)
+    return f"It has had no traffic since {day(cohort.last_seen)}." if cohort.stopped else ""
 
 
 def badge(cohort: CohortResult) -> str:
@@ -102,12 +78,6 @@ def change_words(cohort: CohortResult) -> str:
     if verdict.current_strategy != "search":
         return "Turn on search"
     return "Use namespaces" if verdict.namespaces else "Change pins"
-
-
-def cohorts(agent: AgentResult) -> list[Cohort]:
-    """The lead first."""
-    several = len(agent.cohorts) > 1
-    return [Cohort(cohort_name(each.model, each.environment) if several else None, each) for each in agent.cohorts]
 
 
 def pin_plan(cohort: CohortResult) -> PinPlan | None:
@@ -147,15 +117,16 @@ def action(cohort: CohortResult, brief: bool = False) -> str:
         if some
     ]
     if cohort.verdict.current_strategy != "search":
-        turn_on = "Turn on tool search" + " with namespaces" * bool(cohort.verdict.namespaces)
+        turn_on = "Turn on tool search with namespaces" if cohort.verdict.namespaces else "Turn on tool search"
         return f"{turn_on} and {moves[0]}" if moves else f"{turn_on}, with no pins"
-    moves = ["put deferred functions in namespaces"] * bool(cohort.verdict.namespaces) + moves
+    if cohort.verdict.namespaces:
+        moves.insert(0, "put deferred functions in namespaces")
     text = (" and " if brief else "; ").join(moves) or "change the pins"
     return text[0].upper() + text[1:]
 
 
 def _listed(some: Pinned) -> str:
-    servers = f"the server{'s' * (len(some.servers) > 1)} {names(some.servers, limit=5)}"
+    servers = f"the {'servers' if len(some.servers) > 1 else 'server'} {names(some.servers, limit=5)}"
     if not some.tools:
         return servers
     return names(some.tools, limit=5) + (f", and {servers}" if some.servers else "")
@@ -226,16 +197,6 @@ def catalog_size(usage: Usage) -> int:
     return sum(tool.in_catalog for tool in usage.tools)
 
 
-def loaded_tools(server: ServerUse) -> str:
-    return (
-        display.UNKNOWN if server.loaded_tools is None else f"{server.loaded_tools:,} of {display.count(server.tools)}"
-    )
-
-
-def server_use(server: ServerUse) -> str:
-    return names(server.most_used, limit=3) if server.calls else "never called"
-
-
 def description(cohort: CohortResult) -> str:
     tools = f"{plural(catalog_size(cohort), 'tool')} in recent sessions" if catalog_size(cohort) else None
     said = (cohort.team, cohort.model, tools, plural(cohort.sessions, "session"), plural(cohort.requests, "request"))
@@ -248,13 +209,3 @@ def guidance(cohort: CohortResult) -> str:
     if any(reason.code == "catalog_unknown" for reason in reasons):
         return f"Vendor guidance: {said}"
     return f"Vendors suggest {'tool search' if cohort.guidance.strategy == 'search' else 'loading every tool'}. {said}"
-
-
-def is_over(cohort: Usage, finding: Finding) -> bool:
-    """It has not shown in the last week of the agent's traffic."""
-    last_seen = finding.evidence.get("last_seen")
-    return isinstance(last_seen, str) and last_seen < f"{cohort.last_seen - timedelta(days=7):%Y-%m-%d}"
-
-
-def is_pressing(cohort: Usage, finding: Finding) -> bool:
-    return finding.code in URGENT and not is_over(cohort, finding)

@@ -60,9 +60,16 @@ def effects(*savings: Saving) -> list[Effect]:
         if not known:
             found.append(Effect(None, side.unit, side.neither, False))
             continue
-        whose = f", for {len(known)} of {len(savings)} agents" if len(known) < len(savings) else ""
+        whose = f", for {len(known)} of {len(savings)} changes" if len(known) < len(savings) else ""
         found.append(difference(_added(known), side.unit, side.less + whose, side.more + whose))
     return found
+
+
+def marked(figure: Figure | None, unit: display.Unit) -> str:
+    """The value with a sign of its basis, which survives plain text and a grey printer."""
+    if figure is None:
+        return display.UNKNOWN
+    return {"measured": "{}", "estimated": "≈{}", "assumed": "{}?"}[figure.basis].format(unit(figure.value))
 
 
 def difference(saving: Figure, unit: display.Unit, less: str = "less", more: str = "more") -> Effect:
@@ -72,6 +79,6 @@ def difference(saving: Figure, unit: display.Unit, less: str = "less", more: str
 
 
 def _added(figures: list[Figure]) -> Figure:
-    """Agents share assumptions, so their errors need not cancel: the ends are added as they are."""
+    """Cohorts share assumptions, so their errors need not cancel: the ends are added as they are."""
     value, low, high = (sum(column) for column in zip(*((f.value, f.low, f.high) for f in figures), strict=True))
     return Figure(value, low, high, weakest(*(figure.basis for figure in figures)))

@@ -1,0 +1,45 @@
+"""Which findings cannot wait, and which cost so much that they belong at the top of a report."""
+
+from datetime import timedelta
+
+from toolpin_analysis.findings import URGENT
+from toolpin_analysis.model.result import AgentResult, CohortResult, Finding
+from toolpin_analysis.ranking import in_use
+
+_OVER_AFTER = timedelta(days=7)
+_COSTLY_SHARE = 0.1  # of a cohort's bill
+
+
+def is_pressing(agent: AgentResult, finding: Finding) -> bool:
+    return finding.code in URGENT and not _is_over(agent, finding)
+
+
+def pressing_findings(agent: AgentResult) -> list[tuple[CohortResult, Finding]]:
+    """One for each code, from the first cohort that has it."""
+    found: dict[str, tuple[CohortResult, Finding]] = {}
+    for cohort in in_use(agent):
+        for finding in cohort.findings:
+            if is_pressing(agent, finding):
+                found.setdefault(finding.code, (cohort, finding))
+    return list(found.values())
+
+
+def costly_findings(agent: AgentResult) -> list[tuple[float, CohortResult, Finding]]:
+    """Each with the dollars that it wastes over all sessions. A cohort can have the right setup and still overpay."""
+    priced = ((_waste(agent, cohort, each), cohort, each) for cohort in in_use(agent) for each in cohort.findings)
+    return [each for each in priced if each[0]]
+
+
+def _waste(agent: AgentResult, cohort: CohortResult, finding: Finding) -> float:
+    """0 if it is a small part of the bill, is over, is pressing, or would go with the advised change."""
+    saving, bill = finding.cost and finding.cost.cost_usd, cohort.strategies.current.cost_usd
+    covered = is_pressing(agent, finding) or (cohort.verdict.change and not finding.code.startswith("cache_"))
+    if not saving or not bill or covered or _is_over(agent, finding) or saving.low < _COSTLY_SHARE * bill.value:
+        return 0
+    return saving.value * cohort.sessions
+
+
+def _is_over(agent: AgentResult, finding: Finding) -> bool:
+    """It has not shown in the last week of the agent's traffic."""
+    last_seen = finding.evidence.get("last_seen")
+    return isinstance(last_seen, str) and last_seen < f"{agent.last_seen - _OVER_AFTER:%Y-%m-%d}"

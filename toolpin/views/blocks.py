@@ -1,0 +1,160 @@
+"""What a view shows, as data. A section is built once, and each format has a thin renderer for these blocks.
+
+Every string here is plain text. The renderers escape it.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from markupsafe import Markup
+
+from toolpin.views.subjects import Subject
+from toolpin.views.words.effects import Effect
+from toolpin_analysis import display
+from toolpin_analysis.model.figure import Figure
+from toolpin_analysis.model.result import ConfigFile
+
+
+@dataclass(frozen=True)
+class Amount:
+    """A figure, shown with its basis and its range."""
+
+    figure: Figure | None
+    unit: display.Unit
+
+
+@dataclass(frozen=True)
+class Badge:
+    """A status in a word or two. `style` is a class of the style sheet."""
+
+    words: str
+    style: str
+
+
+@dataclass(frozen=True)
+class Muted:
+    words: str
+
+
+# A Subject is shown by name, and as a link where its page has an address.
+Span = str | Amount | Effect | Badge | Muted | Subject
+
+
+class Paragraph:
+    """Its spans are joined by spaces, and empty ones are left out."""
+
+    def __init__(self, *spans: Span | None, tone: Literal["", "lead", "small", "notice"] = "") -> None:
+        self.spans = [span for span in spans if span]
+        self.tone = tone
+
+
+@dataclass(frozen=True)
+class Bullets:
+    """Words between backticks are code."""
+
+    items: Sequence[str]
+    tone: Literal["muted", "small"] = "muted"
+
+
+@dataclass(frozen=True)
+class Gain:
+    """What a change does to money, waiting and context. `period` is such as "Per week"."""
+
+    period: str
+    effects: Sequence[Effect]
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One item of a list: a few paragraphs, and what it would gain."""
+
+    paragraphs: Sequence[Paragraph]
+    gain: Gain | None = None
+
+
+@dataclass(frozen=True)
+class Entries:
+    items: Sequence[Entry]
+    ranked: bool = False
+    rest: Entry | None = None  # it stands for those that are left out
+
+
+@dataclass(frozen=True)
+class Names:
+    """Lists of tools or servers, each with a label and a class of the style sheet."""
+
+    groups: Sequence[tuple[str, str, Sequence[str]]]
+
+
+@dataclass(frozen=True)
+class Row:
+    title: str
+    cells: Sequence[str | Amount | Effect]
+    note: str = ""
+    advised: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    corner: str
+    headings: Sequence[str]
+    rows: Sequence[Row]
+
+
+@dataclass(frozen=True)
+class Charts:
+    """Only HTML draws them, because drawing is slow. Text shows `instead`."""
+
+    draw: Callable[[], Sequence[Markup | None]]
+    caption: str = ""
+    instead: Table | None = None
+
+
+Block = Paragraph | Bullets | Gain | Entries | Names | Table | Charts | ConfigFile
+
+
+class Section:
+    """Missing blocks are left out, and a section with none is not shown.
+
+    `given` is a user's name that follows the title. In HTML, a `folded` section opens on a click, and two `half` ones
+    share a line. Only HTML has room for an `extra` one.
+    """
+
+    def __init__(
+        self,
+        title: str,
+        *blocks: Block | None,
+        given: str = "",
+        layout: Literal["whole", "half", "folded", "extra"] = "whole",
+    ) -> None:
+        self.title, self.given, self.layout = title, given, layout
+        self.blocks = [block for block in blocks if block and not _is_empty(block)]
+
+    def __bool__(self) -> bool:
+        return bool(self.blocks)
+
+    @property
+    def heading(self) -> str:
+        return f"{self.title} {self.given}".strip()
+
+
+def blocks_in_text(section: Section) -> list[Block]:
+    """For a format that draws nothing."""
+    if section.layout == "extra":
+        return []
+    shown = (block.instead if isinstance(block, Charts) else block for block in section.blocks)
+    return [block for block in shown if block]
+
+
+def _is_empty(block: Block) -> bool:
+    match block:
+        case Paragraph():
+            return not block.spans
+        case Bullets() | Entries():
+            return not block.items
+        case Names():
+            return not any(names for _, _, names in block.groups)
+        case Table():
+            return not (block.rows and block.headings)
+    return False

@@ -1,0 +1,101 @@
+"""A cohort's verdict, its pins, the setups that it could have, and its config."""
+
+from collections.abc import Iterable
+
+from markupsafe import Markup
+
+from toolpin.views.blocks import Amount, Bullets, Charts, Gain, Names, Paragraph, Row, Section, Table
+from toolpin.views.subjects import Subject
+from toolpin.views.words import advice
+from toolpin.views.words.effects import effects
+from toolpin_analysis import display
+from toolpin_analysis.model.result import CohortResult, SetupFigures
+
+_CURVE_PINS = {*range(7), 10, 15}  # that a table shows, with the last
+
+
+def verdict(cohort: CohortResult) -> Section:
+    said = cohort.verdict
+    return Section(
+        "",
+        Paragraph(advice.description(cohort), tone="small"),
+        Paragraph(advice.why_waiting(cohort), tone="notice"),
+        Paragraph(said.summary, tone="lead"),
+        Bullets([reason.text for reason in said.reasons if reason.text not in said.summary]),
+        gain(cohort, ", with the change made"),
+    )
+
+
+def gain(cohort: CohortResult, condition: str = "") -> Gain | None:
+    if cohort.weekly_saving:
+        return Gain(f"Per week{condition}", effects(cohort.weekly_saving))
+    return Gain(f"Per session{condition}", effects(cohort.saving)) if cohort.saving else None
+
+
+def pins(cohort: CohortResult) -> Section:
+    plan, best = advice.pin_plan(cohort), advice.best_pins(cohort)
+    if plan and cohort.verdict.change:
+        moves = [
+            ("Add", "add", plan.add.labels),
+            ("Drop", "drop", plan.drop.labels),
+            ("Keep", "keep", plan.keep.labels),
+        ]
+        return Section("Pins", Names(moves))
+    now = plan.keep.labels if plan and set(plan.keep.labels) != set(best) else []
+    return Section(advice.pins_title(cohort), Names([("Best", "keep", best), ("Now", "keep", now)]))
+
+
+def curve(cohort: CohortResult) -> Section:
+    search = cohort.strategies.search
+    if not (advice.has_curve(cohort) and search.definition_tokens and search.search_seconds):
+        return Section("")
+
+    def draw() -> list[Markup | None]:
+        from toolpin.views.report import charts
+
+        return [charts.curve_chart(cohort)]
+
+    points = [point for point in cohort.curve if point.pins in _CURVE_PINS or point is cohort.curve[-1]]
+    sizes = [display.tokens(point.definition_tokens) for point in points]
+    waits = [display.seconds(point.search_seconds) for point in points]
+    rows = [
+        Row(f"Tokens in context ({search.definition_tokens.basis})", sizes),
+        Row(f"Search time per session ({search.search_seconds.basis})", waits),
+    ]
+    table = Table("Pins", [str(point.pins) for point in points], rows)
+    caption = "Each dot is one more pin. Lower and further left is better."
+    return Section("Search time against context", Charts(draw, caption, table), layout="half")
+
+
+def strategies(cohort: CohortResult) -> Section:
+    options = advice.options(cohort)
+    advised = next((option.title for option in options if option.advised), None)
+    table = side_by_side("Setup", [(option.title, "", option.figures) for option in options], advised)
+    title = "Strategies side by side" if table.headings else ""
+    return Section(title, table, Paragraph(advice.guidance(cohort), tone="small"))
+
+
+def side_by_side(corner: str, setups: Iterable[tuple[str, str, SetupFigures]], advised: str | None = None) -> Table:
+    """Each setup has a title and a note. A figure that none of them knows gets no column."""
+    setups = list(setups)
+    columns = advice.known_columns([figures for _, _, figures in setups])
+    rows = [
+        Row(title, [Amount(getattr(figures, key), unit) for key, _, unit in columns], note, title == advised)
+        for title, note, figures in setups
+    ]
+    return Table(corner, [label for _, label, _ in columns], rows)
+
+
+def configs(subject: Subject) -> list[Section]:
+    """The best fit stands open where a change is advised."""
+    whose = Paragraph(subject.cohort_name and f"This is for the sessions on {subject.cohort_name}.", tone="small")
+    return [
+        Section(
+            f"Config to paste: {config.target}",
+            whose,
+            *config.files,
+            Bullets(config.notes, "small"),
+            layout="whole" if place == 0 and subject.cohort.verdict.change else "extra",
+        )
+        for place, config in enumerate(subject.cohort.configs)
+    ]

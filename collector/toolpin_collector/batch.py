@@ -5,6 +5,7 @@ from msgspec import Struct
 
 from toolpin_collector.records import Catalog, Definition, Listing, Record
 
+ANY_AGENT = ""
 MAX_LISTED_REJECTIONS = 1000
 _LONGEST_REASON = 400  # a reason can quote a value
 
@@ -54,6 +55,7 @@ class Batch(Struct, omit_defaults=True):
     catalogs: dict[str, Catalog] = {}
     definitions: dict[str, Definition] = {}
     listings: list[Listing] = []
+    digests: dict[tuple[str, str], str] = {}  # the id of a catalog, by an agent and its own name for the catalog
     rejected: list[Rejection] = []
     skipped: int = 0
     skipped_files: int = 0
@@ -69,11 +71,15 @@ class Batch(Struct, omit_defaults=True):
             self.definitions.update((definition.id, definition) for definition in checked[1])
         return catalog.id
 
+    def catalog_named(self, agent: str, name: str) -> str | None:
+        return self.digests.get((agent, name)) or self.digests.get((ANY_AGENT, name))
+
     def extend(self, other: "Batch") -> None:
         self.records += other.records
         self.catalogs |= other.catalogs
         self.definitions |= other.definitions
         self.listings += other.listings
+        self.digests |= other.digests
         self.rejected += other.rejected
         self.skipped += other.skipped
         self.skipped_files += other.skipped_files

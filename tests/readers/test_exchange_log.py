@@ -123,9 +123,9 @@ def test_an_exporters_line_is_the_same_request_with_or_without_its_tools():
     request = {"model": "claude-x", "messages": [{"role": "user", "content": []}]}
     bare, without = read_one(line | {"request": request})
     full, with_tools = read_one(line | {"request": request | {"tools": [tool("a")]}})
-    assert bare == full
+    assert bare.id == full.id
     assert (bare.catalog, bare.session_key, bare.cache_scope, bare.error_tool) == ("xab", "k", "prefix", "a")
-    assert (list(without.catalogs), with_tools.catalogs["xab"].id) == ([], "xab")
+    assert (list(without.catalogs), with_tools.digests) == ([], {(full.agent, "xab"): full.catalog})
 
 
 def test_an_exporters_times_reach_the_searches():

@@ -25,6 +25,7 @@ from toolpin_analysis.model.result import Result, WhatIf
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.errors import UserError
 from toolpin_collector.ingest.limits import MAX_BODY_BYTES, MAX_BODY_RECORDS
+from toolpin_collector.ingest.record_bodies import Digest
 from toolpin_collector.loopback import exempt_from_proxy
 
 _Shape = TypeVar("_Shape")
@@ -239,6 +240,7 @@ def _bodies(batch: Batch) -> Iterator[bytes]:
         "catalogs": batch.catalogs.values(),
         "listings": batch.listings,
         "records": batch.records,
+        "digests": [Digest(*key, catalog) for key, catalog in batch.digests.items()],
     }
     body: dict[str, list[msgspec.Raw]] = {}
     size = count = 0

@@ -8,12 +8,21 @@ from msgspec import Meta, Raw, Struct
 
 from toolpin_collector.batch import Batch
 from toolpin_collector.ingest.limits import MAX_BODY_RECORDS, Refusal, too_heavy
+from toolpin_collector.ingest.sender_ids import use_content_ids
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.weight import is_heavy
-from toolpin_collector.records import MAX_DEFERRED_TOOLS, Catalog, Definition, Listing, Record
+from toolpin_collector.records import MAX_DEFERRED_TOOLS, MAX_NAME_LENGTH, Catalog, Definition, Id, Listing, Record
 
 _Item = TypeVar("_Item")
 _Items = Annotated[list[Raw], Meta(max_length=MAX_BODY_RECORDS)]
+
+
+class Digest(Struct):
+    """An agent's own name for a catalog, which later records may use. With an empty `agent`, any agent may."""
+
+    agent: Annotated[str, Meta(max_length=MAX_NAME_LENGTH)]
+    name: Id
+    catalog: Id
 
 
 class RecordsBody(Struct, omit_defaults=True):
@@ -21,6 +30,7 @@ class RecordsBody(Struct, omit_defaults=True):
     catalogs: list[Catalog] = []
     definitions: list[Definition] = []
     listings: list[Listing] = []
+    digests: list[Digest] = []
 
 
 class _Unchecked(Struct, forbid_unknown_fields=True):
@@ -28,6 +38,7 @@ class _Unchecked(Struct, forbid_unknown_fields=True):
     catalogs: _Items = []
     definitions: _Items = []
     listings: _Items = []
+    digests: _Items = []
 
 
 def read_records(body: bytes, options: ReadOptions) -> Batch:
@@ -42,6 +53,8 @@ def read_records(body: bytes, options: ReadOptions) -> Batch:
     batch.catalogs = {item.id: item for item in _checked(sent.catalogs, Catalog, "catalogs", batch)}
     batch.definitions = {item.id: item for item in _checked(sent.definitions, Definition, "definitions", batch)}
     batch.listings = list(_checked(sent.listings, Listing, "listings", batch))
+    batch.digests = {(each.agent, each.name): each.catalog for each in _checked(sent.digests, Digest, "digests", batch)}
+    use_content_ids(batch)
     if not options.keep_queries:
         _drop_queries(batch.records)
     return batch

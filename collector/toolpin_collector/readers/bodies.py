@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from toolpin_collector.batch import Batch
 from toolpin_collector.readers.bridged import Bridged, Bridges, add_bridged
+from toolpin_collector.readers.digests import note_digest
 from toolpin_collector.readers.format import Unreadable
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.tools import ToolList, read_tools
@@ -34,7 +35,7 @@ _PROVIDERS = {"messages": "anthropic", "responses": "openai", "chat": "openai"}
 class Bodies(msgspec.Struct):
     request: Request | None
     response: Response | None
-    catalog: str | None = None  # the id that the exporter gave the tool list
+    digest: str | None = None  # the sender's name for the tool list
     first_pass: Usage | None = None
     reduced: bool = False  # by the exporter: the history has lost its text, its cache markers and its early turns
     bridged: list[Bridged] | None = None  # what the exporter read in the arguments and results that it cut
@@ -83,12 +84,14 @@ class Bodies(msgspec.Struct):
         places = (request.tools, request.functions, (request.tool_config or request).tools, response.tools)
         if raw := next(filter(present, places), None):
             tools = read_tools(raw, declared)
-            record.catalog = tools.add_to(batch, self.catalog)
+            record.catalog = tools.add_to(batch)
+            if self.digest:
+                note_digest(batch, record.agent, self.digest, record.catalog, raw)
             return tools
         # With no list and no use of a tool, the agent had none. With a use, the list is elsewhere or was not logged.
         used = bool(record.calls or record.searches)
-        if self.catalog:
-            record.catalog = self.catalog
+        if self.digest:
+            record.catalog = batch.catalog_named(record.agent, self.digest) or self.digest  # the store may know it
         elif record.previous and (request.thread or used):
             record.inherits = True
         elif not used and (request.messages is not None or request.input is not None):

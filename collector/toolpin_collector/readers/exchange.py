@@ -11,6 +11,7 @@ import msgspec
 from toolpin_collector.batch import Batch
 from toolpin_collector.readers.bodies import REQUEST, RESPONSE, Bodies
 from toolpin_collector.readers.bridged import Bridged
+from toolpin_collector.readers.digests import PREFIX
 from toolpin_collector.readers.documents import read_all
 from toolpin_collector.readers.format import BAD_INPUT, BATCH_SIZE, Format, Json, Unreadable, reason_for
 from toolpin_collector.readers.frameworks import framework_in
@@ -149,9 +150,9 @@ def _read_requests(entry: _Exchange, envelope: Record, document: bytes, options:
     responses = _responses(entry)
     if request is None and not responses:
         raise Unreadable("the entry has none of `request`, `response`, `response_sse` and `outcome`")
-    catalog = "x" + entry.tools_digest if entry.tools_digest else None
+    digest = PREFIX + entry.tools_digest if entry.tools_digest else None
     reduced = bool(entry.tools_digest or entry.session_key or entry.cache_scope)
-    bodies = Bodies(request, None, catalog, entry.first_pass_usage, reduced, entry.bridged)
+    bodies = Bodies(request, None, digest, entry.first_pass_usage, reduced, entry.bridged)
     records: list[Record] = []
     for response in responses or [Response()]:
         bodies.response = response

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import msgspec
 import xxhash
-from msgspec.structs import replace
 
 from toolpin_collector.batch import Batch
 from toolpin_collector.readers.format import Json, Unreadable
@@ -54,12 +53,11 @@ class ToolList(NamedTuple):
     def callable_names(self) -> list[str]:
         return [entry.name for entry in self.catalog.entries if entry.kind != "namespace"]
 
-    def add_to(self, batch: Batch, known_as: str | None = None) -> str:
-        catalog_id = known_as or self.catalog.id
-        if catalog_id not in batch.catalogs:
-            batch.catalogs[catalog_id] = replace(self.catalog, id=catalog_id)
+    def add_to(self, batch: Batch) -> str:
+        if self.catalog.id not in batch.catalogs:
+            batch.catalogs[self.catalog.id] = self.catalog
             batch.definitions.update(self.definitions)
-        return catalog_id
+        return self.catalog.id
 
 
 Reading = Callable[[list[Json], str], Iterator[Tool]]

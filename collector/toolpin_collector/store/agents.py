@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import sqlalchemy
-from sqlalchemy import delete, select, text, update
+from sqlalchemy import delete, insert, literal, select, text, update
 
 from toolpin_collector.store.arrow import fetch
 from toolpin_collector.store.connections import Connection, driver_of
 from toolpin_collector.store.ownership import CONTESTED
 from toolpin_collector.store.projects import under_project_names
 from toolpin_collector.store.unused import forget_catalogs
-from toolpin_collector.tables import RECORDS
+from toolpin_collector.tables import DIGESTS, RECORDS
 
 # By owner, and not by the name that a row was sent under: a copy or an outcome can belong to another agent.
 _OWNERS = f"SELECT digest, coalesce(owner, agent) AS owner FROM traffic LEFT JOIN ({CONTESTED}) USING (id)"
@@ -26,6 +26,7 @@ def delete_agents(connection: sqlalchemy.Connection, agents: list[str]) -> int:
     with _as_results_name_them(driver_of(connection)):
         lists = connection.execute(select(RECORDS.c.catalog, RECORDS.c.supplied).where(owned).distinct()).all()
         deleted = connection.execute(delete(RECORDS).where(owned)).rowcount
+    connection.execute(delete(DIGESTS).where(DIGESTS.c.agent.in_(agents)))
     forget_catalogs(connection, {key for row in lists for key in row if key})
     return deleted
 
@@ -34,6 +35,10 @@ def rename_agent(connection: sqlalchemy.Connection, agent: str, to: str) -> None
     """Each row keeps its digest, so a log that is imported again adds nothing under the old name."""
     with _as_results_name_them(driver_of(connection)):
         connection.execute(update(RECORDS).where(_OWNED.bindparams(agents=[agent])).values(agent=to))
+    # Its sender takes the new name, and need not send its tool lists again.
+    taken = select(DIGESTS.c.name).where(DIGESTS.c.agent == to)
+    digests = select(literal(to), DIGESTS.c.name, DIGESTS.c.catalog, DIGESTS.c.imported).where(DIGESTS.c.agent == agent)
+    connection.execute(insert(DIGESTS).from_select(DIGESTS.c.keys(), digests.where(DIGESTS.c.name.not_in(taken))))
 
 
 def stored_agents(connection: Connection) -> list[str]:

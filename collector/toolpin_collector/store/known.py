@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from toolpin_collector.store.arrow import fetch
 from toolpin_collector.store.connections import Connection
+from toolpin_collector.store.digests import Digests
 from toolpin_collector.store.patches import Patcher
 from toolpin_collector.tables import EXPORTED
 
@@ -41,5 +42,6 @@ class Known:
         self.requests = HashSet(fetch(connection, _IDS)["id"].to_numpy())
         self.last_import: float = fetch(connection, _LAST_IMPORT)[0][0].as_py()
         self.patcher = Patcher()  # forgotten with the rest, since its bases may have been pruned or never committed
+        self.digests = Digests(connection)
         self.catalogs: set[str] = set(fetch(connection, "SELECT id FROM catalogs")["id"].to_pylist())
         self.definitions: set[str] = set(fetch(connection, "SELECT id FROM definitions")["id"].to_pylist())

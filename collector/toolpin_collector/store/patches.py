@@ -97,7 +97,7 @@ def read_catalogs(rows: list[Row]) -> tuple[dict[str, Catalog], dict[str, Defini
     """The catalogs among rows of `catalogs` that include their bases, and the definitions that patches hold."""
     bases = {row["id"]: _decompressor(row["packed"]) for row in rows if row.get("packed") and not row.get("base")}
     plain, items = msgspec.json.Decoder(Catalog), msgspec.json.Decoder(list[msgspec.Raw])
-    catalogs = {row["id"]: plain.decode(row["body"]) for row in rows if not row.get("packed")}
+    catalogs = {row["id"]: replace(plain.decode(row["body"]), id=row["id"]) for row in rows if not row.get("packed")}
     definitions: dict[str, Definition] = {}
     entries: dict[int, Entry] = {}
 

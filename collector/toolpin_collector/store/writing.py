@@ -17,6 +17,7 @@ from toolpin_collector.rows import to_rows
 from toolpin_collector.store.agents import delete_agents, rename_agent, stored_agents
 from toolpin_collector.store.arrow import append, append_dicts, as_table, fetch
 from toolpin_collector.store.connections import Connection, Database
+from toolpin_collector.store.digests import name_in
 from toolpin_collector.store.failures import recovering
 from toolpin_collector.store.known import Known
 from toolpin_collector.store.patches import Row
@@ -45,12 +46,14 @@ class Writer:
 
     def write_all(self, batches: Sequence[Batch]) -> list[Written]:
         """Stores the batches in one commit, and accounts for each."""
-        records = [record for batch in batches for record in batch.records]
         with self.lock, recovering(self._database):
             with self._database.transaction() as connection:
                 known, self._known = self._known or Known(connection), None  # read afresh if this commit fails
                 now = self._next_import_time(known)
+                batches = [known.digests.resolve(batch, known.catalogs) for batch in batches]
+                records = [record for batch in batches for record in batch.records]
                 _add_catalogs(connection, batches, known, now)
+                known.digests.save(connection, known.catalogs, now)
                 _replace_listings(connection, batches, now)
                 is_new = iter(_add_rows(connection, to_rows(records, now), known) if records else ())
             self._known = known
@@ -72,6 +75,7 @@ class Writer:
 
     def rename_agent(self, agent: str, to: str) -> None:
         with self.lock, recovering(self._database), self._database.statements() as connection:
+            self._known = None
             rename_agent(connection, agent, to)
 
     def _delete(self, deleting: Callable[[sqlalchemy.Connection], int]) -> int:
@@ -96,7 +100,8 @@ def _account(batch: Batch, is_new: Iterable[bool], catalogs: set[str]) -> Writte
     duplicates = len(requests) - len(new_requests)
     outcomes = sum(record.kind == "outcome" for record in batch.records)
     ingest = Ingest(len(new_requests), duplicates, list(batch.rejected), batch.skipped, batch.skipped_files, outcomes)
-    return Written(ingest, new_requests, {record.catalog for record in batch.records if record.catalog} - catalogs)
+    missing = {record.catalog for record in batch.records if record.catalog} - catalogs
+    return Written(ingest, new_requests, set(map(name_in, missing)))
 
 
 def _add_catalogs(connection: Connection, batches: Sequence[Batch], known: Known, now: float) -> None:

@@ -17,7 +17,7 @@ HASHED_COLUMNS = (*_IDS, "parent_session")
 TOKEN_COLUMNS = ("uncached", "cache_read", "cache_write", "cache_write_long", "output", "first_pass")
 
 METADATA = MetaData()
-_TEXT, _BYTES, _FLAG, _TIME = String(), LargeBinary(), Boolean(), Double()
+_TEXT, _BYTES, _FLAG, _TIME = String(), LargeBinary(), Boolean(), Double[float]()
 _HASH = _COUNT = BigInteger()
 _NAMES = ARRAY(_TEXT)
 _IN_ARROW = {

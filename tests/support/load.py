@@ -13,7 +13,6 @@ import psutil
 
 SESSION_LENGTH = 8
 AGENTS = 10
-DIGEST = "5d1f0c9a7b3e4a62"
 _EPOCH = time.time() - 6.5 * 86400
 _SENTENCE = "Returns the matching rows of the ledger, newest first, with amounts in the account's own currency. "
 
@@ -28,6 +27,9 @@ def tools():
         for n in range(58)
     ]
     return [{"type": "tool_search_tool_regex_20251119", "name": "tool_search_tool_regex"}, *listed]
+
+
+DIGEST = hashlib.sha256(msgspec.json.encode(tools())).hexdigest()[:32]
 
 
 def exporter_line(n, with_tools=False):

@@ -107,19 +107,14 @@ def _sources(table: Table, names: list[str]) -> Iterator[tuple[_Steps, Any]]:
         for key, value in table_at(table, (name,)).items():
             yield [name, key], value
             if isinstance(value, list):
-                yield from (([name, key, index], item) for index, item in enumerate(value))
+                for index, item in enumerate(value):
+                    yield [name, key, index], item
 
 
 def _recipe(value: Any, sources: list[tuple[_Steps, Any]], shown: str, is_entry: bool = False) -> _Recipe | None:
     """None if the value has a part that may be a secret, and that is nowhere else."""
-    if value is None or isinstance(value, bool):
+    if _is_shown(value, shown):
         return _Shown(value)
-    if isinstance(value, str) and json.dumps(value) in shown:
-        return _Shown(value)
-    if isinstance(value, list):
-        items = [_recipe(item, [], shown) for item in value]
-        if None not in items:
-            return _Shown(value)
     if source := next((steps for steps, each in sources if each == value and type(each) is type(value)), None):
         return _Copy(source)
     if isinstance(value, list):
@@ -129,6 +124,14 @@ def _recipe(value: Any, sources: list[tuple[_Steps, Any]], shown: str, is_entry:
         members = {key: _recipe(member, sources, shown) for key, member in value.items()}
         return None if None in members.values() else _Entry({key: each for key, each in members.items() if each})
     return None
+
+
+def _is_shown(value: Any, shown: str) -> bool:
+    if isinstance(value, list):
+        return all(_is_shown(item, shown) for item in value)
+    if isinstance(value, str):
+        return json.dumps(value) in shown
+    return value is None or isinstance(value, bool)
 
 
 def _made(recipe: _Recipe | None, table: Table) -> Any:

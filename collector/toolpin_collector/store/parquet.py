@@ -68,6 +68,7 @@ def publish(scratch: Path, folder: Path) -> int:
 
     Only the owner can read it, unless `folder` was opened to its group and closed to everyone else.
     """
+    folder.mkdir(0o700, parents=True, exist_ok=True)
     mode = 0o700 | group_access(folder)
     for name in (*TABLES, _POSITIONS):
         for earlier in (folder / name, *(folder / name).rglob("*")):

@@ -190,18 +190,13 @@ def _strategies(forecast: Forecast, decision: Decision) -> Strategies:
 def _experiments(
     evidence: Evidence, policy: Policy, fleet: Fleet, window: Window, census: Census, coverage: Coverage
 ) -> list[Experiment]:
-    """The latest experiment of a sampled agent is judged on its own sessions, which show harm sooner."""
-    latest = experiments_of(census.experiment, policy, fleet, window.end) if census.experiment else []
-    latest = [each for each in latest if each.first_seen]
-    if not census.experiment_is_whole:
-        note = "This is in a sample of its sessions."
-        latest = [msgspec.structs.replace(each, summary=f"{each.summary} {note}") for each in latest]
-    others = [
-        msgspec.structs.replace(each, summary=coverage.qualified(each.summary))
-        for each in experiments_of(evidence, policy, fleet, window.end)
-        if all(each.name != own.name for own in latest)
-    ]
-    return latest + others
+    """The active experiments of a sampled agent are judged on their own sessions, which show harm sooner."""
+    found = experiments_of(evidence, policy, fleet, window.end, coverage.is_sample)
+    if census.experiment is None:
+        return found
+    active = experiments_of(census.experiment, policy, fleet, window.end, not census.experiment_is_whole)
+    names = set(census.experiment.sessions.experiment.tolist())
+    return [each for each in active if each.name in names] + [each for each in found if each.name not in names]
 
 
 def _success(evidence: Evidence, policy: Policy, coverage: Coverage) -> Success | None:

@@ -92,6 +92,14 @@ def test_a_run_that_crashed_on_some_tasks_and_logged_nothing_is_invalid(suite, r
     assert (found.status, "success is 100% against 100%" in found.summary) == ("better", True)
 
 
+def test_failures_whose_ids_match_no_session_are_not_passed_over(suite, runs):
+    rows = [
+        row if row.success else row._replace(session=f"{row.session}?") for row in graded(suite, lambda task: task < 1)
+    ]
+    found = comparing.compare(runs, rows, None, Settings()).experiment
+    assert (found.status, found.cause) == ("invalid", "lost_failures")
+
+
 def test_work_that_moved_to_subagents_is_no_saving(runs, tmp_path):
     main = Log().sessions(TASKS * REPEATS, PINNED, lambda n: work(n % TASKS))
     helper = Log(agent=f"{main.agent}/explore").sessions(TASKS * REPEATS, TOOLS, lambda n: work(n % TASKS))

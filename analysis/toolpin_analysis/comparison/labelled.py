@@ -10,6 +10,7 @@ from toolpin_analysis.cohorts import Key, cohort_key
 from toolpin_analysis.comparison.conclusion import in_words, without_sessions
 from toolpin_analysis.comparison.decision import FEWEST_FOR_GUARDRAILS
 from toolpin_analysis.comparison.eligibility import exclusions, in_cohort, session_models, split_by_cohort
+from toolpin_analysis.comparison.history import NO_OUTLOOK
 from toolpin_analysis.comparison.live import Trial, judge_trial
 from toolpin_analysis.comparison.outlook import daily_sessions
 from toolpin_analysis.comparison.remembered import remembered
@@ -29,7 +30,9 @@ class _Part(NamedTuple):
     left_out: list[LeftOut]
 
 
-def experiments_of(evidence: Evidence, policy: Policy, fleet: Fleet, now: float) -> list[Experiment]:
+def experiments_of(
+    evidence: Evidence, policy: Policy, fleet: Fleet, now: float, sampled: bool = False
+) -> list[Experiment]:
     """The live ones first, then the latest. One that is designed and has no session yet is listed too."""
     sessions, models = evidence.sessions, session_models(evidence)
     designs = {design.name: design for design in policy.experiments if design.agent == evidence.agent}
@@ -45,8 +48,11 @@ def experiments_of(evidence: Evidence, policy: Policy, fleet: Fleet, now: float)
             continue
         parts = _parts(evidence, models, np.array(latest_first[::-1]), design)
         own = [_judge_part(name, part, evidence, models, design, policy, fleet, now) for part in parts]
+        if sampled:
+            # A sample shows neither the pace of the traffic nor what more of it would add.
+            own = [replace(each, sampled=True, **NO_OUTLOOK) for each in own]
         undecided += design is None and any(each.status == "measuring" for each in own)
-        found += [each for each in own if has_place or each.status != "measuring"]
+        found += [in_words(each) for each in own if has_place or each.status != "measuring"]
     return remembered(found, list(designs.values()))
 
 
@@ -84,16 +90,14 @@ def _judge_part(
     fleet: Fleet,
     now: float,
 ) -> Experiment:
-    if len(part.members):
-        chosen = np.zeros(len(evidence.sessions), np.bool_)
-        chosen[part.members] = True
-        own = evidence.select(chosen)
-        pace = daily_sessions(evidence.sessions.began[_pace_setters(evidence, models, part, chosen, design)], now)
-        found = judge_trial(Trial(name, design, own, part.left_out, pace), policy, fleet, now)
-        found = replace(found, model=part.key[0] and own.model, environment=part.key[1])
-    else:
-        found = without_sessions(name, part.key, design.share if design else None, part.left_out)
-    return in_words(found)
+    if not len(part.members):
+        return without_sessions(name, part.key, design.share if design else None, part.left_out)
+    chosen = np.zeros(len(evidence.sessions), np.bool_)
+    chosen[part.members] = True
+    own = evidence.select(chosen)
+    pace = daily_sessions(evidence.sessions.began[_pace_setters(evidence, models, part, chosen, design)], now)
+    found = judge_trial(Trial(name, design, own, part.left_out, pace), policy, fleet, now)
+    return replace(found, model=part.key[0] and own.model, environment=part.key[1])
 
 
 def _pace_setters(evidence: Evidence, models: Texts, part: _Part, own: Flags, design: ExperimentDesign | None) -> Flags:

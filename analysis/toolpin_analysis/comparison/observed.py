@@ -185,28 +185,6 @@ def most_used(groups: list[tuple[Evidence, Flags]]) -> list[str]:
     return [name for name, count in used.most_common(_MOST_WATCHED) if count >= MIN_SESSIONS_USED]
 
 
-def joined(first: Observations, second: Observations) -> Observations:
-    """The sessions of one, then those of the other."""
-    both = (first.samples, second.samples)
-    columns = {
-        name: np.concatenate([getattr(each, name) for each in both])
-        for name, own in vars(first.samples).items()
-        if isinstance(own, np.ndarray)
-    }
-    tools = {name: np.concatenate([each.tools[name] for each in both]) for name in first.samples.tools}
-    quantities = {}
-    for code, own in first.quantities.items():
-        other = second.quantities[code]
-        bias_margin = (
-            None
-            if own.bias_margin is None or other.bias_margin is None
-            else np.append(own.bias_margin, other.bias_margin)
-        )
-        values, basis = np.append(own.values, other.values), weakest(own.basis, other.basis)
-        quantities[code] = own._replace(values=values, basis=basis, bias_margin=bias_margin)
-    return Observations(Samples(**columns, tools=tools), quantities, np.append(first.tasks, second.tasks))
-
-
 def _with_subagents(evidence: Evidence, policy: Policy, forecast: Forecast, watched: list[str]) -> _Work:
     work = _own_work(evidence, forecast, watched)
     for subagent, parent in evidence.subagents():
@@ -225,14 +203,14 @@ def _own_work(evidence: Evidence, forecast: Forecast, watched: list[str]) -> _Wo
     def per_session(session: Ints, counted: Flags) -> Floats:
         return np.bincount(session[counted], minlength=len(evidence.sessions)).astype(np.float64)
 
-    amounts = {
+    amounts: dict[str, Floats] = {
         "usd": run.cost,
         "waiting": run.timed_seconds + run.untimed_trips * timing.value,
         "waiting_margin": run.untimed_trips * (timing.high - timing.low) / 2,
         "context_tokens": _context_tokens(evidence, forecast),
         "searches": run.searches,
-        "uncounted": 1.0 - forecast.counted,
-        "unpriced": 1.0 - forecast.priced,
+        "uncounted": np.where(forecast.counted, 0.0, 1.0),
+        "unpriced": np.where(forecast.priced, 0.0, 1.0),
         "errors": per_session(requests.session, ~requests.served),
         "calls": per_session(call_session, np.ones(len(call_session), np.bool_)),
         "failed_calls": per_session(call_session, evidence.calls.failed == 1),

@@ -7,13 +7,14 @@ from msgspec.structs import replace
 
 from toolpin_analysis.comparison.arms import arm_plan, describe_arm
 from toolpin_analysis.comparison.conclusion import facts_of, in_words
-from toolpin_analysis.comparison.decision import Rules
+from toolpin_analysis.comparison.decision import Rules, Samples
 from toolpin_analysis.comparison.judging import Judgement, judge
 from toolpin_analysis.comparison.layouts import by_task
-from toolpin_analysis.comparison.observed import joined, most_used, observe, unsampled
+from toolpin_analysis.comparison.observed import Observations, most_used, observe, unsampled
 from toolpin_analysis.comparison.outlook import with_outlook
 from toolpin_analysis.model.comparison import Cause, Experiment, LeftOut
 from toolpin_analysis.model.evidence import Evidence
+from toolpin_analysis.model.figure import weakest
 from toolpin_analysis.model.policy import Policy
 
 
@@ -33,7 +34,9 @@ def compare_runs(name: str, control: Evidence, treatment: Evidence, policy: Poli
     compared = np.split(layout.counted, [len(control.sessions)])
     watched = most_used(list(zip(runs, compared, strict=True)))
     forecasts = [unsampled(run, policy) for run in runs]
-    observed = joined(*(observe(run, policy, forecast, watched) for run, forecast in zip(runs, forecasts, strict=True)))
+    observed = _joined(
+        *(observe(run, policy, forecast, watched) for run, forecast in zip(runs, forecasts, strict=True))
+    )
     rules = Rules(policy.min_sessions, policy.max_success_drop / 100)
     judgement = judge(observed, layout, rules)
     arms = [
@@ -56,6 +59,28 @@ def compare_runs(name: str, control: Evidence, treatment: Evidence, policy: Poli
     return in_words(with_outlook(found, judgement, None, None))
 
 
+def _joined(first: Observations, second: Observations) -> Observations:
+    """The sessions of one, then those of the other."""
+    both = (first.samples, second.samples)
+    columns = {
+        name: np.concatenate([getattr(each, name) for each in both])
+        for name, own in vars(first.samples).items()
+        if isinstance(own, np.ndarray)
+    }
+    tools = {name: np.concatenate([each.tools[name] for each in both]) for name in first.samples.tools}
+    quantities = {}
+    for code, own in first.quantities.items():
+        other = second.quantities[code]
+        bias_margin = (
+            None
+            if own.bias_margin is None or other.bias_margin is None
+            else np.append(own.bias_margin, other.bias_margin)
+        )
+        values, basis = np.append(own.values, other.values), weakest(own.basis, other.basis)
+        quantities[code] = own._replace(values=values, basis=basis, bias_margin=bias_margin)
+    return Observations(Samples(**columns, tools=tools), quantities, np.append(first.tasks, second.tasks))
+
+
 def _doubt(judgement: Judgement, losses: Losses, requests: int, max_success_drop: float) -> Cause | None:
     """Each unread line may be a failure or a request of the treatment. The result must stand even if they all are."""
     if judgement.status == "worse":
@@ -64,7 +89,9 @@ def _doubt(judgement: Judgement, losses: Losses, requests: int, max_success_drop
     # A good result must keep its certainty. An undecided one must not hide a fall.
     is_good = judgement.status in ("better", "no_difference")
     room = max_success_drop + (min(success.difference.low, 0) if success and is_good else 0)
-    lost = max(min(losses.failures, sessions - judgement.treatment.assigned), 0)
+    # A failure that matches no session belongs to one that left no log, or to one that has no outcome.
+    treatment = judgement.treatment
+    lost = min(losses.failures, max(sessions, treatment.assigned) - treatment.outcomes)
     if lost and (lost / sessions >= room or (is_good and success is None)):
         return "lost_failures"
     if losses.lines and (lost + losses.lines) / sessions >= room:

@@ -11,7 +11,7 @@ from toolpin_analysis.model.comparison import Success, SuccessRate
 from toolpin_analysis.model.evidence import Evidence
 from toolpin_analysis.model.figure import Figure
 from toolpin_analysis.model.plans import Plans
-from toolpin_analysis.model.policy import AgentPolicy
+from toolpin_analysis.model.policy import Policy
 from toolpin_analysis.stats.ranges import Z90, tidy
 from toolpin_analysis.stats.shares import share_bounds
 
@@ -19,7 +19,7 @@ _MOST_SETUPS, _MOST_TASKS = 12, 50
 _Key = TypeVar("_Key", bound=Hashable)
 
 
-def success_of(evidence: Evidence, policy: AgentPolicy) -> Success | None:
+def success_of(evidence: Evidence, policy: Policy) -> Success | None:
     sessions = evidence.sessions
     judged = ~np.isnan(sessions.success)
     if not judged.any():

@@ -47,6 +47,7 @@ def summarize(found: Experiment) -> str:
         "; ".join(filter(None, [_money(found), _time(found), _success(found)])),
         "; ".join(said for said in map(describe_regression, falls) if said != reason),
         _outlook(found),
+        "this is in a sample of its sessions" if found.sampled else None,
     ]
     return " ".join(f"{each[0].upper()}{each[1:]}." for each in sentences if each)
 
@@ -117,9 +118,8 @@ def _reason(found: Experiment) -> str | None:
             mixed = sum(each.sessions for each in found.left_out if each.code == "both_arms")
             return f"{display.plural(mixed, 'session')} saw both arms, so choose the arm once for each session"
         case "lost_failures":
-            counts = f"{treatment.assigned:,} sessions against {control.assigned:,}"
             lacking = display.plural(found.unlogged_failures, "failed session")
-            return f"the treatment has {counts}, and the logs lack {lacking}"
+            return f"the logs lack {lacking} that the outcomes name, which may undo the result"
         case "unreadable":
             return f"{display.plural(found.unreadable, 'line')} of the logs cannot be read, which may hide failures"
         case "few_sessions":

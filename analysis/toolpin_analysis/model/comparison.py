@@ -148,6 +148,7 @@ class Experiment(Struct, frozen=True, kw_only=True):
     min_sessions: int | None = None  # this and the next are the settings that it was judged under
     max_success_drop: float | None = None  # in percentage points
     same_tools: bool = False  # both arms sent the same tools to the same model
+    sampled: bool = False  # it has too many sessions for memory, and was judged on a sample
     left_out: list[LeftOut] = []
     unlogged_failures: int = 0  # in `compare`: sessions that were graded as failed, and are in no log
     unreadable: int = 0  # in `compare`: lines of the logs that could not be read

@@ -183,5 +183,6 @@ def test_the_axi_pair(real_traffic, tmp_path):
     difference = {measure["code"]: measure["difference"] for measure in found["measures"]}
     assert difference["first_prompt_tokens"]["high"] < 0
     assert difference["first_prompt_tokens"]["value"] == pytest.approx(-25_100, abs=50)
+    assert difference["cost_usd"]["value"] == pytest.approx(0.009, abs=0.001)  # It is 0.027 without the subagents.
     assert difference["cost_usd"]["low"] < 0 < difference["cost_usd"]["high"]
     assert found["status"] != "better" and "run_then_jobs" in found["summary"]

@@ -8,12 +8,15 @@ import pytest
 
 from tests.experiments.traffic import PINNED, TOOLS, as_assigned, labelled, trial, work
 from tests.support.scripted_traffic import MODEL, Log, analyzed, call, deferring, refused, search
-from toolpin.run.pipeline import analyze_exchanges
+from toolpin.run.pipeline import analyze_exchanges, write_batches
 from toolpin_analysis.comparison.eligibility import split_by_cohort
 from toolpin_analysis.comparison.labelled import concerns
 from toolpin_analysis.model.comparison import Event
 from toolpin_analysis.model.policy import ArmSetup, ExperimentDesign
+from toolpin_collector.readers.exchange import read_entries
+from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.rows import draw_of
+from toolpin_collector.store import Store
 from toolpin_exporter._assignments import arm_of
 
 SMALL_MODEL = "claude-haiku-4-5"
@@ -213,3 +216,12 @@ def test_a_live_arm_pays_for_its_subagents():
             entry["session"] = session
     (found,) = analyze_exchanges(log.entries + helper.entries).named("desk")[0].experiments
     assert found.status == "worse" and found.measure("cost_usd").difference.low > 0
+
+
+def test_a_parent_is_analysed_again_when_its_subagent_sends_more(tmp_path):
+    with Store(tmp_path / "store.duckdb") as store:
+        versions = []
+        for agent in ("desk", "other/explore", "desk/explore"):
+            write_batches(store.writer.write, read_entries(Log(agent).sessions(1, TOOLS, work).entries, ReadOptions()))
+            versions.append(store.reader.versions(0).rows["desk"])
+    assert versions[0] == versions[1] != versions[2]

@@ -57,8 +57,9 @@ def have_same_tools(evidence: Evidence, plans: Plans, treated: Flags) -> bool:
     sessions = evidence.sessions
     if min(treated.sum(), (~treated).sum()) < _FEWEST_TO_TELL:
         return False
-    # A list that the log shows only in part may differ where it cannot be seen.
-    whole = np.array([*(not each.partial for each in evidence.setups), False])[sessions.setup]
+    # A list that the log shows only in part, or without its defer flags, may differ where it cannot be seen.
+    is_shown = [not each.partial and each.strategy != "unknown" for each in evidence.setups]
+    whole = np.array([*is_shown, False])[sessions.setup] & ("defer_flag" not in evidence.gaps)
     sent = sessions.setup * (len(evidence.models) + 1) + sessions.model
     shared = all((whole[arm] & np.isin(sent[arm], sent[~arm])).mean() >= _NEARLY_ALL for arm in (treated, ~treated))
     usual = arm_plan(evidence, plans, None, ~treated, None)

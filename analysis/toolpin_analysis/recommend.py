@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 import msgspec
 
+from toolpin_analysis.advice.bridges import bridge_use, other_search
 from toolpin_analysis.advice.decision import Decision, decide
 from toolpin_analysis.advice.guidance import vendor_guidance
 from toolpin_analysis.advice.namespaces import would_hide
@@ -113,6 +114,8 @@ def _recommend_cohort(
     servers = server_use(evidence, sizes, plans, coverage.counts)
     guidance = vendor_guidance(evidence, plans, sizes.tokens, policy.accuracy_falling)
     verdict = _verdict(evidence, policy, forecast, decision, guidance, window, servers, coverage)
+    other, about_bridges = other_search(forecast, policy, decision)
+    verdict = msgspec.structs.replace(verdict, reasons=[*verdict.reasons, *about_bridges])
     pace = measure_pace(evidence, window)
     weekly = None
     if decision.saving and pace.weekly_sessions is not None:
@@ -130,6 +133,8 @@ def _recommend_cohort(
         stopped=pace.stopped,
         servers=servers,
         tool_count=count_tools(evidence, plans),
+        bridge=bridge_use(plans),
+        other_search=other,
         replayed_sessions=int(forecast.judged.sum()),
         strategies=_strategies(forecast, decision),
         guidance=guidance,

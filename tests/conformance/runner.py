@@ -16,6 +16,7 @@ SECRET = "SECRET-7f3a"
 _FOLDER = Path(__file__).parent
 FIXTURES = {path.stem: json.loads(path.read_text()) for path in sorted((_FOLDER / "fixtures").glob("*.json"))}
 ERROR_PATTERNS = json.loads((_FOLDER / "error_patterns.json").read_text())
+BRIDGES = json.loads((_FOLDER / "bridges.json").read_text())
 _OF_THE_SENDER = ("agent", "naming", "source", "framework", "start", "latency", "ttft", "step")
 
 

@@ -26,6 +26,8 @@ Target = Annotated[
         "vercel-ai",
         "anthropic-node",
         "openai-node",
+        "fastmcp",
+        "names",
         "json",
     ]
     | None,

@@ -48,6 +48,8 @@ def treatment_of(found: CohortResult, strategy: Strategy | None, pins: list[str]
     cohort = f"{found.agent} on {cohort_name(found.model, found.environment)}"
     if client_of(found.host).coding:
         raise UserError(f"{found.agent} is a coding client, which takes no assignments: use `toolpin compare`.")
+    if found.bridge:
+        raise UserError(f"{cohort} has its pins at a bridge, which takes no assignments: label the two arms yourself.")
     if strategy == "load_all":
         treatment = Setup(strategy, [])
     elif strategy is None and pins is None:

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from toolpin_analysis.configs import anthropic, claude_code, codex, copilot, frameworks, node, openai, plain
+from toolpin_analysis.configs import anthropic, bridges, claude_code, codex, copilot, frameworks, node, openai, plain
 from toolpin_analysis.configs.advice import Advice, Draft, status_notes
 from toolpin_analysis.model.result import CohortResult, Config, ConfigFile
+from toolpin_analysis.platforms import client_of
 
 
 class _Target(NamedTuple):
@@ -31,6 +32,8 @@ _TARGETS = {
     "claude-code": _Target("Claude Code", lambda result: result.host == "claude-code", claude_code.write),
     "copilot": _Target("Copilot CLI", lambda result: result.host == "copilot", copilot.write),
     "codex": _Target("Codex", lambda result: result.host == "codex", codex.write),
+    "fastmcp": _Target("a FastMCP server as a bridge", bridges.fits_fastmcp, bridges.write_fastmcp),
+    "names": _Target("an agent behind a bridge", bridges.is_behind_bridge, bridges.write_names),
     "json": _Target("any agent", lambda result: True, plain.write),
 }
 TARGETS = tuple(_TARGETS)
@@ -47,7 +50,7 @@ def config_for(result: CohortResult, target: str) -> Config:
     if result.verdict.strategy == "unknown":
         reasons = [reason.text for reason in result.verdict.reasons] or [result.verdict.summary]
         return Config(target, "text", "", ["There is no verdict yet, so there is nothing to paste.", *reasons])
-    if not _TARGETS[target].fits(result):
+    if not _fits(target, result):
         wrong = f"The {target} target is for {_TARGETS[target].is_for}, which this agent's traffic does not show."
         return Config(target, "text", "", [wrong, f"Targets that fit: {', '.join(_fitting(result))}."])
     draft = _TARGETS[target].write(Advice(result))
@@ -62,4 +65,14 @@ def best_target(result: CohortResult) -> str:
 def _fitting(result: CohortResult) -> list[str]:
     """The targets to offer. Another framework's can still be asked for, where it fits the API."""
     offered = (name for name, target in _TARGETS.items() if not target.framework or name == result.framework)
-    return [name for name in offered if _TARGETS[name].fits(result)]
+    fitting = [name for name in offered if _fits(name, result)]
+    if result.bridge:
+        first = "fastmcp" if result.bridge.product == "fastmcp" else "names"
+        return sorted(fitting, key=lambda name: name != first)
+    return fitting
+
+
+def _fits(target: str, result: CohortResult) -> bool:
+    """An application behind a bridge does not have its real tools in a list that could defer them."""
+    own = result.bridge is None or client_of(result.host).coding or target in ("fastmcp", "names", "json")
+    return own and _TARGETS[target].fits(result)

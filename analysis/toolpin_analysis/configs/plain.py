@@ -19,6 +19,9 @@ def write(advice: Advice) -> Draft:
         data["single_pins"] = advice.single_pins
     if advice.namespaces:
         data["namespaces"] = advice.namespaces
+    if result.bridge:
+        data["bridge"] = {"search": result.bridge.search, "call": result.bridge.call}
+        return Draft("json", as_json(data), ["Pin these tools at the bridge. The exporter's `apply` cannot do that."])
     if advice.searches:
         notes = ["Keep the search tool and the pins loaded, and defer every other tool."]
     else:

@@ -93,4 +93,5 @@ def _tool_use(described: Described, counts: Tally) -> ToolUse:
         pin_unit=tool.unit,
         server=tool.server,
         member=tool.member,
+        bridged=tool.bridged,
     )

@@ -41,6 +41,7 @@ class ToolUse(Struct, frozen=True):
     pin_unit: PinUnit
     server: str | None
     member: str | None
+    bridged: bool = False  # it stands behind a bridge, or is pinned beside one
 
 
 class ServerUse(Struct, frozen=True):
@@ -111,6 +112,25 @@ class Saving(Struct, frozen=True):
 
     def times(self, factor: float) -> "Saving":
         return Saving(*(figure and figure.times(factor) for figure in structs.astuple(self)))
+
+
+class BridgeUse(Struct, frozen=True):
+    """The search tool and the call tool that stand before the real tools."""
+
+    product: str | None  # the known one that has these names
+    search: str | None
+    call: str
+    listed: bool  # a tool list names every tool behind it
+
+
+class OtherSearch(Struct, frozen=True):
+    """The provider's own search for an agent behind a bridge, or a bridge for a model with no search of its own."""
+
+    through: Literal["bridge", "provider"]
+    pins: list[str]
+    figures: SetupFigures
+    saving: Saving  # against the advised setup, for a mean session
+    better: bool  # at both ends of the range
 
 
 class CurvePoint(Struct, frozen=True):
@@ -222,6 +242,8 @@ class CohortResult(Usage, frozen=True, kw_only=True):
     stopped: bool = False
     servers: list[ServerUse] = []
     tool_count: ToolCount = ToolCount(None, None)
+    bridge: BridgeUse | None = None
+    other_search: OtherSearch | None = None
     replayed_sessions: int
     strategies: Strategies
     guidance: Guidance

@@ -8,9 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.conformance.runner import ERROR_PATTERNS, FIXTURES, SECRET, record_of
+from tests.conformance.runner import BRIDGES, ERROR_PATTERNS, FIXTURES, SECRET, record_of
 from tests.exporter.test_apply import ADVICE, ANTHROPIC_TOOLS, RESPONSES_TOOLS
 from tests.support.stub_collector import http_answer
+from toolpin_collector.bridges.pairs import KNOWN
 from toolpin_collector.readers.exchange import read_body
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_exporter import apply
@@ -68,6 +69,19 @@ def test_a_fixture_gives_the_collectors_record(replayed, name):
 def test_the_error_patterns_are_the_collectors(project):
     code = 'print((await import("./node_modules/toolpin-exporter/dist/bodies.js")).ERROR_PATTERNS);'
     assert project.run(code)[0] == ERROR_PATTERNS
+
+
+def test_bridges_are_recognised_and_read_as_the_collector_does(project):
+    code = """
+    const { KNOWN, findBridges } = await import("./node_modules/toolpin-exporter/dist/bridge-pairs.js");
+    const { foundTools } = await import("./node_modules/toolpin-exporter/dist/bridge-names.js");
+    const pairsIn = ({ tools }) => findBridges(tools.map((tool) => ({ ...tool, schema: tool.input_schema })), []);
+    const pairs = input.pairs.map((each) => pairsIn(each).map(({ search, call }) => [search, call]));
+    print([KNOWN, pairs, input.results.map(({ result }) => foundTools(result, true))]);"""
+    known, pairs, found = project.run(code, BRIDGES)[0]
+    assert known == [{key: name for key, name in vars(row).items() if name and key != "product"} for row in KNOWN]
+    assert pairs == [case["pairs"] for case in BRIDGES["pairs"]]
+    assert found == [case["found"] for case in BRIDGES["results"]]
 
 
 def test_real_recordings_mean_the_same_when_cut_down(project, real_traffic, tmp_path):

@@ -73,6 +73,9 @@ def _rows(subject: Subject) -> Iterator[_Row]:
         effects = (each.text for each in verdict.reasons[1:] if each.code == "effect")
         yield from (_Row("Otherwise", effect, rank=3) for effect in effects)
         yield from _as_it_runs(subject)
+    if cohort.other_search and cohort.other_search.better:
+        options = (each.text for each in verdict.reasons if each.code in ("provider_search", "bridge_option"))
+        yield from (_Row("Or", option, rank=2, most_lines=3) for option in options)
     for experiment in (cohort.experiments or agent.experiments)[:1]:
         name = experiment.name if experiment in cohort.experiments else experiments.title(experiment)
         yield _Row("Experiment", f"{name}: {experiment.summary}", rank=1)

@@ -1,0 +1,72 @@
+"""Pins for an agent behind a bridge: FastMCP's setting, and plain names for any other."""
+
+from toolpin_analysis import display
+from toolpin_analysis.configs.advice import NEW_SESSIONS_ONLY, Advice, Draft
+from toolpin_analysis.configs.quoting import as_json
+from toolpin_analysis.model.result import CohortResult, ToolUse
+from toolpin_analysis.platforms import client_of
+from toolpin_analysis.platforms.bridges import product_of
+
+
+def is_behind_bridge(result: CohortResult) -> bool:
+    return result.bridge is not None
+
+
+def fits_fastmcp(result: CohortResult) -> bool:
+    """A pair that no row knows may be FastMCP's under other names."""
+    if result.bridge:
+        return result.bridge.product in ("fastmcp", None)
+    return bool(result.other_search and result.other_search.through == "bridge" and result.other_search.better)
+
+
+def write_fastmcp(advice: Advice) -> Draft:
+    result = advice.result
+    if result.bridge and not advice.searches:
+        return Draft("text", "", ["Remove the search transform from the FastMCP server, so that it lists every tool."])
+    if result.bridge:
+        names = [tool.member or tool.name for tool in _pins(advice)]
+        notes = ["Set `always_visible` on the search transform that the server has. RegexSearchTransform takes it too."]
+    else:
+        names = sorted(result.other_search.pins if result.other_search else ())
+        notes = ["This is an option and not the verdict. It needs the tools in a FastMCP server, which is `mcp` here."]
+    lines = "".join(f"    {name!r},\n" for name in names)
+    snippet = (
+        "from fastmcp.server.transforms.search import BM25SearchTransform\n\n"
+        f"PINS = [\n{lines}]\n\nmcp.add_transform(BM25SearchTransform(always_visible=PINS))\n"
+    )
+    return Draft("python", snippet, [*notes, *_beside(advice), *_client_notes(advice), NEW_SESSIONS_ONLY])
+
+
+def write_names(advice: Advice) -> Draft:
+    if not (advice.result.bridge and advice.searches):
+        return Draft("text", "", ["Take the bridge away, and list every tool in the request."])
+    product = product_of(advice.result.bridge.product)
+    if product.pin_setting:
+        how = f"Put these names in {product.title}'s `{product.pin_setting}` setting."
+    else:
+        lacks = f"{product.title} has no known setting for pins. " if product.name else ""
+        how = f"{lacks}List these tools beside the bridge, with their own definitions, and pass their calls on to it."
+    names = [tool.name for tool in _pins(advice)]
+    return Draft("json", as_json(names), [how, *_client_notes(advice), NEW_SESSIONS_ONLY])
+
+
+def _pins(advice: Advice) -> list[ToolUse]:
+    """A coding client's other pins go in its own settings."""
+    return [tool for tool in advice.pins if tool.bridged]
+
+
+def _beside(advice: Advice) -> list[str]:
+    own = [
+        tool.name
+        for tool in advice.result.tools
+        if tool.deferred is False and tool.kind == "function" and not tool.bridged
+    ]
+    if not (own and advice.result.bridge) or client_of(advice.result.host).coding:
+        return []
+    return [f"Also loaded now: {display.names(own, 6)}. Keep in the list any of those that it has already."]
+
+
+def _client_notes(advice: Advice) -> list[str]:
+    client = client_of(advice.result.host)
+    text = f"Keep the bridge's MCP server loaded in {client.title} too, or the client may defer these pins itself."
+    return [text] if client.coding else []

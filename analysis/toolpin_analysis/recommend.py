@@ -15,6 +15,7 @@ from toolpin_analysis.advice.verdict import state_verdict
 from toolpin_analysis.cohorts import Cohort, cohort_key, fleet_for, left_out, split_cohorts, with_forerunner
 from toolpin_analysis.comparison.changes.latest_change import verify
 from toolpin_analysis.comparison.labelled import concerns, experiments_of
+from toolpin_analysis.comparison.learning import lessons_of
 from toolpin_analysis.comparison.success import success_of
 from toolpin_analysis.configs import configs_for
 from toolpin_analysis.counts.gaps import find_gaps
@@ -109,7 +110,8 @@ def _recommend_cohort(
     forecast = forecast_for(evidence, policy, fleet)
     plans, sizes = forecast.plans, forecast.estimates.sizes
     obstacle = find_obstacle(evidence, plans, forecast.judged, policy.min_sessions)
-    decision = decide(forecast, policy, obstacle, previous)
+    lessons = lessons_of(experiments, evidence, plans, policy, window.end)
+    decision = decide(forecast, policy, obstacle, previous, lessons)
     tools, search = describe_tools(evidence, sizes, plans), describe_search(evidence, forecast.estimates.timing, plans)
     servers = server_use(evidence, sizes, plans, coverage.counts)
     guidance = vendor_guidance(evidence, plans, sizes.tokens, policy.accuracy_falling)

@@ -16,7 +16,7 @@ def harm_summaries(harm: Lesson, keep: str) -> list[str]:
     experiment = harm.experiment
     did = f"The experiment {experiment.name} did harm"
     return [
-        f"{did}: {_grounds(harm).split('; ')[0].rstrip('.')}. {keep}.",
+        f"{did}: {_grounds(harm)}. {keep}.",
         f"{did}. {keep}.",
         f"An experiment did harm. {keep}.",
     ]
@@ -24,7 +24,7 @@ def harm_summaries(harm: Lesson, keep: str) -> list[str]:
 
 def _harm(harm: Lesson) -> Reason:
     text = (
-        f"The experiment {harm.experiment.name} did harm: {_grounds(harm)} "
+        f"The experiment {harm.experiment.name} did harm: {_grounds(harm)}. "
         "A forecast cannot see that, so no setup like the one it tried is advised."
     )
     return Reason("experiment_harmed", text)
@@ -41,5 +41,5 @@ def _proof(proof: Lesson) -> Reason:
 
 
 def _grounds(lesson: Lesson) -> str:
-    """The experiment's summary, without the status that opens it."""
-    return lesson.experiment.summary.partition(": ")[2]
+    """The first sentence of the experiment's summary, without the status that opens it."""
+    return lesson.experiment.summary.partition(": ")[2].partition(". ")[0].rstrip(".")

@@ -18,13 +18,14 @@ from toolpin_analysis.searches.topics import Topics
 from toolpin_analysis.searches.words import purpose_of, stem, stems_in
 from toolpin_analysis.stats.shares import share_at_least
 
-FEWEST_SESSIONS, LEAST_SHARE_OF_SESSIONS = 3, 0.02
+# A few stray queries share a word by chance, so a need takes all three of these.
+FEWEST_SESSIONS, _FEWEST_SEARCHES, _LEAST_SHARE_OF_SESSIONS = 3, 6, 0.02
 # One search can prove these causes, so in a short log they need only a share of the sessions.
 _PROVED_CAUSES, _LEAST_SHARE_IF_PROVED = ("wrong_name", "erratic"), 0.05
 # Any search misses now and then, so a tool's wording is blamed only where clearly more of its searches miss.
 _USUAL_MISSES = 0.2
 _MOST_TOPICS_EXPLAINED = 200
-_ALIKE_NAMES = 0.8
+_ALIKE_NAMES, _MOST = 0.8, 0.75
 
 
 class Diagnosis(NamedTuple):
@@ -69,7 +70,8 @@ class _Failures:
         touched = len(columns.unique(self._attempts.session[searches]))
         if cause in _PROVED_CAUSES and touched >= _LEAST_SHARE_IF_PROVED * self._sessions:
             return True
-        return touched >= max(FEWEST_SESSIONS, LEAST_SHARE_OF_SESSIONS * self._sessions)
+        enough = max(FEWEST_SESSIONS, _LEAST_SHARE_OF_SESSIONS * self._sessions)
+        return touched >= enough and len(searches) >= _FEWEST_SEARCHES
 
     def are_usual(self, diagnosis: Diagnosis, searches: Ints) -> bool:
         if diagnosis.cause != "wording" or diagnosis.tool is None:
@@ -142,13 +144,29 @@ class _Failures:
         missed = np.isin(np.arange(len(topic)), failed) | (again & self._among & ~self.failed & (topic >= 0))
         for each, _ in Counter(topic[failed][topic[failed] >= 0].tolist()).most_common(_MOST_TOPICS_EXPLAINED):
             searches, rest = (np.flatnonzero((topic == each) & side) for side in (missed, ~missed))
-            if diagnosis := self._of_topic(each, searches, rest):
+            sought = self._attempts.sought[searches]
+            if self._led_to_one_family(sought):
+                for tool in columns.unique(sought[sought >= 0]).tolist():
+                    yield Diagnosis("wording", self._evidence.tools[tool]), searches[sought == tool].tolist()
+            elif diagnosis := self._of_topic(each, searches, rest):
                 yield diagnosis, searches.tolist()
+
+    def _led_to_one_family(self, sought: Ints) -> bool:
+        """Several tools with a word in common, as when the model says "show" and the tools say "list"."""
+        tools, every = self._evidence.tools, self._attempts.sought[self._attempts.returned_sought]
+        if not (sought >= 0).any() or Counter(sought.tolist()).most_common(1)[0][1] >= _MOST * len(sought):
+            return False
+        names = [_name_of(tools[at]) for at in sought[sought >= 0]]
+        word, times = next(iter(Counter(sorted(each for name in names for each in name)).most_common(1)), ("", 0))
+        usual = np.isin(every, [at for at in columns.unique(every) if word in _name_of(tools[at])]).sum() / max(
+            len(every), 1
+        )
+        return times >= _MOST * len(sought) and bool(share_at_least(times, len(names), float(usual)))
 
     def _of_topic(self, topic: int, missed: Ints, rest: Ints) -> Diagnosis | None:
         tools, sought = self._evidence.tools, self._attempts.sought
         wanted = [stem(word) for word in self.words(missed)]
-        if not wanted or self._got_it_by_name(missed, wanted):
+        if not wanted or self._got_it_by_name(missed, wanted[0]):
             return None
         # The tool that these searches led to, or that the same words led to at other times.
         led_to = _majority(sought[missed]) if _majority(sought[missed]) >= 0 else _majority(sought[rest], 2)
@@ -164,13 +182,16 @@ class _Failures:
             return None
         return Diagnosis("missing_tool", None, topic)
 
-    def _got_it_by_name(self, searches: Ints, wanted: list[str]) -> bool:
-        """The words spell the name of a tool that these searches returned, so the model only chose not to call it."""
+    def _got_it_by_name(self, searches: Ints, main_word: str) -> bool:
+        """Most of them spell out a tool on their topic and got it, so the model only chose not to call it."""
         found, tools = self._evidence.found, self._evidence.tools
-        returned = columns.unique(found.tool[columns.is_in(found.search, searches)]).tolist()
-        names = {tool: set(stems_in(tools[tool].member or tools[tool].name)) for tool in returned}
-        spelt = (tool for tool, name in names.items() if wanted[0] in name and name.issubset(wanted))
-        return any(self._mostly_returned(searches, tool) for tool in spelt)
+        own = columns.is_in(found.search, searches)
+        got = {
+            search
+            for search, tool in zip(found.search[own].tolist(), found.tool[own].tolist(), strict=True)
+            if main_word in (name := _name_of(tools[tool])) and name.issubset(stems_in(self._query[search]))
+        }
+        return 2 * len(got) >= len(searches)
 
     def _better_unoffered(self, searches: Ints, wanted: list[str], found_instead: Tool | None) -> Tool | None:
         """The tool that these queries would rank first, if a catalog lists it and the agent is not offered it."""
@@ -230,6 +251,10 @@ class _Failures:
         failed, good = ([query for query in self._query[side] if query] for side in (self.failed, ~self.failed))
         documents = [document_of(tool.name, tool.definition) for tool in self._offered]
         return Topics(failed, good, documents)
+
+
+def _name_of(tool: Tool) -> set[str]:
+    return set(stems_in(tool.member or tool.name))
 
 
 def _majority(tools: Ints, at_least: int = 1) -> int:

@@ -12,10 +12,12 @@ from toolpin_analysis.platforms import tokenizers
 from toolpin_analysis.platforms.queries import names_asked_for
 from toolpin_analysis.searches.attempts import Attempts
 from toolpin_analysis.searches.local_search import LocalSearch, document_of
-from toolpin_analysis.searches.words import stems_in, words_in
+from toolpin_analysis.searches.words import stem, stems_in, words_in, wrapping_of
 
 FOLDS = 5
-_MOST_PHRASES, _MOST_WORDS_A_PHRASE = 5, 8
+_MOST_PHRASES, _MOST_WORDS_A_PHRASE = 4, 12
+_WEIGHT_OF_A_MISS = 3
+_LEAST_GAIN = 2  # searches. Among many drafts, some gain one by chance.
 _MOST_REPLAYED = 5000  # searches, the latest
 
 
@@ -55,20 +57,26 @@ def replay_queries(
 
 
 def suggest_edits(search: LocalSearch, asked: Sequence[Asked], tokenizer: str) -> list[Edit]:
-    """Those that find their tool more often in held-out sessions, and cost no other tool a search. The best first."""
-    missed_in: defaultdict[int, set[int]] = defaultdict(set)
-    for each in asked:
-        if not _finds(search, each):
-            missed_in[each.tool].add(each.session)
-    # An edit is drawn from one session's miss and proved on another's.
-    candidates = {tool for tool, sessions in missed_in.items() if len(sessions) > 1}
-    while candidates:
-        after, burying = _held_out(search, asked, candidates)
-        before = Counter(each.tool for each in asked if _finds(search, each))
-        if (kept := {tool for tool in candidates if after[tool] > before[tool]} - burying) == candidates:
+    """Those that find their tool more often in held-out sessions, and no other tool less often. The best first."""
+    before = Counter(each.tool for each in asked if _finds(search, each))
+    searches = Counter(each.tool for each in asked)
+    sessions = Counter(tool for tool, _ in {(each.tool, each.session) for each in asked})
+    # An edit is drawn from one session and proved on another.
+    lengths = {
+        tool: _MOST_PHRASES for tool in searches if sessions[tool] > 1 and searches[tool] - before[tool] >= _LEAST_GAIN
+    }
+    after, wrapping = before, wrapping_of(each.query for each in asked)
+    while lengths:
+        after, pushed_out = _held_out(search, asked, lengths, wrapping)
+        # An edit that buries another tool gets a second chance in a shorter form.
+        burying = {tool for tool, victim in pushed_out if after[victim] < before[victim]}
+        shorter = {tool: length // 2 if tool in burying else length for tool, length in lengths.items()}
+        kept = {
+            tool: length for tool, length in shorter.items() if length and after[tool] - before[tool] >= _LEAST_GAIN
+        }
+        if kept == lengths:
             break
-        candidates = kept
-    searches, texts = Counter(each.tool for each in asked), _draft(search, asked, candidates)
+        lengths = kept
     edits = [
         Edit(
             tool=search.documents[tool].name,
@@ -78,18 +86,20 @@ def suggest_edits(search: LocalSearch, asked: Sequence[Asked], tokenizer: str) -
             found_before=before[tool],
             found_after=after[tool],
         )
-        for tool, text in texts.items()
+        for tool, text in _draft(search, asked, lengths, wrapping).items()
     ]
     return sorted(edits, key=lambda edit: (edit.found_before - edit.found_after, edit.tool))
 
 
-def _held_out(search: LocalSearch, asked: Sequence[Asked], tools: set[int]) -> tuple[Counter[int], set[int]]:
-    """By tool, the searches that find it after the edits; and the edited tools that pushed another out."""
+def _held_out(
+    search: LocalSearch, asked: Sequence[Asked], lengths: dict[int, int], wrapping: set[str]
+) -> tuple[Counter[int], set[tuple[int, int]]]:
+    """By tool, the searches that find it after the edits; and each edited tool with one that it pushed out."""
     fold_of = {session: number % FOLDS for number, session in enumerate(sorted({each.session for each in asked}))}
     found: Counter[int] = Counter()
-    burying: set[int] = set()
+    pushed_out: set[tuple[int, int]] = set()
     for fold in sorted(set(fold_of.values())):
-        texts = _draft(search, [each for each in asked if fold_of[each.session] != fold], tools)
+        texts = _draft(search, [each for each in asked if fold_of[each.session] != fold], lengths, wrapping)
         edited = search.with_more(texts)
         for each in asked:
             if fold_of[each.session] != fold:
@@ -97,26 +107,29 @@ def _held_out(search: LocalSearch, asked: Sequence[Asked], tools: set[int]) -> t
             if _finds(edited, each):
                 found[each.tool] += 1
             elif _finds(search, each):
-                burying |= (set(edited.results(each.query)) - set(search.results(each.query))) & texts.keys()
-    return found, burying
+                risen = set(edited.results(each.query)) - set(search.results(each.query))
+                pushed_out |= {(tool, each.tool) for tool in risen if tool in texts}
+    return found, pushed_out
 
 
-def _draft(search: LocalSearch, asked: Sequence[Asked], tools: set[int]) -> dict[int, str]:
-    missed: defaultdict[int, list[str]] = defaultdict(list)
+def _draft(search: LocalSearch, asked: Sequence[Asked], lengths: dict[int, int], wrapping: set[str]) -> dict[int, str]:
+    """`lengths` has the most phrases for each tool to edit."""
+    queries: defaultdict[int, list[str]] = defaultdict(list)
     for each in asked:
-        if each.tool in tools and not _finds(search, each):
-            missed[each.tool].append(each.query)
-    texts = {tool: _phrases(queries) for tool, queries in missed.items()}
+        if each.tool in lengths:
+            queries[each.tool] += [each.query] * (1 if _finds(search, each) else _WEIGHT_OF_A_MISS)
+    texts = {tool: _phrases(own, lengths[tool], wrapping) for tool, own in queries.items()}
     return {tool: f"Use it for: {'; '.join(phrases)}." for tool, phrases in texts.items() if phrases}
 
 
-def _phrases(queries: list[str]) -> list[str]:
+def _phrases(queries: list[str], most: int, wrapping: set[str]) -> list[str]:
     """A few of the queries, chosen in turn to cover the words that most of them use."""
     uncovered = Counter(each for query in queries for each in set(stems_in(query)))
-    options = {" ".join(words_in(query)[:_MOST_WORDS_A_PHRASE]) for query in queries}
+    telling = ({stem(word): word for word in words_in(query) if stem(word) not in wrapping} for query in set(queries))
+    options = {" ".join(list(words.values())[:_MOST_WORDS_A_PHRASE]) for words in telling}
     stems = {phrase: set(stems_in(phrase)) for phrase in sorted(options)}
     chosen: list[str] = []
-    while uncovered and len(chosen) < _MOST_PHRASES:
+    while uncovered and len(chosen) < most:
         best = max(stems, key=lambda phrase: sum(uncovered[each] for each in stems[phrase]))
         if not stems[best] & uncovered.keys():
             break

@@ -7,12 +7,11 @@ import numpy as np
 
 from toolpin_analysis.model.evidence import Ints
 from toolpin_analysis.searches.local_search import Document
-from toolpin_analysis.searches.words import stem, stems_in, words_in
+from toolpin_analysis.searches.words import stem, stems_in, words_in, wrapping_of
 
 _MOST_CLUSTERED = 1500  # distinct queries, the most frequent. The rest join the nearest topic.
 _FURTHEST = 0.8  # mean cosine distance at which two groups of queries are still one topic
 _NEAR = 0.4  # cosine similarity to a topic at which another query belongs to it
-_NEARLY_ALL, _FEWEST_WRAPPED = 0.8, 10
 _MOST_WORDS = 4
 _COMMON_IN_TOPIC = 0.25
 
@@ -23,10 +22,7 @@ class Topics:
     def __init__(self, failed: Sequence[str], others: Sequence[str], documents: Sequence[Document]) -> None:
         from sklearn.feature_extraction.text import TfidfVectorizer
 
-        good = [stems_in(query) for query in dict.fromkeys(others)]
-        # Some agents wrap every query in the same words.
-        uses = Counter(each for query in good for each in set(query))
-        wrapping = {each for each, times in uses.items() if times >= max(_NEARLY_ALL * len(good), _FEWEST_WRAPPED)}
+        good, wrapping = [stems_in(query) for query in dict.fromkeys(others)], wrapping_of(others)
         self._weights = TfidfVectorizer(analyzer=lambda stems: [s for s in stems if s not in wrapping], binary=True)
         # The failed queries are left out of the weights: a need's own word would count less the more often it failed.
         background = [*good, *(each.stems for each in documents)]

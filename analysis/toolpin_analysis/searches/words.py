@@ -1,7 +1,8 @@
 """The words of a query or a definition, as a keyword search would match them."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 import msgspec
@@ -13,6 +14,7 @@ _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\u0e00-\u0e7f"  # Japanese, Chinese and T
 # The first choice takes each pair of neighbours in unspaced text, and the rest split camelCase and snake_case.
 _WORD = re.compile(rf"(?=([{_UNSPACED}]{{2}}))|([A-Z][a-z]+|[A-Z]+(?![a-z])|[^\W\dA-Z_{_UNSPACED}]+)")
 _SYNTAX = re.compile(r"\(\?i\)|\\[a-zA-Z]|</?\w+>")  # of a regular expression, and tags around a query
+_NEARLY_ALL, _FEWEST_WRAPPED = 0.8, 10
 _FILLERS = frozenset(
     re.findall(
         r"\w+",
@@ -31,6 +33,13 @@ def words_in(text: str) -> list[str]:
 def stems_in(text: str) -> list[str]:
     """One for each of `words_in`, so that "labels" matches "label"."""
     return [stem(word) for word in words_in(text)]
+
+
+def wrapping_of(queries: Iterable[str]) -> set[str]:
+    """The stems that an agent puts in nearly every query, whatever it asks for."""
+    distinct = set(queries)
+    uses = Counter(each for query in distinct for each in set(stems_in(query)))
+    return {each for each, times in uses.items() if times >= max(_NEARLY_ALL * len(distinct), _FEWEST_WRAPPED)}
 
 
 @lru_cache(maxsize=100_000)

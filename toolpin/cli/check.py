@@ -56,7 +56,7 @@ def command(
     tools, earlier = read_tool_list(new, yes), read_tool_list(against, yes) if against else None
     demands = _demands(source, agent).cohorts if source.exists else None
     check = check_list(tools, earlier, demands, model, Budgets(max_tokens, max_increase))
-    if (source.is_logs or agent) and not check.costs:
+    if (source.is_logs or db or url or agent) and not check.costs:
         # A check that passed because it saw no traffic would be taken for a check against it.
         raise UserError(f"No agent in that traffic has the tools of {against or new}: check the paths and --agent.")
     if json:

@@ -12,16 +12,13 @@ from toolpin_collector.store.reading import Reader
 
 
 def demands_in(reader: Reader, policy: Policy, window: Window, agent: str | None) -> Demands:
-    """A cohort that has stopped asks for nothing. Nor do the very small agents of a large fleet, unless named."""
+    """The very small agents of a large fleet are left out, unless one is named."""
     demands = []
     for traffic in reader.traffic(window.since or 0, window.until, agent, None if agent is None else {agent}):
         if isinstance(traffic, Crowd):
             continue
         own = policy.for_agent(traffic.agent)
         for cohort in split_cohorts(link(traffic), own):
-            if not (pace := measure_pace(cohort.evidence, window)).stopped:
-                weekly = None if isinstance(traffic, Sample) else pace.weekly_sessions
-                demands.append(
-                    demand_of(cohort.evidence, forecast_for(cohort.evidence, own), cohort.environment, weekly)
-                )
+            weekly = None if isinstance(traffic, Sample) else measure_pace(cohort.evidence, window).weekly_sessions
+            demands.append(demand_of(cohort.evidence, forecast_for(cohort.evidence, own), cohort.environment, weekly))
     return Demands(cohorts=[each for each in demands if each])

@@ -19,7 +19,7 @@ Against = Annotated[Path | None, typer.Option(metavar="OLD", help="The list as i
 MaxTokens = Annotated[int | None, typer.Option(min=0, metavar="N", help="Fail if the list takes more tokens.")]
 MaxIncrease = Annotated[int | None, typer.Option(min=0, metavar="N", help="Fail if the change adds more tokens.")]
 Model = Annotated[str, typer.Option(metavar="NAME", help="Estimate tokens for this model.")]
-Markdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown, for a pull request.")]
+AsMarkdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown, for a pull request.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Start the servers of an MCP config without asking.")]
 
 
@@ -37,7 +37,7 @@ def command(
     db: Db = None,
     url: Url = None,
     yes: Yes = False,
-    markdown: Markdown = False,
+    markdown: AsMarkdown = False,
     json: Json = False,
 ) -> None:
     """Check a tool list before it ships. Exits with 3 if a budget is passed or a tool is lost."""
@@ -45,7 +45,10 @@ def command(
     from toolpin.cli.tool_lists import read_tool_list
     from toolpin.settings import load_settings
     from toolpin.views import terminal
-    from toolpin.views.check import print_check
+    from toolpin.views.report.plain import Markdown
+    from toolpin.views.sections.check import check_sections
+    from toolpin.views.terminal.console import open_console
+    from toolpin.views.terminal.sections import print_sections
     from toolpin_analysis.searches.check import Budgets, check_list
 
     if max_increase is not None and against is None:
@@ -55,14 +58,17 @@ def command(
     source = Source(load_settings(), paths, client, catalogs, since, db, url)
     tools, earlier = read_tool_list(new, yes), read_tool_list(against, yes) if against else None
     demands = _demands(source, agent).cohorts if source.exists else None
-    check = check_list(tools, earlier, demands, model, Budgets(max_tokens, max_increase))
+    budgets = Budgets(max_tokens, max_increase)
+    check = check_list(tools, earlier, demands, model, budgets)
     if (source.is_logs or db or url or agent) and not check.costs:
         # A check that passed because it saw no traffic would be taken for a check against it.
         raise UserError(f"No agent in that traffic has the tools of {against or new}: check the paths and --agent.")
     if json:
         terminal.print_json(check)
+    elif markdown:
+        print(f"### toolpin check\n\n{Markdown(4).write(check_sections(check, budgets))}")
     else:
-        print_check(check, Budgets(max_tokens, max_increase), markdown)
+        print_sections(open_console(), check_sections(check, budgets))
     if check.fails:
         raise typer.Exit(FAILED)
 

@@ -17,7 +17,7 @@ def command(
     from toolpin.cli.source import Source
     from toolpin.settings import load_settings
     from toolpin.views import terminal
-    from toolpin.views.searches import print_searches, searches_of
+    from toolpin.views.terminal.searches import print_searches, searches_of
 
     searches = searches_of(Source(load_settings(), paths, client, catalogs, since, db, url).result(agent))
     if json:

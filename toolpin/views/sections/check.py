@@ -2,10 +2,7 @@
 
 from collections.abc import Iterator
 
-from rich.padding import Padding
-
-from toolpin.views.terminal.console import open_console, print_table, text
-from toolpin.views.words.text import markdown
+from toolpin.views.blocks import Entries, Entry, Paragraph, Section
 from toolpin_analysis import display
 from toolpin_analysis.cohorts import cohort_name
 from toolpin_analysis.model.check import Check, CostChange, Lost
@@ -15,18 +12,10 @@ from toolpin_analysis.searches.check import Budgets
 _MOST_NAMES = 10
 
 
-def print_check(check: Check, budgets: Budgets, as_markdown: bool) -> None:
-    headline, parts = _headline(check, budgets), [(title, lines) for title, lines in _parts(check) if lines]
-    if as_markdown:
-        blocks = [f"**{title}**\n\n" + "\n".join(f"- {markdown(line)}" for line in lines) for title, lines in parts]
-        print(f"### toolpin check\n\n{markdown(headline)}", *blocks, sep="\n\n")
-        return
-    console = open_console()
-    print_table(console, text(headline, "bold red" if check.fails else "bold"))
-    for title, lines in parts:
-        console.print(text(""), text(title, "bold"), sep="\n")
-        for line in lines:
-            print_table(console, Padding.indent(text(line), 2))
+def check_sections(check: Check, budgets: Budgets) -> list[Section]:
+    headline = Section("", Paragraph(_headline(check, budgets), tone="lead"))
+    lists = (Section(title, Entries([Entry([Paragraph(line)]) for line in lines])) for title, lines in _parts(check))
+    return [headline, *lists]
 
 
 def _headline(check: Check, budgets: Budgets) -> str:

@@ -68,7 +68,9 @@ class Rollout(Struct, frozen=True, kw_only=True):
     def design(self, kept: list[Experiment]) -> ExperimentDesign:
         setups = (self.control, self.treatment)
         control, treatment = (
-            ArmSetup(strategy=each.strategy, pins=each.pins, namespaces=bool(each.namespaces)) if each else None
+            ArmSetup(strategy=each.strategy, pins=each.pins, namespaces=bool(each.namespaces), task_pins=each.task_pins)
+            if each
+            else None
             for each in setups
         )
         return ExperimentDesign(

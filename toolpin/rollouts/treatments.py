@@ -21,7 +21,8 @@ class Setup(Struct, frozen=True, omit_defaults=True):
     strategy: Strategy
     pins: list[str]  # tools and whole servers
     servers: list[str] = []  # those of `pins` that are whole servers
-    namespaces: dict[str, list[str]] = {}  # as in a verdict
+    namespaces: dict[str, list[str]] = {}  # as in a verdict, like the next
+    task_pins: dict[str, list[str]] = {}
 
     def defers(self, tool: ToolUse) -> bool:
         return self.strategy == "search" and tool.name not in self.pins and tool.server not in self.servers
@@ -30,13 +31,15 @@ class Setup(Struct, frozen=True, omit_defaults=True):
     def words(self) -> str:
         if self.strategy == "load_all":
             return "load every tool"
+        if self.task_pins:
+            return f"search, with pins by task for {display.names(self.task_pins, 8)}"
         return f"search, with {display.names(self.pins, 8)} pinned" if self.pins else "search, with no pins"
 
 
 def control_of(found: CohortResult) -> Setup | None:
     if found.verdict.current_strategy == "unknown":
         return None
-    return _setup(found.verdict.current_strategy, pinned.in_use(found))
+    return _setup(found.verdict.current_strategy, pinned.in_use(found), task_pins=found.verdict.current_task_pins)
 
 
 def has_advice(found: CohortResult) -> bool:
@@ -44,7 +47,7 @@ def has_advice(found: CohortResult) -> bool:
 
 
 def treatment_of(found: CohortResult, strategy: Strategy | None, pins: list[str] | None) -> Setup:
-    """With neither `strategy` nor `pins`, the advice. Refuses one that the cohort cannot use, or has already."""
+    """By default, the advice or else what is worth trying. Refuses one that the cohort cannot use, or has already."""
     cohort = f"{found.agent} on {cohort_name(found.model, found.environment)}"
     if client_of(found.host).coding:
         raise UserError(f"{found.agent} is a coding client, which takes no assignments: use `toolpin compare`.")
@@ -78,12 +81,16 @@ def unseen_treatment(agent: str, model: str | None, strategy: Strategy | None, p
 def _advice(found: CohortResult) -> Setup | None:
     verdict = found.verdict
     if verdict.change and verdict.strategy != "unknown":
-        return _setup(verdict.strategy, pinned.advised(found), verdict.namespaces)
+        return _setup(verdict.strategy, pinned.advised(found), verdict.namespaces, verdict.task_pins)
+    if trial := verdict.worth_trying:
+        return _setup(trial.strategy, pinned.of_candidate(found, trial), trial.namespaces, trial.task_pins)
     return None
 
 
 def _changes_nothing(found: CohortResult, treatment: Setup) -> bool:
     if (control := control_of(found)) is None:
+        return False
+    if control.task_pins != treatment.task_pins:
         return False
     offered = [tool for tool in found.tools if tool.in_catalog and _can_pin(tool)]
     if not offered:
@@ -95,8 +102,14 @@ def _can_pin(tool: ToolUse) -> bool:
     return tool.kind == "toolset" or (tool.kind == "function" and tool.pin_unit != "none")
 
 
-def _setup(strategy: Strategy, pins: pinned.Pinned, namespaces: dict[str, list[str]] | None = None) -> Setup:
-    return Setup(strategy, [*pins.tools, *pins.servers], list(pins.servers), namespaces or {})
+def _setup(
+    strategy: Strategy,
+    pins: pinned.Pinned,
+    namespaces: dict[str, list[str]] | None = None,
+    task_pins: dict[str, list[str]] | None = None,
+) -> Setup:
+    by_task = task_pins if task_pins and strategy == "search" else {}
+    return Setup(strategy, [*pins.tools, *pins.servers], list(pins.servers), namespaces or {}, by_task)
 
 
 def _namespaces(found: CohortResult, pins: pinned.Pinned) -> dict[str, list[str]]:

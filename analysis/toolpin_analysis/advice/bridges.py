@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from toolpin_analysis import display
-from toolpin_analysis.advice.decision import Decision, surely_better
+from toolpin_analysis.advice.decision import Decision
 from toolpin_analysis.advice.effect import effect, what_is_pinned
+from toolpin_analysis.advice.margins import surely_better
 from toolpin_analysis.model.plans import Plan, Plans
 from toolpin_analysis.model.policy import AgentPolicy
 from toolpin_analysis.model.result import BridgeUse, OtherSearch, Reason

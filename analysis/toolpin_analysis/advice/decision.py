@@ -2,21 +2,16 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from toolpin_analysis.advice import namespaces
+from toolpin_analysis.advice.by_task import best_by_task
+from toolpin_analysis.advice.margins import clearly_better, probably_better, surely_better
 from toolpin_analysis.advice.pins import PinSearch
 from toolpin_analysis.advice.single_pins import best_mix, session_charge, setup_charge
-from toolpin_analysis.estimate.prices import WRITE
 from toolpin_analysis.model.lessons import NO_LESSONS, Lesson, Lessons, is_in_use
-from toolpin_analysis.model.plans import LOAD_ALL, NO_PINS, Plan, Plans, Unit
+from toolpin_analysis.model.plans import LOAD_ALL, NO_PINS, Plan, Unit
 from toolpin_analysis.model.policy import AgentPolicy
 from toolpin_analysis.model.result import CohortResult, Reason, Saving
 from toolpin_analysis.replay.forecast import Forecast
-
-# The best of many pin sets looks better than it is, so against a close rival its range is taken half as wide again.
-_WINNERS_CURSE = 0.5
-_LEAST_GAIN_TO_TRY = 0.02  # of the score: an experiment could hardly show less
 
 
 @dataclass(frozen=True)
@@ -29,6 +24,7 @@ class Decision:
     change: Plan | None
     saving: Saving | None  # of the change
     worth_trying: Plan | None  # it probably beats the change, or the current setup if there is none
+    without_tasks: Plan | None  # the change if no task had pins of its own, or else the current setup
     harm: Lesson | None = None  # which withdrew what the forecast would advise
     proof: Lesson | None = None  # whose setup is the change, or is in use
 
@@ -46,7 +42,7 @@ def decide(
     by_server = any(tools[t].unit == "server" or (coding and tools[t].server) for (t,) in forecast.plans.tool_units)
     earlier = _standing_advice(forecast, policy, previous)
     applicable = _best_search(forecast, policy, forecast.plans.host_units)[1] if by_server else pinned
-    if earlier and earlier.search and not _clearly_better(forecast, applicable, earlier):
+    if earlier and earlier.search and not clearly_better(forecast, applicable, earlier):
         applicable = earlier
     if not by_server or any(tools[tool].unit == "tool" for (tool,) in forecast.plans.tool_units):
         pinned = applicable
@@ -55,7 +51,12 @@ def decide(
     mix = best_mix(forecast, policy, pinned, applicable) if by_server and not obstacle else None
     if mix and current and mix != current and _repays_its_workaround(forecast, policy, mix, change or current):
         change = applicable = mix
-    best_search, proof = applicable, None if obstacle else lessons.proved
+    best_search, without_tasks = applicable, change or current
+    if without_tasks and not (obstacle or by_server):
+        best_search, wins = _with_task_pins(forecast, policy, applicable, without_tasks, previous)
+        if wins:
+            change = applicable = pinned = best_search
+    proof = None if obstacle else lessons.proved
     harm = lessons.doubting(forecast.plans, change or best_search) or lessons.doubting(forecast.plans, LOAD_ALL)
     if proof:
         change = None if is_in_use(forecast.plans, proof.plan) else proof.plan
@@ -63,11 +64,23 @@ def decide(
     elif change and lessons.doubting(forecast.plans, change):
         change = None
     worth_trying = None if obstacle else _probable_winner(forecast, best_search, change, lessons)
-    if change is None and current and current.pins and _allowed(forecast.plans, policy, current):
+    if change is None and current and (current.pins or current.by_task) and forecast.plans.allows(policy, current):
         applicable = current
         pinned = pinned if by_server else current
     saving = forecast.saving(change) if change else None
-    return Decision(pinned, applicable, by_server, search.curve(), obstacle, change, saving, worth_trying, harm, proof)
+    return Decision(
+        pinned,
+        applicable,
+        by_server,
+        search.curve(),
+        obstacle,
+        change,
+        saving,
+        worth_trying,
+        without_tasks,
+        harm,
+        proof,
+    )
 
 
 def _best_search(forecast: Forecast, policy: AgentPolicy, units: list[Unit]) -> tuple[PinSearch, Plan]:
@@ -84,17 +97,32 @@ def _options(forecast: Forecast, best_search: Plan) -> list[Plan]:
     return sorted(options, key=forecast.likely_score) if plans.can_search else []
 
 
+def _with_task_pins(
+    forecast: Forecast, policy: AgentPolicy, best_search: Plan, than: Plan, previous: CohortResult | None
+) -> tuple[Plan, bool]:
+    """The best search if tasks may have pins of their own, and whether those should take the place of `than`."""
+    plans = forecast.plans
+    # A client's or a bridge's settings hold one set of pins.
+    if plans.current is None or not plans.can_search or plans.client.coding or plans.bridge:
+        return best_search, False
+    advised = previous.verdict.task_pins if previous and previous.verdict.change else {}
+    shared = than.for_task(None) if than.search else best_search
+    plan = best_by_task(forecast, policy, shared, plans.named(shared, advised) if advised else plans.current)
+    if not plan.by_task or plan == plans.current:
+        return best_search, False
+    beats = surely_better if advised else clearly_better
+    if beats(forecast, plan, than) and surely_better(forecast, plan, plans.current):
+        return plan, True
+    return min(best_search, plan, key=forecast.likely_score), False
+
+
 def _probable_winner(forecast: Forecast, best_search: Plan, change: Plan | None, lessons: Lessons) -> Plan | None:
-    """A coding client takes no assignments, so it cannot run an experiment."""
-    than = change or forecast.plans.current
-    if than is None or forecast.plans.client.coding:
+    """A coding client and a bridge take no assignments, so they cannot run an experiment."""
+    plans = forecast.plans
+    if (than := change or plans.current) is None or plans.client.coding or plans.bridge:
         return None
-    to_beat = forecast.likely_score(than) * (1 - _LEAST_GAIN_TO_TRY)
-    for plan in _options(forecast, best_search):
-        repays = (to_beat - forecast.likely_score(plan)) * len(forecast.judged) > _rewrite_cost(forecast, plan)
-        if repays and forecast.saving(plan).score and not lessons.rule_out(forecast.plans, plan):
-            return plan
-    return None
+    options = (plan for plan in _options(forecast, best_search) if not lessons.rule_out(plans, plan))
+    return next((plan for plan in options if probably_better(forecast, plan, than)), None)
 
 
 def _worthwhile_change(forecast: Forecast, policy: AgentPolicy, best_search: Plan, earlier: Plan | None) -> Plan | None:
@@ -105,10 +133,10 @@ def _worthwhile_change(forecast: Forecast, policy: AgentPolicy, best_search: Pla
 
     def beats_current(plan: Plan) -> bool:
         only_other_pins = plan.search and current.search and not plan.namespaces
-        return plan == earlier or (_clearly_better if only_other_pins else surely_better)(forecast, plan, current)
+        return plan == earlier or (clearly_better if only_other_pins else surely_better)(forecast, plan, current)
 
     winner = next(filter(beats_current, options), None)
-    if winner and earlier and earlier in options and not _clearly_better(forecast, winner, earlier):
+    if winner and earlier and earlier in options and not clearly_better(forecast, winner, earlier):
         return earlier
     if winner is None and current.search and not forecast.plans.obeys(policy, current):
         return best_search
@@ -118,35 +146,11 @@ def _worthwhile_change(forecast: Forecast, policy: AgentPolicy, best_search: Pla
 def _repays_its_workaround(forecast: Forecast, policy: AgentPolicy, plan: Plan, than: Plan) -> bool:
     """Single pins must clearly beat what would be done without them, after their own costs."""
     plans = forecast.plans
-    if not plans.can_search or not _allowed(plans, policy, plan):
+    if not plans.can_search or not plans.allows(policy, plan):
         return False
     each = session_charge(plans, policy, plan) - session_charge(plans, policy, than)
     charge = max(each, 0) * len(forecast.judged) + setup_charge(plans, policy, plan)
-    return surely_better(forecast, plan, than, _WINNERS_CURSE, charge)
-
-
-def surely_better(forecast: Forecast, plan: Plan, than: Plan, widen: float = 0, charge: float = 0) -> bool:
-    """Even the low end of the gain, over the sessions seen, repays `charge` and writing the new prefix once."""
-    if forecast.score(plan) >= forecast.score(than):
-        return False
-    gain = forecast.saving(plan, than).score
-    if gain is None:
-        return False
-    least = gain.low - widen * (gain.value - gain.low)
-    return least * len(forecast.judged) > _rewrite_cost(forecast, plan) + charge
-
-
-def _clearly_better(forecast: Forecast, plan: Plan, than: Plan) -> bool:
-    return surely_better(forecast, plan, than, _WINNERS_CURSE)
-
-
-def _rewrite_cost(forecast: Forecast, plan: Plan) -> float:
-    observed = forecast.replay.observed
-    prompts = forecast.replay.run(plan).first_prompt[forecast.judged]
-    if not observed.split[1:].any() or np.isnan(prompts).all():
-        return 0.0
-    prompt = np.array([np.nanmedian(prompts)])
-    return float(prompt[0] * forecast.estimates.prices.rates(observed.tariff[-1:], prompt)[WRITE, 0])
+    return clearly_better(forecast, plan, than, charge)
 
 
 def _standing_advice(forecast: Forecast, policy: AgentPolicy, previous: CohortResult | None) -> Plan | None:
@@ -167,10 +171,5 @@ def _standing_advice(forecast: Forecast, policy: AgentPolicy, previous: CohortRe
         if was_advised(unit) or tools[tool].member in singles.get(tools[tool].server or "", ())
     )
     plan = replace(pins, namespaces=bool(verdict.namespaces)) if verdict.strategy == "search" else LOAD_ALL
-    allowed = not plan.search or _allowed(forecast.plans, policy, plan)
+    allowed = not plan.search or forecast.plans.allows(policy, plan)
     return plan if allowed and surely_better(forecast, plan, forecast.plans.current) else None
-
-
-def _allowed(plans: Plans, policy: AgentPolicy, plan: Plan) -> bool:
-    units = sum(not plan.pins.isdisjoint(unit) for unit in plans.host_units)
-    return units <= max(policy.max_pins, len(policy.must_pin)) and plans.obeys(policy, plan)

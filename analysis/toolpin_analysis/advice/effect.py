@@ -31,6 +31,9 @@ def effect(forecast: Forecast, plan: Plan, against: Plan | None = None, given: s
 
 def what_is_pinned(plans: Plans, plan: Plan, most: int = 6) -> str:
     """By name, up to about `most`. With 0 they are only counted."""
+    if plan.by_task:
+        tasks = display.names(plan.task_pins, most) if most else display.plural(len(plan.by_task), "task")
+        return f"by task, for {tasks}"
     whole, tools = plans.server_names(plan), plans.tools
     alone = Plan.pinning(tool for tool in plan.pins if tools[tool].unit != "server" or tools[tool].server not in whole)
     named = [*plans.pin_names(alone), *(f"the {server} server" for server in whole)]

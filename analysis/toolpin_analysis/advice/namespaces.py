@@ -16,7 +16,14 @@ def would_hide(forecast: Forecast, plan: Plan) -> list[str]:
     """The functions that `plan` defers and that a namespace would hide."""
     plans = forecast.plans
     flat = forecast.estimates.sizes.flat & plans.pinnable & plans.offered & (plan.search and plans.names_every_tool)
-    return [plans.tools[tool].name for tool in flat.nonzero()[0] if tool not in plan.pins]
+    always_pinned = frozenset.intersection(*(each.pins for each in plan.variants))
+    return [plans.tools[tool].name for tool in flat.nonzero()[0] if tool not in always_pinned]
+
+
+def to_make(forecast: Forecast, plan: Plan) -> dict[str, list[str]]:
+    """The namespaces that `plan` needs, each with its functions."""
+    taken = (name for tool in forecast.plans.tools for name in (tool.name, tool.server))
+    return group(would_hide(forecast, plan), taken) if plan.namespaces else {}
 
 
 def can_send(forecast: Forecast) -> bool:

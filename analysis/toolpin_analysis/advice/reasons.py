@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from toolpin_analysis import display
 from toolpin_analysis.advice import namespaces
-from toolpin_analysis.advice.decision import Decision, surely_better
+from toolpin_analysis.advice.decision import Decision
 from toolpin_analysis.advice.effect import effect
+from toolpin_analysis.advice.margins import surely_better
 from toolpin_analysis.model.evidence import Evidence, Strategy
 from toolpin_analysis.model.plans import Plan, Plans
 from toolpin_analysis.model.policy import AgentPolicy
@@ -23,7 +24,7 @@ def pin_reasons(forecast: Forecast, policy: AgentPolicy, decision: Decision) -> 
         len(decision.pinned.pins),
         int((plans.pinnable & plans.offered & (forecast.plans.sessions_using > 0)).sum()),
     )
-    if pins < min(_USUAL_FEWEST_PINS, policy.max_pins):
+    if pins < min(_USUAL_FEWEST_PINS, policy.max_pins) and not decision.pinned.by_task:
         if not candidates:
             built_in = "; a client's built-in tools cannot be" * plans.client.coding
             why = f"No tool that can be pinned was seen in use{built_in}."

@@ -13,13 +13,14 @@ from toolpin_analysis.advice.obstacles import lack_of_search
 from toolpin_analysis.advice.reasons import caveats, comparisons, namespace_reasons, pin_reasons
 from toolpin_analysis.advice.single_pins import explain
 from toolpin_analysis.model.evidence import Evidence, Strategy
-from toolpin_analysis.model.plans import LOAD_ALL, Plan
+from toolpin_analysis.model.plans import LOAD_ALL, Plan, Plans
 from toolpin_analysis.model.policy import AgentPolicy
-from toolpin_analysis.model.result import Guidance, Hold, Reason, Verdict
+from toolpin_analysis.model.result import Candidate, Guidance, Hold, Reason, Verdict
 from toolpin_analysis.replay.forecast import Forecast
 from toolpin_analysis.stats import ranges
 
 _LONGEST_SUMMARY = 120
+_MOST_NAMED = (6, 3, 1, 0)  # pins, in ever shorter wordings
 _LISTS = "Give an MCP server's list with --catalog or `toolpin catalog`."
 
 
@@ -42,7 +43,6 @@ def state_verdict(
         *caveats(evidence, forecast),
     ]
     chosen = decision.proof.plan if decision.proof else chosen
-    grouped = namespaces.would_hide(forecast, chosen) if chosen and chosen.namespaces else []
     on_hold = policy.hold_until is not None and today <= policy.hold_until
     return Verdict(
         strategy=strategy,
@@ -60,7 +60,25 @@ def state_verdict(
         hold=Hold(policy.hold_until, policy.hold_reason) if on_hold and policy.hold_until else None,
         single_pins=forecast.plans.single_pins(decision.applicable),
         current_single_pins=forecast.plans.single_pins(current or LOAD_ALL),
-        namespaces=namespaces.group(grouped, (name for tool in evidence.tools for name in (tool.name, tool.server))),
+        namespaces=namespaces.to_make(forecast, chosen or LOAD_ALL),
+        task_pins=forecast.plans.task_pin_names(chosen or LOAD_ALL),
+        current_task_pins=forecast.plans.task_pin_names(current or LOAD_ALL),
+        worth_trying=_candidate(forecast, decision),
+    )
+
+
+def _candidate(forecast: Forecast, decision: Decision) -> Candidate | None:
+    plans, plan = forecast.plans, decision.worth_trying
+    if plan is None:
+        return None
+    return Candidate(
+        strategy="search" if plan.search else "load_all",
+        pins=plans.pin_names(plan),
+        servers=plans.server_names(plan) if decision.by_server else None,
+        namespaces=namespaces.to_make(forecast, plan),
+        task_pins=plans.task_pin_names(plan),
+        saving=forecast.saving(plan),
+        summary=_fitting(_instructions(plans, plan)),
     )
 
 
@@ -77,7 +95,7 @@ def _flip_rate(forecast: Forecast, policy: AgentPolicy, decision: Decision) -> f
 def _summary(forecast: Forecast, decision: Decision) -> str:
     """The fullest wording that fits."""
     current, change = forecast.plans.current, decision.change
-    pins = [what_is_pinned(forecast.plans, change or decision.applicable, most) for most in (6, 3, 1, 0)]
+    pins = [what_is_pinned(forecast.plans, decision.applicable, most) for most in _MOST_NAMED]
     if decision.obstacle or current is None:
         why = _main_reasons(forecast, decision)[0].text
         wordings = [f"No verdict yet: {why[0].lower()}{re.split(r'[:.](?: |$)', why[1:])[0]}.", "No verdict yet."]
@@ -88,18 +106,20 @@ def _summary(forecast: Forecast, decision: Decision) -> str:
         why = f"{keep}: {_why_keep(forecast, decision)[0]}."
         label = "Pinned" if decision.applicable == current else "Best pins"
         wordings = [*(f"{why} {label}: {some}." for some in pins if decision.applicable.pins), why, f"{keep}."]
-    elif not change.search:
-        wordings = ["Turn tool search off and load every tool."]
     else:
-        action = "Keep tool search, but" if current.search else "Turn on tool search and"
-        if change.namespaces:
-            action = (
-                "Put deferred functions in namespaces and"
-                if current.search
-                else "Turn on tool search, use namespaces and"
-            )
-        wordings = [f"{action} pin {some}." for some in pins]
+        wordings = _instructions(forecast.plans, change)
     return _fitting(wordings)
+
+
+def _instructions(plans: Plans, plan: Plan) -> list[str]:
+    """How to get to `plan`, the fullest wording first."""
+    if not plan.search:
+        return ["Turn tool search off and load every tool."]
+    searching = plans.strategy == "search"
+    action = "Keep tool search, but" if searching else "Turn on tool search and"
+    if plan.namespaces:
+        action = "Put deferred functions in namespaces and" if searching else "Turn on tool search, use namespaces and"
+    return [f"{action} pin {what_is_pinned(plans, plan, most)}." for most in _MOST_NAMED]
 
 
 def _keep(current: Plan) -> str:
@@ -163,6 +183,9 @@ def _why_keep(forecast: Forecast, decision: Decision) -> tuple[str, list[Reason]
     other = "tool search" if rival.search else "loading every tool"
     if rival.search and plans.strategy == "search":
         other = "a change of pins"
+    if decision.worth_trying:
+        text = "A change is probably better, but its 90% range leaves room for doubt. An experiment would settle it."
+        return "a change may win, so try it as an experiment", [Reason("too_close", text), *outcome]
     if score.high > 0:
         text = f"{other.capitalize()} could be better or worse, within the 90% range."
         return f"{other} is too close to call", [Reason("too_close", text), *outcome]

@@ -4,8 +4,8 @@ from dataclasses import replace
 from difflib import get_close_matches
 
 from toolpin_analysis import display
-from toolpin_analysis.advice.decision import surely_better
 from toolpin_analysis.advice.effect import effect
+from toolpin_analysis.advice.margins import surely_better
 from toolpin_analysis.advice.namespaces import would_hide
 from toolpin_analysis.advice.obstacles import find_obstacle, lack_of_search
 from toolpin_analysis.estimate.fleet import Fleet

@@ -22,6 +22,8 @@ def label_of(evidence: Evidence, plan: Plan) -> str:
     tools = [evidence.tools[tool] for tool in plan.pins]
     servers = {tool.server or "" for tool in tools if tool.unit == "server"}
     pinned = Pinned(tuple(tool.name for tool in tools if tool.unit != "server"), tuple(servers)).as_setup
+    if plan.by_task:
+        pinned = "search with pins by task"
     return f"{pinned}, and namespaces" if plan.namespaces else pinned
 
 
@@ -33,7 +35,7 @@ def arm_plan(
         named = (
             i for i, tool in enumerate(evidence.tools) if can_pin(tool) and {tool.name, tool.server} & {*meant.pins}
         )
-        return Plan.pinning(named) if meant.strategy == "search" else LOAD_ALL
+        return plans.named(Plan.pinning(named), meant.task_pins) if meant.strategy == "search" else LOAD_ALL
     seen: Counter[Plan] = Counter()
     for setup, count in Counter(evidence.sessions.setup[sessions].tolist()).items():
         if setup >= 0 and (plan := plans.of_setup[setup]):

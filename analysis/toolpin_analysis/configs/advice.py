@@ -61,7 +61,16 @@ class Advice:
 
     @cached_property
     def pins(self) -> list[ToolUse]:
-        wanted = set(self.choice[0])
+        return self.tools_named(self.choice[0])
+
+    @property
+    def task_pins(self) -> dict[str, list[str]]:
+        """By task, the pins that take the place of the shared ones."""
+        verdict = self.result.verdict
+        return verdict.task_pins if verdict.change else verdict.current_task_pins
+
+    def tools_named(self, names: list[str]) -> list[ToolUse]:
+        wanted = set(names)
         return sorted((tool for tool in self.result.tools if tool.name in wanted), key=lambda tool: tool.name)
 
     @property
@@ -136,4 +145,6 @@ def status_notes(result: CohortResult) -> list[str]:
     if verdict.change and verdict.hold:
         reason = f": {verdict.hold.reason}" if verdict.hold.reason else ""
         notes.append(f"Changes to this agent are on hold until {verdict.hold.until}{reason}.")
+    if Advice(result).task_pins:
+        notes.append("The pins differ by task, so give each session's `task` label. Other tasks get the shared pins.")
     return notes

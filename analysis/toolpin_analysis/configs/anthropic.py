@@ -1,6 +1,7 @@
 """Anthropic's Messages API: a function over the application's own tool list, and `mcp_toolset` entries."""
 
 from toolpin_analysis.configs.advice import NEW_SESSIONS_ONLY, Advice, Draft
+from toolpin_analysis.configs.pins_code import pins_code
 from toolpin_analysis.configs.quoting import as_json, python_set
 from toolpin_analysis.model.result import CohortResult, ToolUse
 
@@ -14,10 +15,9 @@ _BEDROCK = (
 _SEARCH = '''\
 from copy import copy
 
-PINS = {pins}
-{constants}
+{pins.constants}{constants}
 
-def with_advice(tools):
+def with_advice(tools{pins.parameter}):
     """Keep PINS loaded and defer the other tools. Send with_advice(tools) in place of tools."""
     tools = sorted(map(_definition, tools), key=_name)
     markers = [marker for tool in tools if (marker := tool.pop("cache_control", None))]
@@ -30,7 +30,7 @@ def with_advice(tools):
 {toolsets}\
         elif kind not in ("custom", "function"):
             (deferred if tool.get("defer_loading") else loaded).append(tool)
-        elif _name(tool) in PINS:
+        elif _name(tool) in {pins.chosen}:
             tool.pop("defer_loading", None)
             loaded.append(tool)
         else:
@@ -124,14 +124,14 @@ def write(advice: Advice) -> Draft:
             toolsets=_LOAD_TOOLSETS if toolsets else "",
         )
         return Draft("python", snippet + _HELPERS, [NEW_SESSIONS_ONLY])
+    members = pins_code(advice, lambda pins: ((t.server, t.member) for t in pins if _in_toolset(t)), "MCP_PINS")
     if toolsets:
-        members = python_set((tool.server, tool.member) for tool in advice.pins if _in_toolset(tool))
-        constants += f"MCP_PINS = {members}\n"
+        constants += members.constants
     snippet = _SEARCH.format(
-        pins=python_set(tool.name for tool in advice.pins if not _in_toolset(tool)),
+        pins=pins_code(advice, lambda pins: (tool.name for tool in pins if not _in_toolset(tool))),
         constants=constants,
         own_search=is_own_search,
-        toolsets=_DEFER_TOOLSETS if toolsets else "",
+        toolsets=_DEFER_TOOLSETS.replace("MCP_PINS", members.chosen) if toolsets else "",
         search_tool=str(SEARCH_TOOL).replace("'", '"'),
     )
     notes = [
@@ -155,6 +155,8 @@ def write_toolsets(advice: Advice) -> Draft:
             entries.insert(0, SEARCH_TOOL)
     if any(tool.pin_unit == "tool" and not tool.server for tool in advice.result.tools):
         notes.append("This agent has tools of its own too. The anthropic target covers both kinds.")
+    if advice.task_pins:
+        notes.append("These entries hold the shared pins alone. The anthropic target picks the pins by task.")
     return Draft("json", as_json(entries), [*notes, NEW_SESSIONS_ONLY])
 
 

@@ -2,6 +2,7 @@
 
 from toolpin_analysis.configs import anthropic, openai
 from toolpin_analysis.configs.advice import NEW_SESSIONS_ONLY, Advice, Draft
+from toolpin_analysis.configs.pins_code import PinsCode, pins_code
 from toolpin_analysis.configs.quoting import python_set
 from toolpin_analysis.model.result import CohortResult
 
@@ -10,7 +11,7 @@ from langchain_core.tools import BaseTool, tool
 
 {constants}
 
-def with_advice(tools):
+def with_advice(tools{task}):
     """{does} Give with_advice(tools) to create_agent or bind_tools."""
     advised = []
     for each in tools:
@@ -39,7 +40,7 @@ from pydantic_ai.capabilities import PrepareTools
 
 {constants}
 
-def with_advice(context, tools):
+def with_advice(context, tools{task}):
     """{does} Use it as Agent(..., capabilities=[ADVICE])."""
     return [replace(tool, defer_loading={defers}) for tool in tools]
 
@@ -54,7 +55,7 @@ from agents import CustomTool, FunctionTool, HostedMCPTool, ToolSearchTool{impor
 
 {constants}
 
-def with_advice(tools):
+def with_advice(tools{task}):
     """{does} Use it as Agent(..., tools=with_advice(tools))."""
     advised = []
     for tool in tools:
@@ -84,10 +85,10 @@ _STRANDS_MODEL = '''
 
 class AdvisedModel(AnthropicModel):
     """Use it in place of AnthropicModel."""
-
+{attribute}
     def format_request(self, *arguments, **options):
         request = super().format_request(*arguments, **options)
-        return {**request, "tools": with_advice(request["tools"])} if request.get("tools") else request
+        return {{**request, "tools": with_advice(request["tools"]{task})}} if request.get("tools") else request
 '''
 _STRANDS_AS_IT_IS = """\
 # Strands loads every tool, which is the advice: there is nothing to set.
@@ -120,7 +121,7 @@ def fits_strands(result: CohortResult) -> bool:
 def write_langchain(advice: Advice) -> Draft:
     notes = [NEW_SESSIONS_ONLY]
     if not advice.searches:
-        snippet = _LANGCHAIN.format(constants="", does=_does(advice), body=_LANGCHAIN_LOAD_ALL)
+        snippet = _LANGCHAIN.format(constants="", task="", does=_does(advice), body=_LANGCHAIN_LOAD_ALL)
         notes.append("Remove ProviderToolSearchMiddleware and ToolSearchMiddleware.")
         return Draft("python", snippet.replace("\n" * 4, "\n" * 3), notes)
     if _searches_by_itself(advice.result):
@@ -130,18 +131,27 @@ def write_langchain(advice: Advice) -> Draft:
         hosted = anthropic.SEARCH_TOOL if anthropic.fits(advice.result) else {"type": "tool_search"}
         search = f"[{hosted}]".replace("'", '"')
         notes.append("Remove ProviderToolSearchMiddleware. If you use ToolSearchMiddleware instead, empty SEARCH.")
-    constants = f"PINS = {_pins(advice)}\nSEARCH = {search}\n"
-    snippet = _LANGCHAIN.format(constants=constants, does=_does(advice), body=_LANGCHAIN_SEARCH)
+    pins = _pins(advice)
+    snippet = _LANGCHAIN.format(
+        constants=f"{pins.constants}SEARCH = {search}\n",
+        task=pins.parameter,
+        does=_does(advice),
+        body=_LANGCHAIN_SEARCH.replace("PINS", pins.chosen),
+    )
     return Draft("python", snippet, notes + [_NO_NAMESPACES.format("LangChain")] * bool(advice.namespaces))
 
 
 def write_pydantic_ai(advice: Advice) -> Draft:
+    pins = _pins(advice)
     snippet = _PYDANTIC_AI.format(
-        constants=f"PINS = {_pins(advice)}\n" if advice.searches else "",
+        constants=pins.constants if advice.searches else "",
+        task=pins.parameter,
         does=_does(advice),
-        defers="tool.name not in PINS" if advice.searches else "False",
+        defers=f"tool.name not in {pins.chosen}" if advice.searches else "False",
     )
     notes = [NEW_SESSIONS_ONLY, "Remove the tools argument of any ToolSearch capability: it would defer those again."]
+    if advice.task_pins:
+        notes.append("For a task, use PrepareTools(functools.partial(with_advice, task=task)) in place of ADVICE.")
     notes += [_NO_NAMESPACES.format("pydantic-ai")] * bool(advice.namespaces)
     return Draft("python", snippet.replace("\n" * 4, "\n" * 3), notes)
 
@@ -150,18 +160,20 @@ def write_openai_agents(advice: Advice) -> Draft:
     if not advice.searches:
         never = dict.fromkeys(("function", "custom", "server"), "False")
         snippet = _OPENAI_AGENTS.format(
-            imports="", constants="", does=_does(advice), grouping="", ending="    return advised\n", **never
+            imports="", constants="", task="", does=_does(advice), grouping="", ending="    return advised\n", **never
         )
         return Draft("python", snippet.replace("\n" * 4, "\n" * 3), [NEW_SESSIONS_ONLY])
-    constants = f"PINS = {_pins(advice)}\nPINNED_SERVERS = {python_set(advice.servers)}\n"
+    pins = _pins(advice)
+    constants = f"{pins.constants}PINNED_SERVERS = {python_set(advice.servers)}\n"
     grouped = bool(advice.namespaces)
     snippet = _OPENAI_AGENTS.format(
         imports=", tool_namespace" * grouped,
         constants=constants + f"NEW_NAMESPACES = {openai.new_namespaces(advice)}\n" * grouped,
         does=_does(advice),
-        function="tool.qualified_name not in PINS",
+        task=pins.parameter,
+        function=f"tool.qualified_name not in {pins.chosen}",
         grouping=_AGENTS_GROUPING * grouped,
-        custom="tool.name not in PINS",
+        custom=f"tool.name not in {pins.chosen}",
         server='tool.tool_config["server_label"] not in PINNED_SERVERS',
         ending=_AGENTS_SEARCH,
     )
@@ -184,7 +196,10 @@ def write_strands(advice: Advice) -> Draft:
         return Draft("python", "", ["Strands can defer tools only through AnthropicModel, on the Messages API."])
     draft = anthropic.write(advice)
     imports, rest = draft.snippet.split("\n\n", 1)
-    snippet = f"{imports}\n\nfrom strands.models.anthropic import AnthropicModel\n\n{rest}{_STRANDS_MODEL}"
+    model = _STRANDS_MODEL.format(attribute="", task="")
+    if advice.task_pins:
+        model = _STRANDS_MODEL.format(attribute="\n    task = None  # Set it for each session.\n", task=", self.task")
+    snippet = f"{imports}\n\nfrom strands.models.anthropic import AnthropicModel\n\n{rest}{model}"
     return Draft("python", snippet, [NEW_SESSIONS_ONLY, "Strands has no switch for tool search, so this adds one."])
 
 
@@ -192,8 +207,8 @@ def _searches_by_itself(result: CohortResult) -> bool:
     return not openai.fits(result) and (not anthropic.fits(result) or bool(anthropic.own_search_tools(result)))
 
 
-def _pins(advice: Advice) -> str:
-    return python_set(tool.name for tool in advice.pins if tool.pin_unit == "tool")
+def _pins(advice: Advice) -> PinsCode:
+    return pins_code(advice, lambda pins: (tool.name for tool in pins if tool.pin_unit == "tool"))
 
 
 def _does(advice: Advice) -> str:

@@ -12,7 +12,7 @@ _SNIPPET = """\
 const ADVICE = {advice};
 
 /** {does} Send withAdvice(tools) in place of tools. */
-export function withAdvice<Given extends Tools>(tools: Given): Given {{
+export function withAdvice<Given extends Tools>(tools: Given{task}): Given {{
   return apply(tools, ADVICE{options});
 }}
 """
@@ -47,11 +47,16 @@ def _draft(advice: Advice, search_tool: str | None, notes: list[str], imports: s
     """`search_tool` is an expression. Names enter as ASCII JSON, which is also a TypeScript literal."""
     pins, servers = advice.choice
     search = {"strategy": "search", "pins": pins, "servers": servers, "namespaces": advice.namespaces or None}
+    options = [f"searchTool: {search_tool}"] if search_tool else []
+    if advice.task_pins:
+        search["task_pins"] = advice.task_pins
+        options.append("task")
     data = search if advice.searches else {"strategy": "load_all"}
     snippet = _SNIPPET.format(
         imports=imports,
         advice=json.dumps({key: value for key, value in data.items() if value is not None}, indent=2),
         does="Keeps the pins loaded and defers the rest." if advice.searches else "Loads every tool, without search.",
-        options=f", {{ searchTool: {search_tool} }}" if search_tool else "",
+        task=", task?: string" if advice.task_pins else "",
+        options=f", {{ {', '.join(options)} }}" if options else "",
     )
     return Draft("typescript", snippet, [NEW_SESSIONS_ONLY, *notes, _NEEDS_PACKAGE])

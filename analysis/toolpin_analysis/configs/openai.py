@@ -1,21 +1,23 @@
 """OpenAI's Responses API: a function over the application's own tool list."""
 
 from toolpin_analysis.configs.advice import NEW_SESSIONS_ONLY, Advice, Draft
+from toolpin_analysis.configs.pins_code import pins_code
 from toolpin_analysis.configs.quoting import python_set
-from toolpin_analysis.model.result import CohortResult
+from toolpin_analysis.model.result import CohortResult, ToolUse
 
 _WHOLE_LIST = "Pass it every tool that should be loaded, including any that only your own search supplies today."
 DESCRIBE_NAMESPACES = "Rewrite each description in NEW_NAMESPACES to say what it is for: the model chooses by it."
 _SEARCH = '''\
 from copy import copy
 
-PINS = {pins}  # (namespace, name)
+# A pin is (namespace, name).
+{pins.constants}\
 PINNED_SERVERS = {servers}
 # Functions to put in a namespace, such as {{"billing": ("Invoices and refunds.", {{"get_invoice", "refund"}})}}
 NEW_NAMESPACES = {namespaces}
 
 
-def with_advice(tools):
+def with_advice(tools{pins.parameter}):
     """Keep PINS loaded and defer the other tools. Send with_advice(tools) in place of tools."""
 
     def marked(tool, namespace=None):
@@ -25,7 +27,7 @@ def with_advice(tools):
         elif tool["type"] == "mcp":
             tool["defer_loading"] = tool["server_label"] not in PINNED_SERVERS
         elif tool["type"] in ("function", "custom"):
-            tool.get("function", tool)["defer_loading"] = (namespace, _name(tool)) not in PINS
+            tool.get("function", tool)["defer_loading"] = (namespace, _name(tool)) not in {pins.chosen}
         return tool
 
     tools = sorted(map(marked, tools), key=_name)
@@ -83,8 +85,7 @@ def fits(result: CohortResult) -> bool:
 def write(advice: Advice) -> Draft:
     if not advice.searches:
         return Draft("python", _LOAD_ALL + _HELPERS, [NEW_SESSIONS_ONLY, _WHOLE_LIST])
-    functions = [tool for tool in advice.pins if tool.pin_unit == "tool"]
-    pins = python_set((tool.server, tool.member) if tool.member else (None, tool.name) for tool in functions)
+    pins = pins_code(advice, _pins_by_namespace)
     notes = [
         NEW_SESSIONS_ONLY,
         _WHOLE_LIST,
@@ -101,6 +102,11 @@ def write(advice: Advice) -> Draft:
         )
     snippet = _SEARCH.format(pins=pins, servers=python_set(advice.servers), namespaces=new_namespaces(advice))
     return Draft("python", snippet + _HELPERS, [*advice.server_notes(), *notes])
+
+
+def _pins_by_namespace(pins: list[ToolUse]) -> list[tuple[str | None, str]]:
+    functions = (tool for tool in pins if tool.pin_unit == "tool")
+    return [(tool.server, tool.member) if tool.member else (None, tool.name) for tool in functions]
 
 
 def new_namespaces(advice: Advice) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from toolpin_analysis.display import plural
-from toolpin_analysis.model.result import CohortResult
+from toolpin_analysis.model.result import Candidate, CohortResult
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,10 @@ def advised(result: CohortResult) -> Pinned:
     if result.verdict.strategy != "search":
         return Pinned()
     return best(result) if result.verdict.change else in_use(result)
+
+
+def of_candidate(result: CohortResult, candidate: Candidate) -> Pinned:
+    return _by_unit(result, candidate.pins, candidate.servers, {})
 
 
 def _by_unit(result: CohortResult, pins: list[str], servers: list[str] | None, members: dict[str, list[str]]) -> Pinned:

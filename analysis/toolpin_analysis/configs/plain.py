@@ -17,6 +17,8 @@ def write(advice: Advice) -> Draft:
     }
     if advice.single_pins:
         data["single_pins"] = advice.single_pins
+    if advice.task_pins:
+        data["task_pins"] = advice.task_pins
     if advice.namespaces:
         data["namespaces"] = advice.namespaces
     if result.bridge:

@@ -20,7 +20,7 @@ MAX_REPLAYED_PINS = 5
 
 def find(agent: AgentView) -> Iterator[Finding]:
     current = agent.plans.current
-    if current is None or not current.search or not agent.enough_sessions:
+    if current is None or not current.search or current.by_task or not agent.enough_sessions:
         return
     if agent.sees_every_call and agent.result.verdict.strategy == "search":
         yield from _not_paying(agent, current)

@@ -21,31 +21,39 @@ class Lessons:
         """A harm that `plan` may repeat, because it is nearer to that setup than to the one in use."""
         if not self.harmed or plans.current is None or plan == plans.current:
             return None
-        step = _distance(plans, plan, plans.current)
+        tasks = _tasks(plan, plans.current, *(each.plan for each in self.harmed))
+        loaded = _loaded(plans, plan, tasks)
+        step = len(loaded ^ _loaded(plans, plans.current, tasks))
         alike = (each for each in self.harmed if each.plan.search == plan.search)
-        return next((each for each in alike if each.plan == plan or _distance(plans, plan, each.plan) < step), None)
+        return next((e for e in alike if e.plan == plan or len(loaded ^ _loaded(plans, e.plan, tasks)) < step), None)
 
     def rule_out(self, plans: Plans, plan: Plan) -> bool:
         """Whether it is not even worth another experiment, because it loads no tool that a harmful setup lacked."""
         harm = self.doubting(plans, plan)
-        return harm is not None and _loaded(plans, plan) <= _loaded(plans, harm.plan)
+        if harm is None:
+            return False
+        tasks = _tasks(plan, harm.plan)
+        return _loaded(plans, plan, tasks) <= _loaded(plans, harm.plan, tasks)
 
 
 NO_LESSONS = Lessons()
 
 
 def is_in_use(plans: Plans, plan: Plan) -> bool:
-    if plans.current is None or plans.setup is None or _distance(plans, plan, plans.current):
+    if plans.current is None or plans.setup is None:
+        return False
+    tasks = _tasks(plan, plans.current)
+    if _loaded(plans, plan, tasks) != _loaded(plans, plans.current, tasks):
         return False
     sent = plans.as_sent[plans.setup]
     return plan.search == plans.current.search and (not plan.namespaces or bool(sent and sent.namespaces))
 
 
-def _loaded(plans: Plans, plan: Plan) -> frozenset[int]:
+def _tasks(*compared: Plan) -> set[str | None]:
+    """Those that any of them has pins for, and None for all others."""
+    return {None, *(task for plan in compared for task in plan.task_pins)}
+
+
+def _loaded(plans: Plans, plan: Plan, tasks: set[str | None]) -> set[tuple[str | None, int]]:
     offered = frozenset(tool for (tool,) in plans.tool_units)
-    return offered & plan.pins if plan.search else offered
-
-
-def _distance(plans: Plans, one: Plan, other: Plan) -> int:
-    """How many tools one of them loads and the other defers."""
-    return len(_loaded(plans, one) ^ _loaded(plans, other))
+    return {(task, tool) for task in tasks for tool in (offered & plan.for_task(task).pins if plan.search else offered)}

@@ -10,7 +10,12 @@ _RECENT_SESSIONS = 15
 
 
 def recent_sessions(evidence: Evidence, usable: Flags, designs: list[ExperimentDesign]) -> Ints:
-    """The latest of `usable`, newest first. A treatment is on trial at any share, so it is not the agent's setup."""
+    """The latest of `own_sessions`, newest first."""
+    return _latest(evidence, own_sessions(evidence, usable, designs))
+
+
+def own_sessions(evidence: Evidence, usable: Flags, designs: list[ExperimentDesign]) -> Flags:
+    """Those of `usable` that show it. A treatment is on trial at any share, so it is not the agent's setup."""
     sessions = evidence.sessions
     started = [each for each in designs if each.agent == evidence.agent and each.events]
     started = [each for each in started if (sessions.experiment == each.name).any()]
@@ -23,7 +28,7 @@ def recent_sessions(evidence: Evidence, usable: Flags, designs: list[ExperimentD
     # A promotion or a stop changes the setup at once, so older sessions must not outvote those since.
     endings = [event.time.timestamp() for each in started for event in each.events if event.state != "running"]
     since_endings = (own & (sessions.began >= ending) for ending in sorted(endings, reverse=True))
-    return _latest(evidence, next((chosen for chosen in (*since_endings, own) if chosen.any()), usable))
+    return next((chosen for chosen in (*since_endings, own) if chosen.any()), usable)
 
 
 def _latest(evidence: Evidence, chosen: Flags) -> Ints:

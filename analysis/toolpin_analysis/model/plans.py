@@ -1,7 +1,7 @@
 """Setups that an agent has or could have, and which one it has now."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -9,9 +9,10 @@ from typing import Literal
 import numpy as np
 
 from toolpin_analysis.link import columns
-from toolpin_analysis.model.evidence import Evidence, Flags, Ints, Setup, Strategy, Tool
-from toolpin_analysis.model.own_setup import recent_sessions
+from toolpin_analysis.model.evidence import Evidence, Flags, Ints, Setup, Strategy, Texts, Tool
+from toolpin_analysis.model.own_setup import own_sessions, recent_sessions
 from toolpin_analysis.model.policy import AgentPolicy, Policy
+from toolpin_analysis.model.task_setups import pins_of_tasks
 
 Unit = tuple[int, ...]  # tools that can only be pinned together
 
@@ -24,10 +25,33 @@ class Plan:
     pins: frozenset[int] = frozenset()
     namespaces: bool = False  # deferred top-level functions are put in namespaces, which hides them
     through: Literal["bridge", "provider"] | None = None  # where it searches otherwise than the agent does or would
+    by_task: tuple[tuple[str, frozenset[int]], ...] = ()  # the pins that some tasks have in place of `pins`
 
     @classmethod
     def pinning(cls, tools: Iterable[int]) -> "Plan":
         return cls(True, frozenset(int(tool) for tool in tools))
+
+    @property
+    def task_pins(self) -> dict[str, frozenset[int]]:
+        return dict(self.by_task)
+
+    def with_task_pins(self, pins: Mapping[str, frozenset[int]]) -> "Plan":
+        return replace(self, by_task=tuple((task, pins[task]) for task in sorted(pins)))
+
+    def for_task(self, task: str | None) -> "Plan":
+        return replace(self, pins=self.task_pins.get(task or "", self.pins), by_task=())
+
+    @property
+    def variants(self) -> list["Plan"]:
+        """The distinct plans that its sessions run, the shared one first."""
+        return list(dict.fromkeys(map(self.for_task, (None, *self.task_pins))))
+
+    def variant_of(self, tasks: Texts) -> Ints:
+        """By session, into `variants`."""
+        variant, variants = np.zeros(len(tasks), np.int64), self.variants
+        for task in self.task_pins:
+            variant[tasks == task] = variants.index(self.for_task(task))
+        return variant
 
 
 LOAD_ALL = Plan(search=False)
@@ -68,7 +92,7 @@ class Plans:
         self.of_setup: list[Plan | None] = [self._plan_of(setup, unflagged_loads_all) for setup in evidence.setups]
         self.session_setup = evidence.sessions.setup
         self.setup = self._setup_in_use()
-        self.current = None if self.setup is None else self.of_setup[self.setup]
+        self.current = None if self.setup is None else self._with_task_pins(self.of_setup[self.setup])
         self.emulated = self.setup is not None and self._setup.emulated
         self.bridge = None if self.setup is None else self._setup.bridge
         self.provider_searches = self.can_search
@@ -110,6 +134,15 @@ class Plans:
             self.tools[tool].name for tool in sorted(plan.pins, key=lambda tool: (-self.sessions_using[tool], tool))
         ]
 
+    def task_pin_names(self, plan: Plan) -> dict[str, list[str]]:
+        return {task: self.pin_names(plan.for_task(task)) for task in plan.task_pins}
+
+    def named(self, plan: Plan, task_pins: Mapping[str, list[str]]) -> Plan:
+        """`plan`, with these tasks' pins as far as the agent still has them."""
+        index = {tool.name: place for place, tool in enumerate(self.tools) if self.pinnable[place]}
+        own = {task: frozenset(index[name] for name in names if name in index) for task, names in task_pins.items()}
+        return plan.with_task_pins(own)
+
     def server_names(self, plan: Plan) -> list[str]:
         """Those that `plan` pins whole."""
         tools = (self.tools[tool] for tool in plan.pins)
@@ -127,6 +160,11 @@ class Plans:
                 singles.setdefault(tool.server, []).append(tool.member or tool.name)
         return singles
 
+    def allows(self, policy: AgentPolicy, plan: Plan) -> bool:
+        """Whether `plan` follows max_pins too."""
+        units = max(sum(not each.pins.isdisjoint(unit) for unit in self.host_units) for each in plan.variants)
+        return units <= max(policy.max_pins, len(policy.must_pin)) and self.obeys(policy, plan)
+
     def obeys(self, policy: AgentPolicy, plan: Plan) -> bool:
         """Whether `plan` follows must_pin and never_pin. A tool that must be pinned may bring its whole server."""
         for unit in self.host_units if policy.must_pin or policy.never_pin else ():
@@ -134,12 +172,17 @@ class Plans:
                 {tool for tool in unit if self.tools[tool].name in names or self.tools[tool].server in names}
                 for names in (policy.must_pin, policy.never_pin)
             )
-            if not (plan.pins >= must if must else plan.pins.isdisjoint(never)):
+            if not all(each.pins >= must if must else each.pins.isdisjoint(never) for each in plan.variants):
                 return False
         return True
 
     def sessions_on(self, plan: Plan) -> Flags:
         """Sessions that already ran as `plan` says, whichever of its pins their catalog had."""
+        if plan.by_task:
+            variant = plan.variant_of(self._evidence.sessions.task)
+            on_each = np.array([self.sessions_on(each) for each in plan.variants])
+            on_own: Flags = on_each[variant, np.arange(len(variant))]
+            return on_own
         fits = [
             own == replace(plan, pins=plan.pins.intersection(setup.tools.tolist()))
             for own, setup in zip(self.of_setup, self._evidence.setups, strict=True)
@@ -227,6 +270,18 @@ class Plans:
         searches = Counter(plan and plan.search for plan in plans).most_common(1)[0][0]
         usual = Counter(plan for plan in plans if (plan and plan.search) == searches).most_common(1)[0][0]
         return recent[plans.index(usual)]
+
+    def _with_task_pins(self, usual: Plan | None) -> Plan | None:
+        """Where tasks keep to pins of their own, no one of them is the agent's setup."""
+        tasks = self._evidence.sessions.task
+        if usual is None or not usual.search or self.client.coding or not tasks.any():
+            return usual
+        searching = np.array([bool(plan and plan.search) for plan in self.of_setup] + [False])[self.session_setup]
+        own = own_sessions(self._evidence, searching, self._designs)
+        pins = [plan.pins if plan else None for plan in self.of_setup]
+        found = pins_of_tasks(tasks[own].tolist(), [pins[setup] for setup in self.session_setup[own]])
+        shared = replace(usual, pins=found.get(None, usual.pins))
+        return shared.with_task_pins({task: pins for task, pins in found.items() if task is not None})
 
     def _offered_lately(self) -> Flags:
         offered = np.zeros(len(self._evidence.tools), np.bool_)

@@ -43,6 +43,7 @@ class ArmSetup(BaseModel):
     strategy: Literal["search", "load_all"]
     pins: list[str] = []
     namespaces: bool = False  # deferred functions are put in namespaces
+    task_pins: dict[str, list[str]] = {}  # the tools that some tasks pin in place of `pins`
 
 
 class ExperimentDesign(BaseModel):

@@ -153,6 +153,25 @@ class Hold(Struct, frozen=True):
     reason: str | None
 
 
+class Candidate(Struct, frozen=True):
+    """A setup that probably wins, but not at both ends of its range. Its keys mean what they do in a verdict."""
+
+    strategy: Literal["search", "load_all"]
+    pins: list[str]
+    servers: list[str] | None
+    namespaces: dict[str, list[str]]
+    task_pins: dict[str, list[str]]
+    saving: Saving  # against the current setup
+    summary: str
+
+
+class TaskPins(Struct, frozen=True):
+    task: str
+    sessions: int
+    pins: list[str]
+    saving: Saving | None  # for a mean session of this task; null where these pins are in use already
+
+
 class Verdict(Struct, frozen=True):
     strategy: Strategy
     change: bool
@@ -169,6 +188,9 @@ class Verdict(Struct, frozen=True):
     single_pins: dict[str, list[str]] = {}
     current_single_pins: dict[str, list[str]] = {}
     namespaces: dict[str, list[str]] = {}  # to make, each with the deferred functions to move into it
+    task_pins: dict[str, list[str]] = {}  # by task, the pins that take the place of `pins`
+    current_task_pins: dict[str, list[str]] = {}
+    worth_trying: Candidate | None = None  # in an experiment
 
     @property
     def nothing_to_pin(self) -> bool:
@@ -253,6 +275,7 @@ class CohortResult(Usage, frozen=True, kw_only=True):
     weekly_saving: Saving | None  # the same for a week of traffic; null too when the traffic spans under a day
     worth_alerting: bool  # a change is advised, is not on hold, and passes min_weekly_gain
     curve: list[CurvePoint]
+    tasks: list[TaskPins] = []  # those with pins of their own, advised or in use, the largest first
     needs: list[Need] = []
     wording: Wording | None = None  # null unless some kept query led to a tool with a known definition
     queries_kept: bool = False

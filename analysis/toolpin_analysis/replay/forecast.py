@@ -1,6 +1,7 @@
 """What any plan would do to a mean session, with ranges."""
 
 from collections.abc import Callable
+from copy import copy
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from toolpin_analysis.estimate import Estimates, estimate
 from toolpin_analysis.estimate.calibration import on_current_tokenizer
 from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_analysis.link.bridges.unread import readable_sessions
-from toolpin_analysis.model.evidence import Evidence, Flags, Floats
+from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Texts
 from toolpin_analysis.model.figure import Basis, Figure, weakest
 from toolpin_analysis.model.plans import Plan, Plans
 from toolpin_analysis.model.policy import AgentPolicy, Policy
@@ -40,6 +41,17 @@ class Forecast:
         self.counted: Flags = np.bincount(observed.session, ~observed.counted, len(judged)) == 0
         self.priced: Flags = self.counted & (np.bincount(observed.session, ~observed.priced, len(judged)) == 0)
         self._size_basis = estimates.sizes.basis(plans.offered)
+
+    def among(self, sessions: Flags) -> "Forecast":
+        """One that judges only these of its sessions."""
+        other = copy(self)
+        other.judged = self.judged & sessions
+        return other
+
+    def with_tasks(self, tasks: Texts) -> "Forecast":
+        other = copy(self)
+        other.replay = self.replay.with_tasks(tasks)
+        return other
 
     def figures(self, plan: Plan | None, sessions: Flags | None = None) -> SetupFigures:
         sessions = self._replayed(sessions)
@@ -142,7 +154,10 @@ class Forecast:
         error[observed.session[first]] = observed.length_error[first] + search_text / 2
         shared_out = ranges.spread_of(value, (float(np.median(values + error[sessions] * way)) for way in (-1, 1)))
         # However the sum was shared out, the first pass held the definitions.
-        loaded = self.replay.loading(plan, Scenario(sizes="low", stubs="low")).prefix[self.replay.layout[first]]
+        variants, least = plan.variants if plan else [None], Scenario(sizes="low", stubs="low")
+        loaded = np.min([self.replay.loading(each, least).prefix for each in variants], axis=0)[
+            self.replay.layout[first]
+        ]
         floor = min(float(np.median(loaded[sessions[observed.session[first]]])), value)
         if (error[sessions] > 0).mean() > 0.25:
             basis = weakest(basis, "estimated")

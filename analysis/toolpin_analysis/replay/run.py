@@ -1,6 +1,8 @@
 """One replay of an agent's sessions under one plan: what it would load, how that changes each pass, and the totals."""
 
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, fields
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +10,7 @@ import numpy as np
 from toolpin_analysis.estimate import Estimates
 from toolpin_analysis.estimate.search_rates import NAMESPACE_EXTRA_TOOLS
 from toolpin_analysis.model import priors
-from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints
+from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints, Texts
 from toolpin_analysis.model.figure import End
 from toolpin_analysis.model.plans import Plan
 from toolpin_analysis.replay.billing import Billing, Change
@@ -17,6 +19,7 @@ from toolpin_analysis.replay.observed import observe
 from toolpin_analysis.replay.prefix import Prefixes
 from toolpin_analysis.replay.rewrites import without_rewrites
 from toolpin_analysis.replay.scenarios import CENTRAL, Scenario
+from toolpin_analysis.replay.separate_prefixes import SeparatePrefixes
 
 _MOST_FOUND = 0.9  # of a prompt: it must have had something in it before the search
 _KEPT_PATTERNS = 4  # of searches; a plan's scenarios share one, and two plans are compared at a time
@@ -76,6 +79,8 @@ class Replay:
         if (searching := without_rewrites(evidence, observed, pinnable)) is not observed:
             self._search_billing = Billing(searching, estimates.prices)
         self.layout: Ints = self.prefixes.of_setup[observed.setup]
+        self.tasks = evidence.sessions.task
+        self._separate_prefixes = cache(lambda: SeparatePrefixes(evidence, estimates, whole, self.prefixes.of_setup))
         self.lookup_session: Ints = observed.session[lookups.made_in]
         self.has_need: Flags = self.per_lookup(lookups.item_needed) > 0
         self._closes: Flags = np.roll(observed.opens, -1)
@@ -98,8 +103,26 @@ class Replay:
         """With no plan, the sessions as they were."""
         scenario = self._as_it_matters(plan, scenario)
         if (plan, scenario) not in self._runs:
-            self._runs[plan, scenario] = self.play(self.loading(plan, scenario), scenario)
+            if plan and plan.by_task:
+                self._runs[plan, scenario] = self._by_task(plan, scenario)
+            else:
+                self._runs[plan, scenario] = self.play(self.loading(plan, scenario), scenario)
         return self._runs[plan, scenario]
+
+    def with_tasks(self, tasks: Texts) -> "Replay":
+        """As if its sessions had these labels."""
+        other = copy(self)
+        other.tasks = tasks
+        other._runs = {key: run for key, run in self._runs.items() if not (key[0] and key[0].by_task)}
+        return other
+
+    def _by_task(self, plan: Plan, scenario: Scenario) -> Run:
+        """Each session is as under its own task's pins, and pays for the cached prefix that it no longer shares."""
+        variant, runs = plan.variant_of(self.tasks), [self.run(each, scenario) for each in plan.variants]
+        own = (variant, np.arange(len(variant)))
+        parts = {part.name: np.array([getattr(run, part.name) for run in runs])[own] for part in fields(Run)}
+        added = np.nan_to_num(parts["first_prompt"] - self.run(None, scenario).first_prompt)
+        return Run(**parts | {"cost": parts["cost"] + self._separate_prefixes().cost(variant, added) * self.sessions})
 
     def _as_it_matters(self, plan: Plan | None, scenario: Scenario) -> Scenario:
         """An input that cannot move this plan's run takes its central value, so that the run is played only once."""
@@ -109,7 +132,7 @@ class Replay:
             stubs=scenario.stubs if self._has_stubs else "value",
             searches=scenario.searches if guesses else "value",
             extra_tools=scenario.extra_tools if guesses else "value",
-            retries_go=scenario.retries_go and self._has_retries and bool(plan and plan.pins),
+            retries_go=scenario.retries_go and self._has_retries and bool(plan and (plan.pins or plan.by_task)),
         )
 
     def _guesses_searches(self, plan: Plan | None) -> bool:

@@ -13,11 +13,13 @@ from toolpin.views.subjects import Subject
 from toolpin.views.terminal import brief
 from toolpin.views.terminal.console import open_console, text
 from toolpin_analysis.configs.advice import Advice
+from toolpin_analysis.configs.bridges import is_only_at_bridge
 from toolpin_analysis.platforms import client_of
 from toolpin_collector.errors import UserError
 from toolpin_collector.mcp_catalog.settings_text import read_content
 
 _VERDICT_LINES = 8
+_AT_THE_BRIDGE = "Tools behind a bridge are pinned at the bridge: `toolpin config` prints that setting."
 _STYLES = {"+": "green", "-": "red"}
 
 
@@ -33,7 +35,11 @@ def apply_advice(choice: Choice, folder: Path, yes: bool) -> bool:
         return True
     if verdict.hold:
         raise UserError(f"Changes to this agent are on hold until {verdict.hold.until}, so nothing was changed.")
+    if is_only_at_bridge(cohort):
+        raise UserError(f"{_AT_THE_BRIDGE} Nothing was changed.")
     plan = plan_changes(Advice(cohort), Path.home() if choice.elsewhere else folder, choice.for_user)
+    if any(tool.bridged and (tool.name in verdict.pins) == tool.deferred for tool in cohort.tools):
+        plan.left_out.append(_AT_THE_BRIDGE)
     if not plan.files:
         _say(*plan.left_out, "Nothing was changed." if plan.left_out else "The settings follow this advice already.")
         return not plan.left_out

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from toolpin_analysis.configs import anthropic, bridges, claude_code, codex, copilot, frameworks, node, openai, plain
 from toolpin_analysis.configs.advice import Advice, Draft, status_notes
 from toolpin_analysis.model.result import CohortResult, Config, ConfigFile
-from toolpin_analysis.platforms import client_of
 
 
 class _Target(NamedTuple):
@@ -73,6 +72,5 @@ def _fitting(result: CohortResult) -> list[str]:
 
 
 def _fits(target: str, result: CohortResult) -> bool:
-    """An application behind a bridge does not have its real tools in a list that could defer them."""
-    own = result.bridge is None or client_of(result.host).coding or target in ("fastmcp", "names", "json")
+    own = target in ("fastmcp", "names", "json") or not bridges.is_only_at_bridge(result)
     return own and _TARGETS[target].fits(result)

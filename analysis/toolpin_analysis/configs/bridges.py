@@ -12,6 +12,12 @@ def is_behind_bridge(result: CohortResult) -> bool:
     return result.bridge is not None
 
 
+def is_only_at_bridge(result: CohortResult) -> bool:
+    """No tool list holds the real tools, to defer them in. A coding client may still have other servers to pin."""
+    pins_servers = client_of(result.host).coding and result.verdict.servers is not None
+    return result.bridge is not None and not (pins_servers and result.verdict.strategy == "search")
+
+
 def fits_fastmcp(result: CohortResult) -> bool:
     """A pair that no row knows may be FastMCP's under other names."""
     if result.bridge:

@@ -23,7 +23,9 @@ def find(agent: AgentView) -> Iterator[Finding]:
         return
     evidence, now = agent.evidence, agent.sessions_now
     searched = bool(now[agent.search_session].any())
-    if not agent.deferred_now.any():
+    if setup.bridge:
+        yield from _ended_empty(agent)
+    elif not agent.deferred_now.any():
         if setup.has_search_tool and not searched and not setup.partial and not evidence.profile.client.coding:
             yield _nothing_deferred(agent)
     elif not searched and (direct := _sessions_calling_directly(agent)) >= MIN_SESSIONS and _prompts_hold_all(agent):

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from toolpin_analysis.link import columns
 from toolpin_analysis.link.bridges.rows import Bridging, through_bridges
 from toolpin_analysis.link.bridges.setups import with_bridges, with_real_tools
+from toolpin_analysis.link.bridges.unread import with_searches_excused
 from toolpin_analysis.link.client_catalogs import with_listed_tools
 from toolpin_analysis.link.client_names import HASHED_NAME, under_config_names
 from toolpin_analysis.link.columns import Flat
@@ -92,7 +93,7 @@ def _evidence(
             traffic, bridging, timeline.of_sessions(chosen), marks.of_sessions(chosen), (), linked_subagents
         )
 
-    return Evidence(
+    evidence = Evidence(
         agent=traffic.agent,
         host=host,
         provider=_usual(recent["provider"]),
@@ -121,6 +122,7 @@ def _evidence(
         select=select,
         subagents=lambda: _subagents(linked_subagents(), timeline),
     )
+    return with_searches_excused(evidence)
 
 
 def _link_subagents(traffic: Traffic) -> list[Evidence]:

@@ -44,10 +44,12 @@ def with_real_tools(
             # To a coding client a server is something to pin, and it knows none behind the bridge.
             server = None if bridging.coding else real.server
             by_name[name] = Tool(name, "function", "tool", server, real.member, definition, None, offered, True)
-    if not bridging.coding and any(entry.name in own for entry in latest):
-        # Nothing shows that the agent's other tools could go behind the bridge, so they stay as they are.
-        beside = (by_name[entry.name] for entry in latest if not entry.deferred)
-        by_name |= {tool.name: replace(tool, unit="none") for tool in beside if not tool.bridged}
+    if any(entry.name in own for entry in latest) or (bridging.coding and used):
+        # Nothing shows that the agent's other tools could go behind the bridge. With no other search, they stay.
+        searches = Flat.of(rows["searches"])["via"]
+        defers = any(entry.deferred for entry in latest) or (bridging.coding and searches.null_count > 0)
+        beside = () if defers else by_name if bridging.coding else [entry.name for entry in latest]
+        by_name |= {name: replace(by_name[name], unit="none") for name in beside if not by_name[name].bridged}
     return tuple(by_name[name] for name in sorted(by_name))
 
 

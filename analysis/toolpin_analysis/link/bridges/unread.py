@@ -1,5 +1,6 @@
 """Sessions whose use of a bridge the log does not show."""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -35,6 +36,18 @@ def unread_sessions(evidence: Evidence) -> dict[Unread, Flags]:
         "results": unanswered > answered,
         "names": (answered > 0) & (count(calls.request[unfound]) > 0) & never_found,
     }
+
+
+def with_searches_excused(evidence: Evidence) -> Evidence:
+    """A search is not fruitless if the calls after it cannot be read, or if it loaded a bridge's own tools."""
+    own = {name for setup in evidence.setups if setup.bridge for name in (setup.bridge.call, *setup.bridge.lookups)}
+    if not own:
+        return evidence
+    searches, found = evidence.searches, evidence.found
+    is_own = np.array([tool.name in own for tool in evidence.tools], np.bool_)[found.tool]
+    judged = readable_sessions(evidence)[evidence.requests.session[searches.request]]
+    judged &= np.bincount(found.search, is_own, len(judged)) == 0
+    return replace(evidence, searches=replace(searches, fruitless=searches.fruitless & (judged | searches.empty)))
 
 
 def readable_sessions(evidence: Evidence) -> Flags:

@@ -9,6 +9,8 @@ import pretend_model
 
 from toolpin_exporter import assignment, context, flush, instrument, outcome
 
+MODEL = "claude-sonnet-4-6"
+
 instrument(agent="support")
 client = anthropic.Anthropic(api_key="unused", http_client=pretend_model.http_client())
 
@@ -17,7 +19,7 @@ def handle(ticket: str, tools: Any) -> bool:
     """Whether the ticket was solved."""
     messages: list[Any] = [{"role": "user", "content": f"Solve ticket {ticket}."}]
     while True:
-        reply = client.messages.create(model="claude-sonnet-4-6", max_tokens=1024, tools=tools, messages=messages)
+        reply = client.messages.create(model=MODEL, max_tokens=1024, tools=tools, messages=messages)
         calls = [block for block in reply.content if block.type == "tool_use"]
         if not calls:
             return any(block.type == "text" and block.text == "Solved." for block in reply.content)
@@ -29,7 +31,7 @@ def main(tickets: int) -> None:
     for _ in range(tickets):
         ticket = uuid.uuid4().hex
         with context(session=ticket):
-            tools = assignment(wait=5).apply(pretend_model.TOOLS)
+            tools = assignment(model=MODEL).apply(pretend_model.TOOLS)
             outcome(handle(ticket, tools))
     print(f"Handled {tickets} generated tickets." if flush(60) else "toolpin did not answer. Is the server running?")
 

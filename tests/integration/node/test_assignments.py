@@ -1,6 +1,9 @@
 """Which sessions take part in an experiment, and what a Node process knows when it has just begun."""
 
+from tests.integration.node.conftest import pointed_at
+from tests.support import mixed_agent
 from tests.support.assignments import HAIKU, MEMBERSHIP, ONE_OF_MANY, SONNET, announcing, experiment
+from tests.support.server import Server
 from tests.support.stub_collector import StubCollector, http_answer
 
 # A busy machine must not decide a test, so the limit on each blocking wait is noted and then lifted.
@@ -84,3 +87,27 @@ def test_no_token_goes_through_a_proxy(project, collector):
         variables = {"HTTP_PROXY": proxy.url, "NODE_USE_ENV_PROXY": 1, "TOOLPIN_INGEST_TOKEN": "secret"}
         arms, _ = project.run(PATIENT + code, TOOLPIN_URL=collector.url, **variables)
     assert (arms, proxy.gets, proxy.posts, len(collector.lines)) == (["treatment"] * 2, [], [], 1)
+
+
+def test_only_the_chosen_cohort_gets_the_treatment_and_decides(project, provider, tmp_path):
+    code = """
+    import Anthropic from "@anthropic-ai/sdk";
+    const client = toolpin.instrument(new Anthropic(), { agent: "help" });
+    for (const [session, model, environment] of input.sessions) {
+      await toolpin.context({ session, labels: { environment } }, async () => {
+        const request = { model, max_tokens: 99, tools: toolpin.assignment({ model }).apply(input.tools) };
+        const messages = [{ role: "user", content: environment }];
+        const { content } = await client.messages.create({ ...request, messages });
+        const result = { type: "tool_result", tool_use_id: content[0].id, content: "ok" };
+        messages.push({ role: "assistant", content }, { role: "user", content: [result] });
+        toolpin.outcome((await client.messages.create({ ...request, messages })).content[0].text === "Right.");
+      });
+    }
+    assert.ok(await toolpin.flush({ timeoutMs: 60_000 }));"""
+    with Server(tmp_path) as server:
+
+        def serve(sessions):
+            given = {"sessions": sessions, "tools": mixed_agent.TOOLS}
+            project.run(PATIENT + code, given, TOOLPIN_URL=server.url, **pointed_at(provider))
+
+        mixed_agent.check_that_only_the_chosen_cohort_takes_part(server, provider, serve)

@@ -95,10 +95,12 @@ def assigned(server, agent):
 def test_the_advice_is_tried_promoted_and_stopped(tab, server):
     tab.open(f"{server.url}/agent?name={quote(AWKWARD_AGENT)}")
     tab.page.get_by_label("% of new sessions").fill("25")
-    assert "25% of new sessions search" in tab.press("Try the advice")
+    assert "25% of new sessions on" in tab.press("Try the advice")
     running = assigned(server, AWKWARD_AGENT)
     assert (running["share"], set(running["treatment"]["pins"])) == (0.25, set(AWKWARD_TOOLS))
     assert tab.serious_violations() == []
+    assert "50% of new sessions on" in tab.press("Raise the share")
+    tab.page.get_by_label("although it has not been shown to be better").check()
     assert "is promoted" in tab.press("Promote to all sessions")
     assert assigned(server, AWKWARD_AGENT)["state"] == "promoted"
     assert "Try the advice" in tab.press("Stop")

@@ -19,7 +19,10 @@ MAX_COHORTS = 12
 _PRODUCTION = re.compile(r"(prod|production|prd)([^a-z].*)?", re.IGNORECASE)
 # A request may name an alias and its response the dated snapshot behind it.
 _SNAPSHOT = re.compile(r"[-@]20\d\d-?\d\d-?\d\d$")
-_RETIRED_SECONDS = 7 * 86_400  # without a request, while the agent went on
+_DAY = 86_400
+_SILENT_SECONDS = 7 * _DAY  # without a request, while the agent went on
+_LONGEST_PAUSE = 3 * _DAY  # a weekend retires no model
+_FEWEST_TO_GO_ON = 3  # sessions, so that a stray time retires none either
 
 Key = tuple[str | None, str | None]
 
@@ -29,6 +32,7 @@ class Cohort:
     environment: str | None
     sessions: Flags  # of the agent's
     evidence: Evidence
+    retired: bool = False  # another model has taken its place
 
     @property
     def key(self) -> Key:
@@ -50,8 +54,8 @@ def which_cohort(model: str | None, environment: str | None) -> str:
 def split_cohorts(evidence: Evidence, policy: Policy) -> list[Cohort]:
     """The first MAX_COHORTS, the lead first."""
     return [
-        Cohort(environment, sessions, evidence if sessions.all() else evidence.select(sessions))
-        for (_, environment), sessions in _ranked(evidence, policy)
+        Cohort(environment, sessions, evidence if sessions.all() else evidence.select(sessions), retired)
+        for (_, environment), sessions, retired in _ranked(evidence, policy)
     ]
 
 
@@ -117,25 +121,43 @@ def number_cohorts(evidence: Evidence) -> tuple[list[Key], Ints]:
     return list(numbers), np.fromiter(map(numbers.get, keys), np.int64, len(keys))
 
 
-def _ranked(evidence: Evidence, policy: Policy) -> list[tuple[Key, Flags]]:
-    """Production first, then the largest bill. One that is retired or too small yields to one that can be advised."""
+def _ranked(evidence: Evidence, policy: Policy) -> list[tuple[Key, Flags, bool]]:
+    """Production first, then the largest bill. One that is retired, silent or too small yields to one that is not."""
     sessions, (keys, cohort) = evidence.sessions, number_cohorts(evidence)
     numbers = {key: number for number, key in enumerate(keys)}
     if len(numbers) == 1:
-        return [(key, cohort == 0) for key in numbers]
+        return [(key, cohort == 0, False) for key in numbers]
     size, bill = Counter(cohort.tolist()), np.bincount(cohort[evidence.requests.session], _bills(evidence, policy))
     last = np.zeros(len(numbers))
     np.maximum.at(last, cohort, sessions.last)
-    lately = np.sort(sessions.last)[-min(policy.min_sessions, len(sessions))] - _RETIRED_SECONDS
+    lately = np.sort(sessions.last)[-min(policy.min_sessions, len(sessions))] - _SILENT_SECONDS
 
-    def rank(key: Key) -> tuple[bool, bool, bool, bool, bool, float, str]:
+    retired = {key: _is_retired(evidence, keys, cohort, own, policy.min_sessions) for key, own in numbers.items()}
+
+    def rank(key: Key) -> tuple[bool, bool, bool, bool, bool, bool, float, str]:
         own, production = numbers[key], is_production(key[1])
         small = size[own] < policy.min_sessions
         # Traffic with no label may be production too.
         elsewhere = not production and (key[1] is not None or small)
-        return elsewhere, small, bool(last[own] < lately), not production, key[0] is None, -bill[own], repr(key)
+        silent = bool(last[own] < lately)
+        return retired[key], elsewhere, small, silent, not production, key[0] is None, -bill[own], repr(key)
 
-    return [(key, cohort == numbers[key]) for key in sorted(numbers, key=rank)[:MAX_COHORTS]]
+    return [(key, cohort == numbers[key], retired[key]) for key in sorted(numbers, key=rank)[:MAX_COHORTS]]
+
+
+def _is_retired(evidence: Evidence, keys: list[Key], cohort: Ints, own: int, min_sessions: int) -> bool:
+    """It fell silent, for longer than it used to pause, while its environment went on with other models."""
+    sessions, is_own = evidence.sessions, cohort == own
+    began = np.sort(sessions.began[is_own])
+    last, later = sessions.last[is_own].max(), sessions.environment == keys[own][1]
+    later &= sessions.began > last
+    if later.sum() < _FEWEST_TO_GO_ON:
+        return False
+    # A model that is new and busy has plainly taken over, so one day's silence is enough.
+    is_new = ~np.isin(cohort, cohort[sessions.began < np.median(began)])
+    patience = _DAY if (later & is_new).sum() >= min_sessions else _LONGEST_PAUSE
+    silence = np.sort(sessions.began[later])[-_FEWEST_TO_GO_ON] - last
+    return bool(silence > max(patience, 2 * np.diff(began).max(initial=0)))
 
 
 def _bills(evidence: Evidence, policy: Policy) -> Floats:

@@ -19,7 +19,7 @@ from toolpin_analysis.comparison.learning import lessons_of
 from toolpin_analysis.comparison.success import success_of
 from toolpin_analysis.configs import configs_for
 from toolpin_analysis.counts.gaps import find_gaps
-from toolpin_analysis.counts.pace import Window, measure_pace
+from toolpin_analysis.counts.pace import Pace, Window, measure_pace
 from toolpin_analysis.counts.servers import count_tools, idle_servers, server_use
 from toolpin_analysis.counts.usage import describe_search, describe_tools, usage_of, usage_of_all
 from toolpin_analysis.estimate.fleet import Fleet
@@ -118,7 +118,7 @@ def _recommend_cohort(
     verdict = _verdict(evidence, policy, forecast, decision, guidance, window, servers, coverage)
     other, about_bridges = other_search(forecast, policy, decision)
     verdict = msgspec.structs.replace(verdict, reasons=[*verdict.reasons, *about_bridges])
-    pace = measure_pace(evidence, window)
+    pace = Pace(None, stopped=True) if cohort.retired else measure_pace(evidence, window)
     weekly = None
     if decision.saving and pace.weekly_sessions is not None:
         weekly = decision.saving.times(pace.weekly_sessions * coverage.scale)

@@ -82,6 +82,19 @@ def test_a_model_that_was_replaced_does_not_lead():
     assert keys(script.recommend()) == [(SONNET, None), (OLD_OPUS, None)]
 
 
+@pytest.mark.parametrize(
+    ("hours", "later_sessions", "retired"), [(100, 5, True), (10, 24, True), (30, 5, False), (200, 2, False)]
+)
+def test_a_retired_model_has_stopped_and_does_not_lead_however_small_its_successor(hours, later_sessions, retired):
+    script = agent({"model": OLD_OPUS})
+    script.sessions += hours
+    for _ in range(later_sessions):
+        add_session(script)
+    result = script.recommend()
+    (old,) = (cohort for cohort in result.cohorts if cohort.model == OLD_OPUS)
+    assert (old.stopped, result.model) == (retired, SONNET if retired else OLD_OPUS)
+
+
 def test_cohorts_are_bounded_and_the_rest_still_count():
     result = agent(*({"environment": f"pod-{n}"} for n in range(MAX_COHORTS + 3)), rounds=1).recommend()
     assert (len(result.cohorts), result.sessions) == (MAX_COHORTS, MAX_COHORTS + 3)

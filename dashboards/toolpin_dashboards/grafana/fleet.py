@@ -103,8 +103,8 @@ def _cohort_changes() -> table.Panel:
 
     return rows(
         "Changes by model and environment",
-        "Every cohort with an advised change, and the billed dollars that it saves in a week, with the 90% range. "
-        "The other panels speak for each agent's lead cohort alone.",
+        "Every cohort with an advised change, the largest gain first, and the billed dollars that it saves in a "
+        "week, with the 90% range. The other panels speak for each agent's lead cohort alone.",
         AGENT,
         Column("Model"),
         Column("Environment"),
@@ -113,7 +113,8 @@ def _cohort_changes() -> table.Panel:
         saving("Low", "low"),
         saving("High", "high"),
         Column("Cost basis", label="basis", words=words.BASIS, width=110),
-        sort_by="-Cost saved",
+        Column("#", advised(latest("cohort_gain_rank", by=by)), unit="none", width=50),
+        sort_by="#",
         absent="No change is advised",
     )
 

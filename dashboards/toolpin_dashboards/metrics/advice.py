@@ -12,6 +12,7 @@ from toolpin_analysis.configs import pinned
 from toolpin_analysis.counts.activity import Period
 from toolpin_analysis.model.figure import Figure
 from toolpin_analysis.model.result import AgentResult, CohortResult, Result
+from toolpin_analysis.ranking import standing_key
 from toolpin_dashboards.metrics import experiments
 from toolpin_dashboards.metrics.experiments import Sample
 from toolpin_dashboards.metrics.traffic import label
@@ -32,7 +33,7 @@ DESCRIPTIONS = {
     "switch_recommended": "1 when a change between load_all and search is advised.",
     "pin_change_recommended": "1 when search should stay but with other pins.",
     "change_worth_alerting": "1 when the advised change passes min_weekly_gain and is not on hold.",
-    "gain_rank": "Place among the agents with an advised change; 1 gains the most in a week.",
+    "gain_rank": "Place among the agents whose lead cohort should change; 1 gains the most in a week.",
     "hold_until_timestamp_seconds": "When the hold on an agent's advice ends.",
     "pin_info": "A pinned tool or server: current, recommended, or a candidate that the verdict does not advise.",
     "cohort_info": "A cohort's strategy in use and the one recommended, and whether the agent's own series are its.",
@@ -41,6 +42,12 @@ DESCRIPTIONS = {
     "cohort_change_worth_alerting": "1 when that change passes min_weekly_gain and is not on hold.",
     "cohort_pin_info": "A tool or server that is recommended as a pin for a cohort.",
     "cohort_weekly_saving_usd": "Billed dollars, at list price, that a cohort's advised change saves in a week.",
+    "cohort_weekly_saving_search_seconds": "Waiting for searches that a cohort's advised change saves in a week.",
+    "cohort_weekly_saving_context_tokens": "Definition tokens that a cohort's advised change saves in a week.",
+    "cohort_gain_rank": "Place among the cohorts of all agents that should change; 1 gains the most in a week.",
+    "cohort_session_cost_usd": "A cohort's cost at list price as it runs, mean over sessions.",
+    "cohort_success_ratio": "Share of a cohort's outcomes in the analysis window that are successes.",
+    "cohort_findings": "1 for each code of finding that a cohort has.",
     "weekly_saving_usd": "Billed dollars, at list price, that the advised change saves in a week.",
     "weekly_saving_search_seconds": "Waiting for searches that the advised change saves in a week.",
     "weekly_saving_context_tokens": "Definition tokens, summed over requests, that the advised change saves in a week.",
@@ -101,8 +108,16 @@ def _fleet(result: Result, agents: list[AgentResult]) -> Iterator[Sample]:
     yield "last_analysis_timestamp_seconds", result.analyzed_at.timestamp(), {}
     yield "agents", len(result.agents), {}
     yield "generated_traffic", result.generated, {}
-    for rank, agent in enumerate((agent for agent in agents if agent.lead.verdict.change), start=1):
-        yield "gain_rank", rank, {"agent": agent.agent}
+    cohorts = sorted((each for agent in agents for each in agent.cohorts if each.verdict.change), key=standing_key)
+    for rank, cohort in enumerate(cohorts, start=1):
+        yield (
+            "cohort_gain_rank",
+            rank,
+            {"agent": cohort.agent, "model": cohort.model, "environment": cohort.environment},
+        )
+    leads = sorted((agent.lead for agent in agents if agent.lead.verdict.change), key=standing_key)
+    for rank, lead in enumerate(leads, start=1):
+        yield "gain_rank", rank, {"agent": lead.agent}
 
 
 def _agent(agent: AgentResult) -> Iterator[Sample]:
@@ -161,8 +176,14 @@ def _cohorts(agent: AgentResult) -> Iterator[Sample]:
         yield "cohort_sessions", cohort.sessions, own
         yield "cohort_change_recommended", verdict.change, own
         yield "cohort_change_worth_alerting", cohort.worth_alerting, own
+        name, value, labels = _figure("cohort_session_cost_usd", cohort.strategies.current.cost_usd)
+        yield name, value, {**own, **labels}
+        if cohort.success:
+            yield "cohort_success_ratio", cohort.success.successes / cohort.success.outcomes, own
+        for code in dict.fromkeys(finding.code for finding in cohort.findings):
+            yield "cohort_findings", 1, {**own, "code": code}
         for name, value, labels in (*_pins(cohort), *_savings(cohort)):
-            if name == "weekly_saving_usd" or labels.pop("setup", None) == "recommended":
+            if name.startswith("weekly_saving_") or labels.pop("setup", None) == "recommended":
                 yield f"cohort_{name}", value, {**own, **labels}
 
 

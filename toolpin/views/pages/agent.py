@@ -16,10 +16,9 @@ from toolpin.views.sections import advice_sections, proof_sections
 from toolpin.views.sections.advice import side_by_side
 from toolpin.views.subjects import Subject, subjects_of
 from toolpin.views.words.effects import effects
-from toolpin_analysis.cohorts import cohort_name
+from toolpin_analysis.cohorts import cohort_name, cohort_of
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.model.result import CohortResult, ToolUse, WhatIf
-from toolpin_analysis.ranking import foremost
 from toolpin_collector.errors import UserError
 
 _MOST_TOOLS = 300
@@ -32,12 +31,12 @@ class Chosen:
         self.name, self.cohort, self.since = name, cohort, since
 
     def find(self, report: Report) -> Subject:
-        """With no cohort named, the one that the fleet lists first."""
+        """With no cohort named, the one that commands choose."""
         agent = next(iter(report.named(self.name)), None)
         if agent is None:
             raise HTTPException(404, f"This period has no agent named “{self.name}”.")
         if not self.cohort:
-            return Subject(agent, foremost(agent))
+            return Subject(agent, cohort_of(agent))
         for each in agent.cohorts:
             if cohort_name(each.model, each.environment) == self.cohort:
                 return Subject(agent, each)

@@ -21,33 +21,18 @@ interface Namespace {
   members: string[];
 }
 
-export function readAdvice(
-  recommendation: unknown,
-  task: string | undefined,
-): Advice {
+export function readAdvice(recommendation: unknown, task: string | undefined): Advice {
   const entry = isObject(recommendation) ? recommendation : {};
   let verdict = isObject(entry.verdict) ? entry.verdict : entry;
-  if (
-    verdict.strategy !== "search" &&
-    verdict.strategy !== "load_all" &&
-    verdict.strategy !== "unknown"
-  ) {
+  if (verdict.strategy !== "search" && verdict.strategy !== "load_all" && verdict.strategy !== "unknown") {
     throw new TypeError(
       "recommendation needs a 'strategy' of search, load_all or unknown: pass one entry of a result's 'agents', " +
         "or the parsed output of `toolpin config --target json`",
     );
   }
   // A whole verdict names the best pins even when it advises no change, or its advice is on hold.
-  if (
-    "current_strategy" in verdict &&
-    verdict.strategy !== "unknown" &&
-    (verdict.hold || !verdict.change)
-  ) {
-    const {
-      current_strategy: strategy,
-      current_pins: pins,
-      current_servers: servers,
-    } = verdict;
+  if ("current_strategy" in verdict && verdict.strategy !== "unknown" && (verdict.hold || !verdict.change)) {
+    const { current_strategy: strategy, current_pins: pins, current_servers: servers } = verdict;
     verdict = {
       strategy,
       pins,
@@ -61,8 +46,7 @@ export function readAdvice(
     verdict = { ...verdict, change: true, pins: pinsFor(verdict, task) };
   // A bridge's pins are set at the bridge, and deferring its own tools would cut the agent off from the rest.
   if (entry.bridge || objects(entry.reasons).some(({ code }) => code === "bridge")) verdict = { strategy: "unknown" };
-  const grouped =
-    verdict.strategy === "search" ? child(verdict, "namespaces") : {};
+  const grouped = verdict.strategy === "search" ? child(verdict, "namespaces") : {};
   return {
     strategy: verdict.strategy,
     change: verdict.change !== false,
@@ -77,14 +61,9 @@ export function readAdvice(
 }
 
 /** Those of the task, if it has its own. */
-export function pinsFor(
-  setup: { pins?: unknown; task_pins?: unknown },
-  task: string | undefined,
-): unknown {
+export function pinsFor(setup: { pins?: unknown; task_pins?: unknown }, task: string | undefined): unknown {
   const byTask = isObject(setup.task_pins) ? setup.task_pins : {};
-  return task !== undefined && Object.hasOwn(byTask, task)
-    ? byTask[task]
-    : setup.pins;
+  return task !== undefined && Object.hasOwn(byTask, task) ? byTask[task] : setup.pins;
 }
 
 export function defers(advice: Advice, name: unknown): boolean {
@@ -92,10 +71,7 @@ export function defers(advice: Advice, name: unknown): boolean {
 }
 
 export function loadsServer(advice: Advice, server: unknown): boolean {
-  return (
-    advice.strategy === "load_all" ||
-    Boolean(advice.servers?.includes(server as string))
-  );
+  return advice.strategy === "load_all" || Boolean(advice.servers?.includes(server as string));
 }
 
 /** Other pins may score a little better than those of an agent that searches, but not repay the rewrite of its cache. */
@@ -106,7 +82,6 @@ export function keepsOwnPins(advice: Advice): boolean {
 function names(verdict: Json, key: string): string[] | undefined {
   const listed = verdict[key] ?? undefined;
   if (listed === undefined) return undefined;
-  if (Array.isArray(listed) && strings(listed).length === listed.length)
-    return strings(listed);
+  if (Array.isArray(listed) && strings(listed).length === listed.length) return strings(listed);
   throw new TypeError(`the recommendation's '${key}' must be a list of names`);
 }

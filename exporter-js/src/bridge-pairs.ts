@@ -58,7 +58,7 @@ export function findBridges(tools: Shape[], described: Bridge[]): Bridge[] {
     for (const tool of tools) {
       const bridge = under(row, tool.name, row.call);
       if (!bridge || found.has(tool.name) || !lookups(bridge).every((name) => names.has(name))) continue;
-      if (!row.tool || !tool.schema || row.tool in argumentsOf(tool)) found.set(tool.name, bridge);
+      if (!row.tool || isEmpty(argumentsOf(tool)) || row.tool in argumentsOf(tool)) found.set(tool.name, bridge);
     }
   }
   for (const tool of tools) {

@@ -77,7 +77,7 @@ def find_bridges(tools: Iterable[Shape], described: Iterable[Bridge] = ()) -> li
     """The bridges in one tool list. One has no `search` if only its call tool is plain to see."""
     by_name = {tool.name: tool for tool in tools}
     found: dict[str, Bridge] = {}
-    for bridge in (*_listed(described, by_name), *_listed(KNOWN, by_name)):
+    for bridge in _listed((*described, *KNOWN), by_name):
         found.setdefault(bridge.call, bridge)
     for tool in by_name.values():
         if tool.name not in found and (shaped := _by_shape(tool, by_name.values())):
@@ -105,24 +105,26 @@ def prefix_of(name: str, own: str) -> str | None:
     return prefix if name.endswith(own) and not prefix[-1:].isalnum() else None
 
 
-def _listed(rows: Iterable[Bridge], tools: Mapping[str, Shape]) -> Iterator[Bridge]:
+def _listed(rows: tuple[Bridge, ...], tools: Mapping[str, Shape]) -> Iterator[Bridge]:
+    calls = tuple(row.call for row in rows)
+    candidates = [tool for name, tool in tools.items() if name.endswith(calls)]
     for row in rows:
-        for name, tool in tools.items():
-            if (prefix := prefix_of(name, row.call)) is None:
+        for tool in candidates:
+            if (prefix := prefix_of(tool.name, row.call)) is None:
                 continue
             bridge = row.under(prefix)
-            takes_tool = row.tool is None or tool.schema is None or row.tool in tool.arguments
+            takes_tool = row.tool is None or not tool.arguments or row.tool in tool.arguments
             if takes_tool and all(lookup in tools for lookup in bridge.lookups):
                 yield bridge
 
 
 def _by_shape(call: Shape, tools: Iterable[Shape]) -> Bridge | None:
     """A wrong guess would keep an ordinary argument as a tool's name, so the words must agree with the shape."""
-    if not 2 <= len(call.arguments) <= _MOST_ARGUMENTS:
+    declared = call.arguments
+    passed_on = filter(_holds_arguments, declared) if 2 <= len(declared) <= _MOST_ARGUMENTS else ()
+    if not any(_is_free(declared[key]) for key in passed_on):
         return None
-    keys = {_words(key): key for key in call.arguments}
-    if not any(_ARGUMENTS.fullmatch(words) and _is_free(call.arguments[key]) for words, key in keys.items()):
-        return None
+    keys = {_words(key): key for key in declared}
     named = next((words for words in keys if _NAMES_A_TOOL.fullmatch(words)), "")
     says_so = bool(_CALL_NAME.search(_words(call.name)) or _SAYS_RUN.search(_words(call.description)))
     if not ("tool" in named or (says_so and (named or "name" in keys))):
@@ -147,6 +149,11 @@ def _searches(tool: Shape) -> bool:
 
 def _takes_query(tool: Shape) -> bool:
     return any(_QUERY.fullmatch(_words(key)) for key in tool.arguments)
+
+
+@lru_cache(maxsize=4096)
+def _holds_arguments(key: str) -> bool:
+    return bool(_ARGUMENTS.fullmatch(_words(key)))
 
 
 def _is_free(schema: Any) -> bool:

@@ -7,6 +7,7 @@ import pytest
 import toolpin_exporter
 from tests.support.bridged import FASTMCP, OBJECT, PAIR, REAL, SHELL, STRING, bridged_log, defined, tasks
 from tests.support.command import json_of, toolpin, write_log
+from tests.support.exchanges import SECRET
 from tests.support.scripted_traffic import analyzed
 from toolpin.rollouts.treatments import treatment_of
 from toolpin_collector.errors import UserError
@@ -145,3 +146,11 @@ def test_a_catalog_names_every_tool_so_that_loading_them_can_be_priced(advised, 
     (agent,) = json_of(toolpin(tmp_path, "analyze", log, "--catalog", "ledger.json", "--json"))["agents"]
     truth = billed(bridged_log(NEEDS, [], pins=list(REAL)))
     assert agent["strategies"]["load_all"]["cost_usd"]["value"] == pytest.approx(truth, 0.15)
+
+
+def test_a_call_that_fails_with_no_search_before_it_was_not_called_too_early():
+    log = json.dumps(bridged_log(NEEDS, answer=lambda names: json.dumps([name for name in names if "invoice" not in name])))
+    failing = log.replace(f'"content": "{SECRET}"}}]', f'"content": "{SECRET}", "is_error": true}}]')
+    result = analyzed(json.loads(failing))
+    assert result.tools[0].failed == 24
+    assert "called_before_loaded" not in {each.code for each in result.findings}

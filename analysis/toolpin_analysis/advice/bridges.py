@@ -17,7 +17,7 @@ _LEAST_TO_HIDE = 1000  # tokens of definitions; a bridge and one of its results 
 
 def bridge_use(plans: Plans) -> BridgeUse | None:
     bridge = plans.bridge
-    return bridge and BridgeUse(bridge.product, bridge.search, bridge.call, plans.names_every_tool)
+    return BridgeUse(bridge.product, bridge.search, bridge.call, plans.names_every_tool) if bridge else None
 
 
 def other_search(

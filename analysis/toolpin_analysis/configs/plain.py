@@ -23,7 +23,7 @@ def write(advice: Advice) -> Draft:
         data["namespaces"] = advice.namespaces
     if result.bridge:
         data["bridge"] = {"search": result.bridge.search, "call": result.bridge.call}
-        return Draft("json", as_json(data), ["Pin these tools at the bridge. The exporter's `apply` cannot do that."])
+        return Draft("json", as_json(data), ["A tool behind the bridge is pinned there, and not by `apply`."])
     if advice.searches:
         notes = ["Keep the search tool and the pins loaded, and defer every other tool."]
     else:

@@ -116,7 +116,7 @@ def _result_text(evidence: Evidence, sizes: Sizes) -> Floats:
     requests, found = evidence.requests, evidence.found
     text = sizes.text_at(sizes.tokens)[found.tool] * evidence.bridge_searches[found.search]
     returned = np.bincount(evidence.searches.request[found.search], text, len(requests.session))
-    earlier: Floats = np.cumsum(returned) - returned
+    earlier: Floats = np.cumsum(returned, dtype=np.float64) - returned
     return earlier - earlier[requests.opens_session][requests.session]
 
 

@@ -13,7 +13,7 @@ from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.records import Call, Catalog, Definition, Id, Name, Names, Query, Record, Search, ToolResult
 
 _KEPT_LISTS = 256
-_known_lists: dict[tuple[str, tuple[Bridge, ...]], list[Bridge]] = {}
+_known_lists: dict[tuple[str, tuple[Bridge, ...]], tuple[list[Bridge], bool]] = {}
 
 
 class Bridged(Struct, omit_defaults=True, gc=False):
@@ -36,8 +36,8 @@ class Bridges:
         self, options: ReadOptions, catalog: Catalog | None = None, definitions: Mapping[str, Definition] | None = None
     ) -> None:
         self._options = options
-        self._listed = _listed(catalog, definitions or {}, options.bridges) if catalog else []
-        self._by_name = catalog is None or catalog.partial or any(each.kind == "toolset" for each in catalog.entries)
+        self._listed, whole = _listed(catalog, definitions or {}, options.bridges) if catalog else ([], False)
+        self._by_name = not whole
 
     @property
     def may_be_used(self) -> bool:
@@ -65,12 +65,16 @@ class Bridges:
         return [] if found is None else [Bridged(call_id, name or bridge.search, found=found)]
 
 
-def _listed(catalog: Catalog, definitions: Mapping[str, Definition], described: tuple[Bridge, ...]) -> list[Bridge]:
+def _listed(
+    catalog: Catalog, definitions: Mapping[str, Definition], described: tuple[Bridge, ...]
+) -> tuple[list[Bridge], bool]:
+    """Its bridges, and whether it names every tool. An agent sends the same list on every request."""
     key = catalog.id, described
     if (found := _known_lists.get(key)) is None:
         if len(_known_lists) >= _KEPT_LISTS:
             _known_lists.clear()
-        found = _known_lists[key] = bridges_in(catalog.entries, definitions, described)
+        whole = not (catalog.partial or any(entry.kind == "toolset" for entry in catalog.entries))
+        found = _known_lists[key] = bridges_in(catalog.entries, definitions, described), whole
     return found
 
 

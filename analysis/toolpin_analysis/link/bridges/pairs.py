@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from toolpin_analysis.link import columns
@@ -13,7 +14,7 @@ from toolpin_collector.bridges.pairs import Bridge, Shape, find_bridges
 from toolpin_collector.rows import Traffic
 
 _LEAST_USE = 0.1  # of all calls, for a bridge that may as well stand beside the real tools
-_MOST_LISTS = 200  # an agent whose list keeps changing has the same bridge in each
+_MOST_LISTS = 30  # the most used; an agent whose list keeps changing has the same bridge in each
 
 
 def bridges_of(traffic: Traffic) -> list[Bridge]:
@@ -38,10 +39,15 @@ def bridges_of(traffic: Traffic) -> list[Bridge]:
 
 def _listed(traffic: Traffic) -> list[Bridge]:
     """A list with definitions knows more than one with names alone, so its bridge comes last and wins."""
-    keys = [key for field in ("catalog", "supplied") for key in columns.distinct(traffic.rows[field])[:_MOST_LISTS]]
+    keys = [key for field in ("catalog", "supplied") for key in _most_used(traffic.rows[field])]
     lists = [traffic.catalogs[key].entries for key in keys if key in traffic.catalogs]
     lists.sort(key=lambda entries: any(entry.definition for entry in entries))
     return [bridge for entries in lists for bridge in bridges_in(entries, traffic.definitions)]
+
+
+def _most_used(lists: pa.ChunkedArray) -> list[str]:
+    counts = pc.value_counts(lists.drop_null()).to_pylist()
+    return [each["values"] for each in sorted(counts, key=lambda each: (-each["counts"], each["values"]))[:_MOST_LISTS]]
 
 
 def _paired(call: str, searches: list[str]) -> Bridge:

@@ -82,7 +82,7 @@ def _name_from_tool_spans(
     calls: list[list[Item]], outcomes: list[list[Item]], traces: list[int | None], call_tools: set[str]
 ) -> None:
     """Telemetry may hold a call's arguments only on the span of the tool that ran it."""
-    ran = {
+    ran: dict[tuple[int | None, int], Item] = {
         (trace, outcome["id"]): outcome
         for trace, row in zip(traces, outcomes, strict=True)
         for outcome in row

@@ -149,7 +149,9 @@ def test_a_catalog_names_every_tool_so_that_loading_them_can_be_priced(advised, 
 
 
 def test_a_call_that_fails_with_no_search_before_it_was_not_called_too_early():
-    log = json.dumps(bridged_log(NEEDS, answer=lambda names: json.dumps([name for name in names if "invoice" not in name])))
+    log = json.dumps(
+        bridged_log(NEEDS, answer=lambda names: json.dumps([name for name in names if "invoice" not in name]))
+    )
     failing = log.replace(f'"content": "{SECRET}"}}]', f'"content": "{SECRET}", "is_error": true}}]')
     result = analyzed(json.loads(failing))
     assert result.tools[0].failed == 24

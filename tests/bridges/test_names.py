@@ -23,7 +23,12 @@ def listings(**by_server):
 def test_a_results_spelling_gives_way_to_that_of_the_calls():
     uses = Counter({"git__log": 3, "send": 2, "git/log": 0, "mail/send": 0, "a/read": 1, "b/read": 0})
     found = names(RealTools(uses, {}, PAIR))
-    assert [found[name] for name in ("git/log", "mail/send", "a/read", "b/read")] == ["git__log", "send", "a/read", "b/read"]
+    assert [found[name] for name in ("git/log", "mail/send", "a/read", "b/read")] == [
+        "git__log",
+        "send",
+        "a/read",
+        "b/read",
+    ]
 
 
 @pytest.mark.parametrize("pinned", ["files_write", "files__write", "write"])

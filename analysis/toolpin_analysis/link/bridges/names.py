@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from itertools import takewhile
 from typing import NamedTuple
 
-from toolpin_collector.bridges.pairs import Bridge
+from toolpin_collector.bridges.pairs import Bridge, prefix_of
 from toolpin_collector.records import Catalog, Entry
 
 _FEWEST_SHARED = 3  # names that show a listing to be the bridge's, where its own name does not
@@ -81,7 +81,7 @@ class RealTools:
     def _add_listing(self, listed_as: str, entries: Iterable[Entry], seen: int) -> None:
         servers = {_key(tool.server) for tool in self.by_name.values() if tool.server}
         tools = [_listed_tool(entry, listed_as, servers) for entry in entries]
-        tools = [tool for tool in tools if not any(name.endswith(tool.member) for name in self._own)]
+        tools = [tool for tool in tools if all(prefix_of(name, tool.member) is None for name in self._own)]
         shared = sum(bool(self._same(tool)) for tool in tools)
         if not (_key(listed_as) in servers or 0 < min(_FEWEST_SHARED, seen, len(tools)) <= shared):
             return

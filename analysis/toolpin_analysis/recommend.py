@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import msgspec
 
 from toolpin_analysis.advice.bridges import bridge_use, other_search
+from toolpin_analysis.advice.by_task import describe_tasks
 from toolpin_analysis.advice.decision import Decision, decide
 from toolpin_analysis.advice.guidance import vendor_guidance
 from toolpin_analysis.advice.namespaces import would_hide
@@ -145,13 +146,14 @@ def _recommend_cohort(
         weekly_saving=weekly,
         worth_alerting=gain is not None and gain.value >= policy.min_weekly_gain and verdict.hold is None,
         curve=[_curve_point(forecast, plan) for plan in decision.curve] if plans.current else [],
+        tasks=describe_tasks(forecast, decision.change or plans.current or LOAD_ALL, coverage.scale),
         queries_kept=any(evidence.searches.query),
         gaps=_gaps(evidence, plans),
         verification=verify(evidence, policy, forecast, previous, window.end),
         experiments=experiments,
         success=_success(evidence, policy, coverage),
     )
-    view = AgentView(evidence, policy, forecast, advised)
+    view = AgentView(evidence, policy, forecast, decision, advised)
     return msgspec.structs.replace(
         advised,
         findings=[msgspec.structs.replace(each, text=coverage.qualified(each.text)) for each in find_all(view)],

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from toolpin_analysis import display
+from toolpin_analysis.advice.decision import Decision
 from toolpin_analysis.link import columns
 from toolpin_analysis.link.searches import deferred_share
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints
@@ -24,9 +25,11 @@ from toolpin_collector.readers.values import split_mcp_name
 class AgentView:
     """A name that ends in `_now` describes the setup now in use."""
 
-    def __init__(self, evidence: Evidence, policy: AgentPolicy, forecast: Forecast, result: CohortResult) -> None:
+    def __init__(
+        self, evidence: Evidence, policy: AgentPolicy, forecast: Forecast, decision: Decision, result: CohortResult
+    ) -> None:
         self.evidence, self.policy, self.forecast, self.result = evidence, policy, forecast, result
-        self.plans, self.estimates = forecast.plans, forecast.estimates
+        self.decision, self.plans, self.estimates = decision, forecast.plans, forecast.estimates
         plans, requests = forecast.plans, evidence.requests
         # By request: how many readings of the prompt its usage sums, and their mean length.
         self.passes, self.context = self.estimates.passes.count, self.estimates.passes.prompt

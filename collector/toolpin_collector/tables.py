@@ -99,4 +99,5 @@ DEFINITIONS = _table("definitions", _BODIES)
 LISTINGS = _table("listings", {"server": _TEXT, "catalog": _TEXT, "imported": _TIME})
 DIGESTS = _table("digests", {"agent": _TEXT, "name": _TEXT, "catalog": _TEXT, "imported": _TIME})
 DOCUMENTS = _table("documents", {"kind": _TEXT, "name": _TEXT, "saved": _TIME, "body": _BYTES})
+CHANGES = _table("changes", {"agent": _TEXT, "body": _BYTES})
 EXPORTED = (DEFINITIONS, CATALOGS, LISTINGS, RECORDS)  # each after what it refers to

@@ -9,6 +9,7 @@ from toolpin_collector.errors import UserError
 from toolpin_collector.output_files import group_access, make_private
 from toolpin_collector.store.arrow import create, fetch
 from toolpin_collector.store.backup import back_up
+from toolpin_collector.store.changes import StoredChanges
 from toolpin_collector.store.connections import Connection, Database
 from toolpin_collector.store.documents import Documents
 from toolpin_collector.store.failures import DatabaseError, cause_of
@@ -50,6 +51,7 @@ class Store:
         self.writer = Writer(self.database, None if temporary else Space(self.database, serving))
         self.reader = Reader(self.database)
         self.documents = Documents(self.database)
+        self.changes = StoredChanges(self.database)
 
     def backup(self, target: Path) -> None:
         back_up(self.database, target)

@@ -1,7 +1,7 @@
 """Handing out traffic one agent at a time, from the store or from exports."""
 
 import math
-from collections.abc import Collection, Container, Iterator, Sequence
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
@@ -17,6 +17,7 @@ from toolpin_collector.plausible import START
 from toolpin_collector.records import Definition
 from toolpin_collector.rows import Crowd, Outline, Traffic
 from toolpin_collector.store.arrow import as_table, fetch
+from toolpin_collector.store.changes import Arrivals, read_arrivals
 from toolpin_collector.store.connections import Connection, Database
 from toolpin_collector.store.delegated import families, split_delegated, with_delegated, with_subagents
 from toolpin_collector.store.failures import DatabaseError, cause_of
@@ -134,6 +135,10 @@ class Reader:
         with self._snapshot() as connection:
             extent = Extent(**fetch(connection, query).to_pylist()[0])
         return extent if extent.rows else None
+
+    def arrivals(self, marks: Mapping[str, float]) -> dict[str, Arrivals]:
+        with self._snapshot() as connection:
+            return read_arrivals(connection, marks)
 
     def latest(self) -> float | None:
         """About when the traffic ends: nineteen in twenty requests began by then, so no stray time moves it."""

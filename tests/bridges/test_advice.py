@@ -153,6 +153,8 @@ def test_a_call_that_fails_with_no_search_before_it_was_not_called_too_early():
         bridged_log(NEEDS, answer=lambda names: json.dumps([name for name in names if "invoice" not in name]))
     )
     failing = log.replace(f'"content": "{SECRET}"}}]', f'"content": "{SECRET}", "is_error": true}}]')
-    result = analyzed(json.loads(failing))
+    result = analyzed(json.loads(failing) + bridged_log(NEEDS[:5], first=30))
     assert result.tools[0].failed == 24
     assert "called_before_loaded" not in {each.code for each in result.findings}
+    # With no catalog, a tool that no search returned may still exist.
+    assert "unknown_tool_called" not in {each.code for each in analyzed(json.loads(failing)).findings}

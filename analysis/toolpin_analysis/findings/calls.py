@@ -48,7 +48,8 @@ def _invented(agent: AgentView) -> Flags:
     known = np.array([tool.offered or tool.kind not in ("function", "builtin") for tool in evidence.tools])
     known[evidence.found.tool] = True
     known[calls.tool[calls.failed == 0]] = True
-    complete = agent.per_request([not setup.partial for setup in evidence.setups], False)
+    whole = [not setup.partial and (setup.bridge_listed or not setup.bridge) for setup in evidence.setups]
+    complete = agent.per_request(whole, False)
     # A coding client's list can lag behind its servers, so there it takes an error to be sure.
     certain = (calls.failed == 1) | (not evidence.profile.client.coding)
     invented: Flags = ~known[calls.tool] & complete[calls.request] & certain

@@ -94,6 +94,8 @@ class AgentView:
         # Where a log has no flags they are inferred from searches, and an unanswered search may have loaded anything.
         deferred &= ~np.isin(self.call_session, self.search_session[~searches.answered])
         deferred &= evidence.sessions.known[self.call_session]
+        # A bridge's call tool runs any tool, whether or not a search returned it.
+        deferred &= np.array([not tool.bridged for tool in evidence.tools], np.bool_)[calls.tool]
         if not deferred.any():
             return deferred
         loaded_at = np.concatenate([searches.request[evidence.found.search], evidence.preloaded[0]])

@@ -34,6 +34,7 @@ ErrorKind = Literal[
     "all_deferred",
     "deferred_cache_control",
     "missing_reference",
+    "missing_namespace",  # a call in the history has lost its namespace
     "deferred_without_search",  # tools are deferred, and the list has no search tool
     "search_unsupported",  # the model refuses the search tool or deferral
     "other",
@@ -221,6 +222,11 @@ class Record(Struct, omit_defaults=True, kw_only=True, gc=False):
     passes: Annotated[list[Pass], Meta(max_length=MAX_PASSES)] = []  # where the provider reported more than one
     pass_count: Count | None = None  # `message` passes by the response's blocks, where the provider ran a call
     tier: Name | None = None  # fast, priority, flex, batch, ...; None for the standard price
+    region: Name | None = None  # where the request was made to stay, such as us; None for anywhere
+    web_searches: Count | None = None  # this and the next are calls for which the provider charges a fee
+    file_searches: Count | None = None
+    forced: Names = []  # the tools and servers that `tool_choice` names
+    warms_cache: bool = False  # it asks for no reply
     framework: Name | None = None
     client_version: Name | None = None
     place: Name | None = None  # where a coding client ran, as `places.Place` writes it, unless the user named the agent

@@ -2,7 +2,7 @@
 
 import { type Advice, defers, keepsOwnPins, loadsServer } from "./advice";
 import { changed, child, isEmpty, isObject, type Json, kind, objects, text } from "./json";
-import { isChatTool } from "./tools";
+import { isChatTool, isSearchTool } from "./tools";
 
 const ANTHROPIC_SEARCH = { type: "tool_search_tool_bm25_20251119", name: "tool_search_tool_bm25" };
 /** Anthropic's own tools are versioned by date. */
@@ -12,7 +12,7 @@ export function adviseList(tools: Json[], advice: Advice, named: string): Json[]
   if (advice.strategy === "unknown" || tools.every(isChatTool)) return tools;
   const seen = tools.find((tool) => "input_schema" in tool && advice.searchTools.includes(text(tool.name)));
   const ownSearch = named || (advice.strategy === "search" ? text(seen?.name) : "");
-  const isSearch = (tool: Json) => kind(tool).startsWith("tool_search") || (!!ownSearch && tool.name === ownSearch);
+  const isSearch = (tool: Json) => isSearchTool(tool) || (!!ownSearch && tool.name === ownSearch);
   if (keepsOwnPins(advice) && tools.some(defersSome) && tools.some(isSearch)) return tools;
   if (!tools.some(isAnthropicTool)) return forResponses(tools, advice);
   if (ownSearch && advice.strategy === "search" && !tools.some((tool) => tool.name === ownSearch)) {
@@ -92,11 +92,10 @@ function forResponses(tools: Json[], advice: Advice): Json[] {
     const namespace = { type: "namespace", name, description, tools: moved };
     if (moved.length) result = [...result.filter((tool) => !moved.includes(tool)), namespace];
   }
-  const isSearch = (tool: Json) => kind(tool) === "tool_search";
-  if (result.some(defersSome)) return result.some(isSearch) ? result : [{ type: "tool_search" }, ...result];
+  if (result.some(defersSome)) return result.some(isSearchTool) ? result : [{ type: "tool_search" }, ...result];
   // A client-side search beside a list that defers nothing finds tools that are kept elsewhere.
   const keepOwn = !tools.some(defersSome);
-  return result.filter((tool) => !isSearch(tool) || (keepOwn && tool.execution === "client"));
+  return result.filter((tool) => !isSearchTool(tool) || (keepOwn && tool.execution === "client"));
 }
 
 function responsesTool(tool: Json, advice: Advice): Json {

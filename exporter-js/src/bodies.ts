@@ -3,18 +3,20 @@
 import { cutBlock, cutChatMessage, cutEarlier, isSearchCall, parts, references } from "./blocks";
 import { child, isObject, type Json, kind, objects, pick, text } from "./json";
 import { madeByModel } from "./sessions";
+import { cutChoice } from "./tools";
 
-const SHARED = ["model", "previous_response_id", "prompt_cache_retention"];
-const REQUEST = [...SHARED, "modelId", "stream", "max_tokens", "conversation"];
+const SHARED = ["model", "previous_response_id", "prompt_cache_retention", "service_tier", "background"];
+const REQUEST = [...SHARED, "modelId", "stream", "max_tokens", "conversation", "speed", "inference_geo"];
 const REQUEST_PARTS = {
   cache_control: ["type", "ttl"],
   thread: ["type", "previous_message_id"],
   conversation: ["id"],
-  prompt_cache_options: ["mode", "ttl"],
+  prompt_cache_options: ["mode", "ttl", "prewarm"],
+  deferred_tools: ["protocol", "profile"],
 };
 const RESPONSE = [
   ...SHARED,
-  ...["id", "request_id", "type", "object", "role", "status", "created", "created_at", "stop_reason", "service_tier"],
+  ...["id", "request_id", "type", "object", "role", "status", "created", "created_at", "stop_reason"],
 ];
 const RESPONSE_PARTS = {
   conversation: ["id"],
@@ -24,12 +26,15 @@ const RESPONSE_PARTS = {
   serviceTier: ["type"],
   performanceConfig: ["latency"],
 };
+// OpenRouter's totals, and Gemini's usage, by which the collector says that it does not read that API.
+const OTHER_USAGE = ["deferred_tools_details", "usageMetadata"];
 const USAGE_LABELS = ["type", "model", "service_tier", "speed", "inference_geo", "ttl"];
 const USUAL_SEARCH_TOOLS = ["ToolSearch", "tool_search", "tool_search_tool", "search_tools", "find_tools"];
 /** The first row whose phrases all occur names the error. A test holds this to the collector's table. */
 export const ERROR_PATTERNS: [kind: string, phrases: string[]][] = [
   ["missing_reference", ["not found in available tools"]],
   ["missing_reference", ["tool_reference_unresolved"]],
+  ["missing_namespace", ["missing namespace"]],
   ["deferred_cache_control", ["cache_control", "defer"]],
   ["all_deferred", ["cannot be deferred"]],
   ["deferred_without_search", ["deferred tools require"]],
@@ -38,11 +43,16 @@ export const ERROR_PATTERNS: [kind: string, phrases: string[]][] = [
   ["search_unsupported", ["tool_search", "does not match any of the expected tags"]],
   ["search_unsupported", ["defer_loading", "extra inputs are not permitted"]],
 ];
-const MISSING_TOOL = /['"`]([\p{L}\p{N}_.-]{1,256})\\?['"`] not found in available tools/u;
+const TOOL_AT_FAULT: Record<string, RegExp | undefined> = {
+  missing_reference: /['"`]([\p{L}\p{N}_.-]{1,256})\\?['"`] not found in available tools/u,
+  missing_namespace: /namespace for \w+ \\?['"`]([\p{L}\p{N}_.-]{1,256})\\?['"`]/u,
+};
 
 /** Everything but `tools`, which travel as a catalog. */
 export function cutRequest(request: Json, keepQueries: boolean): Json {
   const kept = withParts(request, REQUEST, REQUEST_PARTS);
+  const choice = [request.tool_choice, request.function_call, child(request, "toolConfig").toolChoice].find(isObject);
+  if (choice) kept.tool_choice = cutChoice(choice);
   if (request.mcp_servers) kept.mcp_servers = objects(request.mcp_servers).map((one) => pick(one, ["type", "name"]));
   if ("messages" in request) kept.messages = cutMessages(objects(request.messages), keepQueries);
   if ("input" in request) kept.input = cutItems(objects(request.input), keepQueries);
@@ -61,7 +71,12 @@ export function cutResponse(response: Json, keepQueries: boolean): Json {
       message: cutChatMessage(child(choice, "message")),
     }));
   }
-  if (isObject(response.usage)) kept.usage = cutUsage(response.usage);
+  // Moonshot puts the usage in a choice.
+  const usage = [response, ...objects(response.choices)].map((each) => each.usage).find(isObject);
+  if (usage) kept.usage = cutUsage(usage);
+  for (const key of OTHER_USAGE) if (isObject(response[key])) kept[key] = cutUsage(response[key]);
+  // That of a stored prompt is only here.
+  if (isObject(response.tool_choice)) kept.tool_choice = cutChoice(response.tool_choice);
   if (isObject(response.diagnostics)) {
     kept.diagnostics = parts(response.diagnostics, ["cache_miss_reason"], ["type", "cache_missed_input_tokens"]);
   }
@@ -85,16 +100,23 @@ export function errorFields(response: Json): Json {
   const message = text(error.message) || text(response.error) || text(response.message);
   const said = `${message} ${text(child(error, "details").error_code)}`.toLowerCase();
   const [found = "other"] = ERROR_PATTERNS.find(([, phrases]) => phrases.every((one) => said.includes(one))) ?? [];
-  return { error_kind: found, error_tool: found === "missing_reference" ? MISSING_TOOL.exec(message)?.[1] : undefined };
+  return { error_kind: found, error_tool: TOOL_AT_FAULT[found]?.exec(message)?.[1] };
 }
 
-export function cacheScope(request: Json, markedTools: boolean): string {
-  if (request.cache_control || isMarked(request.messages)) return "conversation";
-  return markedTools || isMarked(request.system) ? "prefix" : "none";
+/** How much the request asks to have cached, and the lifetime in its last marker. */
+export function cacheFields(request: Json, markedTools: boolean): Json {
+  const inConversation = isObject(request.cache_control) ? request.cache_control : lastMarker(request.messages);
+  const last = inConversation ?? lastMarker(request.system);
+  const scope = last || markedTools ? "prefix" : "none";
+  return { cache_scope: inConversation ? "conversation" : scope, cache_ttl: pick(last, ["ttl"]).ttl };
 }
 
-function isMarked(blocks: unknown): boolean {
-  return objects(blocks).some((block) => Boolean(block.cache_control) || isMarked(block.content));
+function lastMarker(blocks: unknown): Json | undefined {
+  for (const block of objects(blocks).reverse()) {
+    const marker = isObject(block.cache_control) ? block.cache_control : lastMarker(block.content);
+    if (marker) return marker;
+  }
+  return undefined;
 }
 
 function withParts(body: Json, plain: string[], nested: Record<string, string[]>): Json {

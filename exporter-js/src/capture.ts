@@ -1,6 +1,6 @@
 /** One exchange as it was copied from the application, and the line that is made of it. */
 
-import { cacheScope, cutRequest, cutResponse, cutUsage, errorFields } from "./bodies";
+import { cacheFields, cutRequest, cutResponse, cutUsage, errorFields } from "./bodies";
 import { readBridged } from "./bridges";
 import { type Catalog, catalogOf, parseBody } from "./catalogs";
 import type { Names } from "./context";
@@ -62,7 +62,7 @@ export function makeLine(capture: Capture): Line {
     bridged: catalog?.bridges && readBridged(request, response, catalog.bridges, keepQueries),
     ...measured,
   };
-  if (isAnthropic(request, response, catalog)) entry.cache_scope = cacheScope(request, !!catalog?.hasCacheMarker);
+  if (isAnthropic(request, response, catalog)) Object.assign(entry, cacheFields(request, !!catalog?.hasCacheMarker));
   if (status >= 400 || response.error) Object.assign(entry, errorFields(response));
   return { json: JSON.stringify(entry), catalog };
 }

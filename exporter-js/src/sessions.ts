@@ -39,7 +39,7 @@ export function digest(content: string): string {
 export function madeByModel(item: Json): boolean {
   if ("role" in item) return item.role === "assistant";
   if (kind(item) === "tool_search_output") return item.execution === "server";
-  return !kind(item).endsWith("_output") && !kind(item).endsWith("_response");
+  return !/_(output|response|update)$/.test(kind(item));
 }
 
 function from(items: Json[], isFirst: (item: Json) => boolean): Json[] {

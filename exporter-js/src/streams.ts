@@ -96,6 +96,7 @@ export class Stream {
       const kept = this.blocks.get(index) ?? { index, message: { role: "assistant" } };
       const message = child(kept, "message");
       this.blocks.set(index, kept);
+      if (choice.usage) kept.usage = choice.usage;
       if (delta.content || delta.tool_calls) this.blockStarted(at, {});
       this.addText(index, text(delta.content));
       // Only a call's first piece names it. Some gateways give every call the same index.
@@ -141,6 +142,7 @@ export class Stream {
     }
     this.endAnsweredSearches(at);
     if (isSearchCall(block) && block.execution !== "client") this.searchStarts.push(at);
+    if (kind(block) === "openrouter:tool_search") this.searchResults += 1; // the item is its own result
   }
 
   /** A search lasts until the model writes again, which includes reading the prompt a second time. */

@@ -1,6 +1,6 @@
 /** The allow-list for tool definitions. */
 
-import { child, type Json, kind, mapValues, objects, pick, strings } from "./json";
+import { child, isObject, type Json, kind, mapValues, objects, pick, strings } from "./json";
 
 // A provider's own tool keeps only these: its other settings hold addresses, tokens, file ids and user locations.
 const LABELS = [
@@ -53,6 +53,21 @@ function cutPart(key: string, tool: Json): unknown {
 
 export function isChatTool(tool: Json): boolean {
   return ["function", "custom"].includes(kind(tool)) && kind(tool) in tool;
+}
+
+/** A `tool_choice`, or any other reference to tools, as names alone. */
+export function cutChoice(choice: Json): Json {
+  const kept = pick(choice, ["type", "mode", "name", "namespace", "server_label"]);
+  for (const key of ["function", "custom", "tool", "allowed_tools"]) {
+    if (isObject(choice[key])) kept[key] = cutChoice(choice[key]);
+  }
+  if ("tools" in choice) kept.tools = objects(choice.tools).map(cutChoice);
+  return kept;
+}
+
+/** A provider's, or OpenRouter's. */
+export function isSearchTool(tool: Json): boolean {
+  return /^(openrouter:)?tool_search/.test(kind(tool));
 }
 
 /** Tools whose definitions were sent before, as names alone. */

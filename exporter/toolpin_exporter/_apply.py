@@ -8,7 +8,7 @@ from typing import Any
 
 from toolpin_exporter._json import Json, child, kind, objects
 from toolpin_exporter._scope import as_name, current_task
-from toolpin_exporter._tools import is_chat_tool
+from toolpin_exporter._tools import is_chat_tool, is_search_tool
 
 _ANTHROPIC_SEARCH = {"type": "tool_search_tool_bm25_20251119", "name": "tool_search_tool_bm25"}
 _OPENAI_SEARCH = {"type": "tool_search"}
@@ -149,7 +149,7 @@ def _name(tool: Json) -> Any:
 
 
 def _is_search(tool: Json, own_search: str | None) -> bool:
-    return kind(tool).startswith("tool_search") or (own_search is not None and _name(tool) == own_search)
+    return is_search_tool(tool) or (own_search is not None and _name(tool) == own_search)
 
 
 def _defers_some(tool: Json) -> bool:
@@ -230,10 +230,10 @@ def _without_flag(config: Json | None) -> Json:
 def _for_responses(tools: list[Json], advice: _Advice) -> list[Json]:
     result = _grouped([_responses_tool(tool, advice) for tool in tools], advice.namespaces)
     if any(map(_defers_some, result)):
-        return result if any(kind(tool) == "tool_search" for tool in result) else [dict(_OPENAI_SEARCH), *result]
+        return result if any(map(is_search_tool, result)) else [dict(_OPENAI_SEARCH), *result]
     # A client-side search beside a list that defers nothing finds tools that are kept elsewhere.
     keep_own = not any(map(_defers_some, tools))
-    return [tool for tool in result if kind(tool) != "tool_search" or (keep_own and tool.get("execution") == "client")]
+    return [tool for tool in result if not is_search_tool(tool) or (keep_own and tool.get("execution") == "client")]
 
 
 def _grouped(tools: list[Json], namespaces: Mapping[str, list[str]]) -> list[Json]:

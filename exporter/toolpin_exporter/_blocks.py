@@ -3,7 +3,7 @@
 from typing import Any
 
 from toolpin_exporter._json import Json, child, kind, objects, pick
-from toolpin_exporter._tools import cut_tool, cut_tools, tool_names
+from toolpin_exporter._tools import cut_choice, cut_tool, cut_tools, tool_names
 
 _IDENTIFIERS = frozenset(
     {"type", "id", "call_id", "tool_use_id", "name", "namespace", "server_name", "server_label", "toolset_name"}
@@ -13,8 +13,11 @@ _CALLS = ("tool_use", "_call")
 _CONVERSE = ("toolUse", "toolResult")
 _RESULTS = ("tool_result", "_output")
 _TOOL_CARRIERS = frozenset({"tool_addition", "tool_removal", "additional_tools", "mcp_list_tools", "mcp_tool_listing"})
+_ROUTER_SEARCH = "openrouter:tool_search"
 _SEARCH_RESULTS = frozenset({"tool_result", "tool_search_tool_result"})
-_LASTING = _TOOL_CARRIERS | _SEARCH_RESULTS | {"tool_search_output", "compaction"}
+_LASTING = (
+    _TOOL_CARRIERS | _SEARCH_RESULTS | {"tool_search_output", "compaction", "configuration_update", _ROUTER_SEARCH}
+)
 _QUERY_KEYS = ("query", "pattern", "queries", "paths", "keywords", "goal")
 
 
@@ -27,9 +30,14 @@ def cut_block(block: Json, keep_query: bool = False) -> Json:
         return _cut_result(block)
     if block_type in _TOOL_CARRIERS:
         return _cut_carrier(block)
+    if block_type == _ROUTER_SEARCH:
+        kept = pick(block, _IDENTIFIERS | {"query"} if keep_query else _IDENTIFIERS)
+        return kept | {"matches": [_cut_entry(match) for match in objects(block.get("matches"))]}
     kept = pick(block, ("type", "role"))
     if not block_type:  # Bedrock Converse
         kept |= {key: pick(block[key], ("toolUseId", "name", "status", "type")) for key in _CONVERSE if key in block}
+    elif block_type == "configuration_update":
+        kept["tools"] = _cut_update(child(block, "tools"))
     elif block_type == "compaction":
         kept["tool_changes"] = [_cut_carrier(change) for change in objects(block.get("tool_changes"))]
     return kept
@@ -37,8 +45,8 @@ def cut_block(block: Json, keep_query: bool = False) -> Json:
 
 def is_search_call(block: Json) -> bool:
     if kind(block) == "server_tool_use":
-        return str(block.get("name")).startswith("tool_search_tool")
-    return kind(block) == "tool_search_call"
+        return str(block.get("name")).startswith(("tool_search_tool", _ROUTER_SEARCH))
+    return kind(block) in ("tool_search_call", _ROUTER_SEARCH)
 
 
 def references(block: Json) -> list[Json]:
@@ -63,8 +71,7 @@ def cut_chat_message(message: Json) -> Json:
 
 def _cut_call(block: Json, keep_query: bool) -> Json:
     kept = pick(block, _IDENTIFIERS)
-    if "caller" in block:
-        kept["caller"] = pick(block["caller"], ("type",))
+    kept |= {key: pick(block[key], ("type",)) for key in ("caller", "action") if key in block}
     if block.get("error"):
         kept["error"] = "withheld"
     if keep_query:
@@ -105,6 +112,23 @@ def cut_earlier(blocks: list[Any]) -> list[Json]:
             kept.append(pick(block, _IDENTIFIERS) | {"tools": tool_names(block.get("tools"))})
         elif block_type not in _SEARCH_RESULTS or (not isinstance(block.get("content"), str) and references(block)):
             kept.append(cut_block(block))
+    return kept
+
+
+def _cut_update(update: Json) -> Json:
+    kept = {
+        key: list(map(_cut_entry, objects(update[key]))) for key in ("add", "replace") if update.get(key) is not None
+    }
+    return kept | {"remove": [cut_choice(each) for each in objects(update.get("remove"))]}
+
+
+def _cut_entry(entry: Json) -> Json:
+    """A tool that is added or found: its definition, or a reference to one."""
+    kept = pick(entry, ("tool_id",))
+    if definition := child(entry, "definition"):
+        kept["definition"] = cut_tool(definition)
+    if reference := child(entry, "reference"):
+        kept["reference"] = cut_choice(reference)
     return kept
 
 

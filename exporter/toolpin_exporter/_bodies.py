@@ -1,23 +1,27 @@
 """The allow-list for whole requests and responses. Nothing is copied unless it is named here or in its helpers."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from toolpin_exporter._blocks import cut_block, cut_chat_message, cut_earlier, is_search_call, references
 from toolpin_exporter._json import Json, child, kind, objects, pick
 from toolpin_exporter._sessions import made_by_model
+from toolpin_exporter._tools import cut_choice
 
 _REQUEST = frozenset(
     {"model", "modelId", "stream", "max_tokens", "previous_response_id", "conversation", "prompt_cache_retention"}
+    | {"background", "service_tier", "speed", "inference_geo"}
 )
 _REQUEST_PARTS = {
     "cache_control": ("type", "ttl"),
     "thread": ("type", "previous_message_id"),
     "conversation": ("id",),
-    "prompt_cache_options": ("mode", "ttl"),
+    "prompt_cache_options": ("mode", "ttl", "prewarm"),
+    "deferred_tools": ("protocol", "profile"),
 }
 _RESPONSE = frozenset(
     {"id", "request_id", "type", "object", "role", "model", "status", "created", "created_at", "stop_reason"}
-    | {"service_tier", "previous_response_id", "prompt_cache_retention", "stopReason"}
+    | {"service_tier", "previous_response_id", "prompt_cache_retention", "stopReason", "background"}
 )
 _RESPONSE_PARTS = {
     "conversation": ("id",),
@@ -27,6 +31,7 @@ _RESPONSE_PARTS = {
     "serviceTier": ("type",),
     "performanceConfig": ("latency",),
 }
+_OTHER_USAGE = ("deferred_tools_details", "usageMetadata")
 _NUMBERS = (int, float)
 _USAGE_LABELS = frozenset({"type", "model", "service_tier", "speed", "inference_geo", "ttl"})
 _USUAL_SEARCH_TOOLS = frozenset({"ToolSearch", "tool_search", "tool_search_tool", "search_tools", "find_tools"})
@@ -35,6 +40,9 @@ _USUAL_SEARCH_TOOLS = frozenset({"ToolSearch", "tool_search", "tool_search_tool"
 def cut_request(request: Json, keep_queries: bool) -> Json:
     """Everything but `tools`, which travel as a catalog."""
     kept = pick(request, _REQUEST) | _parts(request, _REQUEST_PARTS)
+    choice = child(request, "tool_choice") or child(request, "function_call")
+    if choice := choice or child(child(request, "toolConfig"), "toolChoice"):
+        kept["tool_choice"] = cut_choice(choice)
     if "mcp_servers" in request:
         kept["mcp_servers"] = [pick(server, ("type", "name")) for server in objects(request["mcp_servers"])]
     if "messages" in request:
@@ -57,8 +65,14 @@ def cut_response(response: Json, keep_queries: bool) -> Json:
             pick(choice, ("index", "finish_reason")) | {"message": cut_chat_message(child(choice, "message"))}
             for choice in objects(response["choices"])
         ]
-    if usage := child(response, "usage"):
+    # Moonshot puts the usage in a choice.
+    if usage := next(
+        filter(None, (child(each, "usage") for each in (response, *objects(response.get("choices"))))), None
+    ):
         kept["usage"] = cut_usage(usage)
+    kept |= {key: cut_usage(child(response, key)) for key in _OTHER_USAGE if key in response}
+    if choice := child(response, "tool_choice"):  # that of a stored prompt is only here
+        kept["tool_choice"] = cut_choice(choice)
     if "diagnostics" in response and (reason := child(child(response, "diagnostics"), "cache_miss_reason")):
         kept["diagnostics"] = {"cache_miss_reason": pick(reason, ("type", "cache_missed_input_tokens"))}
     return kept
@@ -77,21 +91,25 @@ def cut_usage(usage: Json) -> Json:
     return kept
 
 
-def cache_scope(request: Json, marked_tools: bool) -> str:
-    if request.get("cache_control") or _marked(request.get("messages")):
-        return "conversation"
-    return "prefix" if marked_tools or _marked(request.get("system")) else "none"
+def cache_fields(request: Json, marked_tools: bool) -> Json:
+    """How much the request asks to have cached, and the lifetime in its last marker."""
+    last = request.get("cache_control") or next(_markers(request.get("messages")), None)
+    scope = "conversation"
+    if not last:
+        last = next(_markers(request.get("system")), None)
+        scope = "prefix" if last or marked_tools else "none"
+    return {"cache_scope": scope, "cache_ttl": pick(last, ("ttl",)).get("ttl")}
 
 
-def _marked(blocks: Any) -> bool:
+def _markers(blocks: Any) -> Iterator[Any]:
+    """The last first."""
     waiting = list(blocks) if isinstance(blocks, list) else []
     while waiting:
         if isinstance(block := waiting.pop(), dict):
             if block.get("cache_control"):
-                return True
+                yield block["cache_control"]
             if isinstance(content := block.get("content"), list):
                 waiting += content
-    return False
 
 
 def _parts(body: Json, allowed: dict[str, tuple[str, ...]]) -> Json:

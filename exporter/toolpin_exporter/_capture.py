@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from toolpin_exporter._bodies import cache_scope, cut_request, cut_response, cut_usage
+from toolpin_exporter._bodies import cache_fields, cut_request, cut_response, cut_usage
 from toolpin_exporter._bridges import read_bridged
 from toolpin_exporter._catalogs import Catalog, Catalogs
 from toolpin_exporter._errors import error_fields
@@ -87,7 +87,7 @@ def make_line(number: int, capture: Capture, catalogs: Catalogs) -> Line:
     if catalog and catalog.bridges:
         entry["bridged"] = read_bridged(request, response, catalog.bridges, capture.keep_queries) or None
     if _is_anthropic(request, response, catalog):
-        entry["cache_scope"] = cache_scope(request, bool(catalog and catalog.has_cache_marker))
+        entry |= cache_fields(request, bool(catalog and catalog.has_cache_marker))
     if capture.status >= 400 or response.get("error"):
         entry |= error_fields(response)
     return Line(number, _encode(capture, entry), catalog)

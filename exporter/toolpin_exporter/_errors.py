@@ -8,6 +8,7 @@ from toolpin_exporter._json import Json, child
 ERROR_PATTERNS = [
     ("missing_reference", ["not found in available tools"]),
     ("missing_reference", ["tool_reference_unresolved"]),
+    ("missing_namespace", ["missing namespace"]),
     ("deferred_cache_control", ["cache_control", "defer"]),
     ("all_deferred", ["cannot be deferred"]),
     ("deferred_without_search", ["deferred tools require"]),
@@ -16,7 +17,10 @@ ERROR_PATTERNS = [
     ("search_unsupported", ["tool_search", "does not match any of the expected tags"]),
     ("search_unsupported", ["defer_loading", "extra inputs are not permitted"]),
 ]
-_MISSING_TOOL = re.compile(r"""['"`]([\w.\-]{1,256})\\?['"`] not found in available tools""")
+_TOOL_AT_FAULT = {
+    "missing_reference": re.compile(r"""['"`]([\w.\-]{1,256})\\?['"`] not found in available tools"""),
+    "missing_namespace": re.compile(r"""namespace for \w+ \\?['"`]([\w.\-]{1,256})\\?['"`]"""),
+}
 
 
 def error_fields(response: Json) -> Json:
@@ -24,5 +28,5 @@ def error_fields(response: Json) -> Json:
     message = str(error.get("message") or response.get("error") or response.get("message"))
     text = f"{message} {child(error, 'details').get('error_code')}".lower()
     kind = next((kind for kind, phrases in ERROR_PATTERNS if all(phrase in text for phrase in phrases)), "other")
-    named = _MISSING_TOOL.search(message) if kind == "missing_reference" else None
+    named = _TOOL_AT_FAULT[kind].search(message) if kind in _TOOL_AT_FAULT else None
     return {"error_kind": kind, "error_tool": named[1] if named else None}

@@ -29,6 +29,15 @@ class Body(TypedDict, total=False):
     previous_response_id: Any
     prompt_cache_options: Any
     prompt_cache_retention: Any
+    tool_choice: Any
+    function_call: Any  # Chat Completions' older name for it
+    toolChoice: Any  # Bedrock Converse's
+    background: Any
+    speed: Any
+    inference_geo: Any
+    deferred_tools: Any  # this and the next are OpenRouter's
+    deferred_tools_details: Any
+    usageMetadata: Any  # Gemini's, by which the collector says that it does not read that API
     id: Any
     request_id: Any
     type: Any

@@ -50,7 +50,7 @@ def made_by_model(item: Json) -> bool:
         return bool(item["role"] == "assistant")
     if kind(item) == "tool_search_output":
         return item.get("execution") == "server"
-    return not kind(item).endswith(("_output", "_response"))
+    return not kind(item).endswith(("_output", "_response", "_update"))
 
 
 def _response_turn(response: Json) -> list[Json]:

@@ -145,6 +145,7 @@ class Stream:
         for choice in objects(chunk["choices"]):
             index, delta = choice.get("index") or 0, child(choice, "delta")
             kept = self._blocks.setdefault(index, {"index": index})
+            kept |= {"usage": choice["usage"]} if choice.get("usage") else {}
             if delta.get("content") or delta.get("tool_calls"):
                 self._block_started(at, {})
             if isinstance(delta.get("content"), str):
@@ -183,6 +184,8 @@ class Stream:
         self._end_answered_searches(at)
         if is_search_call(block) and block.get("execution") != "client":
             self._search_starts.append(at)
+            if kind(block) == "openrouter:tool_search":  # the item is its own result
+                self._search_results += 1
 
     def _end_answered_searches(self, at: float) -> None:
         """A search lasts until the model writes again, which includes reading the prompt a second time."""

@@ -12,6 +12,7 @@ _LABELS = frozenset(
 _SCHEMAS = frozenset(
     {"input_schema", "inputSchema", "parameters", "output_schema", "input_examples", "format", "allowed_callers"}
 )
+_CHOICE_WRAPPERS = ("function", "custom", "tool", "allowed_tools")
 _SWITCHES = ("enabled", "defer_loading")
 
 
@@ -48,6 +49,20 @@ def _cut_part(key: str, tool: Json) -> Any:
             names = child(tool, key).get("tool_names", tool[key])
             return [name for name in names if isinstance(name, str)] if isinstance(names, list) else None
     return None
+
+
+def cut_choice(choice: Json) -> Json:
+    """A `tool_choice`, or any other reference to tools, as names alone."""
+    kept = pick(choice, ("type", "mode", "name", "namespace", "server_label"))
+    kept |= {key: cut_choice(child(choice, key)) for key in _CHOICE_WRAPPERS if key in choice}
+    if "tools" in choice:
+        kept["tools"] = [cut_choice(tool) for tool in objects(choice["tools"])]
+    return kept
+
+
+def is_search_tool(tool: Json) -> bool:
+    """A provider's, or OpenRouter's."""
+    return kind(tool).removeprefix("openrouter:").startswith("tool_search")
 
 
 def is_chat_tool(tool: Json) -> bool:

@@ -78,7 +78,8 @@ def test_what_is_no_model_request_is_skipped(entry):
     ("entry", "cause"),
     [
         ({"agent": "a"}, "none of `request`, `response`, `response_sse` and `outcome`"),
-        ({"request": {"contents": []}, "response": {"candidates": []}}, "not those of Anthropic Messages"),
+        ({"request": {"contents": []}, "response": {"candidates": []}}, "Gemini's generateContent"),
+        ({"request": {"prompt": "a"}, "response": {"completion": "b"}}, "not those of Anthropic Messages"),
         (chat() | {"agent": "a" * 300}, "agent"),
         (chat({"prompt_tokens": "many"}), "prompt_tokens"),
         (messages(tools=[{"description": "d"}]), "a tool has no name"),

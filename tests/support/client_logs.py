@@ -72,7 +72,8 @@ def run_end(output, output_so_far, milliseconds_so_far):
         "session_id": "run",
         "result": SECRET,
         "duration_api_ms": milliseconds_so_far,
-        "usage": {"input_tokens": 12, "cache_read_input_tokens": 400, "output_tokens": output},
+        "usage": {"input_tokens": 12, "cache_read_input_tokens": 400, "cache_creation_input_tokens": 80}
+        | {"output_tokens": output},
         "modelUsage": {"claude-sonnet-4-6": {"outputTokens": output_so_far}},
     }
 

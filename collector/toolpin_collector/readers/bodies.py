@@ -12,23 +12,27 @@ from toolpin_collector.readers.format import Unreadable
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.tools import ToolList, read_tools
 from toolpin_collector.readers.values import instant, platform_of, provider_of
+from toolpin_collector.readers.wire import gemini
 from toolpin_collector.readers.wire.anthropic import cache_scope
 from toolpin_collector.readers.wire.bridged import read_bridged
 from toolpin_collector.readers.wire.context import Context
 from toolpin_collector.readers.wire.failure import classify
 from toolpin_collector.readers.wire.history import history_of, read_history, session_key
+from toolpin_collector.readers.wire.openrouter import read_router_search
 from toolpin_collector.readers.wire.reply import read_reply
 from toolpin_collector.readers.wire.shapes import AwsMetadata, Item, Link, Request, Response, Usage, present
+from toolpin_collector.readers.wire.tool_choice import forced_tools
 from toolpin_collector.readers.wire.tool_lists import declared
-from toolpin_collector.readers.wire.usage import read_usage, tier_of
+from toolpin_collector.readers.wire.usage import read_terms, read_usage
 from toolpin_collector.records import Api, Record
 
 REQUEST = msgspec.json.Decoder(Request, strict=False)
 RESPONSE = msgspec.json.Decoder(Response, strict=False)
 _NO_REQUEST, _NO_RESPONSE, _NO_TOOLS = Request(), Response(), ToolList.of([])
-_NO_METADATA = AwsMetadata()
+_NO_METADATA, _NO_USAGE = AwsMetadata(), Usage()
 _MODEL_OBJECTS = (None, "response", "chat.completion", "chat.completion.chunk", "error")
 _OTHER_KIND = re.compile(r"[a-z_.]+")
+REPLY_PENDING = "replies_pending"
 _PROVIDERS = {"messages": "anthropic", "responses": "openai", "chat": "openai"}
 
 
@@ -39,10 +43,12 @@ class Bodies(msgspec.Struct):
     first_pass: Usage | None = None
     reduced: bool = False  # by the exporter: the history has lost its text, its cache markers and its early turns
     bridged: list[Bridged] | None = None  # what the exporter read in the arguments and results that it cut
+    cache_ttl: str | None = None  # of the last cache marker, which the exporter cut
 
     def fill(self, record: Record, options: ReadOptions, batch: Batch) -> bool:
         """Completes `record`, whose session and status may be set. False if the bodies are no model request."""
         request, response = self.request or _NO_REQUEST, self.response or _NO_RESPONSE
+        gemini.refuse_bodies(request, response)
         if _is_no_model_request(request, response):
             return False
         _read_failure(record, response)
@@ -54,19 +60,28 @@ class Bodies(msgspec.Struct):
         record.supplied = context.supplied(batch)
         tools = self._read_catalog(record, request, response, batch)
         add_bridged(record, self._bridged(history, turn, record, tools, options))
-        if response.usage and not record.error:
-            read_usage(record, response.usage, self.first_pass or response.first_pass_usage)
-            record.tier = record.tier or tier_of(*response.tiers)
-            if record.uncached == 0 and not (record.cache_read or record.cache_write):
-                # Some gateways write zeros for counts that they do not have. No prompt is empty.
-                record.uncached = record.cache_read = record.cache_write = record.cache_write_long = None
-                record.output = record.output or None
+        _read_purpose(record, request, response)
+        usage = response.counts
+        if usage and response.deferred_tools_details:
+            usage = replace(usage, deferred_tools_details=response.deferred_tools_details)
+        read_router_search(record, request, usage)
+        if not record.error:
+            self._read_bill(record, request, response, usage)
         if history and not self.reduced:
             if record.api == "messages":
                 record.cache_scope = cache_scope(request, any(entry.cache_marker for entry in tools.catalog.entries))
             if not (record.session or record.previous):
                 record.session_key = session_key(request, history, turn)
         return True
+
+    def _read_bill(self, record: Record, request: Request, response: Response, usage: Usage | None) -> None:
+        if usage:
+            read_usage(record, usage, self.first_pass or response.first_pass_usage)
+        read_terms(record, request, response, usage or _NO_USAGE, self.cache_ttl)
+        if record.uncached == 0 and not (record.cache_read or record.cache_write):
+            # Some gateways write zeros for counts that they do not have. No prompt is empty.
+            record.uncached = record.cache_read = record.cache_write = record.cache_write_long = None
+            record.output = record.output or None
 
     def _bridged(
         self, history: list[Item], turn: list[Item], record: Record, tools: ToolList, options: ReadOptions
@@ -108,6 +123,22 @@ def _is_no_model_request(request: Request, response: Response) -> bool:
     if isinstance(request.input, list) and request.input and isinstance(request.input[0], str):
         return True
     return response.input_tokens is not None and response.usage is None
+
+
+def _read_purpose(record: Record, request: Request, response: Response) -> None:
+    """What the request asked of the model, where that is not an ordinary reply."""
+    converse_choice = request.tool_config and request.tool_config.choice
+    record.forced = forced_tools(request.tool_choice, request.function_call, converse_choice, response.tool_choice)
+    options = request.prompt_cache_options if isinstance(request.prompt_cache_options, dict) else {}
+    record.warms_cache = bool(options.get("prewarm")) or (request.max_tokens == 0 and not _has_reply(record, response))
+    in_background = request.background or response.background
+    if response.status == "queued" or (response.status == "in_progress" and in_background):
+        record.gaps = [*record.gaps, REPLY_PENDING]
+
+
+def _has_reply(record: Record, response: Response) -> bool:
+    """Some gateways take a limit of 0 tokens for no limit."""
+    return bool(record.calls or response.content or response.choices or response.output)
 
 
 def _read_failure(record: Record, response: Response) -> None:

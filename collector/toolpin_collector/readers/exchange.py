@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from toolpin_collector.batch import Batch
-from toolpin_collector.readers.bodies import REQUEST, RESPONSE, Bodies
+from toolpin_collector.readers.bodies import REPLY_PENDING, REQUEST, RESPONSE, Bodies
 from toolpin_collector.readers.bridged import Bridged
 from toolpin_collector.readers.digests import PREFIX
 from toolpin_collector.readers.documents import read_all
@@ -26,6 +26,7 @@ from toolpin_collector.records import LAST_EPOCH_SECOND, ErrorKind, Label, Recor
 
 _BODY_KEYS = frozenset(
     {"messages", "input", "tools", "choices", "content", "output", "usage", "input_tokens", "error", "toolConfig"}
+    | {"contents", "candidates", "steps"}  # Gemini's, so that it is refused by name
 )
 _OUTCOME_KEYS = frozenset({"agent", "session", "timestamp", "labels", "outcome"})
 _Milliseconds = Annotated[float, msgspec.Meta(ge=0, le=10**10)]
@@ -46,6 +47,7 @@ class _Optional(msgspec.Struct, gc=False):
     search_ms: list[_Milliseconds | None] | None = None
     first_pass_usage: Usage | None = None
     cache_scope: Literal["none", "prefix", "conversation"] | None = None
+    cache_ttl: str | None = None
     platform: str | None = None
     error_kind: ErrorKind | None = None
     error_tool: str | None = None
@@ -152,7 +154,7 @@ def _read_requests(entry: _Exchange, envelope: Record, document: bytes, options:
         raise Unreadable("the entry has none of `request`, `response`, `response_sse` and `outcome`")
     digest = PREFIX + entry.tools_digest if entry.tools_digest else None
     reduced = bool(entry.tools_digest or entry.session_key or entry.cache_scope)
-    bodies = Bodies(request, None, digest, entry.first_pass_usage, reduced, entry.bridged)
+    bodies = Bodies(request, None, digest, entry.first_pass_usage, reduced, entry.bridged, entry.cache_ttl)
     records: list[Record] = []
     for response in responses or [Response()]:
         bodies.response = response
@@ -161,14 +163,14 @@ def _read_requests(entry: _Exchange, envelope: Record, document: bytes, options:
             batch.skipped += 1
             return
         if not record.error and response.content is None and response.output is None and response.choices is None:
-            record.gaps = ["replies_unlogged"]
+            record.gaps = [*record.gaps, "replies_unlogged"]
         record.id = record.id or _content_id(document, entry, record.start, len(records))
         if records:
             record.session_key, record.outcomes = records[0].session_key, []
         if entry.timestamp is None or len(responses) > 1:
             record.step = _turns_before(request, record, reduced) + len(records) or None
         records.append(record)
-    if len(records) == 1:
+    if len(records) == 1 and REPLY_PENDING not in records[0].gaps:
         _read_times(entry, records[0])
     for record in records:
         batch.add(record)

@@ -17,10 +17,10 @@ from toolpin_collector.readers.frameworks import framework_in
 from toolpin_collector.readers.labels import read_labels, set_labels
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.otlp.attributes import structured
+from toolpin_collector.readers.token_counts import Stated, set_counts
 from toolpin_collector.readers.values import decode, encode, instant, parse_raw
 from toolpin_collector.readers.wire.failure import classify
 from toolpin_collector.readers.wire.shapes import Item, Request, Response
-from toolpin_collector.readers.wire.usage import read_inclusive
 from toolpin_collector.records import Api, Record
 
 _REDACTED = "redacted-by-litellm"
@@ -31,6 +31,8 @@ _APIS: dict[str, Api] = {
 }
 _PASS_THROUGH = ("pass_through_endpoint", "llm_passthrough_route", "allm_passthrough_route")
 _PLATFORMS = {"bedrock": "bedrock", "vertex_ai": "vertex", "azure": "azure", "azure_ai": "azure"}
+_SERVE_MESSAGES = ("anthropic", "vertex_ai", "azure_ai")
+_BEDROCK_MESSAGES = re.compile(r"(^|/)(invoke|claude_platform|mantle)/")  # its other routes go to Converse
 _LONGEST_PLAIN_ID = 200  # the proxy logs some ids encrypted
 _WRAPPED_ID = re.compile(rb"litellm:.*;response_id:([\w\-]+)")
 
@@ -60,6 +62,7 @@ class _Payload(Struct):
     stream: bool | None = None
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    total_tokens: int | None = None
     metadata: _Metadata | None = None
     request_tags: list[Any] | None = None
     model_parameters: Request | None = None
@@ -108,7 +111,8 @@ def _read(options: ReadOptions, document: bytes, where: str, batch: Batch) -> No
         return
     _complete(record, payload)
     if record.api == "messages" and b'"mcp_toolset"' in bytes(request.tools):
-        record.gaps = ["calls_hidden"]  # LiteLLM logs the results of the MCP connector's calls, but not the calls
+        # LiteLLM logs the results of the MCP connector's calls, but not the calls.
+        record.gaps = [*record.gaps, "calls_hidden"]
     set_labels(record, read_labels(_tagged(payload), where, batch))
     batch.add(record)
 
@@ -205,17 +209,22 @@ def _complete(record: Record, payload: _Payload) -> None:
     record.request_id = logged if logged != record.id else record.request_id
     if len(record.id) > _LONGEST_PLAIN_ID:
         record.previous = None  # it is logged decrypted, so it would name no record and pass for a session's start
-    translated = record.provider == "anthropic" and payload.custom_llm_provider in ("anthropic", "vertex_ai")
-    record.api = "messages" if translated else _APIS.get(payload.call_type, record.api)
+    record.api = _api_behind(payload, record.provider) or _APIS.get(payload.call_type, record.api)
     if record.uncached is None and not record.error and payload.prompt_tokens:
-        read_inclusive(record, payload.prompt_tokens, None, None)
-        record.output = payload.completion_tokens
+        set_counts(record, Stated(payload.prompt_tokens, output=payload.completion_tokens, total=payload.total_tokens))
     start, first_token, end = (instant(moment) for moment in (payload.start, payload.first_token, payload.end))
     if start and end and end >= start:
         record.latency = round(end - start, 6)
         record.ttft = round(first_token - start, 6) if payload.stream and first_token and first_token >= start else None
     for search in record.searches:
         search.beside &= search.found is not None  # without results, every search seems to share one pass
+
+
+def _api_behind(payload: _Payload, provider: str | None) -> Api | None:
+    """LiteLLM turns a request for Claude into Anthropic's Messages, whichever API its caller used."""
+    route = payload.custom_llm_provider
+    on_bedrock = route == "bedrock" and _BEDROCK_MESSAGES.search(payload.model or "")
+    return "messages" if provider == "anthropic" and (route in _SERVE_MESSAGES or on_bedrock) else None
 
 
 def _provider_id(wrapped: str | None) -> str | None:

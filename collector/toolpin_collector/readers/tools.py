@@ -149,7 +149,7 @@ def plain_tool(tool: Json) -> Tool:
         inner = tool.get(kind) or tool  # Chat Completions wraps the definition
         return defined(inner, deferred=deferred or bool(inner.get("defer_loading")))
     name = tool.get("name") or unversioned(kind)
-    if kind.startswith("tool_search"):
+    if kind.removeprefix("openrouter:").startswith("tool_search"):
         return defined(tool | {"name": name}, kind="search", unit="none", deferred=deferred)
     # Anthropic's own tools have a name or are toolsets, and can be deferred. OpenAI's have only a type, and cannot.
     deferred = deferred or any(each and each.get("defer_loading") for each in (tool.get("configs") or {}).values())

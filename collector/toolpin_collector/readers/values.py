@@ -78,12 +78,6 @@ def count_in(fields: Json, key: str) -> int | None:
     return count
 
 
-def uncached_within(total: int | None, read: int | None, written: int | None) -> int | None:
-    """The rest of an input count that holds the cached tokens. One too small to hold them must exclude them."""
-    cached = (read or 0) + (written or 0)
-    return total - cached if total is not None and total >= cached else total
-
-
 def split_mcp_name(name: str) -> tuple[str, str] | None:
     """The server and the member in a coding client's `mcp__server__tool`."""
     if not name.startswith("mcp__"):

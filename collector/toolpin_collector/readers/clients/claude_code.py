@@ -6,18 +6,17 @@ from pathlib import Path
 import msgspec
 
 from toolpin_collector.batch import Batch
-from toolpin_collector.readers.clients.claude_code_lines import LINE, PROGRESS, USAGE, Line, Message
+from toolpin_collector.readers.clients.claude_code_lines import LINE, PROGRESS, Line, Message
 from toolpin_collector.readers.clients.claude_code_thread import ClaudeThread
 from toolpin_collector.readers.clients.claude_code_tools import listed_at_start, sent_tools
+from toolpin_collector.readers.clients.claude_code_totals import ResultTotals
 from toolpin_collector.readers.clients.project import Agent, agent_for
-from toolpin_collector.readers.clients.thread import add_or_reject, version_in
+from toolpin_collector.readers.clients.thread import version_in
 from toolpin_collector.readers.format import BAD_INPUT, Format, Json, UnknownKind, Unreadable
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.tools import ToolList
-from toolpin_collector.readers.values import count_in, decode, instant, parse, parse_raw
-from toolpin_collector.readers.wire.shapes import Usage
-from toolpin_collector.readers.wire.usage import read_usage
-from toolpin_collector.records import NAMED_BY_DEFAULT, content_id
+from toolpin_collector.readers.values import decode, instant, parse
+from toolpin_collector.records import NAMED_BY_DEFAULT
 
 _USED = frozenset({"assistant", "user", "attachment", "system", "result"})
 _SESSIONLESS = ("summary", "file-history-snapshot")
@@ -28,9 +27,7 @@ class _Session:
         self.main = main
         self.subagents: dict[str, ClaudeThread] = {}
         self.relayed: dict[str, ClaudeThread] = {}  # subagents as `progress` lines show them
-        # A `result` line's figures by model and its model time run on from the line before, within one process.
-        self.output_so_far: dict[str, int] = {}
-        self.seconds_so_far = 0.0
+        self.totals = ResultTotals()
 
 
 class _Reader:
@@ -55,6 +52,8 @@ class _Reader:
                 raise UnknownKind
             self._read_aside(kind, line, where, batch)
             return
+        if kind == "system" and line.subtype != "init" and not (line.cwd or self._is_open(line)):
+            return  # a hook can report before `init` says where the session runs
         session = self._sessions.get(line.session or line.stream_session) or self._open(line)
         thread = self._subagent(session, line) if line.is_sidechain or line.parent_tool_use_id else session.main
         if kind == "assistant":
@@ -66,7 +65,7 @@ class _Reader:
         elif kind == "attachment":
             thread.read_attachment(line)
         elif kind == "result":
-            _add_totals(session, line, where, batch)
+            session.totals.add(line, session.main, session.subagents.values(), where, batch)
         elif line.subtype == "init":
             thread.catalog = listed_at_start(line.tools)
         elif line.subtype in ("api_error", "api_retry", "compact_boundary"):
@@ -103,6 +102,9 @@ class _Reader:
             thread.read_response(inner, _message(inner), where, batch)
         elif inner.type == "user":
             thread.read_input(inner, _message(inner))
+
+    def _is_open(self, line: Line) -> bool:
+        return (line.session or line.stream_session) in self._sessions
 
     def _open(self, line: Line) -> _Session:
         agent = agent_for(self._options, _launch_folder(line.cwd or "", self._path))
@@ -154,38 +156,6 @@ def _type_beside(path: Path | None) -> str | None:
     except (OSError, *BAD_INPUT):
         return None
     return kind if isinstance(kind, str) else None
-
-
-def _add_totals(session: _Session, line: Line, where: str, batch: Batch) -> None:
-    """A `result` line closes one prompt. Its `usage` is the main agent's, and its `modelUsage` is everyone's."""
-    main, usage = session.main, USAGE.decode(line.usage or b"null")
-    models, main.models = list(main.models), {}
-    if not (usage and usage.output_tokens and models and main.record):
-        return
-    by_model, seconds = _since_last_result(session, line, usage.output_tokens)
-    totals = main.new_record(content_id(["totals", main.record.id]), models[-1], kind="totals", start=main.last_time)
-    read_usage(totals, usage if len(models) == 1 else Usage(output_tokens=usage.output_tokens))
-    totals.latency, totals.first_pass = seconds, None
-    add_or_reject(totals, where, batch)
-    runs = [thread for thread in session.subagents.values() if thread.models]
-    if len(models) == 1 and len(runs) == 1 and len(runs[0].models) == 1 and (last := runs[0].record):
-        output = by_model.get(last.model or "", 0) - (usage.output_tokens if last.model == models[0] else 0)
-        if output > 0:
-            fields = {"kind": "totals", "start": runs[0].last_time, "output": output}
-            add_or_reject(runs[0].new_record(content_id(["totals", last.id]), last.model, **fields), where, batch)
-    for thread in runs:
-        thread.models = {}
-
-
-def _since_last_result(session: _Session, line: Line, own_output: int) -> tuple[dict[str, int], float | None]:
-    by_model = parse_raw(line.model_usage) or {}
-    output = {model: count_in(counts, "outputTokens") or 0 for model, counts in by_model.items()}
-    seconds = (line.duration_api_ms or 0) / 1000
-    runs_on = sum(output.values()) >= sum(session.output_so_far.values()) + own_output
-    output_before, seconds_before = (session.output_so_far, session.seconds_so_far) if runs_on else ({}, 0)
-    session.output_so_far, session.seconds_so_far = output, seconds
-    added = {model: count - output_before.get(model, 0) for model, count in output.items()}
-    return added, round(seconds - seconds_before, 3) if seconds > seconds_before else None
 
 
 def _recognises(document: Json) -> bool:

@@ -29,7 +29,7 @@ class ClaudeThread(Thread):
         self._usage: Raw | None = None
         self._answered = 0.0  # when the last line of a response was logged
         self.last_time: float | None = None
-        self.models: dict[str, None] = {}  # since the last `result` line
+        self.responses: list[Record] = []  # of a stream, since the last `result` line
         self.subagent_types: dict[str | None, str | None] = {}  # by the call that starts the subagent
 
     def read_response(self, line: Line, message: Message, where: str, batch: Batch) -> None:
@@ -107,7 +107,7 @@ class ClaudeThread(Thread):
         record.provider, record.platform = "anthropic", platform_of(response_id)
         if self._streamed:
             record.step, self._steps = self._steps, self._steps + 1
-            self.models[model or ""] = None
+            self.responses.append(record)
         return self.begin(record, time, where, batch)
 
     def _is_another(self, record: Record, message: Message) -> bool:

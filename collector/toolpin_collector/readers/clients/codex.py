@@ -12,9 +12,11 @@ from toolpin_collector.readers.clients.project import agent_for
 from toolpin_collector.readers.clients.thread import Thread, client_call, client_tool, version_in
 from toolpin_collector.readers.format import Format, Json, UnknownKind, Unreadable
 from toolpin_collector.readers.options import ReadOptions
+from toolpin_collector.readers.price_terms import tier_of
+from toolpin_collector.readers.token_counts import Stated, set_counts
 from toolpin_collector.readers.tools import defined
 from toolpin_collector.readers.values import count_in, decode, instant, parse_raw, query_in
-from toolpin_collector.readers.wire.usage import read_inclusive
+from toolpin_collector.readers.wire.openai import charge_fee
 from toolpin_collector.records import Call, Record, Search, content_id
 
 _UUID7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f-]{21}")
@@ -29,6 +31,7 @@ _KINDS = (
 )
 _TURN_EDGES = ("task_started", "turn_started", "task_complete", "turn_complete", "turn_aborted")
 _COPYING_SECONDS = 1
+_NOT_RUN = ("unsupported call:", "unsupported custom tool call:")  # Codex's answer when it has no such tool
 
 
 class _Line(msgspec.Struct, gc=False):
@@ -65,6 +68,7 @@ class _Reader:
         self._introduced = False
         self._fork: _Fork | None = None
         self._model: str | None = None
+        self._tier: str | None = None
         self._total: Json | None = None
         self._open: Record | None = None  # the response whose usage is still to come
         self._recorded: Json | None = None  # the last `token_usage_record`, which the running total then repeats
@@ -85,6 +89,9 @@ class _Reader:
         is_copy = self._fork is not None and self._fork.is_copy(payload, time)
         if line.type == "turn_context":
             self._model = payload.get("model") or self._model
+            self._tier = tier_of(payload.get("service_tier", self._tier))
+        elif payload.get("type") == "thread_settings_applied":
+            self._tier = tier_of((payload.get("thread_settings") or {}).get("service_tier"))
         elif line.type == "world_state":
             self._tools.update(payload)
         elif payload.get("type") == "additional_tools":
@@ -118,7 +125,7 @@ class _Reader:
             agent = agent.subagent(meta.get("agent_role") or _role(subagent), _parent(subagent))
         self._thread = Thread("codex", session, agent, self._options)
         self._fork = _Fork(session, time) if subagent or meta.get("forked_from_id") else None
-        self._model = self._total = self._open = self._recorded = None
+        self._model = self._tier = self._total = self._open = self._recorded = None
         self._tools, self._members = CodexTools(), set()
         self._thread.version = version_in(meta.get("cli_version"))
         self._thread.supplied = own_tools(meta.get("dynamic_tools"))
@@ -132,7 +139,9 @@ class _Reader:
             elif lookup := self._lookups.pop(item.get("call_id"), None):
                 self._read_lookup(lookup, item)
             elif call := thread.calls.get(item.get("call_id") or ""):
-                thread.bridges.read_result(call, item.get("output"))
+                if isinstance(output := item.get("output"), str) and output.startswith(_NOT_RUN):
+                    call.failed = True
+                thread.bridges.read_result(call, output)
         elif kind in ("message", "reasoning") or kind.endswith("_call"):
             record = self._open or self._begin(time, where, batch)
             thread.runs_until(time)
@@ -141,6 +150,7 @@ class _Reader:
 
     def _read_call(self, record: Record, item: Json) -> None:
         call_id = item.get("call_id") or item.get("id") or None
+        charge_fee(record, item["type"], item.get("status"), item.get("action"))
         if item["type"] == "tool_search_call":
             query = query_in(item.get("arguments")) if self._options.keep_queries else None
             self._thread.add_search(Search(item.get("execution") == "server", call_id, query=query))
@@ -220,9 +230,7 @@ class _Reader:
     def _close(self, usage: Json, time: float | None, where: str, batch: Batch) -> Record:
         record = self._open or self._begin(time, where, batch)
         self._open, self._thread.worth_storing = None, True
-        cached, written = count_in(usage, "cached_input_tokens"), count_in(usage, "cache_write_input_tokens")
-        read_inclusive(record, count_in(usage, "input_tokens"), cached, written)
-        record.output = count_in(usage, "output_tokens")
+        set_counts(record, _stated(usage))
         return record
 
     def _begin(self, time: float | None, where: str, batch: Batch) -> Record:
@@ -232,9 +240,21 @@ class _Reader:
         record = thread.new_record(
             record_id, self._model, api="responses", gaps=[] if thread.catalog else ["defer_flag"]
         )
+        record.tier = self._tier
         self._open = thread.begin(record, time, where, batch)
         thread.worth_storing = False  # until it has usage or a call: what a user interrupts has neither
         return record
+
+
+def _stated(usage: Json) -> Stated:
+    return Stated(
+        prompt=count_in(usage, "input_tokens"),
+        cache_read=count_in(usage, "cached_input_tokens"),
+        cache_write=count_in(usage, "cache_write_input_tokens"),
+        output=count_in(usage, "output_tokens"),
+        reasoning=count_in(usage, "reasoning_output_tokens"),
+        total=count_in(usage, "total_tokens"),
+    )
 
 
 def _same_counts(usage: Json, other: Json | None) -> bool:

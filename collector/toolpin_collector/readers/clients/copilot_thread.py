@@ -10,13 +10,13 @@ from toolpin_collector.readers.clients.project import Agent
 from toolpin_collector.readers.clients.thread import Thread, add_or_reject
 from toolpin_collector.readers.format import Json, Unreadable
 from toolpin_collector.readers.options import ReadOptions
+from toolpin_collector.readers.token_counts import Stated, set_counts
 from toolpin_collector.readers.tools import Tool, ToolList, defined, named, objects
 from toolpin_collector.readers.values import count_in, encode, query_in
 from toolpin_collector.readers.wire.context import Context
 from toolpin_collector.readers.wire.failure import classify
 from toolpin_collector.readers.wire.reply import read_reply
 from toolpin_collector.readers.wire.shapes import Item
-from toolpin_collector.readers.wire.usage import read_inclusive
 from toolpin_collector.records import Call, Catalog, Record, Search, content_id
 
 _SEARCH_TOOL = "tool_search_tool"
@@ -108,8 +108,9 @@ class CopilotThread(Thread):
     def _count(self, record: Record, usage: Json, time: float | None, batch: Batch) -> None:
         prompt = count_in(usage, "inputTokens") or None  # a model that reports no usage is logged as 0
         if prompt:
-            read_inclusive(record, prompt, count_in(usage, "cacheReadTokens"), count_in(usage, "cacheWriteTokens"))
-            record.output = count_in(usage, "outputTokens")
+            keys = ("cacheReadTokens", "cacheWriteTokens", "outputTokens")
+            read, written, output = (count_in(usage, key) for key in keys)
+            set_counts(record, Stated(prompt, read, written, output))
         record.request_id = usage.get("providerCallId") or None
         if (took := _seconds(usage, "duration")) is not None:
             record.latency, record.ttft = took, _seconds(usage, "timeToFirstTokenMs")

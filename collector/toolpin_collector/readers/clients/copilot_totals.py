@@ -6,8 +6,8 @@ from toolpin_collector.batch import Batch
 from toolpin_collector.readers.clients.copilot_thread import CopilotThread
 from toolpin_collector.readers.clients.thread import add_or_reject
 from toolpin_collector.readers.format import Json
+from toolpin_collector.readers.token_counts import Stated, set_counts
 from toolpin_collector.readers.values import count_in
-from toolpin_collector.readers.wire.usage import read_inclusive
 from toolpin_collector.records import content_id
 
 _COUNTS = ("inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens")
@@ -41,7 +41,7 @@ class RunTotals:
             return
         totals = owner.new_record(content_id(["totals", owner.record.id, model]), model, kind="totals")
         totals.start, totals.gaps = owner.record.start, ["defer_flag"]
-        read_inclusive(totals, counts["inputTokens"], counts["cacheReadTokens"], counts["cacheWriteTokens"])
+        set_counts(totals, Stated(*(counts[key] for key in _COUNTS)))
         others = sum(record.output or 0 for thread, record in logged if thread is not owner)
         totals.output = max(counts["outputTokens"] - others, 0)
         add_or_reject(totals, where, batch)

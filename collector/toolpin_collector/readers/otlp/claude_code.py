@@ -6,6 +6,7 @@ from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.otlp.attributes import count, mapping, number, session_of, text
 from toolpin_collector.readers.otlp.decoding import Span
 from toolpin_collector.readers.otlp.naming import name_agent
+from toolpin_collector.readers.price_terms import region_of, tier_of
 from toolpin_collector.readers.values import instant, split_mcp_name
 from toolpin_collector.records import Record, Search, ToolResult, content_id
 
@@ -60,6 +61,10 @@ def _request(record: Record, attributes: Json, end: float | None) -> Record | No
     record.uncached, record.output = count(attributes, "input_tokens"), count(attributes, "output_tokens")
     record.cache_read = count(attributes, "cache_read_tokens")
     record.cache_write = count(attributes, "cache_creation_tokens")
+    record.cache_write_long = count(attributes, "cache_creation_1h_tokens")
+    record.tier = tier_of(attributes.get("speed"), attributes.get("service_tier"))
+    record.region = region_of(attributes.get("inference_geo"))
+    record.web_searches = count(attributes, "web_search_requests") or None
     record.request_id = text(attributes, "request_id")
     record.id = record.request_id or content_id([record.session, end, record.model, record.uncached, record.output])
     return record

@@ -15,35 +15,19 @@ from toolpin_collector.readers.otlp.attributes import count, is_cut_off, mapping
 from toolpin_collector.readers.otlp.catalogs import add_catalog
 from toolpin_collector.readers.otlp.decoding import Span
 from toolpin_collector.readers.otlp.messages import read_messages, restated_session_key
-from toolpin_collector.readers.values import decode, encode, provider_of
+from toolpin_collector.readers.otlp.usage import OUTPUT, read_billing, request_parameters
+from toolpin_collector.readers.values import decode, provider_of
 from toolpin_collector.readers.wire.failure import classify
-from toolpin_collector.readers.wire.shapes import Request, Response, Usage, present
-from toolpin_collector.readers.wire.usage import read_inclusive, read_usage
+from toolpin_collector.readers.wire.shapes import Request, Response, present
+from toolpin_collector.readers.wire.tool_choice import forced_tools
 from toolpin_collector.records import Api, Record
 
 _Body = TypeVar("_Body")
-_USAGE = msgspec.json.Decoder(Usage, strict=False)
 _OPERATIONS = ("chat", "text_completion", "generate_content", "completion")
 _OTHER_OPERATIONS = re.compile("agent|workflow|tool|embed|retriev|rerank|memory")
 _MODEL = ("gen_ai.response.model", "llm.model_name", "gen_ai.request.model")
 _PROVIDER = ("gen_ai.provider.name", "gen_ai.system", "llm.provider", "llm.system")
-_INPUT = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "llm.token_count.prompt")
-_OUTPUT = ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "llm.token_count.completion")
-_CACHE_READ = (
-    "gen_ai.usage.cache_read.input_tokens",
-    "gen_ai.usage.cache_read_input_tokens",
-    "llm.token_count.prompt_details.cache_read",
-    "gen_ai.usage.details.cache_read_tokens",
-    "ai.usage.cachedInputTokens",
-)
-_CACHE_WRITE = (
-    "gen_ai.usage.cache_write.input_tokens",
-    "gen_ai.usage.cache_creation.input_tokens",
-    "gen_ai.usage.cache_creation_input_tokens",
-    "gen_ai.usage.cache_write_input_tokens",
-    "llm.token_count.prompt_details.cache_write",
-    "gen_ai.usage.details.cache_write_tokens",
-)
+_TOOL_CHOICE = ("ai.prompt.toolChoice", "gen_ai.request.tool_choice")
 _PLATFORMS = {"aws": "bedrock", "aws.bedrock": "bedrock", "gcp.vertex_ai": "vertex", "azure": "azure"}
 _PLATFORMS |= {"azure.ai.openai": "azure", "az.ai.openai": "azure"}
 _APIS: dict[str, Api] = {"msg": "messages", "resp": "responses", "chatcmpl": "chat"}
@@ -57,7 +41,7 @@ def is_model_call(attributes: Json) -> bool:
     if operation in _OPERATIONS or _OTHER_OPERATIONS.search(operation):
         return operation in _OPERATIONS
     # Emitters make up operation names, and the attribute limit drops the oldest attributes, the kind among them.
-    return text(attributes, *_MODEL) is not None and any(key in attributes for key in _OUTPUT)
+    return text(attributes, *_MODEL) is not None and any(key in attributes for key in OUTPUT)
 
 
 def read_model_call(span: Span, record: Record, options: ReadOptions, batch: Batch) -> bool:
@@ -78,8 +62,10 @@ def read_model_call(span: Span, record: Record, options: ReadOptions, batch: Bat
     if _lost_attributes(span, whole=bool(request and response and record.session)):
         record.gaps = sorted({*record.gaps, "attributes_dropped"})
     _read_identity(attributes, record)
-    if record.uncached is None and not record.error:
-        _read_usage(attributes, record)
+    if not record.error:
+        read_billing(attributes, record)
+    choices = (mapping(attributes.get(key)) for key in _TOOL_CHOICE)
+    record.forced = record.forced or forced_tools(request_parameters(attributes).get("tool_choice"), *choices)
     record.ttft = number(attributes, "gen_ai.response.time_to_first_chunk")
     return True
 
@@ -120,7 +106,7 @@ def _response(attributes: Json, record: Record) -> Response | None:
 
 def _failed(span: Span) -> bool:
     """A stream that the caller abandoned is marked as failed too, but it was answered and billed."""
-    return (span.error is not None or "error.type" in span.attributes) and not count(span.attributes, *_OUTPUT)
+    return (span.error is not None or "error.type" in span.attributes) and not count(span.attributes, *OUTPUT)
 
 
 def _read_failure(span: Span, record: Record) -> None:
@@ -143,22 +129,3 @@ def _read_identity(attributes: Json, record: Record) -> None:
     record.platform = record.platform or _PLATFORMS.get(named)
     if record.host == "api":
         record.api = record.api or _APIS.get(re.split("[-_]", record.id)[0])
-
-
-def _read_usage(attributes: Json, record: Record) -> None:
-    total, read, written = (count(attributes, *keys) for keys in (_INPUT, _CACHE_READ, _CACHE_WRITE))
-    read_inclusive(record, total, read, written)
-    record.cache_write_long = count(attributes, "anthropic.usage.cache_creation.ephemeral_1h_input_tokens")
-    if metadata := mapping(attributes.get("ai.response.providerMetadata")):
-        _read_provider_usage(metadata, record, total)
-    record.output = count(attributes, *_OUTPUT)
-
-
-def _read_provider_usage(metadata: Json, record: Record, total: int | None) -> None:
-    """The Vercel AI SDK passes on what it has no field for. A streamed reply's output count is not final there."""
-    anthropic, bedrock = mapping(metadata.get("anthropic")), mapping(mapping(metadata.get("bedrock")).get("usage"))
-    usage = _body(encode(anthropic.get("usage")).decode(), _USAGE)
-    if usage and usage.input_tokens is not None and usage.cache_creation_input_tokens is not None:
-        read_usage(record, usage)
-    elif written := count(anthropic, "cacheCreationInputTokens") or count(bedrock, "cacheWriteInputTokens"):
-        read_inclusive(record, total, record.cache_read, written)

@@ -2,12 +2,14 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Literal
 
 from msgspec import Raw
 from msgspec.structs import replace
 
 from toolpin_collector.readers.format import Json
+from toolpin_collector.readers.token_counts import Stated, set_counts
 from toolpin_collector.readers.tools import Tool, defined, named, objects, plain_tool
 from toolpin_collector.readers.values import encode, parse
 from toolpin_collector.readers.wire.activity import Activity
@@ -17,7 +19,9 @@ from toolpin_collector.readers.wire.shapes import Item, Request, Usage
 from toolpin_collector.records import Call, Entry, Pass, Record, ToolResult
 
 CARRIERS = frozenset({"tool_addition", "tool_removal", "compaction", "mcp_tool_listing"})
+_SEARCH_CALLS = ("tool_search_tool", "openrouter:tool_search")
 _PASS_KINDS = {None: "message", "fallback_message": "message", "advisor_message": "advisor"}
+_PROMPT_FIELDS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _COUNTS = ("uncached", "cache_read", "cache_write", "cache_write_long", "output")
 
 
@@ -77,7 +81,7 @@ def carry(block: Item, context: Context) -> None:
 
 def read_block(block: Item, activity: Activity, context: Context) -> None:
     kind = block.type or ""
-    if kind == "server_tool_use" and (block.name or "").startswith("tool_search_tool"):
+    if kind == "server_tool_use" and (block.name or "").startswith(_SEARCH_CALLS):
         activity.search(block.id, block.input, server_side=True)
     elif kind.endswith("tool_use"):
         activity.call(_call(block), scripted=block.scripted)
@@ -108,33 +112,48 @@ def tool_result(block: Item, call: Item | None) -> ToolResult:
 
 
 def cache_scope(request: Request, tools_marked: bool) -> Literal["none", "prefix", "conversation"]:
-    if request.cache_control or any(_marked(message.content) for message in reversed(request.messages or ())):
+    if request.cache_control or any(_markers(request.messages)):
         return "conversation"
-    return "prefix" if tools_marked or _marked(request.system) else "none"
+    return "prefix" if tools_marked or any(_markers(request.system)) else "none"
 
 
-def _marked(content: object) -> bool:
-    if isinstance(content, list):
-        for block in content:
-            if block.cache_control or (isinstance(block.content, list) and _marked(block.content)):
-                return True
-    return False
+def cache_ttl(request: Request) -> object:
+    """That of the last marker. Longer lifetimes must come first, so if it is long they all are."""
+    last = request.cache_control or next(chain(_markers(request.messages), _markers(request.system)), None)
+    return last.get("ttl") if isinstance(last, dict) else None
+
+
+def _markers(content: object) -> Iterator[object]:
+    """The last first."""
+    for block in reversed(content) if isinstance(content, list) else ():
+        if block.cache_control:
+            yield block.cache_control
+        if isinstance(block.content, list):
+            yield from _markers(block.content)
 
 
 def read_usage(record: Record, usage: Usage, first_pass: Usage | None) -> None:
     """Cached tokens are counted apart from the input."""
+    if first_pass and _has_lost_input(usage, first_pass):
+        usage = replace(usage, **{name: getattr(first_pass, name) for name in _PROMPT_FIELDS})
     passes = _passes(usage, record.model) if usage.iterations else [_pass(usage)]
     if len(passes) > 1 or passes[0].kind != "message":
         record.passes = passes
         for name in _COUNTS:
             setattr(record, name, _total(getattr(each, name) for each in passes))
     else:
-        record.uncached, record.output = usage.input_tokens, usage.output_tokens
-        record.cache_read, record.cache_write = usage.cache_read_input_tokens, usage.cache_creation_input_tokens
+        read, written = usage.cache_read_input_tokens, usage.cache_creation_input_tokens
+        output, total = usage.output_tokens, usage.total_tokens
+        set_counts(record, Stated(usage.input_tokens, read, written, output, total=total, cache_apart=True))
         record.cache_write_long = passes[0].cache_write_long
     first = next((each for each in record.passes if each.kind == "message"), first_pass and _pass(first_pass))
     if first and 0 < _prompt(first) < _prompt(record):
         record.first_pass = _prompt(first)
+
+
+def _has_lost_input(usage: Usage, start: Usage) -> bool:
+    """Some gateways end a stream with zeros for the input counts that its start gave."""
+    return not usage.input_tokens and all(getattr(usage, name) in (0, getattr(start, name)) for name in _PROMPT_FIELDS)
 
 
 def _passes(usage: Usage, model: str | None) -> list[Pass]:

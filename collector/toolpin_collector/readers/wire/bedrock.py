@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from toolpin_collector.readers.format import Json
+from toolpin_collector.readers.token_counts import Stated, set_counts
 from toolpin_collector.readers.tools import Tool, defined, named
 from toolpin_collector.readers.wire.activity import Activity
 from toolpin_collector.readers.wire.assembly import Assembly
@@ -32,8 +33,8 @@ def read_block(block: Item, activity: Activity) -> None:
 
 def read_usage(record: Record, usage: Usage) -> None:
     """Cached tokens are counted apart from the input."""
-    record.uncached, record.output = usage.converse_input, usage.converse_output
-    record.cache_read, record.cache_write = usage.converse_read, usage.converse_write
+    counts = (usage.converse_input, usage.converse_read, usage.converse_write, usage.converse_output)
+    set_counts(record, Stated(*counts, total=usage.converse_total, cache_apart=True))
     if usage.converse_writes:
         record.cache_write_long = sum(write.tokens or 0 for write in usage.converse_writes if write.ttl == "1h")
 

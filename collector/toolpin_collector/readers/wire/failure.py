@@ -8,6 +8,7 @@ from toolpin_collector.records import ErrorKind
 ERROR_PATTERNS: tuple[tuple[ErrorKind, tuple[str, ...]], ...] = (
     ("missing_reference", ("not found in available tools",)),
     ("missing_reference", ("tool_reference_unresolved",)),
+    ("missing_namespace", ("missing namespace",)),
     ("deferred_cache_control", ("cache_control", "defer")),
     ("all_deferred", ("cannot be deferred",)),
     ("deferred_without_search", ("deferred tools require",)),
@@ -16,7 +17,10 @@ ERROR_PATTERNS: tuple[tuple[ErrorKind, tuple[str, ...]], ...] = (
     ("search_unsupported", ("tool_search", "does not match any of the expected tags")),
     ("search_unsupported", ("defer_loading", "extra inputs are not permitted")),
 )
-_MISSING_TOOL = re.compile(r"""['"`]([\w.\-]{1,256})\\?['"`] not found in available tools""")
+_TOOL_AT_FAULT = {
+    "missing_reference": re.compile(r"""['"`]([\w.\-]{1,256})\\?['"`] not found in available tools"""),
+    "missing_namespace": re.compile(r"""namespace for \w+ \\?['"`]([\w.\-]{1,256})\\?['"`]"""),
+}
 
 
 def classify(error: object) -> tuple[ErrorKind, str | None]:
@@ -28,5 +32,5 @@ def classify(error: object) -> tuple[ErrorKind, str | None]:
         code = details.get("error_code") if isinstance(details, dict) else None
     text = f"{message} {code}".lower()
     kind = next((kind for kind, phrases in ERROR_PATTERNS if all(phrase in text for phrase in phrases)), None)
-    named = _MISSING_TOOL.search(message) if kind == "missing_reference" else None
+    named = _TOOL_AT_FAULT[kind].search(message) if kind in _TOOL_AT_FAULT else None
     return kind or "other", named[1] if named else None

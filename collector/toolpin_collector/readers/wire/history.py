@@ -28,7 +28,7 @@ def made_by_model(item: Item) -> bool:
         return item.role == "assistant"
     if item.type == "tool_search_output":
         return item.execution == "server"
-    return not (item.type or "").endswith(("_output", "_response"))
+    return not (item.type or "").endswith(("_output", "_response", "_update"))
 
 
 def read_history(history: list[Item], context: Context, keep_queries: bool) -> list[ToolResult]:
@@ -42,7 +42,7 @@ def read_history(history: list[Item], context: Context, keep_queries: bool) -> l
             if kind in _RESULTS:
                 if not isinstance(block.content, str):
                     context.load(references(block))
-            elif kind == "tool_search_output":
+            elif kind in ("tool_search_output", openai.ROUTER_SEARCH):
                 context.load(openai.search_output(block, context))
             elif kind in _CARRIERS:
                 _CARRIERS[kind](block, context)

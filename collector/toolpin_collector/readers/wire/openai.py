@@ -2,18 +2,21 @@
 
 from collections.abc import Iterator
 
+from msgspec import Raw
 from msgspec.structs import replace
 
 from toolpin_collector.readers.format import Json
+from toolpin_collector.readers.token_counts import Stated, set_counts
 from toolpin_collector.readers.tools import Tool, defined, member_name, named, objects, plain_tool
-from toolpin_collector.readers.values import uncached_within
+from toolpin_collector.readers.values import encode, parse_raw
 from toolpin_collector.readers.wire.activity import Activity
 from toolpin_collector.readers.wire.assembly import Assembly
 from toolpin_collector.readers.wire.context import Context
 from toolpin_collector.readers.wire.shapes import InputDetails, Item, Usage
 from toolpin_collector.records import Call, PinUnit, Record
 
-CARRIERS = frozenset({"additional_tools", "mcp_list_tools"})
+CARRIERS = frozenset({"additional_tools", "mcp_list_tools", "configuration_update"})
+ROUTER_SEARCH = "openrouter:tool_search"
 _NO_DETAILS = InputDetails()
 _OF_THE_WHOLE_CHAT = ("id", "model", "created", "usage", "service_tier", "error")
 
@@ -58,6 +61,10 @@ def _found(tools: list[Json], _server: str) -> Iterator[Tool]:
 
 def search_output(item: Item, context: Context) -> list[str]:
     """The names in a search result, which also defines them."""
+    if item.type == ROUTER_SEARCH:
+        matches = objects(parse_raw(item.matches))
+        tools = [match.get("definition") or {"name": match.get("tool_id")} for match in matches]
+        return context.supply(Raw(encode(tools)), _found).callable_names
     return context.supply(item.tools, _found).callable_names
 
 
@@ -65,8 +72,27 @@ def carry(item: Item, context: Context) -> None:
     """Reads one of the `CARRIERS`."""
     if item.type == "mcp_list_tools":
         context.supply(item.tools, _listed, item.server_label or "")
+    elif item.type == "configuration_update":
+        _update_tools(parse_raw(item.tools) or {}, context)
     else:
         context.add(item.tools, declared)
+
+
+def _update_tools(update: Json, context: Context) -> None:
+    """A reference names a tool, a namespace or a server that the request has declared."""
+    if update.get("replace") is not None:
+        context.loaded.clear()
+    for removed in objects(update.get("remove")):
+        context.loaded.pop(referred_name(removed), None)
+    added = objects(update.get("add")) + objects(update.get("replace"))
+    context.add(Raw(encode([each["definition"] for each in added if each.get("definition")])), declared)
+    references = (each["reference"] for each in added if each.get("reference"))
+    context.load([referred_name(each) for each in references if each.get("name") and each.get("type") != "namespace"])
+
+
+def referred_name(reference: Json) -> str:
+    group = reference.get("server_label") or reference.get("namespace")
+    return member_name(group, reference.get("name") or group or "")
 
 
 def read_item(item: Item, activity: Activity, context: Context) -> None:
@@ -77,6 +103,9 @@ def read_item(item: Item, activity: Activity, context: Context) -> None:
         activity.search(call_id, item.arguments, server_side=hosted)
     elif kind == "tool_search_output":
         activity.search_result(item.call_id, search_output(item, context))
+    elif kind == ROUTER_SEARCH:
+        activity.search(call_id, Raw(encode({"query": item.query})), server_side=True)
+        activity.search_result(call_id, search_output(item, context))
     elif kind.endswith("_call"):
         call = _call(item, kind, call_id)
         activity.call(call, scripted=item.scripted)
@@ -101,6 +130,16 @@ def _call(item: Item, kind: str, call_id: str | None) -> Call:
     return Call(kind.removesuffix("_call"), call_id, None, item.status == "failed" or None, not item.call_id)
 
 
+def charge_fee(record: Record, kind: str | None, status: object, action: object) -> None:
+    """Counts a hosted call that has a fee. Opening a page, or looking in one, has none."""
+    if status == "failed":
+        return
+    if kind == "file_search_call":
+        record.file_searches = (record.file_searches or 0) + 1
+    elif kind == "web_search_call" and (not isinstance(action, dict) or action.get("type") in (None, "search")):
+        record.web_searches = (record.web_searches or 0) + 1
+
+
 def read_chat_calls(message: Item, activity: Activity) -> None:
     for call in message.tool_calls or ():
         target = call.function or call.custom
@@ -114,11 +153,18 @@ def read_usage(record: Record, usage: Usage) -> None:
     is_chat = usage.prompt_tokens is not None
     details = (usage.prompt_tokens_details if is_chat else usage.input_tokens_details) or _NO_DETAILS
     reads = (usage.cache_read_input_tokens, usage.prompt_cache_hit_tokens, usage.cached_tokens, details.cached_tokens)
-    record.cache_read = max((count for count in reads if count is not None), default=None)
-    record.cache_write = usage.cache_creation_input_tokens or details.cache_write_tokens
-    total = usage.prompt_tokens if is_chat else usage.input_tokens
-    record.uncached = uncached_within(total, record.cache_read, record.cache_write)
-    record.output = usage.completion_tokens if is_chat else usage.output_tokens
+    read = max((count for count in reads if count is not None), default=None)
+    written = usage.cache_creation_input_tokens or details.cache_write_tokens
+    thought = usage.completion_tokens_details or usage.output_tokens_details or usage
+    whole = usage.deferred_tools_details
+    prompt: int | None
+    if whole and whole.prompt_tokens:
+        prompt, output, total = whole.prompt_tokens, whole.completion_tokens, whole.total_tokens
+    elif is_chat:
+        prompt, output, total = usage.prompt_tokens, usage.completion_tokens, usage.total_tokens
+    else:
+        prompt, output, total = usage.input_tokens, usage.output_tokens, usage.total_tokens
+    set_counts(record, Stated(prompt, read, written, output, thought.reasoning_tokens, total))
     if split := details.cache_write_tokens_details or details.cache_creation_token_details or usage.cache_creation:
         record.cache_write_long = split.ttl_12h_tokens or split.ephemeral_1h_input_tokens or 0
 
@@ -143,6 +189,8 @@ class ChatStream(Assembly):
         response = self.responses[-1]
         response.update((key, event[key]) for key in _OF_THE_WHOLE_CHAT if event.get(key))
         for choice in event.get("choices") or ():
+            if choice.get("usage"):
+                response["choices"][0]["usage"] = choice["usage"]
             if not choice.get("index"):
                 self._take_delta(choice.get("delta") or {}, response["choices"][0]["message"])
 

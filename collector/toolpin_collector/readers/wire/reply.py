@@ -14,6 +14,7 @@ def read_reply(
     for item in turn:
         if item.role is None and item.type:
             openai.read_item(item, activity, context)
+            openai.charge_fee(record, item.type, item.status, item.action)
         for block in item.blocks:
             if block.type:
                 anthropic.read_block(block, activity, context)

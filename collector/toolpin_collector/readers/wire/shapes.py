@@ -45,6 +45,9 @@ class Item(Struct, gc=False):
     is_error: bool | None = None
     status: Any = None
     error: Any = None
+    action: Any = None  # of a web search
+    query: Any = None  # this and the next are of OpenRouter's search
+    matches: Raw = _ABSENT
     cache_control: Any = None
     caller: Any = None
     namespace: str | None = None
@@ -85,6 +88,23 @@ class InputDetails(Struct, gc=False):
     cache_creation_token_details: WriteSplit | None = None  # LiteLLM's
 
 
+class OutputDetails(Struct, gc=False):
+    reasoning_tokens: int | None = None
+
+
+class ServerToolUse(Struct, gc=False):
+    web_search_requests: int | None = None
+
+
+class RouterTotals(Struct, gc=False):
+    """The sum of the calls that OpenRouter made for one request. Its plain usage is that of the last."""
+
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    total_tokens: int | None = None
+    turns: int | None = None
+
+
 class ConverseWrite(Struct, gc=False):
     ttl: str | None = None
     tokens: int | None = field(default=None, name="inputTokens")
@@ -101,6 +121,14 @@ class Usage(Struct, gc=False):
     model: str | None = None  # of an iteration
     speed: str | None = None
     service_tier: str | None = None
+    inference_geo: str | None = None
+    server_tool_use: ServerToolUse | None = None
+    total_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    output_tokens_details: OutputDetails | None = None
+    completion_tokens_details: OutputDetails | None = None
+    deferred_tools_details: RouterTotals | None = None
+    total_input_tokens: int | None = None  # Gemini's
     input_tokens_details: InputDetails | None = None
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
@@ -109,6 +137,7 @@ class Usage(Struct, gc=False):
     cached_tokens: int | None = None  # Moonshot's
     converse_input: int | None = field(default=None, name="inputTokens")
     converse_output: int | None = field(default=None, name="outputTokens")
+    converse_total: int | None = field(default=None, name="totalTokens")
     converse_read: int | None = field(default=None, name="cacheReadInputTokens")
     converse_write: int | None = field(default=None, name="cacheWriteInputTokens")
     converse_writes: list[ConverseWrite] | None = field(default=None, name="cacheDetails")
@@ -123,6 +152,7 @@ class Link(Struct, gc=False):
 
 class ToolConfig(Struct, gc=False):
     tools: Raw = _ABSENT
+    choice: Any = field(default=None, name="toolChoice")
 
 
 class Request(Struct, gc=False):
@@ -138,10 +168,21 @@ class Request(Struct, gc=False):
     functions: Raw = _ABSENT
     model_id: str | None = field(default=None, name="modelId")
     tool_config: ToolConfig | None = field(default=None, name="toolConfig")
+    tool_choice: Any = None
+    function_call: Any = None  # Chat Completions' older name for it
+    max_tokens: Any = None
+    prompt_cache_options: Any = None
+    background: Any = None
+    service_tier: Any = None
+    speed: Any = None
+    inference_geo: Any = None
+    deferred_tools: Any = None  # OpenRouter's
+    contents: Raw = _ABSENT  # Gemini's
 
 
 class Choice(Struct, gc=False):
     message: Item | None = None
+    usage: Usage | None = None  # where Moonshot puts it
 
 
 class ConverseTier(Struct, gc=False):
@@ -180,6 +221,16 @@ class Response(Struct, gc=False):
     aws_metadata: AwsMetadata | None = field(default=None, name="ResponseMetadata")
     aws_error: Any = field(default=None, name="Error")
     stream: Any = None  # the events of a ConverseStream, once the caller has made a list of them
+    tool_choice: Any = None
+    background: Any = None
+    deferred_tools_details: RouterTotals | None = None
+    steps: Raw = _ABSENT  # this and the next two are Gemini's
+    candidates: Raw = _ABSENT
+    usage_metadata: Raw = field(default=_ABSENT, name="usageMetadata")
+
+    @property
+    def counts(self) -> Usage | None:
+        return self.usage or next((choice.usage for choice in self.choices or () if choice.usage), None)
 
     @property
     def tiers(self) -> tuple[str | None, ...]:

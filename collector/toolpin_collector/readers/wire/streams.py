@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from toolpin_collector.readers.format import Json, Unreadable
 from toolpin_collector.readers.values import parse
-from toolpin_collector.readers.wire import anthropic, bedrock, openai
+from toolpin_collector.readers.wire import anthropic, bedrock, gemini, openai
 from toolpin_collector.readers.wire.assembly import Assembly
 
 
@@ -14,6 +14,7 @@ def assemble(stream: str | list[Json]) -> list[Json]:
     assemblies: dict[type[Assembly], Assembly] = {}
     kind: type[Assembly] = anthropic.MessagesStream
     for event in _events(stream) if isinstance(stream, str) else stream:
+        gemini.refuse_event(event)
         kind = _kind_of(event) or kind
         assembly = assemblies.get(kind) or assemblies.setdefault(kind, kind())
         if "choices" not in event and (event.get("type") == "error" or event.get("error")):

@@ -1,0 +1,30 @@
+"""What decides a request's price beside its model: the tier and the region."""
+
+import re
+
+from toolpin_collector.records import MAX_NAME_LENGTH
+
+_STANDARD_TIERS = ("standard", "default", "auto", "on_demand", "standard_only", "normal")
+_ANYWHERE = ("global", "not_available")
+_BEDROCK_PROFILE = re.compile(r"(?:^|/)(us|us-gov|eu|apac|au|jp|ca|global)\.anthropic\.")
+
+
+def tier_of(*stated: object) -> str | None:
+    """The first speed or service tier that is not the standard one."""
+    return next((tier for tier in map(_word, stated) if tier and tier not in _STANDARD_TIERS), None)
+
+
+def region_of(*stated: object) -> str | None:
+    """The first that is stated holds, so give what the provider reported before what was asked of it."""
+    region = next(filter(None, map(_word, stated)), None)
+    return None if region in _ANYWHERE else region
+
+
+def region_in_id(model: str | None) -> str | None:
+    """Bedrock takes the region in the model's id, and answers with an id that has none."""
+    profile = _BEDROCK_PROFILE.search(model or "")
+    return profile[1] if profile else None
+
+
+def _word(value: object) -> str | None:
+    return value.strip().lower()[:MAX_NAME_LENGTH] if isinstance(value, str) else None

@@ -6,6 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from toolpin_collector.batch import Batch
+from toolpin_collector.bridges.pairs import prefix_of
 from toolpin_collector.readers.bridged import Bridged, Bridges, add_bridged
 from toolpin_collector.readers.digests import note_digest
 from toolpin_collector.readers.format import Unreadable
@@ -92,7 +93,9 @@ class Bodies(msgspec.Struct):
             bridges = Bridges(options, None if tools is _NO_TOOLS else tools.catalog, tools.definitions)
             return list(read_bridged(history, turn, record, bridges)) if bridges.may_be_used else []
         # This exporter did not know the bridge. One that the settings describe is marked, to be reported as unread.
-        described = (call for call in record.calls for each in options.bridges if call.name.endswith(each.call))
+        described = (
+            call for call in record.calls for each in options.bridges if prefix_of(call.name, each.call) is not None
+        )
         return [Bridged(call.id, call.name, called=[]) for call in described if call.id]
 
     def _read_catalog(self, record: Record, request: Request, response: Response, batch: Batch) -> ToolList:

@@ -19,20 +19,21 @@ class Place(NamedTuple):
     home: str = ""
     folder: str = ""
     repository: str = ""
-    earlier_name: str = ""  # what the first release called the agent, where that differs
     parent: str = ""  # the name of the folder above, unless that is a home
 
     @classmethod
-    def of(cls, home: str, folder: str, repository: str, earlier_name: str, parent: str) -> "Place":
+    def of(cls, home: str, folder: str, repository: str, parent: str) -> "Place":
         home, folder, repository = (text and content_id(text) for text in (home, folder, repository))
-        return cls(home, folder, repository, earlier_name, parent[:_LONGEST_PARENT])
+        return cls(home, folder, repository, parent[:_LONGEST_PARENT])
 
     @classmethod
     def parse(cls, text: str) -> "Place":
-        return cls(*text.split("/", len(cls._fields) - 1))
+        parts = text.split("/", 4)
+        return cls(*parts[:3], *parts[4:])
 
     def __str__(self) -> str:
-        return "/".join(self)
+        """The fourth part is unused. Exports cannot be rewritten, so the stored form keeps it."""
+        return "/".join([self.home, self.folder, self.repository, "", self.parent])
 
 
 class Sighting(NamedTuple):
@@ -68,19 +69,15 @@ class Projects:
                 self.agents.setdefault(each.agent, Project(each.host, frozenset(), frozenset()))
                 continue
             # Rows from before places were stored join the project of their name, if there is only one.
-            marks = [each.host] * (len(by_root[root]) > 1) + [label for label in [own.get(place)] if label]
+            client = each.host if len(by_root[root]) > 1 else None
             _, slash, kind = each.agent.partition("/")
-            name = "@".join([root, *marks]) + slash + kind
+            name = "@".join(filter(None, [root, client, own.get(place)])) + slash + kind
             if name != each.agent:
                 self.renamed[each] = name
-            earlier = {
-                each.agent,
-                root + slash + kind,
-                *([place.earlier_name + slash + kind] * bool(place.earlier_name)),
-            }
+            plain = {each.agent, root + slash + kind}
             known = self.agents.get(name, Project(each.host, frozenset(), frozenset()))
             homes = known.homes | ({place.home} if each.place else set())
-            self.agents[name] = Project(each.host, known.aliases | earlier - {name}, homes)
+            self.agents[name] = Project(each.host, known.aliases | plain - {name}, homes)
 
     def named(self, name: str) -> list[str]:
         return sorted(agent for agent, project in self.agents.items() if name == agent or name in project.aliases)

@@ -18,7 +18,7 @@ SEARCHES = [f"?{STATUS}", STATUS]
 SINCE = datetime.fromtimestamp(EPOCH - 1, UTC)
 
 
-def test_two_clients_in_one_folder_are_two_agents_that_the_old_name_finds(tmp_path):
+def test_two_clients_in_one_folder_are_two_agents_that_the_plain_name_finds(tmp_path):
     with temporary_store() as store:
         fill(store, tmp_path, [claude_session(0, SEARCHES), codex_session(1, "wiki", "page_1")])
         settings = Settings(agents={"shop": {"team": "web"}})
@@ -31,30 +31,15 @@ def test_two_clients_in_one_folder_are_two_agents_that_the_old_name_finds(tmp_pa
             what_if(store, settings, "shop", "load_all", [], SINCE)
 
 
-def test_an_earlier_name_finds_the_history_and_traffic_from_before_the_period(tmp_path):
+def test_the_plain_name_finds_the_history_from_before_another_agent_needed_it(tmp_path):
     with temporary_store() as store:
-        fill(store, tmp_path, [claude_session(0, SEARCHES, "/home/user/shop")])
-        history, now = History(store.documents), documented(analyze_store(store, Settings(), SINCE))
-        history.save(replace(now, agents=[replace(now.agents[0], agent="default", aliases=[], sessions=7)]))
-        history.save(now)
-        for name in ("default", "shop"):
-            assert [each.sessions for each in history.of(name).history] == [7, 1]
-        later = documented(
-            analyze_store(store, Settings(), until=datetime.fromtimestamp(EPOCH + 90 * 86_400, UTC), agent="default")
-        )
-        assert [each.agent for each in later.older] == ["shop"]
-
-
-def test_an_agents_own_name_comes_before_anothers_earlier_name(tmp_path):
-    exchange = {
-        "request": {"model": "claude-sonnet-4-6", "messages": [], "tools": [{"name": "find", "input_schema": {}}]},
-        "response": {"id": "m", "type": "message", "content": [], "usage": {"input_tokens": 90, "output_tokens": 5}},
-    }
-    with temporary_store() as store:
-        fill(store, tmp_path, [claude_session(0, SEARCHES, "/home/user/shop")])
-        assert what_if(store, Settings(), "default", "load_all", [], SINCE).agent == "shop"
-        fill(store, tmp_path, [[exchange]])
-        assert what_if(store, Settings(), "default", "load_all", [], SINCE).agent == "default"
+        history = History(store.documents)
+        for sessions in (1, 2):
+            fill(store, tmp_path, [claude_session(n, ["Bash"]) for n in range(sessions)])
+            result = analyze_store(store, Settings(), SINCE)
+            renamed = [replace(each, agent="shop@claude-code", aliases=["shop"]) for each in result.agents]
+            history.save(result if sessions == 1 else replace(result, agents=renamed))
+        assert [each.sessions for each in history.of("shop@claude-code").history] == [1, 2]
 
 
 def test_one_of_two_clients_can_be_renamed_or_deleted(tmp_path):
@@ -75,7 +60,7 @@ def test_one_of_two_clients_can_be_renamed_or_deleted(tmp_path):
     [
         (["/home/ada/work/api", "/home/ada/play/api"], {"api@work": ["api"], "api@play": ["api"]}),
         (["/home/ada/work/api", "/Users/bob/src/api"], {"api": []}),
-        (["/home/user/shop"], {"shop": ["default"]}),
+        (["/home/user/shop"], {"shop": []}),
     ],
 )
 def test_projects_are_told_apart_by_place(tmp_path, folders, expected):

@@ -1,8 +1,9 @@
-"""What commit 2bc3942 stored, exported and sent must give the counts that it gave. `make_fixture.py` made the files."""
+"""What each release stored, exported and sent must give what it gave. The `make_*.py` scripts made the files."""
 
 import gzip
 import json
 import tarfile
+import zlib
 from pathlib import Path
 
 import duckdb
@@ -10,16 +11,21 @@ import pytest
 
 from tests.support.command import json_of, toolpin
 from tests.support.server import Server
+from toolpin.backend.history import History
 from toolpin_collector.store import Store
 
 TABLES = ("records", "catalogs", "definitions", "listings", "documents")
 
 
-@pytest.fixture
-def released(tmp_path):
-    with tarfile.open(Path(__file__).with_name("2bc3942.tar.xz")) as archive:
-        archive.extractall(tmp_path, filter=getattr(tarfile, "data_filter", None))
-    return tmp_path
+def unpacked(commit, folder):
+    with tarfile.open(Path(__file__).with_name(f"{commit}.tar.xz")) as archive:
+        archive.extractall(folder, filter=getattr(tarfile, "data_filter", None))
+    return folder
+
+
+@pytest.fixture(params=["2bc3942", "6d6c3c4"])
+def released(request, tmp_path):
+    return unpacked(request.param, tmp_path)
 
 
 def counts(result):
@@ -27,7 +33,8 @@ def counts(result):
         agent["agent"]: (
             [agent[key] for key in ("sessions", "requests", "tokens", "model")],
             [agent["search"][key] for key in ("count", "empty")],
-            {tool["name"]: (tool["calls"], tool["deferred"]) for tool in agent["tools"]},
+            # 6d6c3c4 could take an experiment's treatment for the agent's own setup.
+            {tool["name"]: (tool["calls"], agent["agent"] != "till" and tool["deferred"]) for tool in agent["tools"]},
         )
         for agent in result["agents"]
     }
@@ -35,13 +42,17 @@ def counts(result):
 
 def released_counts(folder):
     found = counts(json.loads((folder / "result.json").read_text()))
-    assert len(found) >= 5
+    assert len(found) >= 4
     return found
 
 
 def contents(path):
     with duckdb.connect(path) as store:
-        return {name: store.table(name).to_arrow_table().to_pylist() for name in TABLES}
+        tables = {name: store.table(name).to_arrow_table().to_pylist() for name in TABLES}
+    documents = {(each["kind"], each["name"]): zlib.decompress(each["body"]) for each in tables["documents"]}
+    return tables | {
+        "documents": {key: json.loads(body) if body[:1] == b"{" else body for key, body in documents.items()}
+    }
 
 
 def within(new, old):
@@ -55,6 +66,10 @@ def test_its_store_opens_whole(released):
     before = contents(released / "toolpin.duckdb")
     Store(released / "toolpin.duckdb").close()
     assert before["records"] and before["documents"]
+    for (kind, _), document in before["documents"].items():
+        for agent in document["agents"] if kind in ("result", "report") else ():
+            for cohort in agent.get("cohorts", []):  # a cohort is given what its agent had
+                del cohort["experiments"], cohort["success"], cohort["verification"]
     assert within(contents(released / "toolpin.duckdb"), before) == before
     with Server(released) as server:
         assert counts(server.get("/v1/recommendations?since=2020-01-01").json()) == released_counts(released)
@@ -75,7 +90,8 @@ def test_its_export_is_read_and_can_be_added_to(released):
     assert both == released_counts(released)
 
 
-def test_its_exporter_still_reports(released):
+def test_the_first_exporter_still_reports(tmp_path):
+    released = unpacked("2bc3942", tmp_path)
     with Server(released / "new") as server:
         for headers, body in json.loads((released / "posts.json").read_text()):
             sent = {name: value for name, value in headers.items() if name not in ("Host", "Content-Length")}
@@ -86,3 +102,43 @@ def test_its_exporter_still_reports(released):
                 [],
             )
         assert counts(server.get("/v1/recommendations?since=2020-01-01").json()) == released_counts(released)
+
+
+def test_its_latest_result_and_every_summary_are_read(released):
+    documents = contents(released / "toolpin.duckdb")["documents"]
+    summaries = [body for (kind, _), body in documents.items() if kind == "history"]
+    with Store(released / "toolpin.duckdb") as store:
+        history = History(store.documents)
+        then = {agent["agent"]: agent for agent in json.loads((released / "result.json").read_text())["agents"]}
+        for agent in history.latest().agents:
+            lead, stored = agent.lead, then.pop(agent.agent)
+            assert (lead.verdict.summary, lead.model) == (stored["verdict"]["summary"], stored["model"])
+            assert [each.name for each in lead.experiments] == [each["name"] for each in stored.get("experiments", [])]
+            assert [bool(each.files) for each in lead.configs] == [True] * len(stored["configs"])
+            assert (lead.follows is None) == ("/" not in agent.agent)
+            own = history.of(agent.agent, lead.model, lead.environment or "").history
+            assert len(own) == sum(agent.agent in each for each in summaries) > 0
+    assert not then
+
+
+def test_the_experiments_and_the_report_of_6d6c3c4_are_kept(tmp_path):
+    answers = json.loads((unpacked("6d6c3c4", tmp_path) / "answers.json").read_text())
+    with Server(tmp_path, collect_only=True) as server:
+        for route in ("/v1/experiments", "/v1/history?agent=desk", "/v1/history?agent=shop"):
+            assert within(server.get(route).json(), answers[route]) == answers[route]
+        report, then = server.get("/report?format=json").json(), answers["/report?format=json"]
+        assert (counts(report), report["todo"]) == (counts(then), then["todo"])
+        assert "Turn on tool search" in server.get("/report").text
+        assert "Harmful, stopped" in server.get("/agent?name=till").text
+
+
+def test_history_under_the_first_releases_name_moves_to_the_agent(tmp_path):
+    path = unpacked("6d6c3c4", tmp_path) / "toolpin.duckdb"
+    first = json.loads((tmp_path / "answers.json").read_text())["/v1/history?agent=shop"]["history"][0]
+    body = zlib.compress(json.dumps({"default": first | {"sessions": 77}}).encode())
+    with duckdb.connect(path) as store:
+        store.execute(
+            "INSERT INTO documents (kind, name, saved, body) VALUES ('history', '2026-01-01T00:00', 0, ?)", [body]
+        )
+    with Store(path) as store:
+        assert History(store.documents).of("shop").history[0].sessions == 77

@@ -78,8 +78,8 @@ def test_spark_counts_a_crowd_and_samples_a_large_agent_as_one_machine_does(tmp_
         monkeypatch.setenv(name, value)
     monkeypatch.setattr(pipeline, "_shortcuts", lambda policy: Shortcuts(partial(counts_suffice, policy), 300, 600, 3))
     large = Script({f"tool_{n}": 900 for n in range(30)})
-    for number in range(3000):
-        large.session([f"tool_{number % 3}"], *[["tool_9"]] * (number % 2))
+    for number in range(1500):
+        large.session(*([f"tool_{step}"] for step in range(2 + number % 3)))
     small = [
         replace(record, id=f"small {record.id}", agent=f"small-{number % 5}")
         for number, record in enumerate(large.records[:40])

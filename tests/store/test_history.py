@@ -5,11 +5,12 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from msgspec.structs import replace
 
-from tests.reports.made_up import agent_of
+from tests.reports.made_up import agent_of, cohort
 from tests.support.load import exporter_line
 from toolpin.backend.history import KEPT_ANALYSES, KEPT_DAYS, History, surplus
 from toolpin.run.pipeline import analyze_exchanges
 from toolpin_analysis.model.result import Result
+from toolpin_collector.errors import UserError
 from toolpin_collector.store import Store
 
 
@@ -62,6 +63,18 @@ def test_the_space_of_replaced_documents_is_used_again(tmp_path):
     assert store.size() < 15_000_000
 
 
-def test_a_result_of_an_earlier_shape_is_passed_over(store):
+def test_a_result_that_cannot_be_read_is_neither_skipped_nor_overwritten(store, result):
     store.documents.put("result", "latest", b'{"schema": 1}')
-    assert History(store.documents).latest() is None
+    with pytest.raises(UserError, match=r"cannot be read.*analyzed_at"):
+        History(store.documents).save(result)
+    assert store.documents.get("result", "latest").body == b'{"schema": 1}'
+
+
+def test_a_cohort_keeps_its_own_history_when_the_lead_changes(store):
+    old, new = cohort(model="old", sessions=90), cohort(model="new-20270101", environment="prod", sessions=10)
+    history = History(store.documents)
+    for hour, cohorts in enumerate([[old], [old, new], [replace(new, sessions=70), old], [replace(new, sessions=80)]]):
+        history.save(Result(analyzed_at=datetime(2026, 1, 1, hour, tzinfo=UTC), agents=[agent_of(*cohorts)]))
+    assert [each.sessions for each in history.of("support", "new", "prod").history] == [10, 70, 80]
+    assert [each.analyzed_at.hour for each in history.of("support", "old", "").history] == [0, 1, 2]
+    assert [each.model for each in history.of("support").history] == ["old", "old", new.model, new.model]

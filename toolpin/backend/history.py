@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Collection
-from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import pairwise
 
@@ -14,6 +13,7 @@ from toolpin_analysis.cohorts import cohort_key, fits
 from toolpin_analysis.model.document import entry_of, to_json
 from toolpin_analysis.model.evidence import Strategy
 from toolpin_analysis.model.result import AgentResult, CohortResult, Result, Saving, SetupFigures
+from toolpin_collector.errors import UserError
 from toolpin_collector.store.documents import Document, Documents
 
 KEPT_ANALYSES = 96
@@ -56,9 +56,13 @@ class History:
 
     def latest(self) -> Result | None:
         if self._latest is None and (document := self._documents.get("result", "latest")):
-            # An earlier toolpin's result may lack newer keys, and the next analysis replaces it.
-            with suppress(msgspec.ValidationError):
+            try:
                 self._latest = msgspec.json.decode(document.body, type=Result)
+            except msgspec.DecodeError as error:
+                raise UserError(
+                    f"The store's latest result cannot be read ({error}), so nothing was changed. "
+                    "Restore a backup, and report this as a bug."
+                ) from None
         return self._latest
 
     def save(self, result: Result) -> None:

@@ -9,9 +9,7 @@ from toolpin.cli.options import Db, Environment, Json, Model, Optimize, Since, U
 Agent = Annotated[str, typer.Option("--agent", metavar="NAME", help="The agent to replay.")]
 Pins = Annotated[
     list[str] | None,
-    typer.Option(
-        "--pin", "--pins", metavar="NAME", help="A tool or server to pin. Repeat it, or separate with commas."
-    ),
+    typer.Option("--pin", metavar="NAME", help="A tool or server to pin. Repeat it, or separate with commas."),
 ]
 Strategy = Annotated[Literal["search", "load_all"], typer.Option(help="Search with these pins, or load every tool.")]
 

@@ -9,7 +9,6 @@ from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.records import MAX_NAME_LENGTH, NAMED_BY_USER
 
 _HOMES = re.compile(r"(?i)home(s|dirs?|\d*)|users?|u")
-_FIRST_RELEASE_HOMES = re.compile(r"(?i)home\w*|users?|u")
 _OWN_HOME = os.path.expanduser("~")  # noqa: PTH111 - Path.home() raises in a container whose user has no home
 _WORKTREE = re.compile(r"[\\/]\.(claude[\\/])?worktrees[\\/].*")
 _HOST = re.compile(r"\w[\w+.-]*://[^/]*|[^/\\]*:")
@@ -36,11 +35,9 @@ def agent_for(options: ReadOptions, folder: str | None, repository: str | None =
     if naming == NAMED_BY_USER:
         return Agent(agent, naming)
     if not name:
-        return Agent(agent, naming, str(Place.of("/".join(home), "", "", "", "")))
-    # The first release took whatever followed a folder such as `user` for a person's name.
-    was_default = not owned and any(_FIRST_RELEASE_HOMES.fullmatch(part) for part in parts[-2:-1])
+        return Agent(agent, naming, str(Place.of("/".join(home), "", "", "")))
     parent = parts[-2] if len(parts) > len(home) + 1 and parts[-2] not in home else ""
-    place = Place.of("/".join(home), "/".join(parts), "/".join(owned).lower(), "default" * was_default, parent)
+    place = Place.of("/".join(home), "/".join(parts), "/".join(owned).lower(), parent)
     return Agent(agent, naming, str(place))
 
 

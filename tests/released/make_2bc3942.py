@@ -1,6 +1,6 @@
 """Makes 2bc3942.tar.xz, from generated traffic. Run it with that commit's code and tests on the path:
 
-PYTHONPATH=OLD:OLD/analysis:OLD/collector:OLD/dashboards:OLD/exporter:OLD/migrations python make_fixture.py FILE
+PYTHONPATH=OLD:OLD/analysis:OLD/collector:OLD/dashboards:OLD/exporter:OLD/migrations python make_2bc3942.py FILE
 """
 
 import json

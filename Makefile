@@ -24,6 +24,7 @@ lint: dev lint-js
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 lint-js:
 	bash .ci/programs/node.sh

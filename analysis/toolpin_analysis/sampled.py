@@ -8,9 +8,9 @@ import msgspec
 import numpy as np
 
 from toolpin_analysis.cohorts import Key, number_cohorts
-from toolpin_analysis.counts.activity import Period
 from toolpin_analysis.counts.tally import Tally, add_up, tally
 from toolpin_analysis.link.implausible import set_aside
+from toolpin_analysis.model.activity import Period
 from toolpin_analysis.model.evidence import Evidence, SetAside
 
 _MOST_COHORTS = 100  # that are counted apart in one part; the smaller ones are counted together

@@ -14,7 +14,7 @@ from toolpin_collector.batch import Batch
 from toolpin_collector.errors import UserError
 from toolpin_collector.readers.compression import is_compressed
 from toolpin_collector.readers.documents import CHUNK_BYTES, MAX_DOCUMENT_BYTES, has_one_a_line, split_lines
-from toolpin_collector.readers.files import Input, Run, inputs_at, shown
+from toolpin_collector.readers.files import Import, Input, inputs_at, shown
 from toolpin_collector.readers.format import BAD_INPUT
 from toolpin_collector.readers.log import Log
 from toolpin_collector.readers.options import ReadOptions
@@ -33,7 +33,7 @@ def follow(
         raise UserError("Standard input cannot be watched: leave out --watch, or name a file or a folder.")
     for name in paths:
         inputs_at(name)  # a path that is missing at the start is a mistake
-    run = Run(options)
+    run = Import(options)
     named = [Path(name) for name in paths if not Path(name).is_dir()]
     rotated_before = {_version(status) for _, status in _statuses(_rotated(named))}
     files: dict[Hashable, _File] = {}
@@ -125,7 +125,7 @@ class _File:
         self._offset = self._lines = 0
         self._tail = b""
 
-    def catch_up(self, run: Run, last: bool) -> Iterator[Batch]:
+    def catch_up(self, run: Import, last: bool) -> Iterator[Batch]:
         try:
             status = os.fstat(self._held.fileno()) if self._held else self.path.stat()
             state = _version(status)
@@ -164,7 +164,7 @@ class _File:
         plain = not is_compressed(head) and json.detect_encoding(head).startswith("utf-8")
         return plain and head.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"{") and has_one_a_line(head)
 
-    def _read_lines(self, file: BufferedReader, run: Run) -> Iterator[Batch]:
+    def _read_lines(self, file: BufferedReader, run: Import) -> Iterator[Batch]:
         prefix = f"{shown(self.path)}:"
         while not self._log.given_up and (read := file.read(CHUNK_BYTES) + file.readline(MAX_DOCUMENT_BYTES)):
             chunk = _finished_part(read)

@@ -2,8 +2,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import astuple
 
-from toolpin_analysis.counts.activity import Activity, SearchOutcomes, measure_activity
+from toolpin_analysis.counts.activity import measure_activity
 from toolpin_analysis.link import link
+from toolpin_analysis.model.activity import Activity, SearchOutcomes
 from toolpin_collector.records import Call, Catalog, Entry, Record, Search
 from toolpin_collector.rows import Traffic, to_rows
 

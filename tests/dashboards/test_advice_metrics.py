@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from tests.reports.made_up import agent_of
 from tests.support.monitoring import Scrape, lint
-from toolpin_analysis.counts.activity import Activity
 from toolpin_analysis.model import result as r
+from toolpin_analysis.model.activity import Activity
 from toolpin_analysis.model.figure import Figure
 from toolpin_collector.records import Call, Record
 from toolpin_dashboards.metrics import Metrics

@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
 
-from toolpin_analysis.counts.activity import Activity
 from toolpin_analysis.model import result as r
+from toolpin_analysis.model.activity import Activity
 from toolpin_analysis.model.figure import Figure
 from toolpin_analysis.model.verification import FallenUse, Measure, SetupGroup, Verification
 

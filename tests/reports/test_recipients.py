@@ -16,8 +16,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from tests.reports.made_up import NOW, agent, result
 from tests.reports.receivers import Mailbox, Webhook
+from toolpin.backend.weekly_calendar import WEEK
 from toolpin.server.weekly import WeeklyReports
-from toolpin.server.weekly_calendar import WEEK
 from toolpin.settings import Settings
 from toolpin_collector.errors import UserError
 from toolpin_collector.store import Store

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from tests.reports.made_up import KOREAN, NOW, SCRIPT, agent, result
 from tests.reports.receivers import SECRET
+from toolpin.backend.weekly_calendar import WEEK, due, last_due_week, week_of
 from toolpin.server import weekly_message
 from toolpin.server.weekly import WeeklyReports
-from toolpin.server.weekly_calendar import WEEK, due, last_due_week, week_of
 from toolpin.settings import Settings
 from toolpin_collector.errors import UserError
 from toolpin_collector.store import Store

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import UTC, date, datetime
 
-from toolpin.server.weekly_calendar import WEEK, due, week_of, window
+from toolpin.backend.weekly_calendar import WEEK, due, week_of, window
 from toolpin.settings import Settings
 from toolpin.views.report import Report, build_report
 from toolpin_analysis.model.result import Result

@@ -17,7 +17,7 @@ def choose_client() -> str:
         raise typer.BadParameter(advice, param_hint="PATH")
     typer.echo("These coding clients have logs here:", err=True)
     for client, files in found.items():
-        typer.echo(f"  toolpin analyze --from {client:<14}# {files:,} log file{'s' * (files > 1)}", err=True)
+        typer.echo(f"  toolpin analyze --from {client:<14}# {files:,} log {'files' if files > 1 else 'file'}", err=True)
     if not sys.stdin.isatty():
         raise typer.Exit(2)
     while (choice := typer.prompt("Analyse which", default=next(iter(found)), err=True)) not in found:

@@ -30,7 +30,7 @@ def command(
     settings = load_settings()
     options = settings.read_options(agent, labels=importing.parse_labels(labels))
     if watch:
-        from toolpin.run.watching import watch_logs
+        from toolpin.cli.watching import watch_logs
 
         ingest = watch_logs(lambda: open_backend(settings, db, url, create=True), listings, sources, options)
     else:

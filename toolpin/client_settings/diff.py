@@ -47,7 +47,9 @@ def _view(place: Place, table: Table, keys: list[str]) -> list[str]:
             lines.append(form.format(key, json.dumps(value if key in _SHOWN else HIDDEN)))
             continue
         shown = _shown(value)
-        members = [HIDDEN] * (len(shown) < len(value)) + [form.format(k, json.dumps(v)) for k, v in shown.items()]
+        members = [form.format(k, json.dumps(v)) for k, v in shown.items()]
+        if len(shown) < len(value):
+            members.insert(0, HIDDEN)
         if place.file.is_toml:
             lines += [f"[{'.'.join(place.keys)}.{name}]", *members]
         else:

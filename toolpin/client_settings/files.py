@@ -36,7 +36,8 @@ class SettingsFile:
         crlf = self._text.count("\r\n") == self._text.count("\n") > 0
         text = self._text.replace("\r\n", "\n") if crlf else self._text
         unfinished = not text.endswith("\n")
-        text += "\n" * unfinished
+        if unfinished:
+            text += "\n"
         try:
             text = self._syntax.edit(text, edits_between(self.original, self.data))
             text = text.rstrip("\n") if unfinished else text

@@ -87,7 +87,7 @@ def _insert(
     gap = " " if indent is None else f"\n{indent}"
     if not members:
         closing = "" if indent is None or "\n" in bare[opening : _skip(bare, opening + 1)] else f"\n{outer}"
-        return text[: opening + 1] + gap.strip(" " * (indent is None)) + added + closing + text[opening + 1 :]
+        return text[: opening + 1] + (gap.strip(" ") if indent is None else gap) + added + closing + text[opening + 1 :]
     if isinstance(key, int) and key < len(members):
         return text[: members[key].start] + added + "," + gap + text[members[key].start :]
     end = members[-1].end
@@ -98,7 +98,9 @@ def _insert(
     if indent is not None and line_end >= 0 and not bare[after:line_end].strip():
         rest = text[after:line_end]
         after = line_end if rest.count("/*") == rest.count("*/") else after
-    return text[:end] + "," * (not comma) + text[end:after] + gap + added + "," * bool(comma) + text[after:]
+    if comma:
+        return text[:after] + gap + added + "," + text[after:]
+    return text[:end] + "," + text[end:after] + gap + added + text[after:]
 
 
 def _remove(text: str, bare: str, members: list[_Member], member: _Member) -> str:

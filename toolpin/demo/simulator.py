@@ -39,7 +39,7 @@ class Truth:
 
 
 @dataclass
-class Run:
+class Simulation:
     exchanges: list[dict[str, Any]] = field(default_factory=list)
     """In order of time."""
     sessions: list[Truth] = field(default_factory=list)
@@ -51,7 +51,7 @@ def simulate(
     tools: list[Tool] | Callable[[Session, float], list[Tool]],
     *,
     log: bool = True,
-) -> Run:
+) -> Simulation:
     """Run `sessions` with a provider's own `tools` list, or with a function from session and time to one."""
     provider = _Provider(workload, tools, log)
     players = [_Conversation(provider, session).play() for session in sessions]
@@ -70,7 +70,7 @@ class _Provider:
     def __init__(self, workload: Workload, tools: list[Tool] | Callable[[Session, float], list[Tool]], log: bool):
         self.workload = workload
         self.cache = PromptCache(workload.model, workload.caching, workload.cache_seconds)
-        self.run = Run()
+        self.run = Simulation()
         self.log = log
         self._tools = tools
         self._toolsets: dict[int, Toolset] = {}

@@ -7,8 +7,8 @@ from datetime import UTC, date, datetime, timedelta
 import msgspec
 from msgspec import Struct
 
+from toolpin.backend.weekly_calendar import WEEK, due, last_due_week, window
 from toolpin.server.holds import with_holds
-from toolpin.server.weekly_calendar import WEEK, due, last_due_week, window
 from toolpin.server.weekly_delivery import Courier, Refused
 from toolpin.settings import Settings
 from toolpin.views.report import Report, build_report

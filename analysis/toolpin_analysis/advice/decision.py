@@ -8,7 +8,7 @@ from toolpin_analysis.advice.margins import clearly_better, probably_better, sur
 from toolpin_analysis.advice.pins import PinSearch
 from toolpin_analysis.advice.single_pins import best_mix, session_charge, setup_charge
 from toolpin_analysis.model.lessons import NO_LESSONS, Lesson, Lessons, is_in_use
-from toolpin_analysis.model.plans import LOAD_ALL, NO_PINS, Plan, Unit
+from toolpin_analysis.model.plans import LOAD_ALL, NO_PINS, Bundle, Plan
 from toolpin_analysis.model.policy import AgentPolicy
 from toolpin_analysis.model.result import CohortResult, Reason, Saving
 from toolpin_analysis.replay.forecast import Forecast
@@ -83,7 +83,7 @@ def decide(
     )
 
 
-def _best_search(forecast: Forecast, policy: AgentPolicy, units: list[Unit]) -> tuple[PinSearch, Plan]:
+def _best_search(forecast: Forecast, policy: AgentPolicy, units: list[Bundle]) -> tuple[PinSearch, Plan]:
     """With namespaces only where they score better than without."""
     grouping = namespaces.can_send(forecast) and namespaces.would_hide(forecast, NO_PINS)
     searches = [PinSearch(forecast, policy, units, grouped) for grouped in (False, True) if grouping or not grouped]
@@ -159,7 +159,7 @@ def _standing_advice(forecast: Forecast, policy: AgentPolicy, previous: CohortRe
         return None
     tools, verdict = forecast.plans.tools, previous.verdict
 
-    def was_advised(unit: Unit) -> bool:
+    def was_advised(unit: Bundle) -> bool:
         tool = tools[unit[0]]
         return tool.server in (verdict.servers or ()) if tool.unit == "server" else tool.name in verdict.pins
 

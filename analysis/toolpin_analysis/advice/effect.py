@@ -25,7 +25,8 @@ def effect(forecast: Forecast, plan: Plan, against: Plan | None = None, given: s
     if moves := [*part(saving.cost_usd, display.usd, "cost"), *part(saving.search_seconds, display.seconds, "wait")]:
         said.append(f"the agent would {' and '.join(moves)} per session")
     first, *rest = said or ["nothing would change"]
-    rest += ["that counts only the tools that the log names"] * forecast.plans.defers_unnamed_tools(plan)
+    if forecast.plans.defers_unnamed_tools(plan):
+        rest.append("that counts only the tools that the log names")
     return " ".join(f"{each[0].upper()}{each[1:]}." for each in (f"{given}, {first}" if given else first, *rest))
 
 

@@ -36,7 +36,7 @@ def vendor_guidance(evidence: Evidence, plans: Plans, tokens: Floats, accuracy_f
 
 
 def guidance_for(catalog: ListShape, accuracy_falling: bool = False) -> Guidance:
-    tools = "at least " * (not catalog.names_every_tool) + display.plural(catalog.tools, "tool")
+    tools = ("" if catalog.names_every_tool else "at least ") + display.plural(catalog.tools, "tool")
     which = "The current list's definitions" if catalog.names_every_tool else "The tools that the log names"
     size = f"{which} take about {display.tokens(catalog.tokens)} tokens"
     many_servers = catalog.servers > 1 and catalog.server_tools >= _MANY_MCP_TOOLS

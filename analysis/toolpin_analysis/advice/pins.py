@@ -12,7 +12,7 @@ import numpy as np
 
 from toolpin_analysis.advice.shortlist import Shortlist
 from toolpin_analysis.model.evidence import Ints
-from toolpin_analysis.model.plans import Plan, Unit
+from toolpin_analysis.model.plans import Bundle, Plan
 from toolpin_analysis.model.policy import AgentPolicy
 from toolpin_analysis.replay.forecast import Forecast
 
@@ -26,11 +26,11 @@ _CAUTION = 3
 
 class PinSearch:
     def __init__(
-        self, forecast: Forecast, policy: AgentPolicy, units: Sequence[Unit], namespaces: bool = False
+        self, forecast: Forecast, policy: AgentPolicy, units: Sequence[Bundle], namespaces: bool = False
     ) -> None:
         self._forecast, tools = forecast, forecast.plans.tools
 
-        def named(unit: Unit, names: list[str]) -> bool:
+        def named(unit: Bundle, names: list[str]) -> bool:
             return bool(names) and any(tools[t].name in names or tools[t].server in names for t in unit)
 
         self._forced = [unit for unit in units if named(unit, policy.must_pin)]

@@ -26,14 +26,15 @@ def pin_reasons(forecast: Forecast, policy: AgentPolicy, decision: Decision) -> 
     )
     if pins < min(_USUAL_FEWEST_PINS, policy.max_pins) and not decision.pinned.by_task:
         if not candidates:
-            built_in = "; a client's built-in tools cannot be" * plans.client.coding
+            built_in = "; a client's built-in tools cannot be" if plans.client.coding else ""
             why = f"No tool that can be pinned was seen in use{built_in}."
         elif candidates == pins:
             why = (
                 f"Only {display.plural(pins, 'tool')} that can be pinned {'was' if pins == 1 else 'were'} seen in use."
             )
         else:
-            why = f"No {'further ' * (pins > 0)}pin would save enough searches to pay for its place in every request."
+            which = "further pin" if pins else "pin"
+            why = f"No {which} would save enough searches to pay for its place in every request."
         reasons.append(Reason("few_pins", why))
     forced = frozenset(t for t in decision.pinned.pins if {tools[t].name, tools[t].server} & set(policy.must_pin))
     if forced and forecast.plans.current:
@@ -108,7 +109,8 @@ def caveats(evidence: Evidence, forecast: Forecast) -> list[Reason]:
     plans = forecast.plans
     if plans.strategy == "load_all" and plans.client.search_off and not plans.names_every_tool and plans.can_search:
         text = f"MCP tools were called with no search, so search is off. {plans.client.search_off}"
-        reasons += [Reason("search_off", text)] * bool(plans.sessions_using[plans.pinnable].any())
+        if plans.sessions_using[plans.pinnable].any():
+            reasons.append(Reason("search_off", text))
     if "output_partial" in evidence.gaps:
         text = "This client logs some output counts before they are final, so output and cost are too low."
         reasons.append(Reason("output_partial", text))

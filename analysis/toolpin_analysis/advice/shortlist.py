@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from toolpin_analysis.model.evidence import Flags, Floats, Ints
-from toolpin_analysis.model.plans import Plan, Unit
+from toolpin_analysis.model.plans import Bundle, Plan
 from toolpin_analysis.replay.forecast import Forecast
 
 _MOST_CANDIDATES = 60  # a set of candidates is a bit mask
@@ -22,7 +22,7 @@ _CELLS = 200_000  # sets times searches, scored at once
 class Shortlist:
     """Gains are in points of a mean session's score, against `base`. A set is a bit mask over `units`."""
 
-    def __init__(self, forecast: Forecast, base: Plan, units: Sequence[Unit]) -> None:
+    def __init__(self, forecast: Forecast, base: Plan, units: Sequence[Bundle]) -> None:
         replay, lookups, judged = forecast.replay, forecast.replay.lookups, forecast.judged
         start, session = replay.loading(base), replay.lookup_session
         alive = (start.times > 0) & judged[session]

@@ -161,9 +161,9 @@ def _why_keep(forecast: Forecast, decision: Decision) -> tuple[str, list[Reason]
     rival = min(others, key=lambda plan: (not (plan.search or plans.names_every_tool), forecast.score(plan)))
     best = decision.applicable
     named = Reason("best_pins", f"Best pins: {what_is_pinned(plans, best)}.")
-    setup = f"search{', namespaces' * rival.namespaces} and {'those' if rival.pins else 'no'} pins"
+    setup = f"{'search, namespaces' if rival.namespaces else 'search'} and {'those' if rival.pins else 'no'} pins"
     given = f"With {setup if rival.search else 'every tool loaded'}"
-    outcome = [named] * (bool(best.pins) and best != plans.current)
+    outcome = [named] if best.pins and best != plans.current else []
     outcome.append(Reason("effect", effect(forecast, rival, given=given)))
     if lack := lack_of_search(plans):
         clause = (
@@ -174,7 +174,7 @@ def _why_keep(forecast: Forecast, decision: Decision) -> tuple[str, list[Reason]
     if score is None:
         text = "The log does not name every deferred tool, so loading them all cannot be priced."
         unit = "server" if decision.by_server else "tool"
-        return f"no {'further ' * bool(decision.applicable.pins)}{unit} is clearly worth pinning", [
+        return f"no {'further ' if decision.applicable.pins else ''}{unit} is clearly worth pinning", [
             Reason("catalog_unknown", text)
         ]
     if plans.strategy == "load_all" and not plans.names_every_tool:

@@ -53,7 +53,9 @@ def config_for(result: CohortResult, target: str) -> Config:
         wrong = f"The {target} target is for {_TARGETS[target].is_for}, which this agent's traffic does not show."
         return Config(target, "text", "", [wrong, f"Targets that fit: {', '.join(_fitting(result))}."])
     draft = _TARGETS[target].write(Advice(result))
-    files = list(draft.files) or [ConfigFile(None, draft.language, draft.snippet)] * bool(draft.snippet)
+    files = list(draft.files)
+    if draft.snippet and not files:
+        files.append(ConfigFile(None, draft.language, draft.snippet))
     return Config(target, draft.language, draft.snippet, [*status_notes(result), *draft.notes], files)
 
 

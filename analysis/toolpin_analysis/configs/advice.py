@@ -122,7 +122,7 @@ class Advice:
         known = [f"{display.figure(figure, unit)} {label}" for figure, unit, label in figures if figure]
         singles = [f"{display.plural(len(tools), 'tool')} of {server}" for server, tools in self.single_pins.items()]
         kept = display.names([*self.servers, *singles] or ["no server"], 5)
-        return [f"With {kept} kept loaded, a session should have {display.names(known)}."] * bool(known)
+        return [f"With {kept} kept loaded, a session should have {display.names(known)}."] if known else []
 
     def second_entry_notes(self) -> list[str]:
         """For the clients that pin single tools by listing their server twice."""

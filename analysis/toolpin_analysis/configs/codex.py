@@ -28,7 +28,7 @@ def write(advice: Advice) -> Draft:
 
 def _tables(advice: Advice) -> Tables:
     changes = advice.server_changes if advice.searches else dict.fromkeys(advice.all_servers, True)
-    tables: Tables = {server: {"omit_tools_from": ["deferred"] * pinned} for server, pinned in changes.items()}
+    tables: Tables = {server: {"omit_tools_from": ["deferred"] if pinned else []} for server, pinned in changes.items()}
     for server, tools in advice.single_pins.items():
         tables.setdefault(server, {})["disabled_tools"] = tools
         tables[server + PINNED_SUFFIX] = {"enabled_tools": tools, "omit_tools_from": ["deferred"]}

@@ -138,7 +138,9 @@ def write_langchain(advice: Advice) -> Draft:
         does=_does(advice),
         body=_LANGCHAIN_SEARCH.replace("PINS", pins.chosen),
     )
-    return Draft("python", snippet, notes + [_NO_NAMESPACES.format("LangChain")] * bool(advice.namespaces))
+    if advice.namespaces:
+        notes.append(_NO_NAMESPACES.format("LangChain"))
+    return Draft("python", snippet, notes)
 
 
 def write_pydantic_ai(advice: Advice) -> Draft:
@@ -152,7 +154,8 @@ def write_pydantic_ai(advice: Advice) -> Draft:
     notes = [NEW_SESSIONS_ONLY, "Remove the tools argument of any ToolSearch capability: it would defer those again."]
     if advice.task_pins:
         notes.append("For a task, use PrepareTools(functools.partial(with_advice, task=task)) in place of ADVICE.")
-    notes += [_NO_NAMESPACES.format("pydantic-ai")] * bool(advice.namespaces)
+    if advice.namespaces:
+        notes.append(_NO_NAMESPACES.format("pydantic-ai"))
     return Draft("python", snippet.replace("\n" * 4, "\n" * 3), notes)
 
 
@@ -166,19 +169,23 @@ def write_openai_agents(advice: Advice) -> Draft:
     pins = _pins(advice)
     constants = f"{pins.constants}PINNED_SERVERS = {python_set(advice.servers)}\n"
     grouped = bool(advice.namespaces)
+    if grouped:
+        constants += f"NEW_NAMESPACES = {openai.new_namespaces(advice)}\n"
     snippet = _OPENAI_AGENTS.format(
-        imports=", tool_namespace" * grouped,
-        constants=constants + f"NEW_NAMESPACES = {openai.new_namespaces(advice)}\n" * grouped,
+        imports=", tool_namespace" if grouped else "",
+        constants=constants,
         does=_does(advice),
         task=pins.parameter,
         function=f"tool.qualified_name not in {pins.chosen}",
-        grouping=_AGENTS_GROUPING * grouped,
+        grouping=_AGENTS_GROUPING if grouped else "",
         custom=f"tool.name not in {pins.chosen}",
         server='tool.tool_config["server_label"] not in PINNED_SERVERS',
         ending=_AGENTS_SEARCH,
     )
     from_servers = "The SDK loads every tool of mcp_servers. To defer them, pass agent.get_mcp_tools() as tools."
-    notes = [*advice.server_notes(), NEW_SESSIONS_ONLY, from_servers, *[openai.DESCRIBE_NAMESPACES] * grouped]
+    notes = [*advice.server_notes(), NEW_SESSIONS_ONLY, from_servers]
+    if grouped:
+        notes.append(openai.DESCRIBE_NAMESPACES)
     return Draft("python", snippet, notes)
 
 
@@ -186,7 +193,7 @@ def write_litellm(advice: Advice) -> Draft:
     """The providers' own snippets take Chat Completions' shape too, and LiteLLM passes their marks on."""
     draft = (openai.write if openai.fits(advice.result) else anthropic.write)(advice)
     whole = "Append each reply's message to the history whole: its provider_specific_fields hold the searches."
-    return draft._replace(notes=draft.notes + [whole] * advice.searches)
+    return draft._replace(notes=[*draft.notes, whole]) if advice.searches else draft
 
 
 def write_strands(advice: Advice) -> Draft:

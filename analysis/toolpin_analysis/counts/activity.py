@@ -1,40 +1,14 @@
 """Plain counts and timings of an agent's last day beside the week before it, for metrics and alerts."""
 
 import numpy as np
-from msgspec import Struct
 
+from toolpin_analysis.model.activity import Activity, Period, SearchOutcomes
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats
 
 RECENT_SECONDS = 86_400
 BASELINE_SECONDS = 7 * 86_400
 OPEN_SESSION_SECONDS = 600  # a session heard from this lately may yet call what its searches found
 CLOCK_SKEW_SECONDS = 600
-
-
-class SearchOutcomes(Struct, frozen=True):
-    """Each search is in one count, so the fruitless ones are `unused` and `empty` together."""
-
-    useful: int = 0
-    unused: int = 0
-    empty: int = 0
-    unknown: int = 0  # its result is not in the log, or its session may still use it
-
-
-class Period(Struct, frozen=True):
-    requests: int = 0
-    cache_hit_ratio: float | None = None
-    searches: SearchOutcomes = SearchOutcomes()
-    timed_searches: int = 0
-    search_median_seconds: float | None = None
-
-
-class Activity(Struct, frozen=True):
-    """Only requests with a time of their own count: the time of import says nothing about the agent."""
-
-    recent: Period = Period()
-    baseline: Period = Period()
-    last_request: float | None = None  # epoch seconds
-    longest_pause_seconds: float | None = None
 
 
 def measure_activity(evidence: Evidence, now: float, among: Flags | bool = True) -> Activity:

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from toolpin_analysis.model.evidence import Evidence, Flags, Floats
+from toolpin_analysis.model.evidence import Evidence, Floats
+from toolpin_analysis.stats.strays import near_the_rest
 
 DAY = 86_400
 _LONGEST_PAUSE = 3 * DAY  # a weekend at the edge of the window is not the agent starting or stopping
-_STRAY_SHARE = 0.05  # of times, at each end
-_FEWEST_TO_TELL = 10
 
 
 @dataclass(frozen=True)
@@ -58,14 +57,3 @@ def has_stopped(times: Floats, window: Window) -> bool:
     if present is None or not len(times):
         return False
     return bool(present - min(times[-1], window.now) > max(_LONGEST_PAUSE, 2 * np.diff(times).max(initial=0)))
-
-
-def near_the_rest(times: Floats, sample: Floats, spans: float, at_least: float) -> Flags:
-    """Times within `spans` lengths of the stretch that holds nine tenths of `sample`, or within `at_least` seconds."""
-    if len(sample) < _FEWEST_TO_TELL:
-        return np.ones(len(times), np.bool_)
-    strays = max(1, int(len(sample) * _STRAY_SHARE))
-    first, last = np.sort(sample)[[strays, -1 - strays]]
-    margin = max(spans * (last - first), at_least)
-    near: Flags = (times >= first - margin) & (times <= last + margin)
-    return near

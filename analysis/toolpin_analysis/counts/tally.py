@@ -7,9 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import astuple
 
-from toolpin_analysis.counts.activity import Activity, Period, SearchOutcomes, measure_activity, own_times, with_times
+from toolpin_analysis.counts.activity import measure_activity, own_times, with_times
 from toolpin_analysis.counts.tokens import count_tokens
 from toolpin_analysis.link import columns
+from toolpin_analysis.model.activity import Activity, Period, SearchOutcomes
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints, Tool
 from toolpin_analysis.model.result import Tokens
 

@@ -14,7 +14,7 @@ from toolpin_analysis.model.own_setup import own_sessions, recent_sessions
 from toolpin_analysis.model.policy import AgentPolicy, Policy
 from toolpin_analysis.model.task_setups import pins_of_tasks
 
-Unit = tuple[int, ...]  # tools that can only be pinned together
+Bundle = tuple[int, ...]  # tools that can only be pinned together
 
 
 @dataclass(frozen=True)
@@ -116,11 +116,11 @@ class Plans:
         ]
 
     @cached_property
-    def tool_units(self) -> list[Unit]:
+    def tool_units(self) -> list[Bundle]:
         return [(tool,) for tool in np.flatnonzero(self.pinnable & self.offered).tolist()]
 
     @cached_property
-    def host_units(self) -> list[Unit]:
+    def host_units(self) -> list[Bundle]:
         """What the user can pin: a whole server where the host allows nothing smaller, else one tool."""
         units: dict[str | int, list[int]] = {}
         for (index,) in self.tool_units:

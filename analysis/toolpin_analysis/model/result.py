@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from msgspec import UNSET, Struct, UnsetType, structs
 
-from toolpin_analysis.counts.activity import Activity
+from toolpin_analysis.model.activity import Activity
 from toolpin_analysis.model.comparison import Experiment, Success
 from toolpin_analysis.model.evidence import SetAside, Strategy
 from toolpin_analysis.model.figure import Figure

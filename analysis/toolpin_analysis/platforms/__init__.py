@@ -38,7 +38,7 @@ def profile_of(host: str, provider: str | None, api_name: str | None, model_name
     searches = model.searches
     if model.api in client.searches_from and (version := version_of(model_name)):
         searches = searches or version >= client.searches_from[model.api]
-    needs = [model.prerequisite] * (searches is False)
+    needs = [model.prerequisite] if searches is False else []
     if not client.coding and api.searches is False:
         own = api_of(model.api, provider)
         instead = api.instead or own.title

@@ -14,14 +14,14 @@ from toolpin_analysis.model.figure import Basis, Figure, weakest
 from toolpin_analysis.model.plans import Plan, Plans
 from toolpin_analysis.model.policy import AgentPolicy, Policy
 from toolpin_analysis.model.result import Saving, SetupFigures
-from toolpin_analysis.replay.run import Replay, Run
+from toolpin_analysis.replay.run import Replay, Replayed
 from toolpin_analysis.replay.scenarios import CENTRAL, RETRIES_GO, Scenario, ranged
 from toolpin_analysis.stats import ranges
 
 _UNKNOWN = SetupFigures(None, None, None, None, None)
 _NEARLY_ALL = 0.95
 # A measure reduces the runs of the plans under study, and the seconds of an untimed search, to one number a session.
-Measure = Callable[[list[Run], float], Floats]
+PerSession = Callable[[list[Replayed], float], Floats]
 
 
 def forecast_for(evidence: Evidence, policy: Policy, fleet: Fleet = ()) -> "Forecast":
@@ -70,7 +70,7 @@ class Forecast:
         cost_basis = weakest(token_basis, "measured" if self._priced_share(sessions) >= _NEARLY_ALL else "estimated")
         count_basis = self._count_basis([run], sessions)
 
-        def mean(measure: Measure, basis: Basis, among: Flags = sessions) -> Figure | None:
+        def mean(measure: PerSession, basis: Basis, among: Flags = sessions) -> Figure | None:
             return self._mean([plan], measure, among, basis, floor=0)
 
         figures = SetupFigures(
@@ -93,7 +93,7 @@ class Forecast:
         runs = [self.replay.run(each) for each in pair]
         size_basis, time_basis = weakest("estimated", self._size_basis), self._time_basis(runs, sessions, False)
 
-        def less(measure: Callable[[Run, float], Floats], basis: Basis, among: Flags = sessions) -> Figure | None:
+        def less(measure: Callable[[Replayed, float], Floats], basis: Basis, among: Flags = sessions) -> Figure | None:
             return self._mean(pair, lambda both, each: measure(both[0], each) - measure(both[1], each), among, basis)
 
         seconds = less(_seconds, time_basis)
@@ -121,13 +121,13 @@ class Forecast:
         seconds = _seconds(run, self.estimates.timing.mean.value)[sessions].mean()
         return ranges.tidy(tokens), ranges.tidy(seconds), ranges.tidy(run.cost[priced].mean()) if priced.any() else None
 
-    def scores(self, run: Run, seconds_each: float | None = None) -> Floats:
+    def scores(self, run: Replayed, seconds_each: float | None = None) -> Floats:
         """By session."""
         policy, seconds_each = self._policy, self.estimates.timing.mean.value if seconds_each is None else seconds_each
         return policy.score(run.cost, _seconds(run, seconds_each), run.definition_tokens)
 
     def _mean(
-        self, plans: list[Plan | None], measure: Measure, sessions: Flags, basis: Basis, floor: float = -np.inf
+        self, plans: list[Plan | None], measure: PerSession, sessions: Flags, basis: Basis, floor: float = -np.inf
     ) -> Figure | None:
         if not sessions.any():
             return None
@@ -176,11 +176,11 @@ class Forecast:
         basis = self._size_basis if self._as_observed(plan, sessions) else weakest("estimated", self._size_basis)
         return ranged(mean, [ranges.mean_spread(tokens, requests), ranges.trend_spread(tokens, requests)], basis)
 
-    def _count_basis(self, runs: list[Run], sessions: Flags) -> Basis:
+    def _count_basis(self, runs: list[Replayed], sessions: Flags) -> Basis:
         added = any(run.added_searches[sessions].any() for run in runs)
         return self.estimates.search_rates.per_step.basis if added else "estimated"
 
-    def _time_basis(self, runs: list[Run], sessions: Flags, as_observed: bool) -> Basis:
+    def _time_basis(self, runs: list[Replayed], sessions: Flags, as_observed: bool) -> Basis:
         untimed = any(run.untimed_trips[sessions].any() for run in runs)
         counts: Basis = "measured" if as_observed else self._count_basis(runs, sessions)
         return weakest(counts, self.estimates.timing.mean.basis if untimed else "measured")
@@ -253,5 +253,5 @@ def _on_todays_list(evidence: Evidence, plans: Plans, replay: Replay) -> Flags:
     return since if since.any() and alike[since].mean() >= _NEARLY_ALL else every
 
 
-def _seconds(run: Run, seconds_each: float) -> Floats:
+def _seconds(run: Replayed, seconds_each: float) -> Floats:
     return run.timed_seconds + run.untimed_trips * seconds_each

@@ -37,7 +37,7 @@ class Loading:
 
 
 @dataclass(frozen=True)
-class Run:
+class Replayed:
     """By session. Sessions that were not replayed hold zeros."""
 
     cost: Floats
@@ -60,7 +60,7 @@ class _Searching(NamedTuple):
     follows_removed: Flags
     billed: Flags
     requests: Floats
-    totals: dict[str, Floats]  # fields of a Run
+    totals: dict[str, Floats]  # fields of a Replayed
 
 
 class Replay:
@@ -94,12 +94,12 @@ class Replay:
         self.first_passes: Ints = working[np.diff(observed.session[working], prepend=-1) != 0]
         # Where a search starts no new pass, what it adds is billed with the prompt that came before it.
         self.searches_within: Floats = self._arriving(lookups.observed.astype(np.float64))[self.first_passes]
-        self._runs: dict[tuple[Plan | None, Scenario], Run] = {}
+        self._runs: dict[tuple[Plan | None, Scenario], Replayed] = {}
         self._as_observed: dict[tuple[End, End], Loading] = {}
         self._patterns: dict[tuple[bytes, bool], _Searching] = {}
         self._unseen_results: dict[tuple[End, End, bool, str | None], Floats] = {}
 
-    def run(self, plan: Plan | None, scenario: Scenario = CENTRAL) -> Run:
+    def run(self, plan: Plan | None, scenario: Scenario = CENTRAL) -> Replayed:
         """With no plan, the sessions as they were."""
         scenario = self._as_it_matters(plan, scenario)
         if (plan, scenario) not in self._runs:
@@ -116,13 +116,15 @@ class Replay:
         other._runs = {key: run for key, run in self._runs.items() if not (key[0] and key[0].by_task)}
         return other
 
-    def _by_task(self, plan: Plan, scenario: Scenario) -> Run:
+    def _by_task(self, plan: Plan, scenario: Scenario) -> Replayed:
         """Each session is as under its own task's pins, and pays for the cached prefix that it no longer shares."""
         variant, runs = plan.variant_of(self.tasks), [self.run(each, scenario) for each in plan.variants]
         own = (variant, np.arange(len(variant)))
-        parts = {part.name: np.array([getattr(run, part.name) for run in runs])[own] for part in fields(Run)}
+        parts = {part.name: np.array([getattr(run, part.name) for run in runs])[own] for part in fields(Replayed)}
         added = np.nan_to_num(parts["first_prompt"] - self.run(None, scenario).first_prompt)
-        return Run(**parts | {"cost": parts["cost"] + self._separate_prefixes().cost(variant, added) * self.sessions})
+        return Replayed(
+            **parts | {"cost": parts["cost"] + self._separate_prefixes().cost(variant, added) * self.sessions}
+        )
 
     def _as_it_matters(self, plan: Plan | None, scenario: Scenario) -> Scenario:
         """An input that cannot move this plan's run takes its central value, so that the run is played only once."""
@@ -183,7 +185,7 @@ class Replay:
         found = self._found(tokens, lookups.item_new, lookups.as_text) * lookups.observed
         return Loading(self.prefixes.observed(tokens, stubs), lookups.observed.astype(np.float64), found)
 
-    def play(self, loading: Loading, scenario: Scenario = CENTRAL) -> Run:
+    def play(self, loading: Loading, scenario: Scenario = CENTRAL) -> Replayed:
         observed, was, searching = self.observed, self.loading(None, scenario), self._searching(loading)
         new_input = self._arriving(loading.found - was.found) + searching.text
         # No estimate may take more from a prompt than it held.
@@ -206,7 +208,7 @@ class Replay:
             results = self._arriving(was.found)[opening] + self.searches_within * self.sizes.search_text
             length -= np.minimum(results, _MOST_FOUND * observed.length[opening])
         first_prompt[observed.session[opening]] = length
-        return Run(
+        return Replayed(
             cost=np.maximum(self._over_passes(cost), 0),
             definition_tokens=self._over_passes(in_context * searching.requests - arriving * searching.added_turns),
             first_prompt=first_prompt,

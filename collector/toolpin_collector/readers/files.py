@@ -71,7 +71,7 @@ def reading_ahead(paths: Sequence[str], options: ReadOptions) -> Iterator[Readin
 
 
 def _read_whole(options: ReadOptions, task: _Task) -> bytes:
-    run = Run(options)
+    run = Import(options)
     batches = list(run.read(*task))
     return msgspec.msgpack.encode(_Whole([*batches, run.take()], run.logs, run.faulted))
 
@@ -83,7 +83,7 @@ def _is_folder(name: str) -> bool:
 def _read_groups(
     groups: dict[str, list[Input]], options: ReadOptions, ahead: ReadAhead[_Task] | None, on_progress: Progress | None
 ) -> Iterator[Batch]:
-    run = Run(options, on_progress, sum(each.size for inputs in groups.values() for each in inputs))
+    run = Import(options, on_progress, sum(each.size for inputs in groups.values() for each in inputs))
     for name, inputs in groups.items():
         in_folder, logs_before = _is_folder(name), run.logs
         for each in inputs:
@@ -134,7 +134,7 @@ def _why_no_log(inputs: list[Input], in_folder: bool) -> str:
     return f"{problem} that toolpin can read; give it JSON or JSON Lines in one of these formats: {known}"
 
 
-class Run:
+class Import:
     """The state of one import. `batch` fills across files."""
 
     def __init__(self, options: ReadOptions, on_progress: Progress | None = None, total: int = 0) -> None:

@@ -60,7 +60,9 @@ def reason_for(error: BaseException) -> str:
     if isinstance(error, json.JSONDecodeError):
         if error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated"):
             return "the JSON is cut off"
-        place = f"character {error.colno}" + f" of its line {error.lineno}" * (error.lineno > 1)
+        place = f"character {error.colno}"
+        if error.lineno > 1:
+            place += f" of its line {error.lineno}"
         # Python points at the comma from 3.13, and before that at the bracket.
         comma = _TRAILING_COMMA.match(error.doc, max(error.doc.rfind(",", 0, error.pos + 1), 0))
         trailing = comma is not None and comma.end() > error.pos

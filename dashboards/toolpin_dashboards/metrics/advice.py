@@ -9,7 +9,7 @@ from itertools import chain
 from msgspec.structs import asdict
 
 from toolpin_analysis.configs import pinned
-from toolpin_analysis.counts.activity import Period
+from toolpin_analysis.model.activity import Period
 from toolpin_analysis.model.figure import Figure
 from toolpin_analysis.model.result import AgentResult, CohortResult, Result
 from toolpin_analysis.ranking import standing_key

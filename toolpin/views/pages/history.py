@@ -15,7 +15,7 @@ _MOST_PERIODS = 30
 
 def history_section(cohort: CohortResult, history: list[Snapshot]) -> Section:
     def draw() -> list[Markup | None]:
-        from toolpin.views.report.charts import history_chart
+        from toolpin.views.charts import history_chart
 
         days = {snapshot.analyzed_at.date(): snapshot for snapshot in history}.values()
         times = [each.analyzed_at for each in days]

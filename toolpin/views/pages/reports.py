@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime
 
 from fastapi import APIRouter, HTTPException, Response
 
-from toolpin.server.weekly_calendar import WEEK, due, last_due_week
+from toolpin.backend.weekly_calendar import WEEK, due, last_due_week
 from toolpin.views.pages.site import Site
 from toolpin.views.report import Format, render
 from toolpin.views.report.rendering import MEDIA_TYPES

@@ -51,7 +51,7 @@ def curve(cohort: CohortResult) -> Section:
         return Section("")
 
     def draw() -> list[Markup | None]:
-        from toolpin.views.report import charts
+        from toolpin.views import charts
 
         return [charts.curve_chart(cohort)]
 

@@ -28,7 +28,7 @@ def experiment_summary(tried: Experiment) -> Paragraph:
 
 def experiment_figures(tried: Experiment) -> list[Table | Charts | Bullets]:
     def draw() -> Sequence[Markup]:
-        from toolpin.views.report import charts
+        from toolpin.views import charts
 
         return charts.difference_charts(tried)
 

@@ -28,7 +28,7 @@ _MOST_SERVERS = 20
 
 def tool_shares(cohort: CohortResult) -> Section:
     def draw() -> list[Markup | None]:
-        from toolpin.views.report import charts
+        from toolpin.views import charts
 
         return [charts.top_tools_chart(cohort)]
 

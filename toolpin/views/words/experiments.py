@@ -56,8 +56,7 @@ def notes(experiment: Experiment) -> list[str]:
     said = [
         f"The {each.kind} {each.name} {'succeeded' if each.kind == 'task' else 'was called'} in {each.treatment:,} of "
         f"{display.plural(each.treatment_of, 'treated session')}, against {each.control:,} of {each.control_of:,}."
-        + " That may be chance."
-        * (not each.clear)
+        + ("" if each.clear else " That may be chance.")
         for each in experiment.regressions
     ]
     said += experiment.notes

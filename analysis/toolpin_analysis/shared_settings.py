@@ -2,6 +2,8 @@
 
 A subagent has its parent's settings. One person's projects have the same user-level servers, and are judged together
 while each is too small to be judged alone.
+
+Who belongs together depends on each one's own verdict, so this step alone makes new results from finished ones.
 """
 
 from collections import defaultdict
@@ -19,7 +21,7 @@ from toolpin_analysis.model.result import AgentResult, CohortResult, Reason, Sha
 from toolpin_analysis.platforms import client_of
 from toolpin_collector.places import Project
 
-_ADVICE = ("verdict", "strategies", "guidance", "saving", "weekly_saving", "worth_alerting", "curve")
+_ADVICE = ("verdict", "strategies", "guidance", "saving", "weekly_saving", "worth_alerting", "curve", "stopped")
 _Used = TypeVar("_Used", AgentResult, CohortResult)
 
 
@@ -127,9 +129,12 @@ def _key(result: CohortResult) -> tuple[str | None, str | None]:
 
 
 def _deciding_cohort(group: Group, pooled: AgentResult) -> CohortResult:
-    """In a family that of the main agent, unless only a subagent on another model uses what can be pinned."""
+    """In a family that of the main agent, unless only a subagent on another model uses what can be pinned.
+
+    A retired model decides only if all have stopped.
+    """
     own = _key(group.members[0].lead) if group.scope == "project" else None
-    return min(pooled.cohorts, key=lambda cohort: (cohort.verdict.nothing_to_pin, _key(cohort) != own))
+    return min(pooled.cohorts, key=lambda cohort: (cohort.stopped, cohort.verdict.nothing_to_pin, _key(cohort) != own))
 
 
 def _advised(lead: AgentResult, cohort: CohortResult, group: Group, one_of_several: bool) -> AgentResult:

@@ -46,7 +46,7 @@ def counts_suffice(policy: Policy, outline: Outline) -> bool:
 
 def count_crowd(crowd: Traffic, policy: Policy, windows: Mapping[str, Window]) -> Iterator[AgentResult]:
     """Leaves out an agent of which something is set aside, since that is judged against its own traffic alone."""
-    evidence = link(replace(crowd, rows=_kept_apart(crowd.rows)))
+    evidence = link(replace(crowd, rows=_kept_apart(crowd.rows)), policy.models)
     if evidence.set_aside:
         names = sorted(windows)
         for half in (names[::2], names[1::2]) if len(names) > 1 else ():

@@ -91,6 +91,10 @@ RECORDS = _table(
         "success": _FLAG,
         "parent_session": _HASH,
         "draw": Double(),  # from 0 to 1; a session is treated if this is under its experiment's share
+        "region": _TEXT,
+        **dict.fromkeys(("web_searches", "file_searches"), _COUNT),
+        "forced": _NAMES,
+        "warms_cache": _FLAG,
     },
 )
 _BODIES: dict[str, TypeEngine[Any]] = {"id": _TEXT, "body": _TEXT, "imported": _TIME}

@@ -55,7 +55,7 @@ def compare(runs: list[Run], outcomes: list[Row] | None, only: str | None, setti
     policy = settings.for_agent(agents[0])
     unlogged = {row.session for row in unmatched if row.success is False and row.arm != "control"}
     losses = Losses(len(unlogged), sum(run.ingest.rejections for run in runs))
-    found = compare_runs(name, link(traffic[0]), link(traffic[1]), policy, losses)
+    found = compare_runs(name, link(traffic[0], policy.models), link(traffic[1], policy.models), policy, losses)
     return Comparison(agent=agents[0], experiment=msgspec.structs.replace(found, notes=[*found.notes, *notes]))
 
 

@@ -18,7 +18,7 @@ def demands_in(reader: Reader, policy: Policy, window: Window, agent: str | None
         if isinstance(traffic, Crowd):
             continue
         own = policy.for_agent(traffic.agent)
-        for cohort in split_cohorts(link(traffic), own):
+        for cohort in split_cohorts(link(traffic, policy.models), own):
             weekly = None if isinstance(traffic, Sample) else measure_pace(cohort.evidence, window).weekly_sessions
             demands.append(demand_of(cohort.evidence, forecast_for(cohort.evidence, own), cohort.environment, weekly))
     return Demands(cohorts=[each for each in demands if each])

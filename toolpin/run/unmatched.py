@@ -7,6 +7,7 @@ from toolpin.settings import Settings
 from toolpin_analysis.display import names
 from toolpin_analysis.model.policy import Policy
 from toolpin_analysis.model.result import AgentResult
+from toolpin_analysis.platforms.models import without_context_suffix
 
 
 def unmatched_agents(
@@ -48,6 +49,19 @@ def unmatched_tools(policy: Policy, shown: list[AgentResult]) -> Iterator[str]:
             for name in never:
                 if name not in offered and (near := nearest(name, offered, likeness=0.9)):
                     yield f"{agent.agent}: never_pin names {name}, which is not among its tools. Did you mean {near}?"
+
+
+def unmatched_models(policy: Policy, stored: Callable[[], Collection[str]]) -> Iterator[str]:
+    """`stored` gives every model's id as it was logged. A price goes by the name that `models` gives to an id."""
+    if not (policy.prices or policy.models):
+        return
+    logged = set(stored())
+    named = {policy.models.get(model, model) for model in logged}
+    priced = named | set(map(without_context_suffix, named))
+    for setting, keys, known in (("prices", policy.prices, priced), ("models", policy.models, logged)):
+        for key in sorted(keys.keys() - known):
+            hint = f" Did you mean {near}?" if (near := nearest(key, known)) else ""
+            yield f'{setting}."{key}" in the settings matches no model in the traffic, so it does nothing.{hint}'
 
 
 def unmatched_teams(settings: Settings) -> Iterator[str]:

@@ -5,6 +5,7 @@ from toolpin_analysis.link.bridges.unread import Unread, unread_sessions
 from toolpin_analysis.model.evidence import Evidence, Flags
 from toolpin_analysis.model.plans import Plans
 from toolpin_analysis.model.result import Reason
+from toolpin_analysis.platforms import sources
 
 _MOST_UNREAD = 0.1  # of the latest sessions; up to this share, they are only left out
 _UNREAD: dict[Unread, str] = {
@@ -39,6 +40,8 @@ def find_obstacle(evidence: Evidence, plans: Plans, judged: Flags, needed: int) 
         return Reason("too_few_sessions", f"{more} ({display.count(usable)} {which}).")
     if plans.setup is None or plans.current is None or (plans.current.search and _pins_hidden(evidence)):
         return Reason("setup_unknown", "The log does not show whether this agent's tools are loaded or deferred.")
+    if evidence.setups[plans.setup].router_defers:
+        return Reason("router_defers", f"The router chooses which tools to defer, and logs no hits. {sources.ROUTER}")
     if plans.current.search and not evidence.setups[plans.setup].has_search_tool:
         return Reason(
             "unreachable_tools", "Tools are deferred and no search tool was seen, so the traffic hides what it needs."
@@ -79,6 +82,8 @@ def calls_unknown(evidence: Evidence) -> Reason | None:
     if "replies_unlogged" in evidence.gaps:
         text = "The log does not show which tools were called: give each exchange its `response`."
         return Reason("calls_unknown", text)
+    if "replies_pending" in evidence.gaps:
+        return Reason("calls_unknown", "The log does not show which tools were called in background responses.")
     hidden = "mcp_names_hidden" in evidence.gaps or (
         "calls_hidden" in evidence.gaps and not evidence.profile.client.logs_script_calls
     )

@@ -83,8 +83,8 @@ def observe(evidence: Evidence, policy: Policy, forecast: Forecast, watched: lis
     )
     searches = of_working(work.amounts["searches"])
     quantities = {
-        "first_prompt_tokens": Quantity("First prompt", "tokens", of_working(run.first_prompt)),
-        "cost_usd": Quantity("Cost per session", "usd", of_working(usd, priced)),
+        "first_prompt_tokens": Quantity("First prompt", "tokens", of_working(run.first_prompt), evidence.counts_basis),
+        "cost_usd": Quantity("Cost per session", "usd", of_working(usd, priced), evidence.counts_basis),
         "searches": Quantity("Searches per session", "count", searches),
         "search_seconds": Quantity(
             "Waiting for searches", "seconds", of_working(waiting), work.waiting_basis, waiting_margin

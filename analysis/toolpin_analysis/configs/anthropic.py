@@ -24,7 +24,7 @@ def with_advice(tools{pins.parameter}):
     search, loaded, deferred = [], [], []
     for tool in tools:
         kind = tool.get("type") or "custom"
-        if kind.startswith("tool_search"){own_search}:
+        if "tool_search" in kind{own_search}:
             tool.pop("defer_loading", None)
             search.append(tool)
 {toolsets}\
@@ -86,7 +86,7 @@ def with_advice(tools):
     loaded = []
     for tool in tools:
         kind = tool.get("type") or "custom"
-        if kind.startswith("tool_search"){own_search}:
+        if "tool_search" in kind{own_search}:
             continue
 {toolsets}\
         tool.pop("defer_loading", None)
@@ -173,7 +173,7 @@ def _toolset(advice: Advice, server: str) -> dict[str, object]:
 
 
 def own_search_tools(result: CohortResult) -> list[str]:
-    return [name for name in result.search.tools if not name.startswith("tool_search_tool_")]
+    return [name for name in result.search.tools if not name.startswith(("tool_search_tool_", "openrouter:"))]
 
 
 def _toolset_servers(result: CohortResult) -> list[str]:

@@ -36,8 +36,8 @@ def with_advice(tools{pins.parameter}):
             tools = [tool for tool in tools if tool not in moved]
             moved = [{{"type": "function", **tool["function"]}} if "function" in tool else tool for tool in moved]
             tools.append({{"type": "namespace", "name": name, "description": description, "tools": moved}})
-    search = [tool for tool in tools if tool["type"] == "tool_search"] or [{{"type": "tool_search"}}]
-    tools = [tool for tool in tools if tool["type"] != "tool_search"]
+    search = [tool for tool in tools if tool["type"].endswith("tool_search")] or [{{"type": "tool_search"}}]
+    tools = [tool for tool in tools if tool not in search]
     # A hosted search with nothing to find is a 400.
     parts = [part for tool in tools for part in tool.get("tools", [tool.get("function", tool)])]
     defers = any(part.get("defer_loading") for part in parts)
@@ -57,7 +57,7 @@ def with_advice(tools):
         tool.get("function", tool).pop("defer_loading", None)
         return tool
 
-    return sorted((tool for tool in map(loaded, tools) if tool["type"] != "tool_search"), key=_name)
+    return sorted((tool for tool in map(loaded, tools) if not tool["type"].endswith("tool_search")), key=_name)
 '''
 _HELPERS = '''
 

@@ -173,6 +173,20 @@ def _reported(evidence: Evidence) -> Iterator[Gap]:
             "Calls are undercounted, so a tool may look less used than it is and a search may look fruitless.",
             sources.EXPORTER if dropped else "No setting logs them. Check the pins against the MCP servers' own logs.",
         )
+    if "replies_pending" in evidence.gaps:
+        yield Gap(
+            "calls_hidden",
+            "Some responses ran in the background, and were logged before they had any output.",
+            "Their calls and tokens are missing, so a tool may look unused and there is no verdict.",
+            "Also log each finished response with its request, or give both to the exporter's record().",
+        )
+    if "counts_disagree" in evidence.gaps:
+        yield Gap(
+            "counts_disagree",
+            "The token counts of some requests do not add up to the total that their source states.",
+            "Cached or reasoning tokens may be missing, so cost and first-prompt size are estimates.",
+            f"Log the provider's own usage object. Or: {sources.EXPORTER}",
+        )
     if "searches_unlogged" in evidence.gaps:
         yield Gap(
             "searches_unlogged",

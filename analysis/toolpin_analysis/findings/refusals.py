@@ -25,6 +25,11 @@ _CAUSE_AND_CURE = {
         "the history refers to a tool that the request left out",
         "Keep sending every tool that a search has returned in the session, deferred or not.",
     ),
+    "missing_namespace": (
+        "a call in the history had lost its namespace",
+        "Send each function_call back as it came, with its namespace. If a framework or a gateway drops the field, "
+        "upgrade it, or load every tool until then.",
+    ),
     "deferred_without_search": (
         "tools were deferred with no search tool",
         "Add the search tool to the list, or remove defer_loading.",

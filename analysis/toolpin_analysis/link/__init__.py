@@ -1,6 +1,6 @@
 """Joins what spans records, in any arrival order: copies, sessions, inherited tools, searches and their results."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
 
@@ -19,6 +19,7 @@ from toolpin_analysis.link.copies import merge_copies
 from toolpin_analysis.link.emulated import with_emulated_searches
 from toolpin_analysis.link.events import Events, join_events
 from toolpin_analysis.link.implausible import without_implausible, without_spikes, without_stalls
+from toolpin_analysis.link.requested import under_model_names, with_forced, with_router_search
 from toolpin_analysis.link.searches import judge_searches
 from toolpin_analysis.link.session_table import Marks, describe_sessions, main_models, read_marks
 from toolpin_analysis.link.sessions import Timeline, arrange
@@ -33,11 +34,14 @@ _RECENT_SHARE = 0.2
 # Any log has a few requests that were cut off, so these gaps count only from a share of the requests.
 _NOTABLE_SESSIONS = 0.1
 _NO_SEARCH = "searches_unlogged"
-_NOTABLE_FROM = {"replies_unlogged": 0.5, "output_partial": 0.1}
+_NOTABLE_FROM = {"replies_unlogged": 0.5, "output_partial": 0.1, "replies_pending": 0.02}
 
 
-def link(traffic: Traffic) -> Evidence:
-    """`traffic` must hold at least one request."""
+def link(traffic: Traffic, models: Mapping[str, str] | None = None) -> Evidence:
+    """`traffic` must hold at least one request. `models` is the setting that names the model behind an id."""
+    if models:
+        delegated = None if traffic.delegated is None else under_model_names(traffic.delegated, models)
+        traffic = replace(traffic, rows=under_model_names(traffic.rows, models), delegated=delegated)
     as_stored = traffic
     if client := next((each for each in map(client_of, columns.distinct(traffic.rows["host"])) if each.coding), None):
         traffic = with_listed_tools(under_config_names(traffic, client), client)
@@ -80,6 +84,7 @@ def _evidence(
     tools = tuple(replace(t, kind="search", unit="none") if i in searching else t for i, t in enumerate(tools))
     setups, setup = link_setups(timeline, traffic.catalogs, tools, events, host)
     setups = with_bridges(setups, setup, rows, tools, bridging)
+    setups, setup = with_router_search(setups, setup, rows, tools)
     routes, route = _routes(rows)
     requests = _requests(timeline, model, route, setup, _pass_counts(rows, reported, events))
     requests, passes, spikes = without_spikes(requests, _passes(reported, models, requests))
@@ -106,7 +111,7 @@ def _evidence(
         gaps=_gaps(timeline) | _hidden_names(tools, events),
         models=tuple(models),
         routes=routes,
-        tools=tools,
+        tools=with_forced(tools, rows),
         definitions=traffic.definitions,
         setups=setups,
         sessions=describe_sessions(timeline, requests, main_model, setups, marks),
@@ -220,6 +225,8 @@ def _requests(timeline: Timeline, model: Ints, route: Ints, setup: Ints, pass_co
         model=model,
         route=route,
         tier=columns.texts(rows["tier"]),
+        region=columns.texts(rows["region"]),
+        **{name: np.nan_to_num(columns.floats(rows[name])) for name in ("web_searches", "file_searches")},
         setup=setup,
         pass_count=pass_count,
         error=columns.texts(rows["error"]),

@@ -63,12 +63,14 @@ def _merge(copies: list[Row], flagged: set[str]) -> Row:
     for field in ("output", "latency"):  # both grow while a response is still being logged
         merged[field] = max((c[field] for c in copies if c[field] is not None), default=None)
     merged["imported"] = min(c["imported"] for c in copies)
-    merged["inherits"] = any(c["inherits"] for c in copies)
+    for flag in ("inherits", "warms_cache"):
+        merged[flag] = any(c[flag] for c in copies)
     merged["host"] = next((c["host"] for c in copies if client_of(c["host"]).coding), merged["host"])
     if own := [c for c in copies if client_of(c["host"]).coding]:
         # The client knows which tools are its own, and its servers by the names that their settings need.
         merged["supplied"] = _first_known(own)["supplied"]
-    merged["loaded"] = sorted({name for c in copies for name in c["loaded"]})
+    for field in ("loaded", "forced"):
+        merged[field] = sorted({name for c in copies for name in c[field] or ()})
     with_reply = [c for c in copies if "calls_unlogged" not in c["gaps"]]  # a copy without it fills no other's gap
     merged["gaps"] = sorted(set.intersection(*(set(c["gaps"]) for c in with_reply or copies)))
     for field in ("calls", "searches", "outcomes"):

@@ -1,5 +1,6 @@
 """Putting rows into sessions, and the requests of a session in order."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,6 +46,8 @@ def arrange(rows: pa.Table) -> Timeline:
     is_request = columns.flags(pc.equal(rows["kind"], "request"))
     group, tied = _conversations(rows, is_request)
     row_id, start = columns.ids(rows["id"]), columns.floats(rows["start"])
+    for warming, served in _warmed_for(rows, is_request, np.nan_to_num(start)):
+        group[warming], tied[warming] = group[served], tied[served]
     session = _numbered(group, is_request, start, row_id)
     sessions = int(session.max()) + 1
 
@@ -98,6 +101,23 @@ def _conversations(rows: pa.Table, is_request: Flags) -> tuple[Ints, Flags]:
     group = _components(own, [(own[mask], target[mask]) for (target, _), mask in zip(edges, usable, strict=True)])
     in_a_span = columns.ids(rows["parent_span"]) != NO_ID
     return group, ~loose | (previous != NO_ID) | (key != NO_ID) | shares_trace | in_a_span
+
+
+def _warmed_for(rows: pa.Table, is_request: Flags, start: Floats) -> Iterator[tuple[Ints, Ints]]:
+    """A request that only warms the cache is no session. It is billed to that of the request that it served.
+
+    That is the next with the same tools and model. Failing that it is the one before, and then any of the agent's.
+    """
+    warms = columns.flags(rows["warms_cache"])
+    waiting = np.flatnonzero(warms & (columns.ids(rows["session"]) == NO_ID))
+    working = np.flatnonzero(is_request & ~warms)
+    for alike in (("agent", "environment", "model", "catalog"), ("agent",)) if len(waiting) and len(working) else ():
+        fields = [columns.indexes(rows[name], columns.distinct(rows[name])) for name in alike]
+        key = np.unique(fields, axis=1, return_inverse=True)[1].ravel()
+        for time in (-start, start):
+            match = columns.latest_match(key[working], time[working], key[waiting], time[waiting])
+            yield waiting[match >= 0], working[match[match >= 0]]
+            waiting = waiting[match < 0]
 
 
 def _components(nodes: Ints, edges: list[tuple[Ints, Ints]]) -> Ints:

@@ -26,6 +26,7 @@ _GROUPS = (
     ("uncached", *(name for name in TOKEN_COLUMNS if name not in ("uncached", "output")), "passes"),
     *((name,) for name in ("output", "ttft", "session", "session_key", "previous", "request_id")),
     *((name,) for name in ("model", "provider", "platform", "api", "cache_scope", "supplied", "pass_count", "tier")),
+    *((name,) for name in ("region", "web_searches", "file_searches", "forced")),
     *((name,) for name in ("framework", "client_version", "environment", "release", "task")),
     ("experiment", "arm"),
 )

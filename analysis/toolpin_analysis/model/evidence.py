@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from toolpin_analysis.model.figure import Basis
 from toolpin_analysis.platforms import Profile, profile_of
 from toolpin_collector.bridges.pairs import Bridge
 from toolpin_collector.records import Definition, PinUnit, ToolKind
@@ -55,6 +56,7 @@ class Tool:
     counted_tokens: int | None
     offered: bool  # in some catalog, as opposed to only called or found
     bridged: bool = False  # it is known to stand behind a bridge, unless it is pinned
+    forced: bool = False  # some request's `tool_choice` names it or its server, so it must stay loaded
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,7 @@ class Setup:
     emulated: bool = False  # deferred tools are left out until found, so only those found are known
     bridge: Bridge | None = None  # it stands before the `bridged` tools that are deferred here
     bridge_listed: bool = False  # a listing names all of those, and not only the ones that the traffic shows
+    router_defers: bool = False  # a router defers tools by its own choice, whatever their flags say
 
 
 @dataclass(frozen=True)
@@ -117,6 +120,9 @@ class Requests:
     model: Ints  # into Evidence.models
     route: Ints  # into Evidence.routes
     tier: Texts  # of price; None for the standard one
+    region: Texts  # where it was made to stay, which may cost more; None for anywhere
+    web_searches: Floats  # this and the next have a fee each
+    file_searches: Floats
     setup: Ints  # into Evidence.setups
     pass_count: Ints  # `message` passes: as reported, else as the response's blocks show
     uncached: Floats
@@ -244,6 +250,11 @@ class Evidence:
     def profile(self) -> Profile:
         """That of most recent requests."""
         return profile_of(self.host, self.provider, self.api, self.model)
+
+    @property
+    def counts_basis(self) -> Basis:
+        """Token counts that do not add up to the total that their source states are no measurement."""
+        return "estimated" if "counts_disagree" in self.gaps else "measured"
 
     @cached_property
     def bridge_searches(self) -> Flags:

@@ -80,6 +80,7 @@ class AgentPolicy(BaseModel):
     accuracy_falling: bool = False
     loads_all: bool = False
     supports_search: bool | None = None
+    price_multiplier: Annotated[float, Field(gt=0, allow_inf_nan=False)] = 1.0  # of list prices
     team: str | None = None
     hold_until: date | None = None
     hold_reason: str | None = None
@@ -110,6 +111,7 @@ class AgentPolicy(BaseModel):
 class Policy(AgentPolicy):
     window_days: Annotated[int, Field(gt=0)] = 28
     prices: dict[str, Price] = {}
+    models: dict[str, Annotated[str, Field(min_length=1)]] = {}  # by an opaque id, such as that of a deployment
     agents: dict[str, AgentPolicy] = {}
     experiments: list[ExperimentDesign] = []
     max_replay_requests: Annotated[int, Field(ge=100)] = 30_000
@@ -122,6 +124,9 @@ class Policy(AgentPolicy):
         if own := self.agents.get(agent):
             overrides |= own.model_dump(exclude_unset=True)
         return self.model_copy(update=overrides)
+
+    def also_pinning(self, names: list[str]) -> Self:
+        return self.model_copy(update={"must_pin": list(dict.fromkeys([*self.must_pin, *names]))}) if names else self
 
     def alone(self) -> "Policy":
         """Without the settings around it, which hold tokens and have no business in another process."""

@@ -48,6 +48,7 @@ HIDDEN_NAMES = {
     "claude-code": "Set OTEL_LOG_TOOL_DETAILS=1. Warning: that also sends tool arguments and shell commands to every "
     "receiver of this telemetry. toolpin stores none."
 }
+ROUTER = 'For advice on pins, set "profile": "portable" in deferred_tools, and mark tools with defer_loading.'
 
 OMITS_DEFERRED_NAMES = frozenset({"claude-code-otel"})  # though the same client's transcripts have them
 # What hides calls from an application's log. A coding client's are hidden by scripts.

@@ -156,6 +156,15 @@ class Reader:
         with self._snapshot() as connection:
             return dict(zip(*fetch(connection, query, moment=moment).to_pydict().values(), strict=True))
 
+    def models(self) -> list[str]:
+        """Every model's id, with those that ran only a pass of a request."""
+        query = """
+            SELECT DISTINCT unnest(list_append([each.model FOR each IN coalesce(passes, [])], model)) AS model
+            FROM stored_traffic
+        """
+        with self._snapshot() as connection:
+            return list(filter(None, fetch(connection, query)["model"].to_pylist()))
+
     def last_sent(self) -> dict[str, float]:
         """The time of the latest record under each name that a sender gave."""
         query = f"SELECT agent, max(least({START}, imported)) FROM stored_traffic GROUP BY agent"

@@ -35,6 +35,9 @@ def next_command(context: typer.Context, result: "Result") -> str | None:
     if is_live and here == "recommend" and "--parquet" not in given:
         return _experiment(context, "status", agent.agent)
     cohort = foremost(agent)
+    only_to_try = cohort.verdict.worth_trying and not (cohort.verdict.change or cohort.verdict.hold)
+    if only_to_try and here == "recommend" and "--parquet" not in given:
+        return _experiment(context, "start", agent.agent)
     if not cohort.verdict.change or cohort.verdict.hold or "--parquet" in given:
         return None if context.params["details"] else _line(here, given | {"--details": []})
     if cohort is not agent.lead:

@@ -78,10 +78,12 @@ def _in_use(cohort: CohortResult, agent: AgentResult) -> bool:
 
 
 def _chosen_cohort(request: StartRequest, agent: AgentResult) -> CohortResult:
-    """Of those that fit the request, the first. Where the advice is to be tried, the first that has some."""
+    """Of those that fit the request, the first. Where advice is to be tried, the first with the surest."""
     cohorts = agent.cohorts
     if request.strategy is None and request.pins is None:
-        cohorts = sorted(cohorts, key=lambda each: not (has_advice(each) and _in_use(each, agent)))
+        cohorts = sorted(
+            cohorts, key=lambda each: (not (has_advice(each) and _in_use(each, agent)), not each.verdict.change)
+        )
     keys = [cohort_key(each.model, each.environment) for each in cohorts]
     return cohorts[choose_cohort(keys, agent.agent, request.model, request.environment)]
 

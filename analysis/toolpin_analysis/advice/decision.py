@@ -121,7 +121,9 @@ def _probable_winner(forecast: Forecast, best_search: Plan, change: Plan | None,
     plans = forecast.plans
     if (than := change or plans.current) is None or plans.client.coding or plans.bridge:
         return None
-    options = (plan for plan in _options(forecast, best_search) if not lessons.rule_out(plans, plan))
+    # Beside a change, an experiment is told its pins by name, and pins by task cannot be given that way.
+    options = (plan for plan in _options(forecast, best_search) if not (change and plan.by_task))
+    options = (plan for plan in options if not lessons.rule_out(plans, plan))
     return next((plan for plan in options if probably_better(forecast, plan, than)), None)
 
 

@@ -79,7 +79,7 @@ def _advice(cohort: CohortResult) -> tuple[object, ...]:
     verdict = cohort.verdict
     if not verdict.change:
         return (cohort.state,)
-    return (verdict.strategy, frozenset(pinned.advised(cohort).labels))
+    return (verdict.strategy, frozenset(pinned.advised(cohort).labels), frozenset(verdict.task_pins))
 
 
 def _moved(before: list[str], now: list[str], came: str, went: str) -> Iterator[str]:

@@ -13,6 +13,8 @@ def advice_sections(subject: Subject, with_configs: bool = True) -> list[Section
     cohort = subject.cohort
     sections = [
         advice.verdict(cohort),
+        advice.worth_trying(cohort),
+        advice.pins_by_task(cohort),
         advice.pins(cohort),
         traffic.tool_shares(cohort),
         advice.curve(cohort),

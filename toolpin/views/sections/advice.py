@@ -4,11 +4,12 @@ from collections.abc import Iterable
 
 from markupsafe import Markup
 
-from toolpin.views.blocks import Amount, Bullets, Charts, Gain, Names, Paragraph, Row, Section, Table
+from toolpin.views.blocks import Amount, Bullets, Charts, Entries, Entry, Gain, Names, Paragraph, Row, Section, Table
 from toolpin.views.subjects import Subject
 from toolpin.views.words import advice
 from toolpin.views.words.effects import effects
 from toolpin_analysis import display
+from toolpin_analysis.configs import pinned
 from toolpin_analysis.model.result import CohortResult, SetupFigures
 
 _CURVE_PINS = {*range(7), 10, 15}  # that a table shows, with the last
@@ -30,6 +31,33 @@ def gain(cohort: CohortResult, condition: str = "") -> Gain | None:
     if cohort.weekly_saving:
         return Gain(f"Per week{condition}", effects(cohort.weekly_saving))
     return Gain(f"Per session{condition}", effects(cohort.saving)) if cohort.saving else None
+
+
+def worth_trying(cohort: CohortResult) -> Section:
+    if (candidate := cohort.verdict.worth_trying) is None:
+        return Section("")
+    than = "the advised change" if cohort.verdict.change else "the current setup"
+    by_task = [(task, "add", names) for task, names in candidate.task_pins.items()]
+    return Section(
+        "Worth an experiment",
+        Paragraph(candidate.summary),
+        Names([*by_task, ("Other tasks" if by_task else "Pins", "add", pinned.of_candidate(cohort, candidate).labels)]),
+        Gain("Per session, against the current setup", effects(candidate.saving)),
+        Bullets(
+            [f"It probably beats {than}, but the traffic leaves room for doubt.", advice.how_to_try(cohort, candidate)]
+        ),
+    )
+
+
+def pins_by_task(cohort: CohortResult) -> Section:
+    entries = [
+        Entry(
+            [Paragraph(f"{each.task}, {display.plural(each.sessions, 'session')}: {advice.task_pins(each)}")],
+            Gain("Per session of this task", effects(each.saving)) if each.saving else None,
+        )
+        for each in cohort.tasks
+    ]
+    return Section("Pins by task", Entries(entries))
 
 
 def pins(cohort: CohortResult) -> Section:

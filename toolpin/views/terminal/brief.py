@@ -20,7 +20,7 @@ from toolpin_analysis.model.result import CohortResult, Saving
 
 _INDENT = 13
 _WIDEST = 100
-_MOST_NAMES = 5
+_MOST_NAMES, _MOST_TASKS = 5, 3
 _BASES = {"measured": "Measured on", "estimated": "Estimated from", "assumed": "Partly assumed, from"}
 
 
@@ -73,6 +73,8 @@ def _rows(subject: Subject) -> Iterator[_Row]:
         effects = (each.text for each in verdict.reasons[1:] if each.code == "effect")
         yield from (_Row("Otherwise", effect, rank=3) for effect in effects)
         yield from _as_it_runs(subject)
+    if (candidate := verdict.worth_trying) and not any(each.state == "running" for each in cohort.experiments):
+        yield _Row("Try", f"{candidate.summary} {advice.how_to_try(cohort, candidate)}", rank=1, most_lines=3)
     if cohort.other_search and cohort.other_search.better:
         options = (each.text for each in verdict.reasons if each.code in ("provider_search", "bridge_option"))
         yield from (_Row("Or", option, rank=2, most_lines=3) for option in options)
@@ -97,7 +99,13 @@ def _rows(subject: Subject) -> Iterator[_Row]:
 
 def _pins(cohort: CohortResult) -> Iterator[_Row]:
     plan = advice.pin_plan(cohort)
-    if plan and cohort.verdict.change:
+    if cohort.tasks:
+        tasks = [f"{each.task}: {advice.task_pins(each, _MOST_NAMES)}" for each in cohort.tasks]
+        label = "Pin" if cohort.verdict.change else "Pinned"
+        rows = [_Row(label, tasks[0]), *(_Row("", each, rank=2) for each in tasks[1:_MOST_TASKS])]
+        if rest := tasks[_MOST_TASKS:]:
+            rows.append(_Row("", f"Add --details for {display.plural(len(rest), 'more task')}.", rank=1))
+    elif plan and cohort.verdict.change:
         rows = [
             _Row("Pin", _listed(plan.add.labels), most_lines=3),
             _Row("Unpin", _listed(plan.drop.labels), rank=1),

@@ -9,9 +9,11 @@ from toolpin_analysis.configs.pinned import Pinned
 from toolpin_analysis.display import names, plural
 from toolpin_analysis.model.evidence import Strategy
 from toolpin_analysis.model.result import (
+    Candidate,
     CohortResult,
     CohortState,
     SetupFigures,
+    TaskPins,
     Usage,
 )
 
@@ -24,6 +26,7 @@ STATE_WORDS: dict[CohortState, str] = {
     "unknown": "No verdict yet",
 }
 STRATEGY_WORDS: dict[Strategy, str] = {"search": "tool search", "load_all": "load all tools", "unknown": "unknown"}
+_BY_TASK = "search with pins by task"
 FIGURE_COLUMNS = (
     ("first_prompt_tokens", "First prompt, tokens", display.tokens),
     ("definition_tokens", "Definitions in context, tokens", display.tokens),
@@ -77,12 +80,14 @@ def change_words(cohort: CohortResult) -> str:
         return "Load all tools"
     if verdict.current_strategy != "search":
         return "Turn on search"
+    if verdict.task_pins:
+        return "Pin by task"
     return "Use namespaces" if verdict.namespaces else "Change pins"
 
 
 def pin_plan(cohort: CohortResult) -> PinPlan | None:
-    """None unless the verdict is search: otherwise no pin is to be applied."""
-    if cohort.verdict.strategy != "search":
+    """None unless the verdict is search with one set of pins: otherwise no pin applies to every session."""
+    if cohort.verdict.strategy != "search" or cohort.verdict.task_pins:
         return None
     wanted, current = pinned.advised(cohort), pinned.in_use(cohort)
     return PinPlan(add=wanted - current, drop=current - wanted, keep=wanted - (wanted - current))
@@ -92,7 +97,13 @@ def best_pins(cohort: CohortResult) -> list[str]:
     return pinned.best(cohort).labels or cohort.verdict.pins
 
 
+def task_pins(task: TaskPins, limit: int | None = None) -> str:
+    return names(task.pins, limit) if task.pins else "no pins"
+
+
 def pins_title(cohort: CohortResult) -> str:
+    if cohort.verdict.task_pins:
+        return "Pins for any other task"
     titles = {"unknown": "Best pins so far", "load_all": "Best pins, if search were on"}
     return titles.get(cohort.verdict.strategy, "Pins" if cohort.verdict.change else "Best pins (no change advised)")
 
@@ -108,6 +119,9 @@ def action(cohort: CohortResult, brief: bool = False) -> str:
             if cohort.verdict.nothing_to_pin
             else keep.get(cohort.verdict.strategy, STATE_WORDS["unknown"])
         )
+    if tasks := cohort.verdict.task_pins:
+        verb = "Pin" if cohort.verdict.current_strategy == "search" else "Turn on tool search and pin"
+        return f"{verb} by task, for {plural(len(tasks), 'task') if brief else names(tasks, limit=5)}"
     plan = pin_plan(cohort)
     if plan is None:
         return "Turn tool search off and load every tool"
@@ -121,8 +135,18 @@ def action(cohort: CohortResult, brief: bool = False) -> str:
         return f"{turn_on} and {moves[0]}" if moves else f"{turn_on}, with no pins"
     if cohort.verdict.namespaces:
         moves.insert(0, "put deferred functions in namespaces")
+    if cohort.verdict.current_task_pins:
+        moves = ["use one set of pins for every task"]
     text = (" and " if brief else "; ").join(moves) or "change the pins"
     return text[0].upper() + text[1:]
+
+
+def how_to_try(cohort: CohortResult, candidate: Candidate) -> str:
+    """With no options, that command starts the advised change, where there is one."""
+    if not cohort.verdict.change:
+        return "`toolpin experiment start` tries it on a share of the sessions."
+    options = "--pin for each of these pins" if candidate.pins else f"--strategy {candidate.strategy}"
+    return f"To try it in place of the advice, run `toolpin experiment start` with {options}."
 
 
 def _listed(some: Pinned) -> str:
@@ -144,6 +168,8 @@ def setup_words(cohort: CohortResult, strategy: Strategy, pins: list[str]) -> st
 
 def current_setup(cohort: CohortResult) -> str:
     strategy = cohort.verdict.current_strategy
+    if cohort.verdict.current_task_pins:
+        return _BY_TASK
     return pinned.in_use(cohort).as_setup if strategy == "search" else STRATEGY_WORDS[strategy]
 
 
@@ -151,22 +177,23 @@ def options(cohort: CohortResult) -> list[Option]:
     verdict, strategies = cohort.verdict, cohort.strategies
     switch = verdict.strategy if verdict.change and not verdict.namespaces else None
     by_tool = switch == "search" and verdict.servers is None
+    has_pins = bool(verdict.pins or verdict.task_pins)
     rows = [
         Option(current_setup(cohort), strategies.current, now=True),
         Option("load all tools", strategies.load_all, advised=switch == "load_all"),
-        Option("search with no pins", strategies.search, advised=by_tool and not verdict.pins),
+        Option("search with no pins", strategies.search, advised=by_tool and not has_pins),
     ]
     if cohort.state == "shared":  # its pins are the other agent's, and its other figures are not for those
         return _without_repeats(rows)
-    if verdict.pins and strategies.pinned != strategies.servers:
-        label = Pinned(tuple(verdict.pins)).as_setup
+    if has_pins and strategies.pinned != strategies.servers:
+        label = _BY_TASK if verdict.task_pins else Pinned(tuple(verdict.pins)).as_setup
         if verdict.servers is not None:
             label += ", each on its own"
         rows.append(Option(label, strategies.pinned, advised=by_tool))
     if strategies.servers is not None:
         rows.append(Option(pinned.best(cohort).as_setup, strategies.servers, advised=switch == "search"))
     if strategies.namespaces is not None:
-        label = f"{pinned.best(cohort).as_setup}, and namespaces"
+        label = f"{_BY_TASK if verdict.task_pins else pinned.best(cohort).as_setup}, and namespaces"
         rows.append(Option(label, strategies.namespaces, advised=bool(verdict.namespaces)))
     return _without_repeats(rows)
 

@@ -37,27 +37,27 @@ def loaded(request):
 
 class ScriptedModel:
     def __init__(self, tools):
-        self._left = deque(tools)
+        """Each is a name, or a name and its arguments."""
+        self._left = deque((tool, {}) if isinstance(tool, str) else tool for tool in tools)
         self._searched = set()
 
     def __call__(self, request):
         tools = {tool.name: tool for tool in offered(request)}
         if not tools or not self._left:
             return Turn("Done.")
-        wanted = self._left[0]
+        wanted, arguments = self._left[0]
         first_try = wanted not in self._searched
         if first_try and not any(_is(name, wanted) for name in loaded(request)):
             self._searched.add(wanted)
             return _search(tools, wanted)
         self._left.popleft()
         if "exec" in tools:
-            script = (
-                f"text(await tools[ALL_TOOLS.find(tool => tool.name.endsWith('__{_in_script(wanted)}')).name]({{}}))"
-            )
+            named = f"ALL_TOOLS.find(tool => tool.name.endsWith('__{_in_script(wanted)}')).name"
+            script = f"text(await tools[{named}]({json.dumps(arguments)}))"
             return Turn(calls=[Call("exec", script=script, namespace=tools["exec"].namespace)])
         found = _flat([tool for item in _items(request, "tool_search_output") for tool in item["tools"]])
         tool = next((tool for tool in [*tools.values(), *found] if _is(tool.name, wanted)), None)
-        return Turn(calls=[Call(tool.name, namespace=tool.namespace)]) if tool else Turn(f"There is no {wanted}.")
+        return Turn(calls=[Call(tool.name, arguments, namespace=tool.namespace)]) if tool else Turn(f"There is no {wanted}.")
 
 
 def _search(tools, wanted):

@@ -57,7 +57,9 @@ class ScriptedModel:
             return Turn(calls=[Call("exec", script=script, namespace=tools["exec"].namespace)])
         found = _flat([tool for item in _items(request, "tool_search_output") for tool in item["tools"]])
         tool = next((tool for tool in [*tools.values(), *found] if _is(tool.name, wanted)), None)
-        return Turn(calls=[Call(tool.name, arguments, namespace=tool.namespace)]) if tool else Turn(f"There is no {wanted}.")
+        if tool is None:
+            return Turn(f"There is no {wanted}.")
+        return Turn(calls=[Call(tool.name, arguments, namespace=tool.namespace)])
 
 
 def _search(tools, wanted):

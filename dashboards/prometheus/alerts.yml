@@ -18,7 +18,7 @@ groups:
           description: Its page in toolpin has the saving and the config to paste.
           runbook: docs/runbook.md#toolpinswitchadvised
           runbook_url: '{{ $url := print "http://" $labels.instance }}{{ range printf "last_over_time(toolpin_public_url_info{instance=%q}[1d])" $labels.instance | query }}{{ $url = .Labels.url }}{{ end }}{{ $url }}/runbook#toolpinswitchadvised'
-          page_url: &page '{{ $url := print "http://" $labels.instance }}{{ range printf "last_over_time(toolpin_public_url_info{instance=%q}[1d])" $labels.instance | query }}{{ $url = .Labels.url }}{{ end }}{{ $url }}/agent?name={{ urlquery $labels.agent }}'
+          page_url: &page '{{ $url := print "http://" $labels.instance }}{{ range printf "last_over_time(toolpin_public_url_info{instance=%q}[1d])" $labels.instance | query }}{{ $url = .Labels.url }}{{ end }}{{ $url }}/agent?name={{ urlquery $labels.agent }}{{ with $labels.model }}&cohort={{ urlquery . }}{{ with $labels.environment }}+in+{{ urlquery . }}{{ end }}{{ end }}'
 
       - alert: ToolpinPinsOutOfDate
         expr: |

@@ -183,7 +183,8 @@ def input_series(series):
 def test_silent_the_minute_before_and_then_firing(program, tmp_path, name, series, minute, labels, summary):
     rule = ALERTS[name]
     filled = {"summary": summary, "runbook_url": f"http://one/runbook#{name.lower()}"}
-    filled |= {"page_url": "http://one/agent?name=a"} if "agent" in labels else {}
+    if "agent" in labels:
+        filled["page_url"] = "http://one/agent?name=a" + (f"&cohort={labels['model']}" if "model" in labels else "")
     alert = {"exp_labels": labels | rule["labels"], "exp_annotations": rule["annotations"] | filled}
     checks = [{"alertname": other, "eval_time": f"{minute - 1}m", "exp_alerts": []} for other in ALERTS]
     checks.append({"alertname": name, "eval_time": f"{minute}m", "exp_alerts": [alert]})

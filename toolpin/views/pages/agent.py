@@ -16,7 +16,7 @@ from toolpin.views.sections import advice_sections, proof_sections
 from toolpin.views.sections.advice import side_by_side
 from toolpin.views.subjects import Subject, subjects_of
 from toolpin.views.words.effects import effects
-from toolpin_analysis.cohorts import cohort_name, cohort_of
+from toolpin_analysis.cohorts import cohort_key, cohort_name, cohort_of
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.model.result import CohortResult, ToolUse, WhatIf
 from toolpin_collector.errors import UserError
@@ -38,7 +38,11 @@ class Chosen:
         if not self.cohort:
             return Subject(agent, cohort_of(agent))
         for each in agent.cohorts:
-            if cohort_name(each.model, each.environment) == self.cohort:
+            # An alert may name the model without its date.
+            if self.cohort in (
+                cohort_name(each.model, each.environment),
+                cohort_name(*cohort_key(each.model, each.environment)),
+            ):
                 return Subject(agent, each)
         raise HTTPException(404, f"{self.name} has no cohort “{self.cohort}” in this period.")
 

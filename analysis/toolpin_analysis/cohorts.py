@@ -163,7 +163,7 @@ def _is_retired(evidence: Evidence, keys: list[Key], cohort: Ints, own: int, min
 def _bills(evidence: Evidence, policy: Policy) -> Floats:
     """By request, near enough to rank by."""
     requests = evidence.requests
-    prices = Prices(evidence.models, policy.prices)
+    prices = Prices(evidence, policy)
     rates = prices.rates(requests.model, requests.prompt)[[UNCACHED, READ, WRITE, OUTPUT]]
     tokens = np.nan_to_num([requests.uncached, requests.cache_read, requests.cache_write, requests.output])
     bills: Floats = (rates * np.maximum(tokens, 1)).sum(axis=0)

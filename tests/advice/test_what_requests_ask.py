@@ -147,7 +147,7 @@ def test_a_router_that_defers_every_tool_is_not_loading_all():
     ],
 )
 def test_litellm_carries_search_to_claude_on_these_routes(route, model, searches):
-    batch = spans.read(litellm_payloads.payload(custom_llm_provider=route, model=model))
+    batch = spans.read(litellm_payloads.payload(call_type="acompletion", custom_llm_provider=route, model=model))
     assert spans.linked(batch).profile.searches is searches
 
 

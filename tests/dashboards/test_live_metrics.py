@@ -43,7 +43,13 @@ def test_errors_start_at_zero_and_stay_out_of_latency():
     failures = request(error="all_deferred", status=400, latency=0.1), request(status=529, latency=0.1)
     scrape = scrape_after(request(latency=2), *failures)
     errors = {sample.labels["kind"]: sample.value for sample in scrape.find("request_errors_total")}
-    unseen = ("deferred_cache_control", "missing_reference", "deferred_without_search", "search_unsupported")
+    unseen = (
+        "deferred_cache_control",
+        "missing_reference",
+        "missing_namespace",
+        "deferred_without_search",
+        "search_unsupported",
+    )
     assert errors == {"all_deferred": 1, "other": 1, **dict.fromkeys(unseen, 0)}
     assert scrape.value("request_duration_seconds_sum") == 2
 

@@ -27,7 +27,7 @@ def to_make(forecast: Forecast, plan: Plan) -> dict[str, list[str]]:
 
 
 def can_send(forecast: Forecast) -> bool:
-    return forecast.plans.framework not in FRAMEWORKS_WITHOUT_NAMESPACES
+    return forecast.plans.framework not in FRAMEWORKS_WITHOUT_NAMESPACES and not forecast.plans.drops_namespaces
 
 
 def group(functions: list[str], taken: Iterable[str | None] = ()) -> dict[str, list[str]]:

@@ -36,11 +36,16 @@ def pin_reasons(forecast: Forecast, policy: AgentPolicy, decision: Decision) -> 
             which = "further pin" if pins else "pin"
             why = f"No {which} would save enough searches to pay for its place in every request."
         reasons.append(Reason("few_pins", why))
-    forced = frozenset(t for t in decision.pinned.pins if {tools[t].name, tools[t].server} & set(policy.must_pin))
-    if forced and forecast.plans.current:
-        cost = effect(forecast, decision.pinned, replace(decision.pinned, pins=decision.pinned.pins - forced))
-        names = display.names(forecast.plans.pin_names(Plan(True, forced)), limit=6)
-        reasons.append(Reason("must_pin", f"Your must_pin setting keeps {names} loaded. {cost}"))
+    required = frozenset(t for t in decision.pinned.pins if {tools[t].name, tools[t].server} & set(policy.must_pin))
+    by_choice = frozenset(t for t in required if tools[t].forced)
+    for code, kept, text in (
+        ("must_pin", required - by_choice, "Your must_pin setting keeps {} loaded."),
+        ("tool_choice", by_choice, "Requests name {} in tool_choice, which works only for a loaded tool."),
+    ):
+        if kept and plans.current:
+            cost = effect(forecast, decision.pinned, replace(decision.pinned, pins=decision.pinned.pins - kept))
+            names = display.names(plans.pin_names(Plan(True, kept)), limit=6)
+            reasons.append(Reason(code, f"{text.format(names)} {cost}"))
     offered = (
         {
             name
@@ -50,7 +55,8 @@ def pin_reasons(forecast: Forecast, policy: AgentPolicy, decision: Decision) -> 
         if policy.must_pin
         else set()
     )
-    if absent := [name for name in policy.must_pin if name not in offered]:
+    known = offered | {tool.name for tool in tools if tool.forced}
+    if absent := [name for name in policy.must_pin if name not in known]:
         reasons.append(
             Reason(
                 "must_pin_absent", f"Your must_pin setting names {display.names(absent)}, which this agent cannot pin."
@@ -72,7 +78,10 @@ def namespace_reasons(forecast: Forecast, decision: Decision) -> list[Reason]:
         return [Reason("namespaces", f"{why} {flat}")]
     if not namespaces.can_send(forecast) and surely_better(forecast, grouped, decision.change or plans.current):
         gain = effect(forecast, grouped, given="With search and namespaces")
-        return [Reason("namespaces_unsupported", f"{why} {plans.framework} does not send namespaces. {gain}")]
+        lack = f"{plans.framework} does not send namespaces."
+        if plans.drops_namespaces:
+            lack = "This agent drops them from the history, so fix that first."
+        return [Reason("namespaces_unsupported", f"{why} {lack} {gain}")]
     return []
 
 

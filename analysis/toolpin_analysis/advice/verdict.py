@@ -138,7 +138,7 @@ def _main_reasons(forecast: Forecast, decision: Decision) -> list[Reason]:
         return _why_keep(forecast, decision)[1]
     if decision.proof:
         return [Reason("effect", effect(forecast, decision.change))]
-    why = Reason("settings", "The pins in use do not follow your must_pin and never_pin settings.")
+    why = Reason("settings", "The pins in use do not follow your must_pin and never_pin settings, or tool_choice.")
     if decision.saving.score and decision.saving.score.low > 0:
         why = Reason("beats_current", "The change beats the current setup at both ends of the 90% range.")
     return [why, Reason("effect", effect(forecast, decision.change))]

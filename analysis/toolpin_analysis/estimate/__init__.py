@@ -11,6 +11,7 @@ from toolpin_analysis.estimate.search_rates import SearchRates, estimate_search_
 from toolpin_analysis.estimate.sizes import Sizes, measure_sizes
 from toolpin_analysis.estimate.timing import Timing, time_searches
 from toolpin_analysis.model.evidence import Evidence
+from toolpin_analysis.model.figure import Basis
 from toolpin_analysis.model.policy import Policy
 
 
@@ -21,6 +22,7 @@ class Estimates:
     timing: Timing
     search_rates: SearchRates
     prices: Prices
+    counts_basis: Basis
     behind_bridge: bool = False  # the setup now in use has one, so a plan searches through it
 
     def through_bridge(self, evidence: Evidence) -> "Estimates":
@@ -36,5 +38,6 @@ def estimate(evidence: Evidence, policy: Policy, fleet: Fleet) -> Estimates:
         measure_sizes(evidence, passes),
         time_searches(evidence, passes, similar),
         estimate_search_rates(evidence, similar),
-        Prices(evidence.models, policy.prices, set(evidence.requests.tier) - {None}),
+        Prices(evidence, policy),
+        evidence.counts_basis,
     )

@@ -57,7 +57,7 @@ class AgentView:
 
     @property
     def hides_calls(self) -> bool:
-        return bool(self.evidence.gaps & {"calls_hidden", "mcp_names_hidden"})
+        return bool(self.evidence.gaps & {"calls_hidden", "mcp_names_hidden", "replies_pending"})
 
     @property
     def sees_every_call(self) -> bool:
@@ -109,7 +109,7 @@ class AgentView:
     @cached_property
     def rates(self) -> Floats:
         prices, requests = self.estimates.prices, self.evidence.requests
-        return prices.rates(prices.tariff(requests.model, requests.tier), np.nan_to_num(self.context))
+        return prices.rates(prices.tariff(requests.model), np.nan_to_num(self.context))
 
     @cached_property
     def cache_minimum(self) -> Ints:

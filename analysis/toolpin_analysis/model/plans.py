@@ -88,6 +88,7 @@ class Plans:
         self.sessions_using: Ints = np.bincount(pairs & 0xFFFFFFFF, minlength=len(self.tools))  # by tool
         self.can_search, self.prerequisite = _support_for_search(evidence, policy.supports_search)
         unflagged_loads_all = policy.loads_all or self.can_search is False
+        self.drops_namespaces = bool((evidence.requests.error == "missing_namespace").any())
         self.pinnable: Flags = np.array([can_pin(tool) for tool in evidence.tools], dtype=np.bool_)
         self.of_setup: list[Plan | None] = [self._plan_of(setup, unflagged_loads_all) for setup in evidence.setups]
         self.session_setup = evidence.sessions.setup

@@ -66,7 +66,7 @@ class Forecast:
         run = self.replay.run(plan)
         as_observed = self._as_observed(plan, sessions)
         size_basis = weakest("estimated", self._size_basis)
-        token_basis: Basis = "measured" if as_observed else size_basis
+        token_basis = self.estimates.counts_basis if as_observed else size_basis
         cost_basis = weakest(token_basis, "measured" if self._priced_share(sessions) >= _NEARLY_ALL else "estimated")
         count_basis = self._count_basis([run], sessions)
 

@@ -37,7 +37,7 @@ class Observed:
     long_share: Floats  # of cache writes
     length: Floats  # of its prompt; NaN unless the request itself reported it
     length_error: Floats  # above 0 where it was worked back from a sum
-    apart_usd: Floats  # its request's advisor and compaction passes, which no plan changes
+    apart_usd: Floats  # its request's fees, and advisor and compaction passes, which no plan changes
     split: Floats
     warm: Flags  # it follows the one before it in its session within the cache's lifetime
     minimum: Floats
@@ -60,7 +60,7 @@ def observe(evidence: Evidence, estimates: Estimates) -> Observed:
     long, written = (np.nan_to_num(_own(evidence, kind)) for kind in ("cache_write_long", "cache_write"))
     long_share = np.where(written > 0, long / np.maximum(written, 1), long.sum() / max(written.sum(), 1))
     model = np.where(passes.reported < 0, requests.model[at], np.append(evidence.passes.model, -1)[passes.reported])
-    tariff = prices.tariff(model, requests.tier[at])
+    tariff = prices.tariff(model, at)
     is_first = np.diff(at, prepend=-1) != 0
     unpriced_pass = np.bincount(evidence.passes.request, ~prices.known[evidence.passes.model], len(served)) > 0
     works = (served & ~evidence.beside_the_work)[at]
@@ -80,7 +80,7 @@ def observe(evidence: Evidence, estimates: Estimates) -> Observed:
         long_share=np.minimum(long_share, 1)[at],
         length=np.where(np.isnan(requests.uncached[at]), np.nan, usage.prompt.sum(axis=0)),
         length_error=usage.error,
-        apart_usd=(_cost_apart(evidence, prices) * served)[at] * is_first,
+        apart_usd=((_cost_apart(evidence, prices) + prices.fees) * served)[at] * is_first,
         **model_cache(evidence, estimates.sizes, at, usage.prompt)._asdict(),
     )
 
@@ -91,7 +91,7 @@ def _cost_apart(evidence: Evidence, prices: Prices) -> Floats:
     uncached, read, write, long, output = np.nan_to_num(
         [passes.uncached, passes.cache_read, passes.cache_write, passes.cache_write_long, passes.output]
     )
-    rates = prices.rates(prices.tariff(passes.model, evidence.requests.tier[passes.request]), uncached + read + write)
+    rates = prices.rates(prices.tariff(passes.model, passes.request), uncached + read + write)
     usd = (rates * [uncached, read, np.maximum(write - long, 0), long, output]).sum(axis=0) * (passes.kind != "message")
     return np.bincount(passes.request, usd, len(evidence.requests.session)).astype(np.float64)
 

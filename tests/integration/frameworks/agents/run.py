@@ -26,6 +26,7 @@ class Job:
     sessions: list[str] = field(default_factory=lambda: ["ticket-0"])
     instrument: dict | None = None  # its keywords; with none, the exporter is off
     snippet: str | None = None  # the output of `toolpin config`
+    tool_choice: str | None = None
     recipe: str | None = None  # code to run in place of the agent
     instrumentors: list[str] = field(default_factory=list)  # of OpenTelemetry, as module:class
 

@@ -1,4 +1,4 @@
-from agents import Agent, RunConfig, Runner, ToolSearchTool, function_tool, set_trace_processors
+from agents import Agent, ModelSettings, RunConfig, Runner, ToolSearchTool, function_tool, set_trace_processors
 from loop import collect, wait
 from toolbox import FUNCTIONS, INSTRUCTIONS, QUESTION
 
@@ -9,7 +9,8 @@ def build(job, advice):
     tools = [function_tool(each, defer_loading=bool(job.search)) for each in FUNCTIONS]
     tools += [ToolSearchTool()] if job.search else []
     tools = advice.with_advice(tools) if advice else tools
-    agent = Agent("support", instructions=INSTRUCTIONS, model="gpt-5.4", tools=tools)
+    settings = ModelSettings(tool_choice=job.tool_choice)
+    agent = Agent("support", instructions=INSTRUCTIONS, model="gpt-5.4", tools=tools, model_settings=settings)
 
     async def ask(session):
         config = RunConfig(group_id=session)

@@ -18,7 +18,10 @@ def upgrade() -> None:
     for kind, name in names:
         chosen, values = "kind = :kind AND name = :name", {"kind": kind, "name": name}
         body = store.execute(text(f"SELECT body FROM documents WHERE {chosen}"), values).scalar_one()
-        result = json.loads(zlib.decompress(body))
+        try:
+            result = json.loads(zlib.decompress(body))
+        except (ValueError, zlib.error):  # a damaged one stays as it is, and must not lock away the rest of the store
+            continue
         entries = [entry for agent in result.get("agents", []) for entry in (agent, *agent.get("cohorts", []))]
         if verified := [entry for entry in entries if entry.get("verification")]:
             for entry in verified:

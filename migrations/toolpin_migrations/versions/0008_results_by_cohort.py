@@ -42,7 +42,11 @@ def _rewritten(kind: str) -> Iterator[_Json]:
     for name in store.execute(text("SELECT name FROM documents WHERE kind = :kind"), {"kind": kind}).scalars().all():
         values = {"kind": kind, "name": name}
         body = store.execute(text(f"SELECT body FROM documents WHERE {chosen}"), values).scalar_one()
-        yield (document := json.loads(zlib.decompress(body)))
+        try:
+            document = json.loads(zlib.decompress(body))
+        except (ValueError, zlib.error):  # a damaged one stays as it is, and must not lock away the rest of the store
+            continue
+        yield document
         body = zlib.compress(json.dumps(document).encode())
         store.execute(text(f"UPDATE documents SET body = :body WHERE {chosen}"), {**values, "body": body})
 

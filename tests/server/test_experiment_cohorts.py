@@ -1,6 +1,7 @@
 """An experiment belongs to one model in one environment."""
 
 import re
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -85,7 +86,9 @@ def test_an_old_exporter_takes_part_until_the_agent_has_a_second_cohort(client):
     log = Log().sessions(3, TOOLS[:8], work)
     client.post("/v1/exchanges", content=lines(log))
     start(client, pins=["list_orders"], name="pins")
+    client.post("/v1/experiments/promote", params=DESK | {"force": True})
     assert told(client)["experiment"]["name"] == "pins"
+    log.clock = datetime.now(UTC) - timedelta(minutes=5)
     client.post("/v1/exchanges", content=lines(log.session(TOOLS[:8], work(0), OLD_MODEL)))
-    client.post("/v1/analyses")
+    assert client.service.watch.look(28)
     assert told(client)["experiment"] is None

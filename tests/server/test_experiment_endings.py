@@ -74,6 +74,7 @@ def test_harm_stops_it_between_analyses_and_withdraws_the_advice(desk):
     assert (verdict["change"], verdict["strategy"], verdict["current_strategy"]) == (False, "load_all", "load_all")
     assert verdict["summary"] == "The experiment trial did harm: success fell from 100% to 0%. Keep loading every tool."
     assert verdict["reasons"][0]["code"] == "experiment_harmed"
+    assert "Experiment did harm</span></h1>" in desk.client.get("/agent?name=desk").text
     assert "No change is advised" in desk.post()["detail"]
     assert "was stopped, so nothing is changed" in desk.post("promote", name="trial", force=True)["detail"]
 

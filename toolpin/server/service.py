@@ -75,6 +75,7 @@ class Service:
             settings.collect_only,
         )
         self.watch = Watch(self.experiments, self._backend.analyze_trial, self.committer.commits_of.__getitem__)
+        self.on_stored(self.watch.observe)
         self._publish(self.latest)
 
     def scrape(self, accept_encoding: str) -> tuple[bytes, dict[str, str]]:

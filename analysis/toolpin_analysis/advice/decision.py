@@ -57,7 +57,7 @@ def decide(
         if wins:
             change = applicable = pinned = best_search
     proof = None if obstacle else lessons.proved
-    harm = lessons.doubting(forecast.plans, change or best_search) or lessons.doubting(forecast.plans, LOAD_ALL)
+    harm = lessons.harm_to_tell(forecast.plans, [change or best_search, LOAD_ALL])
     if proof:
         change = None if is_in_use(forecast.plans, proof.plan) else proof.plan
         pinned, applicable = (proof.plan, proof.plan) if proof.plan.search else (pinned, applicable)

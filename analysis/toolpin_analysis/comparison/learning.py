@@ -17,11 +17,13 @@ def lessons_of(experiments: list[Experiment], evidence: Evidence, plans: Plans, 
     telling = filter(_is_telling, experiments)
     tried = [Lesson(plan, each) for each in telling if (plan := _treatment(each, evidence, plans, policy))]
     harmed = tuple(each for each in tried if each.experiment.status == "harmful")
-    proofs = (each for each in tried if _stands(each, plans, now - policy.window_days * _DAY))
-    proved = next(proofs, None)
-    if proved and any(each.plan == proved.plan for each in tried[: tried.index(proved)] if each in harmed):
-        proved = None
-    return Lessons(harmed, proved if proved and _is_allowed(proved.plan, plans, policy) else None)
+    proved = next((each for each in tried if _stands(each, plans, now - policy.window_days * _DAY)), None)
+    if proved is None or not _is_allowed(proved.plan, plans, policy):
+        return Lessons(harmed)
+    overtaken = tuple(each for each in tried[tried.index(proved) :] if each in harmed)
+    if any(each.plan == proved.plan for each in harmed if each not in overtaken):
+        return Lessons(harmed)
+    return Lessons(harmed, proved, overtaken)
 
 
 def _is_telling(experiment: Experiment) -> bool:

@@ -16,6 +16,7 @@ class Lesson(NamedTuple):
 class Lessons:
     harmed: tuple[Lesson, ...] = ()  # the latest first
     proved: Lesson | None = None
+    overtaken: tuple[Lesson, ...] = ()  # those of `harmed` that came before the proof
 
     def doubting(self, plans: Plans, plan: Plan) -> Lesson | None:
         """A harm that `plan` may repeat, because it is nearer to that setup than to the one in use."""
@@ -26,6 +27,11 @@ class Lessons:
         step = len(loaded ^ _loaded(plans, plans.current, tasks))
         alike = (each for each in self.harmed if each.plan.search == plan.search)
         return next((e for e in alike if e.plan == plan or len(loaded ^ _loaded(plans, e.plan, tasks)) < step), None)
+
+    def harm_to_tell(self, plans: Plans, candidates: list[Plan]) -> Lesson | None:
+        """The one that holds a candidate back, unless a proof has since settled what to run."""
+        harms = (self.doubting(plans, plan) for plan in candidates)
+        return next((harm for harm in harms if harm and harm not in self.overtaken), None)
 
     def rule_out(self, plans: Plans, plan: Plan) -> bool:
         """Whether it is not even worth another experiment, because it loads no tool that a harmful setup lacked."""

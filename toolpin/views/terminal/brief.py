@@ -21,6 +21,7 @@ from toolpin_analysis.model.result import CohortResult, Saving
 _INDENT = 13
 _WIDEST = 100
 _MOST_NAMES, _MOST_TASKS = 5, 3
+_PROOFS = ("experiment_promoted", "experiment_proved")
 _BASES = {"measured": "Measured on", "estimated": "Estimated from", "assumed": "Partly assumed, from"}
 
 
@@ -152,6 +153,8 @@ def _how_sure(subject: Subject, saving: Saving) -> str:
     name, cohort = subject.cohort_name, subject.cohort
     sessions = display.plural(cohort.replayed_sessions, "session") + (f" of {name}" if name else "")
     source = f"{_BASES[saving.score.basis if saving.score else 'estimated']} {sessions}."
+    if proofs := [each.text for each in cohort.verdict.reasons if each.code in _PROOFS]:
+        return f"{proofs[0]} {source}"
     wins = saving.score and saving.score.low > 0
     return f"{source} {'It wins over its whole 90% range.' if wins else cohort.verdict.reasons[0].text}"
 

@@ -65,9 +65,16 @@ def why_waiting(cohort: CohortResult) -> str:
     return f"It has had no traffic since {day(cohort.last_seen)}." if cohort.stopped else ""
 
 
+def was_harmed(cohort: CohortResult) -> bool:
+    """Whether an experiment's harm is why no change is advised."""
+    return cohort.state == "keep" and any(reason.code == "experiment_harmed" for reason in cohort.verdict.reasons)
+
+
 def badge(cohort: CohortResult) -> str:
     if cohort.state == "change":
         return change_words(cohort)
+    if was_harmed(cohort):
+        return "Experiment did harm"
     return "Nothing to pin" if cohort.state == "keep" and cohort.verdict.nothing_to_pin else STATE_WORDS[cohort.state]
 
 
@@ -94,7 +101,8 @@ def pin_plan(cohort: CohortResult) -> PinPlan | None:
 
 
 def best_pins(cohort: CohortResult) -> list[str]:
-    return pinned.best(cohort).labels or cohort.verdict.pins
+    """After harm there are none, because the forecast's best are what did it."""
+    return [] if was_harmed(cohort) else pinned.best(cohort).labels or cohort.verdict.pins
 
 
 def task_pins(task: TaskPins, limit: int | None = None) -> str:
@@ -114,6 +122,8 @@ def action(cohort: CohortResult, brief: bool = False) -> str:
         return f"See {cohort.follows}, whose settings it shares"
     if not cohort.verdict.change:
         keep = {"search": "Keep tool search as it is", "load_all": "Keep loading every tool"}
+        if was_harmed(cohort):
+            return f"An experiment did harm. {keep[cohort.verdict.strategy]}"
         return (
             "Nothing to pin"
             if cohort.verdict.nothing_to_pin

@@ -99,7 +99,7 @@ def _summary(forecast: Forecast, decision: Decision) -> str:
     if decision.obstacle or current is None:
         why = _main_reasons(forecast, decision)[0].text
         wordings = [f"No verdict yet: {why[0].lower()}{re.split(r'[:.](?: |$)', why[1:])[0]}.", "No verdict yet."]
-    elif change is None and decision.harm and not decision.proof:
+    elif change is None and decision.harm:
         wordings = harm_summaries(decision.harm, _keep(current))
     elif change is None:
         keep = _keep(current)

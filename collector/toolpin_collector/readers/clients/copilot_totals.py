@@ -41,7 +41,7 @@ class RunTotals:
             return
         totals = owner.new_record(content_id(["totals", owner.record.id, model]), model, kind="totals")
         totals.start, totals.gaps = owner.record.start, ["defer_flag"]
-        set_counts(totals, Stated(*(counts[key] for key in _COUNTS)))
+        set_counts(totals, Stated(counts["inputTokens"], counts["cacheReadTokens"], counts["cacheWriteTokens"]))
         others = sum(record.output or 0 for thread, record in logged if thread is not owner)
         totals.output = max(counts["outputTokens"] - others, 0)
         add_or_reject(totals, where, batch)

@@ -54,38 +54,39 @@ def request_parameters(attributes: Json) -> Json:
 
 def read_billing(attributes: Json, record: Record) -> None:
     """Completes what the provider's own bodies, if the span had them, left unknown."""
-    if record.uncached is not None:
-        return
-    # A converter to OpenInference moves the attributes that it has no name for into `metadata`.
-    moved = {key: value for key, value in mapping(attributes.get("metadata")).items() if type(value) is int}
-    attributes, asked = moved | attributes, request_parameters(attributes)
-    metadata = mapping(attributes.get("ai.response.providerMetadata"))
-    stated = _stated(attributes, metadata)
-    record.cache_write_long = count(attributes, _LONG_WRITE)
-    record.web_searches = count(attributes, _WEB_SEARCHES) or record.web_searches
+    asked, metadata = request_parameters(attributes), mapping(attributes.get("ai.response.providerMetadata"))
     usage = _passed_on(metadata)
-    if usage.input_tokens is not None and usage.cache_creation_input_tokens is not None:
-        # A streamed reply's output count is not final there.
-        read_usage(record, msgspec.structs.replace(usage, output_tokens=stated.output))
-        record.output = stated.output
-    else:
-        set_counts(record, stated)
-    served = usage.service_tier or mapping(metadata.get("openai")).get("serviceTier") or text(attributes, *_TIER)
-    if served or not record.tier:
-        record.tier = tier_of(usage.speed or asked.get("speed"), served or asked.get("service_tier"))
+    if record.uncached is None:
+        _read_counts(attributes, metadata, usage, record)
+        served = usage.service_tier or mapping(metadata.get("openai")).get("serviceTier") or text(attributes, *_TIER)
+        if served or not record.tier:
+            record.tier = tier_of(usage.speed or asked.get("speed"), served or asked.get("service_tier"))
     requested = text(attributes, "gen_ai.request.model") or text(asked, "model")
     record.region = record.region or region_of(region_in_id(requested), usage.inference_geo, asked.get("inference_geo"))
 
 
-def _stated(attributes: Json, metadata: Json) -> Stated:
-    stated = Stated(*(count(attributes, *keys) for keys in (_INPUT, _CACHE_READ, _CACHE_WRITE, OUTPUT)))
+def _read_counts(attributes: Json, metadata: Json, usage: Usage, record: Record) -> None:
+    # A converter to OpenInference moves the attributes that it has no name for into `metadata`.
+    moved = {key: value for key, value in mapping(attributes.get("metadata")).items() if type(value) is int}
+    attributes = moved | attributes
+    record.cache_write_long = count(attributes, _LONG_WRITE)
+    record.web_searches = count(attributes, _WEB_SEARCHES) or record.web_searches
+    output = count(attributes, *OUTPUT)
+    if usage.input_tokens is not None and usage.cache_creation_input_tokens is not None:
+        read_usage(record, usage)
+        record.output = output  # a streamed reply's is not final in the provider's usage
+        return
     anthropic, bedrock = mapping(metadata.get("anthropic")), mapping(mapping(metadata.get("bedrock")).get("usage"))
     written = count(anthropic, "cacheCreationInputTokens") or count(bedrock, "cacheWriteInputTokens")
-    return stated._replace(
-        cache_write=written or stated.cache_write,
+    stated = Stated(
+        prompt=count(attributes, *_INPUT),
+        cache_read=count(attributes, *_CACHE_READ),
+        cache_write=written or count(attributes, *_CACHE_WRITE),
+        output=output,
         reasoning=count(attributes, *_REASONING),
         total=count(attributes, *_TOTAL),
     )
+    set_counts(record, stated)
 
 
 def _passed_on(metadata: Json) -> Usage:

@@ -13,8 +13,9 @@ from toolpin_analysis.advice.guidance import vendor_guidance
 from toolpin_analysis.advice.namespaces import would_hide
 from toolpin_analysis.advice.obstacles import calls_unknown, find_obstacle
 from toolpin_analysis.advice.verdict import state_verdict
-from toolpin_analysis.cohorts import Cohort, cohort_key, fleet_for, left_out, split_cohorts, with_forerunner
-from toolpin_analysis.comparison.changes.latest_change import verify
+from toolpin_analysis.cohorts import Cohort, cohort_key, fleet_for, left_out, split_cohorts
+from toolpin_analysis.comparison.changes.journal import Account, account_of
+from toolpin_analysis.comparison.changes.present import sessions_as_now
 from toolpin_analysis.comparison.labelled import concerns, experiments_of
 from toolpin_analysis.comparison.learning import lessons_of
 from toolpin_analysis.comparison.success import success_of
@@ -25,9 +26,11 @@ from toolpin_analysis.counts.servers import count_tools, idle_servers, server_us
 from toolpin_analysis.counts.usage import describe_search, describe_tools, usage_of, usage_of_all
 from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_analysis.findings import find_all
+from toolpin_analysis.findings.harm import find_harm
 from toolpin_analysis.findings.needs import find_needs
 from toolpin_analysis.findings.of_agent import findings_of_all
 from toolpin_analysis.findings.view import AgentView
+from toolpin_analysis.following import Followed, follow_changes
 from toolpin_analysis.model.comparison import Experiment, Success
 from toolpin_analysis.model.evidence import Evidence, SetAside
 from toolpin_analysis.model.plans import LOAD_ALL, NO_PINS, Plan, Plans
@@ -57,8 +60,14 @@ def recommend(
     cohorts: list[Cohort] | None = None,
     census: Census = NO_CENSUS,
     aliases: Iterable[str] = (),
+    followed: Followed | None = None,
 ) -> AgentResult:
-    """Give `cohorts` where they are split already, and a `census` where the evidence is a sample."""
+    """Give `cohorts` where they are split already, and a `census` where the evidence is a sample.
+
+    Without `followed`, the changes are those that the evidence alone shows.
+    """
+    followed = followed or follow_changes(evidence, policy, fleet, previous, window, census=census)
+    account = account_of(followed.journal, window.end)
     policy = policy.for_agent(evidence.agent)
     cohorts = cohorts or split_cohorts(evidence, policy)
     coverage = census.of_agent(evidence, window.end)
@@ -75,21 +84,18 @@ def recommend(
             coverage
             if each.sessions.all() and not census.parts
             else census.of_cohort(each.key, each.evidence, window.end),
+            followed,
+            account.of_cohort(each.key),
         )
         for each in cohorts
     ]
-    verification = None
-    if (sessions := with_forerunner(evidence, cohorts)) is not None:
-        both = evidence.select(sessions)
-        before = msgspec.structs.replace(previous.cohorts[0], verification=previous.verification) if previous else None
-        verification = verify(both, policy, forecast_for(both, policy, fleet), before, window.end)
     unadvised = [
         SetAside(each.code, each.records, coverage.qualified(each.text)) for each in left_out(evidence, cohorts)
     ]
     return AgentResult(
         **usage_of_all(coverage.counts, evidence.tools, results).counts,
+        **account.keys(cohorts[0].key),
         findings=findings_of_all(results),
-        verification=verification or results[0].verification,
         experiments=experiments,
         success=_success(evidence, policy, coverage),
         aliases=sorted(aliases),
@@ -106,9 +112,11 @@ def _recommend_cohort(
     window: Window,
     experiments: list[Experiment],
     coverage: Coverage,
+    followed: Followed,
+    account: Account,
 ) -> CohortResult:
     evidence = cohort.evidence
-    forecast = forecast_for(evidence, policy, fleet)
+    forecast = followed.forecast if cohort.sessions.all() else forecast_for(evidence, policy, fleet)
     plans, sizes = forecast.plans, forecast.estimates.sizes
     obstacle = find_obstacle(evidence, plans, forecast.judged, policy.min_sessions)
     lessons = lessons_of(experiments, evidence, plans, policy, window.end)
@@ -127,6 +135,7 @@ def _recommend_cohort(
     # Findings and configs are worked out from the advice, so they come last.
     advised = CohortResult(
         **usage_of(evidence.agent, policy.team, coverage.counts, tools, search).counts,
+        **account.keys(),
         model=evidence.model,
         environment=cohort.environment,
         host=evidence.host,
@@ -149,14 +158,16 @@ def _recommend_cohort(
         tasks=describe_tasks(forecast, decision.change or plans.current or LOAD_ALL, coverage.scale),
         queries_kept=any(evidence.searches.query),
         gaps=_gaps(evidence, plans),
-        verification=verify(evidence, policy, forecast, previous, window.end),
         experiments=experiments,
         success=_success(evidence, policy, coverage),
     )
-    view = AgentView(evidence, policy, forecast, decision, advised)
+    view = AgentView(
+        evidence, policy, forecast, decision, advised, sessions_as_now(evidence, account.changes, policy.min_sessions)
+    )
+    findings = [*find_harm(advised.changes, followed.falls.get(cohort.key)), *find_all(view)]
     return msgspec.structs.replace(
         advised,
-        findings=[msgspec.structs.replace(each, text=coverage.qualified(each.text)) for each in find_all(view)],
+        findings=[msgspec.structs.replace(each, text=coverage.qualified(each.text)) for each in findings],
         needs=find_needs(view, decision.saving),
         wording=replay_queries(evidence, view.attempts, view.offered_now, tuple(search.tools)),
         configs=configs_for(advised),

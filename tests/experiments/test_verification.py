@@ -58,10 +58,10 @@ def test_partly_when_searches_that_nobody_predicted_eat_half_the_gain():
     assert log.result().verification.status == "partly"
 
 
-def test_partly_when_it_is_cheaper_but_a_tool_is_no_longer_used():
+def test_worse_when_it_is_cheaper_but_a_tool_is_no_longer_used():
     log = Log().sessions(30, TOOLS, [call("list_orders", "list_invoices")]).sessions(30, PINNED, [call("list_orders")])
     verification = log.result().verification
-    assert (verification.status, [use.tool for use in verification.fallen_use]) == ("partly", ["list_invoices"])
+    assert (verification.status, [use.tool for use in verification.fallen_use]) == ("worse", ["list_invoices"])
 
 
 def test_no_effect_when_the_flags_never_reach_the_model():
@@ -94,7 +94,7 @@ def test_confounded_when_the_model_changed_too():
 def test_a_later_change_of_model_does_not_confound_the_sessions_before_it():
     verification = switched().sessions(40, PINNED, work, model="claude-opus-4-8").result().verification
     assert verification.status == "worked"
-    assert [group.role for group in verification.groups] == ["before", "after", None]
+    assert (verification.counted.sessions, verification.counted.stopped_by) == (30, "model")
 
 
 def test_a_canary_shows_with_its_share_even_if_it_came_first():
@@ -110,7 +110,7 @@ def test_the_latest_change_is_judged_and_a_stray_session_is_not_a_change():
     log.session(deferring(TOOLS, NAMES[:3]), work(0)).sessions(3, deferring(TOOLS, NAMES[:20], HOSTED_SEARCH), work)
     verification = log.result().verification
     assert roles(verification) == {"before": "search with 1 pin", "after": "search with 20 pins"}
-    assert (verification.status, len(verification.groups)) == ("worse", 4)
+    assert verification.status == "worse"
 
 
 def test_sessions_that_grew_longer_are_pointed_out():

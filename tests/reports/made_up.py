@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from toolpin_analysis.model import result as r
 from toolpin_analysis.model.activity import Activity
+from toolpin_analysis.model.changes import Change, FallenUse, Measure, SetupGroup
 from toolpin_analysis.model.figure import Figure
-from toolpin_analysis.model.verification import FallenUse, Measure, SetupGroup, Verification
 
 NOW = datetime(2026, 12, 21, 9, tzinfo=UTC)
 SCRIPT = "<script>alert(1)</script>"
@@ -99,7 +99,17 @@ def worked():
     figures = {"before": about(0.42), "after": about(0.31), "saving": about(0.11)}
     cost = Measure(code="cost_usd", label="cost", unit="usd", predicted_saving=about(0.12, "estimated"), **figures)
     fallen = FallenUse(tool="refund", sessions_before=20, sessions_after=2, share_before=0.4, share_after=0.04)
-    return Verification("worked", "A session now costs a quarter less.", groups, [cost], [fallen], as_advised=True)
+    return Change(
+        id="20261201-5e7a01",
+        at=NOW,
+        kind="setup",
+        status="worked",
+        text="A session now costs a quarter less.",
+        groups=groups,
+        measures=[cost],
+        fallen_use=[fallen],
+        as_advised=True,
+    )
 
 
 def result(*agents, **fields):

@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.load import exporter_line
 from toolpin.run import pipeline
+from toolpin.run.journals import Journals
 from toolpin_analysis.model.policy import AgentPolicy, ExperimentDesign, Price
 from toolpin_collector.readers.listing import listing_batch
 
@@ -36,7 +37,9 @@ def analysed(client):
     """How many agents the next analysis took afresh."""
     service = client.service
     previous, result = service.latest, service.analyze()
-    full = pipeline.analyze_store(service.store, service.settings, previous=previous)
+    full = pipeline.analyze_store(
+        service.store, service.settings, previous=previous, journals=Journals(service.store.changes)
+    )
     assert result.agents and not result.notes
     assert msgspec.structs.replace(result, analyzed_at=full.analyzed_at) == full
     return service.incremental.analyzed

@@ -12,6 +12,7 @@ from toolpin.backend.history import History
 from toolpin.backend.week import report_on
 from toolpin.rollouts.experiments import LocalExperiments
 from toolpin.rollouts.ledger import Ledger
+from toolpin.run.journals import Journals
 from toolpin.settings import Settings
 from toolpin.views.report import Report
 from toolpin_analysis.model.check import Demands
@@ -35,6 +36,7 @@ class LocalBackend:
         self.settings = settings
         self._incremental = incremental
         self.history = History(store.documents)
+        self.journals = Journals(store.changes)
         self.ledger = Ledger(store.documents)
         self.experiments = LocalExperiments(
             self.ledger, lambda agent: self.recommend(agent=agent), self.settle_experiments
@@ -57,7 +59,9 @@ class LocalBackend:
         previous = self.history.latest() if about_now and not optimize else None
         settings = self._with_experiments(until).optimizing(optimize)
         incremental = None if since or until or agent is not None or optimize else self._incremental
-        return analyze_store(self._store, settings, since, until, agent, previous, incremental)
+        return analyze_store(
+            self._store, settings, since, until, agent, previous, incremental, self.journals, remember=not optimize
+        )
 
     def analyze_trial(self, agent: str, since: datetime) -> Result:
         """From the store itself, since exports lag behind it."""
@@ -108,25 +112,37 @@ class LocalBackend:
             self.settle_experiments()
         if before > datetime.now(UTC):
             raise UserError(f"{before:%Y-%m-%d %H:%M %Z} is in the future, so nothing was deleted: name a past date.")
+        if not self.settings.collect_only:
+            from toolpin.run.pipeline import remember_before
+
+            with suppress(StoreFailure):
+                remember_before(self._store, self.settings, self.journals, before)
         return self._store.writer.prune(before.timestamp())
 
     def delete_agents(self, patterns: list[str], dry_run: bool = False) -> list[str]:
-        stored = self._store.writer.agents()
+        stored = self._agents()
         agents = sorted({agent for pattern in patterns for agent in self._matching(pattern, stored)})
         if not dry_run:
             self._store.writer.delete_agents(agents)
             self.history.move(set(agents), None)
             self.ledger.move(set(agents), None)
+            self.journals.move(agents, None)
         return agents
 
     def rename_agent(self, agent: str, to: str) -> None:
         if not (to.strip() and to.isprintable() and len(to) <= MAX_NAME_LENGTH):
             raise UserError(f"Write the new name in 1 to {MAX_NAME_LENGTH} printable characters.")
-        self._matching(agent, [name for name in self._store.writer.agents() if name == agent])
+        self._matching(agent, [name for name in self._agents() if name == agent])
         if to != agent:
             self._store.writer.rename_agent(agent, to)
             self.history.move([agent], to)
             self.ledger.move([agent], to)
+            self.journals.move([agent], to)
+
+    def _agents(self) -> list[str]:
+        """With those whose changes have outlived their traffic."""
+        remembered = [agent for agent, journal in self.journals.all().items() if journal.entries]
+        return sorted({*self._store.writer.agents(), *remembered})
 
     def _with_experiments(self, until: datetime | None = None) -> Settings:
         designs = [*self.settings.experiments, *self.ledger.designs(until)]

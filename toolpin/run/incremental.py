@@ -7,6 +7,7 @@ from typing import NamedTuple
 from toolpin.run.pooling import Pool
 from toolpin.run.workers import Answer, Job, fleet_of, recommend_in_turn
 from toolpin_analysis.estimate.fleet import Fleet, Peers, peers
+from toolpin_analysis.model.changes import NEVER_SEEN, Journal
 from toolpin_analysis.model.policy import Policy
 from toolpin_collector.rows import Crowd, Traffic
 from toolpin_collector.store.reading import Reader
@@ -27,6 +28,7 @@ class _Kept:
     answer: Answer
     inputs: _Inputs
     peers: dict[tuple[str | None, bool], Peers]  # what it borrowed from the agents that search
+    journal: Journal  # as its answer left it
 
 
 class Incremental:
@@ -45,6 +47,7 @@ class Incremental:
             for agent, kept in self._kept.items()
             if agent in versions.rows
             and kept.answer.failure is None
+            and kept.journal.facts == job.journals.get(agent, NEVER_SEEN).facts
             and kept.inputs == _inputs(agent, versions, job, kept.inputs.bodies is not None)
         }
         self.analyzed = 0
@@ -75,7 +78,8 @@ class Incremental:
             cohorts = answer.result.cohorts if answer.result and answer.agent not in versions.searching else []
             borrowed = {(c.model, side): shown[c.model, side] for c in cohorts for side in (False, True)}
             inputs = _inputs(answer.agent, versions, job, answer.agent in incomplete)
-            self._kept[answer.agent] = _Kept(answer, inputs, borrowed)
+            journal = answer.journal or job.journals.get(answer.agent, NEVER_SEEN)
+            self._kept[answer.agent] = _Kept(answer, inputs, borrowed, journal)
         self.analyzed += len(answers)
 
 

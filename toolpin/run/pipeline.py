@@ -2,29 +2,33 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import asdict
 
+from toolpin.run.catching_up import CatchUp, remembering
 from toolpin.run.demands import demands_in
 from toolpin.run.incremental import Incremental
+from toolpin.run.journals import Journals
 from toolpin.run.pooling import share_advice, under_aliases
 from toolpin.run.unmatched import unmatched_agents, unmatched_teams, unmatched_tools
 from toolpin.run.workers import Answer, Job, recommend_all, recommend_in_turn
 from toolpin.settings import Settings
 from toolpin_analysis.advice.whatif import compare
 from toolpin_analysis.cohorts import Cohort, choose_cohort, fleet_for, search_records, split_cohorts, which_cohort
+from toolpin_analysis.comparison.changes.journal import account_of
 from toolpin_analysis.counts.pace import Window
 from toolpin_analysis.crowd import counts_suffice
 from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_analysis.link import link
+from toolpin_analysis.model.changes import NEVER_SEEN, Journal
 from toolpin_analysis.model.check import Demands
 from toolpin_analysis.model.evidence import Strategy
 from toolpin_analysis.model.policy import Policy
@@ -32,6 +36,7 @@ from toolpin_analysis.model.result import AgentResult, OlderAgent, Result, WhatI
 from toolpin_analysis.ranking import rank
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.errors import UserError
+from toolpin_collector.places import Projects
 from toolpin_collector.readers.exchange import read_entries
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.scratch import scratch_folder
@@ -51,18 +56,36 @@ def analyze_store(
     agent: str | None = None,
     previous: Result | None = None,
     incremental: Incremental | None = None,
+    journals: Journals | None = None,
+    remember: bool = False,
 ) -> Result:
     """With no `since`, the last `window_days`. With the setting `parquet`, those exports in place of the store.
 
     `incremental` is for the standing window of every agent, and gives the same result sooner.
+    The result has the changes in `journals`, which are first brought up to date if it is to `remember`.
     """
     window, reader = _window(settings, since, until), _reader(store, settings)
-    job = Job(settings.alone(), window, agent, _by_agent(previous), None if since or until else _hour_of(window.now))
-    result = _analyze(reader, job, incremental, settings.spark if settings.parquet else None, settings.parquet)
+    hour = None if since or until else _hour_of(window.now)
+    job, projects = _with_projects(Job(settings.alone(), window, agent, _by_agent(previous), hour), reader)
+
+    def answer() -> list[Answer]:
+        own = replace(job, journals=journals.all() if journals else {})
+        if settings.spark and settings.parquet and reader.shortcuts:
+            from toolpin.run.spark import recommend_on_spark
+
+            return recommend_on_spark(settings.spark, settings.parquet, own, projects, reader.shortcuts)
+        return incremental.answers(reader, own) if incremental else _answers(reader, own)
+
+    if journals and remember:
+        standing = replace(job, window=_window(settings, None, None), hour=_hour_of(window.now))
+        answers = remembering(journals, reader, standing, answer, keep=hour is not None)
+    else:
+        answers = answer()
+    result = _finish(answers, reader, job, projects, incremental)
     if since is None and (extent := reader.extent()) and window.since and extent.first < window.since:
         first = datetime.fromtimestamp(extent.first, UTC).date()
         result.notes.append(f"This covers the last {settings.window_days} days. For older traffic add --since {first}.")
-        result.older = _older_agents(reader, settings, window.since, agent)
+        result.older = _older_agents(reader, settings, window.since, agent, journals.all() if journals else {})
     if agent is None and result.agents:
         result.notes += unmatched_teams(settings)
     if settings.parquet:
@@ -70,11 +93,27 @@ def analyze_store(
     return result
 
 
-def analyze_whole(store: Store, policy: Policy, previous: Result | None = None) -> Result:
-    window = Window(time.time(), latest=store.reader.latest())
-    return _analyze(
-        Reader(store.database, shortcuts=_shortcuts(policy)), Job(policy.alone(), window, None, _by_agent(previous))
+def analyze_whole(
+    store: Store, policy: Policy, previous: Result | None = None, journals: Journals | None = None
+) -> Result:
+    """`journals` gets every change, where the result has only the latest."""
+    window, reader = (
+        Window(time.time(), latest=store.reader.latest()),
+        Reader(store.database, shortcuts=_shortcuts(policy)),
     )
+    job, projects = _with_projects(Job(policy.alone(), window, None, _by_agent(previous)), reader)
+    answers = _answers(reader, job)
+    if journals:
+        journals.save({answer.agent: answer.journal for answer in answers if answer.journal})
+    return _finish(answers, reader, job, projects)
+
+
+def remember_before(store: Store, settings: Settings, journals: Journals, before: datetime) -> None:
+    """Finds the changes in any traffic from before that time that no analysis has examined, while it is still there."""
+    reader, window = _reader(store, settings), Window(time.time(), before.timestamp())
+    job, _ = _with_projects(Job(settings.alone(), window, None, {}), reader)
+    with journals.lock:
+        CatchUp(journals, reader, job).run()
 
 
 def analyze_exchanges(
@@ -164,29 +203,21 @@ def _shortcuts(policy: Policy) -> Shortcuts:
     return Shortcuts(partial(counts_suffice, policy), sample_rows, max(_MOST_ROWS, 2 * sample_rows))
 
 
-def _analyze(
-    reader: Reader,
-    job: Job,
-    incremental: Incremental | None = None,
-    spark: str | None = None,
-    exports: Sequence[Path] = (),
-) -> Result:
+def _with_projects(job: Job, reader: Reader) -> tuple[Job, Projects]:
     projects = reader.projects()
     related = projects.related(job.agent) if job.agent else frozenset()
     aliases = {agent: project.aliases for agent, project in projects.agents.items() if project.aliases}
-    job = replace(
-        job, policy=under_aliases(job.policy, projects.agents), related=related - {job.agent}, aliases=aliases
-    )
-    if spark and reader.shortcuts:
-        from toolpin.run.spark import recommend_on_spark
+    policy = under_aliases(job.policy, projects.agents)
+    return replace(job, policy=policy, related=related - {job.agent}, aliases=aliases), projects
 
-        answers = recommend_on_spark(spark, exports, job, projects, reader.shortcuts)
-    else:
-        answers = incremental.answers(reader, job) if incremental else _answers(reader, job)
+
+def _finish(
+    answers: list[Answer], reader: Reader, job: Job, projects: Projects, incremental: Incremental | None = None
+) -> Result:
     answers = share_advice(answers, projects.agents, reader, job, incremental.pools if incremental else {})
     result = _result(answers, job.window)
     result.agents = result.named(job.agent)
-    stored = partial(_stored_names, reader, aliases.values())
+    stored = partial(_stored_names, reader, job.aliases.values())
     result.notes += unmatched_agents(job.policy, result.agents, stored, whole=job.agent is None)
     result.notes += unmatched_tools(job.policy, result.agents)
     return result
@@ -208,11 +239,19 @@ def _stored_names(reader: Reader, aliases: Iterable[Iterable[str]]) -> list[str]
     return [*reader.last_seen_before(math.inf), *(name for names in aliases for name in names)]
 
 
-def _older_agents(reader: Reader, settings: Settings, before: float, only: str | None) -> list[OlderAgent]:
+def _older_agents(
+    reader: Reader, settings: Settings, before: float, only: str | None, journals: Mapping[str, Journal]
+) -> list[OlderAgent]:
     seen = {agent: datetime.fromtimestamp(int(last), UTC) for agent, last in reader.last_seen_before(before).items()}
     wanted = seen if only is None else {only, *reader.projects().named(only)}
     return [
-        OlderAgent(agent, settings.for_agent(agent).team, last, last.date() - timedelta(days=settings.window_days))
+        OlderAgent(
+            agent,
+            settings.for_agent(agent).team,
+            last,
+            last.date() - timedelta(days=settings.window_days),
+            **asdict(account_of(journals.get(agent, NEVER_SEEN), before).savings),
+        )
         for agent, last in seen.items()
         if agent in wanted
     ]

@@ -67,6 +67,6 @@ def _judge_together(group: Group, answers: list[Answer], reader: Reader, job: Jo
         update={"min_sessions": group.min_sessions(job.policy)}
     )
     policy = job.policy.model_copy(update={"agents": job.policy.agents | {agent: own}})
-    return replace(job, policy=policy, agent=None).answer(
+    return replace(job, policy=policy, agent=None, journals={}).answer(
         traffic, () if may_hold_searches(traffic) else fleet_of(answers)
     )

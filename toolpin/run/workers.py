@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,7 +19,9 @@ from toolpin_analysis.cohorts import search_records, split_cohorts
 from toolpin_analysis.counts.pace import Window
 from toolpin_analysis.crowd import count_crowd
 from toolpin_analysis.estimate.fleet import Fleet
+from toolpin_analysis.following import follow_changes, with_remembered
 from toolpin_analysis.link import link, may_hold_searches
+from toolpin_analysis.model.changes import NEVER_SEEN, Journal
 from toolpin_analysis.model.policy import Policy
 from toolpin_analysis.model.result import AgentResult
 from toolpin_analysis.recommend import recommend
@@ -35,6 +38,7 @@ class Answer(Struct):
     result: AgentResult | None  # None for an agent that was read only as a peer
     searches: Fleet
     failure: str | None = None
+    journal: Journal | None = None  # brought up to date; None where the traffic was not searched for changes
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,8 @@ class Job:
     hour: float | None = None
     related: frozenset[str] = frozenset()  # wanted with `agent`, since its advice may be theirs too
     aliases: Mapping[str, frozenset[str]] = field(default_factory=dict)  # by agent, the other names that find it
+    journals: Mapping[str, Journal] = field(default_factory=dict)
+    only_changes: bool = False  # the journals are wanted, and no result
 
     def answer(self, traffic: Traffic, fleet: Fleet, parts: Sequence[PartCounts | Answer] = ()) -> Answer:
         """`fleet` is what the agents that search show, and is empty for one of them. With `parts`, it is a sample."""
@@ -71,6 +77,8 @@ class Job:
             own = replace(traffic, agent=name, rows=rows.filter(pc.equal(rows["agent"], name)))
             return structs.replace(self.answer(own, ()), searches=())
 
+        for name in counted.keys() & self.journals.keys():
+            counted[name] = with_remembered(counted[name], self.journals[name], windows[name].end)
         return [Answer(name, counted[name], ()) if name in counted else alone(name) for name in windows]
 
     def count(self, part: Traffic, last_import: float) -> PartCounts | Answer:
@@ -79,21 +87,32 @@ class Job:
         except Exception as error:
             return _failure(part.agent, error)
 
+    def about(self, agents: set[str]) -> "Job":
+        """With only what is remembered of these agents, since a worker is sent a copy."""
+        previous = {name: self.previous[name] for name in agents & self.previous.keys()}
+        journals = {name: self.journals[name] for name in agents & self.journals.keys()}
+        return replace(self, previous=previous, journals=journals)
+
     def wants(self, agent: str) -> bool:
         return self.agent in (None, agent) or agent in self.related
 
     def _answer(self, traffic: Traffic, fleet: Fleet, parts: list[PartCounts]) -> Answer:
-        name, evidence, result = traffic.agent, link(traffic), None
+        name, evidence = traffic.agent, link(traffic)
         last_import = traffic.last_import if isinstance(traffic, Sample) else pc.max(traffic.rows["imported"]).as_py()
-        policy, window = self.policy.for_agent(name), self._window_at(last_import)
-        cohorts = split_cohorts(evidence, policy)
-        if self.wants(name):
-            census = Census(parts)
-            if isinstance(traffic, Sample) and traffic.experiment:
-                census = Census(parts, link(traffic.experiment), traffic.experiment_is_whole)
-            previous, aliases = self.previous.get(name), self.aliases.get(name, ())
-            result = recommend(evidence, self.policy, fleet, previous, window, cohorts, census, aliases)
-        return Answer(name, result, search_records(cohorts) if may_hold_searches(traffic) else ())
+        window, previous, census = self._window_at(last_import), self.previous.get(name), Census(parts)
+        journal = self.journals.get(name, NEVER_SEEN)
+        follow = partial(follow_changes, evidence, self.policy, fleet, previous, window, journal, census)
+        if self.only_changes:
+            return Answer(name, None, (), journal=follow().journal)
+        cohorts = split_cohorts(evidence, self.policy.for_agent(name))
+        searches = search_records(cohorts) if may_hold_searches(traffic) else ()
+        if not self.wants(name):
+            return Answer(name, None, searches)
+        if isinstance(traffic, Sample) and traffic.experiment:
+            census = Census(parts, link(traffic.experiment), traffic.experiment_is_whole)
+        followed, aliases = follow(), self.aliases.get(name, ())
+        result = recommend(evidence, self.policy, fleet, previous, window, cohorts, census, aliases, followed)
+        return Answer(name, result, searches, journal=followed.journal)
 
     def _window_at(self, last_import: float) -> Window:
         return self.window if self.hour is None else replace(self.window, now=max(self.hour, last_import))
@@ -143,7 +162,7 @@ def _recommend(
     for own in traffic:
         if fleet is None and not (own.searches if isinstance(own, Sample) else may_hold_searches(own)):
             fleet = fleet_of([*others, *answers()])
-        task = replace(job, previous={name: job.previous[name] for name in {own.agent} & job.previous.keys()})
+        task = job.about(set(own.rows["agent"].unique().to_pylist()) if isinstance(own, Crowd) else {own.agent})
         parts = []
         if isinstance(own, Sample):
             parts = [submit(task.count, part, own.last_import) for part in own.parts] if job.wants(own.agent) else []

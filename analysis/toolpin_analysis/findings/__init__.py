@@ -5,6 +5,7 @@ from toolpin_analysis.findings import (
     caching,
     calls,
     churn,
+    harm,
     loading,
     pins,
     refusals,
@@ -16,9 +17,9 @@ from toolpin_analysis.findings.view import AgentView
 from toolpin_analysis.model.result import Finding
 
 _FAMILIES = (refusals, broken_search, pins, loading, searches, calls, tool_changes, churn, caching, wording)
-CODES = tuple(code for family in _FAMILIES for code in family.CODES)
+CODES = tuple(code for family in (harm, *_FAMILIES) for code in family.CODES)
 # These mean that the setup is broken or harmful, whatever it costs.
-URGENT = frozenset((*refusals.CODES, *broken_search.CODES))
+URGENT = frozenset((*harm.CODES, *refusals.CODES, *broken_search.CODES))
 
 
 def find_all(agent: AgentView) -> list[Finding]:

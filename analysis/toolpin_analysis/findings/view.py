@@ -26,7 +26,13 @@ class AgentView:
     """A name that ends in `_now` describes the setup now in use."""
 
     def __init__(
-        self, evidence: Evidence, policy: AgentPolicy, forecast: Forecast, decision: Decision, result: CohortResult
+        self,
+        evidence: Evidence,
+        policy: AgentPolicy,
+        forecast: Forecast,
+        decision: Decision,
+        result: CohortResult,
+        as_now: Flags,
     ) -> None:
         self.evidence, self.policy, self.forecast, self.result = evidence, policy, forecast, result
         self.decision, self.plans, self.estimates = decision, forecast.plans, forecast.estimates
@@ -39,7 +45,8 @@ class AgentView:
         self.call_session: Ints = requests.session[evidence.calls.request]
         self.search_session: Ints = requests.session[evidence.searches.request]
         self.calls_per_tool: Ints = np.bincount(evidence.calls.tool, minlength=len(self.names))
-        self.sessions_now: Flags = (
+        self.as_now = as_now  # by session: no change since could have cured what it shows
+        self.sessions_now: Flags = as_now & (
             plans.sessions_on(plans.current) if plans.current else np.ones(len(evidence.sessions), bool)
         )
         self.setup_now = None if plans.setup is None else evidence.setups[plans.setup]

@@ -36,7 +36,10 @@ def entry_of(agent: AgentResult) -> AgentEntry:
 
 def documented(value: _Value) -> _Value:
     """Ready to encode. Anything but a result or a report is so already."""
-    return replace(value, agents=list(map(entry_of, value.agents))) if isinstance(value, Result) else value
+    if not isinstance(value, Result):
+        return value
+    totals = asdict(value.savings) | {"savings_of_teams": value.savings_by_team}
+    return replace(value, agents=list(map(entry_of, value.agents)), **totals)
 
 
 def to_json(value: object) -> bytes:

@@ -1,4 +1,6 @@
 """The one result that the terminal, JSON, reports and metrics render. Keys may be added, never renamed."""
+# ruff: noqa: RUF012
+# msgspec copies an empty default, and ruff cannot see that a class from another module is a Struct.
 
 from datetime import date, datetime
 from typing import Any, Literal
@@ -6,11 +8,12 @@ from typing import Any, Literal
 from msgspec import UNSET, Struct, UnsetType, structs
 
 from toolpin_analysis.model.activity import Activity
+from toolpin_analysis.model.changes import Change
 from toolpin_analysis.model.comparison import Experiment, Success
 from toolpin_analysis.model.evidence import SetAside, Strategy
 from toolpin_analysis.model.figure import Figure
+from toolpin_analysis.model.savings import Savings, add_savings
 from toolpin_analysis.model.searches import Need, Wording
-from toolpin_analysis.model.verification import Verification
 from toolpin_collector.batch import Ingest
 from toolpin_collector.records import PinUnit, ToolKind
 
@@ -231,7 +234,7 @@ class Config(Struct, frozen=True):
     files: list[ConfigFile] = []
 
 
-class Usage(Struct, frozen=True, kw_only=True):
+class Usage(Savings, frozen=True, kw_only=True):
     """What an agent and a cohort both have: the counts of their own sessions."""
 
     agent: str
@@ -249,7 +252,7 @@ class Usage(Struct, frozen=True, kw_only=True):
     @property
     def counts(self) -> dict[str, Any]:
         """These fields alone, to make an agent's or a cohort's result with."""
-        return {name: getattr(self, name) for name in Usage.__struct_fields__}
+        return {name: getattr(self, name) for name in Usage.__struct_fields__ if name not in Savings.__struct_fields__}
 
 
 class CohortResult(Usage, frozen=True, kw_only=True):
@@ -282,7 +285,8 @@ class CohortResult(Usage, frozen=True, kw_only=True):
     findings: list[Finding] = []
     gaps: list[Gap] = []
     configs: list[Config] = []  # the targets that fit this cohort, the best fit first
-    verification: Verification | None = None
+    changes: list[Change] = []  # the latest and the notable ones, newest first
+    verification: Change | None = None  # the latest change of setup
     experiments: list[Experiment] = []  # the latest first
     success: Success | None = None  # null without outcomes
 
@@ -299,8 +303,9 @@ class CohortResult(Usage, frozen=True, kw_only=True):
 class AgentResult(Usage, frozen=True, kw_only=True):
     """All of an agent's traffic. It has no advice: each cohort has its own."""
 
-    findings: list[Finding] = []  # this and the next three cover every cohort
-    verification: Verification | None = None
+    findings: list[Finding] = []  # this and the next four cover every cohort
+    changes: list[Change] = []  # the latest and the notable ones, newest first
+    verification: Change | None = None  # the latest change of setup
     experiments: list[Experiment] = []
     success: Success | None = None
     aliases: list[str] = []  # other names that find this agent
@@ -314,7 +319,7 @@ class AgentResult(Usage, frozen=True, kw_only=True):
         return self.cohorts[0]
 
 
-class OlderAgent(Struct, frozen=True):
+class OlderAgent(Savings, frozen=True):
     """It has traffic in the store, and none in the period."""
 
     agent: str
@@ -333,6 +338,22 @@ class Result(Struct, kw_only=True):
     notes: list[str] = []
     agents: list[AgentResult] = []  # the largest weekly gain first
     older: list[OlderAgent] = []  # the last seen first
+    # These four are added up when the result is written, so that they hold for any selection of its agents.
+    saved_usd: Figure | None = None
+    bill_usd: float | None = None
+    bill_since: datetime | None = None
+    savings_of_teams: dict[str, Savings] = {}
+
+    @property
+    def savings(self) -> Savings:
+        """The fleet's, with those of agents that have had no traffic in the period."""
+        return add_savings([*self.agents, *self.older])
+
+    @property
+    def savings_by_team(self) -> dict[str, Savings]:
+        every = [*self.agents, *self.older]
+        teams = sorted({each.team for each in every if each.team})
+        return {team: add_savings(each for each in every if each.team == team) for team in teams}
 
     def named(self, name: str | None) -> list[AgentResult]:
         """The agents that have or had this name, an exact match first. With None, all."""

@@ -11,9 +11,9 @@ from toolpin.views.words.effects import difference
 from toolpin.views.words.units import DIFFERENCES, UNITS
 from toolpin_analysis import display
 from toolpin_analysis.comparison.decision import GUARDRAILS
+from toolpin_analysis.model.changes import Change
 from toolpin_analysis.model.comparison import Experiment, SuccessRate
 from toolpin_analysis.model.result import CohortResult
-from toolpin_analysis.model.verification import STATUS_WORDS, Verification
 
 _MOST_TASKS = 8
 
@@ -57,7 +57,7 @@ def last_change(cohort: CohortResult) -> Section:
     if checked is None:
         return Section("")
     rows = []
-    for measure in checked.measures:
+    for measure in (each for each in checked.measures if each.unit != "share"):
         unit = UNITS[measure.unit]
         savings = [difference(saved, unit) if saved else "" for saved in (measure.saving, measure.predicted_saving)]
         rows.append(
@@ -82,8 +82,8 @@ def last_change(cohort: CohortResult) -> Section:
     )
 
 
-def change_summary(checked: Verification) -> Paragraph:
-    return Paragraph(Badge(STATUS_WORDS[checked.status].capitalize(), checked.status), checked.text)
+def change_summary(checked: Change) -> Paragraph:
+    return Paragraph(Badge(checked.status_words.capitalize(), checked.status), checked.text)
 
 
 def success(cohort: CohortResult) -> Section:

@@ -1,1 +1,1 @@
-"""Checking a change of setup that was made without an experiment."""
+"""Changes over time: finding them in the traffic, judging each with the one comparison, and remembering them."""

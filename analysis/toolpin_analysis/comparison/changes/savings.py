@@ -1,0 +1,109 @@
+"""What changes of setup have saved so far: the measured saving of one session, times the sessions since."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import replace
+
+from toolpin_analysis.comparison.changes.facts import moment_of
+from toolpin_analysis.comparison.changes.series import UNKNOWN
+from toolpin_analysis.comparison.changes.study import Study
+from toolpin_analysis.comparison.observed import ended_empty
+from toolpin_analysis.counts.pace import DAY
+from toolpin_analysis.model.changes import Bill, Change, Count, Entry, StopReason
+from toolpin_analysis.model.evidence import Floats, Ints
+from toolpin_analysis.model.figure import Figure
+from toolpin_analysis.model.savings import Savings, add_figures
+from toolpin_analysis.stats.ranges import tidy
+
+_OTHER_WORK = 0.25  # A session whose cost clearly moved by this share is no longer the one that was measured.
+_NOT_MEASURED = ("few_sessions", "no_score", "uneven_costs", "confounded")
+
+
+class Stop(NamedTuple):
+    at: datetime
+    reason: StopReason
+
+
+def stop_of(entry: Entry, later: list[Entry]) -> Stop | None:
+    """A later setup that builds on this one stops nothing: it is measured against this one, so the two add up."""
+    stops = [Stop(entry.change.rolled_back_at, "rolled_back")] if entry.change.rolled_back_at else []
+    for each in later:
+        if each.change.kind == "setup" and each.setups[1] == entry.setups[0] and not each.change.earlier_model:
+            stops.append(Stop(each.change.at, "rolled_back"))
+        elif each.change.kind == "setup" and each.setups == entry.setups:
+            stops.append(Stop(each.change.at, "setup"))
+        elif each.took_over and not each.change.rolled_back_at and (reason := _spoils(each)):
+            stops.append(Stop(each.change.at, reason))
+    return min(stops, default=None)
+
+
+def _spoils(later: Entry) -> StopReason | None:
+    change, cost = later.change, later.change.measure("cost_usd")
+    if change.earlier_model:
+        return "model"
+    if later.reshaped:
+        return "tools"
+    clear = cost is not None and cost.saving.low * cost.saving.high > 0
+    if cost and clear and change.kind != "setup" and abs(cost.saving.value) > _OTHER_WORK * cost.before.value:
+        return "cost"
+    return None
+
+
+def count_days(entry: Entry, stop: Stop | None, study: Study, sessions: Ints, weight: float) -> dict[int, float]:
+    """The stored counts, brought up to date with the cohort's `sessions`, each of which stands for `weight`."""
+    evidence, properties = study.evidence, study.properties
+    began, until = evidence.sessions.began[sessions], stop.at.timestamp() if stop else np.inf
+    digests = [properties.digest_of(plan) for plan in properties.plans]
+    has_it = [digest != entry.setups[0] if entry.took_over else digest == entry.setups[1] for digest in digests]
+    answered = np.bincount(evidence.requests.session, evidence.requests.served) > 0
+    worked = (answered & ~ended_empty(evidence) & evidence.sessions.known)[sessions]
+    plan = properties.plan[sessions]
+    counts = worked & (plan != UNKNOWN) & np.array([*has_it, False])[plan]
+    counts &= (began >= entry.change.at.timestamp()) & (began < until)
+    days = with_days(entry.days, began, counts * weight)
+    return {day: count for day, count in days.items() if entry.change.at.timestamp() // DAY <= day <= until / DAY}
+
+
+def with_days(stored: Mapping[int, float], began: Floats, values: Floats) -> dict[int, float]:
+    """A day in view replaces the stored one. The first may be cut off by the window, so there the larger stands."""
+    days, day = np.unique((began // DAY).astype(np.int64), return_inverse=True)
+    seen = dict(zip(days.tolist(), np.bincount(day, values).round(6).tolist(), strict=True))
+    for first in days[:1].tolist():
+        seen[first] = max(seen[first], stored.get(first, 0))
+    return {day: value for day, value in sorted({**stored, **seen}.items()) if value}
+
+
+def with_saving(entry: Entry, stop: Stop | None, counts: bool, until: float) -> Change:
+    """As of `until`. One that `counts` for nothing only undoes an earlier change, whose own count stops there."""
+    change, cost = entry.change, entry.change.measure("cost_usd")
+    if not counts or cost is None or change.cause in _NOT_MEASURED:
+        return replace(change, saved_usd=None, counted=None)
+    sessions = sum(count for day, count in entry.days.items() if day * DAY < until)
+    most = 0 if change.harms else np.inf  # Spending less while less gets done is no saving.
+    each = cost.saving
+    value, low, high = (tidy(min(end * sessions, most)) for end in (each.value, each.low, each.high))
+    count = Count(sessions=round(sessions), until=stop.at if stop else None, stopped_by=stop.reason if stop else None)
+    return replace(change, saved_usd=Figure(value, low, high, each.basis), counted=count)
+
+
+def savings_of(changes: Iterable[Change], bills: Iterable[Bill], until: float) -> Savings:
+    days = [(day, dollars) for bill in bills for day, dollars in bill.days.items() if day * DAY < until]
+    return Savings(
+        saved_usd=add_figures(change.saved_usd for change in changes),
+        bill_usd=tidy(sum(dollars for _, dollars in days)) if days else None,
+        bill_since=moment_of(min(days)[0] * DAY) if days else None,
+    )
+
+
+def count_bill(stored: Mapping[int, float], study: Study, sessions: Ints, weight: float) -> dict[int, float]:
+    """By day. Where only some of the cohort's `sessions` were replayed, they stand for the rest."""
+    forecast = study.forecast
+    replayed = sessions[forecast.replay.sessions[sessions]]
+    if not len(replayed):
+        return dict(stored)
+    dollars = np.where(forecast.priced[replayed], forecast.replay.run(None).cost[replayed], 0)
+    scale = weight * len(sessions) / len(replayed)
+    return with_days(stored, study.evidence.sessions.began[replayed], np.nan_to_num(dollars) * scale)

@@ -124,6 +124,7 @@ def test_openrouters_search_is_counted_and_kept():
     search = {"type": "openrouter:tool_search", "query": "berth", "matches": [{"definition": TOOLS[0]}]}
     cohort = analysed(turn(search, called("get_berth"), tools=tools, model="openai/gpt-5.2")).lead
     assert (cohort.search.count, cohort.search.fruitless, cohort.verdict.current_strategy) == (SESSIONS, 0, "search")
+    assert cohort.strategies.namespaces is None
     sent = apply(tools, {"strategy": "search", "pins": ["get_berth"]})
     assert [tool["type"] for tool in sent if tool["type"] != "function"] == ["openrouter:tool_search"]
 

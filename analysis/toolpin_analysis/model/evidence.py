@@ -33,7 +33,7 @@ class Route(NamedTuple):
 
     @property
     def profile(self) -> Profile:
-        return profile_of(self.host, self.provider, self.api, self.model)
+        return profile_of(self.host, self.provider, self.api, self.model, self.platform)
 
 
 @dataclass(frozen=True)
@@ -249,7 +249,7 @@ class Evidence:
     @property
     def profile(self) -> Profile:
         """That of most recent requests."""
-        return profile_of(self.host, self.provider, self.api, self.model)
+        return profile_of(self.host, self.provider, self.api, self.model, self.platform)
 
     @property
     def counts_basis(self) -> Basis:

@@ -1,9 +1,9 @@
 """What toolpin knows of models, APIs and clients, as data. Outside `configs/`, no other analysis code names one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from toolpin_analysis.platforms.apis import Api, api_of
+from toolpin_analysis.platforms.apis import SEARCHING_ROUTERS, Api, api_of
 from toolpin_analysis.platforms.clients import Client, client_of
 from toolpin_analysis.platforms.models import Model, model_of, version_of
 
@@ -32,7 +32,16 @@ class Profile:
 
 
 @lru_cache(maxsize=4096)
-def profile_of(host: str, provider: str | None, api_name: str | None, model_name: str | None) -> Profile:
+def profile_of(
+    host: str, provider: str | None, api_name: str | None, model_name: str | None, platform: str | None = None
+) -> Profile:
+    profile = _direct_profile(host, provider, api_name, model_name)
+    if platform in SEARCHING_ROUTERS:
+        return replace(profile, search_api=replace(profile.search_api, leaves_visible="nothing"))
+    return profile
+
+
+def _direct_profile(host: str, provider: str | None, api_name: str | None, model_name: str | None) -> Profile:
     model, client = model_of(model_name), client_of(host)
     api = api_of(api_name or model.api, provider)
     searches = model.searches

@@ -9,6 +9,7 @@ STUB_SHARE = 0.94
 NAMESPACE_SIZE = 9  # OpenAI advises fewer than 10 functions
 NAMESPACE_TOKENS = 35  # for one, beside its description: what is left of that experiment's 475 tokens
 FRAMEWORKS_WITHOUT_NAMESPACES = frozenset({"langchain", "pydantic-ai"})  # they defer top-level functions only
+SEARCHING_ROUTERS = frozenset({"openrouter"})  # platforms that search by themselves, and send on only what is loaded
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from toolpin_collector.readers.wire.bridged import read_bridged
 from toolpin_collector.readers.wire.context import Context
 from toolpin_collector.readers.wire.failure import classify
 from toolpin_collector.readers.wire.history import history_of, read_history, session_key
-from toolpin_collector.readers.wire.openrouter import read_router_search
+from toolpin_collector.readers.wire.openrouter import is_routed, read_router_search
 from toolpin_collector.readers.wire.reply import read_reply
 from toolpin_collector.readers.wire.shapes import AwsMetadata, Item, Link, Request, Response, Usage, present
 from toolpin_collector.readers.wire.tool_choice import forced_tools
@@ -65,7 +65,9 @@ class Bodies(msgspec.Struct):
         usage = response.counts
         if usage and response.deferred_tools_details:
             usage = replace(usage, deferred_tools_details=response.deferred_tools_details)
-        read_router_search(record, request, usage)
+        if is_routed(request, turn, tools):
+            record.platform = "openrouter"
+            read_router_search(record, request, usage)
         if not record.error:
             self._read_bill(record, request, response, usage)
         if history and not self.reduced:

@@ -1,7 +1,14 @@
-"""OpenRouter's `deferred_tools`: the router searches for the model, and reports only how many calls it made."""
+"""OpenRouter searches for the model. With `deferred_tools` it reports only how many calls that took."""
 
-from toolpin_collector.readers.wire.shapes import Request, Usage
+from toolpin_collector.readers.tools import ToolList
+from toolpin_collector.readers.wire.openai import ROUTER_SEARCH
+from toolpin_collector.readers.wire.shapes import Item, Request, Usage
 from toolpin_collector.records import MAX_PASSES, Record, Search
+
+
+def is_routed(request: Request, turn: list[Item], tools: ToolList) -> bool:
+    listed = (entry.name for entry in tools.catalog.entries if entry.kind == "search")
+    return bool(request.deferred_tools) or ROUTER_SEARCH in (*listed, *(item.type for item in turn))
 
 
 def read_router_search(record: Record, request: Request, usage: Usage | None) -> None:

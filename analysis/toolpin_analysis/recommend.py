@@ -116,6 +116,7 @@ def _recommend_cohort(
     account: Account,
 ) -> CohortResult:
     evidence = cohort.evidence
+    policy = policy.also_pinning([tool.name for tool in evidence.tools if tool.forced])
     forecast = followed.forecast if cohort.sessions.all() else forecast_for(evidence, policy, fleet)
     plans, sizes = forecast.plans, forecast.estimates.sizes
     obstacle = find_obstacle(evidence, plans, forecast.judged, policy.min_sessions)

@@ -62,7 +62,8 @@ def treatment_of(found: CohortResult, strategy: Strategy | None, pins: list[str]
     else:
         if lack := next((each for each in found.verdict.reasons if each.code == "search_unsupported"), None):
             raise UserError(f"{cohort} cannot search. {lack.text}")
-        named = _by_unit(found, pins or [])
+        forced = [tool.name for tool in found.tools if tool.forced and tool.in_catalog and _can_pin(tool)]
+        named = _by_unit(found, [*(pins or []), *forced])
         treatment = _setup("search", named, _namespaces(found, named))
     if _changes_nothing(found, treatment):
         raise UserError(f"The treatment ({treatment.words}) loads the same tools as {cohort} does now: try another.")

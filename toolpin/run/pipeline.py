@@ -18,7 +18,7 @@ from toolpin.run.demands import demands_in
 from toolpin.run.incremental import Incremental
 from toolpin.run.journals import Journals
 from toolpin.run.pooling import share_advice, under_aliases
-from toolpin.run.unmatched import unmatched_agents, unmatched_teams, unmatched_tools
+from toolpin.run.unmatched import unmatched_agents, unmatched_models, unmatched_teams, unmatched_tools
 from toolpin.run.workers import Answer, Job, recommend_all, recommend_in_turn
 from toolpin.settings import Settings
 from toolpin_analysis.advice.whatif import compare
@@ -148,7 +148,7 @@ def what_if(
     cohorts: list[Cohort] = []
     fleet: Fleet = ()
     for traffic in reader.traffic(window.since or 0, None, agent):
-        own = split_cohorts(link(traffic), policy.for_agent(traffic.agent))
+        own = split_cohorts(link(traffic, policy.models), policy.for_agent(traffic.agent))
         if traffic.agent == agent:
             cohorts = own
         else:
@@ -219,6 +219,8 @@ def _finish(
     result.agents = result.named(job.agent)
     stored = partial(_stored_names, reader, job.aliases.values())
     result.notes += unmatched_agents(job.policy, result.agents, stored, whole=job.agent is None)
+    if job.agent is None and result.agents:
+        result.notes += unmatched_models(job.policy, reader.models)
     result.notes += unmatched_tools(job.policy, result.agents)
     return result
 

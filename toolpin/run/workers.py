@@ -83,7 +83,7 @@ class Job:
 
     def count(self, part: Traffic, last_import: float) -> PartCounts | Answer:
         try:
-            return count_part(link(part), self._window_at(last_import).end)
+            return count_part(link(part, self.policy.models), self._window_at(last_import).end)
         except Exception as error:
             return _failure(part.agent, error)
 
@@ -97,7 +97,7 @@ class Job:
         return self.agent in (None, agent) or agent in self.related
 
     def _answer(self, traffic: Traffic, fleet: Fleet, parts: list[PartCounts]) -> Answer:
-        name, evidence = traffic.agent, link(traffic)
+        name, evidence = traffic.agent, link(traffic, self.policy.models)
         last_import = traffic.last_import if isinstance(traffic, Sample) else pc.max(traffic.rows["imported"]).as_py()
         window, previous, census = self._window_at(last_import), self.previous.get(name), Census(parts)
         journal = self.journals.get(name, NEVER_SEEN)
@@ -109,7 +109,7 @@ class Job:
         if not self.wants(name):
             return Answer(name, None, searches)
         if isinstance(traffic, Sample) and traffic.experiment:
-            census = Census(parts, link(traffic.experiment), traffic.experiment_is_whole)
+            census = Census(parts, link(traffic.experiment, policy.models), traffic.experiment_is_whole)
         followed, aliases = follow(), self.aliases.get(name, ())
         result = recommend(evidence, self.policy, fleet, previous, window, cohorts, census, aliases, followed)
         return Answer(name, result, searches, journal=followed.journal)

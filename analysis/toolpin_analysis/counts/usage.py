@@ -94,4 +94,5 @@ def _tool_use(described: Described, counts: Tally) -> ToolUse:
         server=tool.server,
         member=tool.member,
         bridged=tool.bridged,
+        forced=tool.forced,
     )

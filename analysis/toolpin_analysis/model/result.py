@@ -45,6 +45,7 @@ class ToolUse(Struct, frozen=True):
     server: str | None
     member: str | None
     bridged: bool = False  # it stands behind a bridge, or is pinned beside one
+    forced: bool = False  # a request's `tool_choice` names it, so it must stay loaded
 
 
 class ServerUse(Struct, frozen=True):

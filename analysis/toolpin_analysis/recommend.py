@@ -115,9 +115,10 @@ def _recommend_cohort(
     followed: Followed,
     account: Account,
 ) -> CohortResult:
-    evidence = cohort.evidence
+    evidence = coverage.completed(cohort.evidence)
     policy = policy.also_pinning([tool.name for tool in evidence.tools if tool.forced])
-    forecast = followed.forecast if cohort.sessions.all() else forecast_for(evidence, policy, fleet)
+    is_as_followed = cohort.sessions.all() and evidence is cohort.evidence
+    forecast = followed.forecast if is_as_followed else forecast_for(evidence, policy, fleet)
     plans, sizes = forecast.plans, forecast.estimates.sizes
     obstacle = find_obstacle(evidence, plans, forecast.judged, policy.min_sessions)
     lessons = lessons_of(experiments, evidence, plans, policy, window.end)

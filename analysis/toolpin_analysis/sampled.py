@@ -37,6 +37,13 @@ class Coverage:
     def scale(self) -> float:
         return self.counts["sessions"] / self.seen
 
+    def completed(self, evidence: Evidence) -> Evidence:
+        """A sample can miss the few requests that force a tool. If it has not, the same object comes back."""
+        if missed := self.counts.forced - {tool.name for tool in evidence.tools if tool.forced}:
+            tools = tuple(replace(tool, forced=tool.forced or tool.name in missed) for tool in evidence.tools)
+            return replace(evidence, tools=tools)
+        return evidence
+
     def qualified(self, text: str) -> str:
         """What was found in a sample says so."""
         if not self.is_sample:

@@ -115,6 +115,17 @@ def test_a_sample_gives_the_weekly_saving_of_all_and_keeps_a_small_cohort(small_
     assert sampled.weekly_saving.cost_usd.value == pytest.approx(whole.weekly_saving.cost_usd.value, rel=0.1)
 
 
+def test_a_tool_that_one_request_forces_is_pinned_though_the_sample_may_miss_it(small_parts):
+    script = agent(*[{}] * 20, rounds=10)
+    rare = list(script.tools)[-3:]
+    for record, name in zip(script.records[::151], rare, strict=False):
+        record.forced = [name]
+    sampled = next(analyses([Batch(records=script.records, catalogs=script.catalogs)], sampling(100)))["agent"]
+    assert "sampled" in codes(sampled)
+    assert set(rare) <= set(sampled.verdict.pins)
+    assert "must_pin" not in codes(sampled)
+
+
 def test_a_crowd_of_small_agents_has_exact_counts_and_hides_no_refusal(monkeypatch):
     monkeypatch.setattr(reading, "_ROWS_A_CROWD", 30)
     batches = []

@@ -109,7 +109,7 @@ class Job:
         if not self.wants(name):
             return Answer(name, None, searches)
         if isinstance(traffic, Sample) and traffic.experiment:
-            census = Census(parts, link(traffic.experiment, policy.models), traffic.experiment_is_whole)
+            census = Census(parts, link(traffic.experiment, self.policy.models), traffic.experiment_is_whole)
         followed, aliases = follow(), self.aliases.get(name, ())
         result = recommend(evidence, self.policy, fleet, previous, window, cohorts, census, aliases, followed)
         return Answer(name, result, searches, journal=followed.journal)

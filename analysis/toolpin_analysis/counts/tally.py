@@ -28,6 +28,7 @@ class Tally:
     first: float
     last: float
     times: Floats  # of the requests that have one of their own
+    forced: frozenset[str]  # the tools that some `tool_choice` names
 
     def __getitem__(self, name: str) -> int:
         return self.counts[name, None]
@@ -75,7 +76,8 @@ def tally(evidence: Evidence, now: float, sessions: Flags | None = None) -> Tall
     activity = measure_activity(evidence, now, own)
     dated = requests.time[own & own_times(evidence, now)]
     by_name = {each.name: each for each in tools}
-    return Tally(counts, by_name, count_tokens(evidence, sessions), activity, times.min(), times.max(), dated)
+    forced = frozenset(each.name for each in evidence.tools if each.forced)
+    return Tally(counts, by_name, count_tokens(evidence, sessions), activity, times.min(), times.max(), dated, forced)
 
 
 def add_up(tallies: Sequence[Tally]) -> Tally:
@@ -88,7 +90,8 @@ def add_up(tallies: Sequence[Tally]) -> Tally:
     recent, baseline = _add([t.activity.recent for t in tallies]), _add([t.activity.baseline for t in tallies])
     first, last = min(each.first for each in tallies), max(each.last for each in tallies)
     called = {name: tool for each in tallies for name, tool in each.called.items()}
-    return Tally(counts, called, tokens, with_times(recent, baseline, times), first, last, times)
+    forced = frozenset(name for each in tallies for name in each.forced)
+    return Tally(counts, called, tokens, with_times(recent, baseline, times), first, last, times, forced)
 
 
 def _add(periods: list[Period]) -> Period:

@@ -59,6 +59,14 @@ TWINS = [
 ]
 TWO_SERVERS = [*catalog(3, server="shop"), *catalog(3, server="ads")]
 
+
+def in_groups(size):
+    """Each session looks up the tools of one of three groups."""
+    groups = [NAMES[start : start + size] for start in range(0, 3 * size, size)]
+    steps = [[step for name in group for step in (search(name, name), call(name))] for group in groups]
+    return traffic(deferring(TOOLS, []), lambda n: steps[n % 3])
+
+
 # code: (traffic that has the fault, tools named, traffic that does not)
 CASES = {
     "pin_not_paying": (
@@ -68,6 +76,8 @@ CASES = {
             deferring(TOOLS, ["list_orders", "list_tickets"], HOSTED_SEARCH), [call("list_orders", "list_tickets")]
         ),
     ),
+    "pins_by_task": (in_groups(3), sorted(NAMES[:9]), in_groups(1)),
+    "pin_limit": (in_groups(3), sorted(NAMES[:9]), in_groups(1)),
     "often_searched": (traffic(SEARCHED, LOOK_UP), ["list_invoices"], traffic(SEARCHED, sometimes(5, LOOK_UP))),
     "builtin_often_searched": (
         lambda: ClaudeCodeLog().sessions(30, deferring([tool("Todo")]), [search("todo", "Todo"), call("Todo")]),

@@ -14,7 +14,7 @@ from toolpin.run import pipeline
 from toolpin.settings import Settings
 from toolpin_analysis.counts.pace import DAY, Window
 from toolpin_analysis.link import link
-from toolpin_analysis.model.document import documented
+from toolpin_analysis.model.document import documented, entry_of
 from toolpin_analysis.model.policy import Policy
 from toolpin_analysis.recommend import recommend
 from toolpin_collector.batch import Batch
@@ -125,7 +125,7 @@ def test_a_count_far_beyond_the_rest_leaves_the_verdict_wherever_it_falls(count)
 
     def advice(records):
         evidence = link(Traffic("agent", to_rows(records, records[-1].start), script.catalogs, {}, {}))
-        return recommend(evidence, Policy(), (), None, Window(records[-1].start))
+        return entry_of(recommend(evidence, Policy(), (), None, Window(records[-1].start)))
 
     before = advice(script.records)
     for place in range(3):

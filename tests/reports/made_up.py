@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from toolpin_analysis.model import result as r
 from toolpin_analysis.model.activity import Activity
-from toolpin_analysis.model.changes import Change, FallenUse, Measure, SetupGroup
+from toolpin_analysis.model.changes import BeforeAndAfter, Change, FallenUse, SetupGroup
 from toolpin_analysis.model.figure import Figure
 
 NOW = datetime(2026, 12, 21, 9, tzinfo=UTC)
@@ -97,7 +97,9 @@ def worked():
         SetupGroup(label="search with 1 pin", role="after", strategy="search", pins=["reply"], recent_share=1, **seen),
     ]
     figures = {"before": about(0.42), "after": about(0.31), "saving": about(0.11)}
-    cost = Measure(code="cost_usd", label="cost", unit="usd", predicted_saving=about(0.12, "estimated"), **figures)
+    cost = BeforeAndAfter(
+        code="cost_usd", label="cost", unit="usd", predicted_saving=about(0.12, "estimated"), **figures
+    )
     fallen = FallenUse(tool="refund", sessions_before=20, sessions_after=2, share_before=0.4, share_after=0.04)
     return Change(
         id="20261201-5e7a01",

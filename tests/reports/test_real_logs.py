@@ -47,13 +47,13 @@ def test_no_setup_has_two_rows_and_no_range_has_a_minus(analysed):
         titles = [option.title for option in advice.options(cohort)]
         assert len(titles) == len(set(titles))
     text = read("md", found)
-    assert "Did the last change work?" in text and not re.search(r"\(-\$?\d", text)
+    assert "Strategies side by side" in text and not re.search(r"\(-\$?\d", text)
 
 
 @both_formats
 def test_both_counts_of_fruitless_searches_are_in_one_finding(analysed, kind):
     text = read(kind, analysed("claude-code/axi-github-search"))
-    assert re.search(r"46 of 153 searches, [^.]*loaded none[^.]*\. With empty searches[^.]* 65 were fruitless", text)
+    assert re.search(r"46 of 153 searches, [^.]*loaded none.{,80}\. With empty searches[^.]* 65 were fruitless", text)
 
 
 def test_an_agent_that_shares_settings_leads_to_the_one_with_the_advice(real_traffic, tmp_path):

@@ -1,4 +1,4 @@
-"""What ties coding agents together: their earlier names, and the settings that they share."""
+"""What ties coding agents together: their plain names, and the settings that they share."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -22,7 +22,7 @@ class Pool(NamedTuple):
 
 
 def under_aliases(policy: Policy, projects: Mapping[str, Project]) -> Policy:
-    """Settings that name an agent as it was once called still apply to it."""
+    """Settings for `shop` apply to `shop@codex` too, the name that it gets once another agent needs the plain one."""
     inherited = {
         agent: policy.agents[alias]
         for agent, project in projects.items()

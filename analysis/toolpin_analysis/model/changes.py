@@ -42,7 +42,7 @@ class SetupGroup(Struct, frozen=True, kw_only=True):
     last_seen: datetime
 
 
-class Measure(Struct, frozen=True, kw_only=True):
+class BeforeAndAfter(Struct, frozen=True, kw_only=True):
     """A measure of the comparison. `saving` is before minus after, so for success it is a loss.
 
     The measured ranges are 95%, and hold however often they are read.
@@ -132,7 +132,7 @@ class Change(Struct, frozen=True, kw_only=True):
     after: Arm | None = None
     min_sessions: int | None = None  # that each side needs
     groups: list[SetupGroup] = []  # before, then after
-    measures: list[Measure] = []
+    measures: list[BeforeAndAfter] = []
     tool_effects: list[ToolEffect] = []
     fallen_use: list[FallenUse] = []
     harms: list[Harm] = []
@@ -149,7 +149,7 @@ class Change(Struct, frozen=True, kw_only=True):
     def status_words(self) -> str:
         return "no clear effect" if self.final and self.status == "measuring" else STATUS_WORDS[self.status]
 
-    def measure(self, code: str) -> Measure | None:
+    def measure(self, code: str) -> BeforeAndAfter | None:
         return next((each for each in self.measures if each.code == code), None)
 
 

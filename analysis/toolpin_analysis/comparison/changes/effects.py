@@ -13,7 +13,7 @@ from toolpin_analysis.comparison.judging import Judgement, judge
 from toolpin_analysis.comparison.measures import as_measure
 from toolpin_analysis.comparison.observed import cold_cache_dollars
 from toolpin_analysis.model import comparison
-from toolpin_analysis.model.changes import ChangeCause, Design, FallenUse, Harm, Measure, Status, ToolEffect
+from toolpin_analysis.model.changes import BeforeAndAfter, ChangeCause, Design, FallenUse, Harm, Status, ToolEffect
 from toolpin_analysis.model.comparison import Cause
 from toolpin_analysis.model.evidence import Flags, Ints
 from toolpin_analysis.model.figure import Figure
@@ -140,9 +140,9 @@ def _status(cause: ChangeCause) -> Status:
     return _OWN_STATUS.get(cause) or _STATUS.get(shared, "measuring")
 
 
-def _measure(measure: comparison.Measure, predicted: Figure | None) -> Measure:
+def _measure(measure: comparison.Measure, predicted: Figure | None) -> BeforeAndAfter:
     difference = measure.difference
-    return Measure(
+    return BeforeAndAfter(
         code=measure.code,
         label=measure.label,
         unit=measure.unit,

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from toolpin_analysis import display
 from toolpin_analysis.comparison.measures import GUARDRAIL_LABELS
-from toolpin_analysis.model.changes import Change, ChangeCause, Harm, Kind, Measure, StopReason, ToolEffect
+from toolpin_analysis.model.changes import BeforeAndAfter, Change, ChangeCause, Harm, Kind, StopReason, ToolEffect
 
 _WRITE: dict[str, display.Unit] = {
     "tokens": display.tokens,
@@ -154,19 +154,19 @@ def _less_done(change: Change) -> str:
     return display.names(f"{each.label.lower()} went {_from_to(each)}" for each in fallen)
 
 
-def _from_to(measure: Measure) -> str:
+def _from_to(measure: BeforeAndAfter) -> str:
     write = _WRITE[measure.unit]
     return f"from {write(measure.before.value)} to {write(measure.after.value)}"
 
 
-def _is_told(measure: Measure, change: Change) -> bool:
+def _is_told(measure: BeforeAndAfter, change: Change) -> bool:
     if measure.code == "cost_usd":
         return True
     moved = change.kind == "setup" or measure.saving.low * measure.saving.high > 0
     return moved and measure.code in ("first_prompt_tokens", "search_seconds")
 
 
-def _figure(measure: Measure) -> str:
+def _figure(measure: BeforeAndAfter) -> str:
     write, predicted = _WRITE[measure.unit], measure.predicted_saving
     unit = " tokens" if measure.unit == "tokens" else ""
     expected = f" (predicted: {write(max(measure.before.value - predicted.value, 0))})" if predicted else ""

@@ -43,8 +43,7 @@ def with_real_tools(
             offered = bool(definition or name in found or (listed and listed.offered))
             # To a coding client a server is something to pin, and it knows none behind the bridge.
             server = None if bridging.coding else real.server
-            tool = Tool(name, "function", "tool", server, real.member, definition, None, offered, bridged=True)
-            by_name[name] = replace(tool, forced=bool(listed and listed.forced))
+            by_name[name] = Tool(name, "function", "tool", server, real.member, definition, None, offered, bridged=True)
     if any(entry.name in own for entry in latest) or (bridging.coding and used):
         # Nothing shows that the agent's other tools could go behind the bridge. With no other search, they stay.
         searches = Flat.of(rows["searches"])["via"]

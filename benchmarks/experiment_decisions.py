@@ -1,9 +1,9 @@
 """How often an experiment's status is wrong, and how soon it is right, on generated sessions whose truth is known.
 
-Usage: python -m benchmarks.experiment_decisions [--runs 500] [--only WORD]
+Usage: python -m benchmarks.experiment_decisions [--runs 200] [--only WORD]
 
 Costs are log-normal. Cost, success and the amount of traffic differ from day to day. Costly sessions stay open longer.
-Every look, one each 15 minutes, is decided by the product's own `Decision`. Sessions are generated as figures, so
+Every look, one each 15 minutes, is decided by the product's own code. Sessions are generated as figures, so
 reading logs, scoring them and verification's choice of a control are left to tests/experiments.
 """
 
@@ -16,13 +16,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from toolpin_analysis.comparison.decision import STATUS_OF, Decision, Rules, Samples, Split
+from toolpin_analysis.comparison.decision import Decision
 from toolpin_analysis.comparison.eligibility import split_by_cohort
 from toolpin_analysis.comparison.judging import judge
 from toolpin_analysis.comparison.layouts import in_turn, side_by_side
 from toolpin_analysis.comparison.live import periods_of
 from toolpin_analysis.comparison.observed import Observations
-from toolpin_analysis.model.comparison import Event
+from toolpin_analysis.comparison.samples import Rules, Samples, Split
+from toolpin_analysis.model.comparison import STATUS_OF, Event
 from toolpin_analysis.model.evidence import IDLE_SECONDS
 from toolpin_analysis.model.policy import ExperimentDesign
 from toolpin_analysis.stats.arrays import Flags, Floats, Ints
@@ -252,7 +253,7 @@ ROWS = [
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=500)
+    parser.add_argument("--runs", type=int, default=200)
     parser.add_argument("--only", default="", help="the rows with this in their name")
     arguments = parser.parse_args()
     print("| Truth | Counted | Runs | Required | Met | Treated sessions: median, 90% |\n|---|---|--:|---|---|--:|")

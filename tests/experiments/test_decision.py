@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from benchmarks.experiment_decisions import DAY, LOOK_SECONDS, ROWS, Truth, draw, watch
-from toolpin_analysis.comparison.decision import Decision, Rules, Split
+from toolpin_analysis.comparison.decision import Decision
 from toolpin_analysis.comparison.layouts import side_by_side
+from toolpin_analysis.comparison.samples import Rules, Split
 from toolpin_analysis.stats.confidence import ANY_LOOKS, ONE_LOOK
 from toolpin_analysis.stats.contrast import Layout, contrast
 from toolpin_analysis.stats.periods import settled

@@ -207,6 +207,11 @@ def test_the_summary_gives_money_time_and_success_where_only_context_was_saved()
     )
 
 
+def test_no_cost_is_given_while_its_range_would_say_nothing():
+    early, later = (trial("e", sessions).result().experiments[0] for sessions in (6, 20))
+    assert early.measure("cost_usd") is None and later.measure("cost_usd").difference.high < 1
+
+
 def test_a_live_arm_pays_for_its_subagents():
     log = trial("e", 44)
     helper = Log(agent="desk/explore")

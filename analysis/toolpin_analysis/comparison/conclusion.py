@@ -3,10 +3,9 @@
 from msgspec.structs import replace
 
 from toolpin_analysis.cohorts import Key
-from toolpin_analysis.comparison.decision import STATUS_OF
 from toolpin_analysis.comparison.judging import Judgement
 from toolpin_analysis.comparison.summary import notes_on, summarize
-from toolpin_analysis.model.comparison import Arm, Cause, Experiment, LeftOut
+from toolpin_analysis.model.comparison import STATUS_OF, Arm, Cause, Experiment, LeftOut
 from toolpin_analysis.model.policy import AgentPolicy
 
 

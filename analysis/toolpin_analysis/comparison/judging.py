@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from toolpin_analysis.comparison.decision import STATUS_OF, Decision, Rules, Split
+from toolpin_analysis.comparison.decision import Decision
 from toolpin_analysis.comparison.measures import measure_decision, measure_quantities
 from toolpin_analysis.comparison.observed import Observations
 from toolpin_analysis.comparison.regressions import fallen_tasks, fallen_tools, worst_first
-from toolpin_analysis.model.comparison import Arm, Cause, Measure, Regression, Status
+from toolpin_analysis.comparison.samples import Rules, Split
+from toolpin_analysis.model.comparison import STATUS_OF, Arm, Cause, Measure, Regression, Status
 from toolpin_analysis.model.evidence import Flags
 from toolpin_analysis.stats.contrast import Layout
 

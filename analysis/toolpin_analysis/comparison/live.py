@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from toolpin_analysis.comparison.arms import arm_plan, describe_arm, have_same_tools
 from toolpin_analysis.comparison.conclusion import facts_of
-from toolpin_analysis.comparison.decision import Rules, Split
 from toolpin_analysis.comparison.history import share_periods, shares_around
 from toolpin_analysis.comparison.judging import Judgement, judge
 from toolpin_analysis.comparison.layouts import side_by_side
@@ -21,6 +20,7 @@ from toolpin_analysis.comparison.observed import (
     unsampled,
 )
 from toolpin_analysis.comparison.outlook import with_outlook
+from toolpin_analysis.comparison.samples import Rules, Split
 from toolpin_analysis.comparison.series import cold_cache_of, moment, series_of
 from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_analysis.model.comparison import Cause, Experiment, LeftOut

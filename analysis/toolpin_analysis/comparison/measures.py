@@ -19,6 +19,8 @@ GUARDRAIL_LABELS = {
     "tool_use": "Sessions that call a tool",
 }
 _FEWEST = 2
+# With a handful of sessions, a range that must hold at every look reaches so many standard errors that it says nothing.
+_MOST_ERRORS = 50
 
 
 def contrast_of(layout: Layout, quantity: Quantity) -> Contrast:
@@ -67,7 +69,10 @@ def as_measure(code: str, label: str, unit: Unit, found: Contrast, basis: Basis 
 
 def differences(found: Contrast, basis: Basis) -> list[Figure | None]:
     """By look."""
-    values = np.where(found.counts.min(axis=0) >= _FEWEST, found.value, np.nan)
+    is_shown = found.counts.min(axis=0) >= _FEWEST
+    if not found.of_shares:
+        is_shown &= found.confidence.critical_value(RANGE_ALPHA, found.size, found.freedom) <= _MOST_ERRORS
+    values = np.where(is_shown, found.value, np.nan)
     return [_figure(*each, basis) for each in zip(values, *found.bounds(RANGE_ALPHA), strict=True)]
 
 

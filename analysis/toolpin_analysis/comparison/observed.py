@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from toolpin_analysis.comparison.decision import Samples
+from toolpin_analysis.comparison.samples import Samples
 from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_analysis.estimate.prices import READ, WRITE, WRITE_LONG, Prices
 from toolpin_analysis.link import columns

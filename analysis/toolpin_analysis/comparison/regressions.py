@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from toolpin_analysis.comparison.decision import GROSS, NOTABLE_FALL_IN_USE, SUSPECT_ALPHA, Decision, Rules, Samples
+from toolpin_analysis.comparison.decision import GROSS, NOTABLE_FALL_IN_USE, SUSPECT_ALPHA, Decision
+from toolpin_analysis.comparison.samples import Rules, Samples
 from toolpin_analysis.model.comparison import Kind, Regression
 from toolpin_analysis.model.evidence import Ints, Texts
 from toolpin_analysis.stats.contrast import Layout

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from toolpin_analysis.comparison.arms import arm_plan, describe_arm
 from toolpin_analysis.comparison.conclusion import facts_of, in_words
-from toolpin_analysis.comparison.decision import Rules, Samples
 from toolpin_analysis.comparison.judging import Judgement, judge
 from toolpin_analysis.comparison.layouts import by_task
 from toolpin_analysis.comparison.observed import Observations, most_used, observe, unsampled
 from toolpin_analysis.comparison.outlook import with_outlook
+from toolpin_analysis.comparison.samples import Rules, Samples
 from toolpin_analysis.model.comparison import Cause, Experiment, LeftOut
 from toolpin_analysis.model.evidence import Evidence
 from toolpin_analysis.model.figure import weakest

@@ -1,8 +1,6 @@
 """An experiment's facts in plain words. Nothing here decides anything, and the words are never edited afterwards."""
 
 from toolpin_analysis import display
-from toolpin_analysis.comparison.decision import Decision
-from toolpin_analysis.comparison.measures import measure_decision
 from toolpin_analysis.model.comparison import STATUS_WORDS, Cause, Exclusion, Experiment, Measure, Regression
 
 _MOST_NAMED = 2
@@ -78,10 +76,6 @@ def describe_regression(fall: Regression) -> str:
     what = f"task {fall.name}" if fall.kind == "task" else f"use of {fall.name}"
     counts = f"from {fall.control:,} of {fall.control_of:,} to {fall.treatment:,} of {fall.treatment_of:,}"
     return f"{what} fell {counts}" + ("" if fall.clear else ", which may be chance")
-
-
-def describe_harm(decision: Decision, cause: str) -> str:
-    return _harm(cause, measure_decision(decision), [])
 
 
 def _harm(cause: str, measures: list[Measure], regressions: list[Regression]) -> str:

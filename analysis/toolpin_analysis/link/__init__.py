@@ -51,7 +51,7 @@ def link(traffic: Traffic, models: Mapping[str, str] | None = None) -> Evidence:
     rows = every.filter(~is_outcome) if is_outcome.any() else every
     timeline = arrange(merge_copies(join_traces(rows), traffic.catalogs))
     marks = read_marks(timeline, every.filter(is_outcome), rows)
-    return _evidence(traffic, bridging, timeline, marks, set_aside, cache(lambda: _link_subagents(as_stored)))
+    return _evidence(traffic, bridging, timeline, marks, set_aside, cache(lambda: _link_subagents(as_stored, models)))
 
 
 def _evidence(
@@ -130,12 +130,12 @@ def _evidence(
     return with_searches_excused(evidence)
 
 
-def _link_subagents(traffic: Traffic) -> list[Evidence]:
+def _link_subagents(traffic: Traffic, models: Mapping[str, str] | None) -> list[Evidence]:
     if (rows := traffic.delegated) is None:
         return []
     names = columns.distinct(rows["agent"].filter(pc.equal(rows["kind"], "request")))
     return [
-        link(replace(traffic, agent=name, rows=rows.filter(pc.equal(rows["agent"], name)), delegated=None))
+        link(replace(traffic, agent=name, rows=rows.filter(pc.equal(rows["agent"], name)), delegated=None), models)
         for name in names
     ]
 

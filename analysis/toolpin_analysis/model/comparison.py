@@ -48,6 +48,36 @@ Cause = Literal[
     "no_difference",
     "unclear",
 ]
+# Of the causes that apply, the first counts.
+STATUS_OF: dict[Cause, Status] = {
+    "empty": "harmful",
+    "errors": "harmful",
+    "success": "harmful",
+    "failed_calls": "harmful",
+    "tool_use": "harmful",
+    "fallen_use": "harmful",
+    "task": "harmful",
+    "uneven_outcomes": "invalid",
+    "skewed": "invalid",
+    "apart": "invalid",
+    "both_arms": "invalid",
+    "not_applied": "invalid",
+    "lost_failures": "invalid",
+    "unreadable": "invalid",
+    "no_sessions": "measuring",
+    "few_sessions": "measuring",
+    "no_score": "measuring",
+    "uneven_costs": "measuring",
+    "worse": "worse",
+    "cold_cache": "measuring",
+    "suspect": "measuring",
+    "success_unsure": "measuring",
+    "task_unsure": "measuring",
+    "better": "better",
+    "less_work": "measuring",
+    "no_difference": "no_difference",
+    "unclear": "measuring",
+}
 Exclusion = Literal["other_cohort", "both_arms", "before_start", "after_end", "wrong_arm", "unsettled", "unpaired"]
 State = Literal["running", "stopped", "promoted"]
 Kind = Literal["task", "tool"]

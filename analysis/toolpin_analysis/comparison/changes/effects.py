@@ -8,13 +8,14 @@ import numpy as np
 from toolpin_analysis.comparison.changes.prediction import Predicted, against_prediction
 from toolpin_analysis.comparison.changes.sides import lay_out
 from toolpin_analysis.comparison.changes.study import Study
-from toolpin_analysis.comparison.decision import FEWEST_FOR_GUARDRAILS, STATUS_OF, Rules
+from toolpin_analysis.comparison.decision import FEWEST_FOR_GUARDRAILS
 from toolpin_analysis.comparison.judging import Judgement, judge
 from toolpin_analysis.comparison.measures import as_measure
 from toolpin_analysis.comparison.observed import cold_cache_dollars
+from toolpin_analysis.comparison.samples import Rules
 from toolpin_analysis.model import comparison
 from toolpin_analysis.model.changes import BeforeAndAfter, ChangeCause, Design, FallenUse, Harm, Status, ToolEffect
-from toolpin_analysis.model.comparison import Cause
+from toolpin_analysis.model.comparison import STATUS_OF, Cause
 from toolpin_analysis.model.evidence import Flags, Ints
 from toolpin_analysis.model.figure import Figure
 from toolpin_analysis.stats.contrast import contrast

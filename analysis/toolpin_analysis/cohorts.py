@@ -84,17 +84,6 @@ def fleet_for(cohort: Cohort, cohorts: list[Cohort], fleet: Fleet) -> Fleet:
     return fleet + search_records(same_model)
 
 
-def with_forerunner(evidence: Evidence, cohorts: list[Cohort]) -> Flags | None:
-    """Where the lead took over from a cohort on another model, or the reverse, the sessions of both."""
-    lead, began = cohorts[0], evidence.sessions.began
-    for other in cohorts[1:]:
-        earlier, later = sorted((began[lead.sessions], began[other.sessions]), key=np.median)
-        in_turn = min(len(earlier), len(later)) > 1 and np.quantile(earlier, 0.9) < np.quantile(later, 0.1)
-        if in_turn and other.environment == lead.environment:
-            return lead.sessions | other.sessions
-    return None
-
-
 def choose_cohort(keys: list[Key], agent: str, model: str | None, environment: str | None) -> int:
     """The place of the first cohort that fits what was asked for."""
     for place, key in enumerate(keys):

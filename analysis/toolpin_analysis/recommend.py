@@ -15,6 +15,7 @@ from toolpin_analysis.advice.obstacles import calls_unknown, find_obstacle
 from toolpin_analysis.advice.verdict import state_verdict
 from toolpin_analysis.cohorts import Cohort, cohort_key, fleet_for, left_out, split_cohorts
 from toolpin_analysis.comparison.changes.journal import Account, account_of
+from toolpin_analysis.comparison.changes.lessons import with_changes
 from toolpin_analysis.comparison.changes.present import sessions_as_now
 from toolpin_analysis.comparison.labelled import concerns, experiments_of
 from toolpin_analysis.comparison.learning import lessons_of
@@ -31,6 +32,7 @@ from toolpin_analysis.findings.needs import find_needs
 from toolpin_analysis.findings.of_agent import findings_of_all
 from toolpin_analysis.findings.view import AgentView
 from toolpin_analysis.following import Followed, follow_changes
+from toolpin_analysis.inheriting import with_inherited_advice
 from toolpin_analysis.model.comparison import Experiment, Success
 from toolpin_analysis.model.evidence import Evidence, SetAside
 from toolpin_analysis.model.plans import LOAD_ALL, NO_PINS, Plan, Plans
@@ -89,6 +91,7 @@ def recommend(
         )
         for each in cohorts
     ]
+    results = [with_inherited_advice(each, results) for each in results]
     unadvised = [
         SetAside(each.code, each.records, coverage.qualified(each.text)) for each in left_out(evidence, cohorts)
     ]
@@ -122,6 +125,7 @@ def _recommend_cohort(
     plans, sizes = forecast.plans, forecast.estimates.sizes
     obstacle = find_obstacle(evidence, plans, forecast.judged, policy.min_sessions)
     lessons = lessons_of(experiments, evidence, plans, policy, window.end)
+    lessons = with_changes(lessons, account.changes, evidence, plans, policy)
     decision = decide(forecast, policy, obstacle, previous, lessons)
     tools, search = describe_tools(evidence, sizes, plans), describe_search(evidence, forecast.estimates.timing, plans)
     servers = server_use(evidence, sizes, plans, coverage.counts)

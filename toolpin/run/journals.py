@@ -27,8 +27,8 @@ class Journals:
         return {agent: msgspec.json.decode(body, type=Journal) for agent, body in self._stored.all().items()}
 
     def all(self) -> dict[str, Journal]:
-        with self.lock:
-            return dict(self._journals)
+        """It does not wait for an analysis that is under way."""
+        return dict(self._journals)
 
     def save(self, journals: Mapping[str, Journal]) -> None:
         """Only those that differ are written. On a full disk the analysis goes on, and the next call tries again."""
@@ -50,8 +50,10 @@ class Journals:
 
     def _write(self) -> None:
         if self._unsaved:
-            journals = {agent: self._journals.get(agent) for agent in self._unsaved}
-            self._stored.replace({agent: each and msgspec.json.encode(each) for agent, each in journals.items()})
+            kept = {
+                agent: msgspec.json.encode(self._journals[agent]) for agent in self._unsaved & self._journals.keys()
+            }
+            self._stored.replace(dict.fromkeys(self._unsaved) | kept)
             self._unsaved.clear()
 
 

@@ -7,7 +7,7 @@ from toolpin_analysis.advice.by_task import best_by_task
 from toolpin_analysis.advice.margins import clearly_better, probably_better, surely_better
 from toolpin_analysis.advice.pins import PinSearch
 from toolpin_analysis.advice.single_pins import best_mix, session_charge, setup_charge
-from toolpin_analysis.model.lessons import NO_LESSONS, Lesson, Lessons, is_in_use
+from toolpin_analysis.model.lessons import NO_LESSONS, ChangeLesson, Harmed, Lesson, Lessons, is_in_use
 from toolpin_analysis.model.plans import LOAD_ALL, NO_PINS, Bundle, Plan
 from toolpin_analysis.model.policy import AgentPolicy
 from toolpin_analysis.model.result import CohortResult, Reason, Saving
@@ -25,8 +25,10 @@ class Decision:
     saving: Saving | None  # of the change
     worth_trying: Plan | None  # it probably beats the change, or the current setup if there is none
     without_tasks: Plan | None  # the change if no task had pins of its own, or else the current setup
-    harm: Lesson | None = None  # which withdrew what the forecast would advise
+    harm: Harmed | None = None  # which withdrew what the forecast would advise
     proof: Lesson | None = None  # whose setup is the change, or is in use
+    undo: ChangeLesson | None = None  # whose setup is the change
+    standing: tuple[Reason, ...] = ()
 
 
 def decide(
@@ -57,13 +59,17 @@ def decide(
         if wins:
             change = applicable = pinned = best_search
     proof = None if obstacle else lessons.proved
-    harm = lessons.harm_to_tell(forecast.plans, [change or best_search, LOAD_ALL])
+    undo = None if obstacle or proof else lessons.undo
+    harm = None if undo else lessons.harm_to_tell(forecast.plans, [change or best_search, LOAD_ALL])
     if proof:
         change = None if is_in_use(forecast.plans, proof.plan) else proof.plan
         pinned, applicable = (proof.plan, proof.plan) if proof.plan.search else (pinned, applicable)
+    elif undo:
+        change = undo.plan
+        pinned, applicable = (change, change) if change.search else (pinned, applicable)
     elif change and lessons.doubting(forecast.plans, change):
         change = None
-    worth_trying = None if obstacle else _probable_winner(forecast, best_search, change, lessons)
+    worth_trying = None if obstacle or undo else _probable_winner(forecast, best_search, change, lessons)
     if change is None and current and (current.pins or current.by_task) and forecast.plans.allows(policy, current):
         applicable = current
         pinned = pinned if by_server else current
@@ -80,6 +86,8 @@ def decide(
         without_tasks,
         harm,
         proof,
+        undo,
+        lessons.standing,
     )
 
 

@@ -1,18 +1,23 @@
-"""The reasons that come from experiments."""
+"""The reasons that come from experiments and from earlier changes."""
 
 from toolpin_analysis.advice.decision import Decision
-from toolpin_analysis.model.lessons import Lesson
+from toolpin_analysis.model.lessons import ChangeLesson, Harmed, Lesson
 from toolpin_analysis.model.result import Reason
 
 
 def learned_reasons(decision: Decision) -> list[Reason]:
     """Harm comes first."""
     reasons = [_harm(decision.harm)] if decision.harm else []
+    if decision.undo:
+        change = decision.undo.change
+        return [Reason("undo_harm", f"This goes back to the setup from before {change.at:%Y-%m-%d}. {change.summary}")]
     return [*reasons, _proof(decision.proof)] if decision.proof else reasons
 
 
-def harm_summaries(harm: Lesson, keep: str) -> list[str]:
+def harm_summaries(harm: Harmed, keep: str) -> list[str]:
     """The fullest first."""
+    if isinstance(harm, ChangeLesson):
+        return [f"{keep}: the setup that was tried on {harm.change.at:%Y-%m-%d} did worse."]
     experiment = harm.experiment
     did = f"The experiment {experiment.name} did harm"
     return [
@@ -22,7 +27,10 @@ def harm_summaries(harm: Lesson, keep: str) -> list[str]:
     ]
 
 
-def _harm(harm: Lesson) -> Reason:
+def _harm(harm: Harmed) -> Reason:
+    if isinstance(harm, ChangeLesson):
+        tried = f"No setup like the one tried on {harm.change.at:%Y-%m-%d} is advised."
+        return Reason("change_harmed", f"{tried} {harm.change.summary}")
     text = (
         f"The experiment {harm.experiment.name} did harm: {_grounds(harm)}. "
         "A forecast cannot see that, so no setup like the one it tried is advised."

@@ -32,10 +32,13 @@ def state_verdict(
     chosen = None if decision.obstacle and not idle else decision.change or current
     strategy: Strategy = "unknown" if chosen is None else "search" if chosen.search else "load_all"
     flips = _flip_rate(forecast, policy, decision) if chosen and forecast.plans.can_search and not idle else None
+    standing = () if decision.change else decision.standing
     reasons = [
         *learned_reasons(decision),
+        *(each for each in standing if each.code == "change_hurt"),
         *([idle] if idle else []),
         *([] if idle and decision.obstacle else _main_reasons(forecast, decision)),
+        *(each for each in standing if each.code != "change_hurt"),
         *([] if idle and not policy.must_pin else pin_reasons(forecast, policy, decision)),
         *explain(forecast.plans, decision.change or LOAD_ALL),
         *(namespace_reasons(forecast, decision) if chosen else []),
@@ -103,7 +106,10 @@ def _summary(forecast: Forecast, decision: Decision) -> str:
         wordings = harm_summaries(decision.harm, _keep(current))
     elif change is None:
         keep = _keep(current)
-        why = f"{keep}: {_why_keep(forecast, decision)[0]}."
+        clause = _why_keep(forecast, decision)[0]
+        if any(reason.code == "change_hurt" for reason in decision.standing):
+            clause = "first look at the change that did harm"
+        why = f"{keep}: {clause}." if clause else f"{keep}."
         label = "Pinned" if decision.applicable == current else "Best pins"
         wordings = [*(f"{why} {label}: {some}." for some in pins if decision.applicable.pins), why, f"{keep}."]
     else:
@@ -136,7 +142,7 @@ def _main_reasons(forecast: Forecast, decision: Decision) -> list[Reason]:
         return [decision.obstacle, lack] if lack else [decision.obstacle]
     if decision.change is None or decision.saving is None:
         return _why_keep(forecast, decision)[1]
-    if decision.proof:
+    if decision.proof or decision.undo:
         return [Reason("effect", effect(forecast, decision.change))]
     why = Reason("settings", "The pins in use do not follow your must_pin and never_pin settings, or tool_choice.")
     if decision.saving.score and decision.saving.score.low > 0:
@@ -189,5 +195,7 @@ def _why_keep(forecast: Forecast, decision: Decision) -> tuple[str, list[Reason]
     if score.high > 0:
         text = f"{other.capitalize()} could be better or worse, within the 90% range."
         return f"{other} is too close to call", [Reason("too_close", text), *outcome]
+    if decision.standing and not rival.search:
+        return "", []  # Nobody who has turned search on asks about turning it off, but about how it is going.
     text = f"{other.capitalize()} would be no better, once cost, waiting and context are weighed together."
     return f"{other} would be no better", [Reason("current_is_best", text), *outcome]

@@ -23,7 +23,9 @@ Kind = Literal["setup", "model", "release", "tools_added", "tools_removed", "too
 KINDS: tuple[Kind, ...] = get_args(Kind)
 Design = Literal["concurrent", "observed"]
 # A change has the causes of any comparison, and a few from its prediction and from the tools that it touched.
-ChangeCause = Literal[Cause, "below_prediction", "prompt_unchanged", "confounded", "fewer_retries", "more_retries"]
+ChangeCause = Literal[
+    Cause, "below_prediction", "prompt_unchanged", "confounded", "success_rose", "fewer_retries", "more_retries"
+]
 StopReason = Literal["rolled_back", "setup", "model", "tools", "cost"]
 
 
@@ -34,6 +36,7 @@ class SetupGroup(Struct, frozen=True, kw_only=True):
     role: Literal["before", "after"] | None
     strategy: Strategy
     pins: list[str]
+    namespaces: bool = False
     model: str | None
     sessions: int
     share: float  # of both groups

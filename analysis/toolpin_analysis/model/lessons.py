@@ -1,10 +1,12 @@
-"""What a cohort's experiments have shown about setups. That outranks a forecast, which cannot see success."""
+"""What a cohort's experiments and changes have shown. That outranks a forecast, which cannot see success."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from toolpin_analysis.model.changes import Change
 from toolpin_analysis.model.comparison import Experiment
 from toolpin_analysis.model.plans import Plan, Plans
+from toolpin_analysis.model.result import Reason
 
 
 class Lesson(NamedTuple):
@@ -12,13 +14,23 @@ class Lesson(NamedTuple):
     experiment: Experiment
 
 
+class ChangeLesson(NamedTuple):
+    plan: Plan
+    change: Change
+
+
+Harmed = Lesson | ChangeLesson
+
+
 @dataclass(frozen=True)
 class Lessons:
-    harmed: tuple[Lesson, ...] = ()  # the latest first
+    harmed: tuple[Harmed, ...] = ()  # the latest first
     proved: Lesson | None = None
-    overtaken: tuple[Lesson, ...] = ()  # those of `harmed` that came before the proof
+    overtaken: tuple[Harmed, ...] = ()  # those of `harmed` that came before the proof
+    undo: ChangeLesson | None = None  # the setup before a change that still does harm
+    standing: tuple[Reason, ...] = ()  # the last change, and how success is going
 
-    def doubting(self, plans: Plans, plan: Plan) -> Lesson | None:
+    def doubting(self, plans: Plans, plan: Plan) -> Harmed | None:
         """A harm that `plan` may repeat, because it is nearer to that setup than to the one in use."""
         if not self.harmed or plans.current is None or plan == plans.current:
             return None
@@ -28,7 +40,7 @@ class Lessons:
         alike = (each for each in self.harmed if each.plan.search == plan.search)
         return next((e for e in alike if e.plan == plan or len(loaded ^ _loaded(plans, e.plan, tasks)) < step), None)
 
-    def harm_to_tell(self, plans: Plans, candidates: list[Plan]) -> Lesson | None:
+    def harm_to_tell(self, plans: Plans, candidates: list[Plan]) -> Harmed | None:
         """The one that holds a candidate back, unless a proof has since settled what to run."""
         harms = (self.doubting(plans, plan) for plan in candidates)
         return next((harm for harm in harms if harm and harm not in self.overtaken), None)

@@ -352,7 +352,7 @@ class Result(Struct, kw_only=True):
 
     @property
     def savings_by_team(self) -> dict[str, Savings]:
-        every = [*self.agents, *self.older]
+        every: list[AgentResult | OlderAgent] = [*self.agents, *self.older]
         teams = sorted({each.team for each in every if each.team})
         return {team: add_savings(each for each in every if each.team == team) for team in teams}
 

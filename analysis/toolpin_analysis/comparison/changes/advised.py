@@ -1,7 +1,7 @@
 """Whether a change of setup was the one that had been advised."""
 
 from toolpin_analysis.cohorts import cohort_key
-from toolpin_analysis.comparison.changes.journal import key_of
+from toolpin_analysis.comparison.changes.facts import key_of
 from toolpin_analysis.comparison.changes.study import Study
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.model.changes import Entry

@@ -8,16 +8,16 @@ from msgspec.structs import replace
 
 from toolpin_analysis.comparison.changes.effects import Effects
 from toolpin_analysis.comparison.changes.facts import change_id, describe, reshapes_list, setups_of, watched_tools
-from toolpin_analysis.comparison.changes.locating import CLEARLY_BETTER, fit_of_steps
+from toolpin_analysis.comparison.changes.locating import CLEARLY_BETTER, fit_of_steps, large_step
 from toolpin_analysis.comparison.changes.moments import Line, Moment
 from toolpin_analysis.comparison.changes.prediction import Predicted, predict
 from toolpin_analysis.comparison.changes.sides import Sides, find_sides
 from toolpin_analysis.comparison.changes.study import Study
 from toolpin_analysis.counts.pace import DAY
 from toolpin_analysis.model.changes import Change, Entry
-from toolpin_analysis.model.evidence import Flags
+from toolpin_analysis.model.evidence import Flags, Ints
 
-# Each change in the week before a change divides its chance of a false call further.
+# Each similar change in the week before a change divides its chance of a false call further.
 _CROWDED_SECONDS, _COMPARISONS_FOR_EACH = 7 * DAY, 10
 
 
@@ -50,12 +50,29 @@ class Attribution:
                 sides = find_sides(self._line, moment, self._walls, self._study.evidence.sessions, self._now)
                 if sides.treated.all() or not sides.treated.any():
                     continue
+                if (step := self._step_within(sides)) is not None:
+                    self._walls.add(step)
+                    break
                 found.append((moment, sides, entry := self._judge(moment, sides)))
                 if has_effect(entry.change) and (walls := self._explain(moment, sides, entry.change) - self._walls):
                     self._walls |= walls
                     break
             else:
                 return [self._refreshed(*each) for each in found]
+
+    def _step_within(self, sides: Sides) -> int | None:
+        """A later rise or fall in success or errors, such as a fix, which would hide what the change itself did."""
+        places = sides.places[sides.treated]
+        sessions, inside = self._line.sessions[places], self._candidates_among(places)
+        for values in (self._study.evidence.sessions.success[sessions], self._study.had_error[sessions]):
+            step = large_step(values, np.searchsorted(places, inside))
+            if step is not None and places[step] not in self._walls:
+                return int(places[step])
+        return None
+
+    def _candidates_among(self, places: Ints) -> Ints:
+        among: Ints = self._candidates[(self._candidates > places[0]) & (self._candidates <= places[-1])]
+        return among
 
     def _judge(self, moment: Moment, sides: Sides) -> Entry:
         line, study = self._line, self._study
@@ -84,7 +101,11 @@ class Attribution:
 
     def _comparisons(self, moment: Moment) -> int:
         began = self._line.began
-        ages = began[moment.place] - began[[other.place for other in self._line.moments]]
+        # Routine releases are a family of their own, so that they do not blunt the test of a rarer change.
+        family = [
+            other for other in self._line.moments if (other.kinds == ["release"]) == (moment.kinds == ["release"])
+        ]
+        ages = began[moment.place] - began[[other.place for other in family]]
         return 1 + _COMPARISONS_FOR_EACH * int(((ages > 0) & (ages <= _CROWDED_SECONDS)).sum())
 
     def _explain(self, moment: Moment, sides: Sides, change: Change) -> set[int]:
@@ -98,7 +119,7 @@ class Attribution:
             fit = fit_of_steps(self._study.signal(harm.code, harm.name, sessions), of_shares=True)
         else:
             fit = fit_of_steps(np.log(np.maximum(self._study.observed.samples.score[sessions], 1e-9)), of_shares=False)
-        inside = self._candidates[(self._candidates > sides.places[0]) & (self._candidates <= sides.places[-1])]
+        inside = self._candidates_among(sides.places)
         fits = dict(zip(inside.tolist(), fit[np.searchsorted(sides.places, inside)].tolist(), strict=True))
         # Of two changes that fit about equally, the one that touched tools is the likelier cause.
         for other in self._line.moments:

@@ -25,6 +25,7 @@ _OWN_STATUS: dict[ChangeCause, Status] = {
     "less_work": "partly",
     "prompt_unchanged": "no_effect",
     "confounded": "confounded",
+    "success_rose": "worked",
     "fewer_retries": "worked",
     "more_retries": "worse",
 }
@@ -35,7 +36,7 @@ _STATUS: dict[comparison.Status, Status] = {
     "no_difference": "no_effect",
 }
 _MOST_EFFECTS = 10
-_RETRY_ALPHA = 0.005
+_OWN_ALPHA = 0.005  # This is for retries, and for a rise in success.
 _NOTABLE_IN_RETRIES = 0.1  # This is a share of the sessions that call the tool.
 
 
@@ -49,7 +50,7 @@ class Effects:
         design, layout = lay_out(treated, ended, study.evidence.sessions.began[sessions], policy.min_sessions)
         self.design: Design = design
         self._sessions, self._layout = sessions, layout
-        self._retry_alpha = _RETRY_ALPHA / comparisons / max(len(watched), 1)
+        self._alpha = _OWN_ALPHA / comparisons
         self._before, self._after = (sessions[layout.counted & side] for side in (~treated, treated))
         observed = study.observed_of(sessions, watched)
         samples = observed.samples
@@ -73,6 +74,8 @@ class Effects:
             cause = harms[0].code
         elif confounded:
             cause = "confounded"
+        elif cause in ("unclear", "no_difference") and self._success_rose():
+            cause = "success_rose"
         elif cause in ("unclear", "no_difference") and not predicted:
             # One tool's retries are too small a part of a session for the score to show them.
             ways = {effect.retries for effect in effects}
@@ -106,6 +109,10 @@ class Effects:
             found.append((judged.cause, None))
         return [self._harm(code, name) for code, name in found]
 
+    def _success_rose(self) -> bool:
+        success, least = self.judged.decision.success, self._study.policy.max_success_drop / 100
+        return bool(success.value[-1] > least and success.moved(1, self._alpha)[-1])
+
     def _harm(self, code: Cause, name: str | None) -> Harm:
         before, after = (self._study.signal(code, name, side) for side in (self._before, self._after))
         return Harm(
@@ -124,7 +131,7 @@ class Effects:
         if retrying[self._sessions].any():
             share = contrast(self._layout, np.where(calling, retrying, np.nan)[self._sessions], of_shares=True)
             if abs(share.value[-1]) > _NOTABLE_IN_RETRIES and share.counts.min() >= FEWEST_FOR_GUARDRAILS:
-                rose, fell = (share.moved(each, self._retry_alpha)[-1] for each in (1, -1))
+                rose, fell = (share.moved(each, self._alpha / len(self._watched))[-1] for each in (1, -1))
                 way = "rose" if rose else "fell" if fell else None
         return ToolEffect(
             tool=name,
@@ -137,7 +144,7 @@ class Effects:
 
 
 def _status(cause: ChangeCause) -> Status:
-    shared = next((status for each, status in STATUS_OF.items() if each == cause), "measuring")
+    shared: comparison.Status = next((status for each, status in STATUS_OF.items() if each == cause), "measuring")
     return _OWN_STATUS.get(cause) or _STATUS.get(shared, "measuring")
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from toolpin_analysis.cohorts import Key, cohort_key
 from toolpin_analysis.comparison.arms import label_of
 from toolpin_analysis.comparison.changes.moments import Line, Moment, Part
 from toolpin_analysis.comparison.changes.series import UNKNOWN
@@ -30,6 +31,15 @@ class Setups(NamedTuple):
 
 def moment_of(epoch_seconds: float) -> datetime:
     return datetime.fromtimestamp(int(epoch_seconds), UTC)
+
+
+def key_of(change: Change) -> Key:
+    return cohort_key(change.model, change.environment)
+
+
+def earlier_key(change: Change) -> Key:
+    """The cohort that it happened to, which differs from its own for a change of model."""
+    return cohort_key(change.earlier_model or change.model, change.environment)
 
 
 def change_id(line: Line, moment: Moment, study: Study) -> str:
@@ -146,6 +156,7 @@ def _groups(line: Line, moment: Moment, sides: Sides, study: Study) -> list[Setu
             role="after" if is_later else "before",
             strategy="unknown" if plan is None else "search" if plan.search else "load_all",
             pins=[evidence.tools[tool].name for tool in pins[:MOST_PINS_NAMED]],
+            namespaces=bool(plan and plan.namespaces),
             model=None if model == UNKNOWN else evidence.models[model],
             sessions=len(sessions),
             share=float(side.mean()),

@@ -5,8 +5,9 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from toolpin_analysis.cohorts import Key, cohort_key
-from toolpin_analysis.comparison.changes.savings import savings_of, stop_of, with_saving
+from toolpin_analysis.cohorts import Key
+from toolpin_analysis.comparison.changes.facts import key_of
+from toolpin_analysis.comparison.changes.savings import find_stops, savings_of, with_saving
 from toolpin_analysis.comparison.changes.words import in_words
 from toolpin_analysis.model.changes import Bill, Change, Entry, Journal
 from toolpin_analysis.model.savings import Savings
@@ -15,20 +16,6 @@ MOST_KEPT = 400  # Beyond this, an agent's oldest quiet changes are forgotten fi
 _KEPT_WHOLE = 30  # Of older quiet changes only the main figures are kept.
 _MAIN_MEASURES = ("cost_usd", "success")
 _LATEST_SHOWN, _NOTABLE_SHOWN = 10, 20
-
-
-def key_of(change: Change) -> Key:
-    return cohort_key(change.model, change.environment)
-
-
-def followers(entry: Entry, entries: list[Entry]) -> list[Entry]:
-    """The later changes in its cohort, and those that led away from its model."""
-    key, at = key_of(entry.change), entry.change.at
-    return [each for each in entries if each.change.at > at and _earlier_key(each.change) == key]
-
-
-def _earlier_key(change: Change) -> Key:
-    return cohort_key(change.earlier_model or change.model, change.environment)
 
 
 def is_quiet(change: Change) -> bool:
@@ -81,16 +68,9 @@ class Account:
 
 def account_of(journal: Journal, until: float) -> Account:
     entries = [entry for entry in journal.entries if entry.change.at.timestamp() <= until]
-    changes, undoing = [], set()
-    for entry in entries:
-        change = entry.change
-        if change.kind == "setup":
-            later = followers(entry, entries)
-            stop = stop_of(entry, later)
-            if change.id not in undoing:
-                undoing |= {each.change.id for each in later if stop == (each.change.at, "rolled_back")}
-            if stop and stop.reason == "rolled_back" and change.id not in undoing:
-                change = replace(change, rolled_back_at=stop.at)
-            change = with_saving(replace(entry, change=change), stop, change.id not in undoing, until)
-        changes.append(change)
+    stops = find_stops(entries)
+    changes = [
+        with_saving(entry, stops[entry.change.id], until) if entry.change.id in stops else entry.change
+        for entry in entries
+    ]
     return Account(changes[::-1], journal.bills, until)

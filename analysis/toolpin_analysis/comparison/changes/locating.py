@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from toolpin_analysis.model.evidence import Floats
+from toolpin_analysis.model.evidence import Floats, Ints
 from toolpin_analysis.stats import shares
 
 # One place fits clearly better than another from this gap in G. The true place trails by as much in 1 row of 1,000.
 CLEARLY_BETTER = 16.0
+_WITH_NO_CANDIDATE = 2 * CLEARLY_BETTER
+_LARGE = 0.1
 _RECOVERED = np.log(1000)
 
 
@@ -21,6 +23,16 @@ def fit_of_steps(values: Floats, of_shares: bool) -> Floats:
     else:
         fit = (total / count - remainder / rest) ** 2 / (np.nanvar(values) * (1 / count + 1 / rest))
     return np.where((count > 0) & (rest > 0) & np.isfinite(fit), fit, 0)
+
+
+def large_step(values: Floats, candidates: Ints) -> int | None:
+    """The place at which a share clearly moved by much: one of the `candidates` if any fits."""
+    fit = fit_of_steps(values, of_shares=True)
+    likely = candidates[fit[candidates] > max(fit.max(initial=0) - CLEARLY_BETTER, CLEARLY_BETTER)]
+    if not len(likely) and fit.max(initial=0) < _WITH_NO_CANDIDATE:
+        return None
+    place = int(likely[fit[likely].argmax()] if len(likely) else fit.argmax())
+    return place if abs(np.nanmean(values[place:]) - np.nanmean(values[:place])) > _LARGE else None
 
 
 def has_recovered(values: Floats, before: tuple[int, int], after: tuple[int, int]) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from toolpin_analysis.comparison.changes.facts import moment_of
+from toolpin_analysis.comparison.changes.facts import earlier_key, key_of, moment_of
 from toolpin_analysis.comparison.changes.series import UNKNOWN
 from toolpin_analysis.comparison.changes.study import Study
 from toolpin_analysis.comparison.observed import ended_empty
@@ -27,17 +27,34 @@ class Stop(NamedTuple):
     reason: StopReason
 
 
-def stop_of(entry: Entry, later: list[Entry]) -> Stop | None:
-    """A later setup that builds on this one stops nothing: it is measured against this one, so the two add up."""
-    stops = [Stop(entry.change.rolled_back_at, "rolled_back")] if entry.change.rolled_back_at else []
-    for each in later:
-        if each.change.kind == "setup" and each.setups[1] == entry.setups[0] and not each.change.earlier_model:
-            stops.append(Stop(each.change.at, "rolled_back"))
-        elif each.change.kind == "setup" and each.setups == entry.setups:
-            stops.append(Stop(each.change.at, "setup"))
-        elif each.took_over and not each.change.rolled_back_at and (reason := _spoils(each)):
-            stops.append(Stop(each.change.at, reason))
-    return min(stops, default=None)
+def find_stops(entries: list[Entry]) -> dict[str, Stop | None]:
+    """By id, for the changes of setup that count. One that goes back to an earlier setup only ends the counts since.
+
+    A later setup that builds on an earlier one stops nothing: it is measured against that one, so the two add up.
+    """
+    stops: dict[str, Stop | None] = {}
+    counting: list[Entry] = []
+    for entry in entries:
+        change, key = entry.change, earlier_key(entry.change)
+        own = [each for each in counting if key_of(each.change) == key and _counts_at(stops[each.change.id], change.at)]
+        is_setup = change.kind == "setup" and not change.earlier_model
+        back = next((n for n, each in enumerate(own) if is_setup and each.setups[0] == entry.setups[1]), None)
+        lasts = entry.took_over and not change.rolled_back_at
+        if back is not None:
+            stops |= {each.change.id: Stop(change.at, "rolled_back") for each in own[back:]}
+            continue
+        for each in own:
+            reason = "setup" if is_setup and each.setups == entry.setups else _spoils(entry) if lasts else None
+            if reason:
+                stops[each.change.id] = Stop(change.at, reason)
+        if change.kind == "setup":
+            stops[change.id] = Stop(change.rolled_back_at, "rolled_back") if change.rolled_back_at else None
+            counting.append(entry)
+    return stops
+
+
+def _counts_at(stop: Stop | None, moment: datetime) -> bool:
+    return stop is None or stop.at >= moment
 
 
 def _spoils(later: Entry) -> StopReason | None:
@@ -76,11 +93,13 @@ def with_days(stored: Mapping[int, float], began: Floats, values: Floats) -> dic
     return {day: value for day, value in sorted({**stored, **seen}.items()) if value}
 
 
-def with_saving(entry: Entry, stop: Stop | None, counts: bool, until: float) -> Change:
-    """As of `until`. One that `counts` for nothing only undoes an earlier change, whose own count stops there."""
+def with_saving(entry: Entry, stop: Stop | None, until: float) -> Change:
+    """As of `until`."""
     change, cost = entry.change, entry.change.measure("cost_usd")
-    if not counts or cost is None or change.cause in _NOT_MEASURED:
-        return replace(change, saved_usd=None, counted=None)
+    if stop and stop.reason == "rolled_back":
+        change = replace(change, rolled_back_at=stop.at)
+    if cost is None or change.cause in _NOT_MEASURED:
+        return change
     sessions = sum(count for day, count in entry.days.items() if day * DAY < until)
     most = 0 if change.harms else np.inf  # Spending less while less gets done is no saving.
     each = cost.saving

@@ -13,7 +13,7 @@ UNKNOWN = -1
 LASTING_SESSIONS = 5  # Fewer are someone trying something out.
 # A value that returns sooner than this is a rollback, and one that returns later is a change of its own.
 RETURN_SECONDS = 14 * DAY
-_BY_CHANCE = 1e-3
+_BY_CHANCE = 3e-4
 _NEAREST = 50  # The sightings beside a gap that tell how common a value was there.
 _LATEST, _DOMINANT = 20, 0.75  # A value is the usual one with this share of the latest sessions.
 # A nightly job is absent every day, so a gap has to outlast the usual ones by this much.
@@ -180,7 +180,8 @@ def _without_strays(places: Ints) -> Ints:
     """Drops the first few sightings if they stand apart from the rest."""
     for count in range(min(LASTING_SESSIONS - 1, len(places) - LASTING_SESSIONS), 0, -1):
         gap = int(places[count] - places[count - 1] - 1)
-        if gap >= LASTING_SESSIONS and _is_surprising(gap, places[count:]):
+        following = np.diff(places[count : count + LASTING_SESSIONS]).max() - 1
+        if gap >= max(LASTING_SESSIONS, _BEYOND_USUAL * following) and _is_surprising(gap, places[count:]):
             return places[count:]
     return places
 

@@ -58,6 +58,10 @@ def find_sides(line: Line, moment: Moment, walls: Collection[int], sessions: Ses
     ends = [each for each in walls if each > place and each != moment.step.undone]
     if moment.kinds == ["release"] and moment.step.took_over and len(later) >= _FOR_A_RELEASE:
         ends += [max(other.place, later[_FOR_A_RELEASE - 1] + 1) for other in line.moments if other.place > place][:1]
+    # A second edit of the same tool ends what can be learnt of the first.
+    own = [id(part.values) for part in moment.parts if part.tools and part.kind != "setup"]
+    edits = (other for other in line.moments if own and any(id(part.values) in own for part in other.parts))
+    ends += [other.place for other in edits if other.place > place][:1]
     if moment.step.undone is not None:
         ends.append(moment.step.undone)
     end = min([int(np.searchsorted(line.began, until, side="right")), *ends])

@@ -25,6 +25,7 @@ class Study:
         self.forecast = forecast_for(evidence, policy, fleet)
         self.properties = Properties(evidence, self.forecast.plans)
         self.requests: Ints = np.bincount(evidence.requests.session)
+        self.had_error: Floats = np.sign(np.bincount(evidence.requests.session, ~evidence.requests.served))
         settings = [policy.min_sessions, policy.max_success_drop, policy.second_rate, policy.context_rate]
         prices = {model: price.model_dump() for model, price in policy.prices.items()}
         self.settings_digest = content_id([settings, prices])

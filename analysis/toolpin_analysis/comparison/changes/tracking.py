@@ -13,10 +13,11 @@ from toolpin_analysis.cohorts import Key, number_cohorts
 from toolpin_analysis.comparison.changes.advised import as_advised
 from toolpin_analysis.comparison.changes.attribution import Attribution
 from toolpin_analysis.comparison.changes.cures import with_cures
+from toolpin_analysis.comparison.changes.facts import earlier_key, key_of
 from toolpin_analysis.comparison.changes.falls import Fall, find_fall
-from toolpin_analysis.comparison.changes.journal import bounded, followers, key_of
+from toolpin_analysis.comparison.changes.journal import bounded
 from toolpin_analysis.comparison.changes.moments import Line, Moment, Scope, find_lines
-from toolpin_analysis.comparison.changes.savings import count_bill, count_days, stop_of
+from toolpin_analysis.comparison.changes.savings import Stop, count_bill, count_days, find_stops
 from toolpin_analysis.comparison.changes.series import RETURN_SECONDS
 from toolpin_analysis.comparison.changes.sides import LONGEST_SECONDS
 from toolpin_analysis.comparison.changes.study import Study
@@ -57,7 +58,8 @@ def track(
         for entry in fresh:
             entries[entry.change.id] = _carried_over(entry, stored.get(entry.change.id), previous, study)
     ordered = sorted(entries.values(), key=lambda entry: (entry.change.at, entry.change.id))
-    ordered = [view.up_to_date(entry, ordered) for entry in ordered]
+    stops = find_stops(ordered)
+    ordered = [view.up_to_date(entry, ordered, stops) for entry in ordered]
     for line in lines:
         own = [entry.change for entry in ordered if key_of(entry.change) == line.key]
         if fall := find_fall(line, study, view.ended, own):
@@ -133,20 +135,21 @@ class _View:
 
         return stored is None or self._holds(line, stored) or precision(entry) > precision(stored)
 
-    def up_to_date(self, entry: Entry, entries: list[Entry]) -> Entry:
+    def up_to_date(self, entry: Entry, entries: list[Entry], stops: Mapping[str, Stop | None]) -> Entry:
         """With what later changes and the latest sessions show of it."""
         change = entry.change
         if change.final and not change.harms and change.kind != "setup":
             return entry
-        key, later = key_of(change), followers(entry, entries)
+        key = key_of(change)
+        later = [each for each in entries if each.change.at > change.at and earlier_key(each.change) == key]
         sessions = self._cohorts.get(key, _NO_SESSIONS)
         entry = with_cures(entry, later, self._study, sessions)
         retired = any(each.change.earlier_model and each.took_over and not each.change.rolled_back_at for each in later)
         if retired or self._now - change.at.timestamp() > LONGEST_SECONDS:
             entry = replace(entry, change=replace(entry.change, final=True))
-        if change.kind != "setup":
+        if change.id not in stops:
             return entry
-        stop = stop_of(entry, later)
+        stop = stops[change.id]
         return replace(entry, days=count_days(entry, stop, self._study, sessions, self._weights.get(key, 1)))
 
     def journal_with(self, entries: list[Entry], stored: Mapping[str, Entry]) -> Journal:

@@ -25,6 +25,7 @@ _WHY: dict[ChangeCause, str] = {
     "no_difference": "No difference worth having shows.",
     "prompt_unchanged": "The first prompt did not shrink, so the change may never have reached the model.",
     "confounded": "The setup cannot be credited or blamed, because more than the setup changed.",
+    "success_rose": "More sessions succeed since.",
     "fewer_retries": "Search finds a tool that it touched sooner.",
     "more_retries": "Search needs more tries to find a tool that it touched.",
     "no_score": "The logs lack the token counts to compare on.",
@@ -88,7 +89,9 @@ def _clause(change: Change, kind: Kind) -> str:
 
 
 def _headline(change: Change) -> list[str]:
-    cost = change.measure("cost_usd")
+    cost, success = change.measure("cost_usd"), change.measure("success")
+    if success and change.cause == "success_rose":
+        return [f"success went {_from_to(success)}"]
     if cost is None or cost.saving.low * cost.saving.high <= 0:
         return []
     return [f"a session went from {display.usd(cost.before.value)} to {display.usd(cost.after.value)}"]

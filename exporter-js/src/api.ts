@@ -1,11 +1,6 @@
 /** The public functions. None of them throws because of an exchange, a setting or the collector. */
 
-import {
-  assign,
-  type Assignment,
-  assignWithin,
-  UNASSIGNED,
-} from "./assignments";
+import { assign, type Assignment, assignWithin, UNASSIGNED } from "./assignments";
 import { makeLine } from "./capture";
 import { watchClient } from "./clients";
 import { asName, namesHere, type Naming } from "./context";
@@ -48,14 +43,8 @@ export function instrument(options?: InstrumentOptions): void;
  * Reports the model calls of an Anthropic or OpenAI client, a provider or model of the Vercel AI SDK, or a `fetch`.
  * Use what it returns: that is a copy for a provider, a `fetch` and anything instrumented already.
  */
-export function instrument<Client extends object>(
-  client: Client,
-  options?: InstrumentOptions,
-): Client;
-export function instrument(
-  client?: object,
-  options?: InstrumentOptions,
-): unknown {
+export function instrument<Client extends object>(client: Client, options?: InstrumentOptions): Client;
+export function instrument(client?: object, options?: InstrumentOptions): unknown {
   try {
     if (!options && isOptions(client)) {
       instrumentProcess(client ?? {});
@@ -64,10 +53,7 @@ export function instrument(
     const watcher = watcherFor(options ?? {});
     if (!watcher) return client;
     const watched = watchClient(client, watcher);
-    if (!watched)
-      throw new TypeError(
-        "it is not a client, provider or model that is known; use record()",
-      );
+    if (!watched) throw new TypeError("it is not a client, provider or model that is known; use record()");
     addClient(watcher);
     return watched;
   } catch (error) {
@@ -88,16 +74,10 @@ export function uninstrument(): void {
  * A session's arm in its cohort's experiment. From now on, that session's calls carry it as labels.
  * The first call in a process blocks until the collector answers, for a second at most. The rest answer from memory.
  */
-export function assignment(
-  options?: AssignmentOptions & { waitMs?: undefined },
-): Assignment;
+export function assignment(options?: AssignmentOptions & { waitMs?: undefined }): Assignment;
 /** The same without blocking. While there is no answer from the collector, it waits `waitMs` for one. */
-export function assignment(
-  options: AssignmentOptions & { waitMs: number },
-): Promise<Assignment>;
-export function assignment(
-  options?: AssignmentOptions & { waitMs?: number },
-): Assignment | Promise<Assignment> {
+export function assignment(options: AssignmentOptions & { waitMs: number }): Promise<Assignment>;
+export function assignment(options?: AssignmentOptions & { waitMs?: number }): Assignment | Promise<Assignment> {
   const waitMs = options?.waitMs;
   try {
     const found = findSession(options ?? {});
@@ -110,9 +90,7 @@ export function assignment(
         environments: environmentsOf(agent),
         task: namesHere().labels?.task,
       };
-      return waitMs === undefined
-        ? assign(collector, session)
-        : assignWithin(waitMs, collector, session);
+      return waitMs === undefined ? assign(collector, session) : assignWithin(waitMs, collector, session);
     }
   } catch (error) {
     warn(`assignment() gives the control: ${String(error)}`);
@@ -123,10 +101,7 @@ export function assignment(
 /** Reports whether a session succeeded at its task. The latest word on a session wins. */
 export function outcome(success: boolean, options: SessionOptions = {}): void {
   try {
-    if (typeof success !== "boolean")
-      throw new TypeError(
-        `success must be true or false, not a ${typeof success}`,
-      );
+    if (typeof success !== "boolean") throw new TypeError(`success must be true or false, not a ${typeof success}`);
     const found = findSession(options);
     if (!found) return;
     const { agent, session } = found;
@@ -145,11 +120,7 @@ export function outcome(success: boolean, options: SessionOptions = {}): void {
 }
 
 /** Reports one exchange made with any other client. `request` and `response` are its bodies, as objects or JSON. */
-export function record(
-  request: unknown,
-  response: unknown,
-  options?: RecordOptions,
-): void {
+export function record(request: unknown, response: unknown, options?: RecordOptions): void {
   const watcher = watcherFor(options ?? {});
   const { responseSse, timestamp, latencyMs, status = 200 } = options ?? {};
   watcher?.outbox.submit(() =>
@@ -161,12 +132,7 @@ export function record(
       latencyMs,
       status,
       contentType: responseSse ? "text/event-stream" : "",
-      chunks: [
-        [
-          0,
-          Buffer.from(responseSse ? asEvents(responseSse) : asText(response)),
-        ],
-      ],
+      chunks: [[0, Buffer.from(responseSse ? asEvents(responseSse) : asText(response))]],
       timed: false,
     }),
   );
@@ -174,14 +140,8 @@ export function record(
 }
 
 function isOptions(value: unknown): value is InstrumentOptions | undefined {
-  const isPlain =
-    isObject(value) &&
-    Object.getPrototypeOf(Object.getPrototypeOf(value) ?? value) === null;
-  return (
-    value === undefined ||
-    (isPlain &&
-      !Object.values(value).some((member) => typeof member === "function"))
-  );
+  const isPlain = isObject(value) && Object.getPrototypeOf(Object.getPrototypeOf(value) ?? value) === null;
+  return value === undefined || (isPlain && !Object.values(value).some((member) => typeof member === "function"));
 }
 
 function instrumentProcess(options: InstrumentOptions): void {
@@ -206,7 +166,5 @@ function asText(body: unknown): string {
 }
 
 function asEvents(events: string | readonly object[]): string {
-  return typeof events === "string"
-    ? events
-    : events.map((event) => `data: ${asText(event)}\n`).join("");
+  return typeof events === "string" ? events : events.map((event) => `data: ${asText(event)}\n`).join("");
 }

@@ -23,24 +23,12 @@ export interface ApplyOptions {
  * New tools, in the same order, with the advice applied. It throws only for a wrong argument.
  * `recommendation` is one entry of a result's `agents`, its `verdict`, or the output of `toolpin config --target json`.
  */
-export function apply<Given extends Tools>(
-  tools: Given,
-  recommendation: object,
-  options: ApplyOptions = {},
-): Given {
-  const advice = readAdvice(
-    recommendation,
-    asName(options.task) ?? namesHere().labels?.task,
-  );
-  const entries = Object.entries(tools).map(
-    ([key, tool]: [string, unknown]) => {
-      if (!isObject(tool))
-        throw new TypeError(
-          `tools[${key}] is a ${typeof tool}; apply() takes the definitions`,
-        );
-      return [key, tool] as const;
-    },
-  );
+export function apply<Given extends Tools>(tools: Given, recommendation: object, options: ApplyOptions = {}): Given {
+  const advice = readAdvice(recommendation, asName(options.task) ?? namesHere().labels?.task);
+  const entries = Object.entries(tools).map(([key, tool]: [string, unknown]) => {
+    if (!isObject(tool)) throw new TypeError(`tools[${key}] is a ${typeof tool}; apply() takes the definitions`);
+    return [key, tool] as const;
+  });
   const advised = Array.isArray(tools)
     ? adviseList(
         entries.map(([, tool]) => tool),

@@ -56,47 +56,29 @@ export function forTask(setup: Setup, task: string | undefined): Setup {
 }
 
 export function armOf(experiment: string, session: string, share: number): Arm {
-  const hash = createHash("sha256")
-    .update(`${experiment}\n${session}`)
-    .digest();
+  const hash = createHash("sha256").update(`${experiment}\n${session}`).digest();
   return hash.readUInt32BE() / 2 ** 32 < share ? "treatment" : "control";
 }
 
-export function holds(
-  experiment: Experiment,
-  { model, environments }: Session,
-): boolean {
+export function holds(experiment: Experiment, { model, environments }: Session): boolean {
   const { cohort } = experiment;
-  if (!cohort || (cohort.alone && !model && !environments.some(Boolean)))
-    return true;
+  if (!cohort || (cohort.alone && !model && !environments.some(Boolean))) return true;
   if (!environments.includes(cohort.environment)) return false;
   if (environments.length > 1) {
-    warn(
-      "the agent's clients differ in environment, so call assignment() in a context that names it",
-    );
+    warn("the agent's clients differ in environment, so call assignment() in a context that names it");
     return false;
   }
   if (!model && cohort.other_models.length) {
-    warn(
-      "the agent uses several models, so a session joins an experiment only by assignment({ model })",
-    );
+    warn("the agent uses several models, so a session joins an experiment only by assignment({ model })");
     return false;
   }
   return suits(experiment, model);
 }
 
-export function suits(
-  { cohort }: Experiment,
-  model: string | undefined,
-): boolean {
+export function suits({ cohort }: Experiment, model: string | undefined): boolean {
   if (!cohort || !model) return true;
-  const [name, plain] = [
-    model.replace(SNAPSHOT, ""),
-    model.replace(ROUTING, "").replace(SNAPSHOT, ""),
-  ];
-  return (
-    !cohort.other_models.includes(name) && [name, plain].includes(cohort.model)
-  );
+  const [name, plain] = [model.replace(SNAPSHOT, ""), model.replace(ROUTING, "").replace(SNAPSHOT, "")];
+  return !cohort.other_models.includes(name) && [name, plain].includes(cohort.model);
 }
 
 /** Throws a TypeError for what is not a list of experiments. */
@@ -105,16 +87,8 @@ export function experimentsOf(list: unknown): Experiment[] {
   return list.map((each: unknown) => {
     if (!isObject(each)) throw new TypeError();
     const { name, state, share, cohort } = each;
-    if (
-      typeof name !== "string" ||
-      typeof state !== "string" ||
-      typeof share !== "number"
-    )
-      throw new TypeError();
-    const [control, treatment] = [
-      setupOf(child(each, "control")),
-      setupOf(child(each, "treatment")),
-    ];
+    if (typeof name !== "string" || typeof state !== "string" || typeof share !== "number") throw new TypeError();
+    const [control, treatment] = [setupOf(child(each, "control")), setupOf(child(each, "treatment"))];
     return {
       name,
       state,
@@ -126,20 +100,13 @@ export function experimentsOf(list: unknown): Experiment[] {
   });
 }
 
-function setupOf({
-  strategy,
-  pins,
-  servers,
-  namespaces,
-  task_pins,
-}: Json): Setup {
+function setupOf({ strategy, pins, servers, namespaces, task_pins }: Json): Setup {
   if (strategy !== "search" && strategy !== "load_all") throw new TypeError();
   return { strategy, pins: strings(pins), servers, namespaces, task_pins };
 }
 
 function cohortOf({ model, environment, other_models, alone }: Json): Cohort {
-  if (typeof model !== "string" || typeof alone !== "boolean")
-    throw new TypeError();
+  if (typeof model !== "string" || typeof alone !== "boolean") throw new TypeError();
   const label = typeof environment === "string" ? environment : undefined;
   return {
     model,

@@ -62,16 +62,21 @@ class _Placed(NamedTuple):
 
 
 def _place(session: Session, live: list[Experiment]) -> _Placed:
-    own = (each for each in live if not each.cohort or each.cohort.holds(session.model, session.environments))
-    experiment = next((each for each in own if each.state in ("running", "promoted")), None)
-    if experiment is None:
-        return _Placed(UNASSIGNED, None, session.model)
-    control, treatment = (setup.for_task(session.task) for setup in (experiment.control, experiment.treatment))
+    for experiment in live:
+        cohort = experiment.cohort
+        if experiment.state in ("running", "promoted") and (
+            cohort is None or cohort.holds(session.model, session.environments)
+        ):
+            return _Placed(_assignment_in(experiment, session), experiment, session.model)
+    return _Placed(UNASSIGNED, None, session.model)
+
+
+def _assignment_in(experiment: Experiment, session: Session) -> Assignment:
     if experiment.state == "promoted":
-        return _Placed(Assignment(_change=treatment), experiment, session.model)
-    arm = arm_of(experiment.name, session.name, experiment.share)
-    change = treatment if arm == "treatment" else None
-    return _Placed(Assignment(experiment.name, arm, change, control), experiment, session.model)
+        return Assignment(_change=experiment.treatment.for_task(session.task))
+    if arm_of(experiment.name, session.name, experiment.share) == "treatment":
+        return Assignment(experiment.name, "treatment", experiment.treatment.for_task(session.task))
+    return Assignment(experiment.name, "control", None, experiment.control.for_task(session.task))
 
 
 class Assignments:

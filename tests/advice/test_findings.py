@@ -189,6 +189,11 @@ CASES = {
         [],
         traffic(TOOLS, [refused("Worded anew.")], count=1, model="claude-opus-4-1"),
     ),
+    "missing_namespace": (
+        traffic(SEARCHED, [*WORK, refused("Missing namespace for function_call 'old_tool'.")], count=1),
+        ["old_tool"],
+        traffic(SEARCHED, [*WORK, refused("Overloaded")], count=1),
+    ),
     "missing_reference": (
         traffic(SEARCHED, [*WORK, refused("Tool reference 'old_tool' not found in available tools")], count=1),
         ["old_tool"],

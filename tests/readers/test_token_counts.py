@@ -68,6 +68,10 @@ def test_the_vercel_sdks_token_details():
     assert tokens(of_span(prompt=1000, **details)) == (50, 300, 650, 10)
 
 
+def test_a_chat_completion_with_no_prompt_count_has_what_its_total_leaves():
+    assert tokens(read_one(chat({"completion_tokens": 5, "total_tokens": 75}))[0]) == (70, None, None, 5)
+
+
 def test_usage_inside_a_choice():
     entry = chat()
     entry["response"]["choices"][0]["usage"] = entry["response"].pop("usage")

@@ -150,8 +150,7 @@ def read_chat_calls(message: Item, activity: Activity) -> None:
 
 def read_usage(record: Record, usage: Usage) -> None:
     """Cached tokens are counted within the input. Those who serve other models in this shape add fields for them."""
-    is_chat = usage.prompt_tokens is not None
-    details = (usage.prompt_tokens_details if is_chat else usage.input_tokens_details) or _NO_DETAILS
+    details = (usage.prompt_tokens_details if usage.is_chat else usage.input_tokens_details) or _NO_DETAILS
     reads = (usage.cache_read_input_tokens, usage.prompt_cache_hit_tokens, usage.cached_tokens, details.cached_tokens)
     read = max((count for count in reads if count is not None), default=None)
     written = usage.cache_creation_input_tokens or details.cache_write_tokens
@@ -160,7 +159,7 @@ def read_usage(record: Record, usage: Usage) -> None:
     prompt: int | None
     if whole and whole.prompt_tokens:
         prompt, output, total = whole.prompt_tokens, whole.completion_tokens, whole.total_tokens
-    elif is_chat:
+    elif usage.is_chat:
         prompt, output, total = usage.prompt_tokens, usage.completion_tokens, usage.total_tokens
     else:
         prompt, output, total = usage.input_tokens, usage.output_tokens, usage.total_tokens

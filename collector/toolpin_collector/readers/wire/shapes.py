@@ -142,6 +142,10 @@ class Usage(Struct, gc=False):
     converse_write: int | None = field(default=None, name="cacheWriteInputTokens")
     converse_writes: list[ConverseWrite] | None = field(default=None, name="cacheDetails")
 
+    @property
+    def is_chat(self) -> bool:
+        return self.prompt_tokens is not None or self.completion_tokens is not None
+
 
 class Link(Struct, gc=False):
     """A conversation or a thread that the provider keeps."""

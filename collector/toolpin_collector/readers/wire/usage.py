@@ -7,7 +7,7 @@ from toolpin_collector.records import Record
 
 
 def read_usage(record: Record, usage: Usage, first_pass: Usage | None = None) -> None:
-    if usage.prompt_tokens is not None or usage.input_tokens_details or record.api == "responses":
+    if usage.is_chat or usage.input_tokens_details or record.api == "responses":
         openai.read_usage(record, usage)
     elif usage.converse_input is not None:
         bedrock.read_usage(record, usage)

@@ -1,6 +1,6 @@
 """Check toolpin's choices, ranges and steadiness against a simulator that knows the truth. All traffic is generated.
 
-Usage: python -m benchmarks.simulated_accuracy [--workloads 200] [--first-seed 4000] [--jobs 2]
+Usage: python -m benchmarks.simulated_accuracy [--workloads 200] [--first-seed 10000] [--slow-checks 30] [--jobs 2]
 """
 
 import argparse
@@ -21,9 +21,8 @@ from toolpin_analysis.model.document import documented
 from toolpin_analysis.model.policy import Policy
 
 MEASURES = ("first_prompt_tokens", "definition_tokens", "cost_usd", "searches", "search_seconds")
-CHOOSERS = ("toolpin", "always keep", "always search, top five by calls")
+CHOOSERS = ("advice or the experiment offered", "advice alone", "always keep", "always search, top five by calls")
 NEAR_BEST = 0.1
-SLOW_CHECKS = 30  # workloads for the checks of search delay and of steadiness
 INJECTED_DELAYS = (1.0, 2.0, 4.0)
 
 
@@ -44,15 +43,22 @@ class Trial:
     kind: str
     searched: bool
     load_all_is_best: bool
-    changed: bool
-    harmed: bool
+    changes: list  # for each cohort that was advised to change: whether that was worse than keeping
+    experiments: list  # for each cohort that was offered one: whether it truly beats the advice
     regrets: dict  # by chooser: the distance from the best setup, as a share of the gap from best to worst
     predictions: list
 
 
 def advised(case, verdict):
-    if not verdict.change:
-        return case.current
+    return setup_of(verdict) if verdict.change else case.current
+
+
+def offered(case, verdict):
+    """The treatment of the experiment, or the advice where none is offered."""
+    return setup_of(verdict.worth_trying) if verdict.worth_trying else advised(case, verdict)
+
+
+def setup_of(verdict):
     return Search(pins_of(verdict), bool(verdict.namespaces)) if verdict.strategy == "search" else LOAD_ALL
 
 
@@ -83,7 +89,10 @@ def predictions(case, agent):
 def scores(case, cohort):
     """True scores of each chooser's setup, and of the best and the worst, over four weeks of sessions."""
     top_five = case.searching(most_called(case.logged_sessions, MAX_PINS))
-    choices = dict(zip(CHOOSERS, (advised(case, cohort.verdict), case.current, top_five), strict=True))
+    advice = advised(case, cohort.verdict)
+    # The experiment is taken to tell the better of its two setups. Whether it would finish is not simulated.
+    either = min(advice, offered(case, cohort.verdict), key=lambda setup: case.truth(setup).score)
+    choices = dict(zip(CHOOSERS, (either, advice, case.current, top_five), strict=True))
     strategies = [case.truth(setup).score for setup in (LOAD_ALL, case.searching(), case.best_search)]
     found = {chooser: case.truth(setup).score for chooser, setup in choices.items()}
     found |= {"load all": strategies[0], "best": min(*strategies, *found.values()), "worst": max(strategies)}
@@ -91,17 +100,18 @@ def scores(case, cohort):
 
 
 def judge(cases, agent):
-    """A router counts once, on the sum over its cohorts, and as harmed if either cohort is."""
+    """A router counts once, on the sum over its cohorts."""
     cohorts = {cohort.model: cohort for cohort in agent.cohorts}
     pairs = [(case, cohorts[case.workload.model.name]) for case in cases]
     each = [scores(*pair) for pair in pairs]
     total = sum(each, Counter())
+    verdicts = [(own, cohort.verdict) for own, (_, cohort) in zip(each, pairs, strict=True)]
     return Trial(
         kind=cases[0].kind,
         searched=any(case.current is not LOAD_ALL for case in cases),
         load_all_is_best=total["load all"] == total["best"],
-        changed=any(cohort.verdict.change for _, cohort in pairs),
-        harmed=any(own["toolpin"] > own["always keep"] for own in each),
+        changes=[own["advice alone"] > own["always keep"] for own, said in verdicts if said.change],
+        experiments=[own[CHOOSERS[0]] < own["advice alone"] for own, said in verdicts if said.worth_trying],
         regrets={name: (total[name] - total["best"]) / (total["worst"] - total["best"]) for name in CHOOSERS},
         predictions=[found for pair in pairs for found in predictions(*pair)],
     )
@@ -163,9 +173,12 @@ def print_trials(trials):
         row(f"near the best: {chooser}", lambda group, chooser=chooser: near_best(group, chooser))
     for chooser in CHOOSERS:
         row(f"mean regret: {chooser}", lambda group, chooser=chooser: fmean(t.regrets[chooser] for t in group))
-    row("a change was advised", lambda group: fmean(t.changed for t in group))
-    row("the advice was worse than keeping", lambda group: fmean(t.harmed for t in group))
+    row("a change was advised", lambda group: fmean(bool(t.changes) for t in group))
+    row("an experiment was offered", lambda group: fmean(bool(t.experiments) for t in group))
     row("90% ranges that cover the truth", coverage)
+    worse, wins = [each for t in trials for each in t.changes], [each for t in trials for each in t.experiments]
+    print(f"{sum(worse)} of {len(worse)} advised changes are worse than keeping")
+    print(f"{sum(wins)} of {len(wins)} experiments offered would win")
     by_measure = defaultdict(list)
     for t in trials:
         for prediction in t.predictions:
@@ -178,16 +191,17 @@ def print_trials(trials):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workloads", type=int, default=200)
-    parser.add_argument("--first-seed", type=int, default=4000, help="the method was developed on the seeds below")
+    parser.add_argument("--first-seed", type=int, default=10_000, help="the method was developed on the seeds below")
+    parser.add_argument("--slow-checks", type=int, default=30, help="workloads for search delay and steadiness")
     parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
     seeds = range(options.first_seed, options.first_seed + options.workloads)
     with ProcessPoolExecutor(options.jobs) as pool:
         print_trials(list(pool.map(trial, seeds)))
-        errors = np.abs(list(pool.map(delay_error, seeds[:SLOW_CHECKS])))
+        errors = np.abs(list(pool.map(delay_error, seeds[: options.slow_checks])))
         print(f"Search delay, {len(errors)} unstreamed workloads: mean error {errors.mean():.1%},", end=" ")
         print(f"largest {errors.max():.1%}, within 15% in {np.mean(errors <= 0.15):.0%}")
-        flips = np.concatenate(list(pool.map(weekly_flips, seeds[:SLOW_CHECKS])))
+        flips = np.concatenate(list(pool.map(weekly_flips, seeds[: options.slow_checks])))
         print(f"Steady traffic: the advice flipped in {flips.sum()} of {len(flips)} weeks ({flips.mean():.1%})")
 
 

@@ -17,8 +17,8 @@ def trials():
 
 
 def test_the_advice_is_near_the_best_more_often_than_either_rule_of_thumb(trials):
-    ours, *rules = (simulated_accuracy.near_best(trials, chooser) for chooser in simulated_accuracy.CHOOSERS)
-    assert ours >= 0.9
+    either, ours, *rules = (simulated_accuracy.near_best(trials, chooser) for chooser in simulated_accuracy.CHOOSERS)
+    assert either >= ours >= 0.9
     assert ours > max(rules)
 
 
@@ -43,6 +43,13 @@ def test_a_short_cached_prefix_is_not_mistaken_for_a_cold_cache(streamed):
     predicted = documented(analyze_exchanges(case.log())).agents[0].strategies.load_all.cost_usd.value
     truth = fmean(session.cost_usd for session in case.run(case.logged_sessions, LOAD_ALL).sessions)
     assert predicted == pytest.approx(truth, rel=0.06)
+
+
+def test_the_pins_are_found_where_prompts_lie_near_the_cache_minimum():
+    """One token there tips a prompt into the cache, which made every pin look like a loss."""
+    case = Case(4022, kind="drift")
+    cohort = analyze_exchanges(case.log()).agents[0].cohorts[0]
+    assert (cohort.verdict.strategy, len(cohort.verdict.pins)) == ("search", 5)
 
 
 def test_each_arm_of_the_real_pair_predicts_the_other(real_traffic):

@@ -8,14 +8,21 @@ from toolpin_analysis.replay.forecast import Forecast
 
 # The best of many pin sets looks better than it is, so against a close rival its range is taken half as wide again.
 _WINNERS_CURSE = 0.5
-_LEAST_GAIN = 0.02  # of the score: an experiment could hardly show less
+_LEAST_GAIN = 0.02  # of the score: less is not worth anyone's trouble
 
 
 def probably_better(forecast: Forecast, plan: Plan, than: Plan) -> bool:
-    """The likely gain is large enough to show, and repays writing the new prefix once."""
-    gain = forecast.likely_score(than) * (1 - _LEAST_GAIN) - forecast.likely_score(plan)
-    repays = gain * len(forecast.judged) > _rewrite_cost(forecast, plan)
-    return repays and forecast.saving(plan, than).score is not None
+    """The likely gain repays writing the new prefix once, and its range reaches to a gain that matters."""
+    likely = forecast.likely_score(than) - forecast.likely_score(plan)
+    if likely * len(forecast.judged) <= _rewrite_cost(forecast, plan):
+        return False
+    gain = forecast.saving(plan, than).score
+    return gain is not None and gain.high > _LEAST_GAIN * forecast.score(than)
+
+
+def well_ahead(forecast: Forecast, plan: Plan, than: Plan) -> bool:
+    """Clearly better, and by enough to matter."""
+    return forecast.score(plan) < (1 - _LEAST_GAIN) * forecast.score(than) and clearly_better(forecast, plan, than)
 
 
 def surely_better(forecast: Forecast, plan: Plan, than: Plan, charge: float = 0, widen: float = 0) -> bool:

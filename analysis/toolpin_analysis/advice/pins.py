@@ -22,6 +22,7 @@ _EXHAUSTIVE_CANDIDATES, _EXHAUSTIVE_PINS = 20, 5
 # it by a few times as much as about the others.
 _FINALISTS, _FINALISTS_NEAR_A_THRESHOLD = (3, 32), (24, 100)
 _CAUTION = 3
+_REPLAYED_CANDIDATES = 10  # the most searched for, which the replay tries itself near a threshold
 
 
 class PinSearch:
@@ -42,6 +43,8 @@ class PinSearch:
         self._sets = _small_sets(min(len(self._units), _EXHAUSTIVE_CANDIDATES))
         self._gains = self._shortlist.gains(self._sets)
         self._path = self._best_of_each_size()
+        if not self._shortlist.steady:
+            self._mend_path()
 
     def best(self) -> Plan:
         """The best set of at most `max_pins`. A tie goes to the smaller, so every pin pays for itself."""
@@ -60,6 +63,7 @@ class PinSearch:
             plan = self._plan(int(sets[index]))
             scores[plan] = self._forecast.score(plan)
             errors.append(scores[plan] + gains[index])
+        scores |= {plan: self._forecast.score(plan) for plan in map(self._plan, self._path[: self._room + 1])}
         return min(scores, key=lambda plan: (round(scores[plan], 12), len(plan.pins), sorted(plan.pins)))
 
     def curve(self) -> list[Plan]:
@@ -78,6 +82,20 @@ class PinSearch:
             grown = path[-1] | singles[singles & path[-1] == 0]
             path.append(self._after_swaps(int(grown[np.argmax(self._shortlist.gains(grown))]), singles))
         return path
+
+    def _mend_path(self) -> None:
+        """Near the cache minimum or a price tier, a token has no one price and the ranking may be far out.
+
+        So the replay itself grows a set of the most searched tools, which takes each place that it scores better in.
+        """
+        by_searches = np.argsort(self._shortlist.searches, kind="stable")[::-1]
+        leading = [1 << int(unit) for unit in by_searches[: max(_REPLAYED_CANDIDATES, len(self._path))]]
+        for size in range(1, len(self._path)):
+            smaller = self._path[size - 1]
+            tries = _REPLAYED_CANDIDATES if size <= self._room else 1  # a larger set is only for the curve
+            grown = [smaller | unit for unit in leading if not smaller & unit][:tries]
+            options = [self._path[size], sum(leading[:size]), *grown]
+            self._path[size] = min(options, key=lambda mask: round(self._forecast.score(self._plan(mask)), 12))
 
     def _after_swaps(self, mask: int, singles: Ints) -> int:
         while True:

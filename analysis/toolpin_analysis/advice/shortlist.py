@@ -71,6 +71,8 @@ class Shortlist:
         candidates = [unit for unit in units if not needed.isdisjoint(unit)]
         self.units = sorted(candidates, key=lambda u: (-round(float(promise[list(u)].sum()), 12), u))[:_MOST_CANDIDATES]
         self._by_unit = np.array([[upkeep[list(u)].sum(), tokens[list(u)].sum()] for u in self.units]).reshape(-1, 2)
+        wanted_by = np.bincount(tool, minlength=len(tokens))
+        self.searches = [int(wanted_by[list(unit)].sum()) for unit in self.units]  # that each is needed in
         self._needs, self._by_need = self._merge(search, tool, len(tokens), np.column_stack([gain, per_token]))
 
         # Past the cache minimum or a price tier, a token up front costs something else.

@@ -9,7 +9,7 @@ from toolpin_analysis.estimate.passes import number_passes
 from toolpin_analysis.estimate.timing import own_timing, search_output_tokens
 from toolpin_analysis.link import columns
 from toolpin_analysis.model import priors
-from toolpin_analysis.model.evidence import Evidence
+from toolpin_analysis.model.evidence import Evidence, Ints
 from toolpin_analysis.model.figure import Figure
 from toolpin_analysis.platforms.apis import NAMESPACE_SIZE
 
@@ -49,7 +49,9 @@ def estimate_search_rates(evidence: Evidence, peers: Peers) -> SearchRates:
     searches = evidence.searches
     if (steps := _steps_served(evidence)) >= _FEWEST_STEPS:
         own = priors.SEARCHES_OVER_OWN_RATE.figure(float((~searches.fruitless).sum()) / steps)
-        per_step = Figure(own.value, own.low, max(len(searches.request) / steps, own.high), "estimated")
+        # A search that serves several steps would be made anyway, so one more step adds only the other kind.
+        added = _searches_for_one_step(evidence) / steps
+        per_step = Figure(added, min(added, own.low), max(len(searches.request) / steps, own.high), "estimated")
         extra = priors.EXTRA_TOOLS_OVER_OWN_RATE.figure(_extra_tools(evidence), "estimated")
     else:
         per_step = _narrowed(per_step, peers.per_step)
@@ -75,10 +77,20 @@ def _narrowed(default: Figure, seen: Spread | None) -> Figure:
 
 
 def _steps_served(evidence: Evidence) -> int:
-    """Requests that first called a tool which a search had loaded."""
+    return len(columns.unique(_step_of_needs(evidence)))
+
+
+def _searches_for_one_step(evidence: Evidence) -> int:
+    served = columns.unique(evidence.found.search[evidence.found.needed] << 32 | _step_of_needs(evidence))
+    return int((np.bincount(served >> 32) == 1).sum())
+
+
+def _step_of_needs(evidence: Evidence) -> Ints:
+    """For each tool that a search was needed for, the request that first called it."""
     session, calls, found = evidence.requests.session, evidence.calls, evidence.found
     needed = (session[evidence.searches.request[found.search]] << 32 | found.tool)[found.needed]
-    return len(columns.unique(calls.request[columns.lookup(session[calls.request] << 32 | calls.tool, needed)]))
+    steps: Ints = calls.request[columns.lookup(session[calls.request] << 32 | calls.tool, needed)]
+    return steps
 
 
 def _extra_tools(evidence: Evidence) -> float:

@@ -7,12 +7,11 @@ import numpy as np
 from toolpin_analysis import display
 from toolpin_analysis.advice.by_task import best_by_task, fewest_sessions
 from toolpin_analysis.advice.effect import effect
-from toolpin_analysis.advice.margins import clearly_better, probably_better
+from toolpin_analysis.advice.margins import clearly_better, well_ahead
 from toolpin_analysis.advice.session_groups import clear_groups
 from toolpin_analysis.findings.view import MAX_LISTED, AgentView
 from toolpin_analysis.model.plans import Plan
 from toolpin_analysis.model.result import Finding
-from toolpin_analysis.replay.forecast import Forecast
 
 CODES = ("pins_by_task", "pin_limit")
 
@@ -52,7 +51,7 @@ def _if_labelled(agent: AgentView, otherwise: Plan) -> Iterator[Finding]:
         return
     forecast = forecast.with_tasks(groups)
     plan = best_by_task(forecast, agent.policy, otherwise if otherwise.search else agent.decision.applicable)
-    if not (plan.by_task and _well_ahead(forecast, plan, otherwise)):
+    if not (plan.by_task and well_ahead(forecast, plan, otherwise)):
         return
     leaders = sorted(set(groups.tolist()) - {None})
     yield Finding(
@@ -74,7 +73,7 @@ def _limit(agent: AgentView, otherwise: Plan) -> Iterator[Finding]:
     within = [plan for plan in agent.decision.curve if len(plan.pins) <= limit]
     # The gain is the limit's only if neither the choice made nor the best set within the limit comes close.
     than = min(otherwise, *within, key=forecast.score) if within else otherwise
-    if not (_well_ahead(forecast, best, than) and clearly_better(forecast, best, otherwise)):
+    if not (well_ahead(forecast, best, than) and clearly_better(forecast, best, otherwise)):
         return
     yield Finding(
         "pin_limit",
@@ -86,10 +85,6 @@ def _limit(agent: AgentView, otherwise: Plan) -> Iterator[Finding]:
         {"max_pins": limit, "best_pins": len(best.pins)},
         forecast.saving(best, otherwise),
     )
-
-
-def _well_ahead(forecast: Forecast, plan: Plan, than: Plan) -> bool:
-    return probably_better(forecast, plan, than) and clearly_better(forecast, plan, than)
 
 
 def _new_pins(agent: AgentView, plan: Plan) -> list[str]:

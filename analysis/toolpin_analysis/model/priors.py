@@ -68,6 +68,7 @@ BRIDGE_EXTRA_TOOLS = RangedPrior(3, 1, 4, "FastMCP returns five results wherever
 RESULT_TEXT_ERROR = Prior(0.4, f"{_GUESS} at how far a tool's text in a result is from the size of its definition")
 
 # Money and effort.
+REPLAY_ERROR = Prior(0.15, "the simulator: of what a change moves in a bill, since no log shows the cache's state")
 UNPRICED_INPUT_USD_PER_MTOK = Prior(3, "the list price of a mid-range model")
 UNPRICED_OUTPUT_USD_PER_MTOK = Prior(15, "the list price of a mid-range model")
 APPROVAL_SECONDS = Prior(10, f"{_GUESS} at reading a permission prompt and allowing a renamed tool for good")

@@ -9,6 +9,7 @@ from toolpin_analysis.estimate import Estimates, estimate
 from toolpin_analysis.estimate.calibration import on_current_tokenizer
 from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_analysis.link.bridges.unread import readable_sessions
+from toolpin_analysis.model import priors
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Texts
 from toolpin_analysis.model.figure import Basis, Figure, weakest
 from toolpin_analysis.model.plans import Plan, Plans
@@ -93,17 +94,24 @@ class Forecast:
         runs = [self.replay.run(each) for each in pair]
         size_basis, time_basis = weakest("estimated", self._size_basis), self._time_basis(runs, sessions, False)
 
-        def less(measure: Callable[[Replayed, float], Floats], basis: Basis, among: Flags = sessions) -> Figure | None:
-            return self._mean(pair, lambda both, each: measure(both[0], each) - measure(both[1], each), among, basis)
+        def less(
+            measure: Callable[[Replayed, float], Floats], basis: Basis, among: Flags = sessions, billed: bool = False
+        ) -> Figure | None:
+            # The replay errs on each session's bill, and where gains and losses cancel its errors do not.
+            moved = np.abs(runs[0].cost - runs[1].cost)[among]
+            error = priors.REPLAY_ERROR.value * float(moved.mean()) if billed and among.any() else 0
+            return self._mean(
+                pair, lambda both, each: measure(both[0], each) - measure(both[1], each), among, basis, error=error
+            )
 
         seconds = less(_seconds, time_basis)
         if self._loads_unnamed_tools(plan):
             return Saving(None, seconds, None, None)
         return Saving(
-            cost_usd=less(lambda run, _: run.cost, size_basis, self._priced(sessions)),
+            cost_usd=less(lambda run, _: run.cost, size_basis, self._priced(sessions), billed=True),
             search_seconds=seconds,
             context_tokens=less(lambda run, _: run.definition_tokens, size_basis),
-            score=less(self.scores, weakest(size_basis, time_basis)),
+            score=less(self.scores, weakest(size_basis, time_basis), billed=True),
         )
 
     def score(self, plan: Plan | None) -> float:
@@ -127,7 +135,13 @@ class Forecast:
         return policy.score(run.cost, _seconds(run, seconds_each), run.definition_tokens)
 
     def _mean(
-        self, plans: list[Plan | None], measure: PerSession, sessions: Flags, basis: Basis, floor: float = -np.inf
+        self,
+        plans: list[Plan | None],
+        measure: PerSession,
+        sessions: Flags,
+        basis: Basis,
+        floor: float = -np.inf,
+        error: float = 0,
     ) -> Figure | None:
         if not sessions.any():
             return None
@@ -137,7 +151,7 @@ class Forecast:
             return measure([self.replay.run(plan, scenario) for plan in plans], seconds_each)[sessions]
 
         central = values(CENTRAL)
-        noise = [ranges.mean_spread(central), ranges.trend_spread(central)]
+        noise = [ranges.mean_spread(central), ranges.trend_spread(central), (error, error)]
         return ranged(lambda scenario: float(values(scenario).sum()) / len(central), noise, basis, floor)
 
     def _first_prompt(self, plan: Plan | None, sessions: Flags, basis: Basis) -> Figure | None:
@@ -238,8 +252,10 @@ def _sessions_to_judge(evidence: Evidence, plans: Plans, replay: Replay, min_ses
             on_current,
         ):
             if mask.sum() >= min_sessions:
-                return mask
-    return next(mask for mask in (served & shows_plan, served, replay.sessions) if mask.any())
+                enough: Flags = mask
+                return enough
+    fallbacks: list[Flags] = [served & shows_plan, served, replay.sessions]
+    return next(mask for mask in fallbacks if mask.any())
 
 
 def _on_todays_list(evidence: Evidence, plans: Plans, replay: Replay) -> Flags:

@@ -89,6 +89,7 @@ class Replay:
         self._arrives = lookups.made_in + (lookups.arrives_later & self._delivered)
         self._session_start: Ints = np.flatnonzero(observed.opens)[np.cumsum(observed.opens) - 1]
         self._has_retries = bool((lookups.retried_by != np.arange(len(lookups.made_in))).any())
+        self._used_unsearched = frozenset(lookups.item_tool[~lookups.observed[lookups.item_lookup]].tolist())
         self._has_stubs = bool(self.sizes.flat.any())
         working = np.flatnonzero(observed.works)
         self.first_passes: Ints = working[np.diff(observed.session[working], prepend=-1) != 0]
@@ -140,7 +141,8 @@ class Replay:
     def _guesses_searches(self, plan: Plan | None) -> bool:
         if plan is None or not plan.search:
             return False
-        return bool(plan.namespaces or self._rates.dead_ends or self.run(plan).added_searches.any())
+        newly_deferred = not plan.pins >= self._used_unsearched
+        return bool(newly_deferred or plan.namespaces or plan.by_task or self._rates.dead_ends)
 
     def loading(self, plan: Plan | None, scenario: Scenario = CENTRAL) -> Loading:
         lookups, tokens = self.lookups, self.sizes.tokens_at(scenario.sizes)

@@ -87,6 +87,7 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     deferred: bool | None = None
     cache_marker: bool = False
     tokens: Count | None = None  # only where the provider or client counted them
+    connecting: bool = False  # it stands for a server that had not yet listed its tools
 
 
 class Catalog(Struct, frozen=True, omit_defaults=True):

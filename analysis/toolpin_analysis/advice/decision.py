@@ -6,7 +6,8 @@ from toolpin_analysis.advice import namespaces
 from toolpin_analysis.advice.by_task import best_by_task
 from toolpin_analysis.advice.margins import clearly_better, probably_better, surely_better
 from toolpin_analysis.advice.pins import PinSearch
-from toolpin_analysis.advice.single_pins import best_mix, session_charge, setup_charge
+from toolpin_analysis.advice.single_pins import best_mix, may_pin_singly, session_charge, setup_charge
+from toolpin_analysis.advice.unnamed_tools import unexplained_prompt
 from toolpin_analysis.model.lessons import NO_LESSONS, ChangeLesson, Harmed, Lesson, Lessons, is_in_use
 from toolpin_analysis.model.plans import LOAD_ALL, NO_PINS, Bundle, Plan
 from toolpin_analysis.model.policy import AgentPolicy
@@ -74,6 +75,8 @@ def decide(
         applicable = current
         pinned = pinned if by_server else current
     saving = forecast.saving(change) if change else None
+    if not (obstacle or change or worth_trying or harm or proof):
+        obstacle = unexplained_prompt(forecast)
     return Decision(
         pinned,
         applicable,
@@ -173,7 +176,7 @@ def _standing_advice(forecast: Forecast, policy: AgentPolicy, previous: CohortRe
         tool = tools[unit[0]]
         return tool.server in (verdict.servers or ()) if tool.unit == "server" else tool.name in verdict.pins
 
-    singles = verdict.single_pins if policy.single_pins else {}
+    singles = verdict.single_pins if may_pin_singly(forecast.plans, policy) else {}
     pins = Plan.pinning(
         tool
         for unit in forecast.plans.host_units

@@ -2,6 +2,7 @@
 
 from toolpin_analysis import display
 from toolpin_analysis.advice.obstacles import calls_unknown
+from toolpin_analysis.advice.unnamed_tools import unexplained_prompt
 from toolpin_analysis.model.evidence import Evidence
 from toolpin_analysis.model.result import Reason
 from toolpin_analysis.replay.forecast import Forecast
@@ -26,6 +27,8 @@ def _may_load_idle_tools(evidence: Evidence, forecast: Forecast) -> bool:
     plans = forecast.plans
     if plans.strategy == "search":
         return bool(plans.current and plans.current.pins)
+    if unexplained_prompt(forecast):
+        return True
     total = None if plans.setup is None else evidence.setups[plans.setup].total
     return bool((plans.pinnable & plans.offered).any()) or (total or 0) > plans.client.most_built_ins
 

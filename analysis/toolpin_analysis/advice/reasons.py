@@ -7,6 +7,7 @@ from toolpin_analysis.advice import namespaces
 from toolpin_analysis.advice.decision import Decision
 from toolpin_analysis.advice.effect import effect
 from toolpin_analysis.advice.margins import surely_better
+from toolpin_analysis.advice.single_pins import why_whole_servers
 from toolpin_analysis.model.evidence import Evidence, Strategy
 from toolpin_analysis.model.plans import Plan, Plans
 from toolpin_analysis.model.policy import AgentPolicy
@@ -63,7 +64,7 @@ def pin_reasons(forecast: Forecast, policy: AgentPolicy, decision: Decision) -> 
             )
         )
     if decision.by_server and decision.pinned != decision.applicable and not plans.single_pins(decision.applicable):
-        text = "This client pins whole servers, so the verdict follows the best servers and not the best tools."
+        text = f"The verdict follows the best servers and not the best tools. {why_whole_servers(plans, policy)}"
         reasons.append(Reason("pins_by_server", text))
     return reasons
 
@@ -117,9 +118,13 @@ def caveats(evidence: Evidence, forecast: Forecast) -> list[Reason]:
         reasons.append(Reason("emulated_search", text))
     plans = forecast.plans
     if plans.strategy == "load_all" and plans.client.search_off and not plans.names_every_tool and plans.can_search:
-        text = f"MCP tools were called with no search, so search is off. {plans.client.search_off}"
+        text = f"MCP tools were called with no search, so search seems to be off. {plans.client.search_off}"
         if plans.sessions_using[plans.pinnable].any():
             reasons.append(Reason("search_off", text))
+    if not plans.client.can_pin(evidence.client_version) and plans.sessions_using[plans.pinnable].any():
+        first = ".".join(map(str, plans.client.pins_from))
+        text = f"A pin needs {plans.client.title} {first} or later, and most sessions ran {evidence.client_version}."
+        reasons.append(Reason("client_too_old", text))
     if "output_partial" in evidence.gaps:
         text = "This client logs some output counts before they are final, so output and cost are too low."
         reasons.append(Reason("output_partial", text))

@@ -85,5 +85,9 @@ def _notes(forecast: Forecast, plan: Plan, obstacle: Reason | None) -> list[str]
         notes.append(effect(forecast, replace(plan, namespaces=True), given="With deferred functions in namespaces"))
     servers = {tools[tool].server for tool in plan.pins if tools[tool].unit == "server"}
     if any(can_pin(tool) and tool.server in servers and index not in plan.pins for index, tool in enumerate(tools)):
-        notes.append("This host pins whole servers: name the server to see what you can apply.")
+        if way := plans.client.single_pins:
+            action = way.action.format(servers="the server")
+            notes.append(f"To pin part of a server, {plans.client.title} has to {action}. That is not in the figures.")
+        else:
+            notes.append("This host pins whole servers: name the server to see what you can apply.")
     return notes

@@ -5,6 +5,7 @@ from toolpin_analysis.findings import (
     caching,
     calls,
     churn,
+    dear_searches,
     harm,
     loading,
     pin_limits,
@@ -17,7 +18,20 @@ from toolpin_analysis.findings import (
 from toolpin_analysis.findings.view import AgentView
 from toolpin_analysis.model.result import Finding
 
-_FAMILIES = (refusals, broken_search, pins, pin_limits, loading, searches, calls, tool_changes, churn, caching, wording)
+_FAMILIES = (
+    refusals,
+    broken_search,
+    pins,
+    pin_limits,
+    loading,
+    searches,
+    dear_searches,
+    calls,
+    tool_changes,
+    churn,
+    caching,
+    wording,
+)
 CODES = tuple(code for family in (harm, *_FAMILIES) for code in family.CODES)
 # These mean that the setup is broken or harmful, whatever it costs.
 URGENT = frozenset((*harm.CODES, *refusals.CODES, *broken_search.CODES))

@@ -27,12 +27,12 @@ def find(agent: AgentView) -> Iterator[Finding]:
     if not len(calls.tool):
         return
     invented = _invented(agent)
-    unloaded = (calls.failed == 1) & agent.called_while_deferred
+    # A shell or an editor fails in the normal course of work, so a client's own tools are left out.
+    unloaded = (calls.failed == 1) & agent.called_while_deferred & agent.pinnable[calls.tool]
     if _notable(agent, invented):
         yield _unknown_tools(agent, invented)
     if _notable(agent, still_deferred := unloaded & agent.deferred_now[calls.tool]):
         yield _called_unloaded(agent, still_deferred)
-    # A shell or an editor fails in the normal course of work, so a client's own tools are left out.
     yield from _failures(agent, ~np.isnan(calls.failed) & ~invented & ~unloaded & agent.pinnable[calls.tool])
 
 

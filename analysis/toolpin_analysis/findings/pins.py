@@ -1,10 +1,12 @@
 """Under search: pins that do not pay, and deferred tools that most sessions have to look for."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from toolpin_analysis import display
+from toolpin_analysis.advice.single_pins import why_whole_servers
 from toolpin_analysis.comparison.observed import sessions_per_tool
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.findings import costs
@@ -93,7 +95,9 @@ def _often_searched(agent: AgentView, current: Plan, tools: Ints, sought: Ints) 
     elif any(best.holds(tool.name, tool.server) for tool in units):
         action = "The verdict does not advise that pin yet, and says why. `toolpin whatif` shows what it would do."
     elif any(tool.unit == "server" for tool in units):
-        action = "This client pins only whole servers, and the verdict finds theirs not worth pinning."
+        action = "The verdict finds their servers not worth pinning whole."
+        if not verdict.single_pins:
+            action += f" {why_whole_servers(agent.plans, agent.policy)}"
     else:
         action = "The verdict pins no more, for size, never_pin or max_pins. Shorten them, or try `toolpin whatif`."
     sessions = int(agent.sessions_now.sum())
@@ -115,7 +119,7 @@ def _saving_if_pinned(agent: AgentView, current: Plan, tools: Ints) -> Saving | 
     members = [
         tool for tool in np.flatnonzero(agent.pinnable & plans.offered).tolist() if every[tool].server in servers
     ]
-    plan = Plan.pinning([*current.pins, *tools, *members])
+    plan = replace(Plan.pinning([*current.pins, *tools, *members]), in_part=frozenset(agent.result.verdict.single_pins))
     return None if plans.unsized_servers(plan) else agent.forecast.saving(plan)
 
 

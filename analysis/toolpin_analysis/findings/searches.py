@@ -8,6 +8,7 @@ import numpy as np
 from toolpin_analysis import display
 from toolpin_analysis.findings import costs
 from toolpin_analysis.findings.view import AgentView
+from toolpin_analysis.link.slow_servers import searches_while_waiting
 from toolpin_analysis.model.evidence import Flags
 from toolpin_analysis.model.result import Finding
 from toolpin_analysis.model.searches import Cause
@@ -29,7 +30,7 @@ _LOADS_AHEAD = (
 def find(agent: AgentView) -> Iterator[Finding]:
     searches = agent.evidence.searches
     # Searches under an earlier setup may be what the change has cured.
-    now = agent.sessions_now[agent.search_session]
+    now = agent.sessions_now[agent.search_session] & ~searches_while_waiting(agent.evidence)
     answered = int((searches.answered & now).sum())
     if not answered:
         return

@@ -20,7 +20,7 @@ from toolpin_analysis.link.emulated import with_emulated_searches
 from toolpin_analysis.link.events import Events, join_events
 from toolpin_analysis.link.implausible import without_implausible, without_spikes, without_stalls
 from toolpin_analysis.link.requested import under_model_names, with_forced, with_router_search
-from toolpin_analysis.link.searches import judge_searches
+from toolpin_analysis.link.searches import judge_searches, with_likely_results
 from toolpin_analysis.link.session_table import Marks, describe_sessions, main_models, read_marks
 from toolpin_analysis.link.sessions import Timeline, arrange
 from toolpin_analysis.link.setups import link_setups
@@ -90,6 +90,8 @@ def _evidence(
     requests, passes, spikes = without_spikes(requests, _passes(reported, models, requests))
     loaded = Flat.of(rows["loaded"])
     loaded_tool = columns.indexes(loaded.items, [tool.name for tool in tools])
+    if client_of(host).coding:
+        events = with_likely_results(events, requests, setups)
     searches, found, preloaded = judge_searches(events, requests, setups, (loaded.row, loaded_tool))
     searches, stalls = without_stalls(searches)
 

@@ -6,56 +6,63 @@ from toolpin_analysis.link import columns
 from toolpin_analysis.link.events import Events
 from toolpin_analysis.model.evidence import Flags, Floats, Ints, Tool
 
-_FEWEST_SESSIONS = 5  # to tell a pin from a stray call
+FEWEST_SESSIONS = 5  # to tell a pin from a stray call
 _CLEAR_SHARE = 0.8
 
 
 class Deferral:
-    """One sighting for each session and tool: a search found it, or it was called without one."""
+    """One sighting for each session and tool: a search found it, or it was called without one.
 
-    def __init__(self, session: Ints, events: Events, tools: tuple[Tool, ...], telling: Flags) -> None:
+    The sightings are sorted by session.
+    """
+
+    def __init__(self, session: Ints, events: Events, tools: tuple[Tool, ...], telling: Flags, coding: bool) -> None:
         """`telling` marks the calls that would have needed a search for a deferred tool."""
         request = np.concatenate([events.search_request[events.found_search], events.calls.request[telling]])
         tool = np.concatenate([events.found_tool, events.calls.tool[telling]])
         first = np.unique(session[request] << 32 | tool, return_index=True)[1]
-        self._request, self._tool, self._session = request[first], tool[first], session[request[first]]
-        self._found = first < len(events.found_tool)
-        self._pinnable = np.array([each.unit != "none" for each in tools], dtype=np.bool_)
+        request, tool, found = request[first], tool[first], first < len(events.found_tool)
+        self.pinnable = np.array([each.unit != "none" for each in tools], dtype=np.bool_)
+        clear = np.ones(len(first), np.bool_)
         if not events.answered.all():
             # Some telemetry leaves out what a search found. The call that comes next shows it.
             blind = events.search_request[~events.answered]
             next_call = blind + ~events.server_side[~events.answered]
-            follows = columns.is_in(self._session << 32 | self._request, session[blind] << 32 | next_call)
-            self._found |= follows & self._pinnable[self._tool]
+            follows = columns.is_in(session[request] << 32 | request, session[blind] << 32 | next_call)
+            found |= follows & self.pinnable[tool]
+            if coding:  # one search of a client often loads tools for several steps
+                clear = found | (columns.latest_match(session[blind], next_call, session[request], request) < 0)
+        self.request, self.tool, self.found = request[clear], tool[clear], found[clear]
+        self.session = session[self.request]
         leaders: dict[str | None, int] = {}
-        self._unit = np.array(
+        self.unit = np.array(
             [leaders.setdefault(t.server, i) if t.unit == "server" else i for i, t in enumerate(tools)], dtype=np.int64
         )
 
     def needs_search(self, own: Flags, alike: Flags) -> Floats:
         """By tool: 1, 0 or NaN. The `own` requests decide where they show enough of it or its server; else `alike`."""
-        itself = np.arange(len(self._unit))
-        answer = self._vote(own, itself, _FEWEST_SESSIONS)
-        for requests, group, fewest in ((own, self._unit, _FEWEST_SESSIONS), (alike, itself, 1), (own, self._unit, 1)):
+        itself = np.arange(len(self.unit))
+        answer = self._vote(own, itself, FEWEST_SESSIONS)
+        for requests, group, fewest in ((own, self.unit, FEWEST_SESSIONS), (alike, itself, 1), (own, self.unit, 1)):
             answer = np.where(np.isnan(answer), self._vote(requests, group, fewest), answer)
         return answer
 
     def pins_changed_at(self, requests: Flags) -> int | None:
         """The session from which a tool or server that used to be searched for no longer is, or the reverse."""
-        seen = np.flatnonzero(requests[self._request] & self._pinnable[self._tool])
-        pairs = self._unit[self._tool[seen]] << 32 | self._session[seen]
+        seen = np.flatnonzero(requests[self.request] & self.pinnable[self.tool])
+        pairs = self.unit[self.tool[seen]] << 32 | self.session[seen]
         keys = columns.unique(pairs)
-        found = columns.is_in(keys, pairs[self._found[seen]])
+        found = columns.is_in(keys, pairs[self.found[seen]])
         cuts = []
         for rows in np.split(np.arange(len(keys)), np.flatnonzero(np.diff(keys >> 32)) + 1):
             differs = found[rows] != found[rows[-1:]]
             before = int(np.flatnonzero(differs).max(initial=-1)) + 1
-            if min(before, len(rows) - before) >= _FEWEST_SESSIONS and differs[:before].mean() >= _CLEAR_SHARE:
+            if min(before, len(rows) - before) >= FEWEST_SESSIONS and differs[:before].mean() >= _CLEAR_SHARE:
                 cuts.append(int(keys[rows[before]] & 0xFFFFFFFF))
         return max(cuts, default=None)
 
     def _vote(self, requests: Flags, group: Ints, fewest: int) -> Floats:
-        seen = requests[self._request]
-        voters = group[self._tool[seen]]
-        found, every = np.bincount(voters, self._found[seen], len(group)), np.bincount(voters, minlength=len(group))
+        seen = requests[self.request]
+        voters = group[self.tool[seen]]
+        found, every = np.bincount(voters, self.found[seen], len(group)), np.bincount(voters, minlength=len(group))
         return np.where(every < fewest, np.nan, found * 2 >= every)[group]

@@ -1,5 +1,7 @@
 """What each search cost in round trips, and whether anything came of it."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from toolpin_analysis.link import columns
@@ -13,6 +15,23 @@ def deferred_share(setups: tuple[Setup, ...], setup: Ints, tool: Ints) -> Floats
     keys = [index << 32 | each.tools for index, each in enumerate(setups)]
     shares = np.concatenate([*(each.deferred for each in setups), [np.nan]])
     return shares[columns.lookup(np.concatenate([*keys, np.empty(0, np.int64)]), setup << 32 | tool)]
+
+
+def with_likely_results(events: Events, requests: Requests, setups: tuple[Setup, ...]) -> Events:
+    """A coding client must search for a deferred tool. If no result shows it, the last search without one found it."""
+    calls, session, blind = events.calls, requests.session, np.flatnonzero(~events.answered)
+    if not len(blind):
+        return events
+    key = session[calls.request] << 32 | calls.tool
+    shown = session[events.search_request[events.found_search]] << 32 | events.found_tool
+    first = (columns.lookup(key, key) == np.arange(len(key))) & ~columns.is_in(key, shown)
+    first &= deferred_share(setups, requests.setup[calls.request], calls.tool) == 1
+    made_in, request = events.search_request[blind], calls.request[first]
+    usable_from = made_in + ~events.server_side[blind]
+    by = columns.pick(blind, columns.latest_match(session[made_in], usable_from, session[request], request))
+    search, tool = np.append(events.found_search, by[by >= 0]), np.append(events.found_tool, calls.tool[first][by >= 0])
+    order = np.argsort(search, kind="stable")
+    return replace(events, found_search=search[order], found_tool=tool[order])
 
 
 def _did_other_work(requests: Requests, request: Ints, among: Flags) -> Flags:

@@ -12,6 +12,8 @@ from toolpin_analysis.link.columns import Flat
 from toolpin_analysis.link.deferral import Deferral
 from toolpin_analysis.link.events import Events
 from toolpin_analysis.link.sessions import Timeline
+from toolpin_analysis.link.slow_servers import with_slow_pins
+from toolpin_analysis.link.unlisted import Search, by_search
 from toolpin_analysis.model.evidence import Flags, Floats, Ints, Setup, Strategy, Tool
 from toolpin_analysis.platforms import client_of
 from toolpin_collector.records import Catalog, Entry
@@ -27,6 +29,7 @@ class _Seen:
     found: Ints
     supplied: list[Entry]
     searched: bool
+    search: Search | None  # what sessions with no tool list show, as a group
     direct: Ints  # called by the model itself, and not from a script
     deferred_count: float
     needs_search: Callable[[], Floats]  # by tool; worked out only where flags are missing
@@ -42,22 +45,35 @@ def link_setups(
     if events.list_from is not None:
         kept, of_request = np.unique(np.append(of_request[events.list_from], -1), return_inverse=True)
         used, of_request = [used[index] for index in kept[1:]], of_request[:-1] - 1
+    session, client = timeline.session[: timeline.count], client_of(host)
+    # A client refuses a call of a tool that it lacks or has not loaded, so a failure proves no pin.
+    ran = (events.calls.failed != 1) | (not client.coding)
+    by_model = ran & ~(_in_scripts(timeline, tools, events) & client.coding)
+    deferral = Deferral(session, events, tools, by_model, client.coding)
+    versions = columns.distinct(requests["client_version"])
+    can_pin = np.array([*map(client.can_pin, versions), True])[columns.indexes(requests["client_version"], versions)]
+    search: dict[int, Search] = {}
     if (unlogged := _uses_unlogged_tools(timeline, of_request, events)).any():
-        of_request[unlogged] = len(used)
-        used.append(_UNLOGGED)
-    session = timeline.session[: timeline.count]
-    coding = client_of(host).coding
-    by_model = ~(_in_scripts(timeline, tools, events) & coding)
-    deferral = Deferral(session, events, tools, by_model)
+        for state, own in (
+            by_search(timeline, unlogged, can_pin, events, deferral, tools, client)
+            if client.coding
+            else [(None, unlogged)]
+        ):
+            if state:
+                search[len(used)] = state
+            of_request[own] = len(used)
+            used.append(_UNLOGGED)
     # A list of names alone looks the same before and after a change of pins.
-    for index in [index for index, catalog in enumerate(used) if _searches_without_flags(catalog)]:
+    for index in [i for i, catalog in enumerate(used) if _searches_without_flags(catalog) or search.get(i) == "on"]:
         if (cut := deferral.pins_changed_at(of_request == index)) is not None:
             of_request[(of_request == index) & (session >= cut)] = len(used)
+            if index in search:
+                search[len(used)] = search[index]
             used.append(used[index])
 
     supplied_ids = [key for key in columns.distinct(requests["supplied"]) if key in catalogs]
     found_request = events.search_request[events.found_search]
-    called = _by_setup(of_request[events.calls.request], events.calls.tool, len(used))
+    called = _by_setup(of_request[events.calls.request[ran]], events.calls.tool[ran], len(used))
     direct = _by_setup(of_request[events.calls.request[by_model]], events.calls.tool[by_model], len(used))
     found = _by_setup(of_request[found_request], events.found_tool, len(used))
     supplied = _by_setup(of_request, columns.indexes(requests["supplied"], supplied_ids), len(used))
@@ -66,22 +82,32 @@ def link_setups(
     np.fmax.at(deferred_count, of_request, columns.floats(requests["deferred_count"]))
 
     flagless = [_searches_without_flags(catalog) for catalog in used]
-    could_search = np.append(searched | np.array(flagless, dtype=np.bool_), False)[of_request]
+    ready = np.array([not _connecting(catalog) for catalog in used], dtype=np.bool_)
+    could_search = np.append((searched | np.array(flagless, dtype=np.bool_)) & ready, False)[of_request]
+    pinnable = np.array([tool.kind == "function" for tool in tools], dtype=np.bool_)
 
     def needs_search(index: int) -> Floats:
-        return deferral.needs_search(of_request == index, could_search)
+        own = of_request == index
+        needs = deferral.needs_search(own, could_search)
+        return needs if can_pin[own].any() else np.where(pinnable, 1, needs)
 
     builder = _Builder(tools, host)
     setups = []
     for index, catalog in enumerate(used):
         extra = [entry for key in supplied[index] for entry in catalogs[supplied_ids[key]].entries]
         count, needs = float(deferred_count[index]), partial(needs_search, index)
-        seen = _Seen(called[index], found[index], extra, bool(searched[index]), direct[index], count, needs)
+        state = search.get(index)
+        searches = bool(searched[index]) or state == "on"
+        seen = _Seen(called[index], found[index], extra, searches, state, direct[index], count, needs)
         if emulated := bool(events.emulating) and any(entry.name in events.emulating for entry in catalog.entries):
             catalog = msgspec.structs.replace(catalog, entries=[_as_loaded(entry) for entry in catalog.entries])
         setup = builder.build(catalog, seen)
         setups.append(replace(setup, strategy="search", emulated=True) if emulated else setup)
-    return tuple(setups), of_request
+    return with_slow_pins(setups, of_request, session, tools)
+
+
+def _connecting(catalog: Catalog) -> tuple[str, ...]:
+    return tuple(entry.server for entry in catalog.entries if entry.connecting and entry.server)
 
 
 def _as_loaded(entry: Entry) -> Entry:
@@ -126,6 +152,7 @@ def _searches_without_flags(catalog: Catalog) -> bool:
 class _Builder:
     def __init__(self, tools: tuple[Tool, ...], host: str) -> None:
         self._tools, self._coding = tools, client_of(host).coding
+        self._deferred_built_in = np.array([t.name in client_of(host).defers_built_ins for t in tools], np.bool_)
         self._index = {tool.name: index for index, tool in enumerate(tools)}
         self._kind = np.array([tool.kind for tool in tools], dtype=np.object_)
         self._members: dict[str | None, list[int]] = {}
@@ -148,21 +175,24 @@ class _Builder:
             left = seen.deferred_count - np.nansum(deferred)
             deferred[unstated] = self._inferred(tools[unstated], seen.needs_search(), left)
         # A client offers its search tool only while it defers something, which its log need not name.
-        defers_unnamed = self._coding and catalog.partial and (can_search or bool((kind == "namespace").any()))
+        defers_unnamed = self._coding and (
+            _searches_without_flags(catalog) or (catalog.partial and (can_search or bool((kind == "namespace").any())))
+        )
         strategy: Strategy = "search" if seen.searched or np.nansum(deferred) > 0 or defers_unnamed else "load_all"
         flag_lost = (unstated & (kind == "function")).any() or catalog is _UNLOGGED or catalog.total is not None
         # With search on, a client would have had to look an MCP tool up first.
         called_unfound = self._coding and any(self._tools[tool].server for tool in seen.direct.tolist())
-        if strategy == "load_all" and not can_search and flag_lost and not called_unfound:
+        if strategy == "load_all" and not can_search and flag_lost and (not called_unfound or seen.search == "unknown"):
             strategy = "unknown"
         listed = [entries.get(index) for index in stated]
         definitions = tuple(entry.definition if entry else None for entry in listed)
         marked = np.array([bool(entry and entry.cache_marker) for entry in listed], dtype=np.bool_)
         incomplete = catalog.partial or self._finds_unlisted(catalog, seen)
         shares, can_search = np.nan_to_num(deferred), can_search or defers_unnamed
-        return Setup(
+        setup = Setup(
             tools, shares, definitions, marked, can_search, strategy, incomplete, catalog.names_servers, catalog.total
         )
+        return replace(setup, connecting=_connecting(catalog))
 
     def _finds_unlisted(self, catalog: Catalog, seen: _Seen) -> bool:
         """OpenAI's client-side search may draw on a store of tools that no request lists."""
@@ -198,6 +228,17 @@ class _Builder:
             for server in sorted({self._tools[index].server or "" for index in stated}):
                 for index in self._members.get(server, ()):
                     stated.setdefault(index, None)
+        elif catalog.partial and self._coding:
+            self._add_loaded_servers(stated, catalog)
+
+    def _add_loaded_servers(self, stated: dict[int, bool | None], catalog: Catalog) -> None:
+        """A server that was called, and of which the list names nothing, is loaded whole."""
+        named = {entry.server for entry in catalog.entries}
+        named |= {self._tools[index].server for index, deferred in stated.items() if deferred is not False}
+        for server in sorted({self._tools[index].server or "" for index in stated} - named):
+            for index in self._members.get(server, ()):
+                if self._tools[index].offered:
+                    stated.setdefault(index, False)
 
     def _inferred(self, tools: Ints, needs_search: Floats, deferred_count: float) -> Floats:
         """With search on, what was never seen in use is deferred; built-ins share what the client's count leaves."""
@@ -207,4 +248,6 @@ class _Builder:
         built_in = unseen & (self._kind[tools] == "builtin")
         if built_in.any() and not np.isnan(deferred_count):
             deferred[built_in] = np.clip((deferred_count - deferred.sum()) / built_in.sum(), 0, 1)
+        else:
+            deferred[built_in] = self._deferred_built_in[tools[built_in]]
         return deferred

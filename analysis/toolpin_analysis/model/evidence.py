@@ -76,6 +76,7 @@ class Setup:
     bridge: Bridge | None = None  # it stands before the `bridged` tools that are deferred here
     bridge_listed: bool = False  # a listing names all of those, and not only the ones that the traffic shows
     router_defers: bool = False  # a router defers tools by its own choice, whatever their flags say
+    connecting: tuple[str, ...] = ()  # servers that had not yet listed their tools
 
 
 @dataclass(frozen=True)

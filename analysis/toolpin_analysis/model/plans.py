@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -26,6 +26,8 @@ class Plan:
     namespaces: bool = False  # deferred top-level functions are put in namespaces, which hides them
     through: Literal["bridge", "provider"] | None = None  # where it searches otherwise than the agent does or would
     by_task: tuple[tuple[str, frozenset[int]], ...] = ()  # the pins that some tasks have in place of `pins`
+    # Servers with no known list whose pins are single tools, though they are all that the log shows of them.
+    in_part: frozenset[str] = field(default=frozenset(), compare=False)
 
     @classmethod
     def pinning(cls, tools: Iterable[int]) -> "Plan":
@@ -157,7 +159,7 @@ class Plans:
         left_out = {self.tools[t].server for t in self._setup.tools if self.pinnable[t] and t not in plan.pins}
         singles: dict[str, list[str]] = {}
         for tool in (self.tools[index] for index in sorted(plan.pins)):
-            if tool.server and (tool.server in left_out or tool.unit == "tool"):
+            if tool.server and (tool.server in left_out | plan.in_part or tool.unit == "tool"):
                 singles.setdefault(tool.server, []).append(tool.member or tool.name)
         return singles
 
@@ -184,11 +186,11 @@ class Plans:
             on_each = np.array([self.sessions_on(each) for each in plan.variants])
             on_own: Flags = on_each[variant, np.arange(len(variant))]
             return on_own
-        fits = [
-            own == replace(plan, pins=plan.pins.intersection(setup.tools.tolist()))
-            for own, setup in zip(self.of_setup, self._evidence.setups, strict=True)
-        ]
-        return np.array([*fits, False])[self.session_setup]
+        return np.array([*(self._fits(plan, setup) for setup in range(len(self.of_setup))), False])[self.session_setup]
+
+    def _fits(self, plan: Plan, setup: int) -> bool:
+        offered = self._evidence.setups[setup].tools.tolist()
+        return self.of_setup[setup] == replace(plan, pins=plan.pins.intersection(offered))
 
     @property
     def names_every_tool(self) -> bool:
@@ -219,7 +221,7 @@ class Plans:
             return []
         tools = self._evidence.tools
         servers = {tools[tool].server for tool in plan.pins - self.current.pins if tools[tool].unit == "server"}
-        return sorted(server for server in servers if server and server in self.unlisted_servers)
+        return sorted(server for server in servers if server and server in self.unlisted_servers - plan.in_part)
 
     @cached_property
     def unlisted_servers(self) -> set[str | None]:
@@ -269,8 +271,14 @@ class Plans:
             return None
         plans = [self.of_setup[setup] for setup in recent]
         searches = Counter(plan and plan.search for plan in plans).most_common(1)[0][0]
-        usual = Counter(plan for plan in plans if (plan and plan.search) == searches).most_common(1)[0][0]
-        return recent[plans.index(usual)]
+        votes = Counter(plan for plan in plans if (plan and plan.search) == searches)
+        if self.client.coding:
+            # A client's servers come and go, and a session that lacks one says nothing against its pin.
+            uses = Counter(recent)
+            votes = Counter(
+                {p: sum(n for at, n in uses.items() if p and self._fits(p, at)) for p, _ in votes.most_common()}
+            )
+        return recent[plans.index(votes.most_common(1)[0][0])]
 
     def _with_task_pins(self, usual: Plan | None) -> Plan | None:
         """Where tasks keep to pins of their own, no one of them is the agent's setup."""

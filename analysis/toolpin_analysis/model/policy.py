@@ -77,6 +77,7 @@ class AgentPolicy(BaseModel):
     must_pin: list[str] = []
     never_pin: list[str] = []
     single_pins: bool = True
+    rename_pinned_tools: bool = False
     accuracy_falling: bool = False
     loads_all: bool = False
     supports_search: bool | None = None

@@ -36,12 +36,18 @@ class Client:
     # Bytes and punctuation marks in the mean definition of a built-in tool that stays loaded, and of one of those.
     built_in_sizes: tuple[tuple[int, int], tuple[int, int]] | None = None
     search_off: str = ""  # why it may be, and the setting
+    pins_from: tuple[int, ...] = ()  # the first version that can pin
     single_pins: SinglePins | None = None
     tool_name: str = "mcp__{server}__{member}"
     not_in_names: str = r"[^\w-]"  # what becomes `_` in a tool's name
     most_built_ins: int = 0  # where its log counts tools without naming them
     mcp_config: str = "MCP_CONFIG"
     source: str = ""
+
+    def can_pin(self, version: str | None) -> bool:
+        """An unknown version is taken to be recent."""
+        numbers = tuple(int(number) for number in re.findall(r"\d{1,9}", version or "")[:3])
+        return not numbers or numbers >= self.pins_from
 
     def spelt(self, text: str) -> str:
         """As it stands in a tool's name."""
@@ -84,6 +90,7 @@ CLIENTS = (
         ),
         built_in_sizes=((4500, 170), (2720, 130)),  # as 2.1.358 sends them
         search_off="A gateway can cause that: ENABLE_TOOL_SEARCH=true turns it on, if the gateway passes it through.",
+        pins_from=(2, 1, 121),  # anthropics/claude-code issue 54158
         single_pins=_WRAPPED,
         mcp_config=".mcp.json ~/.claude.json",
         source="https://code.claude.com/docs/en/mcp",

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from toolpin_analysis.link import columns
+from toolpin_analysis.link.slow_servers import searches_while_waiting
 from toolpin_analysis.model.evidence import Evidence, Flags, Ints, Tool
 from toolpin_analysis.model.searches import Cause
 from toolpin_analysis.platforms.queries import names_asked_for
@@ -62,7 +63,7 @@ class _Failures:
         self._offered = [
             tool for tool, has in zip(evidence.tools, offered, strict=True) if has and tool.kind != "search"
         ]
-        self._among: Flags = sessions[attempts.session] & evidence.searches.answered
+        self._among: Flags = sessions[attempts.session] & evidence.searches.answered & ~searches_while_waiting(evidence)
         self._sessions = int(sessions.sum())
         self.failed: Flags = self._among & evidence.searches.fruitless & ~self._got_what_it_asked_for()
 

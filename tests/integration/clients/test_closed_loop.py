@@ -50,10 +50,10 @@ def close_the_loop(machine, files, loaded_before):
     earlier_logs, before = machine.logs(), [file.read_bytes() for file in files]
     catalogs = catalog_options(machine)
 
-    analysis = machine.toolpin("analyze", "--from", machine.client, *catalogs)
+    analysis = machine.toolpin("analyze", "--from", machine.client, *catalogs, TOOLPIN_RENAME_PINNED_TOOLS="true")
     command = re.search(r"Next: toolpin (apply .*)", analysis.stdout)
     assert command, analysis.stdout
-    applied = machine.toolpin(*command[1].split(), "--yes")
+    applied = machine.toolpin(*command[1].split(), "--yes", TOOLPIN_RENAME_PINNED_TOOLS="true")
     assert applied.returncode == 0, applied.stdout + applied.stderr
     assert SECRET not in applied.stdout + applied.stderr
     assert all(file.read_bytes() != old for file, old in zip(files, before, strict=True))

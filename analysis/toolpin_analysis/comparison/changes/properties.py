@@ -103,12 +103,13 @@ class Properties:
         tools = self._evidence.tools
         if setup.emulated or (setup.partial and not (setup.names_servers or self._plans.client.names_all_deferred)):
             return np.zeros(len(tools), np.bool_)
-        of_server: Flags = servers != ""
+        ready: Flags = ~np.isin(servers, setup.connecting)
         if setup.partial:
+            of_server: Flags = ready & (servers != "")
             return of_server
         bare = [tools[index].server for index in setup.tools.tolist() if tools[index].kind == "toolset"]
         is_toolset = np.array([tool.kind == "toolset" for tool in tools], np.bool_)
-        return ~np.isin(servers, bare) | is_toolset if bare else np.ones(len(tools), np.bool_)
+        return ~np.isin(servers, bare) | is_toolset if bare else ready
 
     @cached_property
     def _wording(self) -> Ints:

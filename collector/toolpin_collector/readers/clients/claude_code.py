@@ -67,7 +67,7 @@ class _Reader:
         elif kind == "result":
             session.totals.add(line, session.main, session.subagents.values(), where, batch)
         elif line.subtype == "init":
-            thread.catalog = listed_at_start(line.tools)
+            thread.catalog = listed_at_start(line.tools, line.mcp_servers)
         elif line.subtype in ("api_error", "api_retry", "compact_boundary"):
             thread.ready = None  # the wait would count as the next request's latency
 

@@ -82,6 +82,7 @@ class Line(Struct, gc=False):
     parent_tool_use_id: str | None = None
     claude_code_version: Any = None
     tools: Raw = _ABSENT
+    mcp_servers: Raw = _ABSENT
     usage: Raw = _ABSENT
     model_usage: Raw = field(default=_ABSENT, name="modelUsage")
     duration_api_ms: float | None = None

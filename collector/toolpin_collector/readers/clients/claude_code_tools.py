@@ -1,5 +1,6 @@
 """A Claude Code session's tool list, pieced together from what its log says about it."""
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -16,10 +17,22 @@ SEARCH_TOOL = "ToolSearch"
 _PLACEHOLDER = "DeferredToolPlaceholder"  # no tool: it turns deferral on before anything has been found
 
 
-def listed_at_start(names: Raw) -> ToolList | None:
+def listed_at_start(names: Raw, servers: Raw) -> ToolList | None:
     """stream-json lists every tool by name. With tool search on, it does not say which of them are deferred."""
     listed = _names(names)
-    return _by_name(listed, None if SEARCH_TOOL in listed else False, partial=False) if listed else None
+    if SEARCH_TOOL not in listed:
+        return _by_name(listed, False, partial=False) if listed else None
+    states = parse_raw(servers)
+    pending = [
+        _connecting(each["name"])
+        for each in (states if isinstance(states, list) else ())
+        if isinstance(each, dict)
+        and each.get("status") == "pending"
+        and isinstance(each.get("name"), str)
+        and each["name"]
+    ]
+    tools = _by_name(listed, None, partial=False)
+    return ToolList.of([*tools.tools, *pending]) if pending else tools
 
 
 def found_definitions(attachment: Attachment) -> list[Tool]:
@@ -72,8 +85,13 @@ class TranscriptTools:
             tools[name] = Tool(
                 entry if entry.deferred or name == SEARCH_TOOL else replace(entry, deferred=True), definition
             )
-        connecting = map(unnamed_members, self._connecting if self._deferred else ())
+        connecting = map(_connecting, self._connecting if self._deferred else ())
         return ToolList.of([*tools.values(), *connecting], partial=not self._loaded)
+
+
+def _connecting(server: str) -> Tool:
+    """Under the name that its tools will spell."""
+    return Tool(replace(unnamed_members(re.sub(r"[^\w-]", "_", server)).entry, connecting=True), None)
 
 
 def _as_sent(tools: list[Json], _server: str) -> Iterator[Tool]:

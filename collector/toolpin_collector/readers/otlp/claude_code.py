@@ -1,6 +1,7 @@
 """Claude Code's events, and the span of its tracing beta that repeats one of them."""
 
 from toolpin_collector.readers.bridged import Bridges, add_bridged_result
+from toolpin_collector.readers.clients.thread import version_in
 from toolpin_collector.readers.format import Json
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.otlp.attributes import count, mapping, number, session_of, text
@@ -28,6 +29,7 @@ def read_event(event: str, span: Span, options: ReadOptions) -> Record | None:
     agent, naming = name_agent(span, options)
     session = session_of(attributes) or session_of(span.resource)
     record = Record(id="", agent=agent, naming=naming, source="claude-code-otel", host="claude-code", session=session)
+    record.client_version = version_in(span.resource.get("service.version"))
     if session and (run := text(attributes, "agent_id")):
         record.session = f"{session}/{run}"  # as in the subagent's transcript
         record.parent_session = session

@@ -62,7 +62,7 @@ def with_daily_releases(agent: Eventful, days: int, **changes: object) -> Eventf
 
 
 def quiet_releases(seed: int) -> dict[str, float]:
-    agent = with_daily_releases(Eventful(seed, days_ago=40, a_day=50, release="r0").days(7), 28)
+    agent = with_daily_releases(Eventful(seed, days_ago=40, a_day=50, release="r0").days(3), 28)
     seen = list(looks(agent, nights(agent, 28)))
     assert len(seen[-1].changes) == 28
     blamed = any("change_hurt" in look.findings or any(c.status == "worse" for c in look.changes) for look in seen)
@@ -101,7 +101,7 @@ def tool_is_lost(seed: int) -> dict[str, float]:
 
 
 def pins_pay(seed: int) -> dict[str, float]:
-    agent = Eventful(seed, days_ago=40, a_day=100, success=None).days(14)
+    agent = Eventful(seed, days_ago=40, a_day=80, success=None).days(14)
     earlier = len(agent.began)
     agent.days(14, pins=PINS)
     *_, last = looks(agent, nights(agent, 14))

@@ -1,14 +1,20 @@
 """What counts as a change, and when it happened."""
 
+import time
+
 import numpy as np
 import pytest
 
 from tests.changes.followed import changes_of, kinds_of
-from tests.support.eventful import PINS, RARE_TOOL, TOOLS, Eventful
+from tests.support.eventful import PINS, RARE_TOOL, TOOLS, Eventful, linked
 from tests.support.scripted_traffic import NAMES
 from toolpin.run import pipeline
 from toolpin_analysis.comparison.changes.series import Leeway, find_steps
-from toolpin_analysis.model.policy import Policy
+from toolpin_analysis.comparison.changes.study import Study
+from toolpin_analysis.comparison.changes.tracking import track
+from toolpin_analysis.model.changes import NEVER_SEEN
+from toolpin_analysis.model.comparison import Event
+from toolpin_analysis.model.policy import ExperimentDesign, Policy
 from toolpin_collector.readers.files import read_paths
 from toolpin_collector.readers.options import ReadOptions
 
@@ -84,13 +90,19 @@ def test_a_description_with_the_hour_in_it_is_no_change():
     assert kinds_of(Eventful(a_day=120, success=None).days(1, lambda n: {"description": f"Hour {n // 6}."})) == []
 
 
-def test_an_experiments_arm_is_no_change():
+def test_an_experiments_arm_is_no_change_until_it_is_promoted():
     log = agent().days(3, lambda n: {"pins": PINS} if n % 2 else {})
     assert kinds_of(log) == [["setup"]]
     for entry in log.entries:
         if entry["request"]["tools"][0].get("type"):
             entry["labels"] = {"experiment": "pins", "arm": "treatment"}
     assert kinds_of(log) == []
+    promoted, earlier = Event(time=log.clock, state="promoted"), len(log.entries)
+    for entry in log.days(1, pins=PINS).entries[earlier:]:
+        entry["labels"] = {"experiment": "pins", "arm": "treatment"}
+    policy = Policy(experiments=[ExperimentDesign(agent=log.agent, name="pins", share=0.5, events=[promoted])])
+    (entry,) = track(Study(linked(log.entries), policy), NEVER_SEEN, time.time()).journal.entries
+    assert entry.change.at >= promoted.time
 
 
 def test_a_canary_that_goes_to_everyone_is_one_change_with_a_control():

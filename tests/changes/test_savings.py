@@ -4,6 +4,8 @@ import pytest
 
 from tests.changes.followed import changes_of
 from tests.support.eventful import DEFERRED_TOKENS, PINS, TOOLS, USD_PER_TOKEN, Eventful
+from toolpin_analysis.model.figure import Figure
+from toolpin_analysis.model.savings import Savings, add_savings
 
 SAVED_A_SESSION = 2 * DEFERRED_TOKENS * USD_PER_TOKEN
 
@@ -48,3 +50,9 @@ def test_nothing_is_counted_before_a_change_is_judged_or_beside_a_new_model():
     assert changes_of(log.days(1, pins=PINS))[0].saved_usd is None
     (change,) = changes_of(Eventful(a_day=8).days(4).days(4, pins=PINS, model="claude-haiku-4-5"))
     assert (change.status, change.saved_usd) == ("confounded", None)
+
+
+def test_a_subagents_saving_is_in_its_parents_and_counts_once():
+    saving = Savings(saved_usd=Figure(3, 0, 7, "measured"), bill_usd=10)
+    total = add_savings({"shop": saving, "shop/Explore": saving, "desk/Explore": saving})
+    assert (total.saved_usd.value, total.saved_usd.high, total.bill_usd) == (6, pytest.approx(6 + 4 * 2**0.5), 30)

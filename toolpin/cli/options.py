@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 
-def _moment(text: str) -> datetime:
+def parse_moment(text: str) -> datetime:
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
@@ -28,7 +28,8 @@ Environment = Annotated[
     str | None, typer.Option(metavar="NAME", help="The cohort in this environment. [default: the lead]")
 ]
 Since = Annotated[
-    datetime | None, typer.Option(parser=_moment, metavar="DATE", help="Traffic from this date. [default: 28 days ago]")
+    datetime | None,
+    typer.Option(parser=parse_moment, metavar="DATE", help="Traffic from this date. [default: 28 days ago]"),
 ]
 Optimize = Annotated[
     Literal["balanced", "latency", "cost", "context"] | None,

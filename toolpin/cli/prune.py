@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from toolpin.cli.options import Db, Url, _moment
+from toolpin.cli.options import Db, Url, parse_moment
 
 
 def command(
     before: Annotated[
-        datetime | None, typer.Option(parser=_moment, metavar="DATE", help="Delete traffic from before this date.")
+        datetime | None, typer.Option(parser=parse_moment, metavar="DATE", help="Delete traffic from before this date.")
     ] = None,
     keep_days: Annotated[
         int | None, typer.Option(metavar="N", min=1, max=36_500, help="Delete traffic older than this many days.")

@@ -9,7 +9,7 @@ from dataclasses import replace
 from msgspec import structs
 
 from toolpin.run.journals import Journals
-from toolpin.run.workers import Answer, Job, recommend_in_turn
+from toolpin.run.workers import Answer, Job, recommend_all, recommend_in_turn
 from toolpin_analysis.comparison.changes.series import RETURN_SECONDS
 from toolpin_analysis.comparison.changes.sides import LONGEST_SECONDS
 from toolpin_analysis.counts.pace import DAY
@@ -72,7 +72,10 @@ class CatchUp:
     def _read(self, agents: set[str], since: float) -> None:
         known = self._journals.all()
         job = replace(self._job, agent=None, journals=known, only_changes=True)
-        answers = recommend_in_turn(self._reader.traffic(since, among=agents), job)
+        traffic, rows = self._reader.traffic(since, among=agents), sum(self._arrivals[agent].rows for agent in agents)
+        answers = (
+            recommend_in_turn(traffic, job) if self._reader.lean else recommend_all(traffic, job, rows, len(agents))
+        )
         found = {answer.agent: answer for answer in answers}
         journals = {}
         for agent in agents:

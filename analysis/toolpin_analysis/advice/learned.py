@@ -17,7 +17,7 @@ def learned_reasons(decision: Decision) -> list[Reason]:
 def harm_summaries(harm: Harmed, keep: str) -> list[str]:
     """The fullest first."""
     if isinstance(harm, ChangeLesson):
-        return [f"{keep}: the setup that was tried on {harm.change.at:%Y-%m-%d} did worse."]
+        return [f"{keep}: the setup that was tried on {harm.change.at:%Y-%m-%d} did harm."]
     experiment = harm.experiment
     did = f"The experiment {experiment.name} did harm"
     return [

@@ -24,7 +24,14 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 Design = Literal["concurrent", "observed"]
 # A change has the causes of any comparison, and a few from its prediction and from the tools that it touched.
 ChangeCause = Literal[
-    Cause, "below_prediction", "prompt_unchanged", "confounded", "success_rose", "fewer_retries", "more_retries"
+    Cause,
+    "below_prediction",
+    "prompt_unchanged",
+    "confounded",
+    "success_rose",
+    "fewer_failures",
+    "fewer_retries",
+    "more_retries",
 ]
 StopReason = Literal["rolled_back", "setup", "model", "tools", "cost"]
 

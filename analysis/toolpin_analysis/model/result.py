@@ -12,7 +12,7 @@ from toolpin_analysis.model.changes import Change
 from toolpin_analysis.model.comparison import Experiment, Success
 from toolpin_analysis.model.evidence import SetAside, Strategy
 from toolpin_analysis.model.figure import Figure
-from toolpin_analysis.model.savings import Savings, add_savings
+from toolpin_analysis.model.savings import Savings, add_by_team, add_savings
 from toolpin_analysis.model.searches import Need, Wording
 from toolpin_collector.batch import Ingest
 from toolpin_collector.records import PinUnit, ToolKind
@@ -348,13 +348,12 @@ class Result(Struct, kw_only=True):
     @property
     def savings(self) -> Savings:
         """The fleet's, with those of agents that have had no traffic in the period."""
-        return add_savings([*self.agents, *self.older])
+        return add_savings({each.agent: each for each in self.agents} | {each.agent: each for each in self.older})
 
     @property
     def savings_by_team(self) -> dict[str, Savings]:
         every: list[AgentResult | OlderAgent] = [*self.agents, *self.older]
-        teams = sorted({each.team for each in every if each.team})
-        return {team: add_savings(each for each in every if each.team == team) for team in teams}
+        return add_by_team((each.agent, each.team, each) for each in every)
 
     def named(self, name: str | None) -> list[AgentResult]:
         """The agents that have or had this name, an exact match first. With None, all."""

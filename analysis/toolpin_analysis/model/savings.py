@@ -1,6 +1,6 @@
 """What changes of setup have saved so far, for a cohort, an agent, a team or the fleet."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from math import hypot
 
@@ -32,11 +32,21 @@ def add_figures(figures: Iterable[Figure | None]) -> Figure | None:
     return Figure(round(value, 6), round(value - below, 6), round(value + above, 6), weakest(*(f.basis for f in known)))
 
 
-def add_savings(parts: Iterable[Savings]) -> Savings:
-    parts = list(parts)
-    bills = [each.bill_usd for each in parts if each.bill_usd is not None]
+def add_savings(agents: Mapping[str, Savings]) -> Savings:
+    """By name. A session's cost includes its subagents', so their savings count only where their parent has none."""
+    saving = {name for name, each in agents.items() if each.saved_usd}
+    bills = [each.bill_usd for each in agents.values() if each.bill_usd is not None]
     return Savings(
-        saved_usd=add_figures(each.saved_usd for each in parts),
+        saved_usd=add_figures(each.saved_usd for name, each in agents.items() if name.rpartition("/")[0] not in saving),
         bill_usd=round(sum(bills), 6) if bills else None,
-        bill_since=min((each.bill_since for each in parts if each.bill_since), default=None),
+        bill_since=min((each.bill_since for each in agents.values() if each.bill_since), default=None),
     )
+
+
+def add_by_team(agents: Iterable[tuple[str, str | None, Savings]]) -> dict[str, Savings]:
+    """Each agent comes with its name and its team."""
+    teams: dict[str, dict[str, Savings]] = {}
+    for name, team, savings in agents:
+        if team:
+            teams.setdefault(team, {})[name] = savings
+    return {team: add_savings(teams[team]) for team in sorted(teams)}

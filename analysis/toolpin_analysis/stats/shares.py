@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from toolpin_analysis.stats import ranges
 from toolpin_analysis.stats.arrays import Flags, Floats, Ints
 
-_HALVINGS = 24
+_HALVINGS, _HALVINGS_AT_ONCE, _FEW_SHARES = 24, 6, 8
 _TINY = 1e-12
 
 
@@ -20,10 +20,13 @@ def divergence(seen: Floats, true: Floats | float) -> Floats:
 def share_bounds(share: Floats, trials: Floats, critical_value: Floats | float) -> tuple[Floats, Floats]:
     """The lowest and highest true shares that lie within `critical_value` standard errors."""
     near, far = np.stack([share, share]), np.stack([np.zeros_like(share), np.ones_like(share)])
-    for _ in range(_HALVINGS):
-        middle = (near + far) / 2
-        inside = 2 * trials * divergence(share, middle) <= critical_value**2
-        near, far = np.where(inside, middle, near), np.where(inside, far, middle)
+    # For a few shares NumPy's calls are the whole cost, so several halvings are then tried at once.
+    at_once = _HALVINGS_AT_ONCE if share.size <= _FEW_SHARES else 1
+    cuts = np.arange(1, 2**at_once).reshape(-1, *[1] * near.ndim)
+    for _ in range(_HALVINGS // at_once):
+        step = (far - near) / 2**at_once
+        near = near + step * (2 * trials * divergence(share, near + step * cuts) <= critical_value**2).sum(axis=0)
+        far = near + step
     return far[0], far[1]
 
 

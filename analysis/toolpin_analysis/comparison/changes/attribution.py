@@ -18,7 +18,7 @@ from toolpin_analysis.model.changes import Change, Entry
 from toolpin_analysis.model.evidence import Flags, Ints
 
 # Each similar change in the week before a change divides its chance of a false call further.
-_CROWDED_SECONDS, _COMPARISONS_FOR_EACH = 7 * DAY, 10
+_CROWDED_SECONDS, _COMPARISONS_FOR_EACH = 7 * DAY, 3
 
 
 def has_effect(change: Change) -> bool:

@@ -26,6 +26,7 @@ _OWN_STATUS: dict[ChangeCause, Status] = {
     "prompt_unchanged": "no_effect",
     "confounded": "confounded",
     "success_rose": "worked",
+    "fewer_failures": "worked",
     "fewer_retries": "worked",
     "more_retries": "worse",
 }
@@ -36,7 +37,7 @@ _STATUS: dict[comparison.Status, Status] = {
     "no_difference": "no_effect",
 }
 _MOST_EFFECTS = 10
-_OWN_ALPHA = 0.005  # This is for retries, and for a rise in success.
+_OWN_ALPHA = 0.005  # This is for retries, and for what improved.
 _NOTABLE_IN_RETRIES = 0.1  # This is a share of the sessions that call the tool.
 
 
@@ -74,8 +75,8 @@ class Effects:
             cause = harms[0].code
         elif confounded:
             cause = "confounded"
-        elif cause in ("unclear", "no_difference") and self._success_rose():
-            cause = "success_rose"
+        elif cause in ("unclear", "no_difference") and (improvement := self._improvement()):
+            cause = improvement
         elif cause in ("unclear", "no_difference") and not predicted:
             # One tool's retries are too small a part of a session for the score to show them.
             ways = {effect.retries for effect in effects}
@@ -109,9 +110,14 @@ class Effects:
             found.append((judged.cause, None))
         return [self._harm(code, name) for code, name in found]
 
-    def _success_rose(self) -> bool:
-        success, least = self.judged.decision.success, self._study.policy.max_success_drop / 100
-        return bool(success.value[-1] > least and success.moved(1, self._alpha)[-1])
+    def _improvement(self) -> ChangeCause | None:
+        """The comparison guards these shares against harm, and a change may as well have mended them."""
+        decision, least = self.judged.decision, self._study.policy.max_success_drop / 100
+        if decision.success.value[-1] > least and decision.success.moved(1, self._alpha)[-1]:
+            return "success_rose"
+        failures = (decision.guardrails[code] for code in ("errors", "failed_calls"))
+        fell = any(each.value[-1] < -least and each.moved(-1, self._alpha / 2)[-1] for each in failures)
+        return "fewer_failures" if fell else None
 
     def _harm(self, code: Cause, name: str | None) -> Harm:
         before, after = (self._study.signal(code, name, side) for side in (self._before, self._after))

@@ -24,8 +24,8 @@ def with_changes(
     """`changes` are the cohort's own, the newest first."""
     setups = [each for each in changes if each.kind == "setup" and len(each.groups) == 2]
     # A setup cannot be blamed for what came with another model, or for harm that ended while it stayed.
-    blamed = [each for each in setups if each.status == "worse" and not each.earlier_model]
-    blamed = [in_words(each) for each in blamed if each.hurts or each.rolled_back_at or not each.harms]
+    blamed = [each for each in setups if each.harms and not each.earlier_model]
+    blamed = [in_words(each) for each in blamed if each.hurts or each.rolled_back_at]
     harmed = tuple(ChangeLesson(plan, each) for each in blamed if (plan := _plan_of(each.groups[1], plans)))
     undo = None
     if blamed and blamed[0].hurts and blamed[0].id == setups[0].id:

@@ -80,9 +80,7 @@ class _View:
         self._began = sessions.began[self.seen]
         self._start = float(sessions.began.min())
         self._is_partial = journal.first is not None and journal.first < self._start
-        # An experiment has a judgement of its own, and its treatment is nobody's setup yet.
-        treated = sessions.experiment.astype(np.bool_) & (sessions.arm == "treatment")
-        self.scope = Scope(self.seen & ~treated, study.policy.min_sessions, not self._is_partial)
+        self.scope = Scope(self.seen & ~_on_trial(study), study.policy.min_sessions, not self._is_partial)
         earlier_half = np.arange(len(sessions)) < len(sessions) / 2
         self.ended: Flags = has_ended(evidence, now) & ~cut_off(evidence, earlier_half)
         keys, cohort = number_cohorts(evidence)
@@ -176,6 +174,16 @@ class _View:
             last=max(float(began[-1]), journal.last or 0),
             resume=min([float(began[-self.scope.min_sessions :][0]), *unsettled]),
         )
+
+
+def _on_trial(study: Study) -> Flags:
+    """By session. An experiment is judged by itself, and its treatment is nobody's setup until it is promoted."""
+    sessions = study.evidence.sessions
+    on_trial: Flags = sessions.experiment.astype(np.bool_) & (sessions.arm == "treatment")
+    for design in (each for each in study.policy.experiments if each.agent == study.evidence.agent):
+        for event in (each for each in design.events if each.state == "promoted"):
+            on_trial &= (sessions.experiment != design.name) | (sessions.began < event.time.timestamp())
+    return on_trial
 
 
 def _sides(entry: Entry) -> tuple[int, int]:

@@ -26,6 +26,7 @@ _WHY: dict[ChangeCause, str] = {
     "prompt_unchanged": "The first prompt did not shrink, so the change may never have reached the model.",
     "confounded": "The setup cannot be credited or blamed, because more than the setup changed.",
     "success_rose": "More sessions succeed since.",
+    "fewer_failures": "Fewer sessions have a failed request or tool call since.",
     "fewer_retries": "Search finds a tool that it touched sooner.",
     "more_retries": "Search needs more tries to find a tool that it touched.",
     "no_score": "The logs lack the token counts to compare on.",

@@ -66,6 +66,11 @@ def id_hash(text: str | bytes) -> int:
     return xxhash.xxh3_64_intdigest(text.encode() if isinstance(text, str) else text) - 2**63
 
 
+def shown_id(hashed: int) -> str:
+    """A stored id as people see it, in tables and addresses."""
+    return f"{hashed + 2**63:016x}"
+
+
 def draw_of(experiment: str, session: str) -> float:
     """The number from which exporters choose a session's arm. It needs the session's name, which is not stored."""
     return int.from_bytes(hashlib.sha256(f"{experiment}\n{session}".encode()).digest()[:4], "big") / 2**32

@@ -48,6 +48,9 @@ class Backend(Protocol):
     def demands(self, since: datetime | None, agent: str | None) -> Demands:
         """What each cohort asks of its tool list."""
 
+    def write_tables(self, since: datetime | None, agent: str | None, folder: Path) -> None:
+        """Writes the plain tables into a folder, as Parquet."""
+
     def report(self, day: date | None, agent: str | None) -> Report:
         """Of the week that holds `day`, or as of now."""
 

@@ -93,9 +93,14 @@ class LocalBackend:
         )
 
     def demands(self, since: datetime | None, agent: str | None) -> Demands:
-        from toolpin.run.pipeline import demands_of_store
+        from toolpin.run.pipeline import selection_of_store
 
-        return demands_of_store(self._store, self.settings, since, agent)
+        return selection_of_store(self._store, self.settings, since, agent).demands()
+
+    def write_tables(self, since: datetime | None, agent: str | None, folder: Path) -> None:
+        from toolpin.run.pipeline import selection_of_store
+
+        selection_of_store(self._store, self.settings, since, agent).write_tables(folder)
 
     def report(self, day: date | None, agent: str | None) -> Report:
         return report_on(self.recommend, self.settings, day, agent)

@@ -122,12 +122,18 @@ class RemoteBackend:
 
     def backup(self, path: Path) -> None:
         with new_file(path) as scratch, scratch.open("wb") as file:
-            self._download("/v1/backup", BACKUP_TYPE, file)
+            self._download("/v1/backup", self._changing, BACKUP_TYPE, file)
 
     def export(self, positions: Mapping[str, float], target: Path) -> None:
         after = [f"{store}:{imported!r}" for store, imported in positions.items()]
+        self._unpack("/v1/export", self._changing, target, after=after)
+
+    def write_tables(self, since: datetime | None, agent: str | None, folder: Path) -> None:
+        self._unpack("/v1/tables", self._reading, folder, since=since, agent=agent)
+
+    def _unpack(self, route: str, headers: dict[str, bytes], target: Path, **query: Any) -> None:
         with tempfile.TemporaryFile(dir=target) as file:
-            self._download("/v1/export", EXPORT_TYPE, file, after=after)
+            self._download(route, headers, EXPORT_TYPE, file, **query)
             file.seek(0)
             with tarfile.open(fileobj=file) as archive:
                 archive.extractall(target, filter="data")
@@ -142,8 +148,9 @@ class RemoteBackend:
     def rename_agent(self, agent: str, to: str) -> None:
         self._ask(Agents, "POST", "/v1/agents/rename", self._changing, query={"agent": agent, "to": to})
 
-    def _download(self, route: str, media_type: str, file: IO[bytes], **query: Any) -> None:
-        with self._open("GET", route, self._changing, params=query) as response:
+    def _download(self, route: str, headers: dict[str, bytes], media_type: str, file: IO[bytes], **query: Any) -> None:
+        params = {name: value for name, value in query.items() if value is not None}
+        with self._open("GET", route, headers, params=params) as response:
             if response.headers.get("content-type") != media_type:
                 raise self._not_toolpin(response)
             file.writelines(response.iter_bytes())

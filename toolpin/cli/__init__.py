@@ -17,6 +17,7 @@ COMMANDS = (
     "import_",
     "recommend",
     "searches",
+    "sql",
     "whatif",
     "config",
     "experiment",

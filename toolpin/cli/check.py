@@ -1,16 +1,12 @@
 """`toolpin check`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from toolpin.cli.options import AgentFilter, Catalogs, Client, Db, Json, Paths, Since, Url
 from toolpin_collector.errors import UserError
-
-if TYPE_CHECKING:
-    from toolpin.cli.source import Source
-    from toolpin_analysis.model.check import Demands
 
 FAILED = 3
 
@@ -57,7 +53,7 @@ def command(
         raise typer.BadParameter("give --json or --markdown, not both")
     source = Source(load_settings(), paths, client, catalogs, since, db, url)
     tools, earlier = read_tool_list(new, yes), read_tool_list(against, yes) if against else None
-    demands = _demands(source, agent).cohorts if source.exists else None
+    demands = source.demands(agent).cohorts if source.exists else None
     budgets = Budgets(max_tokens, max_increase)
     check = check_list(tools, earlier, demands, model, budgets)
     if (source.is_logs or db or url or agent) and not check.costs:
@@ -71,13 +67,3 @@ def command(
         print_sections(open_console(), check_sections(check, budgets))
     if check.fails:
         raise typer.Exit(FAILED)
-
-
-def _demands(source: "Source", agent: str | None) -> "Demands":
-    from toolpin.run.pipeline import demands_of_whole
-
-    if source.is_logs:
-        with source.logs() as store:
-            return demands_of_whole(store, source.settings, agent)
-    with source.store() as backend:
-        return backend.demands(source.since, agent)

@@ -1,5 +1,6 @@
 """`toolpin export`."""
 
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,25 +14,33 @@ if TYPE_CHECKING:
 
 Folder = Annotated[Path | None, typer.Argument(metavar="DIR", help="Add what is new to the Parquet files in DIR.")]
 Csv = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the verdicts and their figures as CSV.")]
+Tables = Annotated[
+    bool, typer.Option("--tables", help="Write the five plain tables of `toolpin sql` to DIR, in place of records.")
+]
 
 
-def command(folder: Folder = None, csv: Csv = None, since: Since = None, db: Db = None, url: Url = None) -> None:
-    """Export records as Parquet, or results as CSV. With --url, safe while serving."""
+def command(
+    folder: Folder = None, tables: Tables = False, csv: Csv = None, since: Since = None, db: Db = None, url: Url = None
+) -> None:
+    """Export records or plain tables as Parquet, or results as CSV. With --url, safe while serving."""
     from toolpin.backend import open_backend
     from toolpin.settings import load_settings
     from toolpin.views.report.spreadsheet import write_csv
     from toolpin_analysis import display
     from toolpin_collector.output_files import make_private, replacing
 
-    if not (folder or csv):
+    if not folder and (tables or not csv):
         raise typer.BadParameter("name a folder for Parquet, a file with --csv, or both", param_hint="DIR")
-    if since and not csv:
+    if since and not (csv or tables):
         raise typer.BadParameter(
-            "it sets the period of --csv; Parquet always gets all that is new", param_hint="--since"
+            "it sets the period of --csv and --tables; an export of records always gets all that is new",
+            param_hint="--since",
         )
     try:
-        with open_backend(load_settings(), db, url, only_analyses=not folder) as backend:
-            if folder:
+        with open_backend(load_settings(), db, url, only_analyses=tables or not folder) as backend:
+            if folder and tables:
+                print(f"Wrote {display.names(_export_tables(backend, since, folder))} to {folder}.")
+            elif folder:
                 print(f"Added {display.plural(_export(backend, folder), 'record')} to {folder}.")
             if csv:
                 result = backend.recommend(since=since)
@@ -45,6 +54,20 @@ def command(folder: Folder = None, csv: Csv = None, since: Since = None, db: Db 
                 )
     except OSError as error:
         raise UserError(f"Cannot write {error.filename or folder or csv}: {error.strerror}.") from error
+
+
+def _export_tables(backend: "Backend", since: datetime | None, folder: Path) -> list[str]:
+    from toolpin_collector.output_files import replacing_all
+    from toolpin_collector.scratch import scratch_folder
+
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    with scratch_folder(folder) as scratch:
+        backend.write_tables(since, None, scratch)
+        names = sorted(path.name for path in scratch.glob("*.parquet"))
+        with replacing_all(folder / name for name in names) as drafts:
+            for target, draft in drafts.items():
+                (scratch / target.name).replace(draft)
+    return names
 
 
 def _export(backend: "Backend", folder: Path) -> int:

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import typer
 
 from toolpin.backend import Backend, open_backend
 from toolpin.run import importing, pipeline
 from toolpin.settings import Settings
 from toolpin.views import terminal
+from toolpin_analysis.model.check import Demands
 from toolpin_analysis.model.result import Result
 from toolpin_collector.errors import UserError
 from toolpin_collector.store import Store
@@ -55,6 +57,24 @@ class Source:
     def store(self) -> AbstractContextManager[Backend]:
         return open_backend(self.settings, self.db, self.url, only_analyses=True)
 
+    def demands(self, agent: str | None) -> Demands:
+        if self.is_logs:
+            with self.logs() as store:
+                return pipeline.selection_of_whole(store, self.settings, agent).demands()
+        with self.store() as backend:
+            return backend.demands(self.since, agent)
+
+    def write_tables(self, agent: str | None, folder: Path) -> None:
+        """Raises if there is no traffic, because an empty answer would pass for a count of zero."""
+        if self.is_logs:
+            with self.logs() as store:
+                pipeline.selection_of_whole(store, self.settings, agent).write_tables(folder)
+        else:
+            with self.store() as backend:
+                backend.write_tables(self.since, agent, folder)
+        if not pq.read_metadata(folder / "sessions.parquet").num_rows:
+            raise self._no_traffic(agent)
+
     def result(self, agent: str | None = None) -> Result:
         """Raises if there is no traffic, or none from `agent`."""
         if self.is_logs:
@@ -65,6 +85,9 @@ class Source:
             with self.store() as backend:
                 result = backend.recommend(since=self.since, agent=agent)
         if not result.agents:
-            where = "in these logs" if self.is_logs else "in this period: give an earlier --since"
-            raise UserError(f"There is no traffic{f' from {agent}' if agent else ''} {where}.")
+            raise self._no_traffic(agent)
         return result
+
+    def _no_traffic(self, agent: str | None) -> UserError:
+        where = "in these logs" if self.is_logs else "in this period: give an earlier --since"
+        return UserError(f"There is no traffic{f' from {agent}' if agent else ''} {where}.")

@@ -14,10 +14,10 @@ import msgspec
 from msgspec.structs import asdict
 
 from toolpin.run.catching_up import CatchUp, remembering
-from toolpin.run.demands import demands_in
 from toolpin.run.incremental import Incremental
 from toolpin.run.journals import Journals
 from toolpin.run.pooling import share_advice, under_aliases
+from toolpin.run.selection import Selection
 from toolpin.run.unmatched import unmatched_agents, unmatched_models, unmatched_teams, unmatched_tools
 from toolpin.run.workers import Answer, Job, recommend_all, recommend_in_turn
 from toolpin.settings import Settings
@@ -29,7 +29,6 @@ from toolpin_analysis.crowd import counts_suffice
 from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_analysis.link import link
 from toolpin_analysis.model.changes import NEVER_SEEN, Journal
-from toolpin_analysis.model.check import Demands
 from toolpin_analysis.model.evidence import Strategy
 from toolpin_analysis.model.policy import Policy
 from toolpin_analysis.model.result import AgentResult, OlderAgent, Result, WhatIf
@@ -162,13 +161,13 @@ def what_if(
     return msgspec.structs.replace(answer, notes=notes, model=cohort.evidence.model, environment=cohort.environment)
 
 
-def demands_of_store(store: Store, settings: Settings, since: datetime | None, agent: str | None) -> Demands:
-    return demands_in(_reader(store, settings), settings.alone(), _window(settings, since, None), agent)
+def selection_of_store(store: Store, settings: Settings, since: datetime | None, agent: str | None) -> Selection:
+    return Selection(_reader(store, settings), settings.alone(), _window(settings, since, None), agent)
 
 
-def demands_of_whole(store: Store, settings: Settings, agent: str | None) -> Demands:
+def selection_of_whole(store: Store, settings: Settings, agent: str | None) -> Selection:
     window = Window(time.time(), latest=store.reader.latest())
-    return demands_in(Reader(store.database, shortcuts=_shortcuts(settings)), settings.alone(), window, agent)
+    return Selection(Reader(store.database, shortcuts=_shortcuts(settings)), settings.alone(), window, agent)
 
 
 def write_batches(write: Callable[[Batch], Ingest], batches: Iterable[Batch]) -> Ingest:

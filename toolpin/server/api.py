@@ -92,6 +92,12 @@ def results_router(service: Service) -> APIRouter:
         """Each cohort's tools with their use and any kept queries. `toolpin check` tests a new list against these."""
         return answer(await wrap_future(service.queue_demands(since, agent)))
 
+    @routes.get("/tables", response_class=FileResponse)
+    def tables(agent: str | None = None, since: Moment | None = None) -> Response:
+        """A tar of the five plain tables as Parquet, over which `toolpin sql` runs a query on its own machine."""
+        write = partial(service.write_tables, since, agent)
+        return _made_file(service.store, "tables.tar", EXPORT_TYPE, partial(_pack, write))
+
     @routes.get("/report", responses={200: json_of(Report)})
     async def report(week: Day | None = None, agent: str | None = None, team: str = "") -> Response:
         """The report of the week that holds the day `week`, by this server's calendar, or as of now. It is not kept."""
@@ -154,7 +160,8 @@ def upkeep_router(service: Service) -> APIRouter:
     def export(after: Annotated[list[Position] | None, Query()] = None) -> Response:
         """A tar of Parquet files, for `toolpin export`. Each `after` is STORE:TIME, how far a store is exported."""
         positions = {store: float(time) for store, _, time in (item.rpartition(":") for item in after or [])}
-        return _made_file(service.store, "export.tar", EXPORT_TYPE, partial(_pack_export, service.store, positions))
+        write = partial(write_export, service.store.database, positions)
+        return _made_file(service.store, "export.tar", EXPORT_TYPE, partial(_pack, write))
 
     @routes.post("/v1/prune", responses={200: json_of(Pruned)})
     def prune(before: Moment) -> Response:
@@ -184,8 +191,8 @@ def _made_file(store: Store, name: str, media_type: str, make: Callable[[Path], 
     return FileResponse(path, media_type=media_type, filename=name, background=sent)
 
 
-def _pack_export(store: Store, positions: dict[str, float], path: Path) -> None:
+def _pack(write: Callable[[Path], object], path: Path) -> None:
     with tempfile.TemporaryDirectory(dir=path.parent) as files, tarfile.open(path, "w") as archive:
-        write_export(store.database, positions, Path(files))
+        write(Path(files))
         for table in Path(files).iterdir():
             archive.add(table, table.name)

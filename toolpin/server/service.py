@@ -7,6 +7,7 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
@@ -125,6 +126,10 @@ class Service:
 
     def queue_demands(self, since: datetime | None, agent: str | None) -> Future[Demands]:
         return self._ask(self._backend.demands, since, agent)
+
+    def write_tables(self, since: datetime | None, agent: str | None, folder: Path) -> None:
+        """It takes its turn among the analyses, which bounds memory."""
+        self._ask(self._backend.write_tables, since, agent, folder).result()
 
     def queue_report(self, day: date | None, agent: str | None) -> Future[Report]:
         return self._ask(self._report, day, agent)

@@ -66,6 +66,7 @@ def describe_sessions(
     starts = np.flatnonzero(requests.opens_session)
     served = requests.served
     return Sessions(
+        key=_first_of(timeline, ("session", "id")),
         known=timeline.session_known,
         model=model,
         setup=_last_setups(requests, served, setups, len(starts)),
@@ -75,17 +76,15 @@ def describe_sessions(
         concluded=marks.outcome_time >= np.maximum.reduceat(np.where(requests.dated, requests.time, -np.inf), starts),
         in_both_arms=marks.in_both_arms,
         draw=marks.draw,
-        works_for=_works_for(timeline),
+        works_for=_first_of(timeline, ("parent_session", "session", "trace")),
         **marks.labels,
     )
 
 
-def _works_for(timeline: Timeline) -> Ints:
+def _first_of(timeline: Timeline, ids: tuple[str, ...]) -> Ints:
+    """By session: the first of these ids that any of its rows has."""
     count = len(timeline.session_known)
-    ties = [
-        columns.ids(columns.first_valid(timeline.rows[name], timeline.session, count))
-        for name in ("parent_session", "session", "trace")
-    ]
+    ties = [columns.ids(columns.first_valid(timeline.rows[name], timeline.session, count)) for name in ids]
     return np.select([tie != NO_ID for tie in ties], ties, NO_ID)
 
 

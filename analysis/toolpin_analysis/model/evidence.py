@@ -83,6 +83,7 @@ class Setup:
 class Sessions:
     """In the order they began. A label is None where the sender gave none."""
 
+    key: Ints  # the hash of its name, or else of its first request's id
     known: Flags  # false for a request that could be tied to no conversation
     model: Ints  # the one that did most of the work, into Evidence.models
     setup: Ints  # that of the last request that had tools and succeeded, if one did

@@ -22,6 +22,11 @@ class Change:
     added_passes: Floats  # for searches that were not observed, each a further reading of the prompt
     follows_removed: Flags  # the pass before it only searched, and is gone
 
+    @classmethod
+    def none(cls, passes: int) -> "Change":
+        zeros = np.zeros(passes)
+        return cls(zeros, zeros, zeros, zeros, zeros, np.zeros(passes, np.bool_))
+
 
 @dataclass(frozen=True)
 class _Rates:

@@ -54,7 +54,7 @@ class Observed:
 def observe(evidence: Evidence, estimates: Estimates) -> Observed:
     requests, passes, prices = evidence.requests, estimates.passes, estimates.prices
     at, served = passes.request, requests.served
-    uncached, read, write, output = (_with_totals(evidence, kind, served) for kind in TOKEN_KINDS)
+    uncached, read, write, output = (with_totals(evidence, kind, served) for kind in TOKEN_KINDS)
     prompt = np.nan_to_num([_or_definitions(evidence, estimates.sizes, uncached, served), read, write])
     usage = split_usage(evidence, estimates, prompt, np.nan_to_num(output))
     long, written = (np.nan_to_num(_own(evidence, kind)) for kind in ("cache_write_long", "cache_write"))
@@ -120,7 +120,7 @@ def _result_text(evidence: Evidence, sizes: Sizes) -> Floats:
     return earlier - earlier[requests.opens_session][requests.session]
 
 
-def _with_totals(evidence: Evidence, kind: str, served: Flags) -> Floats:
+def with_totals(evidence: Evidence, kind: str, served: Flags) -> Floats:
     """Requests that lack a count share what their session's total leaves over; the total wins where they differ."""
     counts = _own(evidence, kind)
     group, totals = session_totals(evidence, kind)

@@ -119,6 +119,11 @@ class Reader:
             agents, _ = _agents(connection, owned(since, None))
             return read_versions(connection, agents, self._crowd(connection, owned(since, None), agents))
 
+    def uncrowded(self) -> "Reader":
+        """One that gives each agent by itself, however small. A very large one still comes in parts."""
+        shortcuts = self.shortcuts and self.shortcuts._replace(counts_suffice=lambda _: False)
+        return Reader(self._database, self._exports, self.lean, shortcuts)
+
     def whole(self) -> "Reader":
         """One that gives every row of each agent, however many or few."""
         return Reader(self._database, self._exports, self.lean)

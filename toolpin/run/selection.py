@@ -1,0 +1,59 @@
+"""Some of a store's traffic, read one agent at a time for a question that the result does not answer."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from toolpin_analysis.cohorts import split_cohorts
+from toolpin_analysis.counts.pace import Window, measure_pace
+from toolpin_analysis.counts.tally import add_up, tally
+from toolpin_analysis.link import link
+from toolpin_analysis.model.check import Demands
+from toolpin_analysis.model.policy import Policy
+from toolpin_analysis.model.tables import SCHEMAS
+from toolpin_analysis.plain_tables import tools_table, traffic_tables
+from toolpin_analysis.replay.forecast import forecast_for
+from toolpin_analysis.searches.demand import demand_of
+from toolpin_collector.rows import Sample, Traffic
+from toolpin_collector.store.reading import Reader
+
+
+@dataclass(frozen=True)
+class Selection:
+    reader: Reader
+    policy: Policy
+    window: Window
+    agent: str | None  # None for all
+
+    def demands(self) -> Demands:
+        """What each cohort asks of its tool list."""
+        demands = []
+        for traffic in self._traffic():
+            policy = self.policy.for_agent(traffic.agent)
+            for cohort in split_cohorts(link(traffic), policy):
+                evidence = cohort.evidence
+                weekly = None if isinstance(traffic, Sample) else measure_pace(evidence, self.window).weekly_sessions
+                demands.append(demand_of(evidence, forecast_for(evidence, policy), cohort.environment, weekly))
+        return Demands(cohorts=[each for each in demands if each])
+
+    def write_tables(self, folder: Path) -> None:
+        """The plain tables, as NAME.parquet. One with no rows is written too."""
+        import pyarrow.parquet as pq
+
+        with ExitStack() as stack:
+            files = {
+                name: stack.enter_context(pq.ParquetWriter(folder / f"{name}.parquet", schema, compression="zstd"))
+                for name, schema in SCHEMAS.items()
+            }
+            for traffic in self._traffic():
+                policy, evidence, tallies = self.policy.for_agent(traffic.agent), link(traffic), []
+                for part in map(link, traffic.parts) if isinstance(traffic, Sample) else [evidence]:
+                    tallies.append(tally(part, self.window.end))
+                    for name, table in traffic_tables(part, policy).items():
+                        files[name].write_table(table)
+                files["tools"].write_table(tools_table(evidence, policy, add_up(tallies)))
+
+    def _traffic(self) -> Iterator[Traffic]:
+        among = None if self.agent is None else {self.agent}
+        return self.reader.uncrowded().traffic(self.window.since or 0, self.window.until, among=among)

@@ -1,8 +1,8 @@
 """A plan and what it would do, in words."""
 
 from toolpin_analysis import display
-from toolpin_analysis.model.figure import Figure
 from toolpin_analysis.model.plans import Plan, Plans
+from toolpin_analysis.model.result import Saving
 from toolpin_analysis.replay.forecast import Forecast
 
 
@@ -10,24 +10,29 @@ def effect(forecast: Forecast, plan: Plan, against: Plan | None = None, given: s
     """What `plan` would do to context, money and time, in short sentences. `given` opens the first."""
     saving = forecast.saving(plan, against)
     before, after = (forecast.values(each)[0] for each in (against or forecast.plans.current, plan))
-
-    def part(saved: Figure | None, unit: display.Unit, verb: str) -> list[str]:
-        if saved is None or unit(abs(saved.value)) == unit(0):
-            return []
-        return [f"{verb} about {unit(abs(saved.value))} {'less' if saved.value > 0 else 'more'}"]
-
     said = []
     if saving.context_tokens and forecast.plans.hides_loaded_tools and abs(after - before) >= 1:
         way = "grow" if after > before else "shrink"
         said.append(f"context would {way} by {display.tokens(abs(after - before))} tokens")
     elif saving.context_tokens and display.tokens(before) != display.tokens(after):
         said.append(f"definitions in context would go from {display.tokens(before)} to {display.tokens(after)} tokens")
-    if moves := [*part(saving.cost_usd, display.usd, "cost"), *part(saving.search_seconds, display.seconds, "wait")]:
-        said.append(f"the agent would {' and '.join(moves)} per session")
+    if moves := money_and_time(saving):
+        said.append(moves)
     first, *rest = said or ["nothing would change"]
     if forecast.plans.defers_unnamed_tools(plan):
         rest.append("that counts only the tools that the log names")
     return " ".join(f"{each[0].upper()}{each[1:]}." for each in (f"{given}, {first}" if given else first, *rest))
+
+
+def money_and_time(saving: Saving) -> str:
+    """As a clause. It is empty where neither would move."""
+    sides = ((saving.cost_usd, display.usd, "cost"), (saving.search_seconds, display.seconds, "wait"))
+    moves = [
+        f"{verb} about {unit(abs(saved.value))} {'less' if saved.value > 0 else 'more'}"
+        for saved, unit, verb in sides
+        if saved and unit(abs(saved.value)) != unit(0)
+    ]
+    return f"the agent would {' and '.join(moves)} per session" if moves else ""
 
 
 def what_is_pinned(plans: Plans, plan: Plan, most: int = 6) -> str:

@@ -165,9 +165,11 @@ def _why_keep(forecast: Forecast, decision: Decision) -> tuple[str, list[Reason]
         return "a pin cannot be judged without the server's tool list", [Reason("catalog_unknown", f"{text} {_LISTS}")]
     others = [plan for plan in (LOAD_ALL, decision.applicable) if plan != plans.current] or [LOAD_ALL]
     rival = min(others, key=lambda plan: (not (plan.search or plans.names_every_tool), forecast.score(plan)))
+    rival = decision.worth_trying or rival
     best = decision.applicable
     named = Reason("best_pins", f"Best pins: {what_is_pinned(plans, best)}.")
-    setup = f"{'search, namespaces' if rival.namespaces else 'search'} and {'those' if rival.pins else 'no'} pins"
+    pins = "those" if rival == best else "the experiment's"
+    setup = f"{'search, namespaces' if rival.namespaces else 'search'} and {pins if rival.pins else 'no'} pins"
     given = f"With {setup if rival.search else 'every tool loaded'}"
     outcome = [named] if best.pins and best != plans.current else []
     outcome.append(Reason("effect", effect(forecast, rival, given=given)))

@@ -6,12 +6,12 @@ import numpy as np
 
 from toolpin_analysis import display
 from toolpin_analysis.advice.by_task import best_by_task, fewest_sessions
-from toolpin_analysis.advice.effect import effect
+from toolpin_analysis.advice.effect import money_and_time
 from toolpin_analysis.advice.margins import clearly_better, well_ahead
 from toolpin_analysis.advice.session_groups import clear_groups
 from toolpin_analysis.findings.view import MAX_LISTED, AgentView
 from toolpin_analysis.model.plans import Plan
-from toolpin_analysis.model.result import Finding
+from toolpin_analysis.model.result import Finding, Saving
 
 CODES = ("pins_by_task", "pin_limit")
 
@@ -32,15 +32,16 @@ def find(agent: AgentView) -> Iterator[Finding]:
 
 def _advised(agent: AgentView, plan: Plan, otherwise: Plan) -> Finding:
     tasks = display.names(plan.task_pins, 4)
+    saving = agent.forecast.saving(plan, otherwise)
     than = "the pins in use" if otherwise.by_task else "one setup for all"
     return Finding(
         "pins_by_task",
         f"Pins of their own for {tasks} beat {than}, even though each then has a cached prefix of its own. "
-        + effect(agent.forecast, plan, otherwise),
+        f"With them, {_gain(saving)}.",
         _new_pins(agent, plan),
         "Pin by task: `toolpin config` gives the code, and `toolpin experiment start` tries it first.",
         {"tasks": len(plan.by_task), "labelled": 1},
-        agent.forecast.saving(plan, otherwise),
+        saving,
     )
 
 
@@ -53,15 +54,16 @@ def _if_labelled(agent: AgentView, otherwise: Plan) -> Iterator[Finding]:
     plan = best_by_task(forecast, agent.policy, otherwise if otherwise.search else agent.decision.applicable)
     if not (plan.by_task and well_ahead(forecast, plan, otherwise)):
         return
+    saving = forecast.saving(plan, otherwise)
     leaders = sorted(set(groups.tolist()) - {None})
     yield Finding(
         "pins_by_task",
-        f"Sessions fall into {len(leaders)} groups that use different tools, such as {display.names(leaders, 4)}. "
-        + effect(forecast, plan, otherwise, given="With a task label and pins for each group"),
+        f"Sessions fall into {len(leaders)} groups that use different tools. With a task label and pins for each, "
+        f"{_gain(saving)}. The groups are led by {display.names(leaders, 4)}.",
         _new_pins(agent, plan),
         "If you know a session's kind of work at its start, give that as its `task` label. Each task then gets pins.",
         {"tasks": len(leaders), "labelled": 0},
-        forecast.saving(plan, otherwise),
+        saving,
     )
 
 
@@ -75,16 +77,21 @@ def _limit(agent: AgentView, otherwise: Plan) -> Iterator[Finding]:
     than = min(otherwise, *within, key=forecast.score) if within else otherwise
     if not (well_ahead(forecast, best, than) and clearly_better(forecast, best, otherwise)):
         return
+    saving = forecast.saving(best, otherwise)
     yield Finding(
         "pin_limit",
         f"The limit of {display.plural(limit, 'pin')} holds the gain back. "
-        + effect(forecast, best, otherwise, given=f"With {display.plural(len(best.pins), 'pin')} for every session"),
+        f"With {display.plural(len(best.pins), 'pin')} for every session, {_gain(saving)}.",
         _new_pins(agent, best),
         f"Set max_pins = {len(best.pins)} for this agent in toolpin.toml. Models choose less well among more tools, "
         "so check success afterwards.",
         {"max_pins": limit, "best_pins": len(best.pins)},
-        forecast.saving(best, otherwise),
+        saving,
     )
+
+
+def _gain(saving: Saving) -> str:
+    return money_and_time(saving) or "the agent would have less in context"
 
 
 def _new_pins(agent: AgentView, plan: Plan) -> list[str]:

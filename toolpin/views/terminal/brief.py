@@ -76,6 +76,9 @@ def _rows(subject: Subject) -> Iterator[_Row]:
         yield from _as_it_runs(subject)
     if (candidate := verdict.worth_trying) and not any(each.state == "running" for each in cohort.experiments):
         yield _Row("Try", f"{candidate.summary} {advice.how_to_try(cohort, candidate)}", rank=1, most_lines=3)
+    if not cohort.tasks:
+        beyond = [each for each in cohort.findings if each.code in ("pins_by_task", "pin_limit")]
+        yield from (_Row("To gain", each.text, rank=2) for each in beyond[:1])
     if cohort.other_search and cohort.other_search.better:
         options = (each.text for each in verdict.reasons if each.code in ("provider_search", "bridge_option"))
         yield from (_Row("Or", option, rank=2, most_lines=3) for option in options)

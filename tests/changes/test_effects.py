@@ -50,6 +50,14 @@ def test_a_tool_that_a_rewording_loses_is_named_and_the_releases_beside_it_are_n
     assert (reworded.hurts, before.harms, after.harms) == (True, [], [])
 
 
+def test_a_task_that_fails_is_named():
+    log = Log()
+    for n in range(200):
+        success = n < 100 or n % 5 > 0
+        labelled(log, PINNED, [call("list_orders")], success, task=f"task{n % 5}", release="v1" if n < 100 else "v2")
+    assert "success at the task task0 fell from 100% (20 of 20) to 0% (0 of 20)" in changes_of(log)[0].summary
+
+
 def test_harm_is_tied_to_its_release_and_is_over_once_success_is_back():
     log = (
         Eventful(a_day=40, release="v1", success=0.97).days(3).days(1, release="v2").days(1, release="v3", success=0.4)

@@ -1,6 +1,7 @@
 """What counts as a change, and when it happened."""
 
 import time
+from random import Random
 
 import numpy as np
 import pytest
@@ -84,6 +85,15 @@ def test_a_description_that_churns_is_no_change_and_hides_none():
 
     (found,) = changes_of(Eventful(a_day=15).days(2, churn).days(2, churn, tools=tuple(NAMES[:9])))
     assert (found.kinds, found.tools) == (["tools_added"], [NAMES[8]])
+
+
+def test_a_list_that_is_drawn_anew_for_each_session_is_no_change():
+    random = Random(1)
+
+    def draw(_):
+        return {"tools": (*PINS, *sorted(random.sample(NAMES[2:30], 8)))}
+
+    assert kinds_of(Eventful(a_day=50, success=None).days(3, draw)) == []
 
 
 def test_a_description_with_the_hour_in_it_is_no_change():

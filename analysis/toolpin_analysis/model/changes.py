@@ -157,7 +157,9 @@ class Change(Struct, frozen=True, kw_only=True):
 
     @property
     def status_words(self) -> str:
-        return "no clear effect" if self.final and self.status == "measuring" else STATUS_WORDS[self.status]
+        if self.final and self.status == "measuring":
+            return "too few sessions to tell" if self.cause == "few_sessions" else "no clear effect"
+        return STATUS_WORDS[self.status]
 
     def measure(self, code: str) -> BeforeAndAfter | None:
         return next((each for each in self.measures if each.code == code), None)

@@ -17,6 +17,7 @@ from toolpin_analysis.comparison.changes.series import (
     filled,
     find_steps,
     without_short_runs,
+    without_usual_runs,
 )
 from toolpin_analysis.counts.pace import DAY
 from toolpin_analysis.model.changes import KINDS, Kind
@@ -25,6 +26,7 @@ from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints
 _MOST_COHORTS = 24  # Only the largest are followed, since every preview may bring an environment of its own.
 _RELEASES = Leeway(fewest=2)  # Nobody sets a release label by accident.
 _OPPOSITES: dict[Kind, Kind] = {"tools_added": "tools_removed", "tools_removed": "tools_added"}
+_MOST_COMING_AND_GOING = 20  # Among more groups of tools than this, one would look like a canary by chance.
 _ONE_MOMENT = DAY / 4
 _MOST_EDITS_A_DAY = 8  # A tool that changes more often than this churns, which is a finding and no change.
 
@@ -135,8 +137,9 @@ class _Reader:
         yield from self._setups()
         release = self._own(properties.release[members])
         yield from (Part("release", step, release, []) for step in find_steps(release, self.began, _RELEASES))
-        for series in properties.offered(members):
-            yield from self._offers(series.tools, self._own(series.values))
+        offers = list(properties.offered(members))
+        for series in offers:
+            yield from self._offers(series.tools, self._own(series.values), churns=len(offers) > _MOST_COMING_AND_GOING)
         for series in properties.wording(members):
             values = self._own(series.values)
             steps = self._calm(find_steps(values, self.began, Leeway()))
@@ -163,11 +166,12 @@ class _Reader:
             differing = np.flatnonzero(setups[:, step.old] != setups[:, step.new]).tolist()
             yield Part("setup", step, values, [tool for number in differing for tool in every[number].tools])
 
-    def _offers(self, tools: list[int], values: Ints) -> Iterator[Part]:
+    def _offers(self, tools: list[int], values: Ints, churns: bool) -> Iterator[Part]:
         """A short absence is a server that did not connect, and neither it nor its end is a change."""
         steady = without_short_runs(values, [ABSENT, OFFERED] if self.coding else [ABSENT], self.scope.min_sessions)
+        steady = np.where(without_usual_runs(values, ABSENT) == UNKNOWN, UNKNOWN, steady)
         # A tool that only a canary has is absent from the other sessions in short runs too.
-        canaries = [] if self.coding else find_steps(values, self.began, Leeway())
+        canaries = [] if self.coding or churns else find_steps(values, self.began, Leeway())
         canaries = [step for step in canaries if step.new == OFFERED and not step.took_over and step.undone is None]
         for step in self._calm(canaries or find_steps(steady, self.began, Leeway())):
             kind: Kind = "tools_added" if step.new == OFFERED else "tools_removed"

@@ -18,6 +18,7 @@ _NEAREST = 50  # The sightings beside a gap that tell how common a value was the
 _LATEST, _DOMINANT = 20, 0.75  # A value is the usual one with this share of the latest sessions.
 # A nightly job is absent every day, so a gap has to outlast the usual ones by this much.
 _BEYOND_USUAL = 1.5
+_RECURRING, _FAR_LONGER = 4, 20  # By chance, one run in a million is so many times the median.
 
 
 class Step(NamedTuple):
@@ -67,6 +68,19 @@ def without_short_runs(values: Ints, of: list[int], inner: int) -> Ints:
     needed = np.where((run == 0) | (run == run[-1]), min(LASTING_SESSIONS, inner), inner)
     kept = values.copy()
     kept[known[(np.bincount(run)[run] < needed) & np.isin(values[known], of)]] = UNKNOWN
+    return kept
+
+
+def without_usual_runs(values: Ints, of: int) -> Ints:
+    """Where the value `of` keeps coming and going, makes it unknown except in runs far longer than the usual one."""
+    known = np.flatnonzero(values != UNKNOWN)
+    run = np.cumsum(np.diff(values[known], prepend=UNKNOWN) != 0) - 1
+    own = values[known] == of
+    lengths = np.bincount(run[own])
+    if np.count_nonzero(lengths) < _RECURRING:
+        return values
+    kept = values.copy()
+    kept[known[own][lengths[run[own]] < _FAR_LONGER * np.median(lengths[lengths > 0])]] = UNKNOWN
     return kept
 
 

@@ -13,7 +13,7 @@ from toolpin_analysis.cohorts import Key, number_cohorts
 from toolpin_analysis.comparison.changes.advised import as_advised
 from toolpin_analysis.comparison.changes.attribution import Attribution
 from toolpin_analysis.comparison.changes.cures import with_cures
-from toolpin_analysis.comparison.changes.facts import earlier_key, key_of
+from toolpin_analysis.comparison.changes.facts import earlier_key, key_of, moment_of
 from toolpin_analysis.comparison.changes.falls import Fall, find_fall
 from toolpin_analysis.comparison.changes.journal import bounded
 from toolpin_analysis.comparison.changes.moments import Line, Moment, Scope, find_lines
@@ -104,7 +104,13 @@ class _View:
         }
         settled = own.keys() - gone - {ids[moment] for moment in moments}
         fresh = attribution.entries(moments, [own[key].change for key in settled])
-        return gone, [entry for entry in fresh if self._improves(line, entry, own.get(entry.change.id))]
+        updated = {each.change.id: each for each in fresh if self._improves(line, each, own.get(each.change.id))}
+        for moment in line.moments:
+            kept, undone = own.get(ids[moment]), moment.step.undone
+            if kept and undone is not None and ids[moment] not in updated:
+                change = replace(kept.change, rolled_back_at=moment_of(line.began[undone]))
+                updated[change.id] = replace(kept, change=change)
+        return gone, list(updated.values())
 
     def _is_open(self, line: Line, moment: Moment, stored: Entry | None) -> bool:
         if stored is None:

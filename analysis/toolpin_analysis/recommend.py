@@ -167,10 +167,14 @@ def _recommend_cohort(
         experiments=experiments,
         success=_success(evidence, policy, coverage),
     )
-    view = AgentView(
-        evidence, policy, forecast, decision, advised, sessions_as_now(evidence, account.changes, policy.min_sessions)
-    )
-    findings = [*find_harm(advised.changes, followed.falls.get(cohort.key)), *find_all(view)]
+    as_now = sessions_as_now(evidence, account.changes, policy.min_sessions)
+    view = AgentView(evidence, policy, forecast, decision, advised, as_now)
+
+    def since_last_change() -> AgentView:
+        later = evidence.select(as_now)
+        return AgentView(later, policy, forecast_for(later, policy, fleet), decision, advised, as_now[as_now])
+
+    findings = [*find_harm(advised.changes, followed.falls.get(cohort.key)), *find_all(view, since_last_change)]
     return msgspec.structs.replace(
         advised,
         findings=[msgspec.structs.replace(each, text=coverage.qualified(each.text)) for each in findings],

@@ -38,6 +38,16 @@ def test_a_rewording_that_ends_retries_worked_and_its_finding_goes():
     assert (finding(result, "repeated_searches"), result.needs) == (None, [])
 
 
+def test_a_release_that_mends_a_failing_tool_worked_and_its_finding_goes():
+    log = Log()
+    for n in range(80):
+        labelled(log, PINNED, [call("list_orders", failed=n < 40)], release="v1" if n < 40 else "v2")
+        if n == 39:
+            assert finding(log.result(), "failed_calls")
+    result = log.result()
+    assert (result.changes[0].cause, finding(result, "failed_calls")) == ("fewer_failures", None)
+
+
 @pytest.fixture(scope="module")
 def lost_tool():
     log = Eventful(a_day=40, success=None, rare_use=0.4, release="v1").days(4)

@@ -11,6 +11,7 @@ import typer
 from toolpin.rollouts.experiments import Experiments
 from toolpin.settings import Settings
 from toolpin.views.report import Report
+from toolpin_analysis.comparison.changes.listing import ChangeList
 from toolpin_analysis.model.check import Demands
 from toolpin_analysis.model.evidence import Strategy
 from toolpin_analysis.model.policy import Preset
@@ -44,6 +45,9 @@ class Backend(Protocol):
         model: str | None = None,
         environment: str | None = None,
     ) -> WhatIf: ...
+
+    def changes(self, since: datetime | None, agent: str | None) -> ChangeList:
+        """Every change that is remembered, after an analysis of what is stored now."""
 
     def demands(self, since: datetime | None, agent: str | None) -> Demands:
         """What each cohort asks of its tool list."""

@@ -15,6 +15,7 @@ from toolpin.rollouts.ledger import Ledger
 from toolpin.run.journals import Journals
 from toolpin.settings import Settings
 from toolpin.views.report import Report
+from toolpin_analysis.comparison.changes.listing import ChangeList, list_changes
 from toolpin_analysis.model.check import Demands
 from toolpin_analysis.model.evidence import Strategy
 from toolpin_analysis.model.policy import Preset
@@ -92,6 +93,9 @@ class LocalBackend:
             self._store, self._with_experiments().optimizing(optimize), agent, strategy, pins, since, model, environment
         )
 
+    def changes(self, since: datetime | None, agent: str | None) -> ChangeList:
+        return list_changes(self.recommend(agent=agent), self.journals.all(), self.settings, since, agent)
+
     def demands(self, since: datetime | None, agent: str | None) -> Demands:
         from toolpin.run.pipeline import selection_of_store
 
@@ -121,8 +125,11 @@ class LocalBackend:
             from toolpin.run.pipeline import remember_before
 
             with suppress(StoreFailure):
-                remember_before(self._store, self.settings, self.journals, before)
-        return self._store.writer.prune(before.timestamp())
+                remember_before(self._store, self._with_experiments(), self.journals, before)
+        deleted = self._store.writer.prune(before.timestamp())
+        with suppress(StoreFailure):
+            self.journals.move(self.journals.all().keys() - self._agents(), None)
+        return deleted
 
     def delete_agents(self, patterns: list[str], dry_run: bool = False) -> list[str]:
         stored = self._agents()

@@ -18,6 +18,7 @@ from toolpin.backend.wire import BACKUP_TYPE, EXPORT_TYPE, Agents, Pruned
 from toolpin.rollouts.rollout import Listing, Rollout, Standing, StartRequest
 from toolpin.settings import Role, Settings
 from toolpin.views.report import Report
+from toolpin_analysis.comparison.changes.listing import ChangeList
 from toolpin_analysis.model.check import Demands
 from toolpin_analysis.model.evidence import Strategy
 from toolpin_analysis.model.policy import Preset
@@ -113,6 +114,10 @@ class RemoteBackend:
         query = {"agent": agent, "strategy": strategy, "pin": pins, "since": since, "optimize": optimize}
         query |= {"model": model, "environment": environment}
         return self._ask(WhatIf, "GET", "/v1/whatif", self._reading, query=query)
+
+    def changes(self, since: datetime | None, agent: str | None) -> ChangeList:
+        query = {"since": since, "agent": agent, "fresh": True}
+        return self._ask(ChangeList, "GET", "/v1/changes", self._reading, query=query)
 
     def demands(self, since: datetime | None, agent: str | None) -> Demands:
         return self._ask(Demands, "GET", "/v1/demands", self._reading, query={"since": since, "agent": agent})

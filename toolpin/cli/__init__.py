@@ -16,6 +16,7 @@ COMMANDS = (
     "analyze",
     "import_",
     "recommend",
+    "changes",
     "searches",
     "sql",
     "whatif",

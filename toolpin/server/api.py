@@ -20,6 +20,7 @@ from toolpin.backend.history import AgentHistory
 from toolpin.backend.wire import BACKUP_TYPE, EXPORT_TYPE, Agents, Pruned
 from toolpin.server.service import Service
 from toolpin.views.report import Report
+from toolpin_analysis.comparison.changes.listing import ChangeList, list_changes
 from toolpin_analysis.model.check import Demands
 from toolpin_analysis.model.document import to_json
 from toolpin_analysis.model.policy import Preset
@@ -86,6 +87,21 @@ def results_router(service: Service) -> APIRouter:
         """Replays one cohort's traffic under a setup of your choice. Repeat `pin` for each tool."""
         question = (agent, strategy, pin or [], since, optimize, model, environment)
         return answer(await wrap_future(service.queue_whatif(*question)))
+
+    @routes.get("/changes", responses={200: json_of(ChangeList)})
+    async def changes(
+        agent: str | None = None, team: str = "", since: Moment | None = None, fresh: bool = False
+    ) -> Response:
+        """Every change that is remembered, and the savings so far. With `fresh`, the traffic is analysed first."""
+        if fresh or service.settings.collect_only:
+            result = await wrap_future(service.queue_recommend(None, None, agent, None))
+        else:
+            result = service.latest or await wrap_future(service.queue_analysis())
+
+        def written() -> bytes:
+            return to_json(list_changes(result, service.journals.all(), service.settings, since, agent, team or None))
+
+        return in_pieces(await to_thread(written))
 
     @routes.get("/demands", responses={200: json_of(Demands)})
     async def demands(agent: str | None = None, since: Moment | None = None) -> Response:

@@ -55,7 +55,7 @@ class Service:
         self.generated = generated
         self.incremental = Incremental()
         self._backend = LocalBackend(store, settings, self.incremental)
-        self.history = self._backend.history
+        self.history, self.journals = self._backend.history, self._backend.journals
         self.latest = self.history.latest()
         self.weekly = WeeklyReports(settings, store.documents, self.recommend)
         self._publishing = threading.Lock()

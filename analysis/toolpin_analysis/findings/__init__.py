@@ -1,5 +1,7 @@
 """Things in an agent's traffic that deserve a look, each with evidence, its cost and what to do."""
 
+from collections.abc import Callable
+
 from toolpin_analysis.findings import (
     broken_search,
     caching,
@@ -32,14 +34,20 @@ _FAMILIES = (
     caching,
     wording,
 )
+# These count all the sessions in view, so they are given only those since a change that may have cured them.
+_OF_EVERY_SESSION = (calls, tool_changes, churn)
 CODES = tuple(code for family in (harm, *_FAMILIES) for code in family.CODES)
 # These mean that the setup is broken or harmful, whatever it costs.
 URGENT = frozenset((*harm.CODES, *refusals.CODES, *broken_search.CODES))
 
 
-def find_all(agent: AgentView) -> list[Finding]:
+def find_all(agent: AgentView, since_last_change: Callable[[], AgentView]) -> list[Finding]:
     """At most one finding for each code: the urgent ones, then the most costly, then those with no price."""
-    return sorted((finding for family in _FAMILIES for finding in family.find(agent)), key=_rank)
+    found = {family: list(family.find(agent)) for family in _FAMILIES}
+    if not agent.as_now.all() and any(found[family] for family in _OF_EVERY_SESSION):
+        later = since_last_change()
+        found |= {family: list(family.find(later)) for family in _OF_EVERY_SESSION}
+    return sorted((finding for findings in found.values() for finding in findings), key=_rank)
 
 
 def _rank(finding: Finding) -> tuple[bool, float]:

@@ -53,14 +53,14 @@ def test_it_opens_with_changes_in_order_of_gain_and_leaves_held_ones_out_of_the_
     assert "2 of 4 agents should change their tool setup" in text
     assert todo.index("support") < todo.index("triage") and "frozen" not in todo
     assert "Turn on tool search and pin" in todo and "get_ticket and reply" in todo
-    assert re.search(r"≈\$150 less billed \(?\$120 to \$180", text)
+    assert re.search(r"about \$150 less billed \(?\$120 to \$180", text)
     assert "On hold until 15 Jan 2027: release freeze" in text
 
 
 @both_formats
 def test_a_loss_is_worded_as_one_and_the_score_is_never_shown(fleet, kind):
     text = read(kind, fleet)
-    assert re.search(r"4 h\? (\(3.2 h to 4.8 h\) )?more waiting", text)
+    assert re.search(r"assumed 4 h (\(3.2 h to 4.8 h\) )?more waiting", text)
     assert not re.search(r"7,?7[78]|15,600", text)
 
 

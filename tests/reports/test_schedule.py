@@ -138,7 +138,7 @@ def test_a_mail_has_a_summary_that_needs_no_style_sheet_and_the_report_attached(
     body = mail.get_body(["html"]).get_content()
     (attached,) = mail.iter_attachments()
     assert mail["Subject"] == "Tool report, week of 14 Dec 2026: 2 of 2 agents should change their tool setup"
-    assert "&lt;script&gt;" in body and KOREAN in body and "≈$240" in body
+    assert "&lt;script&gt;" in body and KOREAN in body and "about $240" in body
     assert "<style" not in body and "<svg" not in body
     assert attached.get_filename() == "toolpin-report-2026-12-14.html"
     assert attached.get_payload(decode=True).count(b"<svg") == 4

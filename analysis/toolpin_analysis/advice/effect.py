@@ -13,9 +13,10 @@ def effect(forecast: Forecast, plan: Plan, against: Plan | None = None, given: s
     said = []
     if saving.context_tokens and forecast.plans.hides_loaded_tools and abs(after - before) >= 1:
         way = "grow" if after > before else "shrink"
-        said.append(f"context would {way} by {display.tokens(abs(after - before))} tokens")
+        said.append(f"context would {way} by {display.tokens(abs(after - before))} tokens per request")
     elif saving.context_tokens and display.tokens(before) != display.tokens(after):
-        said.append(f"definitions in context would go from {display.tokens(before)} to {display.tokens(after)} tokens")
+        sizes = f"{display.tokens(before)} to {display.tokens(after)}"
+        said.append(f"definitions in context would go from {sizes} tokens per request")
     if moves := money_and_time(saving):
         said.append(moves)
     first, *rest = said or ["nothing would change"]

@@ -29,7 +29,7 @@ def verdict(cohort: CohortResult) -> Section:
 
 def gain(cohort: CohortResult, condition: str = "") -> Gain | None:
     if cohort.weekly_saving:
-        return Gain(f"Per week{condition}", effects(cohort.weekly_saving))
+        return Gain(advice.per_week(cohort).capitalize() + condition, effects(cohort.weekly_saving))
     return Gain(f"Per session{condition}", effects(cohort.saving)) if cohort.saving else None
 
 
@@ -87,7 +87,7 @@ def curve(cohort: CohortResult) -> Section:
     sizes = [display.tokens(point.definition_tokens) for point in points]
     waits = [display.seconds(point.search_seconds) for point in points]
     rows = [
-        Row(f"Tokens in context ({search.definition_tokens.basis})", sizes),
+        Row(f"Definition tokens per request ({search.definition_tokens.basis})", sizes),
         Row(f"Search time per session ({search.search_seconds.basis})", waits),
     ]
     table = Table("Pins", [str(point.pins) for point in points], rows)

@@ -11,7 +11,7 @@ from toolpin_analysis.ranking import foremost
 
 # With the line on what was read, one agent takes a dozen.
 _MOST_LINES = 11
-_FLEET_LEGEND = "Cost and waiting are what the advised change does: ~estimated or ?assumed, at list price."
+_FLEET_FOOTNOTE = "Cost and waiting are what the advised change would do, at list price."
 
 
 def print_result(
@@ -23,7 +23,7 @@ def print_result(
         rows = fleet_rows(result.agents)
         print_fleet(console, rows)
         if any(row.cohort.saving for row in rows):
-            console.print(text(_FLEET_LEGEND, "dim"), soft_wrap=True)
+            console.print(text(_FLEET_FOOTNOTE, "dim"), soft_wrap=True)
     elif result.agents:
         agent = result.agents[0]
         in_its_rows = {f"{agent.agent}: {each.text}" for each in agent.set_aside}

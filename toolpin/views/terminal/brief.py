@@ -9,9 +9,9 @@ from typing import NamedTuple
 from rich.console import Console
 
 from toolpin.views.subjects import Subject, ranked, subjects_of
-from toolpin.views.terminal.console import moved, text
+from toolpin.views.terminal.console import text
 from toolpin.views.words import advice, experiments, needs
-from toolpin.views.words.effects import difference
+from toolpin.views.words.effects import difference, marked
 from toolpin_analysis import display
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.findings.urgency import is_pressing
@@ -138,18 +138,18 @@ def _gains(cohort: CohortResult, saving: Saving) -> Iterator[_Row]:
         sizes = f"{display.tokens(before.value)} to {display.tokens(after.value)}"
         yield _Row("Context", f"Tool definitions go from {sizes} tokens per request.", rank=2, most_lines=1)
     weekly = cohort.weekly_saving and cohort.weekly_saving.cost_usd
-    per_week = f" That is {moved(weekly, display.usd).strip('~?')} per week." if weekly else ""
-    yield _Row("Cost", _per_session(saving.cost_usd, display.usd) + per_week)
-    yield _Row("Waiting", _per_session(saving.search_seconds, display.seconds))
+    per_week = f", {display.usd(abs(weekly.value))} {advice.per_week(cohort)}" if weekly else ""
+    yield _Row("Cost", f"{_per_session(saving.cost_usd, display.usd)}{per_week}.")
+    yield _Row("Waiting", f"{_per_session(saving.search_seconds, display.seconds)}.")
 
 
 def _per_session(saved: Figure | None, unit: display.Unit) -> str:
     if saved is None:
-        return "Unknown."
+        return "unknown"
     effect = difference(saved, unit)
     if not effect.size or not effect.noticeable:
-        return "About the same."
-    return f"{unit(effect.size.value)} {effect.words} per session{f' ({effect.span})' if effect.span else ''}."
+        return "about the same"
+    return f"{marked(effect.size, unit)} {effect.words} per session{f' ({effect.span})' if effect.span else ''}"
 
 
 def _how_sure(subject: Subject, saving: Saving) -> str:
@@ -164,10 +164,9 @@ def _how_sure(subject: Subject, saving: Saving) -> str:
 
 def _as_it_runs(subject: Subject) -> Iterator[_Row]:
     now = subject.cohort.strategies.current
-    parts = [f"{display.usd(now.cost_usd.value)} billed"] if now.cost_usd else []
+    parts = [f"{marked(now.cost_usd, display.usd)} billed"] if now.cost_usd else []
     if now.search_seconds and now.search_seconds.value:
-        assumed = " (assumed)" if now.search_seconds.basis == "assumed" else ""
-        parts.append(f"{display.seconds(now.search_seconds.value)} spent searching{assumed}")
+        parts.append(f"{marked(now.search_seconds, display.seconds)} spent searching")
     name, cohort = subject.cohort_name, subject.cohort
     sessions = display.plural(cohort.sessions, "session") + (f" of {name}" if name else "")
     yield _Row("Now", f"{' and '.join(parts)} per session, over {sessions}." if parts else f"{sessions}.")

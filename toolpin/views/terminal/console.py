@@ -9,12 +9,12 @@ from rich.table import Table
 from rich.text import Text
 
 from toolpin.views.words.effects import difference
+from toolpin.views.words.effects import marked as marked
 from toolpin_analysis import display
 from toolpin_analysis.model.document import to_json
 from toolpin_analysis.model.figure import Figure
 
-LEGEND = "Figures are measured, ~estimated or ?assumed. Dollars are at list price."
-_MARKS = {"measured": "", "estimated": "~", "assumed": "?"}
+LIST_PRICES = "Dollars are at list price."
 _WIDEST = 120
 
 
@@ -36,10 +36,6 @@ def text(words: str, style: str = "") -> Text:
 def print_next(console: Console, command: str | None) -> None:
     if command:
         console.print(text("Next: ", "dim") + text(command, "bold cyan"), soft_wrap=True)
-
-
-def marked(figure: Figure | None, unit: display.Unit) -> str:
-    return display.UNKNOWN if figure is None else _MARKS[figure.basis] + unit(figure.value)
 
 
 def moved(saved: Figure | None, unit: display.Unit) -> str:

@@ -6,13 +6,13 @@ from toolpin.views.blocks import Bullets, Paragraph, Section
 from toolpin.views.sections import advice_sections, proof_sections
 from toolpin.views.sections.advice import side_by_side
 from toolpin.views.subjects import ranked, subjects_of
-from toolpin.views.terminal.console import LEGEND, open_console, text
+from toolpin.views.terminal.console import LIST_PRICES, open_console, text
 from toolpin.views.terminal.sections import print_sections
 from toolpin_analysis import display
 from toolpin_analysis.model.result import AgentResult, WhatIf
 
 _MOST_AGENTS = 12
-_LEGEND = f"{LEGEND} Under each is its 90% range, unless a table says otherwise."
+_FOOTNOTE = f"{LIST_PRICES} Under each figure is its 90% range, unless a table says otherwise."
 
 
 def print_agents(console: Console, agents: list[AgentResult]) -> None:
@@ -24,7 +24,7 @@ def print_agents(console: Console, agents: list[AgentResult]) -> None:
         print_sections(console, [Section("Set aside", Bullets([each.text for each in agent.set_aside]))])
     if agents:
         console.print()
-        console.print(text(_LEGEND, "dim"), soft_wrap=True)
+        console.print(text(_FOOTNOTE, "dim"), soft_wrap=True)
     if rest := agents[_MOST_AGENTS:]:
         console.print(text(f"--json or a report has the details of {display.plural(len(rest), 'other agent')}.", "dim"))
 
@@ -33,4 +33,4 @@ def print_what_if(what_if: WhatIf) -> None:
     console = open_console()
     console.print(text(f"{what_if.agent}: ", "bold") + text(what_if.summary), soft_wrap=True)
     table = side_by_side("Setup", [("Now", "", what_if.current), ("What if", "", what_if.proposed)])
-    print_sections(console, [Section("", table, *map(Paragraph, what_if.notes), Paragraph(_LEGEND, tone="small"))])
+    print_sections(console, [Section("", table, *map(Paragraph, what_if.notes), Paragraph(_FOOTNOTE, tone="small"))])

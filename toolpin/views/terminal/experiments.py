@@ -5,7 +5,7 @@ from rich.console import Console
 from toolpin.rollouts.rollout import Listing, Rollout, Standing
 from toolpin.views.blocks import Section
 from toolpin.views.sections.proof import experiment_figures
-from toolpin.views.terminal.console import LEGEND, figures_table, open_console, print_next, print_table, text
+from toolpin.views.terminal.console import LIST_PRICES, figures_table, open_console, print_next, print_table, text
 from toolpin.views.terminal.sections import print_sections
 from toolpin.views.words import experiments
 from toolpin.views.words.dates import minute
@@ -22,7 +22,7 @@ def print_experiment(console: Console, experiment: Experiment, title: str) -> No
         console.print()
     print_sections(console, [Section("", *experiment_figures(experiment))])
     if experiment.measures:
-        console.print(text(LEGEND, "dim"), soft_wrap=True)
+        console.print(text(LIST_PRICES, "dim"), soft_wrap=True)
 
 
 def print_standing(standing: Standing, next_command: str | None) -> None:

@@ -28,8 +28,8 @@ STATE_WORDS: dict[CohortState, str] = {
 STRATEGY_WORDS: dict[Strategy, str] = {"search": "tool search", "load_all": "load all tools", "unknown": "unknown"}
 _BY_TASK = "search with pins by task"
 FIGURE_COLUMNS = (
-    ("first_prompt_tokens", "First prompt, tokens", display.tokens),
-    ("definition_tokens", "Definitions in context, tokens", display.tokens),
+    ("first_prompt_tokens", "Tokens in the first prompt", display.tokens),
+    ("definition_tokens", "Definition tokens per request", display.tokens),
     ("cost_usd", "Cost per session", display.usd),
     ("searches", "Searches per session", display.count),
     ("search_seconds", "Search time per session", display.seconds),
@@ -90,6 +90,14 @@ def change_words(cohort: CohortResult) -> str:
     if verdict.task_pins:
         return "Pin by task"
     return "Use namespaces" if verdict.namespaces else "Change pins"
+
+
+def per_week(cohort: CohortResult) -> str:
+    """With the pace, because a weekly figure moves with the period that the pace is taken from."""
+    one, week = (saving and (saving.cost_usd or saving.score) for saving in (cohort.saving, cohort.weekly_saving))
+    if not (one and week and one.value):
+        return "per week"
+    return f"per week of {plural(week.value / one.value, 'session')}"
 
 
 def pin_plan(cohort: CohortResult) -> PinPlan | None:

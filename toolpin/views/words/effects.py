@@ -4,8 +4,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from toolpin_analysis import display
-from toolpin_analysis.model.figure import Figure, weakest
+from toolpin_analysis.model.figure import Basis, Figure, weakest
 from toolpin_analysis.model.result import Saving
+
+BASIS_WORDS: dict[Basis, str] = {"measured": "", "estimated": "about", "assumed": "assumed"}
 
 
 class Effect(NamedTuple):
@@ -45,9 +47,9 @@ _SIDES = (
     _Side(
         lambda saving: saving.context_tokens,
         display.tokens,
-        "fewer tokens in context",
-        "more tokens in context",
-        "tokens in context",
+        "fewer definition tokens over all requests",
+        "more definition tokens over all requests",
+        "definition tokens over all requests",
     ),
 )
 
@@ -66,10 +68,10 @@ def effects(*savings: Saving) -> list[Effect]:
 
 
 def marked(figure: Figure | None, unit: display.Unit) -> str:
-    """The value with a sign of its basis, which survives plain text and a grey printer."""
+    """The value after a word for its basis: "3.5 s", "about 3.5 s" or "assumed 3.5 s"."""
     if figure is None:
         return display.UNKNOWN
-    return {"measured": "{}", "estimated": "≈{}", "assumed": "{}?"}[figure.basis].format(unit(figure.value))
+    return f"{BASIS_WORDS[figure.basis]} {unit(figure.value)}".strip()
 
 
 def difference(saving: Figure, unit: display.Unit, less: str = "less", more: str = "more") -> Effect:

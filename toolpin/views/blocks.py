@@ -3,7 +3,7 @@
 Every string here is plain text. The renderers escape it.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -111,7 +111,31 @@ class Charts:
     instead: Table | None = None
 
 
-Block = Paragraph | Bullets | Gain | Entries | Names | Table | Charts | ConfigFile
+@dataclass(frozen=True)
+class Listing:
+    """A table of words, where a `Table` is one of figures."""
+
+    headings: Sequence[str]
+    rows: Sequence[Sequence[Paragraph]]
+
+
+@dataclass(frozen=True)
+class Dated:
+    """Something that happened. `style` is that of a badge, and a link can lead to its `anchor`."""
+
+    when: str
+    shown: "Section"
+    style: str = ""
+    anchor: str = ""
+    more: "Section | None" = None
+
+
+@dataclass(frozen=True)
+class Timeline:
+    items: Sequence[Dated]
+
+
+Block = Paragraph | Bullets | Gain | Entries | Names | Table | Listing | Timeline | Charts | ConfigFile
 
 
 class Section:
@@ -143,18 +167,28 @@ def blocks_in_text(section: Section) -> list[Block]:
     """For a format that draws nothing."""
     if section.layout == "extra":
         return []
-    shown = (block.instead if isinstance(block, Charts) else block for block in section.blocks)
-    return [block for block in shown if block]
+    return [each for block in section.blocks for each in _in_text(block)]
+
+
+def _in_text(block: Block) -> Iterator[Block]:
+    if isinstance(block, Timeline):
+        for item in block.items:
+            yield Paragraph(item.when, tone="lead")
+            yield from (each for part in (item.shown, item.more) if part for each in blocks_in_text(part))
+    elif not isinstance(block, Charts):
+        yield block
+    elif block.instead:
+        yield block.instead
 
 
 def _is_empty(block: Block) -> bool:
     match block:
         case Paragraph():
             return not block.spans
-        case Bullets() | Entries():
+        case Bullets() | Entries() | Timeline():
             return not block.items
         case Names():
             return not any(names for _, _, names in block.groups)
-        case Table():
+        case Table() | Listing():
             return not (block.rows and block.headings)
     return False

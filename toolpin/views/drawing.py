@@ -25,9 +25,10 @@ _THEME = {
     "rule": "#e3e6ea",
     "pale": "#b8c0cb",
     "accent": "#0a6f61",
+    "bad": "#b3261e",
     "paper": "#fefefe",
 }
-INK, MUTED, RULE, PALE, ACCENT, PAPER = _THEME.values()
+INK, MUTED, RULE, PALE, ACCENT, BAD, PAPER = _THEME.values()
 # Charts are drawn at about a phone's width, in points, so their text stays readable there.
 WIDTH = 360
 Point = tuple[float, float]
@@ -65,10 +66,10 @@ def svg(height: float, description: str, draw: Callable[[Canvas], None]) -> Mark
     return Markup(f'<svg viewBox="0 0 {WIDTH} {height:g}" role="img" aria-label="{label}">{body}')
 
 
-def plot_area(canvas: Canvas, y_label: str, y_unit: Unit, bottom: float) -> Axes:
+def plot_area(canvas: Canvas, y_label: str, y_unit: Unit, bottom: float, top: float = 28) -> Axes:
     """Quiet axes, with the y label written level above them."""
     height = canvas.get_figheight() * 72
-    axes = canvas.add_axes((52 / WIDTH, bottom / height, 1 - 66 / WIDTH, 1 - (bottom + 28) / height))
+    axes = canvas.add_axes((52 / WIDTH, bottom / height, 1 - 66 / WIDTH, 1 - (bottom + top) / height))
     axes.spines[["top", "right", "left"]].set_visible(False)
     axes.tick_params(length=0, pad=6)
     axes.grid(axis="y", color=RULE, linewidth=0.8)

@@ -12,6 +12,7 @@ from toolpin_analysis.ranking import standing_for, standing_key
 class Subject:
     agent: AgentResult
     cohort: CohortResult
+    change: str = ""  # the id of one of its changes, which a link then opens
 
     @property
     def cohort_name(self) -> str | None:

@@ -1,4 +1,6 @@
-"""An agent's last day beside the week before it, for metrics and alerts."""
+"""An agent's last day beside the week before it, for metrics and alerts, and each day, for charts."""
+
+from datetime import date
 
 from msgspec import Struct
 
@@ -27,3 +29,14 @@ class Activity(Struct, frozen=True):
     baseline: Period = Period()
     last_request: float | None = None  # epoch seconds
     longest_pause_seconds: float | None = None
+
+
+class Day(Struct, frozen=True):
+    """The sessions that began on one day, in UTC. Of an agent that is sampled, they are the sample's."""
+
+    day: date
+    sessions: int
+    cost_usd: float | None  # this and the next: mean over sessions
+    search_seconds: float | None
+    success_ratio: float | None
+    cache_hit_ratio: float | None

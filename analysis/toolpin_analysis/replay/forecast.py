@@ -129,6 +129,10 @@ class Forecast:
         seconds = _seconds(run, self.estimates.timing.mean.value)[sessions].mean()
         return ranges.tidy(tokens), ranges.tidy(seconds), ranges.tidy(run.cost[priced].mean()) if priced.any() else None
 
+    def waiting(self) -> Floats:
+        """By session: the seconds that it waited for searches, as it ran."""
+        return _seconds(self.replay.run(None), self.estimates.timing.mean.value)
+
     def scores(self, run: Replayed, seconds_each: float | None = None) -> Floats:
         """By session."""
         policy, seconds_each = self._policy, self.estimates.timing.mean.value if seconds_each is None else seconds_each

@@ -12,6 +12,7 @@ from toolpin.views.blocks import (
     Entries,
     Entry,
     Gain,
+    Listing,
     Muted,
     Names,
     Paragraph,
@@ -71,6 +72,8 @@ class PlainText:
                 return "\n".join(f"- {label}: {self.escape(names)}" for label, names in listed)
             case Table():
                 return "\n".join(self._table(block))
+            case Listing():
+                return "\n".join(self._listing(block))
             case ConfigFile():
                 code = str(text.fenced(block.text, block.language))
                 return f"{self.escape(block.path)}:\n\n{code}" if block.path else code
@@ -99,14 +102,24 @@ class PlainText:
     def _entries(self, entries: Entries) -> Iterator[str]:
         for number, entry in enumerate(entries.items, 1):
             yield f"{f'{number}.' if entries.ranked else '-'} {self._entry(entry)}"
-            if self._address:
-                spans = (span for paragraph in entry.paragraphs for span in paragraph.spans)
-                yield from (f"    {self._address(span)}" for span in spans if isinstance(span, Subject))
+            yield from self._addresses(entry.paragraphs)
         if entries.rest:
             yield f"\n{self._entry(entries.rest)}"
 
     def _entry(self, entry: Entry) -> str:
         return " ".join(self.block(part) for part in (*entry.paragraphs, entry.gain) if part)
+
+    def _listing(self, listing: Listing) -> Iterator[str]:
+        for row in listing.rows:
+            first, *rest = zip(listing.headings, map(self.paragraph, row), strict=True)
+            yield f"- {first[1]}"
+            yield from (f"    {self.escape(heading)}: {cell}" for heading, cell in rest if cell)
+            yield from self._addresses(row)
+
+    def _addresses(self, paragraphs: Iterable[Paragraph]) -> Iterator[str]:
+        if self._address:
+            spans = (span for paragraph in paragraphs for span in paragraph.spans)
+            yield from (f"    {self._address(span)}" for span in spans if isinstance(span, Subject))
 
     def _table(self, table: Table) -> Iterator[str]:
         yield f"| {' | '.join(map(self.escape, [table.corner, *table.headings]))} |"
@@ -117,9 +130,21 @@ class PlainText:
 
 
 class Markdown(PlainText):
-    def __init__(self, level: int) -> None:
+    """`address` gives the page of a subject, to which its name then links."""
+
+    def __init__(self, level: int, address: Callable[[Subject], str] | None = None) -> None:
         super().__init__()
-        self._level = level
+        self._level, self._link = level, address
+
+    def span(self, span: Span) -> str:
+        if isinstance(span, Subject) and self._link:
+            return f"[{self.strong(self.escape(span.name))}](<{self._link(span)}>):"
+        return super().span(span)
+
+    def _listing(self, listing: Listing) -> Iterator[str]:
+        yield f"| {' | '.join(map(self.escape, listing.headings))} |"
+        yield "|" + "---|" * len(listing.headings)
+        yield from (f"| {' | '.join(map(self.paragraph, row))} |" for row in listing.rows)
 
     def escape(self, words: str) -> str:
         return text.markdown(words)

@@ -13,6 +13,7 @@ from toolpin.views.blocks import (
     Bullets,
     Entries,
     Gain,
+    Listing,
     Muted,
     Names,
     Paragraph,
@@ -67,6 +68,9 @@ def _block(block: Block) -> RenderableType:
             for row in block.rows:
                 table.add_row(_over(text(row.title), row.note), *map(_cell, row.cells))
             return table
+        case Listing():
+            cells = (zip(block.headings, row, strict=True) for row in block.rows)
+            return _list((heading, _paragraph(cell)) for row in cells for heading, cell in row if cell.spans)
         case ConfigFile():
             return Text("\n").join(map(text, block.text.splitlines()))
     raise TypeError(f"{type(block).__name__} cannot be shown at a terminal.")

@@ -59,10 +59,12 @@ def notes(experiment: Experiment) -> list[str]:
         + ("" if each.clear else " That may be chance.")
         for each in experiment.regressions
     ]
-    said += experiment.notes
-    for before, event in zip([None, *experiment.events], experiment.events, strict=False):
-        said.append(f"{_what_happened(event, before)} on {minute(event.time)}.")
-    return said
+    return [*said, *experiment.notes, *history(experiment)]
+
+
+def history(experiment: Experiment) -> list[str]:
+    steps = zip([None, *experiment.events], experiment.events, strict=False)
+    return [f"{_what_happened(event, before)} on {minute(event.time)}." for before, event in steps]
 
 
 def _what_happened(event: Event, before: Event | None) -> str:

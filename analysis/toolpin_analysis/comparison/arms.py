@@ -40,7 +40,8 @@ def arm_plan(
     for setup, count in Counter(evidence.sessions.setup[sessions].tolist()).items():
         if setup >= 0 and (plan := plans.of_setup[setup]):
             seen[plan] += count
-    return max(seen, key=lambda plan: (plan != other, seen[plan]), default=None)
+    usual = max(seen, key=lambda plan: (plan != other, seen[plan]), default=None)
+    return usual and plans.with_task_pins(usual, sessions)
 
 
 def describe_arm(arm: Arm, evidence: Evidence, plans: Plans, plan: Plan | None, compared: Flags) -> Arm:

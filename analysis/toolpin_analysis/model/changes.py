@@ -44,6 +44,7 @@ class SetupGroup(Struct, frozen=True, kw_only=True):
     strategy: Strategy
     pins: list[str]
     namespaces: bool = False
+    task_pins: dict[str, list[str]] = {}
     model: str | None
     sessions: int
     share: float  # of both groups

@@ -95,7 +95,9 @@ class Plans:
         self.of_setup: list[Plan | None] = [self._plan_of(setup, unflagged_loads_all) for setup in evidence.setups]
         self.session_setup = evidence.sessions.setup
         self.setup = self._setup_in_use()
-        self.current = None if self.setup is None else self._with_task_pins(self.of_setup[self.setup])
+        usual = None if self.setup is None else self.of_setup[self.setup]
+        own = own_sessions(evidence, self.session_setup >= 0, self._designs)
+        self.current = usual and self.with_task_pins(usual, own)
         self.emulated = self.setup is not None and self._setup.emulated
         self.bridge = None if self.setup is None else self._setup.bridge
         self.provider_searches = self.can_search
@@ -280,13 +282,13 @@ class Plans:
             )
         return recent[plans.index(votes.most_common(1)[0][0])]
 
-    def _with_task_pins(self, usual: Plan | None) -> Plan | None:
-        """Where tasks keep to pins of their own, no one of them is the agent's setup."""
+    def with_task_pins(self, usual: Plan, sessions: Flags) -> Plan:
+        """Where the tasks of these sessions keep to pins of their own, no one of those sets is their setup."""
         tasks = self._evidence.sessions.task
-        if usual is None or not usual.search or self.client.coding or not tasks.any():
+        if not usual.search or self.client.coding or not tasks.any():
             return usual
-        searching = np.array([bool(plan and plan.search) for plan in self.of_setup] + [False])[self.session_setup]
-        own = own_sessions(self._evidence, searching, self._designs)
+        searching = np.array([bool(plan and plan.search) for plan in self.of_setup] + [False])
+        own = sessions & searching[self.session_setup]
         pins = [plan.pins if plan else None for plan in self.of_setup]
         found = pins_of_tasks(tasks[own].tolist(), [pins[setup] for setup in self.session_setup[own]])
         shared = replace(usual, pins=found.get(None, usual.pins))

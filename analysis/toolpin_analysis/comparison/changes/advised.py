@@ -1,5 +1,7 @@
 """Whether a change of setup was the one that had been advised."""
 
+from dataclasses import replace
+
 from toolpin_analysis.cohorts import cohort_key
 from toolpin_analysis.comparison.changes.facts import key_of
 from toolpin_analysis.comparison.changes.study import Study
@@ -21,7 +23,8 @@ def as_advised(entry: Entry, previous: AgentResult | None, study: Study) -> bool
         pins, tools = pinned.advised(earlier), study.evidence.tools
         held = (index for index, tool in enumerate(tools) if can_pin(tool) and pins.holds(tool.name, tool.server))
         plan = Plan.pinning(held) if earlier.verdict.strategy == "search" else LOAD_ALL
-        either = (Plan(plan.search, plan.pins, namespaces) for namespaces in (False, True))
+        plan = study.whole.plans.named(plan, earlier.verdict.task_pins)
+        either = (replace(plan, namespaces=namespaces) for namespaces in (False, True))
         if entry.setups[1] in map(study.properties.digest_of, either):
             return True
     return False if earlier.last_seen < change.at else None

@@ -45,7 +45,7 @@ def _plan_of(group: SetupGroup, plans: Plans) -> Plan | None:
     if group.strategy != "search":
         return LOAD_ALL if group.strategy == "load_all" else None
     pins = Plan.pinning(index for index, tool in enumerate(plans.tools) if tool.name in group.pins)
-    return replace(pins, namespaces=group.namespaces)
+    return plans.named(replace(pins, namespaces=group.namespaces), group.task_pins)
 
 
 def _standing(changes: list[Change], evidence: Evidence) -> Iterator[Reason]:

@@ -41,11 +41,16 @@ class Properties:
         self._sent = [plans.as_sent[index] if index >= 0 else None for index in used.tolist()]
         self.plans, of_row = _numbered(self._sent)
         self.plan: Ints = of_row[self._row]
+        if plans.current and plans.current.by_task:
+            self.plan[_since_in_use(plans.sessions_on(plans.current))] = len(self.plans)
+            self.plans.append(plans.current)
         self.strategy: Ints = _numbered(plan and (plan.search, plan.namespaces) for plan in self._sent)[1][self._row]
         self._definitions: list[Definition] = []
 
     def digest_of(self, plan: Plan) -> str:
         """It names the same setup in any other look at the traffic."""
+        if plan.by_task:  # Its shared pins show only in sessions of other tasks, of which there may be none.
+            return content_id([[task, self.digest_of(Plan(True, pins))] for task, pins in plan.by_task])
         return content_id([plan.search, plan.namespaces, sorted(self._evidence.tools[tool].name for tool in plan.pins)])
 
     def pinned(self, sessions: Ints) -> Iterator[ToolSeries]:
@@ -129,6 +134,13 @@ class Properties:
                 own = np.array([by_id.get(key, UNKNOWN) for key in setup.definitions])
                 table[row, self._name_of[setup.tools]] = np.where(worded[setup.tools], own, UNKNOWN)
         return table
+
+
+def _since_in_use(on_plan: Flags) -> Flags:
+    """Those from when nearly all sessions were on the plan. A task may have had the same pins before that."""
+    start = int(np.cumsum((on_plan - 0.9)[::-1])[::-1].argmax())
+    since: Flags = on_plan & (np.arange(len(on_plan)) >= start)
+    return since
 
 
 def _numbered(values: Iterable[_Value | None]) -> tuple[list[_Value], Ints]:

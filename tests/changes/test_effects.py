@@ -80,6 +80,8 @@ def test_harm_is_tied_to_its_release_and_is_over_once_success_is_back():
     ]
     harmed = [change for change in changes_of(log.days(1, release="v5", success=0.97)) if change.harms]
     assert [(change.release, change.status, change.hurts) for change in harmed] == [("v3", "worse", False)]
+    again = changes_of(log.days(1).days(2, release="v6", success=0.3))
+    assert [change.release for change in again if change.hurts] == ["v6"]
 
 
 def test_success_that_falls_days_after_a_release_is_not_blamed_on_it():

@@ -45,6 +45,13 @@ def test_a_later_setup_adds_to_the_first_and_a_late_return_takes_nothing_back():
     assert back.status == "worse"
 
 
+def test_pins_that_are_tuned_at_once_are_one_change_and_a_straggler_undoes_nothing():
+    log = Eventful(a_day=8, tail=0.05, success=None).days(4).days(1, pins=PINS[:1]).days(15, pins=PINS)
+    change = changes_of(log.days(1, lambda n: {"pins": None} if n > 4 else {}))[0]
+    assert (change.what, change.rolled_back_at) == ("From loading every tool to search with 2 pins", None)
+    assert change.saved_usd.low > 0
+
+
 def test_nothing_is_counted_before_a_change_is_judged_or_beside_a_new_model():
     log = Eventful(a_day=8).days(4)
     assert changes_of(log.days(1, pins=PINS))[0].saved_usd is None

@@ -18,7 +18,9 @@ def with_cures(entry: Entry, later: list[Entry], study: Study, sessions: Ints) -
     gone = change.rolled_back_at is not None or any(each.earlier_model for each in lasting)
     # A level that has stood for this long is the agent's usual one.
     gone |= bool(began.max(initial=0) - change.at.timestamp() > LONGEST_SECONDS)
-    since = sessions[began >= change.at.timestamp()]
+    # What a later change harms is that one's doing.
+    until = min((each.change.at.timestamp() for each in later if each.change.harms), default=float("inf"))
+    since = sessions[(began >= change.at.timestamp()) & (began < until)]
 
     def is_cured(harm: Harm) -> bool:
         if gone or (harm.code == "fallen_use" and _removes(lasting, harm.name)):

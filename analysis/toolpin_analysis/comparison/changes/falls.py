@@ -9,6 +9,7 @@ from toolpin_analysis.comparison.changes.effects import Effects
 from toolpin_analysis.comparison.changes.facts import moment_of
 from toolpin_analysis.comparison.changes.locating import CLEARLY_BETTER, fit_of_steps, has_recovered
 from toolpin_analysis.comparison.changes.moments import Line
+from toolpin_analysis.comparison.changes.sides import LONGEST_SECONDS
 from toolpin_analysis.comparison.changes.study import Study
 from toolpin_analysis.model.changes import Change, Harm
 from toolpin_analysis.model.evidence import Flags, Ints
@@ -35,7 +36,11 @@ def find_fall(line: Line, study: Study, ended: Flags, changes: list[Change]) -> 
         first, last = began[plausible[0] - 1], began[plausible[-1]]
         near = [change for change in changes if any(first - 1 <= moment <= last for moment in _moments(change))]
         explained = any(change.harms for change in near)
-        if not explained and (harm := _lasting_fall(study, sessions, place, ended, comparisons)):
+        if (
+            not explained
+            and began[-1] - began[place] <= LONGEST_SECONDS
+            and (harm := _lasting_fall(study, sessions, place, ended, comparisons))
+        ):
             return Fall(moment_of(began[place]), harm, near)
         sessions = sessions[place:]
     return None

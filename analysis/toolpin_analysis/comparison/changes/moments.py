@@ -16,6 +16,7 @@ from toolpin_analysis.comparison.changes.series import (
     Step,
     filled,
     find_steps,
+    in_one_go,
     without_short_runs,
     without_usual_runs,
 )
@@ -162,7 +163,7 @@ class _Reader:
         setups, setup = np.unique(np.array(states), axis=1, return_inverse=True)
         values = np.where(known, setup.ravel(), UNKNOWN)
         leeway = Leeway() if self.coding else Leeway(early=True, from_start=self.scope.from_start)
-        for step in self._calm(find_steps(values, self.began, leeway)):
+        for step in in_one_go(self._calm(find_steps(values, self.began, leeway)), self.scope.min_sessions):
             differing = np.flatnonzero(setups[:, step.old] != setups[:, step.new]).tolist()
             yield Part("setup", step, values, [tool for number in differing for tool in every[number].tools])
 

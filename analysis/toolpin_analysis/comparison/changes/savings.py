@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from toolpin_analysis.comparison.changes.facts import earlier_key, key_of, moment_of
-from toolpin_analysis.comparison.changes.series import UNKNOWN
+from toolpin_analysis.comparison.changes.series import LASTING_SESSIONS, UNKNOWN
 from toolpin_analysis.comparison.changes.study import Study
 from toolpin_analysis.comparison.observed import ended_empty
 from toolpin_analysis.counts.pace import DAY
@@ -34,7 +34,8 @@ def find_stops(entries: list[Entry]) -> dict[str, Stop | None]:
     """
     stops: dict[str, Stop | None] = {}
     counting: list[Entry] = []
-    for entry in entries:
+    # A setup that only the latest few sessions have may yet turn out to be a straggler.
+    for entry in (each for each in entries if each.change.kind != "setup" or _has_lasted(each.change)):
         change, key = entry.change, earlier_key(entry.change)
         own = [each for each in counting if key_of(each.change) == key and _counts_at(stops[each.change.id], change.at)]
         is_setup = change.kind == "setup" and not change.earlier_model
@@ -51,6 +52,10 @@ def find_stops(entries: list[Entry]) -> dict[str, Stop | None]:
             stops[change.id] = Stop(change.rolled_back_at, "rolled_back") if change.rolled_back_at else None
             counting.append(entry)
     return stops
+
+
+def _has_lasted(change: Change) -> bool:
+    return change.after is not None and change.after.assigned >= LASTING_SESSIONS
 
 
 def _counts_at(stop: Stop | None, moment: datetime) -> bool:

@@ -84,6 +84,22 @@ def without_usual_runs(values: Ints, of: int) -> Ints:
     return kept
 
 
+def in_one_go(steps: list[Step], fewest: int) -> list[Step]:
+    """Joins a step to the next if it gave way after too few sessions to be judged, as when pins are tuned at once."""
+    joined: list[Step] = []
+    for step in steps:
+        last = joined[-1] if joined else None
+        if last and last.old != step.new and step.place - last.place < fewest and _both_stand(last, step):
+            joined[-1] = last._replace(new=step.new)
+        else:
+            joined.append(step)
+    return joined
+
+
+def _both_stand(*steps: Step) -> bool:
+    return all(step.took_over and step.undone is None for step in steps)
+
+
 def filled(values: Ints) -> Ints:
     """Where it is unknown, a value is as it last was, or else as it is first seen."""
     known = values != UNKNOWN

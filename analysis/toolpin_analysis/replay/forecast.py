@@ -6,9 +6,7 @@ from copy import copy
 import numpy as np
 
 from toolpin_analysis.estimate import Estimates, estimate
-from toolpin_analysis.estimate.calibration import on_current_tokenizer
 from toolpin_analysis.estimate.fleet import Fleet
-from toolpin_analysis.link.bridges.unread import readable_sessions
 from toolpin_analysis.model import priors
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Texts
 from toolpin_analysis.model.figure import Basis, Figure, weakest
@@ -17,6 +15,7 @@ from toolpin_analysis.model.policy import AgentPolicy, Policy
 from toolpin_analysis.model.result import Saving, SetupFigures
 from toolpin_analysis.replay.run import Replay, Replayed
 from toolpin_analysis.replay.scenarios import CENTRAL, RETRIES_GO, Scenario, ranged
+from toolpin_analysis.replay.sessions import sessions_to_judge, sessions_to_replay
 from toolpin_analysis.stats import ranges
 
 _UNKNOWN = SetupFigures(None, None, None, None, None)
@@ -29,8 +28,8 @@ def forecast_for(evidence: Evidence, policy: Policy, fleet: Fleet = ()) -> "Fore
     plans, estimates = Plans(evidence, policy), estimate(evidence, policy, fleet)
     if plans.bridge:
         estimates = estimates.through_bridge(evidence)
-    replay = Replay(evidence, estimates, plans.pinnable, _sample(evidence, policy))
-    return Forecast(replay, plans, estimates, policy, _sessions_to_judge(evidence, plans, replay, policy.min_sessions))
+    replay = Replay(evidence, estimates, plans.pinnable, sessions_to_replay(evidence, policy))
+    return Forecast(replay, plans, estimates, policy, sessions_to_judge(evidence, plans, replay, policy.min_sessions))
 
 
 class Forecast:
@@ -231,46 +230,6 @@ class Forecast:
 
     def _replayed(self, sessions: Flags | None) -> Flags:
         return self.judged if sessions is None else sessions & self.replay.sessions
-
-
-def _sample(evidence: Evidence, policy: Policy) -> Flags:
-    lengths = np.bincount(evidence.requests.session, evidence.requests.pass_count)
-    order = np.random.default_rng(0).permutation(len(evidence.sessions))
-    fitting = int(np.searchsorted(np.cumsum(lengths[order]), policy.max_replay_requests, side="right"))
-    return np.isin(np.arange(len(evidence.sessions)), order[: max(fitting, 10 * policy.min_sessions)])
-
-
-def _sessions_to_judge(evidence: Evidence, plans: Plans, replay: Replay, min_sessions: int) -> Flags:
-    """Those on the setup now in use, if they are enough. Otherwise earlier ones too, replayed under it."""
-    observed = replay.observed
-    served = np.bincount(observed.session, observed.served, len(evidence.sessions)) > 0
-    shows_plan = np.array([plan is not None for plan in plans.of_setup] + [False])[plans.session_setup]
-    shows_plan &= readable_sessions(evidence)
-    if plans.current:
-        on_current = served & shows_plan & plans.sessions_on(plans.current)
-        # Tool sizes are in the current model's tokens, and would be up to 30% off in another's.
-        same_tokens = np.bincount(evidence.requests.session, on_current_tokenizer(evidence)) > 0
-        for mask in (
-            on_current & same_tokens & _on_todays_list(evidence, plans, replay),
-            on_current & same_tokens,
-            on_current,
-        ):
-            if mask.sum() >= min_sessions:
-                enough: Flags = mask
-                return enough
-    fallbacks: list[Flags] = [served & shows_plan, served, replay.sessions]
-    return next(mask for mask in fallbacks if mask.any())
-
-
-def _on_todays_list(evidence: Evidence, plans: Plans, replay: Replay) -> Flags:
-    """All sessions, or where the tool list in use took over from one of another size, those since."""
-    every = np.ones(len(evidence.sessions), np.bool_)
-    size = np.array([*(replay.sizes.tokens[setup.tools].sum() for setup in evidence.setups), np.nan])
-    if plans.setup is None or evidence.setups[plans.setup].partial:
-        return every
-    alike = np.abs(size[plans.session_setup] - size[plans.setup]) <= (1 - _NEARLY_ALL) * size[plans.setup]
-    since: Flags = np.cumsum(alike) > 0
-    return since if since.any() and alike[since].mean() >= _NEARLY_ALL else every
 
 
 def _seconds(run: Replayed, seconds_each: float) -> Floats:

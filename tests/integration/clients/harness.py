@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tests.integration.clients import scripted_model
-from tests.integration.clients.sandbox import URL
+from tests.integration.clients.sandbox import MOUNTS, URL
 from tests.support.command import toolpin
 from toolpin.demo.servers import catalog
 
@@ -68,23 +68,29 @@ class Machine:
         return {"command": sys.executable, "args": ["-IS", str(HERE / "mcp_server.py"), str(self.catalog(name))]}
 
     def write(self, path, content):
-        """`path` starts with ~/ or lies in the project."""
+        """`path` starts with ~/ or /etc/, or lies in the project. Only the client sees the files for /etc."""
         file = self.home / path[2:] if path.startswith("~/") else self.project / path
+        if path.startswith("/etc/"):
+            file = self._root / path[1:]
+        assert file.is_relative_to(self._root)
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text(content if isinstance(content, str) else json.dumps(content, indent=2) + "\n")
         return file
 
-    def run(self, *calls, arguments=(), **variables):
-        """One session, in which the model calls these tools."""
+    def run(self, *calls, arguments=(), through=(), **variables):
+        """One session, in which the model calls these tools. `through` is a command that starts the client."""
         usual, own = _LAUNCHERS[self.client]()
         path = os.pathsep.join([str(Path(sys.executable).parent), os.defpath])
         job = {
-            "command": [self._binary, *usual, *arguments],
+            "command": [*through, self._binary, *usual, *arguments],
             "variables": {"HOME": str(self.home), "XDG_CACHE_HOME": str(self._cache), "PATH": path, **own, **variables},
             "folder": str(self.project),
             "calls": calls,
+            "etc": str(self._root / "etc") if (self._root / "etc").exists() else None,
+            "mounts": str(MOUNTS.readlink()),
         }
-        isolated = ["unshare", "--map-root-user", "--net", sys.executable, "-m", "tests.integration.clients.sandbox"]
+        namespaces = ["--map-root-user", "--net", "--mount", "--propagation", "private"]
+        isolated = ["unshare", *namespaces, sys.executable, "-m", "tests.integration.clients.sandbox"]
         done = subprocess.run(
             isolated,
             cwd=HERE.parents[2],

@@ -1,7 +1,8 @@
-"""Runs one client beside the provider mock. `harness.py` starts it in a network namespace of its own.
+"""Runs one client beside the provider mock. `harness.py` starts it in network and mount namespaces of its own.
 
-Standard input has {"command", "variables", "folder", "calls"}, where URL stands for the mock's address. Standard output
-gets the client's exit code and output, and the requests that it sent.
+Standard input has {"command", "variables", "folder", "calls", "etc", "mounts"},
+where URL stands for the mock's address.
+Standard output gets the client's exit code and output, and the requests that it sent.
 """
 
 import itertools
@@ -10,11 +11,13 @@ import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 from tests.integration.clients.scripted_model import ScriptedModel
 from tests.support.provider_mock import ProviderMock
 
 URL = "<provider>"
+MOUNTS = Path("/proc/self/ns/mnt")
 
 
 def main():
@@ -22,6 +25,12 @@ def main():
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     routes = subprocess.run(["ip", "route"], check=True, capture_output=True).stdout
     assert not routes, f"a client may reach only loopback, and here are {socket.if_nameindex()}"
+    if job["etc"]:
+        # The machine's own /etc must never change, so the files lie over it, read-only, for these processes alone.
+        assert str(MOUNTS.readlink()) != job["mounts"], "this is the machine's own mount namespace"
+        subprocess.run(
+            ["mount", "-t", "overlay", "-o", f"ro,lowerdir={job['etc']}:/etc", "overlay", "/etc"], check=True
+        )
     with ProviderMock(ScriptedModel(job["calls"])) as provider:
         provider.numbers = itertools.count(time.time_ns())  # no two runs share a response id
         done = subprocess.run(

@@ -107,7 +107,7 @@ class _Reader:
         return (line.session or line.stream_session) in self._sessions
 
     def _open(self, line: Line) -> _Session:
-        agent = agent_for(self._options, _launch_folder(line.cwd or "", self._path))
+        agent = agent_for(self._options, _launch_folder(line.cwd or "", self._path), branch=line.branch)
         name = line.session or line.stream_session
         self._sessions[name] = _Session(self._thread(name or None, agent, line))
         return self._sessions[name]

@@ -69,6 +69,7 @@ class Line(Struct, gc=False):
     result: Raw = field(default=_ABSENT, name="toolUseResult")
     attachment: Attachment | None = None
     version: Any = None
+    branch: Any = field(default=None, name="gitBranch")
     id: Any = None
     request_ref: str | None = field(default=None, name="requestRef")
     shape_hash: str | None = field(default=None, name="shapeHash")

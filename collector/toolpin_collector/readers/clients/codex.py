@@ -118,7 +118,8 @@ class _Reader:
             return
         self._introduced = True
         self.flush(batch)
-        agent = agent_for(self._options, meta.get("cwd"), (meta.get("git") or {}).get("repository_url"))
+        git = meta.get("git") or {}
+        agent = agent_for(self._options, meta.get("cwd"), git.get("repository_url"), git.get("branch"))
         source = meta.get("source")
         subagent = source.get("subagent") if isinstance(source, dict) else None
         if subagent:

@@ -65,7 +65,8 @@ class _Reader:
         self.flush(batch)
         place = data.get("context") or {}
         folder, root = place.get("cwd") or "", place.get("gitRoot")
-        agent = agent_for(self._options, root if root and folder.startswith(root) else folder, place.get("repository"))
+        folder = root if root and folder.startswith(root) else folder
+        agent = agent_for(self._options, folder, place.get("repository"), place.get("branch"))
         main = CopilotThread(data.get("sessionId") or event_id, agent, self._options)
         main.model, main.version = data.get("selectedModel"), version_in(data.get("copilotVersion"))
         self._threads, self._totals = {"main": main}, RunTotals()

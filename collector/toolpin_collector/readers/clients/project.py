@@ -4,9 +4,10 @@ import os
 import re
 from typing import NamedTuple
 
-from toolpin_collector.places import Place
+from toolpin_collector.readers.clients.checkouts import on_disk, project_of_worktree
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.records import MAX_NAME_LENGTH, NAMED_BY_USER
+from toolpin_collector.same_project import Place
 
 _HOMES = re.compile(r"(?i)home(s|dirs?|\d*)|users?|u")
 _OWN_HOME = os.path.expanduser("~")  # noqa: PTH111 - Path.home() raises in a container whose user has no home
@@ -25,11 +26,19 @@ class Agent(NamedTuple):
         return self._replace(name=name, parent_session=parent_session)
 
 
-def agent_for(options: ReadOptions, folder: str | None, repository: str | None = None) -> Agent:
+def agent_for(options: ReadOptions, folder: str | None, repository: str | None = None, branch: object = None) -> Agent:
     """`repository` is an address or `owner/name`. Rules match its name, or its owner and name."""
-    parts, owned = _parts(_WORKTREE.sub("", folder or "")), repository_path(repository or "")
-    home = _home(parts)
-    name = owned[-1] if owned else _project(parts, home)
+    folder, owned = folder or "", repository_path(repository or "")
+    checkout = _WORKTREE.sub("", folder)
+    if not _project(_parts(checkout), _home(_parts(checkout))):
+        checkout = folder  # the worktrees of all projects are kept together
+    parts, git = _parts(checkout), on_disk(checkout)
+    home, own_branch = _home(parts), branch if isinstance(branch, str) and checkout == folder else None
+    main = None if owned else git.main_checkout
+    if not (owned or main or git.origin):
+        main = project_of_worktree(parts[len(home) :], own_branch)
+    main = None if main in home else main
+    name = owned[-1] if owned else main or _project(parts, home)
     repositories = [name, "/".join(owned)] if name and owned else [name] if name else []
     agent, naming = options.name_agent(logged=name, fields={"repository": repositories})
     if naming == NAMED_BY_USER:
@@ -37,7 +46,8 @@ def agent_for(options: ReadOptions, folder: str | None, repository: str | None =
     if not name:
         return Agent(agent, naming, str(Place.of("/".join(home), "", "", "")))
     parent = parts[-2] if len(parts) > len(home) + 1 and parts[-2] not in home else ""
-    place = Place.of("/".join(home), "/".join(parts), "/".join(owned).lower(), parent)
+    origin = "/".join(owned or repository_path(git.origin or "")).lower()
+    place = Place.of("/".join(home), "/".join(parts), origin, parent, worktree=bool(main))
     return Agent(agent, naming, str(place))
 
 

@@ -51,7 +51,7 @@ def main() -> None:
             for _ in range(IDLE_ANALYSES):
                 service.analyze()
             with TestClient(create_app(service), base_url="http://127.0.0.1:8741") as client:
-                page = client.get("/agents/agent-0").raise_for_status().content
+                page = client.get("/agent?name=agent-0&section=changes").raise_for_status().content
                 listed = client.get("/v1/changes").raise_for_status().json()["agents"]
             print(f"Changes remembered after pruning: {sum(len(each['changes']) for each in listed):,}")
             print(f"Their journals: {sum(map(len, stored.values())) / 1e6:.1f} MB before compression")

@@ -11,7 +11,7 @@ from tests.support.eventful import PINS, Eventful
 from toolpin.backend.local import LocalBackend
 from toolpin.run.pipeline import write_batches
 from toolpin.settings import Settings
-from toolpin_analysis.comparison.changes import journal
+from toolpin_analysis.comparison.changes import attribution, journal
 from toolpin_collector.readers.exchange import read_entries
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.store import Store
@@ -118,15 +118,18 @@ def test_the_exports_of_two_collectors_give_the_same_changes(adopted, whole, bac
     assert facts(backend.recommend().agents[0]) == facts(whole)
 
 
-def test_daily_releases_keep_the_journal_and_the_result_bounded(monkeypatch):
-    monkeypatch.setattr(journal, "MOST_KEPT", 35)
-    log = Eventful(a_day=3, days_ago=70, tail=0.1, success=None, release="r").days(10).days(10, pins=PINS)
-    for day in range(40):
+def test_daily_releases_keep_the_journal_and_the_result_bounded_and_old_harm_stays(monkeypatch):
+    for module in (journal, attribution):
+        monkeypatch.setattr(module, "MOST_KEPT", 32)
+    log = Eventful(a_day=20, days_ago=70, tail=0.1, release="r", success=1).days(2).days(2, pins=PINS)
+    log.days(1, release="bad", success=0.25).days(1, release="mended", success=1)
+    log.a_day = 3
+    for day in range(45):
         log.days(1, release=f"r{day}")
     kept = tracked(log.entries).journal
     shown = journal.account_of(kept, time.time()).keys()["changes"]
-    assert (len(kept.entries), len(shown)) == (35, 11)
-    assert kept.entries[0].change.kind == shown[-1].kind == "setup"
+    assert len(kept.entries) == 32 and len(shown) <= 13
+    assert (shown[-1].kind, shown[-2].release, shown[-2].status) == ("setup", "bad", "worse")
 
 
 def test_the_command_lists_them_from_logs_and_from_the_store(adopted, tmp_path):

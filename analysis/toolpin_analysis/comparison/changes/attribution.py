@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from toolpin_analysis.comparison.changes.effects import Effects
 from toolpin_analysis.comparison.changes.facts import change_id, describe, reshapes_list, setups_of, watched_tools
+from toolpin_analysis.comparison.changes.journal import MOST_KEPT
 from toolpin_analysis.comparison.changes.locating import CLEARLY_BETTER, fit_of_steps, large_step
 from toolpin_analysis.comparison.changes.moments import Line, Moment
 from toolpin_analysis.comparison.changes.prediction import Predicted, predict
@@ -15,10 +16,13 @@ from toolpin_analysis.comparison.changes.sides import Sides, find_sides
 from toolpin_analysis.comparison.changes.study import Study
 from toolpin_analysis.counts.pace import DAY
 from toolpin_analysis.model.changes import Change, Entry
+from toolpin_analysis.model.comparison import Cause
 from toolpin_analysis.model.evidence import Flags, Ints
 
 # Each similar change in the week before a change divides its chance of a false call further.
 _CROWDED_SECONDS, _COMPARISONS_FOR_EACH = 7 * DAY, 3
+_SHARES: tuple[Cause, ...] = ("success", "errors", "empty", "failed_calls", "tool_use")
+_WORTH_JUDGING = 9.0  # This G is three standard errors, and the comparison always asks for more.
 
 
 def has_effect(change: Change) -> bool:
@@ -35,6 +39,8 @@ class Attribution:
         self._line, self._study, self._ended, self._now = line, study, ended, now
         self.ids = {moment: change_id(line, moment, study) for moment in line.moments}
         self._judged = {(key, entry.basis): entry for key in self.ids.values() if (entry := kept.get(key))}
+        # These would be forgotten at once if they were quiet, as most of a year's releases are in a first import.
+        self._long_past = {m for m in line.moments[:-MOST_KEPT] if m.kinds == ["release"] and self.ids[m] not in kept}
         every = [*line.moments, *line.inherited]
         self._candidates = np.array(sorted({place for moment in every for place in _places(moment)}), np.int64)
         self._walls = {place for moment in every if moment.divides for place in _places(moment)}
@@ -53,6 +59,8 @@ class Attribution:
                 if (step := self._step_within(sides)) is not None:
                     self._walls.add(step)
                     break
+                if moment in self._long_past and not self._may_have_moved(sides):
+                    continue
                 found.append((moment, sides, entry := self._judge(moment, sides)))
                 if has_effect(entry.change) and (walls := self._explain(moment, sides, entry.change) - self._walls):
                     self._walls |= walls
@@ -69,6 +77,17 @@ class Attribution:
             if step is not None and places[step] not in self._walls:
                 return int(places[step])
         return None
+
+    def _may_have_moved(self, sides: Sides) -> bool:
+        """A quick look, which passes whatever the comparison could find an effect in."""
+        study, sessions = self._study, self._line.sessions[sides.places]
+        order = sessions[np.argsort(sides.treated, kind="stable")]
+        place, every = int((~sides.treated).sum()), study.evidence.sessions
+        if (every.task[sessions].astype(np.bool_) & (every.success[sessions] == 0)).any():
+            return True  # One task's fall may hide in the total.
+        fits = [fit_of_steps(study.signal(code, None, order), of_shares=True) for code in _SHARES]
+        fits.append(fit_of_steps(study.observed.samples.score[order], of_shares=False))
+        return any(fit[place] > _WORTH_JUDGING for fit in fits)
 
     def _candidates_among(self, places: Ints) -> Ints:
         among: Ints = self._candidates[(self._candidates > places[0]) & (self._candidates <= places[-1])]

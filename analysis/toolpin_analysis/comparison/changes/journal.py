@@ -12,7 +12,7 @@ from toolpin_analysis.comparison.changes.words import in_words
 from toolpin_analysis.model.changes import Bill, Change, Entry, Journal
 from toolpin_analysis.model.savings import Savings
 
-MOST_KEPT = 400  # Beyond this, an agent's oldest quiet changes are forgotten first.
+MOST_KEPT = 100  # Beyond this, an agent's oldest quiet changes are forgotten first.
 _KEPT_WHOLE = 30  # Of older quiet changes only the main figures are kept.
 _MAIN_MEASURES = ("cost_usd", "success")
 _LATEST_SHOWN, _NOTABLE_SHOWN = 10, 20

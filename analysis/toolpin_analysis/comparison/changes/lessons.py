@@ -50,7 +50,9 @@ def _plan_of(group: SetupGroup, plans: Plans) -> Plan | None:
 
 def _standing(changes: list[Change], evidence: Evidence) -> Iterator[Reason]:
     if hurting := next((each for each in changes if each.hurts), None):
-        yield Reason("change_hurt", f"A change on {hurting.at:%Y-%m-%d} did harm. {in_words(hurting).summary}")
+        yield Reason(
+            "change_hurt", f"{in_words(hurting).what}, on {hurting.at:%Y-%m-%d}, did harm. Look at that first."
+        )
     elif changes:
         yield Reason("last_change", f"The last change was on {changes[0].at:%Y-%m-%d}. {in_words(changes[0]).summary}")
     sessions = evidence.sessions

@@ -21,6 +21,7 @@ from toolpin_analysis.comparison.labelled import concerns, experiments_of
 from toolpin_analysis.comparison.learning import lessons_of
 from toolpin_analysis.comparison.success import success_of
 from toolpin_analysis.configs import configs_for
+from toolpin_analysis.counts.adoption import adoption_of
 from toolpin_analysis.counts.gaps import find_gaps
 from toolpin_analysis.counts.pace import Pace, Window, measure_pace
 from toolpin_analysis.counts.servers import count_tools, idle_servers, server_use
@@ -157,6 +158,7 @@ def _recommend_cohort(
         strategies=_strategies(forecast, decision),
         guidance=guidance,
         verdict=verdict,
+        adoption=None if decision.obstacle else adoption_of(evidence, plans, decision.change or plans.current),
         saving=decision.saving,
         weekly_saving=weekly,
         worth_alerting=gain is not None and gain.value >= policy.min_weekly_gain and verdict.hold is None,

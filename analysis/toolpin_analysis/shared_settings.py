@@ -1,7 +1,7 @@
 """Coding agents that run under one set of settings, and so get one piece of advice.
 
-A subagent has its parent's settings. One person's projects have the same user-level servers, and are judged together
-while each is too small to be judged alone.
+A subagent has its parent's settings. Projects that have a server in common, one person's or a whole company's, are
+judged together while each is too small to be judged alone.
 
 Who belongs together depends on each one's own verdict, so this step alone makes new results from finished ones.
 """
@@ -9,7 +9,8 @@ Who belongs together depends on each one's own verdict, so this step alone makes
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from itertools import accumulate
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -17,17 +18,33 @@ from toolpin_analysis import display
 from toolpin_analysis.cohorts import cohort_key, cohort_name
 from toolpin_analysis.configs import configs_for
 from toolpin_analysis.model.policy import Policy
-from toolpin_analysis.model.result import AgentResult, CohortResult, Reason, SharedAdvice, ToolUse
+from toolpin_analysis.model.result import AgentResult, CohortResult, Reason, Scope, SharedAdvice, ToolUse
 from toolpin_analysis.platforms import client_of
 from toolpin_collector.places import Project
 
-_ADVICE = ("verdict", "strategies", "guidance", "saving", "weekly_saving", "worth_alerting", "curve", "stopped")
+_ADVICE = (
+    "verdict",
+    "strategies",
+    "guidance",
+    "saving",
+    "weekly_saving",
+    "worth_alerting",
+    "curve",
+    "stopped",
+    "adoption",
+)
+_MOST_REQUESTS = 250_000
+_WHY: dict[Scope, str] = {
+    "project": "subagents have their parent's settings",
+    "user": "it is for your user settings",
+    "company": "they have a server in common, and too few sessions each",
+}
 _Used = TypeVar("_Used", AgentResult, CohortResult)
 
 
 @dataclass(frozen=True)
 class Group:
-    scope: Literal["project", "user"]
+    scope: Scope
     members: list[AgentResult]  # the one that carries the advice first
     pooled: list[str]  # the members whose traffic is judged together; empty where that would change nothing
 
@@ -43,10 +60,10 @@ class Group:
 def find_groups(results: list[AgentResult], projects: Mapping[str, Project], policy: Policy) -> list[Group]:
     families = _families(results)
     groups = []
-    for roots in _small_projects([family[0] for family in families.values()], projects, policy):
+    for scope, roots in _small_projects(dict(families), projects, policy):
         members = [member for root in roots for member in families[root.agent]]
         if not all(each.lead.verdict.nothing_to_pin for each in members):
-            groups.append(Group("user", members, _alike(members)))
+            groups.append(Group(scope, members, _within_memory([families[root.agent] for root in roots])))
             for root in roots:
                 del families[root.agent]
     for family in families.values():
@@ -65,7 +82,8 @@ def share(group: Group, pooled: AgentResult | None) -> list[AgentResult]:
     cohort = pooled and _deciding_cohort(group, pooled)
     if cohort and group.scope == "project" and _advice(cohort) == _advice(lead.lead):
         cohort = None  # the subagents change nothing, and figures for whole sessions say more
-    judged = [each for each in group.members if each.agent in group.pooled] if cohort else [lead]
+    in_pool = set(group.pooled)
+    judged = [each for each in group.members if each.agent in in_pool] if cohort else [lead]
     names = [each.agent for each in group.members]
     shared = SharedAdvice(group.scope, names, lead.agent, sum(each.sessions for each in judged))
     if pooled and cohort:
@@ -87,29 +105,49 @@ def _families(results: list[AgentResult]) -> dict[str, list[AgentResult]]:
 
 
 def _small_projects(
-    roots: list[AgentResult], projects: Mapping[str, Project], policy: Policy
-) -> Iterator[list[AgentResult]]:
-    """Those of one person and client that have one setup and some server in common, the busiest first."""
-    of_person: dict[object, list[AgentResult]] = defaultdict(list)
-    for root in roots:
-        homes = projects[root.agent].homes if root.agent in projects else frozenset()
-        if len(homes) == 1 and "" not in homes and root.sessions < policy.for_agent(root.agent).min_sessions:
-            of_person[root.lead.host, homes, _setup(root)].append(root)
-    for own in of_person.values():
-        servers = {root.agent: {server.name for server in root.lead.servers} for root in own}
-        sharing = [
-            root
-            for root in own
-            if not servers[root.agent]
-            or any(servers[root.agent] & theirs for agent, theirs in servers.items() if agent != root.agent)
-        ]
-        if len(sharing) > 1 and any(servers[root.agent] for root in sharing):
-            yield sorted(sharing, key=lambda root: (root.lead.verdict.nothing_to_pin, -root.sessions, root.agent))
+    families: dict[str, list[AgentResult]], projects: Mapping[str, Project], policy: Policy
+) -> Iterator[tuple[Scope, list[AgentResult]]]:
+    """Those of one client that have a server in common, the busiest first. The most widespread server goes first."""
+    small = {name: family[0] for name, family in families.items() if _is_small(family[0], policy)}
+    homes = {name: projects[name].homes if name in projects else frozenset() for name in small}
+    servers = {
+        name: {
+            (root.lead.host, t.server)
+            for each in families[name]
+            for t in each.tools
+            if t.server and t.pin_unit != "none"
+        }
+        for name, root in small.items()
+    }
+    having: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for name, own in servers.items():
+        for server in own:
+            having[server].add(name)
+    for server in sorted(having, key=lambda each: (-len(having[each]), each)):
+        names = having[server] & small.keys()
+        people = frozenset().union(*(homes[name] or {""} for name in names))
+        personal = len(people) == 1 and "" not in people
+        if personal:  # a log shows only the servers that were used, and a person's own are in all their projects
+            names |= {
+                n for n, root in small.items() if not servers[n] and (root.lead.host, homes[n]) == (server[0], people)
+            }
+        if len(names) > 1:
+            roots = [small.pop(name) for name in names]
+            roots.sort(key=lambda root: (root.lead.verdict.nothing_to_pin, -root.sessions, root.agent))
+            yield "user" if personal else "company", roots
 
 
-def _setup(result: AgentResult) -> tuple[object, ...]:
-    verdict = result.lead.verdict
-    return verdict.current_strategy, *(verdict.current_servers or ()), repr(verdict.current_single_pins)
+def _is_small(root: AgentResult, policy: Policy) -> bool:
+    too_few = any(reason.code == "too_few_sessions" for reason in root.lead.verdict.reasons)
+    return too_few or root.sessions < policy.for_agent(root.agent).min_sessions
+
+
+def _within_memory(families: list[list[AgentResult]]) -> list[str]:
+    """A pool is analysed whole, so the last projects of a very large one follow the advice without being judged."""
+    before = accumulate((sum(each.requests for each in family) for family in families), initial=0)
+    return [
+        name for family, used in zip(families, before, strict=False) if used < _MOST_REQUESTS for name in _alike(family)
+    ]
 
 
 def _advice(cohort: CohortResult) -> tuple[object, ...]:
@@ -138,11 +176,14 @@ def _deciding_cohort(group: Group, pooled: AgentResult) -> CohortResult:
 
 
 def _advised(lead: AgentResult, cohort: CohortResult, group: Group, one_of_several: bool) -> AgentResult:
-    text = f"This judges {display.names(group.pooled, 6)} together: "
-    text += "subagents have their parent's settings." if group.scope == "project" else "it is for your user settings."
+    text = f"This judges {display.names(group.pooled, 6)} together: {_WHY[group.scope]}."
     if one_of_several:
         text += f" The figures are for their sessions on {cohort_name(*_key(cohort))}."
     reasons = [*cohort.verdict.reasons, Reason("shared_settings", text)]
+    if group.scope == "company":
+        reasons.append(
+            Reason("many_developers", "One change to the settings that your company manages reaches them all.")
+        )
     cohort = replace(cohort, verdict=replace(cohort.verdict, reasons=reasons))
     own = next((each for each in lead.cohorts if _key(each) == _key(cohort)), cohort)
     cohorts = [_with_advice(own, cohort), *(each for each in lead.cohorts if each is not own)]
@@ -194,4 +235,4 @@ def _following(agent: AgentResult, holder: AgentResult) -> AgentResult:
 
 
 def _unadvised(result: CohortResult) -> CohortResult:
-    return replace(result, saving=None, weekly_saving=None, worth_alerting=False, configs=[])
+    return replace(result, saving=None, weekly_saving=None, worth_alerting=False, configs=[], adoption=None)

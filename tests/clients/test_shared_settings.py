@@ -102,8 +102,12 @@ def test_a_pool_is_judged_again_only_when_a_member_changes(tmp_path):
     assert pools[0] is pools[1] is not pools[2]
 
 
-def test_different_people_are_not_pooled(tmp_path):
-    agents = analysed(tmp_path, small_projects(["ada", "bob", "cy"]), listings())
+def test_projects_with_no_server_in_common_are_not_pooled(tmp_path):
+    tools = [f"mcp__own{n % 3}__get" for n in range(22)]
+    logs = [
+        claude_session(n, [f"?{tool}", tool], f"/home/dev{n % 3}/app{n % 3}", [tool]) for n, tool in enumerate(tools)
+    ]
+    agents = analysed(tmp_path, logs)
     assert [(each.shared, codes(each)[0]) for each in agents.values()] == [(None, "too_few_sessions")] * 3
 
 

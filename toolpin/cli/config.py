@@ -18,6 +18,7 @@ Target = Annotated[
         "claude-code",
         "copilot",
         "codex",
+        "managed",
         "langchain",
         "pydantic-ai",
         "openai-agents",

@@ -20,15 +20,19 @@ _AFTER_STATUS = {"better": "promote", "worse": "stop", "no_difference": "stop", 
 
 def next_command(context: typer.Context, result: "Result") -> str | None:
     """From a fleet to its first agent, and from there to the config, or to the reasons where nothing is to change."""
+    from toolpin.views.folding import fold
     from toolpin_analysis.ranking import foremost
 
     if not result.agents:
         return None
-    agent, given, here = result.agents[0], _given(context), str(context.info_name)
+    rows, small = fold(result.agents)
+    agent, given, here = rows[0].agent if rows else result.agents[0], _given(context), str(context.info_name)
     picker = "--agent" if here == "recommend" else "--only"
     chosen = {picker: [agent.agent]}
-    if len(result.agents) > 1:
+    if small or any(row.agent is not agent for row in rows):
         return _line(here, given | chosen)
+    if len(result.agents) > 1:
+        given |= chosen
     if agent.shared and agent.shared.advised != agent.agent:
         return _line(here, given | {picker: [agent.shared.advised]})
     is_live = any(each.state in ("running", "promoted") for each in agent.experiments)
@@ -40,11 +44,12 @@ def next_command(context: typer.Context, result: "Result") -> str | None:
         return _experiment(context, "start", agent.agent)
     if not cohort.verdict.change or cohort.verdict.hold or "--parquet" in given:
         return None if context.params["details"] else _line(here, given | {"--details": []})
+    for_company = agent.shared and agent.shared.scope == "company"
     if cohort is not agent.lead:
         if here not in ("recommend", "analyze"):
             return _line(here, given | {"--details": []})
         given |= {"--model": [cohort.model or ""], "--environment": [cohort.environment or ""]}
-    elif cohort.host in CLIENTS and _apply_can_repeat(here, given):
+    elif cohort.host in CLIENTS and not for_company and _apply_can_repeat(here, given):
         return _line("apply", {flag: given[flag] for flag in given if flag != picker} | {"--agent": [agent.agent]})
     if here == "recommend":
         return _line("config", given | chosen)

@@ -42,7 +42,7 @@ def choose_agent(result: Result, name: str | None, client: str | None, folder: P
         known = display.names(sorted(found or everyone), 20)
         raise UserError(f"{problem}. Run this in the project's folder, or give --agent with one of {known}.")
     agent = agents[min(found)]
-    if agent.shared and agent.shared.scope == "user":
+    if agent.shared and agent.shared.scope != "project":
         note = f"This advice is for {display.names(agent.shared.agents, 5)} together."
         return Choice(agent, True, [note], agent.agent not in here)
     if agent.agent in here:

@@ -3,7 +3,18 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from toolpin_analysis.configs import anthropic, bridges, claude_code, codex, copilot, frameworks, node, openai, plain
+from toolpin_analysis.configs import (
+    anthropic,
+    bridges,
+    claude_code,
+    codex,
+    copilot,
+    frameworks,
+    managed,
+    node,
+    openai,
+    plain,
+)
 from toolpin_analysis.configs.advice import Advice, Draft, status_notes
 from toolpin_analysis.model.result import CohortResult, Config, ConfigFile
 
@@ -31,6 +42,7 @@ _TARGETS = {
     "claude-code": _Target("Claude Code", lambda result: result.host == "claude-code", claude_code.write),
     "copilot": _Target("Copilot CLI", lambda result: result.host == "copilot", copilot.write),
     "codex": _Target("Codex", lambda result: result.host == "codex", codex.write),
+    "managed": _Target("Claude Code or Codex", managed.fits, managed.write),
     "fastmcp": _Target("a FastMCP server as a bridge", bridges.fits_fastmcp, bridges.write_fastmcp),
     "names": _Target("an agent behind a bridge", bridges.is_behind_bridge, bridges.write_names),
     "json": _Target("any agent", lambda result: True, plain.write),
@@ -70,6 +82,10 @@ def _fitting(result: CohortResult) -> list[str]:
     if result.bridge:
         first = "fastmcp" if result.bridge.product == "fastmcp" else "names"
         return sorted(fitting, key=lambda name: name != first)
+    if "managed" in fitting:
+        fitting.remove("managed")
+        if any(reason.code == "many_developers" for reason in result.verdict.reasons):
+            return ["managed", *fitting]
     return fitting
 
 

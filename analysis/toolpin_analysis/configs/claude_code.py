@@ -13,12 +13,18 @@ def wrapper_arguments(tools: list[str]) -> list[str]:
     return [*(f"--tool={tool}" for tool in tools), "--"]
 
 
+def wrapped_entries(advice: Advice) -> dict[str, dict[str, object]]:
+    return {
+        server: {"command": WRAPPER, "args": [*wrapper_arguments(tools), "COMMAND", "ARGS"]}
+        for server, tools in advice.single_pins.items()
+    }
+
+
 def write(advice: Advice) -> Draft:
     files: dict[str, object] = {}
     changes = dict.fromkeys(advice.released_single_pins, False) | advice.server_changes if advice.searches else {}
     entries: dict[str, dict[str, object]] = {server: {"alwaysLoad": pinned} for server, pinned in changes.items()}
-    for server, tools in advice.single_pins.items():
-        entries[server] = {"command": WRAPPER, "args": [*wrapper_arguments(tools), "COMMAND", "ARGS"]}
+    entries |= wrapped_entries(advice)
     if advice.switches or not entries:
         files[SETTINGS] = {"env": {"ENABLE_TOOL_SEARCH": "true" if advice.searches else "false"}}
     if entries:

@@ -9,7 +9,7 @@ Tables = dict[str, dict[str, list[str]]]
 
 
 def write(advice: Advice) -> Draft:
-    tables = _tables(advice)
+    tables = server_tables(advice)
     if not tables:
         why = "Codex defers MCP servers by default" if advice.searches else "The logs show no MCP server of your own"
         return Draft("toml", "", advice.second_entry_notes() or [f"{why}, so there is nothing to set."])
@@ -22,11 +22,11 @@ def write(advice: Advice) -> Draft:
     ]
     if not advice.searches:
         notes.append("Older logs show only the servers that were searched or called. Any others stay deferred.")
-    text = "\n".join(_written(server, table) for server, table in tables.items())
+    text = "\n".join(written(server, table) for server, table in tables.items())
     return Draft.of_files([ConfigFile("~/.codex/config.toml", "toml", text)], [*notes, APPLY_DOES_IT])
 
 
-def _tables(advice: Advice) -> Tables:
+def server_tables(advice: Advice) -> Tables:
     changes = advice.server_changes if advice.searches else dict.fromkeys(advice.all_servers, True)
     tables: Tables = {server: {"omit_tools_from": ["deferred"] if pinned else []} for server, pinned in changes.items()}
     for server, tools in advice.single_pins.items():
@@ -35,6 +35,6 @@ def _tables(advice: Advice) -> Tables:
     return tables
 
 
-def _written(server: str, table: dict[str, list[str]]) -> str:
+def written(server: str, table: dict[str, list[str]]) -> str:
     lines = (f"{key} = [{', '.join(map(quoted, values))}]\n" for key, values in table.items())
     return f"[mcp_servers.{quoted(server)}]\n{''.join(lines)}"

@@ -68,10 +68,21 @@ class ToolCount(Struct, frozen=True):
     deferred: int | None
 
 
+Scope = Literal["project", "user", "company"]
+
+
+class Adoption(Struct, frozen=True):
+    """Of the recent sessions whose log shows their setup, how many run the advised one."""
+
+    since: datetime
+    sessions: int
+    on_advice: int
+
+
 class SharedAdvice(Struct, frozen=True):
     """Agents that have one set of settings, and so one piece of advice."""
 
-    scope: Literal["project", "user"]
+    scope: Scope
     agents: list[str]
     advised: str  # the one whose verdict, strategies, savings and configs are those of them all
     sessions: int
@@ -275,6 +286,7 @@ class CohortResult(Usage, frozen=True, kw_only=True):
     guidance: Guidance
     verdict: Verdict
     follows: str | None = None  # the agent whose advice is this cohort's too, because they share their settings
+    adoption: Adoption | None = None  # null without a verdict
     saving: Saving | None  # of the advised change, for a mean session; null without one
     weekly_saving: Saving | None  # the same for a week of traffic; null too when the traffic spans under a day
     worth_alerting: bool  # a change is advised, is not on hold, and passes min_weekly_gain

@@ -8,6 +8,7 @@ from toolpin.views.blocks import Amount, Bullets, Charts, Entries, Entry, Gain, 
 from toolpin.views.subjects import Subject
 from toolpin.views.words import advice
 from toolpin.views.words.effects import effects
+from toolpin.views.words.rollout import rollout
 from toolpin_analysis import display
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.model.result import CohortResult, SetupFigures
@@ -23,6 +24,7 @@ def verdict(cohort: CohortResult) -> Section:
         Paragraph(advice.why_waiting(cohort), tone="notice"),
         Paragraph(said.summary, tone="lead"),
         Bullets([reason.text for reason in said.reasons if reason.text not in said.summary]),
+        Paragraph(rollout(cohort), tone="small"),
         gain(cohort, ", with the change made"),
     )
 

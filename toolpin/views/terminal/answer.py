@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from toolpin.views.subjects import Subject, fleet_rows
+from toolpin.views.folding import fold
+from toolpin.views.subjects import Subject
 from toolpin.views.terminal import brief, details
 from toolpin.views.terminal.console import open_console, print_next, text
 from toolpin.views.terminal.fleet import print_fleet
@@ -19,13 +20,13 @@ def print_result(
 ) -> None:
     console = open_console()
     notes = [*result.notes, "All of this traffic is generated."] if result.generated else result.notes
-    if len(result.agents) > 1:
-        rows = fleet_rows(result.agents)
-        print_fleet(console, rows)
+    rows, small = fold(result.agents)
+    if small or len({row.agent.agent for row in rows}) > 1:
+        print_fleet(console, rows, small)
         if any(row.cohort.saving for row in rows):
             console.print(text(_FLEET_FOOTNOTE, "dim"), soft_wrap=True)
-    elif result.agents:
-        agent = result.agents[0]
+    elif rows:
+        agent = rows[0].agent
         in_its_rows = {f"{agent.agent}: {each.text}" for each in agent.set_aside}
         notes = [note for note in notes if note not in in_its_rows]
         if not in_detail:

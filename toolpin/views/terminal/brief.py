@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 from rich.console import Console
 
+from toolpin.views.folding import others_in_words
 from toolpin.views.subjects import Subject, ranked, subjects_of
 from toolpin.views.terminal.console import text
 from toolpin.views.words import advice, experiments, needs
 from toolpin.views.words.effects import difference, marked
+from toolpin.views.words.rollout import rollout
 from toolpin_analysis import display
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.findings.urgency import is_pressing
@@ -37,6 +39,8 @@ def print_cohort(console: Console, subject: Subject, room: int) -> None:
     cohort = subject.cohort
     # Where no cohort should change, the rows below say whose the figures are.
     name = subject.name if any(each.verdict.change for each in subject.agent.cohorts) else cohort.agent
+    if others := others_in_words(subject.agent):
+        name = f"{subject.agent.agent} {others}"
     style = "bold yellow" if cohort.state == "change" else "bold"
     console.print(text(f"{name}: ", style) + text(f"{advice.action(cohort, brief=True)}."), soft_wrap=True)
     width = max(min(console.width, _WIDEST) - _INDENT, 20)
@@ -74,6 +78,9 @@ def _rows(subject: Subject) -> Iterator[_Row]:
         effects = (each.text for each in verdict.reasons[1:] if each.code == "effect")
         yield from (_Row("Otherwise", effect, rank=3) for effect in effects)
         yield from _as_it_runs(subject)
+    is_partial = cohort.adoption and 0 < cohort.adoption.on_advice < cohort.adoption.sessions
+    if (is_partial or others_in_words(agent)) and (spread := rollout(cohort)):
+        yield _Row("Rollout", spread, rank=1, most_lines=1)
     if (candidate := verdict.worth_trying) and not any(each.state == "running" for each in cohort.experiments):
         yield _Row("Try", f"{candidate.summary} {advice.how_to_try(cohort, candidate)}", rank=1, most_lines=3)
     if not cohort.tasks:
@@ -168,5 +175,6 @@ def _as_it_runs(subject: Subject) -> Iterator[_Row]:
     if now.search_seconds and now.search_seconds.value:
         parts.append(f"{marked(now.search_seconds, display.seconds)} spent searching")
     name, cohort = subject.cohort_name, subject.cohort
-    sessions = display.plural(cohort.sessions, "session") + (f" of {name}" if name else "")
+    count = cohort.replayed_sessions if others_in_words(subject.agent) and cohort.adoption else cohort.sessions
+    sessions = display.plural(count, "session") + (f" of {name}" if name else "")
     yield _Row("Now", f"{' and '.join(parts)} per session, over {sessions}." if parts else f"{sessions}.")

@@ -72,7 +72,8 @@ def pins(cohort: CohortResult) -> Section:
         ]
         return Section("Pins", Names(moves))
     now = plan.keep.labels if plan and set(plan.keep.labels) != set(best) else []
-    return Section(advice.pins_title(cohort), Names([("Best", "keep", best), ("Now", "keep", now)]))
+    label = "Now" if advice.keeps_doubtful_pins(cohort) else "Best"
+    return Section(advice.pins_title(cohort), Names([(label, "keep", best), ("Now", "keep", now)]))
 
 
 def curve(cohort: CohortResult) -> Section:

@@ -125,7 +125,8 @@ def _pins(cohort: CohortResult) -> Iterator[_Row]:
     else:
         in_use, names = pinned.in_use(cohort), advice.best_pins(cohort)
         caveat = {"load_all": ", if search were on", "unknown": ", so far"}.get(cohort.verdict.strategy, "")
-        rows = [_Row("Best pins", _listed(names) + caveat if names else "", most_lines=3)]
+        label = "Pinned now" if advice.keeps_doubtful_pins(cohort) else "Best pins"
+        rows = [_Row(label, _listed(names) + caveat if names else "", most_lines=3)]
         if in_use and set(in_use.labels) != set(names):
             rows.append(_Row("Pinned now", _listed(in_use.labels), rank=3))
         if not names:

@@ -117,9 +117,18 @@ def task_pins(task: TaskPins, limit: int | None = None) -> str:
     return names(task.pins, limit) if task.pins else "no pins"
 
 
+def keeps_doubtful_pins(cohort: CohortResult) -> bool:
+    """The pins in use stay, but they are not the best, since something else probably wins."""
+    verdict = cohort.verdict
+    doubtful = verdict.worth_trying is not None and not verdict.change
+    return doubtful and verdict.strategy == "search" and verdict.pins == verdict.current_pins
+
+
 def pins_title(cohort: CohortResult) -> str:
     if cohort.verdict.task_pins:
         return "Pins for any other task"
+    if keeps_doubtful_pins(cohort):
+        return "Pins in use"
     titles = {"unknown": "Best pins so far", "load_all": "Best pins, if search were on"}
     return titles.get(cohort.verdict.strategy, "Pins" if cohort.verdict.change else "Best pins (no change advised)")
 

@@ -3,9 +3,9 @@
 Every string here is plain text. The renderers escape it.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from markupsafe import Markup
 
@@ -22,6 +22,19 @@ class Amount:
 
     figure: Figure | None
     unit: display.Unit
+    ranged: bool = True  # A long list reads better without ranges.
+
+    @property
+    def span(self) -> str:
+        return display.span(self.figure, self.unit) if self.ranged else ""
+
+
+class Link(NamedTuple):
+    """To one of the server's pages, and shown only there."""
+
+    words: str
+    page: str
+    query: Mapping[str, object]
 
 
 @dataclass(frozen=True)
@@ -71,6 +84,7 @@ class Entry:
 
     paragraphs: Sequence[Paragraph]
     gain: Gain | None = None
+    links: Sequence[Link] = ()
 
 
 @dataclass(frozen=True)
@@ -93,6 +107,7 @@ class Row:
     cells: Sequence[str | Amount | Effect]
     note: str = ""
     advised: bool = False
+    link: Link | None = None  # for its title
 
 
 @dataclass(frozen=True)
@@ -100,6 +115,7 @@ class Table:
     corner: str
     headings: Sequence[str]
     rows: Sequence[Row]
+    wide_titles: bool = False
 
 
 @dataclass(frozen=True)

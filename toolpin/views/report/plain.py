@@ -85,7 +85,7 @@ class PlainText:
     def span(self, span: Span) -> str:
         match span:
             case Amount():
-                return self.value(span) + self._range(display.span(span.figure, span.unit))
+                return self.value(span) + self._range(span.span)
             case Effect():
                 return f"{self.value(Amount(span.size, span.unit))} {self.escape(span.words)}{self._range(span.span)}"
             case Badge():

@@ -8,8 +8,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from toolpin.views.words.effects import difference
-from toolpin.views.words.effects import marked as marked
+from toolpin.views.words.effects import difference, marked
 from toolpin_analysis import display
 from toolpin_analysis.model.document import to_json
 from toolpin_analysis.model.figure import Figure

@@ -23,11 +23,12 @@ from toolpin.views.blocks import (
     blocks_in_text,
 )
 from toolpin.views.subjects import Subject
-from toolpin.views.terminal.console import figures_table, marked, print_table, text
-from toolpin.views.words.effects import Effect
+from toolpin.views.terminal.console import figures_table, print_table, text
+from toolpin.views.words.effects import Effect, marked
 from toolpin_analysis import display
 from toolpin_analysis.model.result import ConfigFile
 
+_WIDEST_TITLE = 24
 _TONES = {"lead": "bold", "small": "dim", "notice": "yellow"}
 _BADGES = {"better": "green", "worked": "green", "worse": "yellow", "harmful": "red", "invalid": "red", "urgent": "red"}
 
@@ -65,6 +66,7 @@ def _block(block: Block) -> RenderableType:
         case Table():
             table = figures_table(block.corner, *block.headings)
             table.caption = None
+            table.columns[0].min_width = _title_width(block)
             for row in block.rows:
                 table.add_row(_over(text(row.title), row.note), *map(_cell, row.cells))
             return table
@@ -74,6 +76,11 @@ def _block(block: Block) -> RenderableType:
         case ConfigFile():
             return Text("\n").join(map(text, block.text.splitlines()))
     raise TypeError(f"{type(block).__name__} cannot be shown at a terminal.")
+
+
+def _title_width(table: Table) -> int | None:
+    """A name that gets copied should not be cut, so the headings wrap first."""
+    return min(max(len(row.title) for row in table.rows), _WIDEST_TITLE) if table.wide_titles else None
 
 
 def _list(items: Iterable[tuple[str, Text]]) -> Grid:
@@ -117,7 +124,7 @@ def _cell(cell: str | Amount | Effect) -> Text:
 def _value_and_range(shown: Amount | Effect) -> tuple[str, str]:
     if isinstance(shown, Effect):
         return f"{marked(shown.size, shown.unit)} {shown.words}", shown.span
-    return marked(shown.figure, shown.unit), display.span(shown.figure, shown.unit)
+    return marked(shown.figure, shown.unit), shown.span
 
 
 def _over(main: Text, under: str) -> Text:

@@ -63,7 +63,7 @@ def effects(*savings: Saving) -> list[Effect]:
             found.append(Effect(None, side.unit, side.neither, False))
             continue
         whose = f", for {len(known)} of {len(savings)} changes" if len(known) < len(savings) else ""
-        found.append(difference(_added(known), side.unit, side.less + whose, side.more + whose))
+        found.append(difference(added(known), side.unit, side.less + whose, side.more + whose))
     return found
 
 
@@ -80,7 +80,7 @@ def difference(saving: Figure, unit: display.Unit, less: str = "less", more: str
     return Effect(saving, unit, less, False)
 
 
-def _added(figures: list[Figure]) -> Figure:
-    """Cohorts share assumptions, so their errors need not cancel: the ends are added as they are."""
+def added(figures: list[Figure]) -> Figure:
+    """Such figures share assumptions, so their errors need not cancel: the ends are added as they are."""
     value, low, high = (sum(column) for column in zip(*((f.value, f.low, f.high) for f in figures), strict=True))
     return Figure(value, low, high, weakest(*(figure.basis for figure in figures)))

@@ -110,7 +110,7 @@ def settings_file() -> Path:
     return Path(os.environ.get("TOOLPIN_CONFIG") or "toolpin.toml")
 
 
-def _check_no_empty_token() -> None:
+def check_no_empty_token() -> None:
     """An empty variable counts as unset, so a secret that failed to arrive would leave the server open."""
     for name, value in os.environ.items():
         if not value and re.fullmatch(rf"TOOLPIN_({'|'.join(get_args(Role))})_TOKEN(_FILE)?", name, re.IGNORECASE):
@@ -124,9 +124,7 @@ def _is_sensitive(name: str, value: object) -> bool:
 
 
 def load_settings(serving: bool = False, **flags: Any) -> Settings:
-    """Flags that were not given are None. A server trusts the file in its folder as its own."""
-    if serving:
-        _check_no_empty_token()
+    """Flags that were not given are None. `toolpin serve` trusts the file in its folder as its own."""
     named, path = os.environ.get("TOOLPIN_CONFIG"), settings_file()
     try:
         from_file = tomllib.loads(path.read_text("utf-8-sig")) if named or path.exists() else {}

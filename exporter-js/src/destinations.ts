@@ -65,7 +65,7 @@ export function stats(): Stats {
 }
 
 function outboxFor(key: string, sink: Sink): Outbox {
-  if (!outboxes.size) process.on("beforeExit", lastAttempt).on("exit", atExit);
+  if (!outboxes.size) process.on("beforeExit", lastAttempt).on("exit", atExit).prependOnceListener("SIGTERM", onTerm);
   const outbox = outboxes.get(key) ?? new Outbox(sink);
   outboxes.set(key, outbox);
   return outbox;
@@ -85,4 +85,12 @@ function lastAttempt(): void {
 
 function atExit(): void {
   for (const outbox of outboxes.values()) if (outbox.sink instanceof FileSink) outbox.sendAtExit();
+}
+
+/** It is off the list before other listeners run, so one that ends the process only when it is alone still does. */
+function onTerm(): void {
+  const isHandled = process.listenerCount("SIGTERM") > 0;
+  void Promise.all([...outboxes.values()].map((outbox) => outbox.flush(EXIT_MS, false))).then(() => {
+    if (!isHandled) process.kill(process.pid, "SIGTERM");
+  });
 }

@@ -14,6 +14,7 @@ from toolpin_exporter._capture import Capture, Line, make_line
 from toolpin_exporter._catalogs import Catalogs
 from toolpin_exporter._collector import UnavailableError
 from toolpin_exporter._sinks import Receipt, RefusedError, Sink
+from toolpin_exporter._termination import flush_on_sigterm
 from toolpin_exporter._warnings import log
 
 MAX_CAPTURE_BYTES = 128 << 20
@@ -33,6 +34,7 @@ class Outbox:
     def __init__(self, sink: Sink) -> None:
         self._sink = sink
         self.reset()
+        flush_on_sigterm(self.flush_at_exit)
 
     def reset(self) -> None:
         """Start empty. After a fork, the queue is the parent's to send, and its threads and lock holders are gone."""
@@ -104,6 +106,7 @@ class Outbox:
         while self._unstarted:
             threading.Thread(target=self._unstarted[-1], name="toolpin-exporter", daemon=True).start()
             self._unstarted.pop()
+        flush_on_sigterm(self.flush_at_exit)  # a forked child starts without the handler
         # A multiprocessing child ends with os._exit, which skips atexit.
         if (workers := sys.modules.get("multiprocessing.util")) and sys.modules["multiprocessing"].parent_process():
             workers.Finalize(None, self.flush_at_exit, exitpriority=0)

@@ -13,6 +13,7 @@ from tests.support.command import toolpin
 from tests.support.scripted_traffic import Log, call, catalog
 from toolpin.backend import open_backend
 from toolpin.cli import app
+from toolpin.server.access import check_binding
 from toolpin.server.logs import _TextFormatter
 from toolpin.settings import load_settings
 from toolpin_collector.errors import UserError
@@ -144,3 +145,10 @@ def test_no_output_passes_on_the_escapes_in_a_logged_name(tmp_path, monkeypatch)
     ):
         printed = CliRunner().invoke(app, command.split(), color=True).output
         assert "2J" in printed and not {"\x1b", "\x9b"} & set(printed), command
+
+
+def test_the_demo_takes_no_token_file_from_its_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("toolpin.cli.demonstration.serve_fleet", check_binding)
+    (tmp_path / "toolpin.toml").write_text('read_token_file = "../secret"')
+    assert "TOOLPIN_CONFIG" in str(CliRunner().invoke(app, ["demo", "--serve"]).exception)

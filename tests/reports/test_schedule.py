@@ -123,7 +123,8 @@ def test_a_failing_destination_is_retried_ever_later_and_holds_up_no_other(start
 
 def test_each_team_gets_its_own_report(start, webhook):
     teams = {team: [webhook.url(team)] for team in ("care", "ops", "absent")}
-    start(report_to=[webhook.url()], team_report_to=teams).tick(NOW)
+    members = {"support": {"team": "care"}, "triage": {"team": "ops"}}
+    start(report_to=[webhook.url()], team_report_to=teams, agents=members).tick(NOW)
     reports = {
         m["path"].split("/")[-1]: json.loads(m["files"]["toolpin-report-2026-12-14.json"]) for m in webhook.messages
     }

@@ -149,3 +149,14 @@ def test_the_real_run_lacks_a_tool_for_workflow_runs_and_one_for_labels(tmp_path
     assert missing.keys() == {"actions_list", "list_label"}
     assert "workflow" in missing["actions_list"]["words"] and "labels" in missing["list_label"]["words"]
     assert min(need["searches"] for need in missing.values()) >= 10
+
+
+@pytest.mark.parametrize("asked", [False, True])
+def test_a_report_of_logs_quotes_queries_only_if_they_may_be_kept(tmp_path, asked):
+    def steps(n):
+        return [search("fax Zebulon" if n == 0 else "send a fax", "list_contacts")] if n % 4 == 0 else WORK
+
+    log = write_log(tmp_path / "log.jsonl", Log().sessions(24, deferring(TOOLS), steps).entries)
+    toolpin(tmp_path, "analyze", log, "--report", "report.json", TOOLPIN_KEEP_QUERIES="true" if asked else "")
+    report = (tmp_path / "report.json").read_text().lower()
+    assert '"fax"' in report and ("zebulon" in report) == ("send a fax" in report) == asked

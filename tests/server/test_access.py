@@ -122,7 +122,7 @@ def test_any_token_closes_upkeep_until_there_is_an_admin_token(open_client, role
 def test_an_empty_token_variable_stops_the_server_and_no_other_command(monkeypatch, name):
     monkeypatch.setenv(f"TOOLPIN_{name}", "")
     with pytest.raises(UserError, match=f"TOOLPIN_{name} is empty"):
-        load_settings(serving=True)
+        check_binding(load_settings(serving=True))
     assert load_settings().tokens("admin") == []
 
 

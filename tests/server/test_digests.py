@@ -99,3 +99,22 @@ def test_an_earlier_stores_digest_goes_on_for_the_agent_that_used_it_first(tmp_p
         assert count_rows(store, "digests") == 2
         store.writer.write(read(line("one", 0, "v1"), line("two", 0, "v1"), line("three", 0, exporters[1:])))
         assert lists_in(store) == {"one": ["a", "a"], "two": ["a", None], "three": ["a"]}
+
+
+def test_what_comes_alone_under_a_senders_own_id_is_rejected_and_reaches_no_agent(client):
+    catalog, definition = {"id": "c1", "entries": [{"name": "a"}]}, {"id": "d1", "name": "a"}
+    answer = client.post("/v1/records", json={"catalogs": [catalog], "definitions": [definition]})
+    assert [each["where"] for each in answer.json()["rejected"]] == ["definition d1", "catalog c1"]
+
+    digest = {"agent": "one", "name": "c1", "catalog": "c1"}
+    assert client.post("/v1/records", json={"catalogs": [catalog], "digests": [digest]}).json()["rejected"] == []
+    records = [{"id": agent, "agent": agent, "source": "own", "catalog": "c1"} for agent in ("one", "two")]
+    client.post("/v1/records", json={"records": records})
+    assert lists_in(client.service.store) == {"one": ["a"], "two": [None]}
+
+
+def test_an_import_that_is_cut_into_bodies_of_one_item_keeps_its_lists(client, monkeypatch):
+    monkeypatch.setattr("toolpin.backend.remote.MAX_BODY_RECORDS", 1)
+    import_by_url(client, line("one", 0, "v1", "a", "b"))
+    import_by_url(client, line("one", 1, "v1"))
+    assert lists_in(client.service.store) == {"one": ["ab", "ab"]}

@@ -5,6 +5,7 @@ import toolpin.run.pipeline
 from tests.support.load import exporter_line, lines
 from tests.support.server import wait_for
 from toolpin_collector.ingest import answers
+from toolpin_collector.store import Store
 
 
 def send(client, numbers):
@@ -129,3 +130,19 @@ def test_a_new_or_doubled_agent_does_not_wait_for_the_schedule(open_client):
     client.service.start()
     wait_for(lambda: client.service.latest)
     assert_results_follow_traffic(client, (3, 8))
+
+
+def test_a_demo_turns_real_agents_away_so_that_they_keep_their_traffic(open_client):
+    client = open_client(generated=True)
+    for answer in (client.post("/v1/exchanges", content="{}"), client.get("/v1/assignments?agent=support")):
+        assert answer.status_code == 503 and "toolpin serve" in answer.json()["detail"]
+
+
+def test_a_stored_result_that_cannot_be_read_stops_neither_ingest_nor_analysis(open_client, tmp_path, caplog):
+    with Store(tmp_path / "toolpin.duckdb") as store:
+        store.documents.put("result", "latest", b'{"schema": 1}')
+    client = open_client()
+    assert "latest result cannot be read" in caplog.text
+    send(client, range(4))
+    assert client.get("/v1/recommendations").json()["agents"]
+    assert b"analyzed_at" in client.service.store.documents.get("result", "latest").body

@@ -13,6 +13,7 @@ from toolpin.cli import app
 from toolpin.run.unmatched import unmatched_agents, unmatched_teams, unmatched_tools
 from toolpin.server.weekly import WeeklyReports
 from toolpin.settings import Settings
+from toolpin_exporter import apply
 
 HOLD = {"hold_until": "2099-01-01", "hold_reason": "Audit freeze"}
 
@@ -92,3 +93,33 @@ def test_a_hold_applies_to_the_last_result_before_any_new_analysis(open_client, 
     restarted = open_client(agents={"support": HOLD})
     assert restarted.get("/v1/recommendations").json()["agents"][0]["verdict"]["hold"]["reason"] == "Audit freeze"
     assert restarted.service.freshness.analyses == 0
+
+
+def test_advice_on_hold_changes_no_tool_list(open_client):
+    log = Log("support").sessions(30, catalog(120), [call("list_orders")])
+    client = open_client()
+    client.post("/v1/exchanges", content="\n".join(map(json.dumps, log.entries)))
+    client.post("/v1/analyses")
+
+    def applied(query=""):
+        (entry,) = client.get(f"/v1/recommendations{query}").json()["agents"]
+        (advice,) = (json.loads(each["snippet"]) for each in entry["configs"] if each["target"] == "json")
+        return apply(catalog(120), advice)
+
+    assert applied() != catalog(120)
+    client.service.close()
+    client.service.store.close()
+    client = open_client(agents={"support": HOLD})
+    assert applied() == applied("?fresh=true") == catalog(120)
+
+
+def test_an_agent_that_leaves_its_team_leaves_the_teams_kept_report(client):
+    teams = {name: {"team": "care"} for name in ("support", "triage")}
+    made = [agent(name, team="care") for name in teams]
+    weekly = client.service.weekly = WeeklyReports(
+        Settings(agents=teams), client.service.store.documents, lambda since, until: result(*made, until=until)
+    )
+    weekly.tick(NOW)
+    weekly.reconfigure(Settings(agents={"triage": teams["triage"]}))
+    page = client.get("/report?team=care&format=json").text
+    assert "triage" in page and "support" not in page

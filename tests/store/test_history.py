@@ -10,7 +10,6 @@ from tests.support.load import exporter_line
 from toolpin.backend.history import KEPT_ANALYSES, KEPT_DAYS, History, surplus
 from toolpin.run.pipeline import analyze_exchanges
 from toolpin_analysis.model.result import Result
-from toolpin_collector.errors import UserError
 from toolpin_collector.store import Store
 
 
@@ -61,13 +60,6 @@ def test_the_space_of_replaced_documents_is_used_again(tmp_path):
             store.documents.put("result", "latest", os.urandom(1_000_000))
         assert store.documents.get("report", "kept").body == b"whole"
     assert store.size() < 15_000_000
-
-
-def test_a_result_that_cannot_be_read_is_neither_skipped_nor_overwritten(store, result):
-    store.documents.put("result", "latest", b'{"schema": 1}')
-    with pytest.raises(UserError, match=r"cannot be read.*analyzed_at"):
-        History(store.documents).save(result)
-    assert store.documents.get("result", "latest").body == b'{"schema": 1}'
 
 
 def test_a_cohort_keeps_its_own_history_when_the_lead_changes(store):

@@ -1,6 +1,8 @@
 """Stored results: the latest in full, and a summary of each agent from earlier ones."""
 
+import logging
 import time
+import zlib
 from collections.abc import Collection
 from datetime import UTC, datetime
 from itertools import pairwise
@@ -13,9 +15,9 @@ from toolpin_analysis.cohorts import cohort_key, fits
 from toolpin_analysis.model.document import entry_of, to_json
 from toolpin_analysis.model.evidence import Strategy
 from toolpin_analysis.model.result import AgentResult, CohortResult, Result, Saving, SetupFigures
-from toolpin_collector.errors import UserError
 from toolpin_collector.store.documents import Document, Documents
 
+_log = logging.getLogger("toolpin")
 KEPT_ANALYSES = 96
 KEPT_DAYS = 400
 
@@ -55,14 +57,12 @@ class History:
         self._latest: Result | None = None
 
     def latest(self) -> Result | None:
-        if self._latest is None and (document := self._documents.get("result", "latest")):
-            try:
+        """One that cannot be read counts as none. It can be made again, and must not keep ingest from starting."""
+        try:
+            if self._latest is None and (document := self._documents.get("result", "latest")):
                 self._latest = msgspec.json.decode(document.body, type=Result)
-            except msgspec.DecodeError as error:
-                raise UserError(
-                    f"The store's latest result cannot be read ({error}), so nothing was changed. "
-                    "Restore a backup, and report this as a bug."
-                ) from None
+        except (msgspec.DecodeError, UnicodeDecodeError, zlib.error) as error:
+            _log.warning("The store's latest result cannot be read (%s). The next analysis replaces it.", error)
         return self._latest
 
     def save(self, result: Result) -> None:
@@ -102,6 +102,8 @@ class History:
                 older=[each for each in latest.older if each.agent not in agents],
             )
             self._documents.put("result", "latest", to_json(self._latest))
+        else:
+            self._documents.delete("result", ["latest"])  # an unreadable one may still hold their tools
 
     def _names_of(self, name: str) -> list[str]:
         """With those that the agent had before, except any that another agent has or had too."""

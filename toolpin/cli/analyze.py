@@ -56,6 +56,6 @@ def command(
             ingest = importing.store_batches(store.writer.write, listings, read)
             result = pipeline.analyze_whole(store, settings)
     result.ingest = ingest
-    output.show(result)
+    output.show(result, reports_queries=bool(settings.keep_queries))  # a report is kept, and gets forwarded
     if not result.agents:
         raise typer.Exit(1)

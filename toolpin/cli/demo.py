@@ -28,7 +28,7 @@ def command(
     from toolpin.cli.output import Output
     from toolpin.settings import load_settings
 
-    settings = load_settings(serving=serve, host=host, port=port).optimizing(optimize)
+    settings = load_settings(host=host, port=port).optimizing(optimize)
     if serve:
         demonstration.serve_fleet(settings)
         return

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 import typer
+from msgspec.structs import replace
 
 from toolpin.cli.next_step import next_command
 from toolpin.views import terminal
@@ -13,7 +14,7 @@ from toolpin.views.report import format_of, write_report
 from toolpin_analysis.cohorts import cohort_key, cohort_of, which_cohort
 from toolpin_analysis.configs import best_target, config_for
 from toolpin_analysis.display import names, printable
-from toolpin_analysis.model.result import AgentResult, Result
+from toolpin_analysis.model.result import AgentResult, CohortResult, Result
 from toolpin_collector.batch import Ingest
 from toolpin_collector.errors import UserError
 
@@ -37,17 +38,17 @@ class Output:
         if not self.config and (self.model, self.environment) != (None, None):
             raise typer.BadParameter("--model and --environment choose the cohort for --print-config")
 
-    def show(self, result: Result, previous: Result | None = None) -> None:
+    def show(self, result: Result, previous: Result | None = None, reports_queries: bool = True) -> None:
         if self.only is not None and result.agents:
             agent = one_agent(result, self.only, "--only")
             others = tuple(f"{each.agent}: " for each in result.agents if each is not agent)
             notes = [note for note in result.notes if not note.startswith(others)]
-            result = msgspec.structs.replace(result, agents=[agent], notes=notes)
+            result = replace(result, agents=[agent], notes=notes)
         if isinstance(result.ingest, Ingest) and not (self.json and result.agents):
             terminal.print_ingest(result.ingest, stderr=True)
         report = self.report.absolute() if self.report and result.agents else None
         if self.report and report:
-            write_report(self.report, result, previous)
+            write_report(self.report, result if reports_queries else _without_queries(result), previous)
         if self.config and result.agents:
             print_config(one_agent(result, self.only, "--only"), None, self.model, self.environment, self.json)
         elif self.json:
@@ -56,6 +57,13 @@ class Output:
             terminal.print_result(result, self.details, next_command(self.context, result), report)
         if report and (self.json or self.config):
             print(f"Report: {report}", file=sys.stderr)
+
+
+def _without_queries(result: Result) -> Result:
+    def unquoted(cohort: CohortResult) -> CohortResult:
+        return replace(cohort, needs=[replace(need, queries=[]) for need in cohort.needs])
+
+    return replace(result, agents=[replace(each, cohorts=list(map(unquoted, each.cohorts))) for each in result.agents])
 
 
 def one_agent(result: Result, name: str | None, flag: str) -> AgentResult:
@@ -84,7 +92,7 @@ def print_config(
     config = config_for(cohort, target or best_target(cohort))
     if len(agent.cohorts) > 1:
         which = which_cohort(*cohort_key(cohort.model, cohort.environment))
-        config = msgspec.structs.replace(config, notes=[*config.notes, which])
+        config = replace(config, notes=[*config.notes, which])
     if as_json:
         print(msgspec.json.encode(config).decode())
     elif config.snippet:

@@ -14,7 +14,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from toolpin.server.cross_site import is_forged
 from toolpin.server.refusals import refuse
-from toolpin.settings import Role, Settings
+from toolpin.settings import Role, Settings, check_no_empty_token
 from toolpin_collector.errors import UserError
 from toolpin_collector.loopback import address_in, is_loopback
 
@@ -27,6 +27,7 @@ SENDING_ROUTES = (
     "/v1/metrics",
     "/v1/litellm",
 )
+_AGENTS_ROUTES = (*SENDING_ROUTES, "/v1/assignments")
 OPEN_ROUTES = ("/healthz", "/readyz")
 _ANALYSING_ROUTES = ("/v1/analyses", "/analyse")
 _ADMINISTRATORS_GET = ("/v1/backup", "/v1/export", "/sign-in")
@@ -39,6 +40,7 @@ def read_tokens(settings: Settings) -> Tokens:
 
 
 def check_binding(settings: Settings) -> None:
+    check_no_empty_token()
     tokens = read_tokens(settings)
     if not (is_loopback(settings.host) or (tokens["ingest"] and tokens["read"]) or settings.allow_unauthenticated):
         raise UserError(
@@ -70,10 +72,14 @@ def may_administer(request: Request) -> bool:
 
 
 class Access:
-    """`tokens` gives those now valid, which change when they are rotated."""
+    """`tokens` gives those now valid, which change when they are rotated.
 
-    def __init__(self, app: ASGIApp, settings: Settings, tokens: Callable[[], Tokens]) -> None:
+    A demo listens where real agents send by default. It turns them away, so that they keep their traffic and setups.
+    """
+
+    def __init__(self, app: ASGIApp, settings: Settings, tokens: Callable[[], Tokens], is_demo: bool) -> None:
         self._app = app
+        self._is_demo = is_demo
         self._tokens = tokens
         self._exposed = not is_loopback(settings.host)
         self._public = urlsplit(settings.public_url or "")
@@ -89,6 +95,9 @@ class Access:
         path, headers = scope["path"].rstrip("/"), Headers(scope=scope)
         if path in OPEN_ROUTES:
             return None
+        if self._is_demo and path in _AGENTS_ROUTES:
+            detail = "This is `toolpin demo --serve`, which keeps nothing: stop it and run `toolpin serve`."
+            return refuse(scope, detail, 503, {"Retry-After": "120"})
         tokens = self._tokens()
         roles = _roles(scope.get("method", "GET"), path, tokens)
         role, (scheme, presented) = roles[0], _credentials(headers)

@@ -61,7 +61,7 @@ def create_app(service: Service) -> FastAPI:
     app.include_router(upkeep_router(service))
     app.include_router(pages.router(service))
     app.add_middleware(Faults)
-    app.add_middleware(Access, settings=service.settings, tokens=lambda: service.tokens)
+    app.add_middleware(Access, settings=service.settings, tokens=lambda: service.tokens, is_demo=service.generated)
     for kind in (Refusal, HTTPException, UserError, RequestValidationError, *_PASSING_FAILURES):
         app.add_exception_handler(kind, _refuse)
     _complete_openapi(app)

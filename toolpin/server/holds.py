@@ -1,23 +1,33 @@
-"""Applying today's holds to a result that was made before they were set."""
+"""Applying today's settings to a result that was made before they were set."""
 
 from typing import TypeVar
 
 from msgspec.structs import replace
 
-from toolpin_analysis.configs.advice import status_notes
+from toolpin_analysis.configs import config_for
 from toolpin_analysis.model.policy import Policy
 from toolpin_analysis.model.result import AgentResult, CohortResult, Hold, Result
 
 _Result = TypeVar("_Result", bound=Result)
 
 
+def under_present_names(policy: Policy, result: Result) -> Policy:
+    """Settings under an agent's alias count as its own."""
+    inherited = {
+        agent.agent: policy.agents[alias]
+        for agent in result.agents
+        for alias in agent.aliases
+        if alias in policy.agents
+    }
+    return policy.model_copy(update={"agents": inherited | policy.agents})
+
+
 def with_holds(result: _Result, policy: Policy) -> _Result:
     """A hold that has been lifted stays, as part of what was said at the time."""
-    day = (result.until or result.analyzed_at).date()
+    day, policy = (result.until or result.analyzed_at).date(), under_present_names(policy, result)
 
     def held(agent: AgentResult) -> AgentResult:
-        name = next((name for name in (agent.agent, *agent.aliases) if name in policy.agents), agent.agent)
-        own = policy.for_agent(name)
+        own = policy.for_agent(agent.agent)
         if own.hold_until is None or own.hold_until < day:
             return agent
         return replace(
@@ -31,9 +41,4 @@ def _held(cohort: CohortResult, hold: Hold) -> CohortResult:
     if cohort.verdict.hold == hold:
         return cohort
     held = replace(cohort, verdict=replace(cohort.verdict, hold=hold), worth_alerting=False)
-    outdated, status = status_notes(cohort), status_notes(held)
-    configs = [
-        replace(each, notes=[*status, *(note for note in each.notes if note not in outdated)])
-        for each in cohort.configs
-    ]
-    return replace(held, configs=configs)
+    return replace(held, configs=[config_for(held, each.target) for each in cohort.configs])

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from toolpin.backend.weekly_calendar import WEEK, due, last_due_week, window
-from toolpin.server.holds import with_holds
+from toolpin.server.holds import under_present_names, with_holds
 from toolpin.server.weekly_delivery import Courier, Refused
 from toolpin.settings import Settings
 from toolpin.views.report import Report, build_report
@@ -86,7 +86,8 @@ class WeeklyReports:
         report = with_holds(msgspec.json.decode(document.body, type=Report), self._settings)
         held = {agent.agent for agent in report.agents if any(cohort.verdict.hold for cohort in agent.cohorts)}
         report.todo = [task for task in report.todo if task.agent not in held]
-        return report.with_teams(lambda agent: self._settings.for_agent(agent).team)
+        policy = under_present_names(self._settings, report)
+        return report.with_teams(lambda agent: policy.for_agent(agent).team)
 
     def tick(self, now: datetime | None = None) -> None:
         """Makes the reports that are due, and sends the last week's wherever it has not yet arrived."""

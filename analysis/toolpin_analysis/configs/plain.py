@@ -1,12 +1,26 @@
 """The advice as data: for the exporter's `apply`, and for programs in other languages."""
 
+from msgspec.structs import replace
+
 from toolpin_analysis.configs import anthropic
 from toolpin_analysis.configs.advice import Advice, Draft
 from toolpin_analysis.configs.quoting import as_json
 
 
 def write(advice: Advice) -> Draft:
+    """A program follows this and reads no note, so advice that is on hold gives way to the setup in use."""
     result, verdict = advice.result, advice.result.verdict
+    if verdict.change and verdict.hold:
+        in_use = replace(
+            verdict,
+            change=False,
+            strategy=verdict.current_strategy,
+            pins=verdict.current_pins,
+            servers=verdict.current_servers,
+            reasons=[],
+        )
+        draft = write(Advice(replace(result, verdict=in_use)))
+        return draft._replace(notes=["Until the hold ends, this describes the setup in use.", *draft.notes])
     data: dict[str, object] = {
         "agent": result.agent,
         "strategy": verdict.strategy,

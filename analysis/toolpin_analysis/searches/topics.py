@@ -55,7 +55,9 @@ class Topics:
         spelt = {stem(word): word for word, _ in reversed(spellings.most_common())}
         counts = Counter(each for query in sorted(queries) for each in dict.fromkeys(stems_in(query)))
         rarity, column = self._weights.idf_, self._weights.vocabulary_
-        weight = {each: times * rarity[column[each]] for each, times in counts.items() if each in column}
+        # A word of one query alone says little of the topic, and may be a user's name.
+        shared = {each: times for each, times in counts.items() if times >= min(2, len(queries))}
+        weight = {each: times * rarity[column[each]] for each, times in shared.items() if each in column}
         least = _COMMON_IN_TOPIC * max(weight.values(), default=0)
         ranked = sorted((each for each in weight if weight[each] >= least), key=lambda each: -weight[each])
         return [spelt[each] for each in ranked[:_MOST_WORDS]]

@@ -9,6 +9,7 @@ from toolpin_collector.batch import ANY_AGENT, Batch
 from toolpin_collector.readers.values import parse_raw
 
 PREFIX = "x"  # no id that toolpin makes starts with it
+CONTENT_ID = re.compile(r"[0-9a-f]{16}")
 EXPORTERS_NAME = re.compile(rf"{PREFIX}[0-9a-f]{{32}}")
 
 

@@ -4,19 +4,18 @@ A record whose list has not come yet gets a stand-in id that no other agent shar
 it comes, so no stored record has to change.
 """
 
-import re
 from collections import defaultdict
 
 import xxhash
 from msgspec.structs import replace
 
 from toolpin_collector.batch import ANY_AGENT, Batch
+from toolpin_collector.readers.digests import CONTENT_ID
 from toolpin_collector.records import Listing, Record
 from toolpin_collector.store.arrow import append_dicts, fetch
 from toolpin_collector.store.connections import Connection
 from toolpin_collector.tables import DIGESTS
 
-_CONTENT_ID = re.compile(r"[0-9a-f]{16}")
 _AWAITED = """
     SELECT id FROM (SELECT catalog AS id FROM records UNION SELECT supplied FROM records)
     ANTI JOIN catalogs USING (id) WHERE contains(id, '@')
@@ -67,7 +66,7 @@ class Digests:
         for owner in (agent, ANY_AGENT):
             if found := self._catalogs.get((owner, name)) or batch.digests.get((owner, name)):
                 return found
-        if _CONTENT_ID.fullmatch(name):
+        if CONTENT_ID.fullmatch(name):
             return name
         if (stand_in := _stand_in(agent, name)) not in stored:
             self._awaited[name].add(stand_in)

@@ -20,11 +20,12 @@ from toolpin_collector.plausible import START
 from toolpin_collector.store.arrow import fetch
 from toolpin_collector.store.connections import Connection, Database
 from toolpin_collector.store.documents import Documents
-from toolpin_collector.store.failures import recovering
+from toolpin_collector.store.failures import StoreFailure, recovering
 from toolpin_collector.tables import EXPORTED
 
 TABLES = tuple(table.name for table in EXPORTED)
 _POSITIONS = "positions"
+_REMEMBERED_POSITIONS = 200
 _DAY = f"strftime(make_timestamp(CAST(coalesce({START}, imported) * 1e6 AS BIGINT)), '%Y-%m-%d')"
 
 
@@ -41,8 +42,12 @@ def read_positions(folder: Path) -> dict[str, float]:
 
 def write_export(database: Database, positions: Mapping[str, float], target: Path) -> None:
     """Writes into the empty folder `target` what was stored after this store's position. One snapshot, no lock."""
-    store = _store_id(Documents(database))
+    documents = Documents(database)
+    store = _store_id(documents)
     after = positions.get(store, 0.0)
+    if after and not _is_own_position(database, after):
+        # A copy of this file has exported under the same id, and going on from its position would skip rows.
+        store, after = _new_store_id(documents), 0.0
     name = f"{store}-{uuid.uuid4().hex[:12]}"
     with recovering(database), database.transaction() as connection:
         added = {table: _imported_after(connection, table, after) for table in TABLES}
@@ -59,6 +64,7 @@ def write_export(database: Database, positions: Mapping[str, float], target: Pat
                 path=str(path),
             )
     position = Position(max(latest or after for _, latest in added.values()), added["records"][0])
+    _remember(documents, position.imported)
     (target / _POSITIONS).mkdir()
     (target / _POSITIONS / f"{store}.json").write_bytes(msgspec.json.encode(position))
 
@@ -115,8 +121,32 @@ def _position(path: Path) -> Position:
 
 
 def _store_id(documents: Documents) -> str:
-    if saved := documents.get("store", "id"):
-        return saved.body.decode()
+    saved = documents.get("store", "id")
+    return saved.body.decode() if saved else _new_store_id(documents)
+
+
+def _new_store_id(documents: Documents) -> str:
     fresh = uuid.uuid4().hex[:12]
     documents.put("store", "id", fresh.encode())
     return fresh
+
+
+def _is_own_position(database: Database, position: float) -> bool:
+    """A position is the time of one commit, which no other store shares."""
+    if position in _remembered(Documents(database)):
+        return True
+    query = " UNION ALL ".join(f"SELECT 1 FROM {table} WHERE imported = $position" for table in TABLES)
+    with recovering(database), database.connect() as connection:
+        return len(fetch(connection, f"{query} LIMIT 1", position=position)) > 0
+
+
+def _remembered(documents: Documents) -> list[float]:
+    """The latest positions, since the rows of their commits may be deleted."""
+    saved = documents.get("store", "positions")
+    return msgspec.json.decode(saved.body, type=list[float]) if saved else []
+
+
+def _remember(documents: Documents, position: float) -> None:
+    if position not in (earlier := _remembered(documents)):
+        with suppress(StoreFailure):  # a store whose disk is full can still be exported
+            documents.put("store", "positions", msgspec.json.encode([position, *earlier][:_REMEMBERED_POSITIONS]))

@@ -11,7 +11,7 @@ from toolpin.views.report.week_on_week import WeekOnWeek, changes_between
 from toolpin.views.sections.overview import in_state
 from toolpin.views.words.advice import action
 from toolpin_analysis import display
-from toolpin_analysis.model.result import AgentResult, CohortResult, Result, Saving
+from toolpin_analysis.model.result import AgentResult, CohortResult, OlderAgent, Result, Saving
 from toolpin_collector.errors import UserError
 
 
@@ -23,7 +23,7 @@ class ToDo(Struct, frozen=True):
     cohort: str | None = None  # named where the agent has several
 
 
-_Owned = TypeVar("_Owned", AgentResult, CohortResult, ToDo, WeekOnWeek)
+_Owned = TypeVar("_Owned", AgentResult, CohortResult, OlderAgent, ToDo, WeekOnWeek)
 
 
 class Report(Result, kw_only=True):
@@ -61,14 +61,15 @@ class Report(Result, kw_only=True):
         )
 
     def with_teams(self, team_of: Callable[[str], str | None]) -> "Report":
-        """As the teams are now. An agent that has none keeps the one that it had."""
+        """As the teams are now."""
 
         def moved(each: _Owned) -> _Owned:
-            return replace(each, team=team_of(each.agent) or each.team)
+            return replace(each, team=team_of(each.agent))
 
         return replace(
             self,
             agents=[replace(moved(each), cohorts=list(map(moved, each.cohorts))) for each in self.agents],
+            older=list(map(moved, self.older)),
             todo=list(map(moved, self.todo)),
             changes=self.changes and list(map(moved, self.changes)),
         )

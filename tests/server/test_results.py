@@ -79,7 +79,7 @@ def test_a_wrong_parameter_is_named(client):
 
 
 def test_a_bug_in_an_analysis_is_a_503_that_quotes_nothing_and_keeps_the_last_result(client, monkeypatch, caplog):
-    def broken(*_):
+    def broken(*_, **__):
         raise KeyError("secret".upper())
 
     send(client, range(4))

@@ -173,6 +173,14 @@ def test_a_busy_server_is_retried_and_then_given_up(scripted, monkeypatch):
     assert failure(url=url).endswith("answered 503: A bug.")
 
 
+def test_an_older_server_refuses_every_body_and_is_named_as_the_cause(scripted):
+    assert all("digests" in json.loads(body) for body in remote._bodies(batch_of(record("a"))))
+    url, script = scripted
+    script += [(400, b'{"detail": "The body is not a batch of records: Object contains unknown field `digests`."}')]
+    with open_backend(Settings(), None, url) as backend, pytest.raises(UserError, match="upgrade it first"):
+        backend.write(batch_of(record("a")))
+
+
 def test_another_programs_page_is_neither_a_result_nor_a_backup(scripted, tmp_path):
     url, script = scripted
     script += [(200, b"<html>")] * 2 + [(200, b"{}")]

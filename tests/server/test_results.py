@@ -96,11 +96,11 @@ def test_ingest_goes_on_during_an_analysis(client, monkeypatch):
     begun, may_end = threading.Event(), threading.Event()
     analyze_store = toolpin.run.pipeline.analyze_store
 
-    def held_in_mid_read(store, *arguments):
+    def held_in_mid_read(store, *arguments, **options):
         for _ in store.reader.traffic():
             begun.set()
             assert may_end.wait(120)
-        return analyze_store(store, *arguments)
+        return analyze_store(store, *arguments, **options)
 
     send(client, range(4))
     monkeypatch.setattr(toolpin.run.pipeline, "analyze_store", held_in_mid_read)

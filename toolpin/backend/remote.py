@@ -207,6 +207,8 @@ class RemoteBackend:
             problem = msgspec.json.decode(response.read(), type=_Problem)
         except (msgspec.DecodeError, UnicodeDecodeError):
             raise self._not_toolpin(response) from None
+        if "unknown field" in problem.detail:
+            raise UserError(f"{self._url} runs an older toolpin, which cannot store all of this: upgrade it first.")
         if not problem.rejected:  # with that list it is an ordinary account of a batch, all of it bad
             raise UserError(f"{self._url} answered {response.status_code}: {problem.detail}")
 
@@ -246,7 +248,10 @@ def _encoded(headers: dict[str, bytes]) -> Iterator[tuple[bytes, bytes]]:
 
 
 def _bodies(batch: Batch) -> Iterator[bytes]:
-    """What a record refers to is sent before it."""
+    """What a record refers to is sent before it.
+
+    Every body has `digests`, so that an older server refuses it whole and does not drop the fields that it lacks.
+    """
     fields = {
         "definitions": batch.definitions.values(),
         "catalogs": batch.catalogs.values(),
@@ -259,9 +264,9 @@ def _bodies(batch: Batch) -> Iterator[bytes]:
     for field, items in fields.items():
         for item in map(msgspec.json.encode, items):
             if body and (size + len(item) > _BODY_BYTES or count == MAX_BODY_RECORDS):
-                yield msgspec.json.encode(body)
+                yield msgspec.json.encode({"digests": [], **body})
                 body, size, count = {}, 0, 0
             body.setdefault(field, []).append(msgspec.Raw(item))
             size, count = size + len(item), count + 1
     if body:
-        yield msgspec.json.encode(body)
+        yield msgspec.json.encode({"digests": [], **body})

@@ -26,7 +26,7 @@ def watch_logs(open_backend: Opener, listings: list[Batch], paths: list[str], op
     for signal_number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(signal_number, lambda *_: stop.set())
     with open_backend() as backend:
-        backend.write(Batch())  # a wrong address or token fails now, not in a retry loop
+        backend.write(Batch())  # a store that cannot be opened fails now, not in a retry loop
     print("Following the logs. Press Ctrl-C to stop.", file=sys.stderr)
     total = Ingest()
     for batch in chain(listings, follow(paths, options, stop)):

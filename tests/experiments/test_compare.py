@@ -100,6 +100,14 @@ def test_failures_whose_ids_match_no_session_are_not_passed_over(suite, runs):
     assert (found.status, found.cause) == ("invalid", "lost_failures")
 
 
+@pytest.mark.parametrize("kept_as", [None, "another task"])
+def test_pairing_never_drops_the_treatments_failures(suite, runs, kept_as):
+    rows = graded(suite, lambda task: task < 2)
+    rows = [row if row.success else row._replace(task=kept_as) for row in rows if row.success or kept_as]
+    found = comparing.compare(runs, rows, None, Settings(max_success_drop=15)).experiment
+    assert found.status != "better" and (found.treatment.sessions, found.treatment.successes) == (36, 30)
+
+
 def test_work_that_moved_to_subagents_is_no_saving(runs, tmp_path):
     main = Log().sessions(TASKS * REPEATS, PINNED, lambda n: work(n % TASKS))
     helper = Log(agent=f"{main.agent}/explore").sessions(TASKS * REPEATS, TOOLS, lambda n: work(n % TASKS))
@@ -164,6 +172,11 @@ def test_a_table_is_read_as_people_save_it(tmp_path, text):
 def test_a_table_is_read_in_each_encoding_of_a_spreadsheet(tmp_path, encoding, task):
     (path := tmp_path / "o.csv").write_bytes(f"sep=;\r\nSession ID;Task;Success\r\na;{task};WAHR\r\n".encode(encoding))
     assert [row[1:4] for row in read_outcome_table(path)] == [("a", True, task)]
+
+
+def test_a_table_of_little_but_accents_is_still_text(tmp_path):
+    (path := tmp_path / "o.csv").write_bytes(("session,task,success\n" + f"a,{'é' * 100},true\n" * 9).encode("cp1252"))
+    assert {row.task for row in read_outcome_table(path)} == {"é" * 100}
 
 
 def test_a_table_with_a_bad_row_is_refused_with_the_places(tmp_path):

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -37,7 +38,7 @@ class Row(NamedTuple):
 def read_outcome_table(path: Path) -> list[Row]:
     """A table with a row that cannot be read is refused, because that row may be a failure."""
     try:
-        decoded = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=1.0).best()
+        decoded = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=math.inf).best()
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from error
     if decoded is None:

@@ -13,7 +13,7 @@ from toolpin_analysis.comparison.observed import Observations, most_used, observ
 from toolpin_analysis.comparison.outlook import with_outlook
 from toolpin_analysis.comparison.samples import Rules, Samples
 from toolpin_analysis.model.comparison import Cause, Experiment, LeftOut
-from toolpin_analysis.model.evidence import Evidence
+from toolpin_analysis.model.evidence import Evidence, Flags
 from toolpin_analysis.model.figure import weakest
 from toolpin_analysis.model.policy import Policy
 
@@ -30,14 +30,17 @@ def compare_runs(name: str, control: Evidence, treatment: Evidence, policy: Poli
     """Each run is linked alone, so the two may share the ids of sessions and responses."""
     runs = (control, treatment)
     tasks = np.concatenate([run.sessions.task for run in runs])
-    layout, pairs = by_task(np.arange(len(tasks)) >= len(control.sessions), tasks)
-    compared = np.split(layout.counted, [len(control.sessions)])
-    watched = most_used(list(zip(runs, compared, strict=True)))
+    treated = np.arange(len(tasks)) >= len(control.sessions)
+    layout, pairs = by_task(treated, tasks)
+    watched = most_used(list(zip(runs, np.split(layout.counted, [len(control.sessions)]), strict=True)))
     forecasts = [unsampled(run, policy) for run in runs]
     observed = _joined(
         *(observe(run, policy, forecast, watched) for run, forecast in zip(runs, forecasts, strict=True))
     )
     rules = Rules(policy.min_sessions, policy.max_success_drop / 100)
+    if _hides_failures(~layout.counted, treated, observed.samples, rules):
+        layout, pairs = by_task(treated, np.full_like(tasks, None))
+    compared = np.split(layout.counted, [len(control.sessions)])
     judgement = judge(observed, layout, rules)
     arms = [
         describe_arm(arm, run, forecast.plans, arm_plan(run, forecast.plans, None, np.ones_like(own), None), own)
@@ -57,6 +60,15 @@ def compare_runs(name: str, control: Evidence, treatment: Evidence, policy: Poli
         unreadable=losses.lines,
     )
     return in_words(with_outlook(found, judgement, None, None))
+
+
+def _hides_failures(unpaired: Flags, treated: Flags, samples: Samples, rules: Rules) -> bool:
+    """A session that crashed often has no outcome, and so no task either. Pairing would drop it with its partner."""
+    if np.isnan(samples.outcome).all():
+        return False
+    unproved = unpaired & (samples.success != 1)
+    excess = (unproved & treated).mean(where=treated) - (unproved & ~treated).mean(where=~treated)
+    return bool(excess > rules.max_success_drop / 2)
 
 
 def _joined(first: Observations, second: Observations) -> Observations:

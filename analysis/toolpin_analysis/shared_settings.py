@@ -17,6 +17,8 @@ from msgspec.structs import replace
 from toolpin_analysis import display
 from toolpin_analysis.cohorts import cohort_key, cohort_name
 from toolpin_analysis.configs import configs_for
+from toolpin_analysis.findings import URGENT
+from toolpin_analysis.findings.of_agent import findings_of_all
 from toolpin_analysis.model.policy import Policy
 from toolpin_analysis.model.result import AgentResult, CohortResult, Reason, Scope, SharedAdvice, ToolUse
 from toolpin_analysis.platforms import client_of
@@ -82,6 +84,8 @@ def share(group: Group, pooled: AgentResult | None) -> list[AgentResult]:
     cohort = pooled and _deciding_cohort(group, pooled)
     if cohort and group.scope == "project" and _advice(cohort) == _advice(lead.lead):
         cohort = None  # the subagents change nothing, and figures for whole sessions say more
+    if cohort and group.scope == "project" and needs_sessions(cohort) and needs_sessions(lead.lead):
+        cohort = None  # the pool's count of sessions would include the subagents' runs
     in_pool = set(group.pooled)
     judged = [each for each in group.members if each.agent in in_pool] if cohort else [lead]
     names = [each.agent for each in group.members]
@@ -125,8 +129,8 @@ def _small_projects(
             having[server].add(name)
     for server in sorted(having, key=lambda each: (-len(having[each]), each)):
         names = having[server] & small.keys()
-        people = frozenset().union(*(homes[name] or {""} for name in names))
-        personal = len(people) == 1 and "" not in people
+        people = frozenset().union(*(homes[name] for name in names)) - {""}
+        personal = len(people) == 1
         if personal:  # a log shows only the servers that were used, and a person's own are in all their projects
             names |= {
                 n for n, root in small.items() if not servers[n] and (root.lead.host, homes[n]) == (server[0], people)
@@ -137,9 +141,12 @@ def _small_projects(
             yield "user" if personal else "company", roots
 
 
+def needs_sessions(cohort: CohortResult) -> bool:
+    return any(reason.code == "too_few_sessions" for reason in cohort.verdict.reasons)
+
+
 def _is_small(root: AgentResult, policy: Policy) -> bool:
-    too_few = any(reason.code == "too_few_sessions" for reason in root.lead.verdict.reasons)
-    return too_few or root.sessions < policy.for_agent(root.agent).min_sessions
+    return needs_sessions(root.lead) or root.sessions < policy.for_agent(root.agent).min_sessions
 
 
 def _within_memory(families: list[list[AgentResult]]) -> list[str]:
@@ -186,10 +193,15 @@ def _advised(lead: AgentResult, cohort: CohortResult, group: Group, one_of_sever
         )
     cohort = replace(cohort, verdict=replace(cohort.verdict, reasons=reasons))
     own = next((each for each in lead.cohorts if _key(each) == _key(cohort)), cohort)
-    cohorts = [_with_advice(own, cohort), *(each for each in lead.cohorts if each is not own)]
-    return replace(
-        lead if cohort.verdict.strategy == "unknown" else _with_tools_of(lead, cohort.tools), cohorts=cohorts
-    )
+    advised = _with_advice(own, cohort)
+    if group.scope != "project":  # what is urgent stays with the project where it happened
+        urgent = [each for each in advised.findings if each.code in URGENT]
+        advised = replace(advised, findings=[*urgent, *(each for each in cohort.findings if each.code not in URGENT)])
+    cohorts = [advised, *(each for each in lead.cohorts if each is not own)]
+    lead = lead if cohort.verdict.strategy == "unknown" else _with_tools_of(lead, cohort.tools)
+    urgent = [each for each in lead.findings if each.code in URGENT]
+    others = [each for each in findings_of_all(cohorts) if each.code not in URGENT]
+    return replace(lead, cohorts=cohorts, findings=[*urgent, *others])
 
 
 def _with_advice(result: CohortResult, source: CohortResult) -> CohortResult:

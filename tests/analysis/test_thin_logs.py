@@ -224,7 +224,7 @@ def claude_agent(folder, sessions, catalog=None):
 def test_a_server_is_not_pinned_on_the_size_of_the_one_tool_seen(tmp_path):
     sessions = [claude_lines(session, 1) for session in range(SESSIONS)]
     agent = claude_agent(tmp_path, sessions)
-    assert (agent.verdict.change, codes(agent.verdict)[0]) == (False, "catalog_unknown")
+    assert (agent.verdict.servers, list(agent.verdict.single_pins)) == ([], ["gh"])
     assert agent.strategies.current.definition_tokens is None
     listed = claude_agent(tmp_path, sessions, {"tools": LOADED[:2]})
     assert (listed.verdict.change, listed.verdict.servers) == (True, ["gh"])

@@ -69,3 +69,9 @@ def test_a_managed_table_for_codex_says_how_to_start_its_server(tmp_path):
     )
     table = tomlkit.loads(config_for(shop["shop"].cohorts[0], "managed").snippet)["mcp_servers"]["my-git"]
     assert table == {"omit_tools_from": ["deferred"], "command": "COMMAND"}
+
+
+def test_what_the_projects_show_together_is_a_finding_of_the_one_that_is_advised(rolling_out):
+    lead = next(each for each in rolling_out[1].values() if each.verdict.change)
+    lost = next(each for each in lead.findings if each.code == "server_not_seen_in_use")
+    assert "wiki" in lost.text

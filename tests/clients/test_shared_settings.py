@@ -9,6 +9,7 @@ from tests.support.client_logs import EPOCH
 from tests.support.coding_sessions import STATUS, analysed, claude_session, codes, codex_session, fill, listings
 from toolpin.backend.history import History
 from toolpin.run.incremental import Incremental
+from toolpin.run.journals import Journals
 from toolpin.run.pipeline import analyze_store, temporary_store, what_if
 from toolpin.settings import Settings
 from toolpin_analysis.model.document import documented
@@ -93,10 +94,11 @@ def test_a_pool_is_judged_again_only_when_a_member_changes(tmp_path):
         small_projects(["ada"] * 3),
     )
     with temporary_store() as store:
-        pools = []
+        pools, journals = [], Journals(store.changes)
         for sessions in (6, 6, 7):
             fill(store, tmp_path, logs[:sessions], listings() * (not pools))
-            lead = documented(analyze_store(store, settings, incremental=incremental)).agents[0]
+            result = analyze_store(store, settings, incremental=incremental, journals=journals, remember=True)
+            lead = documented(result).agents[0]
             assert lead.shared.sessions == lead.replayed_sessions == sessions
             pools.append(incremental.pools[lead.agent])
     assert pools[0] is pools[1] is not pools[2]

@@ -7,6 +7,7 @@ from toolpin_analysis import display
 from toolpin_analysis.findings.urgency import is_pressing
 from toolpin_analysis.model.result import AgentResult
 from toolpin_analysis.platforms import client_of
+from toolpin_analysis.shared_settings import needs_sessions
 
 _MOST_SMALL_ROWS = 3
 
@@ -44,8 +45,5 @@ def _is_urgent(agent: AgentResult) -> bool:
 
 
 def _has_nothing_to_act_on(agent: AgentResult) -> bool:
-    idle = all(
-        each.verdict.nothing_to_pin or any(reason.code == "too_few_sessions" for reason in each.verdict.reasons)
-        for each in agent.cohorts
-    )
+    idle = all(each.verdict.nothing_to_pin or needs_sessions(each) for each in agent.cohorts)
     return idle and client_of(agent.lead.host).coding and not (_is_urgent(agent) or others_in_words(agent))

@@ -27,7 +27,8 @@ def _may_load_idle_tools(evidence: Evidence, forecast: Forecast) -> bool:
     plans = forecast.plans
     if plans.strategy == "search":
         return bool(plans.current and plans.current.pins)
-    if unexplained_prompt(forecast):
+    # A subagent may start with its parent's whole conversation.
+    if "/" not in evidence.agent and unexplained_prompt(forecast):
         return True
     total = None if plans.setup is None else evidence.setups[plans.setup].total
     return bool((plans.pinnable & plans.offered).any()) or (total or 0) > plans.client.most_built_ins

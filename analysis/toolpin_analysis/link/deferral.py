@@ -3,11 +3,24 @@
 import numpy as np
 
 from toolpin_analysis.link import columns
+from toolpin_analysis.link.columns import Flat
 from toolpin_analysis.link.events import Events
+from toolpin_analysis.link.sessions import Timeline
 from toolpin_analysis.model.evidence import Flags, Floats, Ints, Tool
 
 FEWEST_SESSIONS = 5  # to tell a pin from a stray call
+_FEWEST_IF_UNMIXED = 2  # on each side of a change that no session contradicts
 _CLEAR_SHARE = 0.8
+
+
+def _results(timeline: Timeline, events: Events, tools: tuple[Tool, ...]) -> tuple[Ints, Ints]:
+    """The request and the tool of each hit. A result shows deferral even where the log lacks its search."""
+    outcomes = Flat.of(timeline.rows["outcomes"])
+    hits = Flat.of(outcomes["found"])
+    request = np.append(events.search_request[events.found_search], timeline.position[outcomes.row[hits.row]])
+    tool = np.append(events.found_tool, columns.indexes(hits.items, [each.name for each in tools]))
+    known = (request >= 0) & (tool >= 0)
+    return request[known], tool[known]
 
 
 class Deferral:
@@ -16,12 +29,16 @@ class Deferral:
     The sightings are sorted by session.
     """
 
-    def __init__(self, session: Ints, events: Events, tools: tuple[Tool, ...], telling: Flags, coding: bool) -> None:
+    def __init__(
+        self, timeline: Timeline, events: Events, tools: tuple[Tool, ...], telling: Flags, coding: bool
+    ) -> None:
         """`telling` marks the calls that would have needed a search for a deferred tool."""
-        request = np.concatenate([events.search_request[events.found_search], events.calls.request[telling]])
-        tool = np.concatenate([events.found_tool, events.calls.tool[telling]])
+        session = timeline.session[: timeline.count]
+        found_at, found_tool = _results(timeline, events, tools)
+        request = np.concatenate([found_at, events.calls.request[telling]])
+        tool = np.concatenate([found_tool, events.calls.tool[telling]])
         first = np.unique(session[request] << 32 | tool, return_index=True)[1]
-        request, tool, found = request[first], tool[first], first < len(events.found_tool)
+        request, tool, found = request[first], tool[first], first < len(found_tool)
         self.pinnable = np.array([each.unit != "none" for each in tools], dtype=np.bool_)
         clear = np.ones(len(first), np.bool_)
         if not events.answered.all():
@@ -33,7 +50,7 @@ class Deferral:
             if coding:  # one search of a client often loads tools for several steps
                 clear = found | (columns.latest_match(session[blind], next_call, session[request], request) < 0)
         self.request, self.tool, self.found = request[clear], tool[clear], found[clear]
-        self.session = session[self.request]
+        self.session, self._coding = session[self.request], coding
         leaders: dict[str | None, int] = {}
         self.unit = np.array(
             [leaders.setdefault(t.server, i) if t.unit == "server" else i for i, t in enumerate(tools)], dtype=np.int64
@@ -57,7 +74,8 @@ class Deferral:
         for rows in np.split(np.arange(len(keys)), np.flatnonzero(np.diff(keys >> 32)) + 1):
             differs = found[rows] != found[rows[-1:]]
             before = int(np.flatnonzero(differs).max(initial=-1)) + 1
-            if min(before, len(rows) - before) >= FEWEST_SESSIONS and differs[:before].mean() >= _CLEAR_SHARE:
+            fewest = _FEWEST_IF_UNMIXED if self._coding and differs[:before].all() else FEWEST_SESSIONS
+            if min(before, len(rows) - before) >= fewest and differs[:before].mean() >= _CLEAR_SHARE:
                 cuts.append(int(keys[rows[before]] & 0xFFFFFFFF))
         return max(cuts, default=None)
 

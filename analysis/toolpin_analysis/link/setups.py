@@ -49,7 +49,7 @@ def link_setups(
     # A client refuses a call of a tool that it lacks or has not loaded, so a failure proves no pin.
     ran = (events.calls.failed != 1) | (not client.coding)
     by_model = ran & ~(_in_scripts(timeline, tools, events) & client.coding)
-    deferral = Deferral(session, events, tools, by_model, client.coding)
+    deferral = Deferral(timeline, events, tools, by_model, client.coding)
     versions = columns.distinct(requests["client_version"])
     can_pin = np.array([*map(client.can_pin, versions), True])[columns.indexes(requests["client_version"], versions)]
     search: dict[int, Search] = {}

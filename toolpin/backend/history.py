@@ -66,15 +66,16 @@ class History:
         return self._latest
 
     def save(self, result: Result) -> None:
-        earlier = self.latest()
-        if earlier is None or replace(earlier, analyzed_at=result.analyzed_at, since=result.since) != result:
+        earlier, body = self.latest(), to_json(result)
+        # They are compared as written, since only a result that was read back has its totals filled in.
+        if earlier is None or to_json(replace(earlier, analyzed_at=result.analyzed_at, since=result.since)) != body:
             known = {agent.agent: _snapshot(agent, result.analyzed_at) for agent in earlier.agents} if earlier else {}
             snapshots = {agent.agent: _snapshot(agent, result.analyzed_at) for agent in result.agents}
             if changed := {agent: each for agent, each in snapshots.items() if each != known.get(agent)}:
                 name = f"{result.analyzed_at.astimezone(UTC).isoformat()} {time.time_ns()}"  # two can end in a second
                 self._documents.put("history", name, msgspec.json.encode(changed))
                 self._thin()
-            self._documents.put("result", "latest", to_json(result))
+            self._documents.put("result", "latest", body)
         self._latest = result
 
     def of(self, agent: str, model: str | None = None, environment: str | None = None) -> AgentHistory:

@@ -62,6 +62,7 @@ def test_git_ties_worktrees_and_clones_that_exist(tmp_path):
         ([f"/srv/shop/run-{n}" for n in range(3)], ["shop"]),
         ([f"/home/ada/service-{n}" for n in range(3)], ["service-0", "service-1", "service-2"]),
         (["/home/ada/code/2048"], ["2048"]),
+        (["/home/ada/code/worktrees/blog", "/home/ada/code/worktrees/shop"], ["blog", "shop"]),
     ],
 )
 def test_copies_and_throwaway_checkouts_are_one_agent(folders, expected):

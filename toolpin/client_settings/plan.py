@@ -37,7 +37,7 @@ class Plan:
 
 def plan_changes(advice: Advice, folder: Path, for_user: bool = False) -> Plan:
     """`for_user`: the advice is for all of a person's projects, so a new setting goes into their own file."""
-    client, plan = advice.result.host, Plan()
+    client, plan = advice.result.host, Plan(notes=advice.upgrade_notes)
     if advice.searches:
         _pin(plan, advice, folder, advice.servers)
     elif client not in _SWITCHES:

@@ -44,6 +44,11 @@ class Advice:
         return any(reason.code == "experiment_promoted" for reason in self.result.verdict.reasons)
 
     @property
+    def upgrade_notes(self) -> list[str]:
+        """Why the client would ignore a pin."""
+        return [reason.text for reason in self.result.verdict.reasons if reason.code == "client_too_old"]
+
+    @property
     def is_new(self) -> bool:
         return self.result.verdict.change or self.is_promoted
 
@@ -145,6 +150,7 @@ def status_notes(result: CohortResult) -> list[str]:
     if verdict.change and verdict.hold:
         reason = f": {verdict.hold.reason}" if verdict.hold.reason else ""
         notes.append(f"Changes to this agent are on hold until {verdict.hold.until}{reason}.")
+    notes += Advice(result).upgrade_notes
     if Advice(result).task_pins:
         notes.append("The pins differ by task, so give each session's `task` label. Other tasks get the shared pins.")
     return notes

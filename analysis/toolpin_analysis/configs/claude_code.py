@@ -25,7 +25,8 @@ def write(advice: Advice) -> Draft:
     changes = dict.fromkeys(advice.released_single_pins, False) | advice.server_changes if advice.searches else {}
     entries: dict[str, dict[str, object]] = {server: {"alwaysLoad": pinned} for server, pinned in changes.items()}
     entries |= wrapped_entries(advice)
-    if advice.switches or not entries:
+    # On a build that cannot pin, only this setting can have kept a server loaded.
+    if advice.switches or not entries or (advice.upgrade_notes and not all(changes.values())):
         files[SETTINGS] = {"env": {"ENABLE_TOOL_SEARCH": "true" if advice.searches else "false"}}
     if entries:
         files[SERVERS] = {"mcpServers": entries}

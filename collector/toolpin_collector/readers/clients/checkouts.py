@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 _MOST_BYTES = 65_536
 _MAIN_BRANCHES = ("main", "master")
+_FOLDERS_OF_PROJECTS = re.compile(
+    r"(?i)code|src|dev|git|work(space)?s?|projects?|repos?|documents|developer|tmp|srv|opt"
+)
 _WORKTREES = re.compile(r"(?i)(?P<of>.*?)[._-]*(git[._-]?)?worktrees?|(?P<conductor>conductor)")
 _AN_ID = re.compile(r"(?=.*\d)[0-9a-f-]{4,}")
 _GIT_FOLDER = re.compile(r"gitdir: *(.+?)[\\/]worktrees[\\/][^\\/]+\s*")
@@ -44,6 +47,11 @@ def _text_of(file: Path) -> str:
 
 def project_of_worktree(parts: list[str], branch: str | None) -> str | None:
     """By the usual layouts of worktrees, or None. `parts` is the path below the home folder."""
+    project = _by_layout(parts, branch)
+    return None if project and _FOLDERS_OF_PROJECTS.fullmatch(project) else project
+
+
+def _by_layout(parts: list[str], branch: str | None) -> str | None:
     for at, part in enumerate(parts[:-1]):
         if marker := _WORKTREES.fullmatch(part):
             if marker["conductor"]:

@@ -3,18 +3,16 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
-from toolpin.views.pages.html import link
+from toolpin.views.addresses import address_on, pages_on
 from toolpin.views.report import Format, Report
 from toolpin.views.report.rendering import MEDIA_TYPES, fill
 from toolpin.views.report.summary import Summary
-from toolpin.views.sections.overview import overview_sections
 
 if TYPE_CHECKING:
     from apprise import AppriseAttachment, NotifyBase
 
 # Base64 adds a third, and many mail servers stop at 10 MB.
 LARGEST_ATTACHMENT = 7_000_000
-_MOST_IN_A_LIST = 10
 
 
 class Letter(NamedTuple):
@@ -25,18 +23,15 @@ class Letter(NamedTuple):
 
 
 def message(report: Report, as_html: bool, attached: bool, public_url: str | None) -> str:
-    def address(page: str, **query: object) -> str:
-        return link(f"{str(public_url).rstrip('/')}/{page}", **query)
-
     return fill(
         "message.html" if as_html else "message.txt",
         report,
         where="The full report is attached."
         if attached
         else "The full report is on the toolpin server, under Reports.",
-        sections=overview_sections(report.agents, _MOST_IN_A_LIST, "in the report"),
-        address=public_url and (lambda subject: address("agent", name=subject.agent.agent, cohort=subject.cohort_name)),
-        report_address=public_url and address("report", week=report.week, team=report.team),
+        sections=Summary(report).sections(elsewhere="in the report"),
+        address=pages_on(public_url),
+        report_address=public_url and address_on(public_url, "report", week=report.week, team=report.team),
     )
 
 

@@ -2,7 +2,8 @@
 
 from datetime import timedelta
 
-from toolpin_analysis.findings import URGENT
+from toolpin_analysis.findings import URGENT, harm
+from toolpin_analysis.model.changes import Change
 from toolpin_analysis.model.result import AgentResult, CohortResult, Finding
 from toolpin_analysis.ranking import in_use
 
@@ -15,13 +16,23 @@ def is_pressing(agent: AgentResult, finding: Finding) -> bool:
 
 
 def pressing_findings(agent: AgentResult) -> list[tuple[CohortResult, Finding]]:
-    """One for each code, from the first cohort that has it."""
-    found: dict[str, tuple[CohortResult, Finding]] = {}
-    for cohort in in_use(agent):
+    """Each cohort's harm, and one of every other code, from the first cohort that has it."""
+    found: dict[tuple[str, int], tuple[CohortResult, Finding]] = {}
+    for place, cohort in enumerate(in_use(agent)):
         for finding in cohort.findings:
             if is_pressing(agent, finding):
-                found.setdefault(finding.code, (cohort, finding))
+                found.setdefault((finding.code, place if finding.code in harm.CODES else 0), (cohort, finding))
     return list(found.values())
+
+
+def worse_setups(agent: AgentResult) -> list[tuple[CohortResult, Change]]:
+    """The cohorts that still run a setup which made them worse. One that does harm has a finding instead."""
+    latest = ((cohort, cohort.verification) for cohort in in_use(agent))
+    return [
+        (cohort, change)
+        for cohort, change in latest
+        if change and change.status == "worse" and not (change.rolled_back_at or change.hurts)
+    ]
 
 
 def costly_findings(agent: AgentResult) -> list[tuple[float, CohortResult, Finding]]:

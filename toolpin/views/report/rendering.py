@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import msgspec
 from markupsafe import Markup
 
+from toolpin.views.addresses import pages_on
 from toolpin.views.blocks import Section
 from toolpin.views.report.plain import Markdown, PlainText
 from toolpin.views.report.report import Report
-from toolpin.views.report.summary import Summary
+from toolpin.views.report.summary import MOST_IN_A_LIST, Summary
 from toolpin.views.sections import proof
 from toolpin.views.sections.overview import overview_sections
 from toolpin.views.words import advice, text
@@ -32,10 +33,11 @@ MOST_CHARTED_AGENTS = 30
 _SUFFIXES = {"python": "py", "typescript": "ts", "shell": "sh", "markdown": "md", "text": "txt"}
 
 
-def render(report: Report, kind: Format) -> str:
+def render(report: Report, kind: Format, details: bool = False, server: str | None = None) -> str:
+    """Without `details`, HTML folds each agent's away, and Markdown links to its page on the `server`."""
     if kind == "json":
         return msgspec.json.format(to_json(report)).decode() + "\n"
-    return fill(f"report.{kind}", report)
+    return fill(f"report.{kind}", report, details=details, on_server=pages_on(server))
 
 
 def render_comparison(comparison: Comparison, kind: Format) -> str:
@@ -50,7 +52,7 @@ def render_comparison(comparison: Comparison, kind: Format) -> str:
 def fill(template: str, report: Report, /, **values: object) -> str:
     """The template's suffix decides how users' text is escaped."""
     values |= {"report": report, "summary": Summary(report), "generated": report.generated}
-    values |= {"MOST_CHARTED_AGENTS": MOST_CHARTED_AGENTS}
+    values |= {"MOST_CHARTED_AGENTS": MOST_CHARTED_AGENTS, "MOST_IN_A_LIST": MOST_IN_A_LIST}
     return environment(template.rpartition(".")[2]).get_template(template).render(values)
 
 

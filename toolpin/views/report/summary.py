@@ -7,15 +7,18 @@ from toolpin.views.blocks import Paragraph, Section
 from toolpin.views.report.report import Report
 from toolpin.views.sections import advice_sections, proof_sections
 from toolpin.views.sections.advice import side_by_side
-from toolpin.views.sections.overview import in_state
+from toolpin.views.sections.account import what_was_saved
+from toolpin.views.sections.overview import in_state, overview_sections
+from toolpin.views.sections.trouble import troubles
 from toolpin.views.subjects import Subject, fleet_rows, ranked, subjects_of
 from toolpin.views.words.dates import day
 from toolpin.views.words.text import one_line
 from toolpin_analysis import display
-from toolpin_analysis.findings.urgency import pressing_findings
 from toolpin_analysis.model.document import entry_of
 from toolpin_analysis.model.result import AgentResult, CohortState
 from toolpin_analysis.ranking import foremost, standing_for
+
+MOST_IN_A_LIST = 5
 
 
 class Summary:
@@ -23,6 +26,11 @@ class Summary:
         self.report = report
         self.todo = in_state(report.agents, "change")
         self._changes = {change.agent: change for change in report.changes or []}
+
+    def sections(self, most: int | None = MOST_IN_A_LIST, elsewhere: str = "in the details") -> list[Section]:
+        """The report's own page or two. With `most`, each list stops there."""
+        sections = [*overview_sections(self.report.agents, most, elsewhere), what_was_saved(self.report, most)]
+        return [section for section in sections if section]
 
     def chapters(self, agent: AgentResult) -> list[tuple[Subject, list[Section]]]:
         """Each cohort with its sections. A minor one that has no advice gets its verdict alone."""
@@ -61,8 +69,19 @@ class Summary:
         return f"In last week's report, with no traffic now: {display.names(names, 20)}." if names else ""
 
     @cached_property
-    def _problems(self) -> int:
-        return sum(len(pressing_findings(agent)) for agent in self.report.agents)
+    def _wrong(self) -> str:
+        """Such as "1 agent does its job worse and 1 experiment failed"."""
+        found = troubles(self.report.agents)
+        kinds = Counter(each.kind for each in found)
+        harmed = {each.subject.agent.agent for each in found if each.kind == "harm"}
+        parts = [
+            (len(harmed), "agent", "does its job worse", "do their job worse"),
+            (kinds["experiment"], "experiment", "failed", "failed"),
+            (kinds["worse"], "change", "made things worse", "made things worse"),
+            (kinds["fault"], "problem", "needs fixing", "need fixing"),
+        ]
+        said = [f"{display.plural(n, noun)} {one if n == 1 else many}" for n, noun, one, many in parts if n]
+        return display.names(said) if said else ""
 
     @cached_property
     def _places(self) -> dict[str, int]:
@@ -82,12 +101,15 @@ class Summary:
 
     @property
     def headline(self) -> str:
+        """What went wrong comes before any advice."""
+        return self._wrong or self._advised
+
+    @property
+    def _advised(self) -> str:
         agents = len(self.report.agents)
         if not agents:
             return "No traffic in this period"
         if not self.todo:
-            if self._problems:
-                return f"{display.plural(self._problems, 'problem')} to fix"
             undecided = self._tally["unknown"] == agents
             return "No verdict yet" if undecided else "No tool setup to change this week"
         changing = self._tally["change"]
@@ -99,7 +121,7 @@ class Summary:
         """The rest of the fleet, in a sentence."""
         tally = self._tally
         groups = [
-            (tally["keep"], "is best left as it is", "are best left as they are"),
+            (tally["keep"], "has the right tool setup", "have the right tool setup"),
             (tally["shared"], "shares another's settings", "share another's settings"),
             (tally["held"], "has advice on hold", "have advice on hold"),
             (tally["stopped"], "has stopped", "have stopped"),
@@ -108,8 +130,8 @@ class Summary:
         parts = [(n, one if n == 1 else many) for n, one, many in groups if n]
         said = [f"{f'{n:,}' if at else display.plural(n, 'agent')} {words}" for at, (n, words) in enumerate(parts)]
         sentences = [f"{display.names(said)}."] if said else []
-        if self._problems and self.todo:
-            sentences.append(f"Also to fix: {display.plural(self._problems, 'problem')}.")
+        if self._wrong and self.todo:
+            sentences.insert(0, f"{self._advised}.")
         return " ".join(sentences)
 
     @property

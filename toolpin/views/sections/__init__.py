@@ -4,7 +4,7 @@ To add one, write a function that returns a `Section`, and list it here or in `o
 """
 
 from toolpin.views.blocks import Section
-from toolpin.views.sections import advice, proof, searches, traffic
+from toolpin.views.sections import advice, changes, proof, searches, traffic
 from toolpin.views.subjects import Subject
 
 
@@ -32,5 +32,5 @@ def advice_sections(subject: Subject, with_configs: bool = True) -> list[Section
 def proof_sections(subject: Subject) -> list[Section]:
     """How that cohort's experiments and changes turned out."""
     cohort = subject.cohort
-    sections = [*map(proof.experiment, cohort.experiments), proof.last_change(cohort), proof.success(cohort)]
+    sections = [*map(proof.experiment, cohort.experiments), changes.by_day(subject), changes.timeline(subject, anchored=False), proof.success(cohort)]
     return [section for section in sections if section]

@@ -52,40 +52,6 @@ def _arms(tried: Experiment) -> Table:
     return Table("Per session, with 95% ranges", headings, rows if tried.measures else [])
 
 
-def last_change(cohort: CohortResult) -> Section:
-    checked = cohort.verification
-    if checked is None:
-        return Section("")
-    rows = []
-    for measure in (each for each in checked.measures if each.unit != "share"):
-        unit = UNITS[measure.unit]
-        savings = [difference(saved, unit) if saved else "" for saved in (measure.saving, measure.predicted_saving)]
-        rows.append(
-            Row(_capitalized(measure.label), [Amount(measure.before, unit), Amount(measure.after, unit), *savings])
-        )
-    groups = [
-        f"{group.role.capitalize()}: {group.label}{f' on {group.model}' if group.model else ''}, "
-        f"{display.plural(group.sessions, 'session')} from {day(group.first_seen)}; "
-        f"{display.percent(group.recent_share)} of recent sessions."
-        for group in checked.groups
-        if group.role
-    ]
-    return Section(
-        "Did the advice work?" if checked.as_advised else "Did the last change work?",
-        change_summary(checked),
-        Table(
-            "Per session, with 95% ranges (90% for predictions)", ["Before", "After", "Difference", "Predicted"], rows
-        ),
-        Bullets(groups, "small"),
-        # Beside an experiment it mostly compares the same two setups again, without the control.
-        layout="folded" if cohort.experiments else "whole",
-    )
-
-
-def change_summary(checked: Change) -> Paragraph:
-    return Paragraph(Badge(checked.status_words.capitalize(), checked.status), checked.text)
-
-
 def success(cohort: CohortResult) -> Section:
     if cohort.success is None:
         return Section("")

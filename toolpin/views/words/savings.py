@@ -1,7 +1,10 @@
-"""The savings so far in words."""
+"""The savings so far in words, and what advice would save as a share of the bill."""
+
+from collections.abc import Sequence
 
 from toolpin.views.words.dates import day
 from toolpin_analysis import display
+from toolpin_analysis.model.result import CohortResult
 from toolpin_analysis.model.savings import Savings
 
 
@@ -22,3 +25,15 @@ def saved_so_far(savings: Savings) -> str:
     return (
         f"{words} {bill}, which is {display.percent(abs(share))} {'less' if share > 0 else 'more'} than without them."
     )
+
+
+def share_to_gain(cohorts: Sequence[CohortResult]) -> float | None:
+    """What their advised changes would take off their own bill. None where no price is known."""
+    saved = billed = 0.0
+    for cohort in cohorts:
+        saving, cost = cohort.saving and cohort.saving.cost_usd, cohort.strategies.current.cost_usd
+        weekly = cohort.weekly_saving and cohort.weekly_saving.cost_usd
+        if saving and cost:
+            sessions = weekly.value / saving.value if weekly and saving.value else cohort.sessions
+            saved, billed = saved + saving.value * sessions, billed + cost.value * sessions
+    return saved / billed if billed else None

@@ -70,21 +70,47 @@ groups:
           runbook_url: '{{ $url := print "http://" $labels.instance }}{{ range printf "last_over_time(toolpin_public_url_info{instance=%q}[1d])" $labels.instance | query }}{{ $url = .Labels.url }}{{ end }}{{ $url }}/runbook#toolpinexperimentfailed'
           page_url: *page
 
-      - alert: ToolpinChangeWorse
+  # The analysis has already allowed for chance, so harm alerts at once.
+  - name: toolpin-changes
+    rules:
+      - alert: ToolpinChangeHurt
         expr: |
-          (
-            max without (status, design, rolled_back) (toolpin_verification_info{status="worse", rolled_back="false"})
-            unless on (instance, agent) toolpin_experiment_info{status=~"harmful|worse"}
-          ) * on (instance, agent) group_left (team) toolpin_agent_info
+          toolpin_change_hurt
+          * on (instance, agent, change) group_left (kind, what) clamp_max(toolpin_change_timestamp_seconds, 1)
+          * on (instance, agent) group_left (team) toolpin_agent_info
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.agent }}{{ with $labels.model }} on {{ . }}{{ end }}{{ with $labels.environment }} in {{ . }}{{ end }} does its job worse since a change. {{ $labels.what }}."
+          description: Success or the use of a tool clearly fell, or errors rose. The link opens the change.
+          runbook: docs/runbook.md#toolpinchangehurt
+          runbook_url: '{{ $url := print "http://" $labels.instance }}{{ range printf "last_over_time(toolpin_public_url_info{instance=%q}[1d])" $labels.instance | query }}{{ $url = .Labels.url }}{{ end }}{{ $url }}/runbook#toolpinchangehurt'
+          page_url: &change '{{ $url := print "http://" $labels.instance }}{{ range printf "last_over_time(toolpin_public_url_info{instance=%q}[1d])" $labels.instance | query }}{{ $url = .Labels.url }}{{ end }}{{ $url }}/agent?name={{ urlquery $labels.agent }}{{ with $labels.model }}&cohort={{ urlquery . }}{{ with $labels.environment }}+in+{{ urlquery . }}{{ end }}{{ end }}&section=changes{{ with $labels.change }}#change-{{ . }}{{ end }}'
+
+      - alert: ToolpinChangeWorse
+        expr: toolpin_change_worse * on (instance, agent) group_left (team) toolpin_agent_info
         for: 1h
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.agent }} does worse since its last change of setup."
-          description: Its page in toolpin has the figures from before and after.
+          summary: "{{ $labels.agent }}{{ with $labels.model }} on {{ . }}{{ end }}{{ with $labels.environment }} in {{ . }}{{ end }} does worse since its last change of setup."
+          description: The link opens the change, with the figures from before and after.
           runbook: docs/runbook.md#toolpinchangeworse
           runbook_url: '{{ $url := print "http://" $labels.instance }}{{ range printf "last_over_time(toolpin_public_url_info{instance=%q}[1d])" $labels.instance | query }}{{ $url = .Labels.url }}{{ end }}{{ $url }}/runbook#toolpinchangeworse'
-          page_url: *page
+          page_url: *change
+
+      - alert: ToolpinSuccessFell
+        expr: |
+          max without (code) (toolpin_cohort_findings{code="success_fell"})
+          * on (instance, agent) group_left (team) toolpin_agent_info
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.agent }}{{ with $labels.model }} on {{ . }}{{ end }}{{ with $labels.environment }} in {{ . }}{{ end }} succeeds less often, and no change explains it."
+          description: The link opens its success by day.
+          runbook: docs/runbook.md#toolpinsuccessfell
+          runbook_url: '{{ $url := print "http://" $labels.instance }}{{ range printf "last_over_time(toolpin_public_url_info{instance=%q}[1d])" $labels.instance | query }}{{ $url = .Labels.url }}{{ end }}{{ $url }}/runbook#toolpinsuccessfell'
+          page_url: *change
 
   # "recent" is the last 24 hours and "baseline" the 7 days before them. Both must be large enough to compare.
   - name: toolpin-agents

@@ -9,6 +9,8 @@ from random import Random
 from typing import Any
 
 from toolpin.demo.models import GPT, HAIKU, OPUS
+from toolpin.demo.outcomes import USUAL_SUCCESS, with_outcomes
+from toolpin.demo.rewording import Rewording
 from toolpin.demo.servers import catalog
 from toolpin.demo.simulator import simulate
 from toolpin.demo.toolset import Tool, with_search
@@ -36,6 +38,8 @@ class DemoAgent:
     tools: Callable[[float], list[Tool]]
     """The tools sent, given the days left until the end of the traffic."""
     trial: Trial | None = None
+    rewording: Rewording | None = None
+    graded: bool = False  # every session has an outcome, and not only those of an experiment
 
 
 def fleet_exchanges(end: datetime, seed: int = 1) -> Iterator[dict[str, Any]]:
@@ -67,14 +71,20 @@ def _traffic(
 ) -> list[dict[str, Any]]:
     sessions, trial = draw_sessions(agent.workload, start, last_start, count, seed), agent.trial
     arms = trial.arms(sessions, end.timestamp()) if trial else {}
+    chances = {session.name: USUAL_SUCCESS for session in sessions if agent.graded}
+    chances |= trial.chances(arms) if trial else {}
+    if rewording := agent.rewording:
+        hindered = {each.name for each in sessions if rewording.hinders(each, end.timestamp())}
+        sessions = [rewording.without_the_tool(each) if each.name in hindered else each for each in sessions]
+        chances |= dict.fromkeys(hindered, rewording.success)
 
     def tools(session: Session, _: float) -> list[Tool]:
         if trial and arms.get(session.name) == "treatment":
             return trial.tools
         return agent.tools((end.timestamp() - session.start) / _DAY)
 
-    log = simulate(agent.workload, sessions, tools).exchanges
-    log = trial.marked(log, sessions, end.timestamp()) if trial else log
+    log = with_outcomes(simulate(agent.workload, sessions, tools).exchanges, sessions, chances)
+    log = trial.marked(log, arms) if trial else log
     return [entry for entry in log if datetime.fromisoformat(entry["timestamp"]) < end]
 
 
@@ -121,7 +131,7 @@ def _support() -> DemoAgent:
 
 
 def _incidents() -> DemoAgent:
-    """Searches, but pins the tools that someone expected it to need: should change its pins."""
+    """Searches, but pins the tools that someone expected it to need: should change its pins. A rewording hides a tool."""
     tools = catalog("monitor", "cluster", "office", "repo", detail=4)
     opening = ("monitor.get_alert", 0.97), ("monitor.search_log", 0.85, 2.0)
     report = ("office.create_message", 0.9)
@@ -141,7 +151,14 @@ def _incidents() -> DemoAgent:
     )
     pins = [_named(name) for name in ("monitor.get_alert", "monitor.get_dashboard", "cluster.update_node")]
     sent = with_search(tools, pins)
-    return DemoAgent(workload, 180, lambda _: sent)
+    description = "Enumerates VCS revisions reachable from a ref."
+    rewording = Rewording(_named("repo.list_commit"), description, 9, "recent code changes", success=0.2)
+    reworded = rewording.applied(sent)
+
+    def as_deployed(days_left: float) -> list[Tool]:
+        return sent if days_left > rewording.days else reworded
+
+    return DemoAgent(workload, 180, as_deployed, rewording=rewording, graded=True)
 
 
 def _invoices() -> DemoAgent:
@@ -190,7 +207,8 @@ def _analyst() -> DemoAgent:
     def sent(days_left: float) -> list[Tool]:
         return tools if days_left > 14 else broken if days_left > 13.2 else searching
 
-    return DemoAgent(Workload("data-analyst", tasks, strays=_strays(tools, 0.3), result_tokens=800), 240, sent)
+    workload = Workload("data-analyst", tasks, strays=_strays(tools, 0.3), result_tokens=800)
+    return DemoAgent(workload, 240, sent, graded=True)
 
 
 def _sales() -> DemoAgent:

@@ -1,16 +1,14 @@
-"""Experiments in the demo's traffic. Their outcomes are made up, and say nothing about tool search."""
+"""Experiments in the demo's traffic."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
-from random import Random
 from typing import Any
 
+from toolpin.demo.outcomes import USUAL_SUCCESS
 from toolpin.demo.toolset import Tool
 from toolpin.demo.workload import Session
 from toolpin_collector.rows import draw_of
-
-_USUAL_SUCCESS = 0.97
 
 
 @dataclass(frozen=True)
@@ -20,7 +18,7 @@ class Trial:
     every: int  # one session in this many is treated
     pins: list[str]
     tools: list[Tool]
-    success: float = _USUAL_SUCCESS  # of a treated session
+    success: float = USUAL_SUCCESS  # of a treated session
     goes_on: bool = True  # in the live traffic
 
     def arms(self, sessions: Sequence[Session], end: float) -> dict[str, str]:
@@ -29,23 +27,19 @@ class Trial:
         turns = enumerate(own, own[0].seed if own else 0)
         return {session.name: "control" if turn % self.every else "treatment" for turn, session in turns}
 
-    def marked(self, log: list[dict[str, Any]], sessions: Sequence[Session], end: float) -> list[dict[str, Any]]:
-        """With labels, and an outcome after the last request of each session that has an arm."""
-        arms, seeds = self.arms(sessions, end), {session.name: session.seed for session in sessions}
-        last = {entry["session"]: entry for entry in log}
+    def chances(self, arms: Mapping[str, str]) -> dict[str, float]:
+        """Of success, by session."""
+        return {name: self.success if arm == "treatment" else USUAL_SUCCESS for name, arm in arms.items()}
+
+    def marked(self, log: list[dict[str, Any]], arms: Mapping[str, str]) -> list[dict[str, Any]]:
+        """With the name that each session needs for its arm, and labels on its requests."""
         names = {name: self._name_in(arm, name) for name, arm in arms.items()}
         marked = []
         for entry in log:
-            name = entry["session"]
-            if name not in arms:
-                marked.append(entry)
-                continue
-            marked.append(entry | {"session": names[name], "labels": {"experiment": self.name, "arm": arms[name]}})
-            if entry is last[name]:
-                chance = self.success if arms[name] == "treatment" else _USUAL_SUCCESS
-                outcome = {"success": Random(f"outcome {seeds[name]}").random() < chance}
-                same = {key: marked[-1][key] for key in ("agent", "generated", "session", "timestamp")}
-                marked.append(same | {"outcome": outcome})
+            if (name := entry["session"]) in arms:
+                labels = {} if "outcome" in entry else {"labels": {"experiment": self.name, "arm": arms[name]}}
+                entry = entry | {"session": names[name], **labels}
+            marked.append(entry)
         return marked
 
     def _name_in(self, arm: str, session: str) -> str:

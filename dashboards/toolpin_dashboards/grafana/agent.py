@@ -4,6 +4,7 @@ from grafana_foundation_sdk.builders import bargauge, dashboard, stat, table, ti
 from grafana_foundation_sdk.models.dashboard import Dashboard
 
 from toolpin_dashboards.grafana import words
+from toolpin_dashboards.grafana.changes import agent_lines, change_annotations
 from toolpin_dashboards.grafana.experiments import experiment_lines
 from toolpin_dashboards.grafana.fleet import traffic_origin
 from toolpin_dashboards.grafana.frame import Line, begin, finish, variable
@@ -32,7 +33,7 @@ def agent_dashboard() -> Dashboard:
     board = begin("agent", "Agent", "One agent's search time against its context, its pins and its cache.", "now-24h")
     board.with_variable(variable("team", "Team", select("agent_info")))
     board.with_variable(variable("agent", "Agent", select("agent_info", 'team=~"$team"'), many=False))
-    for annotation in _annotations():
+    for annotation in (*change_annotations(), *_annotations()):
         board.annotation(annotation)
     return finish(
         board,
@@ -40,6 +41,8 @@ def agent_dashboard() -> Dashboard:
         (10, [(16, _time_against_context()), (8, _pins())]),
         "Cohorts: each model and environment",
         (7, [(16, _cohorts()), (8, _cohort_pins())]),
+        "Changes and savings",
+        *agent_lines(),
         "Experiments",
         *experiment_lines(),
         "Strategies side by side",
@@ -172,6 +175,7 @@ def _cohorts() -> table.Panel:
         Column("Advice", advice, unit="none", words=words.ADVICE, width=150),
         Column("Saved per week", of_cohort("weekly_saving_usd", 'bound="value"'), unit="currencyUSD", decimals=2),
         sort_by="-Sessions",
+        of_cohorts=True,
         absent="Not analysed yet",
     )
 

@@ -37,6 +37,7 @@ def _table() -> table.Panel:
         labels_from=[_of_each("info", by=f"{_EACH}, status, state")],
         sort_by="State",
         absent="No experiments",
+        of_cohorts=True,
     )
 
 

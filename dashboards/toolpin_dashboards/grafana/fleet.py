@@ -4,6 +4,7 @@ from grafana_foundation_sdk.builders import stat, table
 from grafana_foundation_sdk.models.dashboard import Dashboard
 
 from toolpin_dashboards.grafana import words
+from toolpin_dashboards.grafana.changes import fleet_lines
 from toolpin_dashboards.grafana.frame import Line, begin, finish, variable
 from toolpin_dashboards.grafana.panels import Column, Series, lines, number, rows
 from toolpin_dashboards.grafana.promql import advice_code, cohort_advice_code, latest, of_team, quantile, rate, select
@@ -21,7 +22,7 @@ def fleet_dashboard() -> Dashboard:
     board.with_variable(variable("team", "Team", select("agent_info")))
     changes: list[Line] = [(8, [(24, _changes())]), (7, [(24, _cohort_changes())])]
     tables: list[Line] = [(7, [(14, _alerts()), (10, _holds())]), (11, [(24, _agents())])]
-    return finish(board, _headline(), *changes, *tables, _traffic())
+    return finish(board, _headline(), *changes, *fleet_lines(AGENT), *tables, _traffic())
 
 
 def traffic_origin() -> stat.Panel:
@@ -116,6 +117,7 @@ def _cohort_changes() -> table.Panel:
         Column("#", advised(latest("cohort_gain_rank", by=by)), unit="none", width=50),
         sort_by="#",
         absent="No change is advised",
+        of_cohorts=True,
     )
 
 

@@ -25,6 +25,13 @@ def of_team(expression: str) -> str:
     return f"({expression}) and on (agent) {team}"
 
 
+def with_cohort(expression: str) -> str:
+    """Prometheus drops an empty label, and Grafana would then join the row to every cohort that shares the rest."""
+    for label in ("model", "environment"):
+        expression = f'label_replace({expression}, "{label}", "-", "{label}", "")'
+    return expression
+
+
 def first_of(*conditions: str, by: str = "agent") -> str:
     """For each row, the number (from 0) of the first condition that has a series for it."""
     return " or ".join(f"max by ({by}) ({condition}) * 0 + {code}" for code, condition in enumerate(conditions))

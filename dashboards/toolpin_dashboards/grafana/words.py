@@ -33,4 +33,13 @@ EXPERIMENT_STATUS: Words = {
     "harmful": ("Harmful", "red"),
     "invalid": ("Invalid", "red"),
 }
+CHANGE_STATUS: Words = {
+    "worked": ("Worked", "green"),
+    "partly": ("Partly worked", "yellow"),
+    "no_effect": ("No effect", "text"),
+    "worse": ("Worse", "red"),
+    "measuring": ("No clear effect", "text"),
+    "confounded": ("Confounded", "yellow"),
+}
+HEALTHY: Words = {"0": ("No", "red"), "1": ("Yes", "green")}
 ALERT_STATE: Words = {"firing": ("firing", "red"), "pending": ("pending", "orange")}

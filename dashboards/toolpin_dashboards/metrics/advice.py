@@ -13,7 +13,7 @@ from toolpin_analysis.model.activity import Period
 from toolpin_analysis.model.figure import Figure
 from toolpin_analysis.model.result import AgentResult, CohortResult, Result
 from toolpin_analysis.ranking import standing_key
-from toolpin_dashboards.metrics import experiments
+from toolpin_dashboards.metrics import changes, experiments
 from toolpin_dashboards.metrics.experiments import Sample
 from toolpin_dashboards.metrics.traffic import label
 
@@ -67,6 +67,7 @@ DESCRIPTIONS = {
     "period_timed_searches": "Searches with a measured wait in a period.",
     "period_search_median_seconds": "Median measured wait for one search in a period.",
     **experiments.DESCRIPTIONS,
+    **changes.DESCRIPTIONS,
 }
 
 
@@ -108,6 +109,7 @@ def _fleet(result: Result, agents: list[AgentResult]) -> Iterator[Sample]:
     yield "last_analysis_timestamp_seconds", result.analyzed_at.timestamp(), {}
     yield "agents", len(result.agents), {}
     yield "generated_traffic", result.generated, {}
+    yield from changes.totals(result)
     cohorts = sorted((each for agent in agents for each in agent.cohorts if each.verdict.change), key=standing_key)
     for rank, cohort in enumerate(cohorts, start=1):
         yield (
@@ -121,7 +123,7 @@ def _fleet(result: Result, agents: list[AgentResult]) -> Iterator[Sample]:
 
 
 def _agent(agent: AgentResult) -> Iterator[Sample]:
-    own = [part(agent) for part in (_identity, _tools, _activity, _cohorts, experiments.samples)]
+    own = [part(agent) for part in (_identity, _tools, _activity, _cohorts, experiments.samples, changes.samples)]
     for name, value, labels in chain(*own, *(part(agent.lead) for part in (_verdict, _savings, _strategies))):
         yield name, value, {"agent": agent.agent, **labels}
 

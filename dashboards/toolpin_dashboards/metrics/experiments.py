@@ -1,4 +1,4 @@
-"""Gauges for an agent's experiments, its outcomes and the verification of its last change."""
+"""Gauges for an agent's experiments and its outcomes."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,6 @@ DESCRIPTIONS = {
     "experiment_cost_difference_usd": "Cost of a session, treatment minus control, with its 95% range.",
     "experiment_success_difference_ratio": "Share of sessions that succeed, treatment minus control, with its range.",
     "experiment_last_active_timestamp_seconds": "When an experiment last had a session or changed its state.",
-    "verification_info": "How the last change of setup turned out, on what control, and whether it was rolled back.",
     "success_ratio": "Share of the outcomes in the analysis window that are successes.",
 }
 _DIFFERENCES = {"cost_usd": "experiment_cost_difference_usd", "success": "experiment_success_difference_ratio"}
@@ -26,9 +25,6 @@ def samples(agent: AgentResult) -> Iterator[Sample]:
         which = {"experiment": experiment.name, "model": experiment.model, "environment": experiment.environment}
         for name, value, labels in _experiment(experiment):
             yield name, value, which | labels
-    if checked := agent.verification:
-        rolled_back = "true" if checked.rolled_back_at else "false"
-        yield "verification_info", 1, {"status": checked.status, "design": checked.design, "rolled_back": rolled_back}
     if agent.success:
         yield "success_ratio", agent.success.successes / agent.success.outcomes, {}
 

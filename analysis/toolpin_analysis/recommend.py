@@ -22,6 +22,7 @@ from toolpin_analysis.comparison.learning import lessons_of
 from toolpin_analysis.comparison.success import success_of
 from toolpin_analysis.configs import configs_for
 from toolpin_analysis.counts.adoption import adoption_of
+from toolpin_analysis.counts.days import measure_days
 from toolpin_analysis.counts.gaps import find_gaps
 from toolpin_analysis.counts.pace import Pace, Window, measure_pace
 from toolpin_analysis.counts.servers import count_tools, idle_servers, server_use
@@ -164,6 +165,7 @@ def _recommend_cohort(
         worth_alerting=gain is not None and gain.value >= policy.min_weekly_gain and verdict.hold is None,
         curve=[_curve_point(forecast, plan) for plan in decision.curve] if plans.current else [],
         tasks=describe_tasks(forecast, decision.change or plans.current or LOAD_ALL, coverage.scale),
+        days=measure_days(evidence, forecast, window.end),
         queries_kept=any(evidence.searches.query),
         gaps=_gaps(evidence, plans),
         experiments=experiments,

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from msgspec import UNSET, Struct, UnsetType, structs
 
-from toolpin_analysis.model.activity import Activity
+from toolpin_analysis.model.activity import Activity, Day
 from toolpin_analysis.model.changes import Change
 from toolpin_analysis.model.comparison import Experiment, Success
 from toolpin_analysis.model.evidence import SetAside, Strategy
@@ -292,6 +292,7 @@ class CohortResult(Usage, frozen=True, kw_only=True):
     worth_alerting: bool  # a change is advised, is not on hold, and passes min_weekly_gain
     curve: list[CurvePoint]
     tasks: list[TaskPins] = []  # those with pins of their own, advised or in use, the largest first
+    days: list[Day] = []  # the latest with traffic, the oldest first
     needs: list[Need] = []
     wording: Wording | None = None  # null unless some kept query led to a tool with a known definition
     queries_kept: bool = False

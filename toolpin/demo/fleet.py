@@ -131,7 +131,7 @@ def _support() -> DemoAgent:
 
 
 def _incidents() -> DemoAgent:
-    """Searches, but pins the tools that someone expected it to need: should change its pins. A rewording hides a tool."""
+    """Pins the tools that someone expected it to need: should change its pins. A rewording hides one from search."""
     tools = catalog("monitor", "cluster", "office", "repo", detail=4)
     opening = ("monitor.get_alert", 0.97), ("monitor.search_log", 0.85, 2.0)
     report = ("office.create_message", 0.9)

@@ -82,7 +82,9 @@ def _changes(matchers: list[str], *first: Column) -> table.Panel:
     return rows(
         "Changes",
         "The latest changes of setup, model, release and tools, each judged against the sessions just before it.",
-        Column("When", f"({of_each('timestamp_seconds', ', what')}) * 1000", unit="dateTimeAsLocalNoDateIfToday", width=170),
+        Column(
+            "When", f"({of_each('timestamp_seconds', ', what')}) * 1000", unit="dateTimeAsLocalNoDateIfToday", width=170
+        ),
         *first,
         Column("Environment", width=120),
         Column("What"),
@@ -100,4 +102,7 @@ def _by_cohort() -> Line:
         description = "For each cohort, over the analysis window. The agent's page in toolpin has it by day."
         return 12, lines(title, description, unit, series, absent="Not known")
 
-    return 8, [chart("Cost of a session", "cohort_session_cost_usd", "currencyUSD"), chart("Success", "cohort_success_ratio", "percentunit")]
+    return 8, [
+        chart("Cost of a session", "cohort_session_cost_usd", "currencyUSD"),
+        chart("Success", "cohort_success_ratio", "percentunit"),
+    ]

@@ -138,13 +138,21 @@ def _style(panel: timeseries.Panel | bargauge.Panel, index: int, series: Series)
 
 
 def rows(
-    title: str, description: str, *columns: Column, labels_from: Sequence[str] = (), sort_by: str, absent: str, of_cohorts: bool = False,
+    title: str,
+    description: str,
+    *columns: Column,
+    labels_from: Sequence[str] = (),
+    sort_by: str,
+    absent: str,
+    of_cohorts: bool = False,
 ) -> table.Panel:
     """Rows are joined on the labels they share. A `sort_by` that starts with a minus sorts downwards."""
     queries = [*(column.query for column in columns if column.query), *labels_from]
     panel = _describe(table.Panel(), title, description, "none").no_value(absent).thresholds(_thresholds())
     for index, query in enumerate(queries):
-        panel.with_target(_query(index, with_cohort(query) if of_cohorts else query).instant().format(PromQueryFormat.TABLE))
+        panel.with_target(
+            _query(index, with_cohort(query) if of_cohorts else query).instant().format(PromQueryFormat.TABLE)
+        )
     fields = {_field_name(column, queries): column for column in columns}
     layout = {
         "includeByName": dict.fromkeys(fields, True),

@@ -18,7 +18,9 @@ def format_of(path: Path) -> Format:
     raise UserError(f"Cannot tell the report's format from the name {path}: end it in .html, .md or .json.")
 
 
-def write_report(path: Path, result: Result, previous: Result | None = None, team: str | None = None, details: bool = False) -> None:
+def write_report(
+    path: Path, result: Result, previous: Result | None = None, team: str | None = None, details: bool = False
+) -> None:
     """The suffix chooses the format. `previous` is the result of a week earlier."""
     save(path, render(build_report(result, previous, team), format_of(path), details))
 

@@ -6,8 +6,8 @@ from functools import cached_property
 from toolpin.views.blocks import Paragraph, Section
 from toolpin.views.report.report import Report
 from toolpin.views.sections import advice_sections, proof_sections
-from toolpin.views.sections.advice import side_by_side
 from toolpin.views.sections.account import what_was_saved
+from toolpin.views.sections.advice import side_by_side
 from toolpin.views.sections.overview import in_state, overview_sections
 from toolpin.views.sections.trouble import troubles
 from toolpin.views.subjects import Subject, fleet_rows, ranked, subjects_of

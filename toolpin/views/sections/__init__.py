@@ -32,5 +32,10 @@ def advice_sections(subject: Subject, with_configs: bool = True) -> list[Section
 def proof_sections(subject: Subject) -> list[Section]:
     """How that cohort's experiments and changes turned out."""
     cohort = subject.cohort
-    sections = [*map(proof.experiment, cohort.experiments), changes.by_day(subject), changes.timeline(subject, anchored=False), proof.success(cohort)]
+    sections = [
+        *map(proof.experiment, cohort.experiments),
+        changes.by_day(subject),
+        changes.timeline(subject, anchored=False),
+        proof.success(cohort),
+    ]
     return [section for section in sections if section]

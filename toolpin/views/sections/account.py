@@ -31,9 +31,7 @@ def what_changed(agents: Sequence[AgentResult], most: int | None) -> Section:
     if len(shown) < len(found):
         notes.append("The other changes are on each agent's page.")
     rows = [_change(*each) for each in shown]
-    return Section(
-        "What changed", Listing(["Date", "What", "Promised", "Got"], rows), Paragraph(*notes, tone="small")
-    )
+    return Section("What changed", Listing(["Date", "What", "Promised", "Got"], rows), Paragraph(*notes, tone="small"))
 
 
 def what_was_saved(result: Result, most: int | None) -> Section:
@@ -41,7 +39,9 @@ def what_was_saved(result: Result, most: int | None) -> Section:
     every: list[AgentResult | OlderAgent] = [*result.agents, *result.older]
     agents = _largest({each.agent: each for each in every})[:most]
     teams = _largest({f"Team {team}": each for team, each in result.savings_by_team.items()})[:most]
-    rows = [_saved(*each) for each in (*(teams if result.savings_by_team.keys() - {_only_team(every)} else []), *agents)]
+    rows = [
+        _saved(*each) for each in (*(teams if result.savings_by_team.keys() - {_only_team(every)} else []), *agents)
+    ]
     return Section(
         "Saved so far",
         Paragraph(saved_so_far(result.savings)),
@@ -58,7 +58,7 @@ def _only_team(agents: Sequence[AgentResult | OlderAgent]) -> str | None:
 def _change(subject: Subject, change: Change) -> list[Paragraph]:
     return [
         Paragraph(day(change.at)),
-        Paragraph(subject, f"{change.what}."),
+        Paragraph(subject, changes.what(change)),
         Paragraph(changes.promised(change)),
         Paragraph(
             Badge(changes.standing(change), changes.style(change)),

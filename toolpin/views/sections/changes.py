@@ -90,7 +90,7 @@ def _change(change: Change, subject: Subject, anchored: bool) -> Dated:
     is_own = cohort_key(change.model, None) == cohort_key(subject.cohort.model, None)
     head = Paragraph(
         Badge(changes.standing(change), changes.style(change)),
-        f"{change.what}.",
+        changes.what(change),
         None if is_own else Muted(f"This was on {change.model}."),
     )
     said, edits = Paragraph(Muted(changes.grounds(change))), _edits(change)
@@ -101,7 +101,13 @@ def _change(change: Change, subject: Subject, anchored: bool) -> Dated:
         seen, folded = [head, said], figures
         (seen if change.hurts else folded).append(edits)
     more = Section("Details", *folded, layout="extra" if is_quiet(change) else "folded")
-    return Dated(minute(change.at), Section("", *seen), changes.style(change), changes.anchor(change.id) if anchored else "", more)
+    return Dated(
+        minute(change.at),
+        Section("", *seen),
+        changes.style(change),
+        changes.anchor(change.id) if anchored else "",
+        more,
+    )
 
 
 def _edits(change: Change) -> Listing:

@@ -10,7 +10,7 @@ from toolpin.views.sections.trouble import recent_experiments, troubles
 from toolpin.views.subjects import Subject, ranked, subjects_of
 from toolpin.views.words import advice
 from toolpin.views.words.effects import effects
-from toolpin.views.words.savings import share_to_gain
+from toolpin.views.words.savings import NOTABLE_SHARE, share_to_gain
 from toolpin_analysis import display
 from toolpin_analysis.findings.urgency import costly_findings
 from toolpin_analysis.model.result import AgentResult, CohortState
@@ -67,7 +67,7 @@ def _total(changes: list[Subject], period: str) -> Gain | None:
 
 def _of_the_bill(changes: list[Subject], bill: str) -> str:
     share = share_to_gain([each.cohort for each in changes])
-    if share is None or abs(share) < 0.01:
+    if share is None or abs(share) < NOTABLE_SHARE:
         return ""
     return f"That {'cuts' if share > 0 else 'raises'} {bill} by {display.percent(abs(share))}."
 
@@ -75,7 +75,10 @@ def _of_the_bill(changes: list[Subject], bill: str) -> str:
 def _task(subject: Subject) -> Entry:
     cohort = subject.cohort
     small = Badge("Small gain", "") if cohort.weekly_saving and not cohort.worth_alerting else None
-    paragraphs = [Paragraph(subject, small), Paragraph(f"{advice.action(cohort)}.", _of_the_bill([subject], "its bill"))]
+    paragraphs = [
+        Paragraph(subject, small),
+        Paragraph(f"{advice.action(cohort)}.", _of_the_bill([subject], "its bill")),
+    ]
     if not cohort.weekly_saving:
         why = "The gain is for one session, and is not in the total: the traffic is too short for a weekly figure."
         paragraphs.append(Paragraph(why, tone="small"))

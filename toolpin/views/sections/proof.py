@@ -6,12 +6,9 @@ from markupsafe import Markup
 
 from toolpin.views.blocks import Amount, Badge, Bullets, Charts, Paragraph, Row, Section, Table
 from toolpin.views.words import experiments
-from toolpin.views.words.dates import day
-from toolpin.views.words.effects import difference
 from toolpin.views.words.units import DIFFERENCES, UNITS
 from toolpin_analysis import display
 from toolpin_analysis.comparison.decision import GUARDRAILS
-from toolpin_analysis.model.changes import Change
 from toolpin_analysis.model.comparison import Experiment, SuccessRate
 from toolpin_analysis.model.result import CohortResult
 

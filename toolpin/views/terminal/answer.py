@@ -6,7 +6,7 @@ from toolpin.views.folding import fold
 from toolpin.views.subjects import Subject
 from toolpin.views.terminal import brief, details
 from toolpin.views.terminal.console import open_console, print_next, text
-from toolpin.views.terminal.fleet import print_fleet
+from toolpin.views.terminal.fleet import print_fleet, print_story
 from toolpin_analysis.model.result import Result
 from toolpin_analysis.ranking import foremost
 
@@ -25,6 +25,7 @@ def print_result(
         print_fleet(console, rows, small)
         if any(row.cohort.saving for row in rows):
             console.print(text(_FLEET_FOOTNOTE, "dim"), soft_wrap=True)
+        print_story(console, result)
     elif rows:
         agent = rows[0].agent
         in_its_rows = {f"{agent.agent}: {each.text}" for each in agent.set_aside}

@@ -11,12 +11,14 @@ from rich.console import Console
 from toolpin.views.folding import others_in_words
 from toolpin.views.subjects import Subject, ranked, subjects_of
 from toolpin.views.terminal.console import text
-from toolpin.views.words import advice, experiments, needs
+from toolpin.views.words import advice, changes, experiments, needs
 from toolpin.views.words.effects import difference, marked
 from toolpin.views.words.rollout import rollout
+from toolpin.views.words.savings import saved_in_brief
 from toolpin_analysis import display
 from toolpin_analysis.configs import pinned
-from toolpin_analysis.findings.urgency import is_pressing
+from toolpin_analysis.findings.urgency import is_pressing, worse_setups
+from toolpin_analysis.model.changes import Change
 from toolpin_analysis.model.figure import Figure
 from toolpin_analysis.model.result import CohortResult, Saving
 
@@ -94,6 +96,7 @@ def _rows(subject: Subject) -> Iterator[_Row]:
         yield _Row("Experiment", f"{name}: {experiment.summary}", rank=1)
     for finding in [each for each in agent.findings if is_pressing(agent, each)][:1]:
         yield _Row("Fix", finding.text, rank=1)
+    yield from _changed(subject)
     for need in [each for each in cohort.needs if each.outweighs_pins][:1]:
         yield _Row("Searches", needs.in_brief(need), rank=1, most_lines=3)
     others = [each for each in subjects_of(agent) if each.cohort is not cohort]
@@ -106,6 +109,25 @@ def _rows(subject: Subject) -> Iterator[_Row]:
         yield _Row("Set aside", agent.set_aside[0].text, rank=1)
     if agent.findings:
         yield _Row("Findings", f"{len(agent.findings)}. Add --details to read them.", rank=5)
+
+
+def _changed(subject: Subject) -> Iterator[_Row]:
+    """A setup that made any cohort worse, or else the latest change and the savings. No row repeats another."""
+    agent, cohort = subject.agent, subject.cohort
+    for worse, change in worse_setups(agent)[:1]:
+        where = "" if worse is cohort else f" That is on {Subject(agent, worse).cohort_name}."
+        if where or not _is_the_reason(cohort, change):
+            yield _Row("Worse", changes.dated_summary(change) + where, most_lines=3)
+            return
+    latest = next(iter(cohort.changes), None)
+    if latest and not (latest.hurts or _is_the_reason(cohort, latest)):
+        yield _Row("Changed", f"{changes.dated_summary(latest)} {saved_in_brief(agent)}", rank=2)
+    elif saved := saved_in_brief(agent):
+        yield _Row("So far", saved, rank=2, most_lines=1)
+
+
+def _is_the_reason(cohort: CohortResult, change: Change) -> bool:
+    return not cohort.saving and any(change.summary in reason.text for reason in cohort.verdict.reasons[:1])
 
 
 def _pins(cohort: CohortResult) -> Iterator[_Row]:

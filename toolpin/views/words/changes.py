@@ -13,6 +13,10 @@ def anchor(change_id: str) -> str:
     return f"change-{change_id}"
 
 
+def what(change: Change) -> str:
+    return f"{change.what}, as advised." if change.as_advised else f"{change.what}."
+
+
 def standing(change: Change) -> str:
     """Such as "Worse, rolled back"."""
     return change.status_words.capitalize() + (", rolled back" if change.rolled_back_at else "")
@@ -28,7 +32,8 @@ def grounds(change: Change) -> str:
 
 
 def dated_summary(change: Change) -> str:
-    return f"On {day(change.at)}, {change.summary[0].lower()}{change.summary[1:]}"
+    advised = " That was the advice." if change.as_advised else ""
+    return f"On {day(change.at)}, {change.summary[0].lower()}{change.summary[1:]}{advised}"
 
 
 def promised(change: Change) -> str:

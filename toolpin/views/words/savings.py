@@ -7,6 +7,8 @@ from toolpin_analysis import display
 from toolpin_analysis.model.result import CohortResult
 from toolpin_analysis.model.savings import Savings
 
+NOTABLE_SHARE = 0.01
+
 
 def saved_so_far(savings: Savings) -> str:
     """One or two sentences, with the bill beside the saving. Empty where no change of setup was judged."""
@@ -25,6 +27,14 @@ def saved_so_far(savings: Savings) -> str:
     return (
         f"{words} {bill}, which is {display.percent(abs(share))} {'less' if share > 0 else 'more'} than without them."
     )
+
+
+def saved_in_brief(savings: Savings) -> str:
+    saved, share = savings.saved_usd, savings.share_of_bill
+    if saved is None or not saved.value:
+        return ""
+    of_bill = f", which is {display.percent(abs(share))} of the bill" if share else ""
+    return f"Changes of setup have {'saved' if saved.value > 0 else 'cost'} {display.usd(abs(saved.value))}{of_bill}."
 
 
 def share_to_gain(cohorts: Sequence[CohortResult]) -> float | None:

@@ -56,7 +56,7 @@ def test_the_report_does_too_and_a_retired_model_does_not_speak_for_its_agent(fl
     text = read(kind, fleet)
     todo = text.partition("What to do this week")[2].partition("Advice left out")[0]
     assert re.findall("small|plain|tiny|old", todo) == ["small", "plain", "tiny"]
-    assert "2 of 3 agents should change" in text and "1 agent is best left as it is" in text
+    assert "2 of 3 agents should change" in text and "1 agent has the right tool setup" in text
 
 
 def test_the_mail_links_each_change_to_its_cohort(fleet):
@@ -76,8 +76,8 @@ def test_the_metrics_rank_cohorts(fleet):
 def test_a_retired_models_fault_is_no_problem_to_fix():
     refused = Finding("all_deferred", "Requests were refused.", [], "Load one tool.")
     old = cohort(model="old", verdict=KEEP, stopped=True, findings=[refused], last_seen=NOW - timedelta(days=4))
-    assert "Problems to fix" not in read("md", result(agent_of(cohort(verdict=KEEP), old)))
-    assert "Problems to fix" in read("md", result(agent_of(cohort(verdict=KEEP), replace(old, stopped=False))))
+    assert "What went wrong" not in read("md", result(agent_of(cohort(verdict=KEEP), old)))
+    assert "What went wrong" in read("md", result(agent_of(cohort(verdict=KEEP), replace(old, stopped=False))))
 
 
 def test_a_weeks_news_names_its_cohort():

@@ -30,9 +30,9 @@ def visible(html):
     return " ".join(unescape(re.sub(r"<style>.*?</style>|<[^>]*>", " ", html, flags=re.S)).split())
 
 
-def read(kind, *arguments):
+def read(kind, *arguments, details=True):
     """The words that a reader sees."""
-    text = render(build_report(*arguments), kind)
+    text = render(build_report(*arguments), kind, details)
     return visible(MARKDOWN.render(text) if kind == "md" else text)
 
 
@@ -40,7 +40,7 @@ def read(kind, *arguments):
 def fleet():
     return result(
         agent("frozen", "ops", 9000, verdict={"hold": Hold(date(2027, 1, 15), "release freeze")}),
-        agent("support", "care", 120, verification=worked()),
+        agent("support", "care", 120, changes=[worked()], verification=worked()),
         agent("triage", "ops", 30),
         agent("steady", "care", verdict=KEEP),
     )
@@ -69,7 +69,7 @@ def test_an_agent_has_every_part(fleet, kind):
     text = read(kind, fleet, fleet)
     parts = ["Search pays here.", "Share of sessions", "Search time against context", "Strategies side by side"]
     parts += ["Vendors suggest tool search.", "refund is large. Shorten it.", "DEFER = True"]
-    parts += ["Since last week", "Did the advice work?", "A session now costs a quarter less.", "No latency is logged."]
+    parts += ["Since last week", "Timeline", "A session now costs a quarter less.", "No latency is logged."]
     assert [part for part in parts if part not in text] == []
 
 
@@ -97,14 +97,14 @@ def test_a_report_with_no_agents_says_so(kind):
 def test_a_teams_report_holds_nothing_of_other_teams(fleet):
     earlier = result(*fleet.agents, agent("retired", "ops"))
     for kind in ("html", "md", "json"):
-        text = render(build_report(fleet, earlier, "care"), kind)
+        text = render(build_report(fleet, earlier, "care"), kind, details=True)
         assert "steady" in text and not re.search("frozen|triage|retired", text)
     with pytest.raises(UserError, match="the teams are care and ops"):
         build_report(fleet, team="sales")
 
 
 @pytest.mark.parametrize(
-    ("last_seen", "headline"), [("2026-12-20", "1 problem to fix"), ("2026-12-02", "No tool setup to change")]
+    ("last_seen", "headline"), [("2026-12-20", "1 problem needs fixing"), ("2026-12-02", "No tool setup to change")]
 )
 def test_refused_requests_lead_the_report_only_while_they_are_recent(last_seen, headline):
     refused = Finding("all_deferred", "Requests were refused.", [], "Load one tool.", {"last_seen": last_seen})
@@ -176,7 +176,7 @@ def test_functions_are_advised_beside_servers_where_an_agent_has_both():
     both = msgspec.structs.replace(both, tools=[msgspec.structs.replace(both.tools[0], pin_unit="tool"), both.tools[1]])
     assert action(both) == "Turn on tool search and pin ask, and the server wiki"
     assert action(both, brief=True) == "Turn on tool search and pin 1 tool and 1 server"
-    assert "- Add: ask and wiki (server)" in render(build_report(result(agent_of(both))), "md")
+    assert "- Add: ask and wiki (server)" in render(build_report(result(agent_of(both))), "md", details=True)
 
 
 @pytest.mark.parametrize(("last_seen", "shown"), [("2026-12-20", True), ("2026-12-01", False)])
@@ -213,7 +213,7 @@ def test_past_the_limit_agents_keep_their_section_and_lose_only_charts(fleet, mo
 
 def test_names_stay_text_in_markdown():
     names = (SCRIPT, "a|b```", KOREAN, "![x](y)", "__init__")
-    html = MARKDOWN.render(render(build_report(result(agent("# *boss*\n- x", tools=names))), "md"))
+    html = MARKDOWN.render(render(build_report(result(agent("# *boss*\n- x", tools=names))), "md", details=True))
     assert [name for name in names if f"<td>{name}</td>" not in unescape(html)] == []
     assert "<script" not in html and "<img" not in html
     assert "<h2># *boss* - x: turn on search</h2>" in html

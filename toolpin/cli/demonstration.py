@@ -4,8 +4,9 @@ import time
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
+from toolpin.backend.history import History
 from toolpin.backend.local import LocalBackend
-from toolpin.demo.fleet import TEAMS, demo_agents, fleet_exchanges, live_exchanges
+from toolpin.demo.fleet import ADVICE_TAKEN, TEAMS, demo_agents, fleet_exchanges, live_exchanges
 from toolpin.rollouts.ledger import Ledger
 from toolpin.rollouts.rollout import StartRequest
 from toolpin.rollouts.starting import new_rollout
@@ -40,10 +41,13 @@ def analyze_fleet(settings: Settings, with_week_before: bool) -> tuple[Result, R
             return settings.model_copy(update={"experiments": ledger.designs(until)})
 
         week_ago = now - timedelta(weeks=1)
-        earlier = pipeline.analyze_store(store, as_of(week_ago), until=week_ago) if with_week_before else None
+        advised = _advice_that_was_taken(store, settings, now)
+        earlier = None
+        if with_week_before:
+            earlier = pipeline.analyze_store(store, as_of(week_ago), until=week_ago, previous=advised)
         for rollout in ledger.live():
             backend.experiments.review(backend.analyze_trial(rollout.agent, rollout.read_from))
-        result = pipeline.analyze_whole(store, as_of(None), earlier)
+        result = pipeline.analyze_whole(store, as_of(None), earlier or advised)
     result.ingest, result.generated = ingest, True
     return result, earlier
 
@@ -65,12 +69,19 @@ def serve_fleet(settings: Settings) -> None:
             now = datetime.now(UTC)
             _import_fleet(store, now)
             _start_experiments(store, now)
+            History(store.documents).save(_advice_that_was_taken(store, _for_the_fleet(settings), now))
         live = _for_the_fleet(settings).model_copy(update={"db": db, "analysis_minutes": 1, "keep_queries": True})
         serve(live, generated=True, on_start=start_traffic)
 
 
 def _import_fleet(store: Store, now: datetime) -> Ingest:
     return pipeline.write_batches(store.writer.write, read_entries(fleet_exchanges(now), _OPTIONS))
+
+
+def _advice_that_was_taken(store: Store, settings: Settings, now: datetime) -> Result:
+    """What toolpin said just before that agent changed. The next analysis sees from it that the advice was taken."""
+    until = now - timedelta(days=ADVICE_TAKEN.days_ago, hours=1)
+    return pipeline.analyze_store(store, settings, until=until, agent=ADVICE_TAKEN.agent)
 
 
 def _start_experiments(store: Store, now: datetime) -> None:

@@ -48,7 +48,8 @@ class Output:
             terminal.print_ingest(result.ingest, stderr=True)
         report = self.report.absolute() if self.report and result.agents else None
         if self.report and report:
-            write_report(self.report, result if reports_queries else _without_queries(result), previous)
+            reported = result if reports_queries else _without_queries(result)
+            write_report(self.report, reported, previous, details=self.details)
         if self.config and result.agents:
             print_config(one_agent(result, self.only, "--only"), None, self.model, self.environment, self.json)
         elif self.json:

@@ -31,6 +31,7 @@ Kind = Annotated[
     Literal["html", "md", "json"] | None,
     typer.Option("--format", help="Print this format on standard output, or write it to --output."),
 ]
+Details = Annotated[bool, typer.Option("--details", help="Add each agent's figures, findings and config.")]
 
 
 def command(
@@ -40,10 +41,11 @@ def command(
     output: Output = None,
     kind: Kind = None,
     as_json: Json = False,
+    details: Details = False,
     db: Db = None,
     url: Url = None,
 ) -> None:
-    """Write the weekly report: what to change, and what each change would gain."""
+    """Write the weekly report: what went wrong, what to do, what changed and what was saved."""
     from toolpin.backend import open_backend
     from toolpin.settings import load_settings
     from toolpin.views.report import format_of, render, save
@@ -54,8 +56,9 @@ def command(
     path = output or Path("toolpin-report.html")
     to_file = output is not None or kind is None
     kind = kind or format_of(path)
-    with open_backend(load_settings(), db, url, only_analyses=True) as backend:
-        text = render(backend.report(week, agent).for_team(team), kind)
+    settings = load_settings()
+    with open_backend(settings, db, url, only_analyses=True) as backend:
+        text = render(backend.report(week, agent).for_team(team), kind, details, settings.public_url)
     if to_file:
         save(path, text)
         typer.echo(f"Wrote {path}", err=as_json)

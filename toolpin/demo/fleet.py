@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from functools import cache
 from heapq import merge
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 from toolpin.demo.models import GPT, HAIKU, OPUS
 from toolpin.demo.outcomes import USUAL_SUCCESS, with_outcomes
@@ -26,6 +26,14 @@ TEAMS = {
     "sales-researcher": "sales",
     "onboarding-guide": "customer-care",
 }
+
+
+class AdviceTaken(NamedTuple):
+    agent: str
+    days_ago: float
+
+
+ADVICE_TAKEN = AdviceTaken("data-analyst", 14)
 _DAY = 86400
 # Longer than nearly any session, so that the traffic stops before the stated end.
 _LAST_START = timedelta(minutes=30)
@@ -151,8 +159,8 @@ def _incidents() -> DemoAgent:
     )
     pins = [_named(name) for name in ("monitor.get_alert", "monitor.get_dashboard", "cluster.update_node")]
     sent = with_search(tools, pins)
-    description = "Enumerates VCS revisions reachable from a ref."
-    rewording = Rewording(_named("repo.list_commit"), description, 9, "recent code changes", success=0.2)
+    description = "Enumerates scheduled workload units, with their phase."
+    rewording = Rewording(_named("cluster.list_pod"), description, 10, "running containers", success=0.5)
     reworded = rewording.applied(sent)
 
     def as_deployed(days_left: float) -> list[Tool]:
@@ -197,7 +205,7 @@ def _reviews() -> DemoAgent:
 
 
 def _analyst() -> DemoAgent:
-    """Turned search on two weeks ago, at first with a cache marker left on a deferred tool."""
+    """Took the advice to turn search on two weeks ago, at first with a cache marker left on a deferred tool."""
     tools = catalog("warehouse", "crm", "billing", "office", "marketing", detail=4)
     uses = ("warehouse.search_table", 0.8), ("warehouse.get_table", 0.9, 1.4), ("warehouse.run_sql", 1.0, 2.0)
     tasks = [_task(1, *uses, ("warehouse.create_chart", 0.6), ("office.create_document", 0.45))]
@@ -205,7 +213,7 @@ def _analyst() -> DemoAgent:
     broken = [*searching[:-1], {**searching[-1], "cache_control": {"type": "ephemeral"}}]
 
     def sent(days_left: float) -> list[Tool]:
-        return tools if days_left > 14 else broken if days_left > 13.2 else searching
+        return tools if days_left > ADVICE_TAKEN.days_ago else broken if days_left > 13.2 else searching
 
     workload = Workload("data-analyst", tasks, strays=_strays(tools, 0.3), result_tokens=800)
     return DemoAgent(workload, 240, sent, graded=True)

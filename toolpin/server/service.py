@@ -34,6 +34,7 @@ from toolpin_collector.ingest.committer import Committer
 from toolpin_collector.ingest.limits import Refusal
 from toolpin_collector.records import Record
 from toolpin_collector.store import Store
+from toolpin_collector.store.late import stored_after
 from toolpin_dashboards.metrics import Health, Metrics
 
 _log = logging.getLogger("toolpin")
@@ -57,7 +58,7 @@ class Service:
         self._backend = LocalBackend(store, settings, self.incremental)
         self.history, self.journals = self._backend.history, self._backend.journals
         self.latest = self.history.latest()
-        self.weekly = WeeklyReports(settings, store.documents, self.recommend)
+        self.weekly = WeeklyReports(settings, store.documents, self.recommend, partial(stored_after, store.database))
         self._publishing = threading.Lock()
         self.freshness = Freshness()
         self.metrics = Metrics(settings.max_agents)

@@ -16,12 +16,15 @@ from toolpin.views.report.summary import Summary
 from toolpin_analysis.model.document import to_json
 from toolpin_analysis.model.result import Result
 from toolpin_collector.store.documents import Documents
+from toolpin_collector.store.late import Stretch
 
 _log = logging.getLogger("toolpin")
 MOST_WEEKS_CAUGHT_UP = 12
 LOOK_AGAIN = timedelta(minutes=5)
+_IMPORT_PAUSE_SECONDS = 20  # An import that has stored nothing for this long is taken to be over.
 
 Analyze = Callable[[datetime, datetime], Result]
+StoredAfter = Callable[[float], list[Stretch]]
 
 
 class Entry(Struct, frozen=True):
@@ -31,15 +34,20 @@ class Entry(Struct, frozen=True):
     made: float
     headline: str
     teams: list[str]
+    checked: float = 0  # when late logs for its week were last looked at
 
 
 class WeeklyReports:
     """`tick` is for one thread at a time. Any thread may read."""
 
-    def __init__(self, settings: Settings, documents: Documents, analyze: Analyze) -> None:
+    def __init__(
+        self, settings: Settings, documents: Documents, analyze: Analyze, stored_after: StoredAfter = lambda _: []
+    ) -> None:
         self._settings = settings
         self._documents = documents
         self._analyze = analyze
+        self._stored_after = stored_after
+        self._checked = 0.0
         self._courier = Courier(settings, documents)
         self._newest = max(self.entries(), key=lambda entry: entry.week, default=None)
         self._settled = self._newest.week if self._newest else None
@@ -103,6 +111,30 @@ class WeeklyReports:
         if self._newest and self._newest.week == latest:
             self._update_entry(self._newest)
             self._courier.deliver(latest, lambda: self.kept(latest), now)
+        self._correct_for_late_logs(now.timestamp())
+
+    def _correct_for_late_logs(self, now: float) -> None:
+        """The receipts stay, so a corrected report is not sent again. Each looks back at the one before it."""
+        marks = [(entry, max(entry.made, entry.checked)) for entry in self.entries()[:MOST_WEEKS_CAUGHT_UP]]
+        stored = self._stored_after(max(self._checked, min(mark for _, mark in marks))) if marks else []
+        is_importing = False
+        for entry, mark in reversed(marks):
+            since, until = (each.timestamp() for each in window(due(entry.week, self._settings), self._settings))
+            late = max((each.imported for each in stored if each.first < until and each.last >= since), default=0)
+            if late > max(mark, now - _IMPORT_PAUSE_SECONDS):
+                is_importing = True
+            elif late > mark:
+                self._correct(entry, now)
+        if not is_importing:
+            self._checked = now - _IMPORT_PAUSE_SECONDS
+
+    def _correct(self, entry: Entry, now: float) -> None:
+        result, kept = self._result_for(entry.week), self.kept(entry.week)
+        if result.agents and not (kept and _has_lost_traffic(kept, result)):
+            report = self._keep(entry.week, result)
+            entry = msgspec.structs.replace(entry, headline=Summary(report).headline, teams=report.teams)
+            _log.info("Corrected the report for the week of %s with logs that came late.", entry.week)
+        self._list(msgspec.structs.replace(entry, checked=now))
 
     def _update_entry(self, entry: Entry) -> None:
         """The settings may have teams and holds that were not there when the report was made."""
@@ -126,12 +158,25 @@ class WeeklyReports:
     def _make(self, week: date, result: Result, now: datetime) -> None:
         if not result.agents:
             return
-        report = build_report(result, self.kept(week - WEEK) or self._result_for(week - WEEK), week=week)
-        entry = Entry(week, now.timestamp(), Summary(report).headline, report.teams)
-        self._documents.put("report", week.isoformat(), to_json(report))
-        self._documents.put("report-entry", week.isoformat(), msgspec.json.encode(entry))
-        self._newest = entry
+        report = self._keep(week, result)
+        self._list(Entry(week, now.timestamp(), Summary(report).headline, report.teams))
         _log.info("Made the report for the week of %s.", week)
+
+    def _keep(self, week: date, result: Result) -> Report:
+        report = build_report(result, self.kept(week - WEEK) or self._result_for(week - WEEK), week=week)
+        self._documents.put("report", week.isoformat(), to_json(report))
+        return report
+
+    def _list(self, entry: Entry) -> None:
+        self._documents.put("report-entry", entry.week.isoformat(), msgspec.json.encode(entry))
+        if self._newest is None or entry.week >= self._newest.week:
+            self._newest = entry
 
     def _result_for(self, week: date) -> Result:
         return self._analyze(*window(due(week, self._settings), self._settings))
+
+
+def _has_lost_traffic(kept: Result, fresh: Result) -> bool:
+    """The start of its period has been pruned since, so the kept report knows more than a new one would."""
+    first_kept, first_fresh = (min(agent.first_seen for agent in each.agents) for each in (kept, fresh))
+    return first_fresh > first_kept + timedelta(days=1)

@@ -88,7 +88,7 @@ def _cost(row: Subject) -> str:
     saving, share = row.cohort.saving, share_to_gain([row.cohort])
     if saving is None:
         return ""
-    of_bill = f"\n{display.percent(abs(share))} of its bill" if share and abs(share) >= NOTABLE_SHARE else ""
+    of_bill = f" ({display.percent(abs(share))})" if share and abs(share) >= NOTABLE_SHARE else ""
     return moved(saving.cost_usd, display.usd) + of_bill
 
 

@@ -47,6 +47,8 @@ def got(change: Change) -> str:
     if change.harms:
         said = describe_harm(change.harms[0])
         return f"{said[0].upper()}{said[1:]}."
+    if change.fallen_use and not change.saved_usd:
+        return f"Use of {change.fallen_use[0].tool} fell, which may be chance."
     if cost and (change.saved_usd or cost.saving.low * cost.saving.high > 0):
         return _a_session(cost.saving, cost.before)
     figures = change.summary.removeprefix(f"{change.what}: {change.status_words}").strip(" ().")

@@ -7,7 +7,8 @@ from toolpin_analysis.model.result import AgentResult, CohortResult
 
 def changes_leading_to(agent: AgentResult, cohort: CohortResult) -> list[Change]:
     """The newest first: its own, and those of each earlier model up to the move."""
-    every = {change.id: change for owner in (agent, *agent.cohorts) for change in owner.changes}
+    lists = [agent.changes, *(each.changes for each in agent.cohorts)]
+    every = {change.id: change for changes in lists for change in changes}
     keys, found = {_key(cohort)}, []
     for change in sorted(every.values(), key=lambda change: change.at, reverse=True):
         if _key(change) in keys:

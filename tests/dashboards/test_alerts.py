@@ -57,10 +57,9 @@ def experiment(status="harmful", active=f"0+60x{END}"):
     return info | {'experiment_last_active_timestamp_seconds{experiment="e"}': active}
 
 
-def verified(rolled_back="false"):
-    return {
-        f'verification_info{{status="worse", design="observed", rolled_back="{rolled_back}"}}': f"_x{CHANGE} 1x{END}"
-    }
+def changed(how):
+    flag = {f'change_{how}{{change="c1", environment="staging"}}': f"_x{CHANGE} 1x{END}"}
+    return flag | {'change_timestamp_seconds{change="c1", kind="release", what="Release v2"}': "1790000000"}
 
 
 def rejections(values):
@@ -70,6 +69,7 @@ def rejections(values):
 
 REFUSED = "The provider refuses requests of a with a 400: all_deferred."
 KIND = {**AGENT, "kind": "all_deferred"}
+STAGED = {**AGENT, "change": "c1", "environment": "staging"}
 UNANALYSED = {"agent_info": None}
 
 # The alert, its series, the minute at which it starts to fire, its labels and its summary.
@@ -98,7 +98,21 @@ FIRING = [
         )
         for status in ("harmful", "invalid")
     ),
-    ("ToolpinChangeWorse", verified(), 160, AGENT, "a does worse since its last change of setup."),
+    ("ToolpinChangeWorse", changed("worse"), 160, STAGED, "a in staging does worse since its last change of setup."),
+    (
+        "ToolpinChangeHurt",
+        changed("hurt"),
+        100,
+        {**STAGED, "kind": "release", "what": "Release v2"},
+        "a in staging does its job worse since a change. Release v2.",
+    ),
+    (
+        "ToolpinSuccessFell",
+        {'cohort_findings{code="success_fell", model="m"}': f"_x{CHANGE} 1x{END}"},
+        100,
+        {**AGENT, "model": "m"},
+        "a on m succeeds less often, and no change explains it.",
+    ),
     ("ToolpinPinsOutOfDate", advice("pin_change_recommended"), 160, AGENT, "a would do better with other pins."),
     ("ToolpinSearchSlower", slower(), 130, AGENT, "a now waits 3.2 s for the median search."),
     ("ToolpinFruitlessSearchesUp", fruitless(), 130, AGENT, "50% of the searches of a lead to no call."),
@@ -144,8 +158,8 @@ QUIET = {
     "a switch on hold or with a small gain": advice("switch_recommended", worth="0"),
     "a pin change on hold or with a small gain": advice("pin_change_recommended", worth="0"),
     "a harmful experiment that ended over a day ago": experiment(active="-90000"),
-    "an experiment that is only worse, and its verification": experiment("worse") | verified(),
-    "a bad change that was rolled back": verified("true"),
+    "an experiment that is only worse": experiment("worse"),
+    "a change that is only listed": changed("info"),
     "few timed searches": slower(timed="29"),
     "a fast search that doubles": slower("0.1|0.3", "0.1"),
     "a slow search that slows a little": slower("4|5", "4"),
@@ -185,6 +199,8 @@ def test_silent_the_minute_before_and_then_firing(program, tmp_path, name, serie
     filled = {"summary": summary, "runbook_url": f"http://one/runbook#{name.lower()}"}
     if "agent" in labels:
         filled["page_url"] = "http://one/agent?name=a" + (f"&cohort={labels['model']}" if "model" in labels else "")
+    if "section=changes" in rule["annotations"].get("page_url", ""):
+        filled["page_url"] += "&section=changes" + (f"#change-{labels['change']}" if "change" in labels else "")
     alert = {"exp_labels": labels | rule["labels"], "exp_annotations": rule["annotations"] | filled}
     checks = [{"alertname": other, "eval_time": f"{minute - 1}m", "exp_alerts": []} for other in ALERTS]
     checks.append({"alertname": name, "eval_time": f"{minute}m", "exp_alerts": [alert]})

@@ -1,11 +1,13 @@
 import json
 import subprocess
+from dataclasses import replace
 
 import pytest
 
-from tests.support.monitoring import DASHBOARDS, dashboards, interpolate, panels, run_rule_tests
+from tests.support.monitoring import DASHBOARDS, IDLE, Scrape, dashboards, interpolate, panels, run_rule_tests
 from toolpin_dashboards.grafana import dashboard_files
 from toolpin_dashboards.grafana.promql import difference
+from toolpin_dashboards.metrics import Metrics
 
 NPM_PACKAGES = {"@grafana/schema": "13.2.3", "typescript": "7.1.2"}
 PANEL_TYPES = {"timeseries": "TimeSeries", "stat": "Stat", "table": "Table", "bargauge": "BarGauge"}
@@ -60,7 +62,7 @@ def as_typescript(boards):
     typed = []
     for board in boards:
         # A Prometheus annotation keeps its query in keys that the schema leaves to the data source.
-        own_keys = ("expr", "titleFormat")
+        own_keys = ("expr", "titleFormat", "textFormat", "useValueForTime")
         notes = [{k: v for k, v in note.items() if k not in own_keys} for note in board["annotations"].get("list", [])]
         typed.append(("schema.Dashboard", board | {"annotations": {"list": notes}}))
         for panel in panels(board):
@@ -119,7 +121,7 @@ def test_annotations_mark_a_change_once_and_not_an_agents_arrival(program, tmp_p
         series("pin", 'setup="current", name="old"'): "_ _ _ _ _ _ 1 1 stale",
     }
     minutes = {"Advice changed": 4, "Strategy changed": 6, "Pin added": 6, "Pin dropped": 8}
-    notes = {note["name"]: note for note in dashboards()["agent"]["annotations"]["list"]}
+    notes = {note["name"]: note for note in dashboards()["agent"]["annotations"]["list"][2:]}
     assert notes.keys() == minutes.keys() and all(note["enable"] for note in notes.values())
     checks = [
         (f"count({interpolate(note['expr'], agent='a')})", minute, {"{}": 1} if minute == minutes[name] else {})
@@ -152,7 +154,52 @@ def test_the_fleet_shows_a_change_that_is_not_the_lead_cohorts(program, tmp_path
     [table] = [each for each in panels(dashboards()["fleet"]) if each["title"] == "Changes by model and environment"]
     advice, saving = (interpolate(target["expr"]) for target in table["targets"][:2])
     checks = [
-        (advice, 0, {'{agent="a", model="small"}': 0}),
-        (saving, 0, {'{agent="a", model="small", basis="estimated"}': 4}),
+        (advice, 0, {'{agent="a", model="small", environment="-"}': 0}),
+        (saving, 0, {'{agent="a", model="small", environment="-", basis="estimated"}': 4}),
     ]
     run_rule_tests(program("promtool"), tmp_path, [promql_test(series, checks)], rule_files=())
+
+
+def test_a_cohort_with_no_environment_keeps_a_row_of_its_own(program, tmp_path):
+    """Grafana joins rows on the labels that they have, so each query must give both."""
+    bare = 'instance="one", agent="a", model="m"'
+    series = {
+        f"toolpin_cohort_sessions{{{bare}}}": "7",
+        f'toolpin_cohort_sessions{{{bare}, environment="staging"}}': "9",
+        f'toolpin_cohort_weekly_saving_usd{{{bare}, bound="value"}}': "4",
+    }
+    [table] = [each for each in panels(dashboards()["agent"]) if each["title"] == "Advice for each cohort"]
+    sessions, *_, saving = (interpolate(target["expr"], agent="a") for target in table["targets"])
+    checks = [
+        (sessions, 0, {'{model="m", environment="-"}': 7, '{model="m", environment="staging"}': 9}),
+        (saving, 0, {'{model="m", environment="-"}': 4}),
+    ]
+    run_rule_tests(program("promtool"), tmp_path, [promql_test(series, checks)], rule_files=())
+
+
+def test_a_change_is_marked_at_its_own_moment_and_savings_follow_the_chosen_team(program, tmp_path):
+    own = 'instance="one", agent="a"'
+    series = {
+        f'toolpin_change_timestamp_seconds{{{own}, change="good", what="Pins"}}': "1000",
+        f'toolpin_change_timestamp_seconds{{{own}, change="bad", what="Release"}}': "2000",
+        f'toolpin_change_info{{{own}, change="bad", status="worse"}}': "1",
+        'toolpin_fleet_saved_usd{instance="one", bound="value"}': "30",
+        'toolpin_team_saved_usd{instance="one", team="care", bound="value"}': "10",
+    }
+    plain, worse = dashboards()["agent"]["annotations"]["list"][:2]
+    [saved] = [each["targets"][0]["expr"] for each in panels(dashboards()["fleet"]) if each["title"] == "Saved so far"]
+    checks = [
+        (interpolate(plain["expr"], agent="a"), 0, {'{agent="a", change="good", what="Pins"}': 1_000_000}),
+        (interpolate(worse["expr"], agent="a"), 0, {'{agent="a", change="bad", what="Release"}': 2_000_000}),
+        (interpolate(saved), 0, {"{}": 30}),
+        (interpolate(saved, team="care"), 0, {"{}": 10}),
+    ]
+    assert plain["useValueForTime"] and worse["useValueForTime"]
+    run_rule_tests(program("promtool"), tmp_path, [promql_test(series, checks)], rule_files=())
+
+
+def test_every_metric_of_the_service_has_a_panel():
+    known = {name: 1 for name, value in vars(IDLE).items() if value is None} | {"public_url": "https://toolpin.example"}
+    names = {sample.name for sample in Scrape.of(Metrics(), replace(IDLE, **known)).samples}
+    queries = json.dumps(dashboards())
+    assert [name for name in names if name.startswith("toolpin_") and f"{name}{{" not in queries] == []

@@ -145,6 +145,11 @@ def test_a_mail_has_a_summary_that_needs_no_style_sheet_and_the_report_attached(
     assert attached.get_payload(decode=True).count(b"<svg") == 4
 
 
+def test_a_mails_text_part_has_the_reports_address(start, mailbox):
+    start(report_to=[mailbox.url()], public_url="https://toolpin.example/").tick(DUE)
+    assert "https://toolpin.example/report?week=2026-12-14" in mailbox.messages[0].get_body(("plain",)).get_content()
+
+
 def test_a_report_too_large_to_attach_is_still_announced(start, webhook, monkeypatch):
     monkeypatch.setattr(weekly_message, "LARGEST_ATTACHMENT", 100)
     start(report_to=[webhook.url()]).tick(NOW)

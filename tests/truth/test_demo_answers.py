@@ -48,3 +48,10 @@ def test_the_switch_two_weeks_ago_is_seen_to_have_worked(fleet):
 def test_one_experiment_wins_and_one_does_harm(fleet):
     found = {agent: each.experiments[0].status for agent, each in fleet.items() if each.experiments}
     assert found == {"support-assistant": "better", "code-reviewer": "harmful"}
+
+
+def test_the_rewording_is_caught_and_is_the_only_harm(fleet):
+    hurting = [(agent, change) for agent, each in fleet.items() for change in each.changes if change.hurts]
+    assert [(agent, change.kind, change.tools) for agent, change in hurting] == [
+        ("incident-responder", "tools_reworded", ["mcp__cluster__list_pod"])
+    ]

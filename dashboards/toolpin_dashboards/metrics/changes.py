@@ -40,7 +40,7 @@ def samples(agent: AgentResult) -> Iterator[Sample]:
         which = {**_of(change), "change": change.id}
         yield "change_timestamp_seconds", change.at.timestamp(), {**which, "kind": change.kind, "what": change.what}
         yield "change_info", 1, which | _outcome(change)
-        yield "change_saved_usd", change.saved_usd and change.saved_usd.value, which
+        yield "change_saved_usd", change.saved_usd.value if change.saved_usd else None, which
     if agent.verification:
         yield "verification_info", 1, _outcome(agent.verification)
     yield from _savings("", agent, {})

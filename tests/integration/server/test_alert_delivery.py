@@ -1,4 +1,4 @@
-"""From a refused request, through Prometheus and Alertmanager, to the webhook of the agent's team."""
+"""From a refused request or a harmful change, through Prometheus and Alertmanager, to the webhook of the agent's team."""
 
 import json
 import re
@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import yaml
 
+from tests.support.eventful import PINS, RARE_TOOL, Eventful
 from tests.support.load import exporter_line
 from tests.support.monitoring import RULES, prometheus
 from tests.support.server import Server, wait_for
@@ -85,3 +86,33 @@ def test_an_alert_reaches_its_team_and_its_links_open(program, tmp_path):
             page, runbook = (server.client.get(link, auth=("", "r")).raise_for_status().text for link in links)
             assert escape(alert["labels"]["agent"]) in page
             assert f'id="{links[1].partition("#")[2]}">{name}<' in runbook
+
+
+def test_harm_and_a_worse_setup_alert_by_cohort_and_their_links_open_the_change(program, tmp_path):
+    reworded = "Enumerates purchase records."
+    live = Eventful(1, 12, agent=OWNED, environment="production", pins=PINS[:1], rare_use=0.6)
+    live.days(6).days(6, description=reworded, rare_use=0)
+    staged = Eventful(2, 12, agent=OWNED, environment="staging", tail=0.2, pins=PINS).days(6).days(6, pins=None)
+    server = Server(tmp_path, read_token="r", ingest_token="i", agents={OWNED: {"team": "customer-care"}})
+    with server, webhook() as (hook, received), alertmanager(program("prometheus-alertmanager"), tmp_path, hook) as to:
+        server.post(
+            "/v1/exchanges", content="\n".join(map(json.dumps, live.entries + staged.entries))
+        ).raise_for_status()
+        server.post("/v1/analyses").raise_for_status()
+
+        def of_changes():
+            return {each["labels"]["alertname"]: (path, each) for path, each in received if "change" in each["labels"]}
+
+        with prometheus(program("prometheus"), tmp_path, server, alertmanager=to):
+            wait_for(lambda: len(of_changes()) == 2)
+        expected = {
+            "ToolpinChangeHurt": ("production", [RARE_TOOL, "Lists the orders of a customer.", reworded]),
+            "ToolpinChangeWorse": ("staging", ["to loading every tool", "Worse"]),
+        }
+        for name, (path, alert) in of_changes().items():
+            environment, words = expected[name]
+            assert (path, alert["labels"]["environment"]) == ("/customer-care", environment)
+            link = alert["annotations"]["page_url"]
+            page = server.client.get(link, auth=("", "r")).raise_for_status().text
+            seen = page.partition(f'id="{link.partition("#")[2]}"')[2].partition("<details>")[0]
+            assert [each for each in words if each not in seen] == []

@@ -94,12 +94,15 @@ def _change(change: Change, subject: Subject, anchored: bool) -> Dated:
         None if is_own else Muted(f"This was on {change.model}."),
     )
     said, edits = Paragraph(Muted(changes.grounds(change))), _edits(change)
-    figures = [_measures(change), _tool_effects(change), _groups(change)]
+    seen: list[Block] = [head]
+    folded = [_measures(change), _tool_effects(change), _groups(change)]
     if is_quiet(change):
-        seen, folded = [head], [said, edits, *figures]
+        folded = [said, edits, *folded]
+    elif "tools_reworded" in change.kinds:
+        seen += [said, edits]
     else:
-        seen, folded = [head, said], figures
-        (seen if change.hurts else folded).append(edits)
+        seen.append(said)
+        folded.append(edits)
     more = Section("Details", *folded, layout="extra" if is_quiet(change) else "folded")
     return Dated(
         minute(change.at),

@@ -36,6 +36,8 @@ def print_fleet(console: Console, rows: list[Subject], small: Sequence[AgentResu
     # A name gets copied into the next command, so the other columns wrap first.
     longest = max((text(row.agent.agent).cell_len for row in rows), default=0)
     table.columns[0].no_wrap = longest <= console.width // 3
+    for column in table.columns[2:]:
+        column.no_wrap = console.width >= _ROOM_FOR_EVERY_COLUMN
     for row, *cells in zip(rows, *figures.values(), strict=True):
         name = text(row.agent.agent, "bold yellow" if row.cohort.state == "change" else "")
         if others := others_in_words(row.agent):

@@ -30,8 +30,8 @@ REWORDED = "<b>Enumerates</b> | purchase records."
 @pytest.fixture(scope="module")
 def traffic():
     """In `desk`, production gains from pins while staging drops them. In `shop`, a rewording hides a tool."""
-    live = Eventful(1, 8, 25, environment="production", tail=0.2).days(4).days(4, pins=PINS)
-    staged = Eventful(2, 8, 25, environment="staging", tail=0.2, pins=PINS).days(4).days(4, pins=None)
+    live = Eventful(1, 8, 25, environment="production", tail=0.2, success=None).days(4).days(4, pins=PINS)
+    staged = Eventful(2, 8, 25, environment="staging", tail=0.2, success=None, pins=PINS).days(4).days(4, pins=None)
     shop = Eventful(3, 12, 25, "shop", pins=PINS[:1], rare_use=0.7).days(6).days(6, description=REWORDED, rare_use=0)
     return live.entries + staged.entries + shop.entries
 
@@ -76,9 +76,7 @@ def test_the_report_has_harm_first_then_a_row_for_each_change_and_the_savings(fl
     assert wrong.index(f"use of {RARE_TOOL} fell") < wrong.index("staging")
     rows, _, saved = rest.partition("Saved so far")
     assert re.findall("Worked|Worse", rows).count("Worse") == 2
-    assert re.search(
-        r"production.{,90}\$0\.01\d more|\$0\.0\d+ less a session \(\d+%\)\. Worked\.? \$0\.0\d+ less", rows
-    )
+    assert re.search(r"\$0\.0\d+ less a session \(\d+%\)\. Worked\.? \$0\.0\d+ less", rows)
     assert "Team care" in saved and "The bill since" in saved
 
 
@@ -97,7 +95,7 @@ def test_the_details_have_both_descriptions_as_text(fleet, kind):
 
 def test_the_short_answer_names_a_worse_cohort_beside_a_lead_that_gained(fleet, capsys):
     answer = " ".join(" ".join(shown(capsys, *fleet.named("desk"))).split())
-    assert re.search(r"to loading every tool: worse|Worse .* in staging", answer) and "staging" in answer
+    assert re.search(r"to loading every tool: worse.* staging", answer)
 
 
 def test_the_metrics_tell_the_cohorts_apart(fleet):

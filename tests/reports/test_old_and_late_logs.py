@@ -1,12 +1,10 @@
 """Reports on logs that are old, and on logs that come after their week was reported."""
 
-import json
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
 import pytest
 
-from tests.support.command import toolpin
 from tests.support.eventful import Eventful
 from toolpin.backend.local import LocalBackend
 from toolpin.backend.weekly_calendar import due, last_due_week
@@ -23,12 +21,12 @@ MINUTE = timedelta(minutes=1)
 
 
 def test_a_store_of_old_logs_is_reported_as_of_its_last_traffic(tmp_path):
-    entries = Eventful(days_ago=200, a_day=10).days(4).entries
-    (tmp_path / "old.jsonl").write_text("\n".join(map(json.dumps, entries)))
-    toolpin(tmp_path, "import", "old.jsonl", "--db", "old.duckdb")
-    text = toolpin(tmp_path, "report", "--db", "old.duckdb", "--format", "md").stdout
-    assert f"no traffic after {entries[-1]['timestamp'][:10]}" in text
-    assert "This agent should change its tool setup" in text and "stopped" not in text
+    agent = Eventful(days_ago=200, a_day=5).days(4)
+    with Store(tmp_path / "toolpin.duckdb") as store:
+        write_batches(store.writer.write, read_entries(agent.entries, ReadOptions()))
+        report = LocalBackend(store, Settings()).report(None, None)
+    assert f"no traffic after {agent.entries[-1]['timestamp'][:10]}" in " ".join(report.notes)
+    assert report.agents[0].sessions == len(agent.began) and not report.agents[0].lead.stopped
 
 
 @pytest.mark.parametrize("pruned", [False, True])
@@ -47,7 +45,7 @@ def test_late_logs_correct_a_kept_report_after_a_restart_and_nothing_is_sent_aga
         write_batches(store.writer.write, read_entries(early, ReadOptions()))
         start().tick()
         before = start().kept(week)
-        assert "has stopped" in Summary(before).standing
+        assert before.agents[0].lead.stopped
         if pruned:
             store.writer.prune(agent.began[len(agent.began) // 4])
         write_batches(store.writer.write, read_entries(late, ReadOptions()))
@@ -60,5 +58,5 @@ def test_late_logs_correct_a_kept_report_after_a_restart_and_nothing_is_sent_aga
     if pruned:
         assert after == before
     else:
-        assert after.agents[0].sessions == len(agent.began) and "has stopped" not in Summary(after).standing
+        assert after.agents[0].sessions == len(agent.began) and not after.agents[0].lead.stopped
         assert weekly.entries()[0].headline == Summary(after).headline

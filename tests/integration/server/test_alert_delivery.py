@@ -1,4 +1,4 @@
-"""From a refused request or a harmful change, through Prometheus and Alertmanager, to the webhook of the agent's team."""
+"""From a refused request or a harmful change, through Prometheus and Alertmanager, to its team's webhook."""
 
 import json
 import re

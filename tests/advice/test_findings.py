@@ -204,7 +204,9 @@ CASES = {
 
 def test_every_code_has_a_case_and_is_documented(request):
     page = (request.config.rootpath / "docs" / "findings.md").read_text()
-    assert set(CASES) == set(CODES) > URGENT
+    # These need a change over time or a coding client's own log, and are in tests/changes and tests/clients.
+    elsewhere = {"change_hurt", "success_fell", "slow_server", "cache_lost_to_search"}
+    assert set(CASES) | elsewhere == set(CODES) > URGENT
     assert [code for code in CODES if f"`{code}`" not in page] == []
 
 

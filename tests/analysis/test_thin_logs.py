@@ -185,8 +185,8 @@ def test_the_terminal_says_why_nothing_changes_and_pads_no_line(capsys):
     log = exchanges(LOADED[:2], call("t0"), call("t1"))
     terminal.print_result(analyze_exchanges([entry | {"agent": "a\nb\x1b[2J"} for entry in log]), in_detail=True)
     lines = capsys.readouterr().out.splitlines()
-    assert lines[1].startswith(r"a\nb\x1b[2J  ")
-    assert re.match("Keep loading every tool. [Tt]ool search would be no better.", lines[2])
+    assert lines[1].startswith(r"a\nb\x1b[2J ─")
+    assert re.match("Keep loading every tool. [Tt]ool search would be no better.", lines[3])
     assert any("Best pins, if search were on" in line for line in lines)
     assert [line for line in lines if line.endswith(" ")] == []
 

@@ -32,7 +32,7 @@ def test_analyze_opens_with_the_verdict_and_leaves_nothing_behind(folder, tmp_pa
     done = toolpin(tmp_path, "analyze", folder / "log.jsonl", TMPDIR=tmp_path)
     assert done.stdout.startswith(f"{AGENT}: Turn on tool search and pin ")
     assert len((done.stdout + done.stderr).splitlines()) <= 12
-    assert "Search with no pins" in toolpin(tmp_path, "analyze", folder / "log.jsonl", "--details").stdout
+    assert "Strategies side by side" in toolpin(tmp_path, "analyze", folder / "log.jsonl", "--details").stdout
     assert list(tmp_path.iterdir()) == []
 
 
@@ -93,7 +93,7 @@ def test_recommend_says_when_traffic_lies_outside_its_window(tmp_path):
         (["recommend"], 1, "toolpin import"),
         (["recommend", "--parquet", "empty"], 1, "toolpin export"),
         (["analyze"], 2, "PATH"),
-        (["analyze", "notes.txt", "--catalog", "tools.json"], 2, "SERVER=FILE"),
+        (["analyze", "notes.txt", "--catalog", "=tools.json"], 2, "SERVER=FILE"),
         (["analyze", "notes.txt", "--optimize", "speed"], 2, "balanced"),
         (["recommend", "--since", "yesterday"], 2, "2026-12-01"),
     ],

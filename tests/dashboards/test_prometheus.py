@@ -35,7 +35,7 @@ def scrape(server):
 def server(tmp_path_factory):
     agents = {name: {"team": team, "min_weekly_gain": 0} for name, team in TEAMS.items() if name != "onboarding-guide"}
     agents[HELD] |= {"hold_until": "2099-01-01", "hold_reason": "Year-end freeze"}
-    settings = {"read_token": "r", "ingest_token": "i", "public_url": "https://toolpin.example"}
+    settings = {"read_token": "r", "ingest_token": "i", "admin_token": "a", "public_url": "https://toolpin.example"}
     with Server(tmp_path_factory.mktemp("server"), **settings, agents=agents) as server:
         tried = {"agent": "support-assistant", "name": "pin-five-tools", "share": 1 / 3, "pins": []}
         server.post("/v1/experiments", json=tried).raise_for_status()

@@ -96,7 +96,7 @@ def test_a_collector_gives_the_same_result_one_agent_a_fetch(two_collectors, com
 def test_a_fault_in_one_agent_costs_the_others_nothing(two_collectors, monkeypatch):
     folder, expected = two_collectors
     link, broken = workers.link, expected[0]["agent"]
-    monkeypatch.setattr(workers, "link", lambda traffic: link(None if traffic.agent == broken else traffic))
+    monkeypatch.setattr(workers, "link", lambda own, models: link(None if own.agent == broken else own, models))
     with Store(folder / "whole.duckdb") as store:
         result = documented(pipeline.analyze_whole(store, Policy()))
     assert {agent.agent for agent in result.agents} == {agent["agent"] for agent in expected[1:]}
@@ -114,7 +114,7 @@ def test_exporting_afresh_after_a_prune_changes_no_file(tmp_path):
     toolpin(tmp_path, "export", "out")
     before = {file: file.read_bytes() for file in tmp_path.glob("out/**/*.parquet")}
     with Store(tmp_path / "toolpin.duckdb") as store:
-        assert LocalBackend(store, Settings()).prune(datetime(2100, 1, 1, tzinfo=UTC)) == len(first)
+        assert LocalBackend(store, Settings()).prune(datetime.now(UTC)) == len(first)
     toolpin(tmp_path, "import", write_log(tmp_path / "second.jsonl", second))
     next(tmp_path.glob("out/positions/*")).unlink()
     toolpin(tmp_path, "export", "out")

@@ -76,10 +76,11 @@ def gzip_of_spaces(mebibytes):
 
 @needs_limits
 def test_a_gzip_bomb_and_deep_nesting_are_refused_under_a_memory_cap(tmp_path):
-    deep = 2_000_000
+    deep = 50_000
     bodies = [
         ("/v1/exchanges", gzip_of_spaces(8192), 413, "64 MiB after decompression"),
         ("/v1/records", gzip_of_spaces(8192), 413, "64 MiB after decompression"),
+        ("/v1/exchanges", b'{"other":' * 2_000_000 + b"1" + b"}" * 2_000_000, 413, "48 MiB of memory"),
         ("/v1/exchanges", b"[" * deep + b"]" * deep, 400, "line 1"),
         ("/v1/exchanges", b'{"request":{"tools":' + b"[" * deep + b"]" * deep + b"}}", 400, "nest"),
         ("/v1/exchanges", b'{"other":' * deep + b"1" + b"}" * deep, 400, "nest"),

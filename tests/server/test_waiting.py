@@ -17,10 +17,10 @@ def held(monkeypatch):
     release, analyze_store = threading.Event(), toolpin.run.pipeline.analyze_store
     release.begun = []
 
-    def hold(*arguments):
+    def hold(*arguments, **options):
         release.begun.append(arguments)
         assert release.wait(120)
-        return analyze_store(*arguments)
+        return analyze_store(*arguments, **options)
 
     monkeypatch.setattr(toolpin.run.pipeline, "analyze_store", hold)
     yield release

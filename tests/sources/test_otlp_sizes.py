@@ -29,7 +29,7 @@ def test_a_body_of_empty_spans_is_refused_before_it_is_decoded(make, monkeypatch
     for decoder in ("from_protobuf", "parse"):
         monkeypatch.setattr(otlp, decoder, lambda *_: pytest.fail("the body was decoded"))
     body = make()
-    with pytest.raises(Refusal, match="over the limit of") as refusal:
+    with pytest.raises(Refusal, match=r"over the limit of|over 48 MiB") as refusal:
         otlp._read("traces", body[:1] != b"{", body, ReadOptions())
     assert refusal.value.status == 413
 

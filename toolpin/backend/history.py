@@ -67,8 +67,9 @@ class History:
 
     def save(self, result: Result) -> None:
         earlier, body = self.latest(), to_json(result)
-        # They are compared as written, since only a result that was read back has its totals filled in.
-        if earlier is None or to_json(replace(earlier, analyzed_at=result.analyzed_at, since=result.since)) != body:
+        # They are compared as JSON values: a result that was read back has its totals filled in, and 1.0 for 1.
+        again = earlier and to_json(replace(earlier, analyzed_at=result.analyzed_at, since=result.since))
+        if again != body and (not again or msgspec.json.decode(again) != msgspec.json.decode(body)):
             known = {agent.agent: _snapshot(agent, result.analyzed_at) for agent in earlier.agents} if earlier else {}
             snapshots = {agent.agent: _snapshot(agent, result.analyzed_at) for agent in result.agents}
             if changed := {agent: each for agent, each in snapshots.items() if each != known.get(agent)}:

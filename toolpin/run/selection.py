@@ -10,6 +10,7 @@ from toolpin_analysis.counts.pace import Window, measure_pace
 from toolpin_analysis.counts.tally import add_up, tally
 from toolpin_analysis.link import link
 from toolpin_analysis.model.check import Demands
+from toolpin_analysis.model.evidence import Evidence
 from toolpin_analysis.model.policy import Policy
 from toolpin_analysis.model.tables import SCHEMAS
 from toolpin_analysis.plain_tables import tools_table, traffic_tables
@@ -31,7 +32,7 @@ class Selection:
         demands = []
         for traffic in self._traffic():
             policy = self.policy.for_agent(traffic.agent)
-            for cohort in split_cohorts(link(traffic), policy):
+            for cohort in split_cohorts(self._link(traffic), policy):
                 evidence = cohort.evidence
                 weekly = None if isinstance(traffic, Sample) else measure_pace(evidence, self.window).weekly_sessions
                 demands.append(demand_of(evidence, forecast_for(evidence, policy), cohort.environment, weekly))
@@ -47,12 +48,15 @@ class Selection:
                 for name, schema in SCHEMAS.items()
             }
             for traffic in self._traffic():
-                policy, evidence, tallies = self.policy.for_agent(traffic.agent), link(traffic), []
-                for part in map(link, traffic.parts) if isinstance(traffic, Sample) else [evidence]:
+                policy, evidence, tallies = self.policy.for_agent(traffic.agent), self._link(traffic), []
+                for part in map(self._link, traffic.parts) if isinstance(traffic, Sample) else [evidence]:
                     tallies.append(tally(part, self.window.end))
                     for name, table in traffic_tables(part, policy).items():
                         files[name].write_table(table)
                 files["tools"].write_table(tools_table(evidence, policy, add_up(tallies)))
+
+    def _link(self, traffic: Traffic) -> Evidence:
+        return link(traffic, self.policy.models)
 
     def _traffic(self) -> Iterator[Traffic]:
         among = None if self.agent is None else {self.agent}

@@ -1,22 +1,21 @@
 """Coding agents that run under one set of settings, and so get one piece of advice.
 
-A subagent has its parent's settings. Projects that have a server in common, one person's or a whole company's, are
-judged together while each is too small to be judged alone.
+A subagent has its parent's settings. So do projects that have a server in common, one person's or a whole company's.
 
 Who belongs together depends on each one's own verdict, so this step alone makes new results from finished ones.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from itertools import accumulate
 from typing import TypeVar
 
 from msgspec.structs import replace
 
 from toolpin_analysis import display
 from toolpin_analysis.cohorts import cohort_key, cohort_name
+from toolpin_analysis.common_servers import alike, is_small, judged_of, needs_sessions, with_common_server
 from toolpin_analysis.configs import configs_for
+from toolpin_analysis.configs.advice import Advice
 from toolpin_analysis.findings import URGENT
 from toolpin_analysis.findings.of_agent import findings_of_all
 from toolpin_analysis.model.policy import Policy
@@ -35,11 +34,10 @@ _ADVICE = (
     "stopped",
     "adoption",
 )
-_MOST_REQUESTS = 250_000
 _WHY: dict[Scope, str] = {
     "project": "subagents have their parent's settings",
     "user": "it is for your user settings",
-    "company": "they have a server in common, and too few sessions each",
+    "company": "they have a server in common",
 }
 _Used = TypeVar("_Used", AgentResult, CohortResult)
 
@@ -59,23 +57,41 @@ class Group:
         return needed if own >= needed else needed + sum(each.sessions for each in pooled) - own
 
 
-def find_groups(results: list[AgentResult], projects: Mapping[str, Project], policy: Policy) -> list[Group]:
+def find_groups(
+    results: list[AgentResult], projects: Mapping[str, Project], policy: Policy, apart: Collection[str] = ()
+) -> list[Group]:
+    """The projects in `apart` keep their own advice."""
     families = _families(results)
     groups = []
-    for scope, roots in _small_projects(dict(families), projects, policy):
+    for scope, roots in with_common_server({n: f for n, f in families.items() if n not in apart}, projects, policy):
         members = [member for root in roots for member in families[root.agent]]
         if not all(each.lead.verdict.nothing_to_pin for each in members):
-            groups.append(Group(scope, members, _within_memory([families[root.agent] for root in roots])))
+            groups.append(Group(scope, members, judged_of([families[root.agent] for root in roots])))
             for root in roots:
                 del families[root.agent]
     for family in families.values():
         if len(family) > 1:
-            pooled = _alike(family)
+            pooled = alike(family)
             matters = len(pooled) > 1 and not all(
                 each.lead.verdict.nothing_to_pin for each in family if each.agent in pooled
             )
             groups.append(Group("project", family, pooled if matters else []))
     return groups
+
+
+def dissenters(group: Group, pooled: AgentResult | None, policy: Policy) -> set[str]:
+    """The projects that have enough sessions for advice of their own, where that is not the pool's."""
+    if group.scope == "project":
+        return set()
+    advice = pooled and _setup_to_run(_deciding_cohort(group, pooled))
+    large = (each for each in group.members if "/" not in each.agent and not is_small(each, policy))
+    return {each.agent for each in large if _setup_to_run(each.lead) != advice}
+
+
+def _setup_to_run(cohort: CohortResult) -> tuple[object, ...]:
+    """One project may have to change to get it, while another runs it already."""
+    advice = Advice(cohort)
+    return cohort.verdict.strategy, advice.servers if advice.searches else [], advice.single_pins
 
 
 def share(group: Group, pooled: AgentResult | None) -> list[AgentResult]:
@@ -108,65 +124,9 @@ def _families(results: list[AgentResult]) -> dict[str, list[AgentResult]]:
     return families
 
 
-def _small_projects(
-    families: dict[str, list[AgentResult]], projects: Mapping[str, Project], policy: Policy
-) -> Iterator[tuple[Scope, list[AgentResult]]]:
-    """Those of one client that have a server in common, the busiest first. The most widespread server goes first."""
-    small = {name: family[0] for name, family in families.items() if _is_small(family[0], policy)}
-    homes = {name: projects[name].homes if name in projects else frozenset() for name in small}
-    servers = {
-        name: {
-            (root.lead.host, t.server)
-            for each in families[name]
-            for t in each.tools
-            if t.server and t.pin_unit != "none"
-        }
-        for name, root in small.items()
-    }
-    having: dict[tuple[str, str], set[str]] = defaultdict(set)
-    for name, own in servers.items():
-        for server in own:
-            having[server].add(name)
-    for server in sorted(having, key=lambda each: (-len(having[each]), each)):
-        names = having[server] & small.keys()
-        people = frozenset().union(*(homes[name] for name in names)) - {""}
-        personal = len(people) == 1
-        if personal:  # a log shows only the servers that were used, and a person's own are in all their projects
-            names |= {
-                n for n, root in small.items() if not servers[n] and (root.lead.host, homes[n]) == (server[0], people)
-            }
-        if len(names) > 1:
-            roots = [small.pop(name) for name in names]
-            roots.sort(key=lambda root: (root.lead.verdict.nothing_to_pin, -root.sessions, root.agent))
-            yield "user" if personal else "company", roots
-
-
-def needs_sessions(cohort: CohortResult) -> bool:
-    return any(reason.code == "too_few_sessions" for reason in cohort.verdict.reasons)
-
-
-def _is_small(root: AgentResult, policy: Policy) -> bool:
-    return needs_sessions(root.lead) or root.sessions < policy.for_agent(root.agent).min_sessions
-
-
-def _within_memory(families: list[list[AgentResult]]) -> list[str]:
-    """A pool is analysed whole, so the last projects of a very large one follow the advice without being judged."""
-    before = accumulate((sum(each.requests for each in family) for family in families), initial=0)
-    return [
-        name for family, used in zip(families, before, strict=False) if used < _MOST_REQUESTS for name in _alike(family)
-    ]
-
-
 def _advice(cohort: CohortResult) -> tuple[object, ...]:
     verdict = cohort.verdict
     return verdict.strategy, verdict.change, verdict.servers, verdict.single_pins, verdict.nothing_to_pin
-
-
-def _alike(members: list[AgentResult]) -> list[str]:
-    """A subagent that is given few tools loads them whatever the settings say, and would pass for a switch."""
-    return [
-        each.agent for each in members if each.lead.verdict.current_strategy == members[0].lead.verdict.current_strategy
-    ]
 
 
 def _key(result: CohortResult) -> tuple[str | None, str | None]:

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from toolpin_collector.records import content_id
 
+RENAMED = "r"  # a further part of a stored place
 _LONGEST_PARENT = 64
 _FEWEST_COPIES = 3  # one odd name may be a real project's
 _MOST_NAMESAKES = 3  # more folders of one name are checkouts of one project
@@ -25,6 +26,7 @@ class Place(NamedTuple):
     repository: str = ""
     parent: str = ""  # the name of the folder above, unless that is a home
     worktree: bool = False  # its agent is named after the project, and not after this folder
+    renamed: bool = False  # the user gave its agent the name that it has
 
     @classmethod
     def of(cls, home: str, folder: str, repository: str, parent: str, worktree: bool = False) -> "Place":
@@ -33,8 +35,8 @@ class Place(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Place":
-        home, folder, repository, _, parent, worktree, *_ = *text.split("/"), *[""] * 5
-        return cls(home, folder, repository, parent, bool(worktree))
+        home, folder, repository, _, parent, *marks = *text.split("/"), *[""] * 4
+        return cls(home, folder, repository, parent, "w" in marks, RENAMED in marks)
 
     def __str__(self) -> str:
         """The fourth part is unused. Exports cannot be rewritten, so the stored form keeps it."""
@@ -50,6 +52,8 @@ class Checkout(NamedTuple):
 
 def project_names(checkouts: set[Checkout]) -> dict[Checkout, str]:
     """The surer evidence comes later, and so wins."""
+    chosen = {each: each.name for each in checkouts if each.place.renamed}
+    checkouts = checkouts - chosen.keys()
     names = {each: each.name for each in checkouts} | _throwaway_names(checkouts)
     placed = {each for each in checkouts if each.place.folder}
     # Rows from a reader that did not know worktrees take their name from rows that do.
@@ -63,7 +67,7 @@ def project_names(checkouts: set[Checkout]) -> dict[Checkout, str]:
     for each in placed:
         if not each.place.repository:
             names[each] = of_folder.get((each.host, each.place.folder), names[each])
-    return names
+    return names | chosen
 
 
 def _is_sure(place: Place) -> bool:
@@ -123,4 +127,4 @@ def labels_of(checkouts: set[Checkout], name: str) -> dict[Place, str]:
 
 
 def _is_passing(place: Place) -> bool:
-    return place.worktree or bool(_SCRATCH_FOLDER.fullmatch(place.parent))
+    return place.worktree or place.renamed or bool(_SCRATCH_FOLDER.fullmatch(place.parent))

@@ -75,3 +75,17 @@ def test_what_the_projects_show_together_is_a_finding_of_the_one_that_is_advised
     lead = next(each for each in rolling_out[1].values() if each.verdict.change)
     lost = next(each for each in lead.findings if each.code == "server_not_seen_in_use")
     assert "wiki" in lost.text
+
+
+def test_a_large_project_joins_the_one_answer_unless_its_own_differs(tmp_path):
+    small = [session(n) for n in range(6)]
+    alike = [claude_session(10 + n, [f"?{GIT[n % 3]}", GIT[n % 3]], "/home/eve/big") for n in range(9)]
+    idle = [claude_session(20 + n, ["Bash"], "/home/eve/docs") for n in range(6)]
+    other = [
+        claude_session(30 + n, ["?mcp__db__query", "mcp__db__query"], "/home/eve/data", [*GIT, "mcp__db__query"])
+        for n in range(6)
+    ]
+    agents = analysed(tmp_path, small + alike + idle + other, listings(), min_sessions=6, single_pins=False)
+    assert (agents["big"].verdict.servers, agents["big"].shared.sessions) == (["my-git"], 15)
+    assert (agents["docs"].shared, agents["docs"].verdict.change) == (None, False)
+    assert (agents["data"].shared, agents["data"].verdict.servers) == (None, ["db"])

@@ -4,7 +4,8 @@ import subprocess
 
 import pytest
 
-from tests.support.coding_sessions import analysed, claude_session
+from tests.support.coding_sessions import analysed, claude_session, fill
+from toolpin.run.pipeline import temporary_store
 from toolpin_collector.places import Projects, Sighting
 from toolpin_collector.readers.clients.project import agent_for
 from toolpin_collector.readers.options import ReadOptions
@@ -94,3 +95,11 @@ def test_subagents_follow_their_project(tmp_path):
         for n, folder in enumerate(folders)
     ]
     assert {name: each.sessions for name, each in analysed(tmp_path, logs).items()} == {"shop": 3, "shop/Explore": 3}
+
+
+def test_a_folder_that_is_renamed_to_its_project_is_not_told_apart_again(tmp_path):
+    with temporary_store() as store:
+        folders = ["/home/ada/src/shop", "/home/ada/fix/login"]
+        fill(store, tmp_path, [claude_session(n, ["Bash"], folder) for n, folder in enumerate(folders)])
+        store.writer.rename_agent("login", "shop")
+        assert store.writer.agents() == ["shop"]

@@ -100,7 +100,7 @@ def test_a_pool_is_judged_again_only_when_a_member_changes(tmp_path):
             result = analyze_store(store, settings, incremental=incremental, journals=journals, remember=True)
             lead = documented(result).agents[0]
             assert lead.shared.sessions == lead.replayed_sessions == sessions
-            pools.append(incremental.pools[lead.agent])
+            pools += incremental.pools.values()
     assert pools[0] is pools[1] is not pools[2]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from toolpin.run.pooling import Pool
+from toolpin.run.pooling import Pools
 from toolpin.run.workers import Answer, Job, fleet_of, recommend_in_turn
 from toolpin_analysis.estimate.fleet import Fleet, Peers, peers
 from toolpin_analysis.model.changes import NEVER_SEEN, Journal
@@ -36,7 +36,7 @@ class Incremental:
 
     def __init__(self) -> None:
         self._kept: dict[str, _Kept] = {}
-        self.pools: dict[str, Pool] = {}
+        self.pools: Pools = {}
         self.analyzed = 0  # agents that the last call analysed afresh
 
     def answers(self, reader: Reader, job: Job) -> list[Answer]:

@@ -11,7 +11,7 @@ from toolpin.run.workers import Answer, Job, fleet_of
 from toolpin_analysis.link import may_hold_searches
 from toolpin_analysis.model.policy import AgentPolicy, Policy
 from toolpin_analysis.model.result import AgentResult
-from toolpin_analysis.shared_settings import Group, find_groups, share
+from toolpin_analysis.shared_settings import Group, dissenters, find_groups, share
 from toolpin_collector.places import Project
 from toolpin_collector.store.reading import Reader
 
@@ -19,6 +19,9 @@ from toolpin_collector.store.reading import Reader
 class Pool(NamedTuple):
     members: list[Answer]
     answer: Answer  # for their traffic as one agent's
+
+
+Pools = dict[tuple[str, ...], Pool]  # by their members' names
 
 
 def under_aliases(policy: Policy, projects: Mapping[str, Project]) -> Policy:
@@ -32,24 +35,39 @@ def under_aliases(policy: Policy, projects: Mapping[str, Project]) -> Policy:
 
 
 def share_advice(
-    answers: list[Answer], projects: Mapping[str, Project], reader: Reader, job: Job, kept: dict[str, Pool]
+    answers: list[Answer], projects: Mapping[str, Project], reader: Reader, job: Job, kept: Pools
 ) -> list[Answer]:
     """`kept` holds the pools of the call before. One is judged again only if a member's answer is new."""
     by_agent = {answer.agent: answer for answer in answers}
     results = {answer.agent: answer.result for answer in answers if answer.result}
-    earlier, failures = dict(kept), []
+    earlier = dict(kept)
     kept.clear()
-    for group in find_groups(list(results.values()), projects, job.policy):
-        pooled: AgentResult | None = None
-        if group.pooled:
-            members, pool = [by_agent[agent] for agent in group.pooled], earlier.get(group.pooled[0])
-            if pool is None or [*map(id, pool.members)] != [*map(id, members)]:
-                pool = Pool(members, _judge_together(group, answers, reader, job))
-            kept[group.pooled[0]], pooled = pool, pool.answer.result
-            if pool.answer.failure:
-                failures.append(pool.answer)
-        results |= {result.agent: result for result in share(group, pooled)}
+
+    def judged(group: Group) -> Answer | None:
+        if not group.pooled:
+            return None
+        key, members = tuple(group.pooled), [by_agent[agent] for agent in group.pooled]
+        pool = kept.get(key) or earlier.get(key)
+        if pool is None or [*map(id, pool.members)] != [*map(id, members)]:
+            pool = Pool(members, _judge_together(group, answers, reader, job))
+        kept[key] = pool
+        return pool.answer
+
+    apart: set[str] = set()
+    while True:
+        pools = [(group, judged(group)) for group in find_groups(list(results.values()), projects, job.policy, apart)]
+        leaving = {name for group, pool in pools for name in dissenters(group, _result_of(pool), job.policy)}
+        if not leaving:
+            break
+        apart |= leaving
+    for group, pool in pools:
+        results |= {result.agent: result for result in share(group, _result_of(pool))}
+    failures = [pool for _, pool in pools if pool and pool.failure]
     return [*(msgspec.structs.replace(answer, result=results.get(answer.agent)) for answer in answers), *failures]
+
+
+def _result_of(answer: Answer | None) -> AgentResult | None:
+    return answer.result if answer else None
 
 
 def _judge_together(group: Group, answers: list[Answer], reader: Reader, job: Job) -> Answer:

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from toolpin.views.subjects import Subject, fleet_rows
 from toolpin_analysis import display
+from toolpin_analysis.common_servers import needs_sessions
 from toolpin_analysis.findings.urgency import is_pressing
 from toolpin_analysis.model.result import AgentResult
 from toolpin_analysis.platforms import client_of
-from toolpin_analysis.shared_settings import needs_sessions
 
 _MOST_SMALL_ROWS = 3
 

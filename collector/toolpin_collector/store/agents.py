@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import sqlalchemy
 from sqlalchemy import delete, insert, literal, select, text, update
 
+from toolpin_collector.same_project import RENAMED
 from toolpin_collector.store.arrow import fetch
 from toolpin_collector.store.connections import Connection, driver_of
 from toolpin_collector.store.ownership import CONTESTED
@@ -34,7 +35,8 @@ def delete_agents(connection: sqlalchemy.Connection, agents: list[str]) -> int:
 def rename_agent(connection: sqlalchemy.Connection, agent: str, to: str) -> None:
     """Each row keeps its digest, so a log that is imported again adds nothing under the old name."""
     with _as_results_name_them(driver_of(connection)):
-        connection.execute(update(RECORDS).where(_OWNED.bindparams(agents=[agent])).values(agent=to))
+        renamed = update(RECORDS).where(_OWNED.bindparams(agents=[agent]))
+        connection.execute(renamed.values(agent=to, place=RECORDS.c.place + f"/{RENAMED}"))
     # Its sender takes the new name, and need not send its tool lists again.
     taken = select(DIGESTS.c.name).where(DIGESTS.c.agent == to)
     digests = select(literal(to), DIGESTS.c.name, DIGESTS.c.catalog, DIGESTS.c.imported).where(DIGESTS.c.agent == agent)

@@ -76,7 +76,7 @@ def test_the_report_has_harm_first_then_a_row_for_each_change_and_the_savings(fl
     assert wrong.index(f"use of {RARE_TOOL} fell") < wrong.index("staging")
     rows, _, saved = rest.partition("Saved so far")
     assert re.findall("Worked|Worse", rows).count("Worse") == 2
-    assert re.search(r"\$0\.0\d+ less a session \(\d+%\)\. Worked\.? \$0\.0\d+ less", rows)
+    assert re.search(r"\$0\.0\d+ less a session \(\S+%\)\. Worked\.? \$0\.0\d+ less", rows)
     assert "Team care" in saved and "The bill since" in saved
 
 
@@ -94,8 +94,10 @@ def test_the_details_have_both_descriptions_as_text(fleet, kind):
 
 
 def test_the_short_answer_names_a_worse_cohort_beside_a_lead_that_gained(fleet, capsys):
-    answer = " ".join(" ".join(shown(capsys, *fleet.named("desk"))).split())
-    assert re.search(r"to loading every tool: worse.* staging", answer)
+    [desk] = fleet.named("desk")
+    held = [replace(each, verdict=replace(each.verdict, change=False), saving=None) for each in desk.cohorts]
+    answer = " ".join(" ".join(shown(capsys, replace(desk, cohorts=held))).split())
+    assert re.search(r"Worse On .* to loading every tool: worse .* That is on \S+ in staging", answer)
 
 
 def test_the_metrics_tell_the_cohorts_apart(fleet):

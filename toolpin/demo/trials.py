@@ -1,5 +1,6 @@
 """Experiments in the demo's traffic."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -8,7 +9,6 @@ from typing import Any
 from toolpin.demo.outcomes import USUAL_SUCCESS
 from toolpin.demo.toolset import Tool
 from toolpin.demo.workload import Session
-from toolpin_collector.rows import draw_of
 
 
 @dataclass(frozen=True)
@@ -45,4 +45,8 @@ class Trial:
     def _name_in(self, arm: str, session: str) -> str:
         """A session counts only in the arm that its hash gives, so it gets a name that gives its arm."""
         names = (f"{session}-{number}" for number in count())
-        return next(name for name in names if (draw_of(self.name, name) < 1 / self.every) == (arm == "treatment"))
+        return next(name for name in names if (self._draw(name) < 1 / self.every) == (arm == "treatment"))
+
+    def _draw(self, session: str) -> float:
+        """As an exporter works it out."""
+        return int(hashlib.sha256(f"{self.name}\n{session}".encode()).hexdigest()[:8], 16) / 16**8

@@ -35,7 +35,7 @@ def proof_sections(subject: Subject) -> list[Section]:
     sections = [
         *map(proof.experiment, cohort.experiments),
         changes.by_day(subject),
-        changes.timeline(subject, anchored=False),
+        changes.timeline(subject, alone=False),
         proof.success(cohort),
     ]
     return [section for section in sections if section]

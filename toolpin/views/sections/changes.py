@@ -38,14 +38,14 @@ _MOST_TOOLS = 5
 _LONGEST_DESCRIPTION = 1200
 
 
-def timeline(subject: Subject, anchored: bool = True) -> Section:
-    """The newest first, back through earlier models. An anchor is unique only on one cohort's own page."""
-    every = changes_leading_to(subject.agent, subject.cohort)
+def timeline(subject: Subject, alone: bool = True) -> Section:
+    """The newest first. Where it is `alone` on its page, it goes back through earlier models and has anchors."""
+    every = changes_leading_to(subject.agent, subject.cohort) if alone else subject.cohort.changes
     shown = _shown(every)
-    dated = [(change.at, _change(change, subject, anchored)) for change in shown]
+    dated = [(change.at, _change(change, subject, alone)) for change in shown]
     dated += [(began, _experiment(tried, began)) for tried, began in _experiments(subject)]
     dated.sort(key=lambda each: each[0], reverse=True)
-    more = "Earlier changes are left out here. `toolpin changes --details` lists every one."
+    more = "Earlier changes are left out here. `toolpin changes` has them all, from the same logs or store."
     return Section(
         "Timeline",
         Paragraph(saved_so_far(subject.cohort)),
@@ -132,9 +132,11 @@ def _edit(edit: ToolEdit) -> list[Paragraph]:
 
 
 def _measures(change: Change) -> Table:
-    promised = any(each.predicted_saving for each in change.measures)
+    """It has no rows while the sessions are so few that the ranges would say nothing."""
+    measures = [] if change.cause == "few_sessions" else change.measures
+    promised = any(each.predicted_saving for each in measures)
     rows = []
-    for measure in (each for each in change.measures if each.unit not in ("share", "score")):
+    for measure in (each for each in measures if each.unit not in ("share", "score")):
         unit = UNITS[measure.unit]
         savings = [measure.saving, measure.predicted_saving] if promised else [measure.saving]
         differences = [difference(saved, unit) if saved else "" for saved in savings]

@@ -3,10 +3,11 @@
 A family is a project's main agent followed by its subagents.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import accumulate
 
+from toolpin_analysis.configs.advice import Advice
 from toolpin_analysis.model.policy import Policy
 from toolpin_analysis.model.result import AgentResult, CohortResult, Scope
 from toolpin_collector.places import Project
@@ -52,6 +53,12 @@ def is_small(root: AgentResult, policy: Policy) -> bool:
     return needs_sessions(root.lead) or root.sessions < policy.for_agent(root.agent).min_sessions
 
 
+def setup_to_run(cohort: CohortResult) -> tuple[object, ...]:
+    """One project may have to change to get it, while another runs it already."""
+    advice = Advice(cohort)
+    return cohort.verdict.strategy, *(advice.servers if advice.searches else ()), repr(advice.single_pins)
+
+
 def judged_of(families: list[Family]) -> list[str]:
     """The last projects of a very large pool follow its advice without being judged."""
     before = accumulate(map(_requests, families), initial=0)
@@ -65,9 +72,13 @@ def alike(family: Family) -> list[str]:
 
 
 def _with_room(small: list[Family], large: list[Family]) -> set[str]:
-    """The large projects that fit in the pool, the smallest first. One on hold, or that uses no server, stays apart."""
+    """The large projects that agree with most others and fit in the pool, the smallest first."""
     free = [each for each in large if not (each[0].lead.verdict.hold or each[0].lead.verdict.nothing_to_pin)]
     free.sort(key=lambda family: (_requests(family), family[0].agent))
+    votes: Counter[object] = Counter()
+    for root, *_ in free:
+        votes[setup_to_run(root.lead)] += root.sessions
+    free = [each for each in free if setup_to_run(each[0].lead) == votes.most_common(1)[0][0]]
     room = _MOST_REQUESTS - sum(map(_requests, small))
     return {own[0].agent for own, used in zip(free, accumulate(map(_requests, free)), strict=True) if used <= room}
 

@@ -13,9 +13,8 @@ from msgspec.structs import replace
 
 from toolpin_analysis import display
 from toolpin_analysis.cohorts import cohort_key, cohort_name
-from toolpin_analysis.common_servers import alike, is_small, judged_of, needs_sessions, with_common_server
+from toolpin_analysis.common_servers import alike, is_small, judged_of, needs_sessions, setup_to_run, with_common_server
 from toolpin_analysis.configs import configs_for
-from toolpin_analysis.configs.advice import Advice
 from toolpin_analysis.findings import URGENT
 from toolpin_analysis.findings.of_agent import findings_of_all
 from toolpin_analysis.model.policy import Policy
@@ -83,15 +82,9 @@ def dissenters(group: Group, pooled: AgentResult | None, policy: Policy) -> set[
     """The projects that have enough sessions for advice of their own, where that is not the pool's."""
     if group.scope == "project":
         return set()
-    advice = pooled and _setup_to_run(_deciding_cohort(group, pooled))
+    advice = pooled and setup_to_run(_deciding_cohort(group, pooled))
     large = (each for each in group.members if "/" not in each.agent and not is_small(each, policy))
-    return {each.agent for each in large if _setup_to_run(each.lead) != advice}
-
-
-def _setup_to_run(cohort: CohortResult) -> tuple[object, ...]:
-    """One project may have to change to get it, while another runs it already."""
-    advice = Advice(cohort)
-    return cohort.verdict.strategy, advice.servers if advice.searches else [], advice.single_pins
+    return {each.agent for each in large if setup_to_run(each.lead) != advice}
 
 
 def share(group: Group, pooled: AgentResult | None) -> list[AgentResult]:

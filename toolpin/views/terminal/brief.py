@@ -200,4 +200,6 @@ def _as_it_runs(subject: Subject) -> Iterator[_Row]:
     name, cohort = subject.cohort_name, subject.cohort
     count = cohort.replayed_sessions if others_in_words(subject.agent) and cohort.adoption else cohort.sessions
     sessions = display.plural(count, "session") + (f" of {name}" if name else "")
+    if others_in_words(subject.agent) and not cohort.adoption:  # with no verdict, the figures are one project's
+        sessions += f" in {cohort.agent}"
     yield _Row("Now", f"{' and '.join(parts)} per session, over {sessions}." if parts else f"{sessions}.")

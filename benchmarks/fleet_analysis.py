@@ -57,14 +57,14 @@ def simulated(kind, tool_count, requests):
 
 def store_kinds(path, kinds, tools, requests):
     """Through the real reader."""
-    from toolpin.run.pipeline import write_batches
     from toolpin_collector.readers.exchange import read_entries
     from toolpin_collector.readers.options import ReadOptions
     from toolpin_collector.store import Store
 
     with Store(path) as store:
         for kind in range(kinds):
-            write_batches(store.writer.write, read_entries(simulated(kind, tools, requests), ReadOptions()))
+            for batch in read_entries(simulated(kind, tools, requests), ReadOptions()):
+                store.writer.write(batch)
 
 
 def replace_records(path, query):

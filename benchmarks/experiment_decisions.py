@@ -223,6 +223,7 @@ _SAVES = Truth(cost=0.7, outcomes=False, daily_sessions=500, days=12)
 _SWITCH = Truth(days=22, daily_sessions=100)
 _GIVES_UP = Truth(share=0.5, days=7, gives_up=0.3)
 _FALLS = Truth(success=0.75)
+_ALL_FAIL = Truth(success=0, share=0.5, days=2, daily_sessions=100)
 _HALF_FAIL = Truth(success=0.5, silent_failures=0.4)
 _HIDES = Truth(success=0.75, cost=0.5, hides_failures=True)
 _TASKS = Truth(share=0.5, days=5)
@@ -232,6 +233,7 @@ ROWS = [
     Row("No difference, 50% share, no outcomes", Truth(share=0.5, outcomes=False), CALLS, at_most=0.05),
     Row("No difference, 10% share, sigma 2", Truth(sigma=2), CALLS, at_most=0.05),
     Row("Success falls from 90% to 75%, 10% share", _FALLS, ("harmful",), 300, at_least=0.9),
+    Row("Every treated session fails, 50% share", _ALL_FAIL, ("harmful",), 20, at_least=0.9),
     Row("Cost falls 30%, 10% share, no outcomes", _SAVES, ("better",), 500, at_least=0.8),
     Row("Cost falls 30%, 50% share, no outcomes", replace(_SAVES, share=0.5, days=3), ("better",), 500, at_least=0.8),
     Row("Gives up in 30% of sessions", _GIVES_UP, ("better",), at_most=0),

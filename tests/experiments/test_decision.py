@@ -15,7 +15,7 @@ from toolpin_analysis.comparison.samples import Rules, Split
 from toolpin_analysis.stats.confidence import ANY_LOOKS, ONE_LOOK
 from toolpin_analysis.stats.contrast import Layout, contrast
 from toolpin_analysis.stats.periods import settled
-from toolpin_analysis.stats.shares import chances_of_falls
+from toolpin_analysis.stats.shares import chances_of_falls, log_odds_of_a_gap
 
 
 def decide(samples, treated, share=None):
@@ -107,3 +107,9 @@ def test_no_number_of_sessions_is_promised_for_a_saving_that_less_work_explains(
     steady = replace(samples, calls=np.where(treated, 2.0, 4.0), empty=none, errors=none, failed_calls=none, tools={})
     decision = decide(steady, treated)
     assert (decision.cause[-1], decision.growth_needed()) == ("less_work", None)
+
+
+def test_equal_shares_rarely_reach_the_odds_of_a_gap_at_any_look():
+    trials = np.ones((2, 2000, 1)) * np.arange(1, 41)
+    hits = (np.random.default_rng(0).random(trials.shape) < 0.5).cumsum(axis=-1)
+    assert 0 < (log_odds_of_a_gap(hits / trials, trials) > np.log(20)).any(axis=-1).mean() < 0.05

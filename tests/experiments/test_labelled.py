@@ -192,7 +192,7 @@ def test_the_wait_is_given_in_days_or_as_what_to_do(minutes_apart, share, said):
         assert found.days_needed == pytest.approx(found.sessions_needed / (1440 / (minutes_apart + 1)), abs=1.5)
 
 
-def test_the_summary_gives_money_time_and_success_where_only_context_was_saved():
+def slower_with_less_in_context():
     log = Log()
     for n in range(60):
         if n % 2:
@@ -200,7 +200,11 @@ def test_the_summary_gives_money_time_and_success_where_only_context_was_saved()
         else:
             tools, steps = TOOLS, [call("list_orders")]
         labelled(log, tools, steps, True, experiment="e", arm=("control", "treatment")[n % 2])
-    (found,) = log.result(optimize="context", max_success_drop=30).experiments
+    return log
+
+
+def test_the_summary_gives_money_time_and_success_where_only_context_was_saved():
+    (found,) = slower_with_less_in_context().result(optimize="context", max_success_drop=30).experiments
     assert found.status == "better" and "score" not in found.summary
     assert all(
         words in found.summary for words in ("less in context", "$0.0", "longer", "success is 100% against 100%")
@@ -230,3 +234,15 @@ def test_a_parent_is_analysed_again_when_its_subagent_sends_more(tmp_path):
             write_batches(store.writer.write, read_entries(Log(agent).sessions(1, TOOLS, work).entries, ReadOptions()))
             versions.append(store.reader.versions(0).rows["desk"])
     assert versions[0] == versions[1] != versions[2]
+
+
+@pytest.mark.parametrize(("each", "status"), [(6, "measuring"), (10, "harmful")])
+@pytest.mark.parametrize("failing", [{"succeeds": only_control_succeeds}, {"treated_work": lambda _: [refused("No.")]}])
+def test_total_failure_shows_within_ten_sessions_of_each_arm(each, status, failing):
+    assert trial("e", 2 * each, **failing).result().experiments[0].status == status
+
+
+def test_less_in_context_does_not_make_a_much_slower_treatment_better():
+    (found,) = slower_with_less_in_context().result(context_usd_per_mtok=50, max_success_drop=30).experiments
+    assert (found.status, found.cause) == ("measuring", "trade_off")
+    assert "longer" in found.summary and "its only clear gain" in found.summary

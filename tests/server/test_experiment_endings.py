@@ -154,3 +154,14 @@ def test_a_winner_is_the_config_then_the_setup_and_its_result_lasts(open_client,
         )
     restarted.delete_agents(["counter"])
     assert LocalBackend(service.store, service.settings).experiments.listing().experiments == []
+
+
+def test_a_promoted_setup_is_the_agents_own_before_any_session_has_run_it(desk):
+    desk.try_pins(ADVISED, 6, 6)
+    desk.post("promote", force=True)
+    desk.post("stop")
+    verdict = desk.analyzed()["verdict"]
+    assert (verdict["change"], verdict["current_strategy"], verdict["current_pins"]) == (False, "search", ADVISED)
+    desk.log.sessions(1, FEW_TOOLS, work)  # the setup was never put in the agent's code
+    desk.run_with(ADVISED, 0)
+    assert desk.analyzed()["verdict"]["current_strategy"] == "load_all"

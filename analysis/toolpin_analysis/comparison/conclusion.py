@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from toolpin_analysis.cohorts import Key
 from toolpin_analysis.comparison.judging import Judgement
 from toolpin_analysis.comparison.summary import notes_on, summarize
+from toolpin_analysis.comparison.trade_offs import is_trade_off
 from toolpin_analysis.model.comparison import STATUS_OF, Arm, Cause, Experiment, LeftOut
 from toolpin_analysis.model.policy import AgentPolicy
 
@@ -12,6 +13,8 @@ from toolpin_analysis.model.policy import AgentPolicy
 def facts_of(name: str, judgement: Judgement, doubt: Cause | None, policy: AgentPolicy) -> Experiment:
     """`doubt` is a fault in how the sessions were gathered. It makes the result invalid, unless harm is clear."""
     cause = doubt if doubt and judgement.status != "harmful" else judgement.cause
+    if cause == "better" and policy.optimize != "context" and is_trade_off(judgement):
+        cause = "trade_off"
     return Experiment(
         name=name,
         status=STATUS_OF[cause],

@@ -15,6 +15,8 @@ from toolpin_analysis.stats.contrast import Contrast, Layout, contrast
 RANGE_ALPHA = 0.05
 # The chances of a false call add up to 5%: the score either way, success, and five other guardrails.
 SCORE_ALPHA, SUCCESS_ALPHA, GUARDRAIL_ALPHA = 0.03, 0.01, 0.002
+# The sequences are wide at first, so a live experiment gives this much of each share's chance to a test for collapse.
+COLLAPSE_ALPHA = 0.0003
 INVALID_ALPHA = 0.001
 SUSPECT_ALPHA = 0.05  # at one look: enough to hold `better` back
 FEWEST_FOR_GUARDRAILS = 5
@@ -24,6 +26,7 @@ NOTABLE_FALL_IN_USE = 0.25  # of those that call the tool
 NOTABLE_SKEW = 0.1  # of those meant for the smaller arm
 NOTABLE_GAP_IN_KNOWN = 0.05  # between the arms, in those with an outcome, token counts or a price
 GROSS = 0.25  # a change in a share of sessions that no bias in timing explains
+COLLAPSE = 0.5  # a change in a share of sessions that a handful of them can show
 # Each step reads all the steps before it, so doing 1% less can cut the bill by up to 2%.
 _COST_OF_WORK = 2
 _GROWTH = np.geomspace(1.05, 1000, 120)
@@ -48,6 +51,7 @@ class Decision:
     @np.errstate(divide="ignore", invalid="ignore")
     def __init__(self, samples: Samples, layout: Layout, rules: Rules, split: Split | None = None) -> None:
         self._rules = rules
+        self._is_live = layout.confidence.sequential and layout.day is None
         flags = {name: samples.calls > 0 if name == "tool_use" else getattr(samples, name) for name in GUARDRAILS}
         self.guardrails = {name: contrast(layout, each, of_shares=True) for name, each in flags.items()}
         self.tools = {name: contrast(layout, each, of_shares=True) for name, each in samples.tools.items()}
@@ -72,11 +76,9 @@ class Decision:
         self._score_alpha = SCORE_ALPHA / rules.comparisons
         self._tool_alpha = self._rail_alpha / max(len(self.tools), 1)
         self.fallen = {name: self._fell(each, self._tool_alpha) for name, each in self.tools.items()}
-        self.success_fell = self.has_outcomes & self._breached(self.success, self._success_rail, self._success_alpha)
+        self.success_fell = self.has_outcomes & self._harmed(self.success, self._success_rail, self._success_alpha)
         applies = {
-            **{
-                name: self._breached(self.guardrails[name], rail, self._rail_alpha) for name, rail in GUARDRAILS.items()
-            },
+            **{name: self._harmed(self.guardrails[name], rail, self._rail_alpha) for name, rail in GUARDRAILS.items()},
             "fallen_use": self._any(list(self.fallen.values())),
             "uneven_outcomes": self.has_outcomes & self._uneven_outcomes(self.reported, INVALID_ALPHA),
             "success": self.success_fell,
@@ -93,7 +95,7 @@ class Decision:
     @np.errstate(divide="ignore", invalid="ignore")
     def shows_gross_harm(self) -> bool:
         """At the last look: so many more sessions fail that it cannot matter which of them have ended."""
-        rises = [self._breached(self.guardrails[n], Guardrail(1, GROSS), self._rail_alpha) for n in ("empty", "errors")]
+        rises = [self._harmed(self.guardrails[n], Guardrail(1, GROSS), self._rail_alpha) for n in ("empty", "errors")]
         return bool(self._any([*rises, self.success_fell & (self.success.value < -GROSS)])[-1])
 
     @np.errstate(divide="ignore", invalid="ignore")
@@ -165,6 +167,15 @@ class Decision:
 
     def _rules_out_drop(self, success: Contrast, unreported: Floats) -> Flags:
         return success.bounds(RANGE_ALPHA)[0] - unreported > -self._rules.max_success_drop
+
+    def _harmed(self, share: Contrast, rail: Guardrail, alpha: float) -> Flags:
+        if not self._is_live:
+            return self._breached(share, rail, alpha)
+        early = COLLAPSE_ALPHA / self._rules.comparisons
+        enough = share.counts.min(axis=0) >= FEWEST_FOR_GUARDRAILS
+        clear = shares.log_odds_of_a_gap(np.clip(share.means, 0, 1), share.sizes) > -np.log(early)
+        collapsed: Flags = enough & clear & (rail.way * share.value > max(rail.margin, COLLAPSE))
+        return collapsed | self._breached(share, rail, alpha - early)
 
     def _breached(self, share: Contrast, rail: Guardrail, alpha: float) -> Flags:
         enough = share.counts.min(axis=0) >= FEWEST_FOR_GUARDRAILS

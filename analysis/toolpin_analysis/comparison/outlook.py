@@ -6,6 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from toolpin_analysis.comparison.judging import Judgement
+from toolpin_analysis.comparison.trade_offs import may_prove_cheaper
 from toolpin_analysis.model.comparison import Experiment
 from toolpin_analysis.model.evidence import Floats
 
@@ -42,6 +43,8 @@ def with_outlook(found: Experiment, judgement: Judgement, pace: float | None, wi
     """`pace` is in sessions a day. Sessions older than `window_days` no longer count, so time is limited."""
     if found.status != "measuring" or found.same_tools or found.min_sessions is None:
         return found
+    if found.cause == "trade_off":
+        return replace(found, can_finish=None if may_prove_cheaper(judgement) else False)
     assigned = found.control.assigned + found.treatment.assigned
     share = found.share or float(np.clip(found.treatment.assigned / assigned, 0.01, 0.99))
     needed, at_even_share = (sessions_needed(judgement, each, found.min_sessions) for each in (share, 0.5))

@@ -24,12 +24,14 @@ _FIXED_REASONS: dict[Cause, str] = {
     "suspect": "the treatment is not behind, but its errors, use of tools or outcomes may be slipping",
     "task_unsure": "the treatment is not behind overall, but a task may have got worse",
     "less_work": "the treatment is ahead, but perhaps because it gets less done",
+    "trade_off": "the treatment keeps less in context, but that is its only clear gain, and it pays in money or time",
     "unclear": "the difference between the arms so far may be chance",
 }
 _REMEDIES: dict[Cause | None, str] = {
     "no_score": "log each request's token counts",
     "uneven_costs": "log token counts in both arms, and give each model a price",
     "less_work": "report each session's outcome, so that efficiency can be told from giving up",
+    "trade_off": 'keep the control, or set optimize = "context" if context matters most',
     "success_unsure": "accept a larger fall with the setting max_success_drop, or stop it",
 }
 

@@ -45,6 +45,7 @@ Cause = Literal[
     "task_unsure",
     "better",
     "less_work",
+    "trade_off",
     "no_difference",
     "unclear",
 ]
@@ -75,6 +76,7 @@ STATUS_OF: dict[Cause, Status] = {
     "task_unsure": "measuring",
     "better": "better",
     "less_work": "measuring",
+    "trade_off": "measuring",
     "no_difference": "no_difference",
     "unclear": "measuring",
 }

@@ -1,5 +1,7 @@
 """Which sessions show the setup that an agent has now, where experiments have changed some of them."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from toolpin_analysis.model.evidence import Evidence, Flags, Ints
@@ -25,10 +27,19 @@ def own_sessions(evidence: Evidence, usable: Flags, designs: list[ExperimentDesi
     own = usable.copy()
     for name in controlled | {each.name for each in started}:
         own &= (sessions.experiment != name) | (sessions.arm != "treatment")
-    # A promotion or a stop changes the setup at once, so older sessions must not outvote those since.
-    endings = [event.time.timestamp() for each in started for event in each.events if event.state != "running"]
-    since_endings = (own & (sessions.began >= ending) for ending in sorted(endings, reverse=True))
-    return next((chosen for chosen in (*since_endings, own) if chosen.any()), usable)
+    return next((chosen for chosen in (*_since_endings(evidence, usable, own, started), own) if chosen.any()), usable)
+
+
+def _since_endings(evidence: Evidence, usable: Flags, own: Flags, started: list[ExperimentDesign]) -> Iterator[Flags]:
+    """The latest first. A promotion or a stop changes the setup at once, so older sessions must not outvote it."""
+    sessions = evidence.sessions
+    endings = [(event, each) for each in started for event in each.events if event.state != "running"]
+    for ending, design in sorted(endings, key=lambda each: each[0].time, reverse=True):
+        since, labelled = own & (sessions.began >= ending.time.timestamp()), sessions.experiment == design.name
+        # After a promotion, a session that has an arm comes from an exporter that has not heard of it yet.
+        yield since & ~labelled if any(event.state == "promoted" for event in design.events) else since
+        if ending.state == "promoted":
+            yield usable & labelled & (sessions.arm == "treatment")
 
 
 def _latest(evidence: Evidence, chosen: Flags) -> Ints:

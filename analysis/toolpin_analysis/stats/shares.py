@@ -38,6 +38,20 @@ def gap_in_errors(first: Floats, first_trials: Floats, second: Floats, second_tr
     return gap
 
 
+def log_odds_of_a_gap(means: Floats, trials: Floats) -> Floats:
+    """The evidence that the two rows have different shares: a Jeffreys mixture for each, against the best common one.
+
+    By Ville's inequality, equal shares ever take it above log(1 / alpha) with a chance of at most alpha.
+    """
+    from scipy import special
+
+    hits, misses = means * trials, (1 - means) * trials
+    apart = (special.betaln(hits + 0.5, misses + 0.5) - special.betaln(0.5, 0.5)).sum(axis=0)
+    counts = np.array([hits.sum(axis=0), misses.sum(axis=0)])
+    odds: Floats = apart - special.xlogy(counts, counts / trials.sum(axis=0)).sum(axis=0)
+    return odds
+
+
 def chances_of_falls(hits: Ints, trials: Ints) -> Floats:
     """By column: the chance that any column would fall as far from row 0 to row 1, if nothing had changed.
 

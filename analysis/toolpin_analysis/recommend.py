@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 import msgspec
+import numpy as np
 
 from toolpin_analysis.advice.bridges import bridge_use, other_search
 from toolpin_analysis.advice.by_task import describe_tasks
@@ -52,7 +53,9 @@ from toolpin_analysis.model.result import (
 )
 from toolpin_analysis.replay.forecast import Forecast, forecast_for
 from toolpin_analysis.sampled import NO_CENSUS, Census, Coverage
+from toolpin_analysis.searches.by_tool import searches_by_tool
 from toolpin_analysis.searches.rewording import replay_queries
+from toolpin_analysis.tool_costs import with_costs
 
 
 def recommend(
@@ -183,6 +186,9 @@ def _recommend_cohort(
         advised,
         findings=[msgspec.structs.replace(each, text=coverage.qualified(each.text)) for each in findings],
         needs=find_needs(view, decision.saving),
+        tools=with_costs(view),
+        tool_searches=searches_by_tool(evidence, view.attempts),
+        latest_sessions=view.examples(np.arange(len(evidence.sessions))),
         wording=replay_queries(evidence, view.attempts, view.offered_now, tuple(search.tools)),
         configs=configs_for(advised),
     )

@@ -1,6 +1,6 @@
 """The one counter of sessions, tokens and tool use. Its counts are exact, and add up."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,6 +8,7 @@ import numpy as np
 from msgspec.structs import astuple
 
 from toolpin_analysis.counts.activity import measure_activity, own_times, with_times
+from toolpin_analysis.counts.pace import DAY
 from toolpin_analysis.counts.tokens import count_tokens
 from toolpin_analysis.link import columns
 from toolpin_analysis.model.activity import Activity, Period, SearchOutcomes
@@ -29,6 +30,7 @@ class Tally:
     last: float
     times: Floats  # of the requests that have one of their own
     forced: frozenset[str]  # the tools that some `tool_choice` names
+    daily_calls: dict[str, Counter[int]]  # by tool, and by day since 1970
 
     def __getitem__(self, name: str) -> int:
         return self.counts[name, None]
@@ -72,12 +74,25 @@ def tally(evidence: Evidence, now: float, sessions: Flags | None = None) -> Tall
         server = np.array([servers.index(each.server) for each in tools])[tool]
         count("server calls", server, servers)
         count("server sessions", once_a_session(server), servers)
+    found = evidence.found
+    count("tool searches", found.tool[found.needed & searched[found.search]], [each.name for each in evidence.tools])
     times = requests.time[own]
     activity = measure_activity(evidence, now, own)
     dated = requests.time[own & own_times(evidence, now)]
     by_name = {each.name: each for each in tools}
     forced = frozenset(each.name for each in evidence.tools if each.forced)
-    return Tally(counts, by_name, count_tokens(evidence, sessions), activity, times.min(), times.max(), dated, forced)
+    tokens, daily = count_tokens(evidence, sessions), _daily_calls(evidence, made & requests.dated[calls.request])
+    return Tally(counts, by_name, tokens, activity, times.min(), times.max(), dated, forced, daily)
+
+
+def _daily_calls(evidence: Evidence, chosen: Flags) -> dict[str, Counter[int]]:
+    calls = evidence.calls
+    day = (evidence.requests.time[calls.request[chosen]] // DAY).astype(np.int64)
+    keys, counts = np.unique(calls.tool[chosen] << 32 | day, return_counts=True)
+    daily: defaultdict[str, Counter[int]] = defaultdict(Counter)
+    for key, count in zip(keys.tolist(), counts.tolist(), strict=True):
+        daily[evidence.tools[key >> 32].name][key & 0xFFFFFFFF] = count
+    return daily
 
 
 def add_up(tallies: Sequence[Tally]) -> Tally:
@@ -91,7 +106,10 @@ def add_up(tallies: Sequence[Tally]) -> Tally:
     first, last = min(each.first for each in tallies), max(each.last for each in tallies)
     called = {name: tool for each in tallies for name, tool in each.called.items()}
     forced = frozenset(name for each in tallies for name in each.forced)
-    return Tally(counts, called, tokens, with_times(recent, baseline, times), first, last, times, forced)
+    daily: defaultdict[str, Counter[int]] = defaultdict(Counter)
+    for name, days in (pair for each in tallies for pair in each.daily_calls.items()):
+        daily[name].update(days)
+    return Tally(counts, called, tokens, with_times(recent, baseline, times), first, last, times, forced, daily)
 
 
 def _add(periods: list[Period]) -> Period:

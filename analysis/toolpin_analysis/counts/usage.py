@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from toolpin_analysis.counts.pace import DAY
 from toolpin_analysis.counts.tally import Tally
 from toolpin_analysis.estimate.sizes import Sizes
 from toolpin_analysis.estimate.timing import Timing
@@ -15,6 +16,7 @@ from toolpin_analysis.model.plans import Plans
 from toolpin_analysis.model.result import CohortResult, SearchUse, ToolUse, Usage
 
 _MOST_USED = 5
+_MOST_DAYS = 91
 UNTIMED = SearchUse(0, 0, 0, None, None, 0)
 
 
@@ -95,4 +97,13 @@ def _tool_use(described: Described, counts: Tally) -> ToolUse:
         member=tool.member,
         bridged=tool.bridged,
         forced=tool.forced,
+        searches=counts.of("tool searches", tool.name),
+        daily_calls=_daily_calls(counts, tool.name),
+        definition=tool.definition.id if tool.definition else None,
     )
+
+
+def _daily_calls(counts: Tally, tool: str) -> list[int]:
+    days = range(int(counts.first // DAY), int(counts.last // DAY) + 1)[-_MOST_DAYS:]
+    calls = counts.daily_calls.get(tool)
+    return [calls[day] for day in days] if calls else []

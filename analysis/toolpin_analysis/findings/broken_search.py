@@ -94,6 +94,7 @@ def _unreachable(agent: AgentView) -> Iterator[Finding]:
         "Add the provider's search tool, or remove defer_loading. If you have a search tool of your own, find out "
         "why the model never calls it.",
         {"deferred": len(tools), "sessions": sessions},
+        examples=agent.examples(np.flatnonzero(agent.sessions_now)),
     )
 
 
@@ -108,6 +109,7 @@ def _ended_empty(agent: AgentView) -> Iterator[Finding]:
             [],
             "Read a few of them. If a deferred tool was needed, pin it or name it in the system prompt.",
             {"sessions": count, "of_sessions": sessions},
+            examples=agent.examples(np.flatnonzero(empty)),
         )
 
 

@@ -78,4 +78,5 @@ def _unused(agent: AgentView, now: Ints, reads: Floats) -> Iterator[Finding]:
         else "Something early in the prompt probably changes every time, such as a clock. Move it to the end.",
         {"requests": misses, "of_requests": len(now), "tokens_readable": float(reads.sum())},
         costs.of_dollars(agent, now, paid - cached, agent.sessions_now),
+        examples=agent.examples(requests.session[now[reads > 0]]),
     )

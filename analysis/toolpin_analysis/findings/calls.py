@@ -67,6 +67,7 @@ def _unknown_tools(agent: AgentView, invented: Flags) -> Finding:
         "Look for these names in the system prompt and in other tools' descriptions, or add the tools.",
         {"calls": total, "of_calls": len(invented), **evidence},
         costs.of_calls(agent, invented),
+        examples=agent.examples(agent.call_session[invented]),
     )
 
 
@@ -80,6 +81,7 @@ def _called_unloaded(agent: AgentView, unloaded: Flags) -> Finding:
         "Tell the model to search for a deferred tool before calling it, or pin the ones that it reaches for.",
         {"calls": total, "sessions": len(np.unique(agent.call_session[unloaded]))},
         costs.of_calls(agent, unloaded),
+        examples=agent.examples(agent.call_session[unloaded]),
     )
 
 
@@ -106,6 +108,7 @@ def _failures(agent: AgentView, judged: Flags) -> Iterator[Finding]:
         "Read these tools' errors. If the model picks them wrongly or misuses them, rewrite their descriptions.",
         {"failed": int(failed.sum()), "of_calls": int(judged.sum()), **evidence},
         costs.of_calls(agent, failed & often[calls.tool]),
+        examples=agent.examples(agent.call_session[failed & often[calls.tool]]),
     )
 
 

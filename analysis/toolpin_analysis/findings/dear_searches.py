@@ -46,6 +46,7 @@ def _slow_server(agent: AgentView) -> Iterator[Finding]:
         "Make the server list its tools sooner: install it ahead of time, and do slow work after it has connected.",
         {"sessions": sessions, "of_sessions": of_sessions, "searches": searches, "servers": ", ".join(servers)},
         costs.of_searches(agent, waited),
+        examples=agent.examples(agent.search_session[waited]),
     )
 
 
@@ -82,4 +83,5 @@ def _cache_lost(agent: AgentView) -> Iterator[Finding]:
         "passes deferred tools through unchanged. Until then, pin what most sessions search for.",
         {"searches": len(at), "of_searches": of_searches, "tokens_lost": float(tokens.sum())},
         costs.of_dollars(agent, at, tokens * (paid - agent.rates[READ, at]), agent.sessions_now),
+        examples=agent.examples(requests.session[at]),
     )

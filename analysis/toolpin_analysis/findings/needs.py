@@ -54,6 +54,7 @@ def _need(agent: AgentView, group: Group, advised: Saving | None, rivals: int) -
         server=tool.server if tool else None,
         hurts_success=hurts,
         outweighs_pins=hurts or (waste.score is not None and waste.score.value > gain),
+        examples=agent.examples(np.flatnonzero(touched)),
     )
 
 

@@ -108,6 +108,7 @@ def _often_searched(agent: AgentView, current: Plan, tools: Ints, sought: Ints) 
         action,
         {"sessions": int(sought[tools[0]]), "of_sessions": sessions},
         _saving_if_pinned(agent, current, tools),
+        examples=agent.examples(_seeking(agent, tools)),
     )
 
 
@@ -134,7 +135,15 @@ def _built_in(agent: AgentView, often: Flags, sought: Ints) -> Finding:
         "Only turning search off loads them. The verdict has weighed that.",
         {"sessions": int(sought[tools[0]]), "of_sessions": int(agent.sessions_now.sum())},
         costs.of_searches(agent, needs & ~others),
+        examples=agent.examples(_seeking(agent, tools)),
     )
+
+
+def _seeking(agent: AgentView, tools: Ints) -> Ints:
+    """The sessions on the setup now in use that searched for one of these tools."""
+    found = agent.evidence.found
+    session = agent.search_session[found.search[found.needed & np.isin(found.tool, tools)]]
+    return session[agent.sessions_now[session]]
 
 
 def _with_shares(agent: AgentView, tools: Ints, sought: Ints) -> str:

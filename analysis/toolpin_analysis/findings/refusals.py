@@ -85,4 +85,5 @@ def _refusal(agent: AgentView, code: str, refused: Flags) -> Finding:
         tools,
         cure,
         {"requests": count, "sessions": sessions, "last_seen": day},
+        examples=agent.examples(requests.session[refused]),
     )

@@ -60,6 +60,7 @@ def _empty(agent: AgentView, empty: Flags, answered: int) -> Finding:
         _next_step(agent, empty),
         {**evidence, "cause": _usual_cause(agent, empty)},
         costs.of_searches(agent, empty),
+        examples=agent.examples(agent.search_session[empty]),
     )
 
 
@@ -81,6 +82,7 @@ def _repeated(agent: AgentView, retried: Flags) -> Finding:
         "Name these tools in full in the system prompt, or pin them, so that one search or none is enough.",
         {"retries": retries, "seconds": _seconds(agent, retried), "seconds_for_first_tool": float(charged[tools[0]])},
         costs.of_searches(agent, retried),
+        examples=agent.examples(agent.search_session[retried]),
     )
 
 
@@ -99,6 +101,7 @@ def _fruitless(agent: AgentView, in_vain: Flags, answered: int) -> Finding:
         _LOADS_AHEAD if 2 * by_name > in_vain.sum() else _next_step(agent, in_vain),
         {"searches": int(in_vain.sum()), "of_searches": answered, "seconds": _seconds(agent, in_vain)},
         costs.of_searches(agent, in_vain),
+        examples=agent.examples(agent.search_session[in_vain]),
     )
 
 

@@ -219,4 +219,5 @@ def _finding(
         action,
         {"requests": len(request), "sessions": sessions, "tokens_lost": float(lost.sum()), "last_seen": day},
         costs.of_dollars(agent, request, lost * _miss_premium(agent, request)) if lost.any() else None,
+        examples=agent.examples(requests.session[request]),
     )

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from toolpin_analysis import display
 from toolpin_analysis.advice.decision import Decision
+from toolpin_analysis.examples import examples_of
 from toolpin_analysis.link import columns
 from toolpin_analysis.link.searches import deferred_share
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints
@@ -127,6 +128,9 @@ class AgentView:
 
     def sessions_of_searches(self, chosen: Flags) -> int:
         return len(np.unique(self.search_session[chosen]))
+
+    def examples(self, sessions: Ints) -> list[str]:
+        return examples_of(self.evidence, sessions)
 
     def ranked(self, tools: Ints, weights: Floats | Ints) -> Ints:
         return tools[np.argsort(-weights[tools], kind="stable")]

@@ -13,7 +13,7 @@ from toolpin_analysis.model.comparison import Experiment, Success
 from toolpin_analysis.model.evidence import SetAside, Strategy
 from toolpin_analysis.model.figure import Figure
 from toolpin_analysis.model.savings import Savings, add_by_team, add_savings
-from toolpin_analysis.model.searches import Need, Wording
+from toolpin_analysis.model.searches import Need, ToolSearches, Wording
 from toolpin_collector.batch import Ingest
 from toolpin_collector.records import PinUnit, ToolKind
 
@@ -46,6 +46,10 @@ class ToolUse(Struct, frozen=True):
     member: str | None
     bridged: bool = False  # it stands behind a bridge, or is pinned beside one
     forced: bool = False  # a request's `tool_choice` names it, so it must stay loaded
+    searches: int = 0  # that loaded it for a call
+    daily_calls: list[int] = []  # by day in UTC, up to that of `last_seen`; empty if no call has a time
+    definition: str | None = None  # the id of the latest one seen
+    cost_usd: Figure | None = None  # what its definition adds to a mean session; null in an agent's own list
 
 
 class ServerUse(Struct, frozen=True):
@@ -219,6 +223,7 @@ class Finding(Struct, frozen=True):
     action: str
     evidence: dict[str, float | str | None] = {}
     cost: Saving | None = None  # what fixing it would save, for a mean session
+    examples: list[str] = []  # the ids of the latest sessions that show it
 
 
 class Gap(Struct, frozen=True):
@@ -294,6 +299,8 @@ class CohortResult(Usage, frozen=True, kw_only=True):
     tasks: list[TaskPins] = []  # those with pins of their own, advised or in use, the largest first
     days: list[Day] = []  # the latest with traffic, the oldest first
     needs: list[Need] = []
+    tool_searches: list[ToolSearches] = []  # by name, the tools that some search was for
+    latest_sessions: list[str] = []  # a few ids
     wording: Wording | None = None  # null unless some kept query led to a tool with a known definition
     queries_kept: bool = False
     findings: list[Finding] = []

@@ -28,6 +28,18 @@ class Need(Struct, frozen=True, kw_only=True):
     server: str | None = None  # of that tool
     hurts_success: bool = False  # these sessions clearly succeed less often than the others
     outweighs_pins: bool = False  # it hurts success, or costs more than the advised change saves
+    examples: list[str] = []  # the ids of the latest sessions that had it
+
+
+class ToolSearches(Struct, frozen=True, kw_only=True):
+    """A search missed a tool if it did not return it, and the model got to the tool by searching again or by name."""
+
+    tool: str
+    missed: int
+    found_by: dict[str, int]  # the most frequent queries, each with its count; empty where queries are not kept
+    missed_by: dict[str, int]
+    found_examples: list[str]  # the ids of the latest such sessions
+    missed_examples: list[str]
 
 
 class Edit(Struct, frozen=True, kw_only=True):

@@ -43,7 +43,7 @@ def demand_of(evidence: Evidence, forecast: Forecast, environment: str | None, w
         for at, tool in enumerate(evidence.tools)
         if at in deferred and tool.kind in ("function", "builtin")
     ]
-    loaded_usd, found_usd = _token_prices(forecast)
+    loaded_usd, found_usd = token_prices(forecast)
     return Demand(
         agent=evidence.agent,
         model=evidence.model,
@@ -59,7 +59,7 @@ def demand_of(evidence: Evidence, forecast: Forecast, environment: str | None, w
     )
 
 
-def _token_prices(forecast: Forecast) -> tuple[float | None, float | None]:
+def token_prices(forecast: Forecast) -> tuple[float | None, float | None]:
     """By replaying the sessions with longer definitions, so the cache and each session's length count as billed."""
     replay, sessions = forecast.replay, forecast.judged & forecast.priced
     if 2 * sessions.sum() <= forecast.judged.sum():

@@ -22,6 +22,7 @@ from toolpin_collector.store.connections import Connection, Database
 from toolpin_collector.store.delegated import families, split_delegated, with_delegated, with_subagents
 from toolpin_collector.store.failures import DatabaseError, cause_of
 from toolpin_collector.store.groups import fetch_groups
+from toolpin_collector.store.lookups import find_definition, rows_of_session
 from toolpin_collector.store.ownership import CONTESTED, owned
 from toolpin_collector.store.parquet import TABLES, exported_files
 from toolpin_collector.store.parts import in_parts
@@ -79,8 +80,7 @@ class Reader:
             if agent is not None:
                 named = [each for each in agents if each["owner"] == agent]
                 agents = [each for each in agents if named and each["searches"] > named[0]["searches"]] + named
-            listed = fetch(connection, "SELECT server, catalog FROM all_listings ORDER BY imported, catalog")
-            servers = dict(zip(*listed.to_pydict().values(), strict=True))
+            servers = _listed_servers(connection)
             with as_table(connection, "families", family) if len(family) else nullcontext():
                 alone = [a for a in agents if a["owner"] not in crowd]
                 yield from self._one_by_one(connection, with_delegated(rows) if len(family) else rows, alone, servers)
@@ -113,6 +113,20 @@ class Reader:
 
         sizes = {each["owner"]: each["size"] for each in agents}
         return self.shortcuts.crowd(sizes, outlines) if self.shortcuts else set()
+
+    def session(self, key: int) -> list[Traffic]:
+        """For each agent, the rows that may belong to the session with this key."""
+        with self._snapshot() as connection, as_table(connection, "near", rows_of_session(connection, key)):
+            fetch(connection, "CREATE OR REPLACE TEMP VIEW traffic AS FROM near")
+            with as_table(connection, "contested", fetch(connection, CONTESTED)):
+                rows = fetch(connection, owned(0, None))
+            owners = rows.filter(pc.equal(rows["kind"], "request"))["owner"].unique().to_pylist()
+            parts = {name: rows.filter(pc.equal(rows["owner"], name)).drop_columns("owner") for name in owners}
+            return [_with_catalogs(connection, name, own, _listed_servers(connection)) for name, own in parts.items()]
+
+    def definition(self, agent: str, wanted: str) -> Definition | None:
+        with self._snapshot() as connection:
+            return find_definition(connection, agent, wanted)
 
     def versions(self, since: float) -> Versions:
         with self._snapshot() as connection, as_table(connection, "contested", fetch(connection, CONTESTED)):
@@ -200,6 +214,12 @@ def _agents(connection: Connection, rows: str) -> tuple[list[_Agent], pa.Table]:
     for pair in family.to_pylist():
         agents[pair["parent"]]["version"] ^= own[pair["subagent"]]["version"]
     return list(agents.values()), family
+
+
+def _listed_servers(connection: Connection) -> dict[str, str]:
+    """Each server's latest list."""
+    listed = fetch(connection, "SELECT server, catalog FROM all_listings ORDER BY imported, catalog")
+    return dict(zip(*listed.to_pydict().values(), strict=True))
 
 
 def _source(table: str, files: list[str] | None) -> str:

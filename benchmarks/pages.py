@@ -1,71 +1,100 @@
-"""How long the pages take on a real server, with generated traffic.
+"""How long each page takes on a real server that holds a million generated requests.
 
-python -m benchmarks.pages
+python -m benchmarks.pages [--keep FOLDER] [--requests 1000000] [--agents 50]
+
+With --keep, the store is generated once and used again while its traffic is inside the window.
 """
 
 import argparse
 import statistics
+import sys
 import tempfile
 import time
-from datetime import UTC, datetime
+from itertools import cycle, islice
 from pathlib import Path
 
-from tests.support.fleet import lines, sessions
-from tests.support.scripted_traffic import catalog
+import psutil
+
+from benchmarks.fleet_analysis import ROOT, call
 from tests.support.server import FreshServer, wait_for
-from toolpin.demo.fleet import fleet_exchanges
 
 ROUNDS = 9
-
-
-def serving(folder, traffic):
-    server = FreshServer(folder, analysis_minutes=1440, max_agents=10_000)
-    with (folder / "traffic.jsonl").open("w") as file:
-        file.writelines(traffic)
-    server.cli("import", "traffic.jsonl")
-    server.client.timeout = 1800
-    return server
+MOST_SECONDS = 0.5
+TOOLS = 200
+SECTIONS = ("", "findings", "tools", "changes", "experiments", "what-if")
 
 
 def timed(server, title, route, queries):
-    seconds = []
-    for query in queries:
-        began = time.perf_counter()
-        page = server.get(route, params=query).raise_for_status()
+    """No query comes twice where there are enough, so a chart that an earlier view drew is seldom reused."""
+    process, seconds, cpu = psutil.Process(server.process.pid), [], []
+    for query in islice(cycle(queries), ROUNDS):
+        began, used = time.perf_counter(), sum(process.cpu_times()[:2])
+        page = server.get(route, params=query, follow_redirects=True).raise_for_status()
         seconds.append(time.perf_counter() - began)
-    print(f"{title}: median {statistics.median(seconds):.2f} s, slowest {max(seconds):.2f} s, {len(page.text):,} bytes")
+        cpu.append(sum(process.cpu_times()[:2]) - used)
+    median = statistics.median(seconds)
+    print(
+        f"{title:<28} median {median:.2f} s ({statistics.median(cpu):.2f} s of CPU), slowest {max(seconds):.2f} s, "
+        f"{len(page.content):,} bytes",
+        flush=True,
+    )
+    return median
 
 
-def settled(server):
-    result = server.post("/v1/analyses").json()
-    wait_for(lambda: "Made the report" in server.log, 1800)
-    return result
+def views_of(agents):
+    """Each page's title, route and queries."""
+    names = [{"name": agent["agent"]} for agent in agents]
+    tools = [(agent["agent"], agent["tools"][place % 20]["name"]) for place, agent in enumerate(agents)]
+    yield "Fleet", "/", [{}]
+    yield "Fleet, sorted and searched", "/", [{"sort": "cost_usd", "q": digit} for digit in range(ROUNDS)]
+    for section in SECTIONS:
+        yield f"Agent: {section or 'verdict'}", "/agent", [name | {"section": section} for name in names]
+    yield "Tools", "/tools", [{"page": page} for page in (1, 2, 3)]
+    yield "A server", "/tools", [{"server": name} for name in servers_of(agents)]
+    yield "A tool in one agent", "/tool", [{"agent": agent, "name": tool} for agent, tool in tools]
+    yield "A tool in every agent", "/tool", [{"name": tool} for _, tool in tools]
+    yield "Finding a session", "/session", [{}]
+    yield "A session", "/session", [{"id": agent["latest_sessions"][0]} for agent in agents]
+    yield "Reports", "/reports", [{}]
+    yield "The weekly report", "/report", [{}]
+    yield "API", "/docs", [{}]
+    yield "Runbook", "/runbook", [{}]
 
 
-def what_if(folder):
-    with serving(folder, [lines(fleet_exchanges(datetime.now(UTC)))]) as server:
-        agent = max(settled(server)["agents"], key=lambda each: each["requests"])
-        names = [tool["name"] for tool in agent["tools"]]
-        ticks = [{"name": agent["agent"], "strategy": "search", "pin": names[:count]} for count in range(ROUNDS)]
-        timed(server, f"What-if for {agent['agent']}, {agent['requests']:,} requests", "/whatif", ticks)
-        timed(server, "Its page", "/agent", [{"name": agent["agent"]}] * ROUNDS)
+def servers_of(agents):
+    return sorted({tool["name"].split("__")[1] for tool in agents[0]["tools"] if tool["name"].startswith("mcp__")})
 
 
-def fleet(folder, agents):
-    """One agent in ten has enough sessions for a verdict."""
-    tools = catalog(20, tokens=400)
-    logs = (sessions(f"agent-{n}", 3 if n % 10 else 22, tools=tools) for n in range(agents))
-    with serving(folder, (lines(log.entries) for log in logs)) as server:
-        assert len(settled(server)["agents"]) == agents
-        timed(server, f"Fleet of {agents:,}", "/", [{}] * ROUNDS)
-        timed(server, "Sorted", "/", [{"sort": "cost_usd", "page": page + 1} for page in range(ROUNDS)])
-        timed(server, "Searched", "/", [{"q": f"agent-{digit}"} for digit in range(ROUNDS)])
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--requests", type=int, default=1_000_000)
+    parser.add_argument("--agents", type=int, default=50)
+    parser.add_argument("--keep", type=Path, help="keep the generated store in this folder, or use it again")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as temporary:
+        # With collect_only, no analysis of its own competes with the pages.
+        server = FreshServer((options.keep or Path(temporary)).absolute(), max_agents=10_000, collect_only=True)
+        server.client.timeout = 3600
+        if not server.db.exists():
+            prepare(server, options)
+        with server:
+            agents = server.get("/v1/recommendations").raise_for_status().json()["agents"]
+            print(f"{sum(each['requests'] for each in agents):,} generated requests of {len(agents):,} agents")
+            medians = [timed(server, *view) for view in views_of(agents) if view[2]]
+            # It replays the agent, so it is an analysis and has no target as a page.
+            ticks = [{"name": each["agent"], "strategy": "search", "pin": each["most_used"]} for each in agents]
+            timed(server, "A what-if's answer", "/whatif", ticks[:3])
+    sys.exit("A target was missed." if max(medians) > MOST_SECONDS else 0)
+
+
+def prepare(server, options):
+    """The traffic, its analysis and a weekly report, which a later start finds in the store."""
+    call(ROOT, "build", server.db, options.requests, options.agents, TOOLS)
+    with FreshServer(server.folder, **server.settings | {"collect_only": False, "analysis_minutes": 1440}) as first:
+        first.client.timeout = 3600
+        first.post("/v1/analyses").raise_for_status()
+        wait_for(lambda: "Made the report" in first.log, 3600)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--agents", type=int, default=1000)
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        what_if(Path(folder, "demo"))
-        fleet(Path(folder, "fleet"), options.agents)
+    main()

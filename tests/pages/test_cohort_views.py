@@ -15,6 +15,7 @@ from tests.support.fleet import lines, sessions
 from tests.support.scripted_traffic import catalog
 from tests.support.server import Server
 from toolpin.server.weekly_message import message
+from toolpin.views.pages.agent_tabs import TABS
 from toolpin.views.report import build_report
 from toolpin_analysis.model.result import Finding, Saving
 from toolpin_analysis.ranking import rank
@@ -119,15 +120,17 @@ def test_a_second_cohorts_page_is_wholly_its_own(tmp_path):
         first_row = (
             server.get("/").text.partition('<table class="fleet">')[2].partition("<tbody>")[2].partition("</tr>")[0]
         )
-        lead, second = (
-            visible(server.get("/agent", params={"name": "desk", "cohort": name}).text).partition("Verdict")[2]
-            for name in ("", "claude-sonnet-4-6 in staging")
-        )
+
+        def every_tab(cohort):
+            pages = (server.get("/agent", params={"name": "desk", "cohort": cohort, "section": tab}) for tab in TABS)
+            return " ".join(visible(page.text).partition("Verdict")[2] for page in pages)
+
+        lead, second = every_tab(""), every_tab("claude-sonnet-4-6 in staging")
         history = server.get("/v1/history?agent=desk&environment=staging").json()["history"]
     assert "in staging" in first_row and "Turn on search" in first_row
-    assert "24 of 24" in lead and "trial" not in lead and "Turn on" not in lead.partition("History")[2]
+    assert "24 of 24" in lead and "trial" not in lead and "Turn on" not in lead
     assert "0 of 22" in second and "24 of" not in second and "Experiment trial" in second
-    assert "Turn on tool search" in second.partition("History")[2] and "Keep loading" not in second
+    assert "Turn on tool search" in second and "Keep loading" not in second
     assert "This is for the sessions on claude-sonnet-4-6 in staging." in second
     assert {each["sessions"] for each in history} == {22}
 

@@ -17,12 +17,26 @@ ANYONE = ({"nobody", "ingest", "read", "metrics", "admin"},) * 2
 SEND = ({"ingest"}, {"ingest"})
 READ = ({"read", "admin"}, {"read"})
 ADMINISTER = ({"admin"}, set())
-PAGES = ("/", "/agent", "/whatif", "/reports", "/report", "/docs", "/runbook", "/page.js", "/openapi.json")
+PAGES = (
+    "/",
+    "/agent",
+    "/tools",
+    "/tool",
+    "/session",
+    "/whatif",
+    "/reports",
+    "/report",
+    "/docs",
+    "/runbook",
+    "/page.js",
+    "/openapi.json",
+)
 ROUTES = {
     **dict.fromkeys(("GET /healthz", "GET /readyz"), ANYONE),
     **{f"POST {path}": SEND for path in SENDING},
     **{f"GET {path}": READ for path in PAGES},
     **{f"GET /v1/{name}": READ for name in ("recommendations", "whatif", "report", "history")},
+    **{f"GET /v1/{name}": READ for name in ("tables", "demands", "changes")},
     **dict.fromkeys(("POST /v1/analyses", "POST /analyse"), READ),
     "GET /metrics": ({"metrics", "read", "admin"}, {"read"}),
     **dict.fromkeys(("GET /v1/backup", "GET /v1/export"), ADMINISTER),

@@ -6,43 +6,58 @@ import gc
 import os
 import sys
 from importlib import import_module
+from itertools import chain
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from toolpin_collector.errors import UserError
 
-COMMANDS = (
-    "demo",
-    "analyze",
-    "import_",
-    "recommend",
-    "changes",
-    "searches",
-    "sql",
-    "whatif",
-    "config",
-    "experiment",
-    "apply",
-    "compare",
-    "check",
-    "report",
-    "catalog",
-    "serve",
-    "export",
-    "backup",
-    "prune",
-    "agent",
-)
+COMMANDS_BY_JOB = {
+    "Get a verdict": ("demo", "analyze", "recommend", "whatif", "report"),
+    "Look inside": ("tools", "searches", "changes", "sql"),
+    "Make a change and prove it": ("config", "apply", "experiment", "compare", "check"),
+    "Collect traffic": ("serve", "import_", "catalog"),
+    "Look after the store": ("export", "backup", "prune", "agent"),
+}
+
+
+class _ByJob(TyperGroup):
+    """Typer groups commands only in its Rich layout, which takes longer to import than the rest of `--help`."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        widest = max(map(len, self.commands))
+        for job, modules in COMMANDS_BY_JOB.items():
+            names = [module.rstrip("_") for module in modules]
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(name.ljust(widest), self.commands[name].get_short_help_str(999)) for name in names]
+                )
+
 
 app = typer.Typer(
-    help="Reads an LLM agent's traffic and says which tools to pin and when to use tool search.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
+    cls=_ByJob, no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
 )
-for name in COMMANDS:
+for name in chain.from_iterable(COMMANDS_BY_JOB.values()):
     app.command(name.rstrip("_"))(import_module(f"toolpin.cli.{name}").command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"toolpin {version('toolpin')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Reads an LLM agent's traffic and says which tools to pin and when to use tool search."""
 
 
 def tune_process() -> None:

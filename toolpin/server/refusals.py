@@ -7,7 +7,7 @@ from starlette.datastructures import Headers
 from starlette.responses import Response
 from starlette.types import Scope
 
-from toolpin.views.pages.html import html
+from toolpin.views.pages.html import html, own_address
 from toolpin_collector.ingest.answers import answer
 
 _FOR_PROGRAMS = ("/v1/", "/metrics", "/healthz", "/readyz", "/openapi.json")
@@ -22,4 +22,13 @@ def refuse(
     if path.startswith(_FOR_PROGRAMS) or not is_read:
         return answer({"detail": detail}, status, dict(headers or {}))
     title, home = HTTPStatus(status).phrase.capitalize(), "../" * (path.count("/") - 1)
-    return html("error", status, headers, title=title, why=detail, home=home, can_confirm=can_confirm)
+    values = {"title": title, "why": detail, "home": home, "can_confirm": can_confirm, "status": status}
+    return html("error", status, headers, **values, back=_page_before(scope), is_form=scope.get("method") == "POST")
+
+
+def _page_before(scope: Scope) -> str | None:
+    """The page with the form or link that led here, unless that is on another site."""
+    headers = Headers(scope=scope)
+    before = headers.get("referer", "")
+    is_own = headers.get("sec-fetch-site") == "same-origin" or f"//{headers.get('host')}/" in before
+    return own_address(before) if before and is_own else None

@@ -1,6 +1,5 @@
 """The charts. Each is drawn from plain values, so that a page seen again costs no drawing."""
 
-from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -18,7 +17,7 @@ from toolpin.views.words.top_tools import Bar, top_tools
 from toolpin.views.words.units import DIFFERENCES
 from toolpin_analysis import display
 from toolpin_analysis.model.comparison import Experiment
-from toolpin_analysis.model.figure import Basis, Figure, weakest
+from toolpin_analysis.model.figure import Basis, Figure
 from toolpin_analysis.model.result import CohortResult, SetupFigures
 
 _LINES: dict[Basis, str] = {"measured": "solid", "estimated": "dashed", "assumed": "dotted"}
@@ -106,17 +105,6 @@ def _curve(points: tuple[tuple[int, Point], ...], marks: tuple[Mark, ...], timin
         f"{mark.label}: {display.tokens(mark.at[0])} tokens, {display.seconds(mark.at[1])}" for mark in [*marks, *ends]
     )
     return svg(250, f"Search time against context. {said}", draw)
-
-
-def history_chart(
-    times: Sequence[datetime], figures: Sequence[Figure | None], label: str, unit: display.Unit
-) -> Markup | None:
-    known = tuple((moment, figure) for moment, figure in zip(times, figures, strict=True) if figure)
-    highest = max((figure.high for _, figure in known), default=0)
-    if len(known) < 2 or highest <= 0:
-        return None
-    basis = weakest(*(figure.basis for _, figure in known))
-    return _over_time(known, f"{label} ({basis})", unit, basis, (0, highest * 1.1))
 
 
 def difference_charts(experiment: Experiment) -> list[Markup]:

@@ -25,7 +25,7 @@ def test_awkward_names_stay_text(tab, server):
 
 
 def test_ticking_a_tool_shows_the_what_if_with_its_range(tab, server):
-    tab.open(f"{server.url}/agent?name={quote(AWKWARD_AGENT)}")
+    tab.open(f"{server.url}/agent?name={quote(AWKWARD_AGENT)}&section=what-if")
     boxes = [tab.page.get_by_role("checkbox", name=name) for name in AWKWARD_TOOLS]
     assert all(box.is_checked() for box in boxes)
     boxes[0].press("Space")
@@ -41,7 +41,7 @@ def test_ticking_a_tool_shows_the_what_if_with_its_range(tab, server):
 
 def test_the_what_if_works_without_the_script(tab, server):
     tab.page.route("**/page.js", lambda route: route.fulfill(body="", content_type="text/javascript"))
-    tab.open(f"{server.url}/agent?name=desk")
+    tab.open(f"{server.url}/agent?name=desk&section=what-if")
     tab.page.get_by_role("checkbox").first.uncheck()
     tab.press("Show what it would do")
     assert searches_in_the_what_if(tab)[0] > 0 and not tab.page.get_by_role("checkbox").first.is_checked()
@@ -65,6 +65,7 @@ def copied_and_downloaded(tab, figure):
 
 def test_a_config_is_copied_and_downloaded_whole(tab, server):
     tab.open(f"{server.url}/agent?name={quote(AWKWARD_AGENT)}")
+    tab.page.locator("details:has(figure) summary").first.press("Enter")
     name, text = copied_and_downloaded(tab, tab.page.locator("figure").first)
     config = {}
     exec(text, config)
@@ -79,8 +80,7 @@ def test_a_claude_code_config_is_one_valid_block_a_file_and_a_pinned_server_coun
     with Server(tmp_path) as server:
         server.cli("import", "shop.jsonl", "--url", server.url)
         wait_for(lambda: server.get("/agent?name=shop").is_success)
-        history = tab.open(f"{server.url}/agent?name=shop").partition("History")[2]
-        assert "1 pinned server" in history and "pins" not in history.partition("\n\n")[0]
+        assert "Now: search with 1 pinned server" in tab.open(f"{server.url}/agent?name=shop")
         for summary in tab.page.locator("details:has(figure) summary").all():
             summary.press("Enter")
         files = dict(copied_and_downloaded(tab, figure) for figure in tab.page.locator("figure").all())
@@ -108,7 +108,7 @@ def test_the_advice_is_tried_promoted_and_stopped(tab, server):
 
 
 def test_the_ticked_pins_can_be_tried_in_place_of_the_advice(tab, server):
-    tab.open(f"{server.url}/agent?name=frozen")
+    tab.open(f"{server.url}/agent?name=frozen&section=what-if")
     tab.page.get_by_role("checkbox", name="list_orders").uncheck()
     searches_in_the_what_if(tab)
     tab.press("Try this setup")

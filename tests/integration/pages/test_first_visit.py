@@ -25,8 +25,6 @@ def test_old_logs_and_then_recent_ones_each_lead_to_a_verdict_without_a_request_
 
         imported(server, "this-week", first_day=3)
         wait_for(lambda: "This agent should change" in tab.open(server.url))
-        tab.follow("this-week")
-        assert tab.page.locator(".charts svg").count() == 0, "one day of history makes no chart"
 
 
 def test_a_failed_analysis_is_shown_with_its_cause(tab, tmp_path):
@@ -47,7 +45,12 @@ def test_every_page_works_under_a_sub_path(tab, server):
     assert "POST /v1/exchanges" in tab.open(f"{server.url}/tools/pin/docs")
     tab.follow("Fleet")
     tab.follow("desk")
+    tab.follow("What if")
     tab.page.get_by_label("Load every tool").check()
-    tab.page.get_by_text("What if").wait_for()
+    tab.page.locator(".answer").wait_for()
+    tab.follow("Sessions")
+    tab.follow(re.compile("^Session [0-9a-f]"))
+    tab.follow("Tools")
+    tab.follow("list_orders")
     tab.follow("Reports")
     assert "What to do this week" in tab.follow(re.compile("Week of"))

@@ -73,11 +73,11 @@ def test_an_agent_with_only_old_traffic_is_one_click_from_its_verdict(tab, serve
 def test_the_total_is_the_sum_of_the_rows_shown_and_leaves_out_held_and_stopped_agents(tab, server):
     text = tab.open(server.url)
     total, *changes = (
-        float(each.strip("≈$?")) for each in tab.page.locator(".effects > div:first-child .n").all_inner_texts()
+        float(each.partition("$")[2]) for each in tab.page.locator(".effects > div:first-child .n").all_inner_texts()
     )
     assert len(changes) == 2 and total == pytest.approx(sum(changes), rel=0.03)
     assert "2 of 5 agents should change" in text and "1 agent has advice on hold, 1 has stopped and 1 has no" in text
-    left_out = text.partition("Advice left out of the totals")[2].partition("Agents, as they run")[0]
+    left_out = text.partition("Advice left out of the totals")[2]
     assert "frozen" in left_out and "release freeze" in left_out and "retired" in left_out
 
 

@@ -1,50 +1,26 @@
-"""The page of one cohort of an agent: its advice, its proof, a what-if, and its history."""
+"""The page of one cohort of an agent: its first screen, its tabs, and a what-if."""
 
 from datetime import datetime
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
-from fastapi.responses import RedirectResponse
+from fastapi import APIRouter, Depends, Query, Request, Response
 
+from toolpin.views import links
 from toolpin.views.blocks import Gain, Paragraph, Section
+from toolpin.views.pages.agent_tabs import TABS, TabName
+from toolpin.views.pages.choosing import find_subject
 from toolpin.views.pages.experiment import controls_for
-from toolpin.views.pages.history import history_section
-from toolpin.views.pages.html import html, link
+from toolpin.views.pages.first_screen import FirstScreen
+from toolpin.views.pages.html import html, own_address
 from toolpin.views.pages.site import Since, Site
-from toolpin.views.report import Report
-from toolpin.views.sections import advice_sections, proof_sections
-from toolpin.views.sections.advice import side_by_side
+from toolpin.views.sections.advice import configs, side_by_side
 from toolpin.views.subjects import Subject, subjects_of
 from toolpin.views.words.effects import effects
-from toolpin_analysis.cohorts import cohort_key, cohort_name, cohort_of
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.model.result import CohortResult, ToolUse, WhatIf
 from toolpin_collector.errors import UserError
 
 _MOST_TOOLS = 300
-
-
-class Chosen:
-    """The agent, cohort and period that a page's address names."""
-
-    def __init__(self, name: str = "", cohort: str = "", since: Since = None) -> None:
-        self.name, self.cohort, self.since = name, cohort, since
-
-    def find(self, report: Report) -> Subject:
-        """With no cohort named, the one that commands choose."""
-        agent = next(iter(report.named(self.name)), None)
-        if agent is None:
-            raise HTTPException(404, f"This period has no agent named “{self.name}”.")
-        if not self.cohort:
-            return Subject(agent, cohort_of(agent))
-        for each in agent.cohorts:
-            # An alert may name the model without its date.
-            if self.cohort in (
-                cohort_name(each.model, each.environment),
-                cohort_name(*cohort_key(each.model, each.environment)),
-            ):
-                return Subject(agent, each)
-        raise HTTPException(404, f"{self.name} has no cohort “{self.cohort}” in this period.")
 
 
 class Ticked:
@@ -57,72 +33,77 @@ class Ticked:
 
 
 def add_routes(pages: APIRouter, site: Site) -> None:
-    service = site.service
-
-    def what_if(request: Request, subject: Subject, since: datetime | None, ticked: Ticked) -> dict[str, object]:
+    def what_if(subject: Subject, since: datetime | None, ticked: Ticked) -> dict[str, object]:
         """What the template `what_if` shows: the answer or why there is none, and the form to try it."""
-        cohort, answer, refusal = subject.cohort, None, None
+        answer, refusal = None, None
         if ticked.strategy:
-            pins = ticked.pins if ticked.strategy == "search" else []
-            which = (cohort.model or "", cohort.environment or "") if subject.cohort_name else (None, None)
             try:
-                answer = service.whatif(cohort.agent, ticked.strategy, pins, since, None, *which)
+                answer = site.what_if(subject, ticked.strategy, ticked.pins, since)
             except UserError as error:
                 refusal = str(error)
         return {
             "what_if": answer,
             "what_if_sections": [_what_if_section(answer)] if answer else [],
             "refusal": refusal,
-            "trying": controls_for(request, site, subject.agent, cohort, subject.cohort_name),
         }
 
     @pages.get("/agent")
     def one_agent(
-        request: Request, chosen: Annotated[Chosen, Depends()], ticked: Annotated[Ticked, Depends()]
+        request: Request,
+        ticked: Annotated[Ticked, Depends()],
+        name: str = "",
+        cohort: str = "",
+        since: Since = None,
+        section: TabName = "",
     ) -> Response:
-        report = site.report(chosen.since, chosen.name)
-        for older in report.older:
-            if older.agent == chosen.name:
-                return RedirectResponse(link("agent", name=older.agent, since=older.since), 303)
-        subject = chosen.find(report)
-        cohort, best = subject.cohort, pinned.best(subject.cohort)
-        history = service.history.of(cohort.agent, cohort.model or "", cohort.environment or "").history
+        report, subject, since = find_subject(site, name, cohort, since)
+        section = "what-if" if ticked.strategy else section
+        trying = controls_for(request, site, subject.agent, subject.cohort, subject.cohort_name)
+        start, best = site.start(since), pinned.best(subject.cohort)
+        store = ["--url", site.address(request), *(["--since", str(start.date())] if start else [])]
+        pins = ticked.pins if ticked.strategy else [*best.tools, *best.servers]
         return site.page(
             "agent_page",
             report,
-            chosen.since,
+            since,
+            here=own_address(str(request.url)),
             subject=subject,
             siblings=subjects_of(subject.agent),
-            advice_sections=advice_sections(subject),
-            proof_sections=proof_sections(subject),
-            history=history_section(cohort, history),
+            tabs=TABS,
+            section=section,
+            sections=[each for each in TABS[section].sections(subject) if each],
+            first=FirstScreen(subject, trying, store),
+            configs=[Section(each.title, *each.blocks, layout="folded") for each in configs(subject)],
+            latest_sessions=links.to_examples(subject.cohort.latest_sessions, subject.agent.agent),
+            tool_links=links.to_tools((tool.name for tool in subject.cohort.tools), subject),
+            trying=trying,
             strategy=ticked.strategy or "search",
-            ticked=ticked.pins if ticked.strategy else [*best.tools, *best.servers],
-            tools=_pinnable(cohort),
-            **what_if(request, subject, chosen.since, ticked),
+            ticked=pins,
+            tools=_pinnable(subject.cohort, pins),
+            **what_if(subject, since, ticked),
         )
 
     @pages.get("/whatif")
     def what_if_alone(
-        request: Request, chosen: Annotated[Chosen, Depends()], ticked: Annotated[Ticked, Depends()]
+        request: Request, ticked: Annotated[Ticked, Depends()], name: str = "", cohort: str = "", since: Since = None
     ) -> Response:
         """The part of the agent's page that a tick changes."""
-        subject = chosen.find(site.report(chosen.since, chosen.name))
-        return html("what_if", **what_if(request, subject, chosen.since, ticked))
+        _, subject, since = find_subject(site, name, cohort, since)
+        trying = controls_for(request, site, subject.agent, subject.cohort, subject.cohort_name)
+        return html("what_if", trying=trying, **what_if(subject, since, ticked))
 
 
 def _what_if_section(answer: WhatIf) -> Section:
     return Section(
         "",
-        Paragraph(answer.summary, tone="lead"),
         Gain("Per session, against the setup now in use", effects(answer.saving)),
         side_by_side("Setup", [("Now", "", answer.current), ("What if", "", answer.proposed)]),
         *(Paragraph(note, tone="small") for note in answer.notes if "--model" not in note),
     )
 
 
-def _pinnable(cohort: CohortResult) -> list[ToolUse]:
-    """The most used first. Those pinned now or in the advice always have a place."""
+def _pinnable(cohort: CohortResult, ticked: list[str]) -> list[ToolUse]:
+    """The most used first. Those that are ticked, pinned now or in the advice always have a place."""
     tools = [tool for tool in cohort.tools if tool.pin_unit != "none" and tool.in_catalog]
-    wanted = {*cohort.verdict.pins, *cohort.verdict.current_pins}
+    wanted = {*cohort.verdict.pins, *cohort.verdict.current_pins, *ticked}
     return [tool for place, tool in enumerate(tools) if place < _MOST_TOOLS or tool.name in wanted]

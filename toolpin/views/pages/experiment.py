@@ -1,6 +1,7 @@
 """The forms that start and change an experiment. Who may send them is for `server/access.py`."""
 
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Request, Response
@@ -18,6 +19,9 @@ from toolpin_analysis.cohorts import cohort_key
 from toolpin_analysis.model.comparison import Status
 from toolpin_analysis.model.result import AgentResult, CohortResult
 from toolpin_analysis.platforms import client_of
+from toolpin_collector.errors import UserError
+
+_SAME_CLICK = timedelta(seconds=30)
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,14 @@ class Order(BaseModel):
     strategy: Strategy | None = None  # without it, the advice is tried
     pin: list[str] = []
 
+    def is_met_by(self, rollout: Rollout) -> bool:
+        """A double click sends an order twice, and the second finds its work done."""
+        if self.action != "start":
+            return self.action == "stop" and (rollout.name, rollout.state) == (self.name, "stopped")
+        just_begun = datetime.now(UTC) - rollout.events[0].time < _SAME_CLICK
+        in_cohort = not self.model or rollout.covers(cohort_key(self.model, self.environment or None))
+        return just_begun and in_cohort and (rollout.state, rollout.share) == ("running", self.percent / 100)
+
     def start_request(self) -> StartRequest:
         names_cohort = bool(self.cohort or self.model)
         return StartRequest(
@@ -93,8 +105,7 @@ class Order(BaseModel):
 def add_routes(pages: APIRouter, site: Site) -> None:
     experiments = site.service.experiments
 
-    @pages.post("/experiment")
-    def change_experiment(order: Annotated[Order, Form()]) -> Response:
+    def carry_out(order: Order) -> None:
         if order.action == "start":
             experiments.start(order.start_request())
         elif order.action == "share":
@@ -103,5 +114,13 @@ def add_routes(pages: APIRouter, site: Site) -> None:
             experiments.stop(order.agent, order.name)
         else:
             experiments.promote(order.agent, order.name, order.force)
+
+    @pages.post("/experiment")
+    def change_experiment(order: Annotated[Order, Form()]) -> Response:
+        try:
+            carry_out(order)
+        except UserError:
+            if not any(map(order.is_met_by, experiments.ledger.of(order.agent))):
+                raise
         site.service.await_new_states()
         return RedirectResponse(link("agent", name=order.agent, cohort=order.cohort) + "#experiment", 303)

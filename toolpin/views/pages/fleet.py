@@ -2,17 +2,20 @@
 
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from math import ceil
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, HTTPException, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
-from toolpin.views.pages.html import link
-from toolpin.views.pages.site import Since, Site
+from toolpin.views.folding import Folded, fold
+from toolpin.views.pages.html import own_address
+from toolpin.views.pages.paging import Paged
+from toolpin.views.pages.site import EVER, Since, Site
 from toolpin.views.report import Report
+from toolpin.views.sections.trouble import troubles
 from toolpin.views.subjects import Subject, fleet_rows
 from toolpin.views.words import advice
+from toolpin.views.words.changes import anchor
 from toolpin_analysis.model.figure import Figure
 
 _ROWS_A_PAGE = 100
@@ -31,39 +34,43 @@ def add_routes(pages: APIRouter, site: Site) -> None:
         q: str = "",
         sort: Sort = "gain",
         reverse: bool = False,
+        every: bool = False,
         page: Annotated[int, Query(ge=1)] = 1,
     ) -> Response:
         everyone = site.report(since)
         if not (everyone.agents or everyone.older or since):
-            address = service.settings.public_url or str(request.base_url)
             stored = service.store.reader.extent() is not None
-            return site.page("empty", everyone, address=address.rstrip("/"), stored=stored)
+            return site.page("empty", everyone, address=site.address(request), stored=stored)
         teams = sorted({*everyone.teams, *(agent.team for agent in everyone.older if agent.team)})
         if team and team not in teams and not since:
             raise HTTPException(404, f"No agent with traffic belongs to the team “{team}”.")
         report = _matching(everyone, team, q.strip())
-        rows = sorted(fleet_rows(report.agents), key=_key(sort))[:: -1 if reverse else 1]
-        last = max(ceil(len(rows) / _ROWS_A_PAGE), 1)
-        number = min(page, last)
+        folded = Folded(fleet_rows(report.agents), []) if q.strip() or every else fold(report.agents)
+        rows = sorted(folded.rows, key=_key(sort))[:: -1 if reverse else 1]
         return site.page(
             "fleet",
             report,
             since,
+            here=own_address(str(request.url)),
             teams=teams,
+            anchor=anchor,
+            in_trouble={each.subject.name for each in troubles(report.agents)},
+            folded_away=len(report.agents) - len({row.agent.agent for row in rows}),
             periods=_periods(service.settings.window_days),
-            asked={"q": q.strip(), "team": team, "sort": sort if sort != "gain" else None, "reverse": reverse or None},
-            rows=rows[(number - 1) * _ROWS_A_PAGE : number * _ROWS_A_PAGE],
-            number=number,
-            last=last,
+            asked={
+                "q": q.strip(),
+                "team": team,
+                "sort": sort if sort != "gain" else None,
+                "reverse": reverse or None,
+                "every": every or None,
+            },
+            paged=Paged(rows, page, _ROWS_A_PAGE),
         )
 
     @pages.post("/analyse")
-    def analyze_now(
-        agent: Annotated[str, Form()] = "", since: Annotated[str, Form()] = "", team: Annotated[str, Form()] = ""
-    ) -> Response:
+    def analyze_now(back: Annotated[str, Form()] = "") -> Response:
         service.analyze_soon(_PATIENCE_SECONDS)
-        back = link("agent", name=agent, since=since) if agent else link("./", since=since, team=team)
-        return RedirectResponse(back, 303)
+        return RedirectResponse(own_address(back), 303)
 
 
 def _matching(report: Report, team: str, words: str) -> Report:
@@ -95,4 +102,4 @@ def _periods(window_days: int) -> list[tuple[str, str | None]]:
         (f"{days} days", None if days == window_days else str(today - timedelta(days=days)))
         for days in sorted({7, window_days, 90})
     ]
-    return [*recent, ("All", "2000-01-01")]
+    return [*recent, ("All", str(EVER.date()))]

@@ -1,5 +1,5 @@
-// The pages work without this. It adds the copy buttons, and answers a what-if as boxes are ticked.
-/* global document, getSelection */
+// The pages work without this. It adds the copy buttons, answers a what-if as boxes are ticked, and sends a form once.
+/* global document, getSelection, history, addEventListener */
 "use strict";
 
 for (const button of document.querySelectorAll("button.copy")) {
@@ -18,6 +18,16 @@ for (const button of document.querySelectorAll("button.copy")) {
   });
 }
 
+// A disabled button's value would not be sent, so the form is marked instead.
+document.addEventListener("submit", (event) => {
+  if (event.target.method !== "post") return;
+  if (event.target.hasAttribute("aria-busy")) event.preventDefault();
+  event.target.setAttribute("aria-busy", "true");
+});
+addEventListener("pageshow", () => {
+  for (const sent of document.querySelectorAll("form[aria-busy]")) sent.removeAttribute("aria-busy");
+});
+
 const form = document.querySelector("form#what-if");
 let latest;
 
@@ -25,9 +35,12 @@ async function answerWhatIf() {
   const answer = document.querySelector("#what-if-answer");
   latest?.abort();
   const { signal } = (latest = new AbortController());
+  const query = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
+  history.replaceState(null, "", `agent?${query}`);
+  document.querySelector("input[name=back]").value = `agent?${query}`;
   answer.setAttribute("aria-busy", "true");
   try {
-    const response = await fetch(`whatif?${new URLSearchParams(new FormData(form))}`, { signal });
+    const response = await fetch(`whatif?${query}`, { signal });
     if (!response.ok) throw new Error(`it answered ${response.status}`);
     answer.innerHTML = await response.text();
   } catch (error) {

@@ -25,10 +25,12 @@ def add_routes(pages: APIRouter, site: Site) -> None:
             "retrying": weekly.retrying,
             "refusals": weekly.refusals,
         }
-        return site.page("reports", site.report(), None, **values)
+        return site.page("reports", site.standing(), None, **values)
 
     @pages.get("/report")
-    def past_report(week: date | None = None, team: str = "", format: Format = "html") -> Response:
+    def past_report(
+        week: date | None = None, team: str = "", format: Format = "html", details: bool = False
+    ) -> Response:
         week = week or next((entry.week for entry in service.weekly.entries()), None)
         report = service.weekly.kept(week) if week else None
         if report is None:
@@ -36,6 +38,10 @@ def add_routes(pages: APIRouter, site: Site) -> None:
                 404, f"There is no report for the week of {week}." if week else "No report is made yet."
             )
         try:
-            return Response(render(report.for_team(team or None), format), media_type=MEDIA_TYPES[format])
+            # The HTML has each agent's details in itself, so its links outlive the agent's own page.
+            server = service.settings.public_url if format == "md" else None
+            return Response(
+                render(report.for_team(team or None), format, details, server), media_type=MEDIA_TYPES[format]
+            )
         except UserError as error:
             raise HTTPException(404, str(error)) from None

@@ -1,47 +1,106 @@
-"""What the pages share: the result for a period, and the frame around it."""
+"""What the pages share: the result for a period, answers that are kept until the next analysis, and the frame."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Annotated
 
 from pydantic import BeforeValidator
+from starlette.requests import Request
 from starlette.responses import Response
 
+from toolpin.run.one_session import Session, sessions_with
 from toolpin.server.api import Moment
 from toolpin.server.service import Service
 from toolpin.views.pages.html import html
 from toolpin.views.report import Report, build_report
 from toolpin.views.report.summary import Summary
-from toolpin_analysis.model.result import Result
+from toolpin.views.subjects import Subject
+from toolpin_analysis.model.evidence import Strategy
+from toolpin_analysis.model.result import Result, WhatIf
+from toolpin_collector.records import Definition
+from toolpin_collector.store.reading import Reader
 
 # A form sends a date that was left blank as "".
 Since = Annotated[Moment | None, BeforeValidator(lambda given: given or None)]
-_KEPT_PERIODS = 4
+EVER = datetime(2000, 1, 1, tzinfo=UTC)
+_KEPT_PERIODS, _KEPT_WHAT_IFS = 4, 64
 
 
 class Site:
     def __init__(self, service: Service) -> None:
         self.service = service
         self._period = lru_cache(_KEPT_PERIODS)(self._analyze)
+        self._what_if = lru_cache(_KEPT_WHAT_IFS)(self._replay)
+
+    def standing(self) -> Report:
+        """The last analysis."""
+        service = self.service
+        return build_report(service.latest or Result(analyzed_at=datetime.now(UTC), generated=service.generated))
 
     def report(self, since: datetime | None = None, agent: str | None = None) -> Report:
         """Another period is analysed on request, and stands until the next analysis. `agent` only spares work."""
-        service = self.service
-        result = self._period(since, agent, service.freshness.analyses) if since else service.latest
-        return build_report(result or Result(analyzed_at=datetime.now(UTC), generated=service.generated))
+        start, end = self.start(since), self._end_of_old_traffic()
+        if start is None:
+            return self.standing()
+        until = end if end and end > start else None
+        return build_report(self._period(start, until, agent if since else None, self.service.freshness.analyses))
 
-    def page(self, name: str, report: Report, since: datetime | None = None, /, **values: object) -> Response:
+    def start(self, since: datetime | None) -> datetime | None:
+        """A server that has only old traffic shows all of it, where its usual window would be empty."""
+        return since or (EVER if self._end_of_old_traffic() else None)
+
+    def what_if(self, subject: Subject, strategy: Strategy, pins: list[str], since: datetime | None) -> WhatIf:
+        cohort, chosen = subject.cohort, tuple(pins) if strategy == "search" else ()
+        which = (cohort.model or "", cohort.environment or "") if subject.cohort_name else (None, None)
+        return self._what_if(cohort.agent, strategy, chosen, self.start(since), which, self.service.freshness.analyses)
+
+    def sessions(self, key: int) -> list[Session]:
+        return sessions_with(self._reader(), self.service.settings, key)
+
+    def definition(self, agent: str, wanted: str | None) -> Definition | None:
+        return self._reader().definition(agent, wanted) if wanted else None
+
+    def address(self, request: Request) -> str:
+        """For commands to copy."""
+        return (self.service.settings.public_url or str(request.base_url)).rstrip("/")
+
+    def page(
+        self, name: str, report: Report, since: datetime | None = None, status: int = 200, /, **values: object
+    ) -> Response:
         return html(
             name,
+            status,
             report=report,
             summary=Summary(report),
             generated=report.generated,
             since=since and since.isoformat().removesuffix("T00:00:00+00:00"),
+            is_archive=self.start(since) != since,
             settings=self.service.settings,
             freshness=self.service.freshness,
             now=datetime.now(UTC),
             **values,
         )
 
-    def _analyze(self, since: datetime, agent: str | None, _analyses: int) -> Result:
-        return self.service.recommend(since, agent=agent)
+    def _end_of_old_traffic(self) -> datetime | None:
+        """None while any agent has traffic in the window. Judged as of then, an imported agent has not stopped."""
+        latest = self.service.latest
+        if latest is None or latest.agents or not latest.older:
+            return None
+        return max(each.last_seen for each in latest.older) + timedelta(seconds=1)
+
+    def _reader(self) -> Reader:
+        return Reader(self.service.store.database, self.service.settings.parquet)
+
+    def _analyze(self, since: datetime, until: datetime | None, agent: str | None, _analyses: int) -> Result:
+        return self.service.recommend(since, until, agent)
+
+    def _replay(
+        self,
+        agent: str,
+        strategy: Strategy,
+        pins: tuple[str, ...],
+        since: datetime | None,
+        cohort: tuple[str | None, str | None],
+        _analyses: int,
+    ) -> WhatIf:
+        return self.service.whatif(agent, strategy, list(pins), since, None, *cohort)

@@ -2,6 +2,7 @@
 
 from markupsafe import Markup
 
+from toolpin.views import links
 from toolpin.views.blocks import (
     Amount,
     Badge,
@@ -23,7 +24,7 @@ from toolpin_analysis import display
 from toolpin_analysis.findings.urgency import is_pressing
 from toolpin_analysis.model.result import CohortResult, Finding, SearchUse, ServerUse
 
-_MOST_SERVERS = 20
+_MOST_SERVERS, _MOST_LINKED_TOOLS = 20, 3
 
 
 def tool_shares(cohort: CohortResult) -> Section:
@@ -79,18 +80,26 @@ def _server(server: ServerUse) -> Row:
     known = server.loaded_tools is not None
     loaded = f"{server.loaded_tools:,} of {display.count(server.tools)}" if known else display.UNKNOWN
     sizes = [Amount(size, display.tokens) for size in (server.context_tokens, server.definition_tokens)]
+    link = links.to_server(server.name) if server.calls or server.tools else None
     used_for = display.names(server.most_used, limit=3) if server.calls else "never called"
-    return Row(server.name, [loaded, *sizes, display.count(server.calls)], used_for)
+    return Row(server.name, [loaded, *sizes, display.count(server.calls)], used_for, link=link)
 
 
 def findings(subject: Subject) -> Section:
-    def entry(finding: Finding) -> Entry:
-        badge = Badge("Fix", "urgent") if is_pressing(subject.agent, finding) else None
-        worth = [effect for effect in effects(finding.cost) if effect.noticeable] if finding.cost else []
-        paragraphs = [Paragraph(badge, finding.text), Paragraph(Muted(finding.action))]
-        return Entry(paragraphs, Gain("If fixed, per session", worth) if worth else None)
+    return Section("Findings", Entries([finding_entry(subject, each) for each in subject.cohort.findings]))
 
-    return Section("Findings", Entries(list(map(entry, subject.cohort.findings))))
+
+def finding_entry(subject: Subject, finding: Finding) -> Entry:
+    badge = Badge("Fix", "urgent") if is_pressing(subject.agent, finding) else None
+    worth = [effect for effect in effects(finding.cost) if effect.noticeable] if finding.cost else []
+    paragraphs = [Paragraph(badge, finding.text), Paragraph(Muted(finding.action))]
+    leads = [
+        *links.to_tools(finding.tools[:_MOST_LINKED_TOOLS], subject).values(),
+        *links.to_examples(finding.examples, subject.agent.agent),
+    ]
+    if "change" in finding.evidence:
+        leads.append(links.to_cohort(subject, "See the change", "changes"))
+    return Entry(paragraphs, Gain("If fixed, per session", worth) if worth else None, leads)
 
 
 def gaps(cohort: CohortResult) -> Section:

@@ -28,7 +28,6 @@ from toolpin.views.words.effects import Effect, marked
 from toolpin_analysis import display
 from toolpin_analysis.model.result import ConfigFile
 
-_WIDEST_TITLE = 24
 _TONES = {"lead": "bold", "small": "dim", "notice": "yellow"}
 _BADGES = {"better": "green", "worked": "green", "worse": "yellow", "harmful": "red", "invalid": "red", "urgent": "red"}
 
@@ -43,10 +42,10 @@ def print_sections(console: Console, sections: Iterable[Section]) -> None:
             if isinstance(block, Paragraph):
                 console.print(_paragraph(block), soft_wrap=True)
             else:
-                print_table(console, _block(block))
+                print_table(console, _block(block, console.width))
 
 
-def _block(block: Block) -> RenderableType:
+def _block(block: Block, width: int) -> RenderableType:
     match block:
         case Bullets():
             return _list(("-", text(item)) for item in block.items)
@@ -66,7 +65,8 @@ def _block(block: Block) -> RenderableType:
         case Table():
             table = figures_table(block.corner, *block.headings)
             table.caption = None
-            table.columns[0].min_width = _title_width(block)
+            # A name gets copied into the next command, so the other columns wrap first.
+            table.columns[0].no_wrap = block.wide_titles and max(len(row.title) for row in block.rows) <= width // 3
             for row in block.rows:
                 table.add_row(_over(text(row.title), row.note), *map(_cell, row.cells))
             return table
@@ -76,11 +76,6 @@ def _block(block: Block) -> RenderableType:
         case ConfigFile():
             return Text("\n").join(map(text, block.text.splitlines()))
     raise TypeError(f"{type(block).__name__} cannot be shown at a terminal.")
-
-
-def _title_width(table: Table) -> int | None:
-    """A name that gets copied should not be cut, so the headings wrap first."""
-    return min(max(len(row.title) for row in table.rows), _WIDEST_TITLE) if table.wide_titles else None
 
 
 def _list(items: Iterable[tuple[str, Text]]) -> Grid:

@@ -1,0 +1,84 @@
+"""The parts of a cohort's page. Each is a tab with an address of its own."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from toolpin.views.blocks import Bullets, Paragraph, Section
+from toolpin.views.sections import advice, changes, proof, searches, tools, traffic
+from toolpin.views.subjects import Subject
+from toolpin.views.tool_list import tool_totals
+from toolpin.views.words.rollout import rollout
+from toolpin_analysis.model.result import CohortResult
+
+TabName = Literal["", "findings", "tools", "changes", "experiments", "what-if"]
+_MOST_TOOLS = 50
+
+
+class Tab(NamedTuple):
+    title: str
+    sections: Callable[[Subject], list[Section]]
+    count: Callable[[Subject], int] = lambda _: 0
+    when_empty: str = ""
+
+
+def _overview(subject: Subject) -> list[Section]:
+    """What follows the first screen."""
+    cohort = subject.cohort
+    return [
+        _reasons(cohort),
+        advice.pins(cohort),
+        advice.pins_by_task(cohort),
+        advice.worth_trying(cohort),
+        traffic.tool_shares(cohort),
+        advice.curve(cohort),
+        advice.strategies(cohort),
+    ]
+
+
+def _reasons(cohort: CohortResult) -> Section:
+    said = cohort.verdict
+    reasons = Bullets([reason.text for reason in said.reasons if reason.text not in said.summary])
+    return Section("Why", reasons, Paragraph(rollout(cohort), tone="small"))
+
+
+def _findings(subject: Subject) -> list[Section]:
+    return [traffic.findings(subject), searches.unmet_needs(subject.cohort), traffic.gaps(subject.cohort)]
+
+
+def _tools(subject: Subject) -> list[Section]:
+    cohort, every = subject.cohort, tool_totals([subject.cohort])
+    rest = len(every[_MOST_TOOLS:])
+    said = f"The Tools page has the other {rest:,}." if rest else ""
+    return [
+        tools.most_used(every[:_MOST_TOOLS], cohort.sessions, subject, said),
+        traffic.servers(cohort),
+        traffic.use(cohort),
+    ]
+
+
+def _experiments(subject: Subject) -> list[Section]:
+    return [*map(proof.experiment, subject.cohort.experiments), proof.success(subject.cohort)]
+
+
+TABS: dict[TabName, Tab] = {
+    "": Tab("Verdict", _overview),
+    "findings": Tab(
+        "Findings",
+        _findings,
+        lambda subject: len(subject.cohort.findings) + len(subject.cohort.needs),
+        "Nothing in this traffic needs a look.",
+    ),
+    "tools": Tab("Tools", _tools),
+    "changes": Tab(
+        "Changes",
+        lambda subject: [changes.by_day(subject), changes.timeline(subject)],
+        when_empty="No change of setup, model, release or tool list has been seen.",
+    ),
+    "experiments": Tab(
+        "Experiments",
+        _experiments,
+        lambda subject: len(subject.cohort.experiments),
+        "No experiment has run, and no session has reported an outcome.",
+    ),
+    "what-if": Tab("What if", lambda _: []),
+}

@@ -89,6 +89,7 @@ export function assignment(options?: AssignmentOptions & { waitMs?: number }): A
         model: asName(options?.model),
         environments: environmentsOf(agent),
         task: namesHere().labels?.task,
+        sent: found.outbox.origins.of(agent),
       };
       return waitMs === undefined ? assign(collector, session) : assignWithin(waitMs, collector, session);
     }

@@ -6,6 +6,7 @@ import { type Catalog, catalogOf, parseBody } from "./catalogs";
 import type { Names } from "./context";
 import { awsEvents, sseEvents, type Timed } from "./events";
 import { child, isEmpty, type Json, objects, text } from "./json";
+import type { Origin } from "./origins";
 import { findOpening, sessionKey } from "./sessions";
 import { Stream } from "./streams";
 
@@ -29,6 +30,8 @@ export interface Capture {
 export interface Line {
   json: string;
   catalog?: Catalog;
+  /** Of a request that has tools. */
+  origin?: Origin;
 }
 
 const MODEL_OBJECTS = ["", "response", "chat.completion", "error"];
@@ -64,7 +67,13 @@ export function makeLine(capture: Capture): Line {
   };
   if (isAnthropic(request, response, catalog)) Object.assign(entry, cacheFields(request, !!catalog?.hasCacheMarker));
   if (status >= 400 || response.error) Object.assign(entry, errorFields(response));
-  return { json: JSON.stringify(entry), catalog };
+  const origin = catalog && {
+    agent: names.agent,
+    environment: names.labels?.environment,
+    askedFor: text(request.model ?? request.modelId),
+    answeredBy: text(response.model),
+  };
+  return { json: JSON.stringify(entry), catalog, origin };
 }
 
 export function withTools(json: string, catalog: Catalog): string {

@@ -5,6 +5,7 @@ import { createHash } from "node:crypto";
 import { pinsFor } from "./advice";
 import type { Arm } from "./context";
 import { child, isObject, type Json, strings } from "./json";
+import type { Origin } from "./origins";
 import { warn } from "./warnings";
 
 const SNAPSHOT = /[-@]20\d\d-?\d\d-?\d\d$/;
@@ -45,6 +46,8 @@ export interface Session {
   /** Those that its calls could be labelled with. */
   environments: (string | undefined)[];
   task: string | undefined;
+  /** What this process has used for the agent. */
+  sent: Origin[];
 }
 
 export function forTask(setup: Setup, task: string | undefined): Setup {
@@ -60,15 +63,20 @@ export function armOf(experiment: string, session: string, share: number): Arm {
   return hash.readUInt32BE() / 2 ** 32 < share ? "treatment" : "control";
 }
 
-export function holds(experiment: Experiment, { model, environments }: Session): boolean {
+/** What a session leaves unsaid is taken from the agent's traffic, unless this process has sent something else. */
+export function holds(experiment: Experiment, { model, environments, sent }: Session): boolean {
   const { cohort } = experiment;
-  if (!cohort || (cohort.alone && !model && !environments.some(Boolean))) return true;
+  if (!cohort) return true;
+  if (cohort.alone && !model && !environments.some(Boolean)) {
+    environments = sent.length ? [...new Set(sent.map((each) => each.environment))] : [cohort.environment];
+  }
   if (!environments.includes(cohort.environment)) return false;
   if (environments.length > 1) {
     warn("the agent's clients differ in environment, so call assignment() in a context that names it");
     return false;
   }
-  if (!model && cohort.other_models.length) {
+  const usedAnother = sent.some((each) => !suits(experiment, each.answeredBy || each.askedFor));
+  if (!model && (cohort.other_models.length || usedAnother)) {
     warn("the agent uses several models, so a session joins an experiment only by assignment({ model })");
     return false;
   }

@@ -2,6 +2,7 @@
 
 import type { Line } from "./capture";
 import type { Catalog } from "./catalogs";
+import { Origins } from "./origins";
 import type { Receipt, Sink } from "./sinks";
 import { nameOf, warn, warnAgain } from "./warnings";
 
@@ -36,6 +37,7 @@ export function noStats(): Stats {
 
 export class Outbox {
   readonly counts = noStats();
+  readonly origins = new Origins();
   private readonly uncut: { number: number; makeLine: () => Line }[] = [];
   private readonly lines: Queued[] = [];
   private sending: Queued[] = [];
@@ -90,7 +92,9 @@ export class Outbox {
   cut(): void {
     for (const { number, makeLine } of this.uncut.splice(0)) {
       try {
-        this.lines.push(this.hold({ ...makeLine(), number }));
+        const { origin, ...line } = makeLine();
+        if (origin) this.origins.note(origin);
+        this.lines.push(this.hold({ ...line, number }));
       } catch (error) {
         this.settle("unreadable", 1, `it could not be read (${nameOf(error)})`);
       }

@@ -121,8 +121,8 @@ def assignment(
         if found := _find_session(agent, session, url, token, None):
             watcher, agent, name = found
             if collector := watcher.destination.collector:
-                environments = instrumented.environments(agent)
-                asking = Session(agent or DEFAULT_AGENT, name, as_name(model), environments, current_task())
+                environments, sent = instrumented.environments(agent), watcher.outbox.origins.of(agent)
+                asking = Session(agent or DEFAULT_AGENT, name, as_name(model), environments, current_task(), sent)
                 return assignments.assign(collector, asking, wait)
     except Exception as error:
         warn_once(f"assignment() gives the control: {error}")

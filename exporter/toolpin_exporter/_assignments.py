@@ -53,6 +53,7 @@ class Session(NamedTuple):
     model: str | None
     environments: set[str | None]  # that its calls could be labelled with
     task: str | None
+    sent: list[tuple[str | None, str | None]]  # each model and environment that this process has used for the agent
 
 
 class _Placed(NamedTuple):
@@ -65,7 +66,7 @@ def _place(session: Session, live: list[Experiment]) -> _Placed:
     for experiment in live:
         cohort = experiment.cohort
         if experiment.state in ("running", "promoted") and (
-            cohort is None or cohort.holds(session.model, session.environments)
+            cohort is None or cohort.holds(session.model, session.environments, session.sent)
         ):
             return _Placed(_assignment_in(experiment, session), experiment, session.model)
     return _Placed(UNASSIGNED, None, session.model)

@@ -13,6 +13,7 @@ from toolpin_exporter._bridges import read_bridged
 from toolpin_exporter._catalogs import Catalog, Catalogs
 from toolpin_exporter._errors import error_fields
 from toolpin_exporter._json import Json, child, decode
+from toolpin_exporter._origins import Origin
 from toolpin_exporter._sessions import find_opening
 from toolpin_exporter._streams import Stream
 
@@ -49,6 +50,7 @@ class Line:
     number: int
     json: bytes
     catalog: Catalog | None
+    origin: Origin | None = None  # of a request that has tools
     repeat: bool = False  # stored already, and sent again only to carry its catalog
 
     def with_tools(self) -> bytes:
@@ -90,7 +92,14 @@ def make_line(number: int, capture: Capture, catalogs: Catalogs) -> Line:
         entry |= cache_fields(request, bool(catalog and catalog.has_cache_marker))
     if capture.status >= 400 or response.get("error"):
         entry |= error_fields(response)
-    return Line(number, _encode(capture, entry), catalog)
+    return Line(number, _encode(capture, entry), catalog, _origin(capture, entry) if catalog else None)
+
+
+def _origin(capture: Capture, entry: Json) -> Origin:
+    request, response = child(entry, "request"), child(entry, "response")
+    models = (request.get("model") or request.get("modelId"), response.get("model"))
+    asked_for, answered_by = (each if isinstance(each, str) else None for each in models)
+    return Origin(capture.agent, (capture.labels or {}).get("environment"), asked_for, answered_by)
 
 
 def _encode(capture: Capture, entry: Json) -> bytes:

@@ -33,16 +33,21 @@ class Cohort(msgspec.Struct, frozen=True):
     other_models: tuple[str, ...]  # that the agent uses
     alone: bool  # the agent has no other cohort
 
-    def holds(self, model: str | None, environments: set[str | None]) -> bool:
-        """`environments` are those that the session's calls could be labelled with."""
+    def holds(
+        self, model: str | None, environments: set[str | None], sent: list[tuple[str | None, str | None]]
+    ) -> bool:
+        """`environments` are those that the session's calls could be labelled with.
+
+        What a session leaves unsaid is taken from the agent's traffic, unless this process has `sent` something else.
+        """
         if self.alone and not model and environments == {None}:
-            return True
+            environments = {environment for _, environment in sent} or {self.environment}
         if self.environment not in environments:
             return False
         if len(environments) > 1:
             warn_once("the agent's clients differ in environment, so call assignment() in a context that names it")
             return False
-        if not model and self.other_models:
+        if not model and (self.other_models or any(used and not _is_model(self, used) for used, _ in sent)):
             warn_once("the agent uses several models, so a session joins an experiment only by assignment(model=...)")
             return False
         return not model or _is_model(self, model)

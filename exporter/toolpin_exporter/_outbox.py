@@ -13,6 +13,7 @@ from collections.abc import Callable
 from toolpin_exporter._capture import Capture, Line, make_line
 from toolpin_exporter._catalogs import Catalogs
 from toolpin_exporter._collector import UnavailableError
+from toolpin_exporter._origins import Origins
 from toolpin_exporter._sinks import Receipt, RefusedError, Sink
 from toolpin_exporter._termination import flush_on_sigterm
 from toolpin_exporter._warnings import log
@@ -33,6 +34,7 @@ COUNTS = ("recorded", "sent", "queued", "dropped", "rejected", "unreadable", "re
 class Outbox:
     def __init__(self, sink: Sink) -> None:
         self._sink = sink
+        self.origins = Origins()
         self.reset()
         flush_on_sigterm(self.flush_at_exit)
 
@@ -143,6 +145,8 @@ class Outbox:
         line: Line | str
         try:
             line = make_line(number, capture, catalogs)
+            if line.origin:
+                self.origins.note(line.origin)
         except Exception as error:
             line = type(error).__name__  # its message may quote the exchange
         with self._lock:

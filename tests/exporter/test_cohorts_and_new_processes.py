@@ -5,7 +5,16 @@ import time
 
 import pytest
 
-from tests.support.assignments import HAIKU, MEMBERSHIP, ONE_OF_MANY, SONNET, announcing, experiment
+from tests.support.assignments import (
+    AFTER_SENDING,
+    ALONE,
+    HAIKU,
+    MEMBERSHIP,
+    ONE_OF_MANY,
+    SONNET,
+    announcing,
+    experiment,
+)
 from tests.support.stub_collector import StubCollector, http_answer
 from toolpin_exporter import _assignments, _feed, assignment, context, flush, instrument, record
 
@@ -28,6 +37,17 @@ def test_only_a_session_that_is_shown_to_be_in_the_cohort_takes_part(collector):
             assigned = assignment(model=model)
         expected = ("treatment", True) if takes_part else (None, False)
         assert (assigned.arm, assigned.defers("b")) == expected, (cohort, model, environment)
+
+
+@pytest.mark.parametrize(("requests", "takes_part"), AFTER_SENDING)
+def test_a_session_that_names_no_cohort_is_held_to_what_its_process_has_sent(collector, requests, takes_part):
+    collector.assignments = announcing(experiment(ALONE, "promoted"))
+    for asked_for, answered_by, environment in requests:
+        with context(labels={"environment": environment}):
+            request = {"model": asked_for, "messages": [], "tools": [{"name": "b"}]}
+            record(request, {"model": answered_by, "content": []}, agent="support")
+    assert flush(60)
+    assert assignment("next", agent="support").defers("b") == takes_part
 
 
 def test_each_cohort_follows_its_own_experiment(collector):

@@ -34,6 +34,16 @@ MEMBERSHIP = [
     (None, HAIKU, "staging", True),
 ]
 
+# What a process has sent (the models asked for and answering, and the environment), and whether a session that then
+# names neither takes part in an agent's only cohort.
+AFTER_SENDING = [
+    ([(SONNET, SONNET, "prod")], True),
+    ([("my-deployment", SONNET, "prod"), ("my-deployment", None, "prod")], True),
+    ([(SONNET, SONNET, "prod"), (HAIKU, None, "prod")], False),
+    ([(SONNET, SONNET, "prod"), (SONNET, SONNET, "staging")], False),
+    ([(SONNET, SONNET, None)], False),
+]
+
 
 def experiment(cohort=None, state="running", name="trial"):
     """Every session of the cohort is treated: it searches, with `a` pinned."""

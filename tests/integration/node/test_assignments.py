@@ -2,7 +2,16 @@
 
 from tests.integration.node.conftest import pointed_at
 from tests.support import mixed_agent
-from tests.support.assignments import HAIKU, MEMBERSHIP, ONE_OF_MANY, SONNET, announcing, experiment
+from tests.support.assignments import (
+    AFTER_SENDING,
+    ALONE,
+    HAIKU,
+    MEMBERSHIP,
+    ONE_OF_MANY,
+    SONNET,
+    announcing,
+    experiment,
+)
 from tests.support.server import Server
 from tests.support.stub_collector import StubCollector, http_answer
 
@@ -24,6 +33,24 @@ def test_only_a_session_that_is_shown_to_be_in_the_cohort_takes_part(project, co
     print(arms);"""
     arms, _ = project.run(code, MEMBERSHIP, TOOLPIN_URL=collector.url)
     assert arms == ["treatment" if takes_part else None for *_, takes_part in MEMBERSHIP]
+
+
+def test_a_session_that_names_no_cohort_is_held_to_what_its_process_has_sent(project, collector):
+    collector.assignments = announcing(experiment(ALONE, "promoted"))
+    code = """
+    const defers = [];
+    for (const [place, [requests]] of input.entries()) {
+      const agent = String(place);
+      for (const [model, answeredBy, environment] of requests) {
+        const request = { model, messages: [], tools: [{ name: "b" }] };
+        toolpin.record(request, { model: answeredBy, content: [] }, { agent, labels: { environment } });
+      }
+      await toolpin.flush();
+      defers.push((await toolpin.assignment({ agent, session: "next", waitMs: 60_000 })).defers("b"));
+    }
+    print(defers);"""
+    defers, _ = project.run(code, AFTER_SENDING, TOOLPIN_URL=collector.url)
+    assert defers == [takes_part for _, takes_part in AFTER_SENDING]
 
 
 def test_the_first_call_waits_and_the_cohort_is_never_guessed(project, collector):

@@ -57,7 +57,7 @@ def test_the_report_does_too_and_a_retired_model_does_not_speak_for_its_agent(fl
     text = read(kind, fleet)
     todo = text.partition("What to do this week")[2].partition("Advice left out")[0]
     assert re.findall("small|plain|tiny|old", todo) == ["small", "plain", "tiny"]
-    assert "2 of 3 agents should change" in text and "1 agent has the right tool setup" in text
+    assert "2 of 3 agents should change" in text and "1 agent needs no change of setup" in text
 
 
 def test_the_mail_links_each_change_to_its_cohort(fleet):

@@ -29,16 +29,12 @@ def analysed(real_traffic):
     return analyse
 
 
-def test_each_count_of_tools_says_what_it_counts(analysed):
-    text = read("md", analysed(*MIXED))
-    for count in (
-        r"3\d\d tools in recent sessions",
-        "current list has 111 tools",
-        r"\d+ tools seen in the whole period",
-    ):
-        assert re.search(count, text)
-    subagent = text.partition("project/general-purpose: shares settings")[2]
-    assert "· 10 tools in recent sessions" in subagent and "current list has at least 10 tools" in subagent
+def test_a_cohort_has_one_count_of_tools_one_size_of_them_and_its_own_sessions(analysed):
+    found = analysed("claude-code/git-sync")
+    text, lead = read("html", found), found.agents[0].lead
+    assert set(re.findall(r"(?:· |current list has )(\d+) tools", text)) == {"111"}
+    assert "definitions take about" not in text
+    assert f"111 {lead.sessions} of 48 in all" in text.partition("Agents, as they run")[2]
 
 
 def test_no_setup_has_two_rows_and_no_range_has_a_minus(analysed):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 
 from toolpin_analysis import display
 from toolpin_analysis.model.evidence import Evidence, Floats
@@ -32,7 +33,8 @@ class ListShape:
 
 
 def vendor_guidance(evidence: Evidence, plans: Plans, tokens: Floats, accuracy_falling: bool) -> Guidance:
-    return guidance_for(_describe(evidence, plans, tokens), accuracy_falling)
+    catalog = _describe(evidence, plans, tokens)
+    return replace(guidance_for(catalog, accuracy_falling), tools=catalog.tools or None)
 
 
 def guidance_for(catalog: ListShape, accuracy_falling: bool = False) -> Guidance:

@@ -165,6 +165,7 @@ class CurvePoint(Struct, frozen=True):
 class Guidance(Struct, frozen=True):
     strategy: Strategy
     reasons: list[Reason]
+    tools: int | None = None  # in the current list, without search tools
 
 
 class Hold(Struct, frozen=True):

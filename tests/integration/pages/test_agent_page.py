@@ -51,7 +51,7 @@ def test_each_cohort_has_its_own_verdict(tab, server):
     assert "Turn on search" in tab.open(f"{server.url}/agent?name=desk").partition("Verdict")[0]
     with tab.page.expect_navigation():
         tab.page.get_by_role("link", name="staging").press("Enter")
-    assert "Keep as is" in tab.page.inner_text("h1") and "4 tools in recent sessions · 22 sessions" in tab.text()
+    assert "Keep as is" in tab.page.inner_text("h1") and "4 tools · 22 sessions" in tab.text()
 
 
 def copied_and_downloaded(tab, figure):

@@ -86,7 +86,7 @@ def _key(sort: Sort) -> Callable[[Subject], tuple[bool, float | str]]:
     def key(row: Subject) -> tuple[bool, float | str]:
         if sort == "name":
             return False, row.agent.agent.casefold()
-        counts = {"gain": 0, "tools": advice.catalog_size(row.cohort), "sessions": row.agent.sessions}
+        counts = {"gain": 0, "tools": advice.catalog_size(row.cohort), "sessions": row.cohort.sessions}
         if sort in counts:
             return False, -counts[sort]
         figure: Figure | None = getattr(row.cohort.strategies.current, sort)

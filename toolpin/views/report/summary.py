@@ -121,7 +121,7 @@ class Summary:
         """The rest of the fleet, in a sentence."""
         tally = self._tally
         groups = [
-            (tally["keep"], "has the right tool setup", "have the right tool setup"),
+            (tally["keep"], "needs no change of setup", "need no change of setup"),
             (tally["shared"], "shares another's settings", "share another's settings"),
             (tally["held"], "has advice on hold", "have advice on hold"),
             (tally["stopped"], "has stopped", "have stopped"),

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from toolpin.views.subjects import subjects_of
-from toolpin.views.words.advice import action, catalog_size, current_setup
+from toolpin.views.words.advice import action, current_setup
 from toolpin_analysis.cohorts import cohort_key
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.display import count, names, plural
@@ -64,7 +64,8 @@ def _events(before: CohortResult, now: CohortResult) -> Iterator[str]:
         yield f"The setup went from {current_setup(before)} to {current_setup(now)}."
     else:
         yield from _moved(pinned.in_use(before).labels, pinned.in_use(now).labels, "Newly pinned", "No longer pinned")
-    if (tools_before := catalog_size(before)) != (tools_now := catalog_size(now)):
+    tools_before, tools_now = before.guidance.tools, now.guidance.tools
+    if tools_before and tools_now and tools_before != tools_now:
         yield f"The catalog went from {count(tools_before)} to {plural(tools_now, 'tool')}."
     if _advice(before) != _advice(now):
         yield f"The advice is new. It was: {action(before)}."

@@ -47,6 +47,8 @@ def overview_sections(agents: Sequence[AgentResult], most: int | None = None, el
 
 
 def _to_do(changes: list[Subject], most: int | None) -> Section:
+    if len(changes) == 1:  # Its gain is the total, and is shown once.
+        return Section("What to do this week", Entries([Entry(_task(changes[0]).paragraphs)]), gain(changes[0].cohort))
     counted = [each for each in changes if each.cohort.weekly_saving]
     which = "every change" if len(counted) == len(changes) else f"{len(counted):,} of the changes"
     rest = None
@@ -55,7 +57,8 @@ def _to_do(changes: list[Subject], most: int | None) -> Section:
     share = _of_the_bill(counted, "the bill of those agents")
     return Section(
         "What to do this week",
-        *([_total(counted, f"Per week, with {which} made"), Paragraph(share, tone="small")] if changes[1:] else []),
+        _total(counted, f"Per week, with {which} made"),
+        Paragraph(share, tone="small"),
         Entries(list(map(_task, changes[:most])), ranked=True, rest=rest),
     )
 

@@ -14,7 +14,6 @@ from toolpin_analysis.model.result import (
     CohortState,
     SetupFigures,
     TaskPins,
-    Usage,
 )
 
 STATE_WORDS: dict[CohortState, str] = {
@@ -247,19 +246,23 @@ def advised_figures(cohort: CohortResult) -> SetupFigures | None:
     return next((option.figures for option in options(cohort) if option.advised), None)
 
 
-def catalog_size(usage: Usage) -> int:
-    return sum(tool.in_catalog for tool in usage.tools)
+def catalog_size(cohort: CohortResult) -> int:
+    """The tools in its current list. Where no list is known, those that its latest sessions show."""
+    return cohort.guidance.tools or sum(tool.in_catalog for tool in cohort.tools)
 
 
 def description(cohort: CohortResult) -> str:
-    tools = f"{plural(catalog_size(cohort), 'tool')} in recent sessions" if catalog_size(cohort) else None
+    tools = plural(catalog_size(cohort), "tool") if catalog_size(cohort) else None
     said = (cohort.team, cohort.model, tools, plural(cohort.sessions, "session"), plural(cohort.requests, "request"))
     return " · ".join(filter(None, said))
 
 
 def guidance(cohort: CohortResult) -> str:
     reasons = cohort.guidance.reasons
-    said = " ".join(reason.text for reason in reasons)
+    # The table of strategies has its own figure for the definitions, which is a mean over requests.
+    shorter = {"over_10000_tokens": "The definitions take over 10,000 tokens."}
+    is_sized = cohort.strategies.load_all.definition_tokens is not None
+    said = " ".join(shorter.get(reason.code, reason.text) if is_sized else reason.text for reason in reasons)
     if any(reason.code == "catalog_unknown" for reason in reasons):
         return f"Vendor guidance: {said}"
     return f"Vendors suggest {'tool search' if cohort.guidance.strategy == 'search' else 'loading every tool'}. {said}"

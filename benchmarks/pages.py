@@ -76,7 +76,10 @@ def main():
         server = FreshServer((options.keep or Path(temporary)).absolute(), max_agents=10_000, collect_only=True)
         server.client.timeout = 3600
         if not server.db.exists():
-            prepare(server, options)
+            call(ROOT, "build", server.db, options.requests, options.agents, TOOLS)
+        if not (analysed := server.folder / "analysed").exists():
+            analyse(server)
+            analysed.touch()
         with server:
             agents = server.get("/v1/recommendations").raise_for_status().json()["agents"]
             print(f"{sum(each['requests'] for each in agents):,} generated requests of {len(agents):,} agents")
@@ -87,9 +90,8 @@ def main():
     sys.exit("A target was missed." if max(medians) > MOST_SECONDS else 0)
 
 
-def prepare(server, options):
-    """The traffic, its analysis and a weekly report, which a later start finds in the store."""
-    call(ROOT, "build", server.db, options.requests, options.agents, TOOLS)
+def analyse(server):
+    """Makes an analysis and a weekly report, which a later start finds in the store."""
     with FreshServer(server.folder, **server.settings | {"collect_only": False, "analysis_minutes": 1440}) as first:
         first.client.timeout = 3600
         first.post("/v1/analyses").raise_for_status()

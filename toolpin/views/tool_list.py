@@ -68,7 +68,13 @@ def server_of(tool: ToolUse) -> str | None:
     return tool.server or (split_mcp_name(tool.name) or [None])[0]
 
 
+def agents_with(server: str | None, agents: Sequence[AgentResult]) -> list[AgentResult]:
+    """With no server, all of them."""
+    return [each for each in agents if not server or any(server_of(tool) == server for tool in each.tools)]
+
+
 def list_tools(agents: Sequence[AgentResult], server: str | None = None, generated: bool = False) -> ToolList:
+    agents = agents_with(server, agents)
     servers = [
         ServerTotals(server=name, calls=sum(use.calls for _, use in uses), used_by=[use for _, use in uses])
         for name, uses in uses_by_server(agents).items()

@@ -30,6 +30,7 @@ def desk(tmp_path_factory):
         "agent?name=helpdesk&strategy=search",
         "tools",
         "tools?server=shop",
+        "tools?agent=helpdesk&q=orders",
         f"tool?name={ORDERS}",
         f"tool?name={ORDERS}&agent=helpdesk",
         "session",
@@ -143,10 +144,12 @@ def test_a_wrong_token_is_told_what_to_do(tab, tmp_path):
 
 def test_old_logs_in_an_empty_server_have_their_verdict_on_the_first_page(tab, tmp_path):
     with Server(tmp_path, analysis_minutes=1440) as server:
-        server.post("/v1/exchanges", content=lines(sessions("archive", 22, first_day=130, last_day=60).entries))
+        logs = [sessions("archive", 22, first_day=130, last_day=60), sessions("later", 22, first_day=50, last_day=40)]
+        server.post("/v1/exchanges", content=lines(entry for log in logs for entry in log.entries))
         server.post("/v1/analyses").raise_for_status()
-        for text in (tab.open(server.url), tab.follow("All"), tab.follow("archive")):
-            assert "Turn on search" in text and "22 sessions" in text and "Stopped" not in text
+        for text in (tab.open(server.url), tab.follow("All")):
+            assert "2 of 2 agents should change" in text and "44 sessions" in text and "Stopped" not in text
+        assert "Turn on search" in tab.follow("archive")
 
 
 def assert_no_broken_link(server):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from toolpin.views.blocks import Bullets, Paragraph, Section
+from toolpin.views.blocks import Bullets, Entries, Entry, Link, Paragraph, Section
 from toolpin.views.sections import advice, changes, proof, searches, tools, traffic
 from toolpin.views.subjects import Subject
 from toolpin.views.tool_list import tool_totals
@@ -11,7 +11,7 @@ from toolpin.views.words.rollout import rollout
 from toolpin_analysis.model.result import CohortResult
 
 TabName = Literal["", "findings", "tools", "changes", "experiments", "what-if"]
-_MOST_TOOLS = 50
+_MOST_TOOLS = 20
 
 
 class Tab(NamedTuple):
@@ -47,10 +47,10 @@ def _findings(subject: Subject) -> list[Section]:
 
 def _tools(subject: Subject) -> list[Section]:
     cohort, every = subject.cohort, tool_totals([subject.cohort])
-    rest = len(every[_MOST_TOOLS:])
-    said = f"The Tools page has the other {rest:,}." if rest else ""
+    whole = Link(f"All {len(every):,} tools", "tools", {"agent": cohort.agent, "cohort": subject.cohort_name})
     return [
-        tools.most_used(every[:_MOST_TOOLS], cohort.sessions, subject, said),
+        tools.most_used(every[:_MOST_TOOLS], cohort.sessions, subject),
+        Section("", Entries([Entry([], links=[whole])] if every[_MOST_TOOLS:] else [])),
         traffic.servers(cohort),
         traffic.use(cohort),
     ]

@@ -2,8 +2,10 @@
 
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
+from itertools import chain
 from typing import Annotated
 
+from msgspec.structs import replace
 from pydantic import BeforeValidator
 from starlette.requests import Request
 from starlette.responses import Response
@@ -17,6 +19,7 @@ from toolpin.views.report.summary import Summary
 from toolpin.views.subjects import Subject
 from toolpin_analysis.model.evidence import Strategy
 from toolpin_analysis.model.result import Result, WhatIf
+from toolpin_analysis.ranking import foremost, rank
 from toolpin_collector.records import Definition
 from toolpin_collector.store.reading import Reader
 
@@ -24,6 +27,8 @@ from toolpin_collector.store.reading import Reader
 Since = Annotated[Moment | None, BeforeValidator(lambda given: given or None)]
 EVER = datetime(2000, 1, 1, tzinfo=UTC)
 _KEPT_PERIODS, _KEPT_WHAT_IFS = 4, 64
+_MOST_EARLIER_ENDS = 10  # Each takes an analysis of its own.
+_SECOND = timedelta(seconds=1)
 
 
 class Site:
@@ -86,13 +91,20 @@ class Site:
         latest = self.service.latest
         if latest is None or latest.agents or not latest.older:
             return None
-        return max(each.last_seen for each in latest.older) + timedelta(seconds=1)
+        return max(each.last_seen for each in latest.older) + _SECOND
 
     def _reader(self) -> Reader:
         return Reader(self.service.store.database, self.service.settings.parquet)
 
     def _analyze(self, since: datetime, until: datetime | None, agent: str | None, _analyses: int) -> Result:
-        return self.service.recommend(since, until, agent)
+        result = self.service.recommend(since, until, agent)
+        if until is None:
+            return result
+        # Old logs end at different times, and one that ends sooner than another has not stopped either.
+        ended = [each for each in result.agents if foremost(each).state == "stopped"][:_MOST_EARLIER_ENDS]
+        alone = (self.service.recommend(since, each.last_seen + _SECOND, each.agent).agents[:1] for each in ended)
+        agents = {each.agent: each for each in chain(result.agents, *alone)}
+        return replace(result, agents=rank(list(agents.values())))
 
     def _replay(
         self,

@@ -12,7 +12,17 @@ from toolpin.views.pages.paging import Paged
 from toolpin.views.pages.site import Since, Site
 from toolpin.views.sections import one_tool, tools
 from toolpin.views.subjects import Subject, subjects_of
-from toolpin.views.tool_list import Use, list_tools, server_of, use_of, uses_by_server
+from toolpin.views.tool_list import (
+    ToolTotals,
+    Use,
+    agents_with,
+    list_tools,
+    server_of,
+    tool_totals,
+    use_of,
+    uses_by_server,
+)
+from toolpin.views.words import advice
 from toolpin.views.words.tools import extent, standing
 from toolpin_analysis.comparison.changes.journal import account_of
 from toolpin_analysis.comparison.changes.words import in_words
@@ -27,13 +37,34 @@ _MOST_USERS = 200
 def add_routes(pages: APIRouter, site: Site) -> None:
     @pages.get("/tools")
     def most_used(
-        since: Since = None, server: str = "", q: str = "", page: Annotated[int, Query(ge=1)] = 1
+        since: Since = None,
+        server: str = "",
+        agent: str = "",
+        cohort: str = "",
+        q: str = "",
+        page: Annotated[int, Query(ge=1)] = 1,
     ) -> Response:
-        report, words = site.report(since), q.strip()
+        words = q.strip()
+        if agent:
+            report, subject, since = find_subject(site, agent, cohort, since)
+            found = _matching(tool_totals([subject.cohort]), words, page)
+            return site.page(
+                "tools",
+                report,
+                since,
+                title=f"The tools of {subject.name}",
+                asked={"agent": agent, "cohort": cohort, "q": words},
+                extent=advice.description(subject.cohort),
+                users=None,
+                most_used=tools.most_used(found.rows, subject.cohort.sessions, subject),
+                servers=None,
+                paged=found,
+            )
+        report = site.report(since)
         listed = list_tools(report.agents, server or None)
         if server and not listed.servers:
             raise HTTPException(404, f"No agent has a server named “{server}” in this period.")
-        found = Paged([each for each in listed.tools if words.casefold() in each.tool.casefold()], page, _TOOLS_A_PAGE)
+        found = _matching(listed.tools, words, page)
         uses = uses_by_server(report.agents)[server] if server else []
         users = [(links.to_cohort(subject, section="tools"), use) for subject, use in uses]
         servers = [] if server else [each for each in listed.servers if words.casefold() in each.server.casefold()]
@@ -41,8 +72,9 @@ def add_routes(pages: APIRouter, site: Site) -> None:
             "tools",
             report,
             since,
+            title=f"The {server} server" if server else "Tools",
             asked={"server": server, "q": words},
-            extent=extent([each.calls for each in listed.tools], report.agents),
+            extent=extent([each.calls for each in listed.tools], agents_with(server, report.agents)),
             users=tools.users("Who uses it", *_first(users)),
             most_used=tools.most_used(found.rows, listed.sessions),
             servers=tools.servers(servers[:_MOST_USERS], "Search finds the others." if servers[_MOST_USERS:] else ""),
@@ -100,6 +132,10 @@ def add_routes(pages: APIRouter, site: Site) -> None:
             what_if=_what_if(subject, use),
             later_sections=[one_tool.searches(subject, use), one_tool.edits(name, changes)],
         )
+
+
+def _matching(every: list[ToolTotals], words: str, page: int) -> Paged[ToolTotals]:
+    return Paged([each for each in every if words.casefold() in each.tool.casefold()], page, _TOOLS_A_PAGE)
 
 
 def _named(cohort: CohortResult, name: str) -> ToolUse | None:

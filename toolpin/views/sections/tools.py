@@ -20,7 +20,7 @@ def most_used(tools: Sequence[ToolTotals], sessions: int, subject: Subject | Non
         "Searches for it": [display.count(each.searches) for each in tools],
         "Failed calls": [display.count(each.failed) for each in tools],
     }
-    if has_trend := any(each.trend for each in tools):
+    if has_trend := any(trend(each.trend) for each in tools):
         columns["Trend"] = [trend(each.trend) for each in tools]
     if len({agent for each in tools for agent in each.agents}) > 1:
         columns = {"Agents": [display.count(len(each.agents)) for each in tools], **columns}

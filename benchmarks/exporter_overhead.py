@@ -188,9 +188,10 @@ def main():
         sdk_wall, sdk_cpu, wall, cpu = zip(*figures, strict=True)
         over = median(wall) > WALL_TARGET or median(cpu) > CPU_TARGET
         missed |= over
-        call = f"{exporter:9}{api + ', streamed' * streamed:22}{median(sdk_wall) * 1000:7.2f}"
+        kind = f"{api}, streamed" if streamed else api
+        call = f"{exporter:9}{kind:22}{median(sdk_wall) * 1000:7.2f}"
         call += f"{median(sdk_cpu) * 1000:8.2f}"
-        print(f"{call}  {spread(wall):28}{spread(cpu):28}{'over' * over}", flush=True)
+        print(f"{call}  {spread(wall):28}{spread(cpu):28}{'over' if over else ''}", flush=True)
     print(f"The targets are {WALL_TARGET:.0%} of wall time and {CPU_TARGET:.0%} of CPU time")
     return int(missed)
 

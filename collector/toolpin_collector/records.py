@@ -163,7 +163,7 @@ class Record(Struct, omit_defaults=True, kw_only=True, gc=False):
     """One sighting of a model request, or of something that completes requests.
 
     A `totals` record holds a session's true token counts and model time for one model; those of a session add up,
-    and override its requests. A `context` record holds what a log tells apart from the request: `outcomes` from a
+    and override its requests. A `context` record holds what a log tells apart from the request: results from a
     tool span or event, or the session and catalog from an enclosing span. A tool result with a name and no matching
     call counts as a call of the request before it. An `outcome` record holds the `success` of its session, of its
     trace, or of the session of the response `previous`. The latest by `start` wins.
@@ -217,7 +217,7 @@ class Record(Struct, omit_defaults=True, kw_only=True, gc=False):
 
     calls: list[Call] = []
     searches: list[Search] = []
-    outcomes: list[ToolResult] = []
+    tool_results: list[ToolResult] = msgspec.field(default_factory=list, name="outcomes")  # as it is sent and stored
     gaps: Names = []  # what the source lost: attributes_dropped, defer_flag, mcp_names_hidden, calls_hidden
 
     passes: Annotated[list[Pass], Meta(max_length=MAX_PASSES)] = []  # where the provider reported more than one

@@ -77,7 +77,7 @@ def draw_of(experiment: str, session: str) -> float:
 
 
 def to_rows(records: Sequence[Record], imported: float) -> pa.Table:
-    columns = _columns(records, [field for field in ROW_SCHEMA if field.name in Record.__struct_fields__])
+    columns = _columns(records, [field for field in ROW_SCHEMA if field.name in Record.__struct_encode_fields__])
     columns["draw"] = [draw_of(r.experiment, r.session) if r.experiment and r.session else None for r in records]
     columns["digest"] = [id_hash(msgspec.json.encode(record)) for record in records]
     columns["imported"] = [imported] * len(records)
@@ -99,7 +99,7 @@ def with_null_columns(rows: pa.Table, schema: pa.Schema) -> pa.Table:
 
 def _columns(items: Sequence[msgspec.Struct], fields: list[pa.Field]) -> dict[str, pa.Array]:
     by_field = zip(*map(msgspec.structs.astuple, items), strict=True)
-    values = dict(zip(items[0].__struct_fields__, by_field, strict=True)) if items else {}
+    values = dict(zip(items[0].__struct_encode_fields__, by_field, strict=True)) if items else {}
     return {field.name: _column(values.get(field.name, ()), field) for field in fields}
 
 

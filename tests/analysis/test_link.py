@@ -73,8 +73,8 @@ def test_an_ordinary_tool_that_returns_references_is_a_search_even_when_it_finds
     common = {"session": "s", "catalog": CATALOG.id}
     evidence = linked(
         record("1", 1, calls=[Call("find", "x")], latency=4.0, **common),
-        record("2", 2, outcomes=[ToolResult("x", "find")], calls=[Call("find", "x")], latency=2.0, **common),
-        record("3", 3, outcomes=[ToolResult("x", "find", found=["a"])], calls=[Call("a", "y")], **common),
+        record("2", 2, tool_results=[ToolResult("x", "find")], calls=[Call("find", "x")], latency=2.0, **common),
+        record("3", 3, tool_results=[ToolResult("x", "find", found=["a"])], calls=[Call("a", "y")], **common),
     )
     searches = evidence.searches
     assert called(evidence) == ["a"]
@@ -93,7 +93,7 @@ def test_a_search_whose_result_is_not_logged_is_neither_empty_nor_fruitless():
 
 def test_a_tool_span_counts_as_a_call_only_where_the_request_lists_none():
     def span(id, at, name):
-        return record(id, at, kind="context", session="s", outcomes=[ToolResult(name=name)])
+        return record(id, at, kind="context", session="s", tool_results=[ToolResult(name=name)])
 
     evidence = linked(
         record("1", 1, session="s"),

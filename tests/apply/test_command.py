@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from tests.apply.made_up import GIT, SECRET, advised, write
 from tests.reports.made_up import agent, result
@@ -12,7 +13,7 @@ from tests.support.client_logs import ISSUE, attaches, hears, says
 from tests.support.command import toolpin, write_log
 from tests.support.exchanges import references, use
 from tests.support.exchanges import result as answer
-from toolpin.client_settings.choice import choose_agent
+from toolpin.client_settings.choice import Choice, choose_agent
 from toolpin.client_settings.dialogue import apply_advice
 from toolpin_analysis.model.result import SharedAdvice
 from toolpin_collector.errors import UserError
@@ -104,3 +105,12 @@ def test_it_never_guesses_between_agents():
         chosen(advised("codex", "a"), advised("codex", "b"))
     with pytest.raises(UserError, match="no traffic from a coding client"):
         chosen(agent("shop"))
+
+
+def test_a_second_cohorts_advice_is_named_and_can_be_chosen(home, capsys):
+    keeps = advised("claude-code", change=False, strategy="search")
+    changes = replace(advised("claude-code", strategy="load_all").lead, model="small")
+    choice = Choice(replace(keeps, cohorts=[keeps.lead, changes]), False, [])
+    assert apply_advice(choice, Path.cwd(), True) and not list(Path.cwd().glob(".claude/*"))
+    assert "On small: " in capsys.readouterr().out
+    assert apply_advice(choice, Path.cwd(), True, model="small") and list(Path.cwd().glob(".claude/*"))

@@ -50,7 +50,7 @@ def test_searches_in_one_pass_make_one_round_trip_and_a_failed_one_is_empty():
 
 def test_a_result_whose_search_was_in_the_response_before_is_an_outcome():
     record, _ = read_one(messages([hosted_result("s0", "a")]))
-    assert (record.searches, record.outcomes) == ([], [ToolResult("s0", found=["a"])])
+    assert (record.searches, record.tool_results) == ([], [ToolResult("s0", found=["a"])])
 
 
 def test_only_results_after_the_last_assistant_turn_are_outcomes():
@@ -65,7 +65,7 @@ def test_only_results_after_the_last_assistant_turn_are_outcomes():
     ]
     record, _ = read_one(messages(history=history), keep_queries=True)
     assert record.loaded == ["old", "hosted"]
-    assert record.outcomes == [
+    assert record.tool_results == [
         ToolResult("t2", "find", failed=False, found=["new"], query="rain"),
         ToolResult("t3", "old", failed=True),
     ]
@@ -76,7 +76,7 @@ def test_the_query_of_a_custom_search_is_kept_when_it_finds_nothing():
     history = [user(), assistant(use("lookup", "t1")), user(result("t1", references("x")))]
     history += [assistant(*calls), user(*(result(call["id"]) for call in calls))]
     record, _ = read_one(messages(history=history), keep_queries=True)
-    assert [outcome.query for outcome in record.outcomes] == ["a", "b", None]
+    assert [result.query for result in record.tool_results] == ["a", "b", None]
 
 
 def test_a_toolsets_own_configs_win_over_its_default():
@@ -212,5 +212,5 @@ def test_converse():
     record, batch = read_one({"request": request, "response": response})
     assert (record.api, record.platform, record.provider) == ("converse", "bedrock", "anthropic")
     assert (tokens(record), record.calls) == ((10, 70, None, 5), [Call("weather", "t1")])
-    assert record.outcomes == [ToolResult("t0", failed=True)]
+    assert record.tool_results == [ToolResult("t0", failed=True)]
     assert [definition.parameters for definition in batch.definitions.values()] == ['{"type":"object"}']

@@ -53,9 +53,9 @@ def test_a_client_search_is_answered_by_the_next_request():
         responses([], [*history, call("rate", "c2"), {"type": "function_call_output", "call_id": "c2"}])
     )
     assert (first.searches, first.calls) == ([Search(False, "c1")], [])
-    assert (second.outcomes, second.loaded) == ([ToolResult("c1", found=["rate"])], [])
+    assert (second.tool_results, second.loaded) == ([ToolResult("c1", found=["rate"])], [])
     assert entries_of(batch, second.supplied)["rate"].deferred
-    assert (third.outcomes, third.loaded) == ([], ["rate"])
+    assert (third.tool_results, third.loaded) == ([], ["rate"])
     assert first.session_key == second.session_key == third.session_key is not None
 
 

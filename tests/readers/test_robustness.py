@@ -69,7 +69,7 @@ def test_no_content_reaches_a_batch_and_a_query_only_when_asked_for(tmp_path, ki
     lines = samples()[kind]
     assert SECRET.encode() not in msgspec.json.encode(read_log(tmp_path, lines))
     kept = read_log(tmp_path, lines, keep_queries=True)
-    lookups = [lookup for record in kept.records for lookup in (*record.searches, *record.outcomes)]
+    lookups = [lookup for record in kept.records for lookup in (*record.searches, *record.tool_results)]
     assert SECRET in {lookup.query for lookup in lookups}
     for lookup in lookups:
         lookup.query = None

@@ -30,7 +30,7 @@ def test_the_listed_revisions_are_alembics():
 
 
 def test_every_field_of_a_record_has_a_column():
-    assert set(ROW_SCHEMA.names) == {*records.Record.__struct_fields__, "digest", "imported", "draw"}
+    assert set(ROW_SCHEMA.names) == {*records.Record.__struct_encode_fields__, "digest", "imported", "draw"}
     items = {"calls": records.Call, "searches": records.Search, "outcomes": records.ToolResult, "passes": records.Pass}
     for column, shape in items.items():
         assert set(ROW_SCHEMA.field(column).type.value_type.names) == set(shape.__struct_fields__)

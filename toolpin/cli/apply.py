@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from toolpin.cli.options import Catalogs, Client, Db, Optimize, Paths, Since, Url
+from toolpin.cli.options import Catalogs, Client, Db, Environment, Model, Optimize, Paths, Since, Url
 
 Agent = Annotated[str | None, typer.Option("--agent", metavar="NAME", help="The agent. [default: this folder's]")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Write without asking.")]
@@ -16,6 +16,8 @@ def command(
     paths: Paths = None,
     client: Client = None,
     agent: Agent = None,
+    model: Model = None,
+    environment: Environment = None,
     catalogs: Catalogs = None,
     optimize: Optimize = None,
     since: Since = None,
@@ -55,5 +57,5 @@ def command(
     folder = Path.cwd()
     choice = choose_agent(result, agent, client, folder, settings.read_options())
     print_notes_on(choice.agent.agent, result)
-    if not dialogue.apply_advice(choice, folder, yes):
+    if not dialogue.apply_advice(choice, folder, yes, model, environment):
         raise typer.Exit(1)

@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from toolpin.client_settings.scopes import repository_root
 from toolpin_analysis import display
-from toolpin_analysis.model.result import AgentResult, Result
+from toolpin_analysis.cohorts import cohort_name
+from toolpin_analysis.model.result import AgentResult, CohortResult, Result
+from toolpin_analysis.ranking import in_use
 from toolpin_collector.client_logs import CLIENTS
 from toolpin_collector.errors import UserError
 from toolpin_collector.readers.clients.project import agent_for
@@ -50,6 +52,18 @@ def choose_agent(result: Result, name: str | None, client: str | None, folder: P
     # A person's only agent stands for all their work, wherever they ask.
     note = f"This advice is for {agent.agent}, which is not this folder's name."
     return Choice(agent, not name, [note], not name)
+
+
+def other_advice(agent: AgentResult, chosen: CohortResult) -> list[str]:
+    """A client has one set of settings for all its models, so what is written for one cohort reaches the others."""
+    if len(agent.cohorts) == 1:
+        return []
+    notes = [f"This advice is for {cohort_name(chosen.model, chosen.environment)}. The settings apply to every model."]
+    for other in in_use(agent):
+        if other is not chosen and other.verdict.change:
+            whose = cohort_name(other.model, other.environment)
+            notes.append(f"On {whose}: {other.verdict.summary} To apply that, name it with --model or --environment.")
+    return notes
 
 
 def _names_of(folder: Path, options: ReadOptions) -> list[str]:

@@ -5,13 +5,14 @@ from pathlib import Path
 import typer
 
 from toolpin.client_settings import undo
-from toolpin.client_settings.choice import Choice
+from toolpin.client_settings.choice import Choice, other_advice
 from toolpin.client_settings.diff import diff_lines
 from toolpin.client_settings.files import write_all
 from toolpin.client_settings.plan import Plan, plan_changes
 from toolpin.views.subjects import Subject
 from toolpin.views.terminal import brief
 from toolpin.views.terminal.console import open_console, text
+from toolpin_analysis.cohorts import cohort_of
 from toolpin_analysis.configs.advice import Advice
 from toolpin_analysis.configs.bridges import is_only_at_bridge
 from toolpin_analysis.platforms import client_of
@@ -23,11 +24,14 @@ _AT_THE_BRIDGE = "Tools behind a bridge are pinned at the bridge: `toolpin confi
 _STYLES = {"+": "green", "-": "red"}
 
 
-def apply_advice(choice: Choice, folder: Path, yes: bool) -> bool:
+def apply_advice(
+    choice: Choice, folder: Path, yes: bool, model: str | None = None, environment: str | None = None
+) -> bool:
     """Whether the settings now follow all the advice that there is."""
-    cohort, verdict = choice.agent.lead, choice.agent.lead.verdict
+    cohort = cohort_of(choice.agent, model, environment)
+    verdict = cohort.verdict
     brief.print_cohort(open_console(), Subject(choice.agent, cohort), _VERDICT_LINES)
-    _say(*choice.notes)
+    _say(*choice.notes, *other_advice(choice.agent, cohort))
     if verdict.strategy == "unknown":
         raise UserError("There is no verdict yet, so nothing was changed.")
     if not verdict.change:

@@ -157,7 +157,7 @@ def what_if(
     cohort = cohorts[choose_cohort([each.key for each in cohorts], agent, model, environment)]
     fleet = fleet_for(cohort, cohorts, fleet)
     answer = compare(cohort.evidence, policy.for_agent(agent), fleet, strategy != "load_all", pins)
-    notes = [*answer.notes, *[which_cohort(*cohort.key)] * (len(cohorts) > 1)]
+    notes = [*answer.notes, which_cohort(*cohort.key)] if len(cohorts) > 1 else answer.notes
     return msgspec.structs.replace(answer, notes=notes, model=cohort.evidence.model, environment=cohort.environment)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from toolpin_analysis.comparison.decision import RANGE_ALPHA, Decision
 from toolpin_analysis.comparison.observed import Quantity
-from toolpin_analysis.model.comparison import Measure, Unit
+from toolpin_analysis.model.comparison import Dimension, Measure
 from toolpin_analysis.model.evidence import Floats
 from toolpin_analysis.model.figure import Basis, Figure
 from toolpin_analysis.stats.contrast import Contrast, Layout, contrast
@@ -56,7 +56,7 @@ def measure_decision(decision: Decision) -> list[Measure]:
     return [measure for measure in found if measure]
 
 
-def as_measure(code: str, label: str, unit: Unit, found: Contrast, basis: Basis = "measured") -> Measure | None:
+def as_measure(code: str, label: str, unit: Dimension, found: Contrast, basis: Basis = "measured") -> Measure | None:
     """At the last look. None with too few sessions for a range."""
     if (difference := differences(found, basis)[-1]) is None:
         return None

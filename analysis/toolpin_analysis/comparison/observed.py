@@ -9,12 +9,12 @@ import numpy as np
 from toolpin_analysis.comparison.samples import Samples
 from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_analysis.estimate.prices import READ, WRITE, WRITE_LONG, Prices
-from toolpin_analysis.link import columns
-from toolpin_analysis.model.comparison import Unit
+from toolpin_analysis.model.comparison import Dimension
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints, Texts
 from toolpin_analysis.model.figure import Basis, weakest
 from toolpin_analysis.model.policy import Policy
 from toolpin_analysis.replay.forecast import Forecast, forecast_for
+from toolpin_analysis.stats.arrays import sorted_distinct
 
 EMPTY_OUTPUT_TOKENS = 5  # a reply with no content still bills its end-of-turn tokens
 MIN_SESSIONS_USED = 5
@@ -23,7 +23,7 @@ _MOST_WATCHED = 30
 
 class Quantity(NamedTuple):
     label: str
-    unit: Unit
+    unit: Dimension
     values: Floats  # by session; NaN where unknown, or the session did nothing
     basis: Basis = "measured"
     bias_margin: Floats | None = None  # how far off each value may be
@@ -134,7 +134,7 @@ def calls_by_name(evidence: Evidence) -> tuple[list[str], Ints]:
 
 
 def sessions_per_tool(session: Ints, tool: Ints, tools: int) -> Ints:
-    return np.bincount(columns.unique(session * tools + tool) % max(tools, 1), minlength=tools)
+    return np.bincount(sorted_distinct(session * tools + tool) % max(tools, 1), minlength=tools)
 
 
 def ended_empty(evidence: Evidence) -> Flags:

@@ -10,10 +10,10 @@ from msgspec.structs import astuple
 from toolpin_analysis.counts.activity import measure_activity, own_times, with_times
 from toolpin_analysis.counts.pace import DAY
 from toolpin_analysis.counts.tokens import count_tokens
-from toolpin_analysis.link import columns
 from toolpin_analysis.model.activity import Activity, Period, SearchOutcomes
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints, Tool
 from toolpin_analysis.model.result import Tokens
+from toolpin_analysis.stats.arrays import sorted_distinct
 
 # A count's name, and the tool or server that it is of, if any.
 Counts = Counter[tuple[str, str | None]]
@@ -65,7 +65,7 @@ def tally(evidence: Evidence, now: float, sessions: Flags | None = None) -> Tall
         counts.update({(name, names[i]): n for i, n in enumerate(np.bincount(indexes).tolist()) if n and names[i]})
 
     def once_a_session(indexes: Ints) -> Ints:
-        return columns.unique(session << 32 | indexes) & 0xFFFFFFFF
+        return sorted_distinct(session << 32 | indexes) & 0xFFFFFFFF
 
     by_tool = (tool, once_a_session(tool), tool[~np.isnan(failed)], tool[failed == 1])
     for name, indexes in zip(_TOOL_COUNTS, by_tool, strict=True):

@@ -12,6 +12,7 @@ from toolpin_analysis.model import priors
 from toolpin_analysis.model.evidence import Evidence, Ints
 from toolpin_analysis.model.figure import Figure
 from toolpin_analysis.platforms.apis import NAMESPACE_SIZE
+from toolpin_analysis.stats.arrays import sorted_distinct
 
 # A search may load only the function that it was for, or its whole namespace.
 NAMESPACE_EXTRA_TOOLS = Figure((NAMESPACE_SIZE - 1) / 2, 0, NAMESPACE_SIZE - 1, "assumed")
@@ -77,11 +78,11 @@ def _narrowed(default: Figure, seen: Spread | None) -> Figure:
 
 
 def _steps_served(evidence: Evidence) -> int:
-    return len(columns.unique(_step_of_needs(evidence)))
+    return len(sorted_distinct(_step_of_needs(evidence)))
 
 
 def _searches_for_one_step(evidence: Evidence) -> int:
-    served = columns.unique(evidence.found.search[evidence.found.needed] << 32 | _step_of_needs(evidence))
+    served = sorted_distinct(evidence.found.search[evidence.found.needed] << 32 | _step_of_needs(evidence))
     return int((np.bincount(served >> 32) == 1).sum())
 
 

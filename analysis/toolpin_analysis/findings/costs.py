@@ -11,6 +11,7 @@ from toolpin_analysis.model.evidence import Flags, Floats, Ints
 from toolpin_analysis.model.figure import Basis, Figure, weakest
 from toolpin_analysis.model.result import Saving
 from toolpin_analysis.stats import ranges
+from toolpin_analysis.stats.arrays import sorted_distinct
 
 # The least error of an amount that is worked out and not read off a bill.
 _ESTIMATE_ERROR = 0.1
@@ -37,7 +38,7 @@ def of_searches(agent: AgentView, chosen: Flags) -> Saving:
 def of_calls(agent: AgentView, chosen: Flags) -> Saving:
     """Each turn whose calls were all among the chosen ones was made for nothing."""
     calls = agent.evidence.calls
-    request = columns.unique(calls.request[chosen])
+    request = sorted_distinct(calls.request[chosen])
     request = request[~columns.is_in(request, calls.request[~chosen])]
     output = agent.evidence.requests.output[request] * agent.rates[OUTPUT, request]
     return of_dollars(agent, request, _reading(agent, request) + np.nan_to_num(output))

@@ -28,6 +28,7 @@ from toolpin_analysis.link.tools import describe_tools, listed_tools
 from toolpin_analysis.link.traces import join_traces
 from toolpin_analysis.model.evidence import Evidence, Flags, Ints, Passes, Requests, Route, SetAside, Tool, Totals
 from toolpin_analysis.platforms.clients import APPLICATION, client_of
+from toolpin_analysis.stats.arrays import sorted_distinct
 from toolpin_collector.rows import TOKEN_COLUMNS, Traffic
 
 _RECENT_SHARE = 0.2
@@ -176,7 +177,7 @@ def _loses_searches(timeline: Timeline) -> bool:
 
 
 def _hidden_names(tools: tuple[Tool, ...], events: Events) -> set[str]:
-    called = columns.unique(events.calls.tool).tolist()
+    called = sorted_distinct(events.calls.tool).tolist()
     return {"mcp_names_hidden" for tool in called if HASHED_NAME.fullmatch(tools[tool].name)}
 
 

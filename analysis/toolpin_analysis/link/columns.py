@@ -82,13 +82,8 @@ def first_valid(values: pa.Array, group: Ints, groups: int, among: Flags | bool 
     return values.take(pa.array(first[:-1], mask=first[:-1] == len(values)))
 
 
-def unique(values: Ints) -> Ints:
-    """Sorted. NumPy's own takes ten times as long on large integers, as does its `isin`."""
-    ordered = np.sort(values)
-    return np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
-
-
 def is_in(wanted: Ints, keys: Ints) -> Flags:
+    """NumPy's `isin` takes ten times as long on large integers."""
     return lookup(keys, wanted) >= 0
 
 

@@ -7,6 +7,7 @@ from toolpin_analysis.link.columns import Flat
 from toolpin_analysis.link.events import Events
 from toolpin_analysis.link.sessions import Timeline
 from toolpin_analysis.model.evidence import Flags, Floats, Ints, Tool
+from toolpin_analysis.stats.arrays import sorted_distinct
 
 FEWEST_SESSIONS = 5  # to tell a pin from a stray call
 _FEWEST_IF_UNMIXED = 2  # on each side of a change that no session contradicts
@@ -15,9 +16,9 @@ _CLEAR_SHARE = 0.8
 
 def _results(timeline: Timeline, events: Events, tools: tuple[Tool, ...]) -> tuple[Ints, Ints]:
     """The request and the tool of each hit. A result shows deferral even where the log lacks its search."""
-    outcomes = Flat.of(timeline.rows["outcomes"])
-    hits = Flat.of(outcomes["found"])
-    request = np.append(events.search_request[events.found_search], timeline.position[outcomes.row[hits.row]])
+    tool_results = Flat.of(timeline.rows["outcomes"])
+    hits = Flat.of(tool_results["found"])
+    request = np.append(events.search_request[events.found_search], timeline.position[tool_results.row[hits.row]])
     tool = np.append(events.found_tool, columns.indexes(hits.items, [each.name for each in tools]))
     known = (request >= 0) & (tool >= 0)
     return request[known], tool[known]
@@ -68,7 +69,7 @@ class Deferral:
         """The session from which a tool or server that used to be searched for no longer is, or the reverse."""
         seen = np.flatnonzero(requests[self.request] & self.pinnable[self.tool])
         pairs = self.unit[self.tool[seen]] << 32 | self.session[seen]
-        keys = columns.unique(pairs)
+        keys = sorted_distinct(pairs)
         found = columns.is_in(keys, pairs[self.found[seen]])
         cuts = []
         for rows in np.split(np.arange(len(keys)), np.flatnonzero(np.diff(keys >> 32)) + 1):

@@ -1,4 +1,4 @@
-"""Joining calls and searches to their outcomes, which arrive in later requests or in spans of their own."""
+"""Joining calls and searches to their results, which arrive in later requests or in spans of their own."""
 
 from dataclasses import dataclass
 
@@ -34,8 +34,8 @@ class Events:
 
 def join_events(timeline: Timeline, tools: tuple[Tool, ...]) -> Events:
     names = [tool.name for tool in tools]
-    searches, calls, outcomes = (Flat.of(timeline.rows[field]) for field in ("searches", "calls", "outcomes"))
-    parts = (searches, calls, outcomes)
+    searches, calls, tool_results = (Flat.of(timeline.rows[field]) for field in ("searches", "calls", "outcomes"))
+    parts = (searches, calls, tool_results)
     # All three kinds go in one table of sightings. Each sighting then either is an event or completes one.
     row = np.concatenate([part.row for part in parts])
     own_id = np.concatenate([columns.ids(part["id"]) for part in parts])

@@ -16,6 +16,7 @@ from toolpin_analysis.link.slow_servers import with_slow_pins
 from toolpin_analysis.link.unlisted import Search, by_search
 from toolpin_analysis.model.evidence import Flags, Floats, Ints, Setup, Strategy, Tool
 from toolpin_analysis.platforms import client_of
+from toolpin_analysis.stats.arrays import sorted_distinct
 from toolpin_collector.records import Catalog, Entry
 
 _UNLOGGED = Catalog("unlogged", [], partial=True)
@@ -141,7 +142,7 @@ def _uses_unlogged_tools(timeline: Timeline, of_request: Ints, events: Events) -
 
 def _by_setup(setup: Ints, value: Ints, setups: int) -> list[Ints]:
     width = int(value.max(initial=0)) + 1
-    pairs = columns.unique((setup * width + value)[(setup >= 0) & (value >= 0)])
+    pairs = sorted_distinct((setup * width + value)[(setup >= 0) & (value >= 0)])
     return np.split(pairs % width, np.searchsorted(pairs // width, np.arange(1, setups)))
 
 

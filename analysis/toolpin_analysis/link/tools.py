@@ -93,10 +93,10 @@ def _idle_search_tools(entries: Mapping[str, Entry], rows: pa.Table) -> list[str
 
 def _mentioned(rows: pa.Table) -> dict[str, str | None]:
     """The server, if known, of each name in a call, an outcome or a search result."""
-    calls, outcomes, searches = (Flat.of(rows[field]) for field in ("calls", "outcomes", "searches"))
-    lists = (searches["found"], outcomes["found"], rows["loaded"])
+    calls, tool_results, searches = (Flat.of(rows[field]) for field in ("calls", "outcomes", "searches"))
+    lists = (searches["found"], tool_results["found"], rows["loaded"])
     servers: dict[str, str | None] = {name: None for names in lists for name in columns.distinct(Flat.of(names).items)}
-    for items in (outcomes, calls):
+    for items in (tool_results, calls):
         pairs = pa.table({"name": items["name"], "server": items["server"]}).group_by("name", use_threads=False)
         for name, server in zip(
             *pairs.aggregate([("server", "max")]).select(["name", "server_max"]).to_pydict().values(), strict=True

@@ -14,6 +14,7 @@ from toolpin_analysis.link.events import Events
 from toolpin_analysis.link.sessions import Timeline
 from toolpin_analysis.model.evidence import Flags, Floats, Ints, Tool
 from toolpin_analysis.platforms.clients import Client
+from toolpin_analysis.stats.arrays import sorted_distinct
 
 Search = Literal["on", "off", "unknown"]
 
@@ -51,7 +52,7 @@ def by_search(
 
     # A new pin shows as sessions that stop searching for a server, with a prompt that has hardly grown.
     earlier = witness & deferral.found & (of_session < doubtful.argmax())
-    pairs = columns.unique(unit[earlier] << 32 | of_session[earlier])
+    pairs = sorted_distinct(unit[earlier] << 32 | of_session[earlier])
     was_deferred = np.bincount(pairs >> 32, minlength=len(tools)) >= FEWEST_SESSIONS
     newly_pinned = doubtful & ~having(of_session[direct & ~shown_loaded & ~was_deferred[unit]])
     prompt = _first_prompts(timeline)

@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
-from toolpin_analysis.model.comparison import Arm, Cause, Unit
+from toolpin_analysis.model.comparison import Arm, Cause, Dimension
 from toolpin_analysis.model.evidence import Strategy
 from toolpin_analysis.model.figure import Figure
 
@@ -61,7 +61,7 @@ class BeforeAndAfter(Struct, frozen=True, kw_only=True):
 
     code: str
     label: str
-    unit: Unit
+    unit: Dimension
     before: Figure
     after: Figure
     saving: Figure

@@ -83,7 +83,7 @@ STATUS_OF: dict[Cause, Status] = {
 Exclusion = Literal["other_cohort", "both_arms", "before_start", "after_end", "wrong_arm", "unsettled", "unpaired"]
 State = Literal["running", "stopped", "promoted"]
 Kind = Literal["task", "tool"]
-Unit = Literal["tokens", "usd", "seconds", "count", "share", "score"]
+Dimension = Literal["tokens", "usd", "seconds", "count", "share", "score"]
 
 
 class Arm(Struct, frozen=True, kw_only=True):
@@ -102,7 +102,7 @@ class Measure(Struct, frozen=True, kw_only=True):
 
     code: str
     label: str
-    unit: Unit  # a score ranks, and is never shown as money
+    unit: Dimension  # a score ranks, and is never shown as money
     control: Figure
     treatment: Figure
     difference: Figure

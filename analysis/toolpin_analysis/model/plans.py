@@ -8,11 +8,11 @@ from typing import Literal
 
 import numpy as np
 
-from toolpin_analysis.link import columns
 from toolpin_analysis.model.evidence import Evidence, Flags, Ints, Setup, Strategy, Texts, Tool
 from toolpin_analysis.model.own_setup import own_sessions, recent_sessions
 from toolpin_analysis.model.policy import AgentPolicy, Policy
 from toolpin_analysis.model.task_setups import pins_of_tasks
+from toolpin_analysis.stats.arrays import sorted_distinct
 
 Bundle = tuple[int, ...]  # tools that can only be pinned together
 
@@ -86,7 +86,7 @@ class Plans:
         self._designs = policy.experiments
         self._evidence, self.tools = evidence, evidence.tools
         self.client, self.model, self.framework = evidence.profile.client, evidence.model, evidence.framework
-        pairs = columns.unique(evidence.requests.session[evidence.calls.request] << 32 | evidence.calls.tool)
+        pairs = sorted_distinct(evidence.requests.session[evidence.calls.request] << 32 | evidence.calls.tool)
         self.sessions_using: Ints = np.bincount(pairs & 0xFFFFFFFF, minlength=len(self.tools))  # by tool
         self.can_search, self.prerequisite = _support_for_search(evidence, policy.supports_search)
         unflagged_loads_all = policy.loads_all or self.can_search is False

@@ -17,6 +17,7 @@ from toolpin_analysis.searches.attempts import Attempts
 from toolpin_analysis.searches.local_search import LocalSearch, document_of
 from toolpin_analysis.searches.topics import Topics
 from toolpin_analysis.searches.words import purpose_of, stem, stems_in
+from toolpin_analysis.stats.arrays import sorted_distinct
 from toolpin_analysis.stats.shares import share_at_least
 
 # A few stray queries share a word by chance, so a need takes all three of these.
@@ -68,7 +69,7 @@ class _Failures:
         self.failed: Flags = self._among & evidence.searches.fruitless & ~self._got_what_it_asked_for()
 
     def recur(self, searches: Ints, cause: Cause | None = None) -> bool:
-        touched = len(columns.unique(self._attempts.session[searches]))
+        touched = len(sorted_distinct(self._attempts.session[searches]))
         if cause in _PROVED_CAUSES and touched >= _LEAST_SHARE_IF_PROVED * self._sessions:
             return True
         enough = max(FEWEST_SESSIONS, _LEAST_SHARE_OF_SESSIONS * self._sessions)
@@ -78,7 +79,7 @@ class _Failures:
         if diagnosis.cause != "wording" or diagnosis.tool is None:
             return False
         run, sought = self._attempts.run, self._attempts.sought
-        missed = columns.unique(run[searches])
+        missed = sorted_distinct(run[searches])
         tried = np.union1d(missed, run[self._among & (sought == self._evidence.tools.index(diagnosis.tool))])
         return not share_at_least(len(missed), len(tried), _USUAL_MISSES)
 
@@ -147,7 +148,7 @@ class _Failures:
             searches, rest = (np.flatnonzero((topic == each) & side) for side in (missed, ~missed))
             sought = self._attempts.sought[searches]
             if self._led_to_one_family(sought):
-                for tool in columns.unique(sought[sought >= 0]).tolist():
+                for tool in sorted_distinct(sought[sought >= 0]).tolist():
                     yield Diagnosis("wording", self._evidence.tools[tool]), searches[sought == tool].tolist()
             elif diagnosis := self._of_topic(each, searches, rest):
                 yield diagnosis, searches.tolist()
@@ -159,7 +160,7 @@ class _Failures:
             return False
         names = [_name_of(tools[at]) for at in sought[sought >= 0]]
         word, times = next(iter(Counter(sorted(each for name in names for each in name)).most_common(1)), ("", 0))
-        usual = np.isin(every, [at for at in columns.unique(every) if word in _name_of(tools[at])]).sum() / max(
+        usual = np.isin(every, [at for at in sorted_distinct(every) if word in _name_of(tools[at])]).sum() / max(
             len(every), 1
         )
         return times >= _MOST * len(sought) and bool(share_at_least(times, len(names), float(usual)))

@@ -10,6 +10,7 @@ from toolpin_analysis.model.evidence import Evidence, Flags, Ints
 from toolpin_analysis.searches.attempts import Attempts
 from toolpin_analysis.searches.causes import FEWEST_SESSIONS
 from toolpin_analysis.searches.words import purpose_of, stems_in
+from toolpin_analysis.stats.arrays import sorted_distinct
 from toolpin_analysis.stats.shares import share_at_least
 
 _LEAST_SHARE = 0.05  # of the sessions that call the right tool
@@ -37,7 +38,7 @@ def find_confusions(evidence: Evidence, attempts: Attempts, sessions: Flags) -> 
     in_sessions: defaultdict[tuple[int, int], set[int]] = defaultdict(set)
     for call in first[corrected].tolist():
         in_sessions[int(calls.tool[call]), int(calls.tool[call + 1])].add(int(session[call]))
-    using = np.bincount(columns.unique(key[sessions[session]]) & 0xFFFFFFFF, minlength=len(evidence.tools))
+    using = np.bincount(sorted_distinct(key[sessions[session]]) & 0xFFFFFFFF, minlength=len(evidence.tools))
     confusions = [
         Confusion(wrong, right, len(seen))
         for (wrong, right), seen in in_sessions.items()

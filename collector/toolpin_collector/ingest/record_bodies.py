@@ -87,5 +87,5 @@ def _drop_queries(records: Iterable[Record]) -> None:
     for record in records:
         for search in record.searches:
             search.query = None
-        for outcome in record.outcomes:
-            outcome.query = None
+        for result in record.tool_results:
+            result.query = None

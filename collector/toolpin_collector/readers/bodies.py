@@ -55,7 +55,7 @@ class Bodies(msgspec.Struct):
         _read_failure(record, response)
         _read_identity(record, request, response)
         context, history, turn = Context(), history_of(request), response.turn
-        record.outcomes = read_history(history, context, options.keep_queries)
+        record.tool_results = read_history(history, context, options.keep_queries)
         record.loaded = list(context.loaded)
         read_reply(turn, record, context, options.keep_queries, response.stopped_early or bool(record.error))
         record.supplied = context.supplied(batch)

@@ -96,16 +96,16 @@ def add_bridged(record: Record, uses: Iterable[Bridged]) -> None:
 
 
 def add_bridged_result(record: Record, bridges: Bridges, arguments: Any, content: Any) -> None:
-    """For a span or an event of one tool call, which the record holds as its only outcome."""
-    (outcome,) = record.outcomes
-    name, call_id = outcome.name or "", outcome.id or "unnumbered"
+    """For a span or an event of one tool call, which the record holds as its only tool result."""
+    (own,) = record.tool_results
+    name, call_id = own.name or "", own.id or "unnumbered"
     for use in bridges.call(name, call_id, arguments):
         if use.called is None:
             for result in bridges.result(name, call_id, content):
-                record.outcomes, record.searches = [], [Search(False, outcome.id, result.found, use.query, via=name)]
+                record.tool_results, record.searches = [], [Search(False, own.id, result.found, use.query, via=name)]
         else:
-            calls = _inner_calls(Call(name, outcome.id, outcome.server), use.called)
-            record.outcomes = [ToolResult(each.id, each.name, each.server, outcome.failed, via=name) for each in calls]
+            calls = _inner_calls(Call(name, own.id, own.server), use.called)
+            record.tool_results = [ToolResult(each.id, each.name, each.server, own.failed, via=name) for each in calls]
 
 
 def _inner_calls(call: Call, called: list[str] | None) -> list[Call]:
@@ -125,7 +125,7 @@ def _add_found(record: Record, use: Bridged) -> None:
     if any(search.id == use.id and search.via for search in record.searches):
         record.searches = [replace(each, found=use.found) if each.id == use.id else each for each in record.searches]
         return
-    own = next((each for each in record.outcomes if each.id == use.id), ToolResult(use.id))
+    own = next((each for each in record.tool_results if each.id == use.id), ToolResult(use.id))
     if own.found is None:
-        others = [each for each in record.outcomes if each is not own]
-        record.outcomes = [*others, replace(own, found=use.found, via=use.via)]
+        others = [each for each in record.tool_results if each is not own]
+        record.tool_results = [*others, replace(own, found=use.found, via=use.via)]

@@ -166,7 +166,7 @@ def _read_requests(entry: _Exchange, envelope: Record, document: bytes, options:
             record.gaps = [*record.gaps, "replies_unlogged"]
         record.id = record.id or _content_id(document, entry, record.start, len(records))
         if records:
-            record.session_key, record.outcomes = records[0].session_key, []
+            record.session_key, record.tool_results = records[0].session_key, []
         if entry.timestamp is None or len(responses) > 1:
             record.step = _turns_before(request, record, reduced) + len(records) or None
         records.append(record)

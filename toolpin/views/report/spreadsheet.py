@@ -1,9 +1,9 @@
-"""The result as CSV: one row an agent, as its entry in the JSON has it."""
+"""The result as CSV: the rows of the fleet's table, with their figures."""
 
 import csv
 from typing import TextIO
 
-from toolpin_analysis.model.document import AgentEntry, entry_of
+from toolpin.views.subjects import Subject, fleet_rows
 from toolpin_analysis.model.figure import Figure
 from toolpin_analysis.model.result import Result, SetupFigures
 
@@ -12,14 +12,14 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
 
 def write_csv(result: Result, file: TextIO) -> None:
-    rows = [_row(entry_of(agent), result.generated) for agent in result.agents]
+    rows = [_row(subject, result.generated) for subject in fleet_rows(result.agents)]
     writer = csv.DictWriter(file, list(rows[0]) if rows else ["agent"], quoting=csv.QUOTE_NONNUMERIC)
     writer.writeheader()
     writer.writerows({column: _inert(cell) for column, cell in row.items()} for row in rows)
 
 
-def _row(agent: AgentEntry, generated: bool) -> dict[str, Cell]:
-    verdict = agent.verdict
+def _row(subject: Subject, generated: bool) -> dict[str, Cell]:
+    agent, cohort, verdict = subject.agent, subject.cohort, subject.cohort.verdict
     row: dict[str, Cell] = {
         "agent": agent.agent,
         "team": agent.team,
@@ -34,11 +34,11 @@ def _row(agent: AgentEntry, generated: bool) -> dict[str, Cell]:
         "summary": verdict.summary,
     }
     for field in ("cost_usd", "search_seconds", "context_tokens"):
-        row |= _figure(f"weekly_saving_{field}", getattr(agent.weekly_saving, field, None))
+        row |= _figure(f"weekly_saving_{field}", getattr(cohort.weekly_saving, field, None))
     for strategy in ("current", "load_all", "search", "pinned"):
         for field in SetupFigures.__struct_fields__:
-            row |= _figure(f"{strategy}_{field}", getattr(getattr(agent.strategies, strategy), field))
-    return row | {"model": agent.model, "environment": agent.environment}
+            row |= _figure(f"{strategy}_{field}", getattr(getattr(cohort.strategies, strategy), field))
+    return row | {"model": cohort.model, "environment": cohort.environment, "cohort_sessions": cohort.sessions}
 
 
 def _figure(name: str, figure: Figure | None) -> dict[str, Cell]:

@@ -8,12 +8,12 @@ import numpy as np
 from toolpin_analysis.comparison.changes.properties import Properties
 from toolpin_analysis.comparison.observed import Observations, calls_by_name, lasting_names, observe, unsampled
 from toolpin_analysis.estimate.fleet import Fleet
-from toolpin_analysis.link import columns
 from toolpin_analysis.model.comparison import Cause
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints
 from toolpin_analysis.model.policy import Policy
 from toolpin_analysis.replay.forecast import Forecast, forecast_for
 from toolpin_analysis.searches.attempts import trace_attempts
+from toolpin_analysis.stats.arrays import sorted_distinct
 from toolpin_collector.records import content_id
 
 
@@ -83,7 +83,7 @@ class Study:
     @cached_property
     def _calls(self) -> tuple[Ints, Ints]:
         session = self.evidence.requests.session[self.evidence.calls.request]
-        pairs = columns.unique(session << 32 | calls_by_name(self.evidence)[1])
+        pairs = sorted_distinct(session << 32 | calls_by_name(self.evidence)[1])
         return pairs >> 32, pairs & 0xFFFFFFFF
 
     @cached_property

@@ -18,8 +18,8 @@ _MOST_LISTS = 30  # the most used; an agent whose list keeps changing has the sa
 
 
 def bridges_of(traffic: Traffic) -> list[Bridge]:
-    calls, searches, outcomes = (Flat.of(traffic.rows[field]) for field in ("calls", "searches", "outcomes"))
-    ran = outcomes.items.filter(outcomes["found"].is_null())
+    calls, searches, tool_results = (Flat.of(traffic.rows[field]) for field in ("calls", "searches", "outcomes"))
+    ran = tool_results.items.filter(tool_results["found"].is_null())
     calling = {*columns.distinct(calls["via"]), *columns.distinct(pc.struct_field(ran, "via"))}
     searching = columns.distinct(searches["via"])
     found = {bridge.call: bridge for bridge in _listed(traffic)}
@@ -32,7 +32,11 @@ def bridges_of(traffic: Traffic) -> list[Bridge]:
             )
     if not found:
         return []
-    used = [pc.coalesce(calls["via"], calls["name"]), pc.coalesce(outcomes["via"], outcomes["name"]), searches["via"]]
+    used = [
+        pc.coalesce(calls["via"], calls["name"]),
+        pc.coalesce(tool_results["via"], tool_results["name"]),
+        searches["via"],
+    ]
     uses = Counter(name for names in used for name in names.drop_null().to_pylist())
     return [bridge for bridge in found.values() if _stands_before_tools(bridge, uses)]
 

@@ -33,13 +33,13 @@ def through_bridges(traffic: Traffic, coding: bool) -> tuple[Traffic, Bridging]:
     bridges, rows = bridges_of(traffic), traffic.rows
     if not (bridges or columns.distinct(Flat.of(rows["searches"])["via"])):
         return traffic, Bridging()
-    calls, searches, outcomes = lists = [rows[name].fill_null([]).to_pylist() for name in _FIELDS]
+    calls, searches, tool_results = lists = [rows[name].fill_null([]).to_pylist() for name in _FIELDS]
     lookups = {name for bridge in bridges for name in bridge.lookups}
     _undo_unpaired(calls, searches, lookups)
-    _keep_results_of_searches(calls, searches, outcomes, lookups)
-    _name_from_tool_spans(calls, outcomes, rows["trace"].to_pylist(), {bridge.call for bridge in bridges})
+    _keep_results_of_searches(calls, searches, tool_results, lookups)
+    _name_from_tool_spans(calls, tool_results, rows["trace"].to_pylist(), {bridge.call for bridge in bridges})
 
-    real = RealTools(_uses(calls, searches, outcomes), traffic.listings, bridges)
+    real = RealTools(_uses(calls, searches, tool_results), traffic.listings, bridges)
     sent = [traffic.catalogs[key] for key in columns.distinct(rows["catalog"]) if key in traffic.catalogs]
     with_bridge = [each for each in sent if any(e.name == bridge.call for e in each.entries for bridge in bridges)]
     names = [{entry.name for entry in catalog.entries} for catalog in with_bridge]
@@ -65,13 +65,13 @@ def _undo_unpaired(calls: list[list[Item]], searches: list[list[Item]], lookups:
 
 
 def _keep_results_of_searches(
-    calls: list[list[Item]], searches: list[list[Item]], outcomes: list[list[Item]], lookups: set[str]
+    calls: list[list[Item]], searches: list[list[Item]], tool_results: list[list[Item]], lookups: set[str]
 ) -> None:
     """A result that could not be read is not an empty one, and a list of tools from another call is no search's."""
     asked = {search["id"] for row in searches for search in row if search["via"]}
     asked |= {call["id"] for row in calls for call in row if call["name"] in lookups}
     asked.discard(None)
-    for row in outcomes:
+    for row in tool_results:
         for outcome in row:
             if outcome["via"] and outcome["found"] is not None and outcome["id"] not in asked:
                 outcome["found"] = outcome["via"] = None
@@ -79,12 +79,12 @@ def _keep_results_of_searches(
 
 
 def _name_from_tool_spans(
-    calls: list[list[Item]], outcomes: list[list[Item]], traces: list[int | None], call_tools: set[str]
+    calls: list[list[Item]], tool_results: list[list[Item]], traces: list[int | None], call_tools: set[str]
 ) -> None:
     """Telemetry may hold a call's arguments only on the span of the tool that ran it."""
     ran: dict[tuple[int | None, int], Item] = {
         (trace, outcome["id"]): outcome
-        for trace, row in zip(traces, outcomes, strict=True)
+        for trace, row in zip(traces, tool_results, strict=True)
         for outcome in row
         if trace and outcome["id"] and _is_inner(outcome)
     }
@@ -98,9 +98,9 @@ def _is_inner(item: Item) -> bool:
     return bool(item["via"]) and item.get("found") is None and item.get("name") not in (None, item["via"])
 
 
-def _uses(calls: list[list[Item]], searches: list[list[Item]], outcomes: list[list[Item]]) -> Counter[str]:
-    uses = Counter(item["name"] for row in (*calls, *outcomes) for item in row if _is_inner(item))
-    found = {name for row in (*searches, *outcomes) for item in row if item["via"] for name in item["found"] or ()}
+def _uses(calls: list[list[Item]], searches: list[list[Item]], tool_results: list[list[Item]]) -> Counter[str]:
+    uses = Counter(item["name"] for row in (*calls, *tool_results) for item in row if _is_inner(item))
+    found = {name for row in (*searches, *tool_results) for item in row if item["via"] for name in item["found"] or ()}
     return Counter({name: uses[name] for name in sorted({*uses, *found})})
 
 

@@ -38,7 +38,7 @@ def read_event(event: str, span: Span, options: ReadOptions) -> Record | None:
         # Only the request's own event says which kind of subagent it is.
         record.previous = text(attributes, "request_id") if text(attributes, "agent_id") else None
         _add_result(record, attributes)
-        if record.outcomes:
+        if record.tool_results:
             add_bridged_result(record, Bridges(options), attributes.get("tool_input"), None)
         record.id = content_id([session, end, text(attributes, "tool_use_id", "event.sequence", "tool_name")])
         return record
@@ -84,4 +84,4 @@ def _add_result(record: Record, attributes: Json) -> None:
         name = f"mcp__{server}__{member}" if server and member else None
         record.gaps = [] if name else ["mcp_names_hidden"]
     parts = split_mcp_name(name) if name else None
-    record.outcomes = [ToolResult(call, name, parts[0] if parts else None, failed)]
+    record.tool_results = [ToolResult(call, name, parts[0] if parts else None, failed)]

@@ -56,7 +56,7 @@ def read_messages(
         if message.role == "assistant":
             break
         found = ((call, _references(result)) for call, result in message.results.items())
-        record.outcomes += [ToolResult(call, found=names) for call, names in found if call and names]
+        record.tool_results += [ToolResult(call, found=names) for call, names in found if call and names]
         for call, result in message.results.items():
             add_bridged(record, bridges.result(asked.get(call), call, result))
     record.session_key = None if record.session else _session_key(history, reply)

@@ -69,8 +69,8 @@ def _read_log(span: Span, record: Record, options: ReadOptions, batch: Batch) ->
     if event == DETAILS_EVENT:
         return is_model_call(span.attributes) and read_model_call(span, record, options, batch)
     record.kind = "context"
-    record.outcomes = chosen_calls(span.body) if event == "gen_ai.choice" else []
-    return bool(record.outcomes)
+    record.tool_results = chosen_calls(span.body) if event == "gen_ai.choice" else []
+    return bool(record.tool_results)
 
 
 def _read_span(span: Span, record: Record, options: ReadOptions, batch: Batch) -> bool:
@@ -104,7 +104,7 @@ def _read_tool(span: Span, name: str, record: Record, options: ReadOptions) -> N
     else:
         failed = span.error is not None or "error.type" in span.attributes
         server = _copilot_server(span.attributes, name) if record.host == "copilot" else None
-        record.outcomes = [ToolResult(call, name, server, failed)]
+        record.tool_results = [ToolResult(call, name, server, failed)]
         arguments, result = (
             next(filter(None, map(span.attributes.get, keys)), None) for keys in (_ARGUMENTS, _RESULTS)
         )

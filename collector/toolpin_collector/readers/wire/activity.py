@@ -40,7 +40,7 @@ class Activity:
                 self._awaits_client &= call.server_side
                 self._ran_call, call.server_side, call.failed = True, True, failed
                 return
-        self._record.outcomes.append(ToolResult(call_id, failed=failed))  # the call was in the response before
+        self._record.tool_results.append(ToolResult(call_id, failed=failed))  # the call was in the response before
 
     def search(self, search_id: str | None, arguments: Raw, server_side: bool) -> None:
         self.output()
@@ -59,7 +59,7 @@ class Activity:
             if search_id in (None, search.id):
                 self._waiting.pop(at).found = found
                 return
-        self._record.outcomes.append(ToolResult(search_id, found=found))
+        self._record.tool_results.append(ToolResult(search_id, found=found))
 
     def finish(self, stopped_early: bool) -> None:
         """A model that read a last result and had nothing to add still made a pass."""

@@ -32,7 +32,7 @@ def made_by_model(item: Item) -> bool:
 
 
 def read_history(history: list[Item], context: Context, keep_queries: bool) -> list[ToolResult]:
-    """Gives the outcomes after the last assistant turn, and tells `context` the rest."""
+    """Gives the results after the last assistant turn, and tells `context` the rest."""
     fresh = len(history)
     while fresh and not made_by_model(history[fresh - 1]):
         fresh -= 1
@@ -48,13 +48,13 @@ def read_history(history: list[Item], context: Context, keep_queries: bool) -> l
                 _CARRIERS[kind](block, context)
     calls = {block.id: block for block in history[fresh - 1].blocks if block.type == "tool_use"} if fresh else {}
     blocks = [block for item in history[fresh:] for block in item.blocks or (item,)]
-    outcomes = [outcome for block in blocks if (outcome := _outcome(block, calls, context))]
-    if keep_queries and outcomes:
+    results = [result for block in blocks if (result := _tool_result(block, calls, context))]
+    if keep_queries and results:
         searching = _search_tools(history)
-        for outcome in outcomes:
-            if outcome.name in searching:
-                outcome.query = query_in(parse_raw(calls[outcome.id].input))
-    return outcomes
+        for result in results:
+            if result.name in searching:
+                result.query = query_in(parse_raw(calls[result.id].input))
+    return results
 
 
 def _search_tools(history: list[Item]) -> set[str | None]:
@@ -64,7 +64,7 @@ def _search_tools(history: list[Item]) -> set[str | None]:
     return {*_USUAL_SEARCH_TOOLS, *(block.name for block in blocks if block.name and block.id in answered)}
 
 
-def _outcome(block: Item, calls: dict[str | None, Item], context: Context) -> ToolResult | None:
+def _tool_result(block: Item, calls: dict[str | None, Item], context: Context) -> ToolResult | None:
     """OpenAI's plain results give none: they never say whether the call failed."""
     if block.type == "tool_result":
         return anthropic.tool_result(block, calls.get(block.tool_use_id))

@@ -47,7 +47,7 @@ def _invented(agent: AgentView) -> Flags:
     evidence, calls = agent.evidence, agent.evidence.calls
     known = np.array([tool.offered or tool.kind not in ("function", "builtin") for tool in evidence.tools])
     known[evidence.found.tool] = True
-    known[calls.tool[calls.failed == 0]] = True
+    known[calls.tool[(calls.failed == 0) | calls.server_side]] = True
     whole = [not setup.partial and (setup.bridge_listed or not setup.bridge) for setup in evidence.setups]
     complete = agent.per_request(whole, False)
     # A coding client's list can lag behind its servers, so there it takes an error to be sure.

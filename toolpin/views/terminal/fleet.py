@@ -41,7 +41,7 @@ def print_fleet(console: Console, rows: list[Subject], small: Sequence[AgentResu
     for row, *cells in zip(rows, *figures.values(), strict=True):
         name = text(row.agent.agent, "bold yellow" if row.cohort.state == "change" else "")
         if others := others_in_words(row.agent):
-            name += text(f" {others}", "dim")
+            name.append("\n").append(text(others, "dim"))
         table.add_row(name, text(_in_a_few_words(row)), *cells)
     if small:
         idle = sum(agent.lead.verdict.nothing_to_pin for agent in small)

@@ -63,6 +63,14 @@ def test_each_day_has_the_sessions_cost_and_success_of_the_log(traffic, fleet):
         assert (each.sessions, each.cost_usd, each.success_ratio) == pytest.approx(expected, rel=1e-3)
 
 
+def test_a_day_on_which_every_request_was_refused_has_no_cost():
+    agent = Eventful(days_ago=2, a_day=5, errors=0).days(1)
+    served = len(agent.entries)
+    refusals = [each for each in agent.days(1, errors=1).entries[served:] if "status" in each]
+    [found] = analyze_exchanges(agent.entries[:served] + refusals).agents
+    assert [each.cost_usd is None for each in found.lead.days] == [False, True]
+
+
 def test_only_the_latest_days_are_kept():
     [agent] = analyze_exchanges(Eventful(days_ago=100, a_day=1).days(100).entries).agents
     assert len(agent.lead.days) == MOST_DAYS and agent.lead.days[-1].day == agent.last_seen.date()

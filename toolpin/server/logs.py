@@ -24,6 +24,7 @@ def start_logging(log_format: LogFormat) -> None:
     handler = logging.StreamHandler()
     as_text = _TextFormatter("%(asctime)s %(levelname)s %(message)s")
     handler.setFormatter(_JsonFormatter() if log_format == "json" else as_text)
+    handler.setLevel(logging.INFO)  # Some libraries turn on their own debug messages.
     logging.basicConfig(handlers=[handler])
     logging.captureWarnings(True)
     logging.getLogger("toolpin").setLevel(logging.INFO)

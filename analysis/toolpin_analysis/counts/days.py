@@ -28,7 +28,9 @@ def measure_days(evidence: Evidence, forecast: Forecast, now: float) -> list[Day
         above, below = (np.bincount(day, np.where(known, each, 0)[dated]) for each in (parts, wholes))
         return [float(f"{part / whole:.4g}") if whole else None for part, whole in zip(above, below, strict=True)]
 
-    replayed, reported = forecast.replay.sessions, ~np.isnan(requests.prompt + requests.cache_read)
+    # A session whose every request was refused costs nothing, and would pass for a saving.
+    replayed = forecast.replay.sessions & (by_session(requests.served) > 0)
+    reported = ~np.isnan(requests.prompt + requests.cache_read)
     read, prompt = (by_session(np.where(reported, each, 0)) for each in (requests.cache_read, requests.prompt))
     columns = zip(
         (datetime.fromtimestamp(each * DAY, UTC).date() for each in days),

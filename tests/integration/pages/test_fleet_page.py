@@ -48,7 +48,8 @@ def test_a_team_sees_its_own_agents_and_keeps_them_when_sorting(tab, server):
 
 def test_a_heading_sorts_and_a_second_press_reverses(tab, server):
     tab.open(server.url)
-    tab.follow("Sessions")
+    with tab.page.expect_navigation():
+        tab.page.locator("thead").get_by_role("link", name="Sessions").press("Enter")
     order = rows(tab)
     assert (order[:2], order[-1]) == (["desk", AWKWARD_AGENT], "newcomer")
     tab.follow("Sessions ↓")

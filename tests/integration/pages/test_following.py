@@ -83,10 +83,9 @@ def test_the_fleet_explains_its_words_and_begins_its_table_on_the_first_screen(t
 
 def test_a_figure_says_its_basis_and_period_in_words(tab, server):
     text = tab.open(f"{server.url}/agent?name=desk")
-    assert re.search(r"per week of \d+ sessions", text, re.IGNORECASE) and re.search(
-        r"about \$[\d.]+\s+less billed", text
-    )
-    assert re.search(r"assumed [\d.]+ (s|min)\s+more waiting", text) and not re.search(r"≈|~|\d ?\w*\?", text)
+    assert re.search(r"per week of \d+ sessions", text, re.IGNORECASE)
+    assert re.search(r"about \$[\d.]+\s+less billed", text) and re.search(r"to [\d,]+ tokens per request", text)
+    assert not re.search(r"≈|~|\d ?\w*\?", text)
 
 
 def test_a_what_if_is_seen_as_it_is_ticked_and_outlives_reload_back_and_a_new_analysis(tab, server):
@@ -130,7 +129,7 @@ def test_a_double_click_starts_and_stops_one_experiment(tab, server):
 def test_a_refused_form_has_a_way_back(tab, server):
     tab.open(f"{server.url}/{STAGING}&strategy=search")
     tab.page.locator("input[name=agent]").evaluate("input => input.value = ''")
-    tab.press("Try this setup", status=400)
+    tab.press("Try this setup", status=422)
     tab.follow("Go back")
     assert tab.page.url == f"{server.url}/{STAGING}&strategy=search"
 

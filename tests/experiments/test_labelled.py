@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pytest
 
-from tests.experiments.traffic import PINNED, TOOLS, as_assigned, labelled, trial, work
+from tests.experiments.traffic import PINNED, TOOLS, as_assigned, delegating, labelled, trial, work
 from tests.support.scripted_traffic import MODEL, Log, analyzed, call, deferring, refused, search
 from toolpin.run.pipeline import analyze_exchanges, write_batches
 from toolpin_analysis.comparison.eligibility import split_by_cohort
@@ -214,16 +214,11 @@ def test_the_summary_gives_money_time_and_success_where_only_context_was_saved()
 def test_no_cost_is_given_while_its_range_would_say_nothing():
     early, later = (trial("e", sessions).result().experiments[0] for sessions in (6, 20))
     assert early.measure("cost_usd") is None and later.measure("cost_usd").difference.high < 1
+    assert early.measure("first_prompt_tokens") is None and later.measure("first_prompt_tokens")
 
 
 def test_a_live_arm_pays_for_its_subagents():
-    log = trial("e", 44)
-    helper = Log(agent="desk/explore")
-    for session in {each["session"] for each in log.entries if each["labels"]["arm"] == "treatment"}:
-        first = len(helper.entries)
-        for entry in helper.session(TOOLS, work(0) * 3).entries[first:]:
-            entry["session"] = session
-    (found,) = analyze_exchanges(log.entries + helper.entries).named("desk")[0].experiments
+    (found,) = analyze_exchanges(delegating(trial("e", 44))).named("desk")[0].experiments
     assert found.status == "worse" and found.measure("cost_usd").difference.low > 0
 
 

@@ -35,6 +35,16 @@ def trial(name, sessions=60, succeeds=lambda treated, n: None, treated_work=work
     return log
 
 
+def delegating(log):
+    """Its entries, and those of a subagent that works for each treated session."""
+    helper = Log(agent=f"{log.agent}/explore")
+    for session in dict.fromkeys(each["session"] for each in log.entries if each["labels"]["arm"] == "treatment"):
+        first = len(helper.entries)
+        for entry in helper.session(TOOLS, work(0) * 3).entries[first:]:
+            entry["session"] = session
+    return log.entries + helper.entries
+
+
 def as_assigned(log, share=0.5, dated=False):
     """Renames each labelled session so that its hash gives its arm. Without dates, sessions begin as they are sent."""
     names = {}

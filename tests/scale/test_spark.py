@@ -15,6 +15,7 @@ import pyspark
 import pytest
 from msgspec.structs import replace
 
+from tests.experiments.traffic import delegating, trial
 from tests.support.command import json_of, toolpin
 from tests.support.scripted import START, Script
 from tests.support.server import wait_for
@@ -22,6 +23,8 @@ from toolpin.run import pipeline
 from toolpin.settings import Settings
 from toolpin_analysis.crowd import counts_suffice
 from toolpin_collector.batch import Batch
+from toolpin_collector.readers.exchange import read_entries
+from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.store.parquet import write_export
 from toolpin_collector.store.shortcuts import Shortcuts
 
@@ -95,3 +98,23 @@ def test_spark_counts_a_crowd_and_samples_a_large_agent_as_one_machine_does(tmp_
     last_reasons = Counter(agent.lead.verdict.reasons[-1].code for agent in alone)
     assert last_reasons == {"sampled": 1, "counts_only": 5}
     assert spread == alone
+
+
+@pytest.mark.parametrize("most_rows", [300, 100_000], ids=["sampled", "whole"])
+def test_spark_charges_an_arm_for_its_subagents_as_one_machine_does(tmp_path, program, monkeypatch, most_rows):
+    program("java")
+    for name, value in ON_LOOPBACK.items():
+        monkeypatch.setenv(name, value)
+    sizes = (most_rows, most_rows, 3)
+    monkeypatch.setattr(pipeline, "_shortcuts", lambda policy: Shortcuts(partial(counts_suffice, policy), *sizes))
+    with pipeline.temporary_store() as store:
+        pipeline.write_batches(store.writer.write, read_entries(delegating(trial("e", 140)), ReadOptions()))
+        write_export(store.database, {}, tmp_path)
+        period = datetime.fromtimestamp(START, UTC), datetime.now(UTC)
+        alone, spread = (
+            pipeline.analyze_store(store, Settings(parquet=[tmp_path], spark=master), *period)
+            for master in (None, "local[1]")
+        )
+    (found,) = spread.named("desk")[0].experiments
+    assert found.status == "worse" and found.measure("cost_usd").difference.low > 0
+    assert spread.agents == alone.agents

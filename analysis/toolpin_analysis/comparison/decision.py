@@ -51,7 +51,7 @@ class Decision:
     @np.errstate(divide="ignore", invalid="ignore")
     def __init__(self, samples: Samples, layout: Layout, rules: Rules, split: Split | None = None) -> None:
         self._rules = rules
-        self._is_live = layout.confidence.sequential and layout.day is None
+        self._is_live = layout.is_live
         flags = {name: samples.calls > 0 if name == "tool_use" else getattr(samples, name) for name in GUARDRAILS}
         self.guardrails = {name: contrast(layout, each, of_shares=True) for name, each in flags.items()}
         self.tools = {name: contrast(layout, each, of_shares=True) for name, each in samples.tools.items()}

@@ -19,6 +19,7 @@ GUARDRAIL_LABELS = {
     "tool_use": "Sessions that call a tool",
 }
 _FEWEST = 2
+_FEWEST_FOR_LIVE_MEDIAN = 6  # With fewer, even their whole span misses the median more than once in 20.
 # With a handful of sessions, a range that must hold at every look reaches so many standard errors that it says nothing.
 _MOST_ERRORS = 50
 
@@ -83,7 +84,7 @@ def _figure(value: float, low: float, high: float, basis: Basis) -> Figure | Non
 def _medians(code: str, quantity: Quantity, layout: Layout) -> Measure | None:
     known = ~np.isnan(quantity.values) & layout.counted
     arms = [quantity.values[known & (layout.treated == arm)] for arm in (False, True)]
-    if min(map(len, arms)) < _FEWEST:
+    if min(map(len, arms)) < (_FEWEST_FOR_LIVE_MEDIAN if layout.is_live else _FEWEST):
         return None
     control, treatment = (_median(values, layout, quantity.basis) for values in arms)
     value = treatment.value - control.value

@@ -23,6 +23,11 @@ class Layout:
     paired: bool = False  # the strata are a sample of many, so what varies between them is the noise
     day: Ints | None = None  # set where the groups ran at different times, so that days differ too
 
+    @property
+    def is_live(self) -> bool:
+        """The groups run side by side, and are looked at again and again."""
+        return self.confidence.sequential and self.day is None
+
     @cached_property
     def counted(self) -> Flags:
         """By unit: it counts by the last look. So does one that no unit can be held against yet, while none can."""

@@ -19,7 +19,7 @@ from toolpin_analysis.comparison.changes.journal import Account, account_of
 from toolpin_analysis.comparison.changes.lessons import with_changes
 from toolpin_analysis.comparison.changes.present import sessions_as_now
 from toolpin_analysis.comparison.labelled import concerns, experiments_of
-from toolpin_analysis.comparison.learning import lessons_of
+from toolpin_analysis.comparison.learning import lessons_of, with_harm_elsewhere
 from toolpin_analysis.comparison.success import success_of
 from toolpin_analysis.configs import configs_for
 from toolpin_analysis.counts.adoption import adoption_of
@@ -87,7 +87,7 @@ def recommend(
             fleet_for(each, cohorts, fleet),
             earlier.get(each.key),
             window,
-            [tried for tried in experiments if concerns(tried, each.key)],
+            experiments,
             coverage
             if each.sessions.all() and not census.parts
             else census.of_cohort(each.key, each.evidence, window.end),
@@ -118,7 +118,7 @@ def _recommend_cohort(
     fleet: Fleet,
     previous: CohortResult | None,
     window: Window,
-    experiments: list[Experiment],
+    agent_experiments: list[Experiment],
     coverage: Coverage,
     followed: Followed,
     account: Account,
@@ -129,7 +129,9 @@ def _recommend_cohort(
     forecast = followed.forecast if is_as_followed else forecast_for(evidence, policy, fleet)
     plans, sizes = forecast.plans, forecast.estimates.sizes
     obstacle = find_obstacle(evidence, plans, forecast.judged, policy.min_sessions)
+    experiments = [each for each in agent_experiments if concerns(each, cohort.key)]
     lessons = lessons_of(experiments, evidence, plans, policy, window.end)
+    lessons = with_harm_elsewhere(lessons, cohort.key, agent_experiments, evidence, plans, policy)
     lessons = with_changes(lessons, account.changes, evidence, plans, policy)
     decision = decide(forecast, policy, obstacle, previous, lessons)
     tools, search = describe_tools(evidence, sizes, plans), describe_search(evidence, forecast.estimates.timing, plans)

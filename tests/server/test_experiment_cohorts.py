@@ -92,3 +92,16 @@ def test_an_old_exporter_takes_part_until_the_agent_has_a_second_cohort(client):
     client.post("/v1/exchanges", content=lines(log.session(TOOLS[:8], work(0), OLD_MODEL)))
     assert client.service.watch.look(28)
     assert told(client)["experiment"] is None
+
+
+def test_harm_in_staging_withdraws_the_same_advice_in_production(desk):
+    start(desk, environment="staging", name="early", share=0.5)
+    log = Log()
+    log.entries = list(desk.log.entries)
+    trial("early", 20, lambda treated, _: not treated, log=log, environment="staging")
+    del log.entries[: len(desk.log.entries)]
+    desk.post("/v1/exchanges", content=lines(as_assigned(log)))
+    (agent,) = desk.post("/v1/analyses").json()["agents"]
+    (production,) = (each for each in agent["cohorts"] if each["environment"] == "production")
+    assert (production["verdict"]["change"], production["experiments"]) == (False, [])
+    assert production["verdict"]["summary"].startswith("The experiment early did harm in staging")

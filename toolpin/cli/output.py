@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from toolpin.cli.next_step import next_command
 from toolpin.views import terminal
 from toolpin.views.report import format_of, write_report
+from toolpin.views.words.experiments import title
 from toolpin_analysis.cohorts import cohort_key, cohort_of, which_cohort
 from toolpin_analysis.configs import best_target, config_for
 from toolpin_analysis.display import names, printable
@@ -93,7 +94,12 @@ def print_config(
     config = config_for(cohort, target or best_target(cohort))
     if len(agent.cohorts) > 1:
         which = which_cohort(*cohort_key(cohort.model, cohort.environment))
-        config = replace(config, notes=[*config.notes, which])
+        promoted = [
+            f"The experiment {title(each)} is promoted. To get its setup, name that cohort."
+            for each in agent.experiments
+            if each.state == "promoted" and each not in cohort.experiments
+        ]
+        config = replace(config, notes=[*config.notes, which, *promoted])
     if as_json:
         print(msgspec.json.encode(config).decode())
     elif config.snippet:

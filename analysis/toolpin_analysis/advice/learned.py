@@ -18,8 +18,7 @@ def harm_summaries(harm: Harmed, keep: str) -> list[str]:
     """The fullest first."""
     if isinstance(harm, ChangeLesson):
         return [f"{keep}: the setup that was tried on {harm.change.at:%Y-%m-%d} did harm."]
-    experiment = harm.experiment
-    did = f"The experiment {experiment.name} did harm"
+    did = _did_harm(harm)
     return [
         f"{did}: {_grounds(harm)}. {keep}.",
         f"{did}. {keep}.",
@@ -31,11 +30,13 @@ def _harm(harm: Harmed) -> Reason:
     if isinstance(harm, ChangeLesson):
         tried = f"No setup like the one tried on {harm.change.at:%Y-%m-%d} is advised."
         return Reason("change_harmed", f"{tried} {harm.change.summary}")
-    text = (
-        f"The experiment {harm.experiment.name} did harm: {_grounds(harm)}. "
-        "A forecast cannot see that, so no setup like the one it tried is advised."
-    )
-    return Reason("experiment_harmed", text)
+    withdrawn = "A forecast cannot see that, so no setup like the one it tried is advised."
+    return Reason("experiment_harmed", f"{_did_harm(harm)}: {_grounds(harm)}. {withdrawn}")
+
+
+def _did_harm(lesson: Lesson) -> str:
+    where = f" in {lesson.experiment.environment or 'sessions with no environment'}" if lesson.elsewhere else ""
+    return f"The experiment {lesson.experiment.name} did harm{where}"
 
 
 def _proof(proof: Lesson) -> Reason:

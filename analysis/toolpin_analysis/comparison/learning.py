@@ -2,7 +2,9 @@
 
 from dataclasses import replace
 
+from toolpin_analysis.cohorts import Key, cohort_key
 from toolpin_analysis.comparison.arms import arm_plan
+from toolpin_analysis.comparison.labelled import concerns
 from toolpin_analysis.model.comparison import Experiment
 from toolpin_analysis.model.evidence import Evidence
 from toolpin_analysis.model.lessons import Lesson, Lessons, is_in_use
@@ -24,6 +26,24 @@ def lessons_of(experiments: list[Experiment], evidence: Evidence, plans: Plans, 
     if any(each.plan == proved.plan for each in harmed if each not in overtaken):
         return Lessons(harmed)
     return Lessons(harmed, proved, overtaken)
+
+
+def with_harm_elsewhere(
+    lessons: Lessons, cohort: Key, experiments: list[Experiment], evidence: Evidence, plans: Plans, policy: Policy
+) -> Lessons:
+    """A team tries a setup in staging to protect production, so harm on one model warns all its environments.
+
+    `experiments` are the whole agent's. What the cohort's own sessions have shown comes first.
+    """
+    own = {each.name for each in experiments if concerns(each, cohort)}
+    harmful = (each for each in experiments if each.status == "harmful" and each.name not in own)
+    harmed = tuple(
+        Lesson(plan, each, elsewhere=True)
+        for each in harmful
+        if cohort_key(each.model, None)[0] == cohort[0] and (plan := _treatment(each, evidence, plans, policy))
+    )
+    overtaken = harmed if lessons.proved else ()
+    return replace(lessons, harmed=(*lessons.harmed, *harmed), overtaken=(*lessons.overtaken, *overtaken))
 
 
 def _is_telling(experiment: Experiment) -> bool:

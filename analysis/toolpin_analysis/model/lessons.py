@@ -12,6 +12,7 @@ from toolpin_analysis.model.result import Reason
 class Lesson(NamedTuple):
     plan: Plan
     experiment: Experiment
+    elsewhere: bool = False  # it ran on this model, in another environment
 
 
 class ChangeLesson(NamedTuple):

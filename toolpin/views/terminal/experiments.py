@@ -46,7 +46,9 @@ def print_standing(standing: Standing, next_command: str | None) -> None:
 
 def print_rollout(rollout: Rollout, next_command: str | None) -> None:
     console = open_console()
-    console.print(text(f"{rollout.name} of {rollout.agent} is {rollout.state}.", "bold"), soft_wrap=True)
+    console.print(
+        text(f"{rollout.name} of {rollout.agent} is {experiments.state_words(rollout)}.", "bold"), soft_wrap=True
+    )
     for line in filter(None, [rollout.events[-1].reason, *experiments.what_sessions_get(rollout)]):
         console.print(text(line), soft_wrap=True)
     print_next(console, next_command)

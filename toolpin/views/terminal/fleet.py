@@ -22,6 +22,7 @@ from toolpin_analysis.model.result import AgentResult, Result
 _ROOM_FOR_EVERY_COLUMN = 110
 _WHERE_THERE_IS_ROOM = ("Sessions", "Cost per week")
 _MOST_TROUBLES = 3
+_LABELS = {"harm": "Harm", "experiment": "Failed", "worse": "Harm"}
 
 
 def print_fleet(console: Console, rows: list[Subject], small: Sequence[AgentResult] = ()) -> None:
@@ -53,8 +54,8 @@ def print_fleet(console: Console, rows: list[Subject], small: Sequence[AgentResu
 
 def print_story(console: Console, result: Result) -> None:
     """What changes have done to the fleet: the harm that remains, and the savings so far."""
-    harms = [each for each in troubles(result.agents) if each.kind in ("harm", "worse")]
-    rows = [("Harm", "bold red", f"{each.subject.name}: {each.text}") for each in harms[:_MOST_TROUBLES]]
+    harms = [each for each in troubles(result.agents) if each.kind in _LABELS]
+    rows = [(_LABELS[each.kind], "bold red", f"{each.subject.name}: {each.text}") for each in harms[:_MOST_TROUBLES]]
     if rest := harms[_MOST_TROUBLES:]:
         rows.append(("", "", f"And {len(rest):,} more."))
     if saved := saved_so_far(result.savings):

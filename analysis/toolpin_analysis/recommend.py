@@ -23,7 +23,6 @@ from toolpin_analysis.comparison.learning import lessons_of, with_harm_elsewhere
 from toolpin_analysis.comparison.success import success_of
 from toolpin_analysis.configs import configs_for
 from toolpin_analysis.counts.adoption import adoption_of
-from toolpin_analysis.counts.days import measure_days
 from toolpin_analysis.counts.gaps import find_gaps
 from toolpin_analysis.counts.pace import Pace, Window, measure_pace
 from toolpin_analysis.counts.servers import count_tools, idle_servers, server_use
@@ -51,6 +50,7 @@ from toolpin_analysis.model.result import (
     Strategies,
     Verdict,
 )
+from toolpin_analysis.replay.days import measure_days
 from toolpin_analysis.replay.forecast import Forecast, forecast_for
 from toolpin_analysis.sampled import NO_CENSUS, Census, Coverage
 from toolpin_analysis.searches.by_tool import searches_by_tool

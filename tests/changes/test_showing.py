@@ -19,9 +19,9 @@ from toolpin.views.report import build_report, render
 from toolpin.views.sections.changes import timeline
 from toolpin.views.subjects import Subject
 from toolpin_analysis.comparison.changes.journal import Account
-from toolpin_analysis.counts.days import MOST_DAYS
 from toolpin_analysis.model.changes import Harm
 from toolpin_analysis.model.policy import AgentPolicy, Policy
+from toolpin_analysis.replay.days import MOST_DAYS
 from toolpin_dashboards.metrics import Metrics
 
 REWORDED = "<b>Enumerates</b> | purchase records."

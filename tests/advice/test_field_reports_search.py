@@ -90,7 +90,9 @@ def test_use_that_falls_after_deferral_is_a_warning_and_never_called_unused():
     """NousResearch/hermes-agent#97979"""
     tools, work, ask = [*TOOLS, tool("ask_user")], call("list_orders"), call("ask_user")
     log = Log().sessions(18, tools, [work, ask])
-    log.sessions(18, deferring(tools, ["list_orders"]), lambda n: [work, *[search("ask", "ask_user"), ask] * (n < 7)])
+    log.sessions(
+        18, deferring(tools, ["list_orders"]), lambda n: [work, search("ask", "ask_user"), ask] if n < 7 else [work]
+    )
     result = log.result()
     (fallen,) = result.verification.fallen_use
     assert (fallen.tool, fallen.sessions_before, fallen.sessions_after) == ("ask_user", 18, 7)

@@ -182,7 +182,7 @@ def input_series(series):
         metric, _, own = name.rstrip("}").partition("{")
         of_server = re.match("up|start|analysis|last_analysis|ingest|agent_limit|store|settings", metric)
         labels = {**SERVER, **({} if of_server else AGENT if metric == "agent_info" else {"agent": "a"})}
-        matchers = [f'{key}="{value}"' for key, value in labels.items()] + [own] * bool(own)
+        matchers = [f'{key}="{value}"' for key, value in labels.items()] + ([own] if own else [])
         return f"{'' if metric == 'up' else 'toolpin_'}{metric}{{{', '.join(matchers)}}}"
 
     def expanded(values):

@@ -1,5 +1,7 @@
 """The cohort is what every view speaks of: its changes rank by their own gain, and its page is wholly its own."""
 
+import csv
+import io
 import re
 from datetime import timedelta
 
@@ -16,7 +18,8 @@ from tests.support.scripted_traffic import catalog
 from tests.support.server import Server
 from toolpin.server.weekly_message import message
 from toolpin.views.pages.agent_tabs import TABS
-from toolpin.views.report import build_report
+from toolpin.views.report import build_report, render
+from toolpin.views.report.spreadsheet import write_csv
 from toolpin_analysis.model.result import Finding, Saving
 from toolpin_analysis.ranking import rank
 
@@ -140,3 +143,20 @@ def test_the_next_command_gives_the_config_of_the_cohort_that_should_change(tmp_
     assert answer.stdout.startswith("desk on claude-sonnet-4-6 in staging: Turn on tool search")
     config = follow(tmp_path, answer)
     assert "defer_loading" in config.stdout and "This is for claude-sonnet-4-6 in staging." in config.stderr
+
+
+def test_last_weeks_figures_are_the_same_cohorts_though_another_led():
+    big, small = cohort(model="big", sessions=700), cohort(model="small", sessions=31)
+    cheap = replace(small.strategies.current, cost_usd=small.strategies.current.cost_usd.times(0.1))
+    small = replace(small, strategies=replace(small.strategies, current=cheap))
+    report = build_report(result(agent_of(small, big)), result(agent_of(big, small)))
+    (change,) = report.changes
+    assert change.current_before == cheap and change.earlier(big).sessions == 700
+    assert render(report, "md", True).count("Last week's report") == 2
+
+
+def test_the_spreadsheet_has_a_row_for_each_cohort_that_should_change(fleet):
+    write_csv(fleet, file := io.StringIO())
+    rows = [(row["agent"], row["model"], row["change"]) for row in csv.DictReader(file.getvalue().splitlines())]
+    assert rows[0] == ("router", "small", "True") and ("router", "tiny", "True") in rows
+    assert "old" not in {model for _, model, _ in rows}

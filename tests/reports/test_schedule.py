@@ -88,7 +88,7 @@ def test_logs_imported_into_an_empty_week_are_reported_once_they_stop_growing(st
         if minutes in (2, 7):
             stored.append(agent(f"imported at {minutes}"))
         weekly.tick(NOW + minutes * MINUTE)
-        assert weeks(weekly) == ["2026-12-14"] * (minutes >= 15)
+        assert weeks(weekly) == (["2026-12-14"] if minutes >= 15 else [])
     assert (len(weekly.kept(date(2026, 12, 14)).agents), len(webhook.messages)) == (2, 1)
 
 

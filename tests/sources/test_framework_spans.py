@@ -117,7 +117,8 @@ def test_a_span_with_no_id_and_the_sdks_own_in_another_trace_are_one_request():
     spans = []
     for number in range(3):  # alike in all but time; the first has the SDK's span alone
         spans.append(span("sdk", number, number + 0.5, chat(response=f"msg_{number}"), trace=f"sdk {number}"))
-        spans += [span("wrapper", number, number + 0.5, openinference(), trace=f"own {number}")] * bool(number)
+        if number:
+            spans.append(span("wrapper", number, number + 0.5, openinference(), trace=f"own {number}"))
     evidence = linked(read(traces(*spans)))
     assert summary(evidence)["requests"] == 3
     assert sorted(evidence.requests.time[evidence.sessions.known[evidence.requests.session]] - EPOCH) == [1, 2]

@@ -20,7 +20,7 @@ def analysed(folder, logs):
 
 
 def copilot_run(session, requests, first=1, ended=True):
-    start = [copilot_event(0, "session.start", sessionId=session)] * (first == 1)
+    start = [copilot_event(0, "session.start", sessionId=session)] if first == 1 else []
     seconds = range(first, first + requests)
     turns = [line for n in seconds for line in (copilot_event(n, "user.message"), copilot_says(n, f"{session}-{n}"))]
     end = copilot_event(first + requests, "session.shutdown", **copilot_metrics(requests, 1000, 10 * requests))

@@ -31,7 +31,7 @@ def as_json(names):
 def tasks(count=30, seed=0):
     """The tools that each session needs. Most need read_invoice."""
     draw = random.Random(seed)
-    return [["read_invoice"] * (number % 5 > 0) + [draw.choice(list(REAL)[4:])] for number in range(count)]
+    return [(["read_invoice"] if number % 5 else []) + [draw.choice(list(REAL)[4:])] for number in range(count)]
 
 
 def bridged_log(needs, pair=PAIR, pins=(), own=(), answer=as_json, key="name", first=0, model="claude-sonnet-4-6"):

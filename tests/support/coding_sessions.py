@@ -54,7 +54,7 @@ def claude_session(number, steps, cwd="/home/ada/shop", deferred=DEFERRED, subag
     clock, key = number * 600, f"{number}{subagent}"
     lines = [
         hears(clock, **own),
-        *[attaches(clock, "deferred_tools_delta", addedNames=deferred) | own] * bool(deferred),
+        *([attaches(clock, "deferred_tools_delta", addedNames=deferred) | own] if deferred else []),
     ]
     for place, step in enumerate(steps):
         call, name, clock = f"t{key}_{place}", step.lstrip("?"), clock + 5
@@ -77,7 +77,7 @@ def copilot_session(number, steps, total, loaded_tokens, cwd="/home/ada/shop"):
         found = {"content": f"Found 1 matching tool(s): {server}-{member}"}
         lines += [
             copilot_event(clock, "session.usage_record", usage=usage),
-            copilot_says(clock, f"r{call}", *[{"toolCallId": call, "name": name, **mcp}] * bool(step)),
+            copilot_says(clock, f"r{call}", *([{"toolCallId": call, "name": name, **mcp}] if step else [])),
             copilot_event(clock, "tool.execution_start", toolCallId=call, toolName=name, **mcp),
             copilot_event(clock, "tool.execution_complete", toolCallId=call, success=True, result=found),
         ]

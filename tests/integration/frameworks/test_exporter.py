@@ -99,7 +99,7 @@ def test_the_counts_are_the_mocks(observed, case):
     assert (result.sessions, result.requests) == (SESSIONS, len(exchanges))
     assert (result.tokens.uncached, result.tokens.output) == tokens_billed(exchanges)
     assert {tool.name: tool.calls for tool in result.tools if tool.calls} == dict.fromkeys(USED, SESSIONS)
-    assert result.search.count == SESSIONS * len(USED) * bool(case.search)
+    assert result.search.count == (SESSIONS * len(USED) if case.search else 0)
     if case.search != "client":  # which shows a tool only once it is found
         assert {tool.name: tool.deferred for tool in result.tools} == dict.fromkeys(NAMES, bool(case.search))
 

@@ -14,7 +14,6 @@ from toolpin.views.subjects import Subject, fleet_rows, ranked, subjects_of
 from toolpin.views.words.dates import day
 from toolpin.views.words.text import one_line
 from toolpin_analysis import display
-from toolpin_analysis.model.document import entry_of
 from toolpin_analysis.model.result import AgentResult, CohortState
 from toolpin_analysis.ranking import foremost, standing_for
 
@@ -34,30 +33,32 @@ class Summary:
 
     def chapters(self, agent: AgentResult) -> list[tuple[Subject, list[Section]]]:
         """Each cohort with its sections. A minor one that has no advice gets its verdict alone."""
-        chapters = []
+        chapters: list[tuple[Subject, list[Section]]] = []
         for subject in ranked(subjects_of(agent)):
             cohort, verdict = subject.cohort, subject.cohort.verdict
             if cohort in standing_for(agent) or not (verdict.strategy == "unknown" or verdict.nothing_to_pin):
                 sections = advice_sections(subject)
             else:
                 sections = [Section("", Paragraph(verdict.summary))]
-            chapters.append((subject, sections + proof_sections(subject)))
-        chapters[0][1].append(self._since_last_week(agent))
+            last_week = self._since_last_week(subject, with_events=not chapters)
+            chapters.append((subject, [*sections, *proof_sections(subject), last_week]))
         return chapters
 
     def anchor(self, subject: Subject) -> str:
         return f"agent-{self._places[subject.agent.agent]}-{subject.agent.cohorts.index(subject.cohort) + 1}"
 
-    def _since_last_week(self, agent: AgentResult) -> Section:
-        if (change := self._changes.get(agent.agent)) is None:
+    def _since_last_week(self, subject: Subject, with_events: bool) -> Section:
+        """The events are the whole agent's, so only its first chapter has them."""
+        if (change := self._changes.get(subject.agent.agent)) is None:
             return Section("")
-        table = None
-        if change.current_before and change.sessions_before and len(agent.cohorts) == 1:
-            before = ("Last week's report", display.plural(change.sessions_before, "session"), change.current_before)
-            now = ("This report", display.plural(agent.sessions, "session"), entry_of(agent).strategies.current)
+        cohort, table, said = subject.cohort, None, None
+        if earlier := change.earlier(cohort):
+            before = ("Last week's report", display.plural(earlier.sessions, "session"), earlier.current)
+            now = ("This report", display.plural(cohort.sessions, "session"), cohort.strategies.current)
             table = side_by_side("As it ran", [before, now])
-        said = " ".join(change.events) or "The setup, the advice and the findings are the same."
-        return Section("Since last week", Paragraph(said), table)
+        if with_events:
+            said = Paragraph(" ".join(change.events) or "The setup, the advice and the findings are the same.")
+        return Section("Since last week", said, table)
 
     @cached_property
     def rows(self) -> list[Subject]:

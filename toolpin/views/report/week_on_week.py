@@ -15,13 +15,25 @@ from toolpin_analysis.model.result import AgentResult, CohortResult, Result, Set
 from toolpin_analysis.ranking import in_use
 
 
+class EarlierCohort(Struct, frozen=True):
+    model: str | None
+    environment: str | None
+    sessions: int
+    current: SetupFigures
+
+
 class WeekOnWeek(Struct, frozen=True):
     agent: str
     team: str | None
     status: Literal["new", "gone", "changed", "same"]
     events: list[str] = []  # plain sentences
     sessions_before: int | None = None
-    current_before: SetupFigures | None = None  # `strategies.current` a week earlier
+    current_before: SetupFigures | None = None  # a week earlier, for the cohort whose `strategies` the agent shows
+    cohorts_before: list[EarlierCohort] = []
+
+    def earlier(self, cohort: CohortResult) -> EarlierCohort | None:
+        key = cohort_key(cohort.model, cohort.environment)
+        return next((each for each in self.cohorts_before if cohort_key(each.model, each.environment) == key), None)
 
 
 def changes_between(previous: Result, result: Result) -> list[WeekOnWeek]:
@@ -30,7 +42,7 @@ def changes_between(previous: Result, result: Result) -> list[WeekOnWeek]:
     for gone in earlier.values():
         text = f"No traffic now; a week earlier it had {plural(gone.sessions, 'session')}."
         current = entry_of(gone).strategies.current
-        changes.append(WeekOnWeek(gone.agent, gone.team, "gone", [text], gone.sessions, current))
+        changes.append(WeekOnWeek(gone.agent, gone.team, "gone", [text], gone.sessions, current, _earlier(gone)))
     return changes
 
 
@@ -45,7 +57,15 @@ def _change(before: AgentResult | None, now: AgentResult) -> WeekOnWeek:
             whose = f"On {subject.cohort_name}: " if subject.cohort_name else ""
             events += [whose + event for event in _events(earlier, subject.cohort)]
     status: Literal["changed", "same"] = "changed" if events else "same"
-    return WeekOnWeek(now.agent, now.team, status, events, before.sessions, entry_of(before).strategies.current)
+    shown = _same_cohort(before, entry_of(now))
+    current = shown.strategies.current if shown else None
+    return WeekOnWeek(now.agent, now.team, status, events, before.sessions, current, _earlier(before))
+
+
+def _earlier(agent: AgentResult) -> list[EarlierCohort]:
+    return [
+        EarlierCohort(each.model, each.environment, each.sessions, each.strategies.current) for each in agent.cohorts
+    ]
 
 
 def _models(agent: AgentResult) -> list[str]:

@@ -17,10 +17,10 @@ import xxhash
 from numpy.typing import NDArray
 
 from toolpin_collector.records import Catalog, Definition, Record
-from toolpin_collector.tables import HASHED_COLUMNS, RECORDS, arrow_schema
+from toolpin_collector.tables import HASHED_COLUMNS, RECORDS
 from toolpin_collector.tables import TOKEN_COLUMNS as TOKEN_COLUMNS
 
-ROW_SCHEMA = arrow_schema(RECORDS)
+ROW_SCHEMA = RECORDS.schema
 _NESTED = {field.name for field in ROW_SCHEMA if field.type.num_fields and field.type.value_type.num_fields}
 
 

@@ -1,14 +1,11 @@
-"""The store's tables, and the Arrow schemas that follow from them. A test holds the migrations to them.
+"""The store's tables, as Arrow schemas. A test holds the migrations to them.
 
 There are no keys or indexes: they would multiply the size of a row, and the one writer drops repeats itself.
 """
 
-from functools import cache
-from typing import Any
+from typing import NamedTuple
 
 import pyarrow as pa
-from sqlalchemy import ARRAY, BigInteger, Boolean, Column, Double, LargeBinary, MetaData, String, Table
-from sqlalchemy.types import TypeEngine, UserDefinedType
 
 from toolpin_collector.records import LABELS
 
@@ -16,45 +13,23 @@ _IDS = ("id", "request_id", "session", "session_key", "previous", "trace", "span
 HASHED_COLUMNS = (*_IDS, "parent_session")
 TOKEN_COLUMNS = ("uncached", "cache_read", "cache_write", "cache_write_long", "output", "first_pass")
 
-METADATA = MetaData()
-_TEXT, _BYTES, _FLAG, _TIME = String(), LargeBinary(), Boolean(), Double[float]()
-_HASH = _COUNT = BigInteger()
-_NAMES = ARRAY(_TEXT)
-_IN_ARROW = {
-    String: pa.string(),
-    LargeBinary: pa.binary(),
-    Boolean: pa.bool_(),
-    Double: pa.float64(),
-    BigInteger: pa.int64(),
-}
+_TEXT, _BYTES, _FLAG, _TIME = pa.string(), pa.binary(), pa.bool_(), pa.float64()
+_HASH = _COUNT = pa.int64()
+_NAMES = pa.list_(_TEXT)
 
 
-class _Struct(UserDefinedType[Any]):
-    """The dialect has such a type too, but an analysis of logs would then have to load the dialect."""
-
-    def __init__(self, fields: dict[str, TypeEngine[Any]]) -> None:
-        self.fields = fields
-
-
-@cache
-def arrow_schema(table: Table) -> pa.Schema:
-    return pa.schema({column.name: _in_arrow(column.type) for column in table.columns})
+class Table(NamedTuple):
+    name: str
+    schema: pa.Schema
+    required: tuple[str, ...]  # the columns that the store refuses to leave null
 
 
-def _in_arrow(kind: TypeEngine[Any]) -> pa.DataType:
-    if isinstance(kind, ARRAY):
-        return pa.list_(_in_arrow(kind.item_type))
-    if isinstance(kind, _Struct):
-        return pa.struct({name: _in_arrow(field) for name, field in kind.fields.items()})
-    return _IN_ARROW[type(kind)]
+def _table(name: str, types: dict[str, pa.DataType], required: tuple[str, ...] = ()) -> Table:
+    return Table(name, pa.schema(types), required)
 
 
-def _table(name: str, types: dict[str, TypeEngine[Any]]) -> Table:
-    return Table(name, METADATA, *(Column(column, kind) for column, kind in types.items()))
-
-
-def _list_of(**fields: TypeEngine[Any]) -> TypeEngine[Any]:
-    return ARRAY(_Struct(fields))
+def _list_of(**fields: pa.DataType) -> pa.DataType:
+    return pa.list_(pa.struct(fields))
 
 
 # Rows are appended by position, so a new column goes last, as its migration puts it.
@@ -90,18 +65,22 @@ RECORDS = _table(
         **dict.fromkeys(("tier", "framework", "client_version", "place", *LABELS), _TEXT),
         "success": _FLAG,
         "parent_session": _HASH,
-        "draw": Double(),  # from 0 to 1; a session is treated if this is under its experiment's share
+        "draw": pa.float64(),  # from 0 to 1; a session is treated if this is under its experiment's share
         "region": _TEXT,
         **dict.fromkeys(("web_searches", "file_searches"), _COUNT),
         "forced": _NAMES,
         "warms_cache": _FLAG,
     },
+    required=("id", "digest", "imported", "agent"),
 )
-_BODIES: dict[str, TypeEngine[Any]] = {"id": _TEXT, "body": _TEXT, "imported": _TIME}
-CATALOGS = _table("catalogs", {**_BODIES, "base": _TEXT, "packed": _BYTES})
-DEFINITIONS = _table("definitions", _BODIES)
-LISTINGS = _table("listings", {"server": _TEXT, "catalog": _TEXT, "imported": _TIME})
+_BODIES = {"id": _TEXT, "body": _TEXT, "imported": _TIME}
+_LISTING = {"server": _TEXT, "catalog": _TEXT, "imported": _TIME}
+_DOCUMENT = {"kind": _TEXT, "name": _TEXT, "saved": _TIME, "body": _BYTES}
+CATALOGS = _table("catalogs", {**_BODIES, "base": _TEXT, "packed": _BYTES}, required=tuple(_BODIES))
+DEFINITIONS = _table("definitions", _BODIES, required=tuple(_BODIES))
+LISTINGS = _table("listings", _LISTING, required=tuple(_LISTING))
 DIGESTS = _table("digests", {"agent": _TEXT, "name": _TEXT, "catalog": _TEXT, "imported": _TIME})
-DOCUMENTS = _table("documents", {"kind": _TEXT, "name": _TEXT, "saved": _TIME, "body": _BYTES})
+DOCUMENTS = _table("documents", _DOCUMENT, required=tuple(_DOCUMENT))
 CHANGES = _table("changes", {"agent": _TEXT, "body": _BYTES})
 EXPORTED = (DEFINITIONS, CATALOGS, LISTINGS, RECORDS)  # each after what it refers to
+ALL = (*EXPORTED, DIGESTS, DOCUMENTS, CHANGES)

@@ -1,15 +1,17 @@
 from pathlib import Path
 
+import duckdb
 from alembic.script import ScriptDirectory
 
 import toolpin_migrations
 from toolpin_collector import records
 from toolpin_collector.rows import ROW_SCHEMA
 from toolpin_collector.store import Store
+from toolpin_migrations.upgrading import upgrade
 
 COLUMNS = """
-    SELECT table_name, column_name, data_type FROM information_schema.columns
-    WHERE table_name <> 'alembic_version' ORDER BY table_name, ordinal_position
+    SELECT table_name, column_name, data_type, is_nullable FROM information_schema.columns
+    ORDER BY table_name, ordinal_position
 """
 
 
@@ -19,9 +21,11 @@ def columns_of(store):
 
 
 def test_the_migrations_make_the_declared_tables(tmp_path):
+    with duckdb.connect(tmp_path / "migrated.duckdb") as empty:
+        upgrade(empty)
     migrated = columns_of(Store(tmp_path / "migrated.duckdb"))
-    assert migrated == columns_of(Store(tmp_path / "declared.duckdb", temporary=True))
-    assert [name for table, name, _ in migrated if table == "records"] == ROW_SCHEMA.names
+    assert migrated == columns_of(Store(tmp_path / "declared.duckdb"))
+    assert [name for table, name, *_ in migrated if table == "records"] == ROW_SCHEMA.names
 
 
 def test_the_listed_revisions_are_alembics():

@@ -14,7 +14,7 @@ from toolpin_analysis.comparison.changes.series import RETURN_SECONDS
 from toolpin_analysis.comparison.changes.sides import LONGEST_SECONDS
 from toolpin_analysis.counts.pace import DAY
 from toolpin_analysis.model.changes import NEVER_SEEN, Examined, Journal
-from toolpin_collector.store.changes import Arrivals
+from toolpin_collector.store.arrivals import Arrivals
 from toolpin_collector.store.reading import Reader
 
 _LATE_SECONDS = DAY  # Exporters and collectors lag by less.

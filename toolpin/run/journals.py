@@ -5,19 +5,22 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import replace
 
 from toolpin_analysis.model.changes import Bill, Journal
-from toolpin_collector.store.changes import StoredChanges
+
+if TYPE_CHECKING:
+    from toolpin_collector.store.changes import StoredChanges
 from toolpin_collector.store.failures import StoreFailure
 
 
 class Journals:
     """Any thread may use it. Hold `lock` from reading a journal to saving what was made of it."""
 
-    def __init__(self, stored: StoredChanges) -> None:
+    def __init__(self, stored: "StoredChanges") -> None:
         self._stored = stored
         self.lock = threading.RLock()
         self._unsaved: set[str] = set()

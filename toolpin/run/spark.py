@@ -21,8 +21,8 @@ from toolpin_collector.places import Projects
 from toolpin_collector.records import Catalog, Definition
 from toolpin_collector.rows import ROW_SCHEMA, Crowd, Outline, Traffic
 from toolpin_collector.store.delegated import families, split_delegated, with_delegated, with_subagents
+from toolpin_collector.store.export_files import exported_files
 from toolpin_collector.store.ownership import CONTESTED, owned
-from toolpin_collector.store.parquet import exported_files
 from toolpin_collector.store.parts import table_in_parts
 from toolpin_collector.store.patches import read_catalogs
 from toolpin_collector.store.projects import RENAMED, renames

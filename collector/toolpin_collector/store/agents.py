@@ -11,8 +11,8 @@ from toolpin_collector.store.arrow import fetch
 from toolpin_collector.store.connections import Connection, driver_of
 from toolpin_collector.store.ownership import CONTESTED
 from toolpin_collector.store.projects import under_project_names
+from toolpin_collector.store.sql_tables import DIGESTS, RECORDS
 from toolpin_collector.store.unused import forget_catalogs
-from toolpin_collector.tables import DIGESTS, RECORDS
 
 # By owner, and not by the name that a row was sent under: a copy or an outcome can belong to another agent.
 _OWNERS = f"SELECT digest, coalesce(owner, agent) AS owner FROM traffic LEFT JOIN ({CONTESTED}) USING (id)"

@@ -5,10 +5,9 @@ from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
-from sqlalchemy import Table
 
 from toolpin_collector.store.connections import Connection
-from toolpin_collector.tables import arrow_schema
+from toolpin_collector.tables import Table
 
 # DuckDB reserves room for a whole batch, however few rows come. At its default of a million, that is 0.5 GB a query.
 _ROWS_A_BATCH = 2**17
@@ -24,7 +23,12 @@ def as_table(connection: Connection, name: str, table: pa.Table) -> Iterator[Non
 
 
 def create(connection: Connection, table: Table) -> None:
-    connection.from_arrow(arrow_schema(table).empty_table().__arrow_c_stream__()).create(table.name)
+    types = connection.from_arrow(table.schema.empty_table().__arrow_c_stream__()).types
+    columns = (
+        f'"{name}" {kind}{" NOT NULL" if name in table.required else ""}'
+        for name, kind in zip(table.schema.names, types, strict=True)
+    )
+    connection.execute(f"CREATE TABLE {table.name} ({', '.join(columns)})")
 
 
 def append(connection: Connection, table: Table, rows: pa.Table) -> None:
@@ -33,7 +37,7 @@ def append(connection: Connection, table: Table, rows: pa.Table) -> None:
 
 
 def append_dicts(connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
-    append(connection, table, pa.Table.from_pylist(rows, arrow_schema(table)))
+    append(connection, table, pa.Table.from_pylist(rows, table.schema))
 
 
 def fetch(connection: Connection, sql: str, **values: Any) -> pa.Table:

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import duckdb
-import sqlalchemy
-from sqlalchemy.exc import DBAPIError
+
+if TYPE_CHECKING:
+    import sqlalchemy
 
 Connection = duckdb.DuckDBPyConnection
 
@@ -37,8 +38,10 @@ class Database:
             connection.commit()
 
     @contextmanager
-    def statements(self) -> Iterator[sqlalchemy.Connection]:
+    def statements(self) -> Iterator["sqlalchemy.Connection"]:
         """A transaction for SQLAlchemy's statements. It raises DuckDB's own errors, which quote no values."""
+        from sqlalchemy.exc import DBAPIError
+
         try:
             with self._in_use(), self._engine.begin() as connection:
                 yield connection
@@ -64,8 +67,9 @@ class Database:
         self._holder = None
 
     @cached_property
-    def _engine(self) -> sqlalchemy.Engine:
-        # Loading the dialect takes a tenth of a second, which an analysis of logs need not pay.
+    def _engine(self) -> "sqlalchemy.Engine":
+        # These are slow to load, which an analysis of logs need not wait for.
+        import sqlalchemy
         from duckdb_sqlalchemy import ConnectionWrapper
 
         return sqlalchemy.create_engine(
@@ -88,7 +92,7 @@ class Database:
         return _quiet(holder.cursor())
 
 
-def driver_of(connection: sqlalchemy.Connection) -> Connection:
+def driver_of(connection: "sqlalchemy.Connection") -> Connection:
     """DuckDB's own connection in the same transaction, for Arrow and for analytical SQL."""
     return cast(Connection, connection.connection.driver_connection)
 

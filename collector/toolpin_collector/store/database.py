@@ -1,23 +1,26 @@
 """Opening the store."""
 
 import os
+from functools import cached_property
 from pathlib import Path
 from types import TracebackType
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
+from toolpin_collector import tables
 from toolpin_collector.errors import UserError
 from toolpin_collector.output_files import group_access, make_private
 from toolpin_collector.store.arrow import create, fetch
 from toolpin_collector.store.backup import back_up
-from toolpin_collector.store.changes import StoredChanges
 from toolpin_collector.store.connections import Connection, Database
-from toolpin_collector.store.documents import Documents
 from toolpin_collector.store.failures import DatabaseError, cause_of
 from toolpin_collector.store.reading import Reader
 from toolpin_collector.store.space import Space, size_of
 from toolpin_collector.store.writing import Writer
-from toolpin_collector.tables import METADATA
 from toolpin_migrations import REVISIONS
+
+if TYPE_CHECKING:
+    from toolpin_collector.store.changes import StoredChanges
+    from toolpin_collector.store.documents import Documents
 
 _MOST_THREADS = 4  # each needs its share of the memory limit
 _HEADER_BYTES = 3 * 4096  # DuckDB writes these first, and never opens a file that has fewer
@@ -39,6 +42,8 @@ class Store:
         try:
             if temporary:
                 _create(self.database)
+                with self.database.connect() as connection:
+                    fetch(connection, "PRAGMA disable_checkpoint_on_shutdown")
             else:
                 _keep_private(self.database)
                 _open(self.database, path)
@@ -50,8 +55,19 @@ class Store:
             raise UserError(_why_not_opened(path, error)) from error
         self.writer = Writer(self.database, None if temporary else Space(self.database, serving))
         self.reader = Reader(self.database)
-        self.documents = Documents(self.database)
-        self.changes = StoredChanges(self.database)
+
+    @cached_property
+    def documents(self) -> "Documents":
+        """This and `changes` load SQLAlchemy, which an analysis of logs does without."""
+        from toolpin_collector.store.documents import Documents
+
+        return Documents(self.database)
+
+    @cached_property
+    def changes(self) -> "StoredChanges":
+        from toolpin_collector.store.changes import StoredChanges
+
+        return StoredChanges(self.database)
 
     def backup(self, target: Path) -> None:
         back_up(self.database, target)
@@ -71,10 +87,12 @@ class Store:
 
 
 def _create(database: Database) -> None:
+    """As the migrations would leave it, in a small part of their time."""
     with database.transaction() as connection:
-        for table in METADATA.sorted_tables:
+        for table in tables.ALL:
             create(connection, table)
-        fetch(connection, "PRAGMA disable_checkpoint_on_shutdown")
+        fetch(connection, "CREATE TABLE alembic_version (version_num VARCHAR PRIMARY KEY)")
+        fetch(connection, f"INSERT INTO alembic_version VALUES ('{REVISIONS[-1]}')")
 
 
 def _keep_private(database: Database) -> None:
@@ -114,7 +132,9 @@ def _migrate(database: Database, path: Path) -> None:
             raise UserError(
                 f"{path} was written by a newer toolpin or by another program: upgrade toolpin, or name another file."
             )
-        if REVISIONS[-1] not in revisions:
+        if not revisions:
+            _create(database)
+        elif REVISIONS[-1] not in revisions:
             # Alembic and SQLAlchemy take longer to load than a small analysis takes to run.
             from toolpin_migrations.upgrading import upgrade
 
@@ -124,9 +144,9 @@ def _migrate(database: Database, path: Path) -> None:
 def _revisions(connection: Connection, path: Path) -> set[str]:
     """Given a JSON, CSV or Parquet file, DuckDB opens a view of it in memory, where all writes would be lost."""
     query = "SELECT table_name FROM information_schema.tables WHERE table_catalog = current_database()"
-    if not (tables := fetch(connection, query)["table_name"].to_pylist()):
+    if not (names := fetch(connection, query)["table_name"].to_pylist()):
         return set()
-    if "alembic_version" not in tables:
+    if "alembic_version" not in names:
         raise UserError(f"{path} holds other data and is not a toolpin store: name another file with --db.")
     return set(fetch(connection, "SELECT version_num FROM alembic_version")[0].to_pylist())
 

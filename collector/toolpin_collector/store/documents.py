@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Select, insert, select
 from toolpin_collector.store.connections import Database
 from toolpin_collector.store.failures import recovering
 from toolpin_collector.store.replacing import Replacing
-from toolpin_collector.tables import DOCUMENTS
+from toolpin_collector.store.sql_tables import DOCUMENTS
 
 _WHOLE = select(DOCUMENTS.c.name, DOCUMENTS.c.saved, DOCUMENTS.c.body)
 

@@ -8,7 +8,7 @@ No name is used twice, since an older file may hold what the store has since pru
 """
 
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,11 +20,9 @@ from toolpin_collector.plausible import START
 from toolpin_collector.store.arrow import fetch
 from toolpin_collector.store.connections import Connection, Database
 from toolpin_collector.store.documents import Documents
+from toolpin_collector.store.export_files import POSITIONS, TABLES
 from toolpin_collector.store.failures import StoreFailure, recovering
-from toolpin_collector.tables import EXPORTED
 
-TABLES = tuple(table.name for table in EXPORTED)
-_POSITIONS = "positions"
 _REMEMBERED_POSITIONS = 200
 _DAY = f"strftime(make_timestamp(CAST(coalesce({START}, imported) * 1e6 AS BIGINT)), '%Y-%m-%d')"
 
@@ -37,7 +35,7 @@ class Position(msgspec.Struct):
 
 def read_positions(folder: Path) -> dict[str, float]:
     """How far each store has been exported into `folder`."""
-    return {path.stem: _position(path).imported for path in sorted((folder / _POSITIONS).glob("*.json"))}
+    return {path.stem: _position(path).imported for path in sorted((folder / POSITIONS).glob("*.json"))}
 
 
 def write_export(database: Database, positions: Mapping[str, float], target: Path) -> None:
@@ -65,8 +63,8 @@ def write_export(database: Database, positions: Mapping[str, float], target: Pat
             )
     position = Position(max(latest or after for _, latest in added.values()), added["records"][0])
     _remember(documents, position.imported)
-    (target / _POSITIONS).mkdir()
-    (target / _POSITIONS / f"{store}.json").write_bytes(msgspec.json.encode(position))
+    (target / POSITIONS).mkdir()
+    (target / POSITIONS / f"{store}.json").write_bytes(msgspec.json.encode(position))
 
 
 def publish(scratch: Path, folder: Path) -> int:
@@ -76,10 +74,10 @@ def publish(scratch: Path, folder: Path) -> int:
     """
     folder.mkdir(0o700, parents=True, exist_ok=True)
     mode = 0o700 | group_access(folder)
-    for name in (*TABLES, _POSITIONS):
+    for name in (*TABLES, POSITIONS):
         for earlier in (folder / name, *(folder / name).rglob("*")):
             make_private(earlier)
-    positions = list((scratch / _POSITIONS).glob("*.json"))
+    positions = list((scratch / POSITIONS).glob("*.json"))
     rows = sum(_position(path).rows for path in positions)
     for path in (*(file for table in TABLES for file in (scratch / table).rglob("*.parquet")), *positions):
         destination = folder / path.relative_to(scratch)
@@ -94,17 +92,6 @@ def _make_folder(path: Path, mode: int) -> None:
     with suppress(FileExistsError):
         path.mkdir(mode)
         path.chmod(path.stat().st_mode | mode)  # the umask may have taken the group's bits
-
-
-def exported_files(folders: Sequence[Path]) -> dict[str, list[str]]:
-    """Each table's files. Records are listed first, so that what they refer to is never missed during an export."""
-    for folder in folders:
-        if not (folder / _POSITIONS).is_dir() and not (folder / "records").is_dir():
-            raise UserError(f"{folder} holds no export: name a folder that `toolpin export` wrote.")
-    return {
-        table: sorted({str(file.resolve()) for folder in folders for file in (folder / table).rglob("*.parquet")})
-        for table in reversed(TABLES)
-    }
 
 
 def _imported_after(connection: Connection, table: str, after: float) -> tuple[int, float | None]:

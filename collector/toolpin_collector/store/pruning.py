@@ -6,8 +6,8 @@ from toolpin_collector.plausible import CLOCK_AHEAD_SECONDS
 from toolpin_collector.store.arrow import fetch
 from toolpin_collector.store.connections import driver_of
 from toolpin_collector.store.reused_ids import reused_ids
+from toolpin_collector.store.sql_tables import CATALOGS, DEFINITIONS
 from toolpin_collector.store.unused import delete_unused
-from toolpin_collector.tables import CATALOGS, DEFINITIONS
 
 # A copy with no time of its own goes with the dated copy, or it would come back as a new request without its tokens.
 # A start in the future would keep a record for ever.

@@ -16,15 +16,15 @@ from toolpin_collector.places import Projects
 from toolpin_collector.plausible import START
 from toolpin_collector.records import Definition
 from toolpin_collector.rows import Crowd, Outline, Traffic
+from toolpin_collector.store.arrivals import Arrivals, read_arrivals
 from toolpin_collector.store.arrow import as_table, fetch
-from toolpin_collector.store.changes import Arrivals, read_arrivals
 from toolpin_collector.store.connections import Connection, Database
 from toolpin_collector.store.delegated import families, split_delegated, with_delegated, with_subagents
+from toolpin_collector.store.export_files import TABLES, exported_files
 from toolpin_collector.store.failures import DatabaseError, cause_of
 from toolpin_collector.store.groups import fetch_groups
 from toolpin_collector.store.lookups import find_definition, rows_of_session
 from toolpin_collector.store.ownership import CONTESTED, owned
-from toolpin_collector.store.parquet import TABLES, exported_files
 from toolpin_collector.store.parts import in_parts
 from toolpin_collector.store.patches import Row, read_catalogs
 from toolpin_collector.store.projects import read_projects, under_project_names

@@ -7,10 +7,11 @@ from typing import Any
 import msgspec
 from sqlalchemy import ColumnElement, Connection, String, column, delete, func, select, text, union
 
+from toolpin_collector import tables
 from toolpin_collector.store.arrow import append_dicts
 from toolpin_collector.store.connections import driver_of
 from toolpin_collector.store.patches import read_catalogs
-from toolpin_collector.tables import CATALOGS, DEFINITIONS, DIGESTS, LISTINGS, RECORDS
+from toolpin_collector.store.sql_tables import CATALOGS, DEFINITIONS, DIGESTS, LISTINGS, RECORDS
 
 _ARRIVING_SECONDS = 3600  # an import may send a list this long before the records that use it
 _REFERENCES = (RECORDS.c.catalog, RECORDS.c.supplied, LISTINGS.c.catalog, CATALOGS.c.base)
@@ -67,6 +68,6 @@ def _unpack_patches(connection: Connection, bases: list[str]) -> None:
     connection.execute(delete(CATALOGS).where(needed))
     for key in connection.scalars(select(DEFINITIONS.c.id).where(_among(DEFINITIONS.c.id, definitions))):
         del definitions[key]
-    for table, items in ((CATALOGS, catalogs), (DEFINITIONS, definitions)):
+    for table, items in ((tables.CATALOGS, catalogs), (tables.DEFINITIONS, definitions)):
         bodies = [{"id": key, "body": msgspec.json.encode(item).decode(), **imported} for key, item in items.items()]
         append_dicts(driver_of(connection), table, bodies)

@@ -5,26 +5,26 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 import pyarrow as pa
-import sqlalchemy
 
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.records import Record
 from toolpin_collector.rows import to_rows
-from toolpin_collector.store.agents import delete_agents, rename_agent, stored_agents
 from toolpin_collector.store.arrow import append, append_dicts, as_table, fetch
 from toolpin_collector.store.connections import Connection, Database
 from toolpin_collector.store.digests import name_in
 from toolpin_collector.store.failures import recovering
 from toolpin_collector.store.known import Known
 from toolpin_collector.store.patches import Row
-from toolpin_collector.store.pruning import delete_before
 from toolpin_collector.store.reused_ids import COLUMNS, reused_ids
 from toolpin_collector.store.space import Space
-from toolpin_collector.tables import CATALOGS, DEFINITIONS, LISTINGS, RECORDS
+from toolpin_collector.tables import CATALOGS, DEFINITIONS, LISTINGS, RECORDS, Table
+
+if TYPE_CHECKING:
+    import sqlalchemy
 
 
 class Written(NamedTuple):
@@ -34,6 +34,8 @@ class Written(NamedTuple):
 
 
 class Writer:
+    """Only upkeep needs SQLAlchemy, which is slow to load, so those methods import what they call."""
+
     def __init__(self, database: Database, space: Space | None) -> None:
         """A temporary store needs no `space`."""
         self._database, self._space = database, space
@@ -63,22 +65,30 @@ class Writer:
 
     def prune(self, before: float) -> int:
         """Deletes traffic that began before that epoch second, and counts the requests that went."""
+        from toolpin_collector.store.pruning import delete_before
+
         return self._delete(lambda connection: delete_before(connection, before))
 
     def agents(self) -> list[str]:
         """The names that rows have in results."""
+        from toolpin_collector.store.agents import stored_agents
+
         with recovering(self._database), self._database.connect() as connection:
             return stored_agents(connection)
 
     def delete_agents(self, agents: list[str]) -> None:
+        from toolpin_collector.store.agents import delete_agents
+
         self._delete(lambda connection: delete_agents(connection, agents))
 
     def rename_agent(self, agent: str, to: str) -> None:
+        from toolpin_collector.store.agents import rename_agent
+
         with self.lock, recovering(self._database), self._database.statements() as connection:
             self._known = None
             rename_agent(connection, agent, to)
 
-    def _delete(self, deleting: Callable[[sqlalchemy.Connection], int]) -> int:
+    def _delete(self, deleting: Callable[["sqlalchemy.Connection"], int]) -> int:
         """Works on a full disk too. `deleting` counts what went."""
         with self.lock, recovering(self._database), self._space.for_deleting() if self._space else nullcontext():
             self._known = None
@@ -126,7 +136,7 @@ def _row_of(key: str, item: msgspec.Struct) -> Row:
     return {"id": key, "body": msgspec.json.encode(item).decode()}
 
 
-def _add_bodies(connection: Connection, table: sqlalchemy.Table, rows: list[Row], known: set[str], now: float) -> None:
+def _add_bodies(connection: Connection, table: Table, rows: list[Row], known: set[str], now: float) -> None:
     if new := {row["id"]: row | {"imported": now} for row in rows if row["id"] not in known}:
         append_dicts(connection, table, list(new.values()))
         known.update(new)

@@ -16,7 +16,7 @@ def probably_better(forecast: Forecast, plan: Plan, than: Plan) -> bool:
     likely = forecast.likely_score(than) - forecast.likely_score(plan)
     if likely * len(forecast.judged) <= _rewrite_cost(forecast, plan):
         return False
-    gain = forecast.saving(plan, than).score
+    gain = forecast.gain(plan, than)
     return gain is not None and gain.high > _LEAST_GAIN * forecast.score(than)
 
 
@@ -29,7 +29,7 @@ def surely_better(forecast: Forecast, plan: Plan, than: Plan, charge: float = 0,
     """Even the low end of the gain, over the sessions seen, repays `charge` and writing the new prefix once."""
     if forecast.score(plan) >= forecast.score(than):
         return False
-    gain = forecast.saving(plan, than).score
+    gain = forecast.gain(plan, than)
     if gain is None:
         return False
     least = gain.low - widen * (gain.value - gain.low)

@@ -178,7 +178,7 @@ def _why_keep(forecast: Forecast, decision: Decision) -> tuple[str, list[Reason]
             f"tool search needs {plans.prerequisite}" if plans.prerequisite else "support for tool search is unknown"
         )
         return clause, [lack, *outcome]
-    score = forecast.saving(rival).score
+    score = forecast.gain(rival)
     if score is None:
         text = "The log does not name every deferred tool, so loading them all cannot be priced."
         unit = "server" if decision.by_server else "tool"

@@ -44,7 +44,7 @@ def compare(evidence: Evidence, policy: Policy, fleet: Fleet, search: bool, pins
 
 
 def _judgement(forecast: Forecast, plan: Plan, current: Plan, obstacle: Reason | None) -> str:
-    score = forecast.saving(plan).score
+    score = forecast.gain(plan)
     if plan == current:
         return "This is the current setup"
     if score is None:

@@ -1,6 +1,7 @@
 """A robust regression of latency, which stalls and retries do not pull about."""
 
 import warnings
+from functools import lru_cache
 
 import numpy as np
 
@@ -8,10 +9,18 @@ from toolpin_analysis.model.evidence import Floats
 from toolpin_analysis.stats.ranges import Z90
 
 _OUTLIER_SCALES = 2.0  # a residual beyond this many scales weighs as if it lay there
+_KEPT_FITS = 16  # each cohort is timed for its peers, for its changes and for its advice
 
 
 def fit_latency(features: Floats, latency: Floats) -> tuple[Floats, float]:
     """The slopes, and half the 90% range of the last. Long requests are noisier, so a second fit weighs them less."""
+    return _fit(np.column_stack([features, latency]).tobytes(), len(latency))
+
+
+@lru_cache(_KEPT_FITS)
+def _fit(table: bytes, rows: int) -> tuple[Floats, float]:
+    columns = np.frombuffer(table).reshape(rows, -1)
+    features, latency = columns[:, :-1], columns[:, -1]
     scale = np.where(features.std(axis=0) > 0, features.std(axis=0), 1)
     design = np.column_stack([np.ones(len(latency)), (features - features.mean(axis=0)) / scale])
     noise = np.maximum(design @ _huber(design, latency)[0], np.quantile(latency, 0.25))

@@ -1,7 +1,8 @@
 """What any plan would do to a mean session, with ranges."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import copy
+from functools import cache
 
 import numpy as np
 
@@ -9,19 +10,19 @@ from toolpin_analysis.estimate import Estimates, estimate
 from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_analysis.model import priors
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Texts
-from toolpin_analysis.model.figure import Basis, Figure, weakest
+from toolpin_analysis.model.figure import Basis, End, Figure, weakest
 from toolpin_analysis.model.plans import Plan, Plans
 from toolpin_analysis.model.policy import AgentPolicy, Policy
 from toolpin_analysis.model.result import Saving, SetupFigures
 from toolpin_analysis.replay.run import Replay, Replayed
-from toolpin_analysis.replay.scenarios import CENTRAL, RETRIES_GO, Scenario, ranged
+from toolpin_analysis.replay.scenarios import CENTRAL, RETRIES_GO, Scenario, Statistic, ranged
 from toolpin_analysis.replay.sessions import sessions_to_judge, sessions_to_replay
 from toolpin_analysis.stats import ranges
 
 _UNKNOWN = SetupFigures(None, None, None, None, None)
 _NEARLY_ALL = 0.95
-# A measure reduces the runs of the plans under study, and the seconds of an untimed search, to one number a session.
-PerSession = Callable[[list[Replayed], float], Floats]
+# A measure reduces a run, and the seconds of an untimed search, to one number a session.
+PerSession = Callable[[Replayed, float], Floats]
 
 
 def forecast_for(evidence: Evidence, policy: Policy, fleet: Fleet = ()) -> "Forecast":
@@ -76,11 +77,9 @@ class Forecast:
         figures = SetupFigures(
             first_prompt_tokens=self._first_prompt(plan, sessions, token_basis),
             definition_tokens=self._definition_tokens(plan, sessions),
-            cost_usd=mean(lambda runs, _: runs[0].cost, cost_basis, self._priced(sessions)),
-            searches=mean(lambda runs, _: runs[0].searches, "measured" if as_observed else count_basis),
-            search_seconds=mean(
-                lambda runs, each: _seconds(runs[0], each), self._time_basis([run], sessions, as_observed)
-            ),
+            cost_usd=mean(lambda run, _: run.cost, cost_basis, self._priced(sessions)),
+            searches=mean(lambda run, _: run.searches, "measured" if as_observed else count_basis),
+            search_seconds=mean(_seconds, self._time_basis([run], sessions, as_observed)),
         )
         if self._loads_unnamed_tools(plan) or self.plans.defers_unnamed_tools(plan):
             return SetupFigures(None, None, None, figures.searches, figures.search_seconds)
@@ -88,30 +87,25 @@ class Forecast:
 
     def saving(self, plan: Plan, against: Plan | None = None, sessions: Flags | None = None) -> Saving:
         """What `plan` saves in a mean session, against the current setup unless another is named."""
-        sessions = self._replayed(sessions)
-        pair = [against or self.plans.current, plan]
-        runs = [self.replay.run(each) for each in pair]
-        size_basis, time_basis = weakest("estimated", self._size_basis), self._time_basis(runs, sessions, False)
-
-        def less(
-            measure: Callable[[Replayed, float], Floats], basis: Basis, among: Flags = sessions, billed: bool = False
-        ) -> Figure | None:
-            # The replay errs on each session's bill, and where gains and losses cancel its errors do not.
-            moved = np.abs(runs[0].cost - runs[1].cost)[among]
-            error = priors.REPLAY_ERROR.value * float(moved.mean()) if billed and among.any() else 0
-            return self._mean(
-                pair, lambda both, each: measure(both[0], each) - measure(both[1], each), among, basis, error=error
-            )
-
-        seconds = less(_seconds, time_basis)
+        among, pair = self._replayed(sessions), [against or self.plans.current, plan]
+        time_basis = self._time_basis([self.replay.run(each) for each in pair], among, False)
+        seconds, size_basis = self._mean(pair, _seconds, among, time_basis), weakest("estimated", self._size_basis)
         if self._loads_unnamed_tools(plan):
             return Saving(None, seconds, None, None)
         return Saving(
-            cost_usd=less(lambda run, _: run.cost, size_basis, self._priced(sessions), billed=True),
+            cost_usd=self._billed_less(pair, lambda run, _: run.cost, self._priced(among), size_basis),
             search_seconds=seconds,
-            context_tokens=less(lambda run, _: run.definition_tokens, size_basis),
-            score=less(self.scores, weakest(size_basis, time_basis), billed=True),
+            context_tokens=self._mean(pair, lambda run, _: run.definition_tokens, among, size_basis),
+            score=self.gain(plan, against, sessions),
         )
+
+    def gain(self, plan: Plan, against: Plan | None = None, sessions: Flags | None = None) -> Figure | None:
+        """The score of the saving, without the work of finding its other figures."""
+        if self._loads_unnamed_tools(plan):
+            return None
+        among, pair = self._replayed(sessions), [against or self.plans.current, plan]
+        time_basis = self._time_basis([self.replay.run(each) for each in pair], among, False)
+        return self._billed_less(pair, self.scores, among, weakest("estimated", self._size_basis, time_basis))
 
     def score(self, plan: Plan | None) -> float:
         """The mean over the judged sessions. Lower is better."""
@@ -137,34 +131,44 @@ class Forecast:
         policy, seconds_each = self._policy, self.estimates.timing.mean.value if seconds_each is None else seconds_each
         return policy.score(run.cost, _seconds(run, seconds_each), run.definition_tokens)
 
+    def _billed_less(self, pair: Sequence[Plan], measure: PerSession, sessions: Flags, basis: Basis) -> Figure | None:
+        """The replay errs on each session's bill, and where gains and losses cancel its errors do not."""
+        if not sessions.any():
+            return None
+        moved = np.abs(self.replay.run(pair[0]).cost - self.replay.run(pair[1]).cost)[sessions]
+        return self._mean(pair, measure, sessions, basis, error=priors.REPLAY_ERROR.value * float(moved.mean()))
+
     def _mean(
         self,
-        plans: list[Plan | None],
+        plans: Sequence[Plan | None],
         measure: PerSession,
         sessions: Flags,
         basis: Basis,
         floor: float = -np.inf,
         error: float = 0,
     ) -> Figure | None:
+        """Of one plan, or of the first of two less the second."""
         if not sessions.any():
             return None
 
-        def values(scenario: Scenario) -> Floats:
-            seconds_each = getattr(self.estimates.timing.mean, scenario.seconds)
-            return measure([self.replay.run(plan, scenario) for plan in plans], seconds_each)[sessions]
+        def values(seconds: End, run: Replayed, less: Replayed | None = None) -> Floats:
+            each = getattr(self.estimates.timing.mean, seconds)
+            return (measure(run, each) - measure(less, each) if less else measure(run, each))[sessions]
 
-        central = values(CENTRAL)
+        def runs(scenario: Scenario) -> list[Replayed]:
+            return [self.replay.run(plan, scenario) for plan in plans]
+
+        central = values(CENTRAL.seconds, *runs(CENTRAL))
         noise = [ranges.mean_spread(central), ranges.trend_spread(central), (error, error)]
-        return ranged(lambda scenario: float(values(scenario).sum()) / len(central), noise, basis, floor)
+        mean = cache(lambda *inputs: float(values(*inputs).sum()) / len(central))  # most scenarios share their runs
+        return ranged(lambda scenario: mean(scenario.seconds, *runs(scenario)), noise, basis, floor)
 
     def _first_prompt(self, plan: Plan | None, sessions: Flags, basis: Basis) -> Figure | None:
         sessions = sessions & ~np.isnan(self.replay.run(plan).first_prompt)
         if not sessions.any():
             return None
 
-        def median(scenario: Scenario) -> float:
-            return float(np.median(self.replay.run(plan, scenario).first_prompt[sessions]))
-
+        median = self._by_scenario(plan, lambda run: float(np.median(run.first_prompt[sessions])))
         values, value, observed = self.replay.run(plan).first_prompt[sessions], median(CENTRAL), self.replay.observed
         error, first = np.zeros(len(sessions)), self.replay.first_passes
         search_text = self.replay.searches_within * self.estimates.sizes.search_text
@@ -185,13 +189,16 @@ class Forecast:
         if not run.requests[sessions].any() or not self.plans.offered.any() or self.plans.hides_loaded_tools:
             return None
 
-        def mean(scenario: Scenario) -> float:
-            each = self.replay.run(plan, scenario)
-            return float(each.definition_tokens[sessions].sum() / each.requests[sessions].sum())
-
+        mean = self._by_scenario(
+            plan, lambda each: float(each.definition_tokens[sessions].sum() / each.requests[sessions].sum())
+        )
         tokens, requests = run.definition_tokens[sessions], run.requests[sessions]
         basis = self._size_basis if self._as_observed(plan, sessions) else weakest("estimated", self._size_basis)
         return ranged(mean, [ranges.mean_spread(tokens, requests), ranges.trend_spread(tokens, requests)], basis)
+
+    def _by_scenario(self, plan: Plan | None, statistic: Callable[[Replayed], float]) -> Statistic:
+        once = cache(statistic)
+        return lambda scenario: once(self.replay.run(plan, scenario))
 
     def _count_basis(self, runs: list[Replayed], sessions: Flags) -> Basis:
         added = any(run.added_searches[sessions].any() for run in runs)

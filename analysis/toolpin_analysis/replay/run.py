@@ -36,7 +36,7 @@ class Loading:
     bridge_added: bool = False  # the application makes the searches that it adds, each in a request of its own
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Replayed:
     """By session. Sessions that were not replayed hold zeros."""
 
@@ -102,13 +102,16 @@ class Replay:
 
     def run(self, plan: Plan | None, scenario: Scenario = CENTRAL) -> Replayed:
         """With no plan, the sessions as they were."""
-        scenario = self._as_it_matters(plan, scenario)
-        if (plan, scenario) not in self._runs:
-            if plan and plan.by_task:
-                self._runs[plan, scenario] = self._by_task(plan, scenario)
-            else:
-                self._runs[plan, scenario] = self.play(self.loading(plan, scenario), scenario)
-        return self._runs[plan, scenario]
+        if known := self._runs.get((plan, scenario)):
+            return known
+        if (plainer := self._as_it_matters(plan, scenario)) != scenario:
+            run = self.run(plan, plainer)
+        elif plan and plan.by_task:
+            run = self._by_task(plan, scenario)
+        else:
+            run = self.play(self.loading(plan, scenario), scenario)
+        self._runs[plan, scenario] = run
+        return run
 
     def with_tasks(self, tasks: Texts) -> "Replay":
         """As if its sessions had these labels."""

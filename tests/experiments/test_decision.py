@@ -113,3 +113,10 @@ def test_equal_shares_rarely_reach_the_odds_of_a_gap_at_any_look():
     trials = np.ones((2, 2000, 1)) * np.arange(1, 41)
     hits = (np.random.default_rng(0).random(trials.shape) < 0.5).cumsum(axis=-1)
     assert 0 < (log_odds_of_a_gap(hits / trials, trials) > np.log(20)).any(axis=-1).mean() < 0.05
+
+
+def test_clear_harm_outranks_outcomes_that_are_uneven_enough_to_be_invalid():
+    _, _, treated, samples = draw(Truth(share=0.5, days=3, success=0.5, silent_failures=0.4), 0)
+    assert decide(samples, treated).cause[-1] == "success"
+    all_succeed = replace(samples, outcome=np.where(np.isnan(samples.outcome), np.nan, 1))
+    assert decide(all_succeed, treated).cause[-1] == "uneven_outcomes"

@@ -32,7 +32,7 @@ def change_annotations() -> list[dashboard.AnnotationQuery]:
 
 def agent_lines() -> list[Line]:
     saved, bill = latest("saved_usd", ONE_AGENT, _VALUE), latest("bill_usd", ONE_AGENT)
-    return [_totals(saved, bill), (8, [(24, _changes([ONE_AGENT]))]), _by_cohort()]
+    return [_totals(saved, bill), (8, [(24, _changes([ONE_AGENT], Column("Agent")))]), _by_cohort()]
 
 
 def fleet_lines(agent: Column) -> list[Line]:
@@ -42,8 +42,8 @@ def fleet_lines(agent: Column) -> list[Line]:
         chosen = (*matchers, 'team=~"$team"')
         return " or ".join(f"sum({latest(f'{whose}_{name}', *chosen, by='team')})" for whose in ("fleet", "team"))
 
-    tables = [(10, _savings(agent)), (14, _changes([], agent))]
-    return [_totals(total("saved_usd", _VALUE), total("bill_usd")), (8, tables)]
+    tables: list[Line] = [(6, [(24, _savings(agent))]), (8, [(24, _changes([], agent))])]
+    return [_totals(total("saved_usd", _VALUE), total("bill_usd")), *tables]
 
 
 def _totals(saved: str, bill: str) -> Line:
@@ -75,7 +75,7 @@ def _savings(agent: Column) -> table.Panel:
     )
 
 
-def _changes(matchers: list[str], *first: Column) -> table.Panel:
+def _changes(matchers: list[str], agent: Column) -> table.Panel:
     def of_each(name: str, more: str = "") -> str:
         return of_team(latest(f"change_{name}", *matchers, by=_EACH + more))
 
@@ -85,10 +85,12 @@ def _changes(matchers: list[str], *first: Column) -> table.Panel:
         Column(
             "When", f"({of_each('timestamp_seconds', ', what')}) * 1000", unit="dateTimeAsLocalNoDateIfToday", width=170
         ),
-        *first,
+        agent,
+        Column("Model"),
         Column("Environment", width=120),
         Column("What"),
         Column("Status", words=words.CHANGE_STATUS, width=130),
+        Column("Id", label="change", width=150),
         labels_from=[of_each("info", ", status")],
         sort_by="-When",
         absent="No changes",

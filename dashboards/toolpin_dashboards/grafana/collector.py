@@ -86,6 +86,7 @@ def _load() -> Line:
     places = "New agents are refused once every place is taken by one that was active in the last day."
     analysed = "The agents in the last analysis, and those of them that had to be analysed afresh."
     queue = "Different analyses that are running or waiting. Pages and commands that ask for one wait behind them."
+    unset = f'label_replace({latest("build_info", by="instance")}, "url", "-", "", "")'
     servers = rows(
         "Servers",
         "The versions that each server runs, its time between analyses, and the address that its alerts link to.",
@@ -98,7 +99,7 @@ def _load() -> Line:
         labels_from=[
             f"{latest('build_info', by='instance, version, python, duckdb')}"
             f" * on (instance) group_left (url) ({latest('public_url_info', by='instance, url')}"
-            f" or on (instance) {latest('build_info', by='instance')})"
+            f" or on (instance) {unset})"
         ],
         sort_by="Server",
         absent=NOT_SCRAPED,

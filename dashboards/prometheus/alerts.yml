@@ -88,7 +88,7 @@ groups:
           page_url: &change '{{ $url := print "http://" $labels.instance }}{{ range printf "last_over_time(toolpin_public_url_info{instance=%q}[1d])" $labels.instance | query }}{{ $url = .Labels.url }}{{ end }}{{ $url }}/agent?name={{ urlquery $labels.agent }}{{ with $labels.model }}&cohort={{ urlquery . }}{{ with $labels.environment }}+in+{{ urlquery . }}{{ end }}{{ end }}&section=changes{{ with $labels.change }}#change-{{ . }}{{ end }}'
 
       - alert: ToolpinChangeWorse
-        expr: toolpin_change_worse * on (instance, agent) group_left (team) toolpin_agent_info
+        expr: (toolpin_change_worse == 1) * on (instance, agent) group_left (team) toolpin_agent_info
         for: 1h
         labels:
           severity: warning

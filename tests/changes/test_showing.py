@@ -112,7 +112,7 @@ def test_the_metrics_tell_the_cohorts_apart(fleet):
     scrape, [desk] = scrape_of(fleet), fleet.named("desk")
     statuses = {each.labels["environment"]: each.labels["status"] for each in scrape.find("cohort_verification_info")}
     assert statuses == {"production": "worked", "staging": "worse"}
-    assert [each.labels["environment"] for each in scrape.find("change_worse")] == ["staging"]
+    assert [each.labels["environment"] for each in scrape.find("change_worse") if each.value] == ["staging"]
     assert [each.labels["agent"] for each in scrape.find("change_hurt")] == ["shop"]
     saved = {each.labels["environment"]: each.value for each in scrape.find("cohort_saved_usd", bound="value")}
     assert saved["production"] > 0 > saved["staging"]
@@ -123,7 +123,7 @@ def test_the_metrics_tell_the_cohorts_apart(fleet):
 
 def test_a_worse_setup_that_was_rolled_back_does_not_alert():
     undone = replace(made_up.worked(), status="worse", rolled_back_at=made_up.NOW)
-    assert not scrape_of(made_up.result(made_up.agent(changes=[undone], verification=undone))).find("change_worse")
+    assert not scrape_of(made_up.result(made_up.agent(changes=[undone], verification=undone))).value("change_worse")
 
 
 def test_a_year_of_changes_keeps_every_view_bounded_and_the_harm_in_sight():

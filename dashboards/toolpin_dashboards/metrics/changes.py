@@ -15,7 +15,7 @@ DESCRIPTIONS = {
     "change_timestamp_seconds": "When a change of setup, model, release or tools first reached a session.",
     "change_info": "How a change turned out, on what control, and whether it was rolled back.",
     "change_hurt": "1 while a change does harm to a cohort that is in use.",
-    "change_worse": "1 while a cohort runs a setup that made it worse, short of harm.",
+    "change_worse": "1 while a cohort's last change of setup is in use and made it worse, short of harm. Otherwise 0.",
     "change_saved_usd": "Billed dollars that a change of setup has saved so far.",
     "verification_info": "How the last change of setup turned out, on what control, and whether it was rolled back.",
     "cohort_verification_info": "The same for each cohort's own last change of setup.",
@@ -31,11 +31,11 @@ DESCRIPTIONS = {
 
 
 def samples(agent: AgentResult) -> Iterator[Sample]:
-    alerting = [("change_hurt", cohort, each) for cohort in in_use(agent) for each in cohort.changes if each.hurts]
-    alerting += [("change_worse", cohort, change) for cohort, change in worse_setups(agent)]
-    for name, cohort, change in alerting[:MAX_CHANGES]:
-        yield name, 1, {**_of(cohort), "change": change.id}
-    shown = {change.id: change for change in (*(change for _, _, change in alerting), *agent.changes)}
+    hurting = [(cohort, change) for cohort in in_use(agent) for change in cohort.changes if change.hurts]
+    for cohort, change in hurting[:MAX_CHANGES]:
+        yield "change_hurt", 1, {**_of(cohort), "change": change.id}
+    worse = [change for _, change in worse_setups(agent)]
+    shown = {change.id: change for change in (*(change for _, change in hurting), *worse, *agent.changes)}
     for change in list(shown.values())[:MAX_CHANGES]:
         which = {**_of(change), "change": change.id}
         yield "change_timestamp_seconds", change.at.timestamp(), {**which, "kind": change.kind, "what": change.what}
@@ -47,6 +47,7 @@ def samples(agent: AgentResult) -> Iterator[Sample]:
     for cohort in agent.cohorts:
         if cohort.verification:
             yield "cohort_verification_info", 1, _of(cohort) | _outcome(cohort.verification)
+            yield "change_worse", cohort.verification in worse, {**_of(cohort), "change": cohort.verification.id}
         yield from _savings("cohort_", cohort, _of(cohort))
 
 

@@ -10,7 +10,6 @@ import statistics
 import sys
 import tempfile
 import time
-from itertools import cycle, islice
 from pathlib import Path
 
 import psutil
@@ -25,9 +24,9 @@ SECTIONS = ("", "findings", "tools", "changes", "experiments", "what-if")
 
 
 def timed(server, title, route, queries):
-    """No query comes twice where there are enough, so a chart that an earlier view drew is seldom reused."""
+    """Each query comes once, so that no view is helped by its own earlier answer. A lone one is repeated."""
     process, seconds, cpu = psutil.Process(server.process.pid), [], []
-    for query in islice(cycle(queries), ROUNDS):
+    for query in queries[:: max(len(queries) // ROUNDS, 1)][:ROUNDS] if queries[1:] else queries * ROUNDS:
         began, used = time.perf_counter(), sum(process.cpu_times()[:2])
         page = server.get(route, params=query, follow_redirects=True).raise_for_status()
         seconds.append(time.perf_counter() - began)
@@ -86,7 +85,7 @@ def main():
             medians = [timed(server, *view) for view in views_of(agents) if view[2]]
             # It replays the agent, so it is an analysis and has no target as a page.
             ticks = [{"name": each["agent"], "strategy": "search", "pin": each["most_used"]} for each in agents]
-            timed(server, "A what-if's answer", "/whatif", ticks[:3])
+            timed(server, "A what-if's answer", "/whatif", ticks)
     sys.exit("A target was missed." if max(medians) > MOST_SECONDS else 0)
 
 

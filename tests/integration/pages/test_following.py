@@ -160,6 +160,7 @@ def assert_no_broken_link(server):
 
 def test_the_demo_has_no_broken_link(tmp_path):
     with Server(tmp_path, command=["demo", "--serve"]) as server:
+        server.post("/v1/analyses", timeout=600).raise_for_status()
         assert_no_broken_link(server)
 
 

@@ -77,7 +77,7 @@ class Site:
             status,
             report=report,
             summary=Summary(report),
-            generated=report.generated,
+            generated=report.generated or self.service.generated,
             since=since and since.isoformat().removesuffix("T00:00:00+00:00"),
             is_archive=self.start(since) != since,
             settings=self.service.settings,

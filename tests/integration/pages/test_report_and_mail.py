@@ -11,7 +11,7 @@ def test_the_report_file(tab, tmp_path):
     path = tmp_path / "report.html"
     tools = (SCRIPT, KOREAN, "$\\frac{1}{0$", "x" * 256)
     fleet = result(agent(AWKWARD_AGENT, "y" * 200, tools=tools, verification=worked()), agent("z" * 200))
-    write_report(path, fleet, previous=fleet)
+    write_report(path, fleet, previous=fleet, details=True)
     text, page = tab.open(path.as_uri()), tab.page
     assert SCRIPT in text and KOREAN in text and page.locator("script").count() == 0
     assert {"now", "advised", "0 pins", "20 pins", *tools[:3]} <= set(page.locator("svg text").all_text_contents())

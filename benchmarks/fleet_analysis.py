@@ -5,6 +5,7 @@ python benchmarks/fleet_analysis.py --requests 10000000 --against OLDER_CHECKOUT
 python benchmarks/fleet_analysis.py --requests 10000000 --agents 1
 python benchmarks/fleet_analysis.py --requests 20000 --agents 1 --tools 10000
 python benchmarks/fleet_analysis.py --small-agents                   1,000 agents of 2 sessions, against 10 of 200
+python benchmarks/fleet_analysis.py --sessions 25 --agents 200 --against OLDER_CHECKOUT
 """
 
 import argparse
@@ -27,6 +28,7 @@ from tests.support.load import memory_samples
 ROOT = Path(__file__).absolute().parent.parent
 PACKAGES = ("", "analysis", "collector", "dashboards", "migrations", "exporter")
 SIMULATED_REQUESTS = 20_000  # for each kind of agent; a larger fleet repeats them under new ids
+AMPLE_REQUESTS_A_SESSION = 12
 # Pins (None loads everything), whether search is client-side, and whether responses are streamed.
 KINDS = [(0, False, False), (None, False, False), (4, True, False), (3, False, True), (None, False, True)]
 
@@ -82,6 +84,13 @@ def build(path, requests, agents, tools):
     store_kinds(path, kinds, tools, each)
     replace_records(path, "FROM records ORDER BY start")
     replace_records(path, f"SELECT * EXCLUDE (copy) REPLACE ({fresh}, {named}) FROM ({copies})")
+
+
+def build_by_sessions(path, sessions, agents, tools):
+    """Each agent keeps `sessions` of its own, out of more."""
+    build(path, agents * sessions * AMPLE_REQUESTS_A_SESSION, agents, tools)
+    numbered = "SELECT *, dense_rank() OVER (PARTITION BY agent ORDER BY session) AS n FROM records"
+    replace_records(path, f"SELECT * EXCLUDE (n) FROM ({numbered}) WHERE n <= {sessions} ORDER BY start")
 
 
 def build_small(path, other_path, tools):
@@ -143,6 +152,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--requests", type=int, default=1_000_000)
     parser.add_argument("--agents", type=int, default=50)
+    parser.add_argument("--sessions", type=int, help="for each agent, in place of --requests")
     parser.add_argument("--tools", type=int, default=200)
     parser.add_argument("--small-agents", action="store_true")
     parser.add_argument("--against", type=Path, help="a checkout of an older toolpin, to run on the same store")
@@ -152,16 +162,17 @@ def main():
         folder = options.keep or Path(temporary)
         folder.mkdir(exist_ok=True)
         ours, theirs = folder / "fleet.duckdb", folder / "baseline.duckdb"
-        size = (options.requests, options.agents, options.tools)
+        builder = "build_by_sessions" if options.sessions else "build"
+        size = (options.sessions or options.requests, options.agents, options.tools)
         if ours.exists():
             pass
         elif options.small_agents:
             call(ROOT, "build_small", theirs, ours, options.tools)
         elif options.against:
-            call(options.against, "build", theirs, *size)
+            call(options.against, builder, theirs, *size)
             call(ROOT, "migrate", shutil.copy(theirs, ours))
         else:
-            call(ROOT, "build", ours, *size)
+            call(ROOT, builder, ours, *size)
         measured = measure(ours, ROOT)
         if options.small_agents or options.against:
             compare(measured, measure(theirs, options.against or ROOT))

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt
-PYTEST = $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(PYTEST_ARGS)
+PYTEST = $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(PYTEST_ARGS)
 NODE_BIN := .programs/node/node_modules/.bin
 JS_FILES = $(wildcard exporter-js/src/*.ts exporter-js/*.mjs tests/integration/node/*.mjs benchmarks/*.mjs toolpin/views/pages/*.js)
 

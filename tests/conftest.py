@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import uuid
@@ -6,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from toolpin.cli import tune_process
 from toolpin_exporter import _assignments, _watchers, uninstrument
 from toolpin_exporter._sinks import FileSink
 
@@ -15,10 +17,12 @@ settings.load_profile("seeded")
 # Many tests start toolpin afresh, which takes three times as long when no bytecode is kept.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+tune_process()
 
 PROJECT = Path(__file__).resolve().parents[1]
 REAL_TRAFFIC = PROJECT.parent / "shared" / "data"
+# These run first, so that no worker begins a long file when the others are nearly done.
+SLOW_FOLDERS = ("released", "scale", "server", "sources", "truth")
 # The process that commands are forked from finds the tests' helpers only this way.
 os.environ["PYTHONPATH"] = str(PROJECT)
 
@@ -32,6 +36,11 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "program" in item.fixturenames or item.path.is_relative_to(PROJECT / "tests/integration"):
             item.add_marker("integration")
+    items.sort(key=lambda item: item.path.parent.name not in SLOW_FOLDERS)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk every module that any test imports
 
 
 @pytest.fixture(scope="session")

@@ -16,7 +16,7 @@ AGENT = "support-assistant"
 
 
 def traffic(end):
-    return [entry for entry in fleet_exchanges(end) if entry["agent"] == AGENT and "request" in entry][-400:]
+    return [entry for entry in fleet_exchanges(end, only=[AGENT]) if "request" in entry][-400:]
 
 
 @pytest.fixture(scope="module")

@@ -26,7 +26,7 @@ KEEP = {"change": False, "strategy": "load_all"}
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("short")
-    entries = list(fleet_exchanges(datetime.now(UTC)))
+    entries = list(fleet_exchanges(datetime.now(UTC), only=["support-assistant", "onboarding-guide"]))
     changing = [entry | {"agent": "it's $HOME"} for entry in entries if entry["agent"] == "support-assistant"][:200]
     write_log(folder / "my logs.jsonl", changing + [entry for entry in entries if entry["agent"] == "onboarding-guide"])
     return folder

@@ -34,7 +34,7 @@ def webhook():
 def traffic():
     """A third of three demo agents' sessions, as JSON Lines. One agent and two tools have awkward names."""
     chosen = ("support-assistant", "incident-responder", "onboarding-guide")
-    entries = [entry for entry in fleet_exchanges(datetime.now(UTC)) if entry["agent"] in chosen]
+    entries = list(fleet_exchanges(datetime.now(UTC), only=chosen))
     sessions = set(list(dict.fromkeys(entry["session"] for entry in entries))[::3])
     lines = "".join(json.dumps(entry) + "\n" for entry in entries if entry["session"] in sessions)
     for usual, awkward in RENAMED.items():

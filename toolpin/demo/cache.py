@@ -1,7 +1,8 @@
 """A provider's prompt cache. Sessions share the prefix (tools and system prompt), and each has its own conversation."""
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from toolpin.demo.models import Model, Usage
 
@@ -9,8 +10,7 @@ Caching = Literal["conversation", "prefix", "none"]
 _OPENAI_BLOCK = 128
 
 
-@dataclass(frozen=True, slots=True)
-class _Entry:
+class _Entry(Struct, frozen=True, gc=False):
     tokens: int
     expires: float
 

@@ -1,6 +1,6 @@
 """The demo fleet: seven made-up agents that need different advice. All of its traffic is generated."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import cache
@@ -50,10 +50,11 @@ class DemoAgent:
     graded: bool = False  # every session has an outcome, and not only those of an experiment
 
 
-def fleet_exchanges(end: datetime, seed: int = 1) -> Iterator[dict[str, Any]]:
-    """Four weeks of exchange-log entries up to `end`, in order of time."""
+def fleet_exchanges(end: datetime, seed: int = 1, only: Collection[str] = ()) -> Iterator[dict[str, Any]]:
+    """Four weeks of exchange-log entries up to `end`, in order of time. With `only`, those of these agents."""
     start = end - timedelta(weeks=4)
-    logs = [_traffic(agent, start, end - _LAST_START, end, agent.sessions, seed) for agent in demo_agents()]
+    agents = [agent for agent in demo_agents() if not only or agent.workload.agent in only]
+    logs = [_traffic(agent, start, end - _LAST_START, end, agent.sessions, seed) for agent in agents]
     return merge(*logs, key=lambda entry: entry["timestamp"])
 
 

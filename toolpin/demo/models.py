@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
+from msgspec import Struct
+
 _PIECES = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d{1,3}|[^\w\s]+|\w")
 
 
@@ -32,8 +34,7 @@ class Model:
         return (prompt * self.input_price + usage.output * self.output_price) / 1e6
 
 
-@dataclass(frozen=True, slots=True)
-class Usage:
+class Usage(Struct, frozen=True, gc=False):
     uncached: int = 0
     read: int = 0
     written: int = 0

@@ -1,7 +1,9 @@
 """Putting the routes together."""
 
 import logging
+from functools import cache
 from importlib.metadata import version
+from typing import Any
 
 import msgspec
 from fastapi import FastAPI, Request, Response
@@ -64,7 +66,7 @@ def create_app(service: Service) -> FastAPI:
     app.add_middleware(Access, settings=service.settings, tokens=lambda: service.tokens, is_demo=service.generated)
     for kind in (Refusal, HTTPException, UserError, RequestValidationError, *_PASSING_FAILURES):
         app.add_exception_handler(kind, _refuse)
-    _complete_openapi(app)
+    app.openapi = cache(lambda: _describe(app))  # type: ignore[method-assign]  # FastAPI documents this way.
     return app
 
 
@@ -87,9 +89,9 @@ def _as_refusal(error: Exception) -> Refusal:
     return Refusal(400, str(error))
 
 
-def _complete_openapi(app: FastAPI) -> None:
+def _describe(app: FastAPI) -> dict[str, Any]:
     """FastAPI sees neither msgspec's shapes nor the tokens, which a middleware checks."""
-    description = app.openapi()
+    description = FastAPI.openapi(app)
     _, schemas = msgspec.json.schema_components(_SHAPES, ref_template=SCHEMA_REFERENCE)
     schemas["AgentResult"] = schemas["AgentEntry"]  # as `to_json` writes it
     del schemas["CohortResult"]
@@ -98,3 +100,4 @@ def _complete_openapi(app: FastAPI) -> None:
     description["security"] = [{"token": []}, {}]
     for route in OPEN_ROUTES:
         description["paths"][route]["get"]["security"] = []
+    return description

@@ -1,0 +1,18 @@
+import subprocess
+import sys
+
+from tests.support.load import exporter_line
+
+ANALYZE = """
+import atexit, sys
+from toolpin.cli import main
+atexit.register(lambda: print(*sys.modules, file=sys.stderr))
+main()
+"""
+
+
+def test_analyze_loads_no_slow_library_when_it_has_nothing_to_fit(tmp_path):
+    (tmp_path / "log.jsonl").write_bytes(b"\n".join(exporter_line(number, False) for number in range(8)))
+    command = [sys.executable, "-c", ANALYZE, "analyze", "log.jsonl"]
+    loaded = set(subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr.split())
+    assert "duckdb" in loaded and not loaded & {"alembic", "pandas", "scipy", "sklearn", "sqlalchemy"}

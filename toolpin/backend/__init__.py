@@ -8,6 +8,7 @@ from typing import Protocol
 
 import typer
 
+from toolpin.progress import working
 from toolpin.rollouts.experiments import Experiments
 from toolpin.settings import Settings
 from toolpin.views.report import Report
@@ -106,5 +107,7 @@ def open_backend(
     if not create and not path.exists():
         raise UserError(f"There is no store at {path}: run `toolpin import` first, or name one with --db or --url.")
     clear_abandoned(path.parent)
-    with Store(path) as store:
+    with working("Opening the store"):  # after an upgrade, this migrates it
+        store = Store(path)
+    with store:
         yield LocalBackend(store, settings)

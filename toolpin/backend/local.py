@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from toolpin.backend.files import new_file
 from toolpin.backend.history import History
 from toolpin.backend.week import report_on
+from toolpin.progress import working
 from toolpin.rollouts.experiments import LocalExperiments
 from toolpin.rollouts.ledger import Ledger
 from toolpin.run.journals import Journals
@@ -46,6 +47,7 @@ class LocalBackend:
     def write(self, batch: Batch) -> Ingest:
         return self._store.writer.write(batch)
 
+    @working("Analysing")
     def recommend(
         self,
         since: datetime | None = None,
@@ -77,6 +79,7 @@ class LocalBackend:
             self.experiments.review(self.analyze_trial(rollout.agent, rollout.read_from))
             self.ledger.keep(rollout, self.ledger.kept(rollout), final=True)
 
+    @working("Analysing")
     def whatif(
         self,
         agent: str,
@@ -106,16 +109,20 @@ class LocalBackend:
 
         selection_of_store(self._store, self.settings, since, agent).write_tables(folder)
 
+    @working("Making the report")
     def report(self, day: date | None, agent: str | None) -> Report:
         return report_on(self.recommend, self.settings, day, agent)
 
+    @working("Copying the store")
     def backup(self, path: Path) -> None:
         with new_file(path) as scratch:
             self._store.backup(scratch)
 
+    @working("Exporting")
     def export(self, positions: Mapping[str, float], target: Path) -> None:
         write_export(self._store.database, positions, target)
 
+    @working("Pruning")
     def prune(self, before: datetime) -> int:
         with suppress(StoreFailure):  # pruning is the way out of a full disk
             self.settle_experiments()
@@ -131,6 +138,7 @@ class LocalBackend:
             self.journals.move(self.journals.all().keys() - self._agents(), None)
         return deleted
 
+    @working("Deleting")
     def delete_agents(self, patterns: list[str], dry_run: bool = False) -> list[str]:
         stored = self._agents()
         agents = sorted({agent for pattern in patterns for agent in self._matching(pattern, stored)})
@@ -141,6 +149,7 @@ class LocalBackend:
             self.journals.move(agents, None)
         return agents
 
+    @working("Renaming")
     def rename_agent(self, agent: str, to: str) -> None:
         if not (to.strip() and to.isprintable() and len(to) <= MAX_NAME_LENGTH):
             raise UserError(f"Write the new name in 1 to {MAX_NAME_LENGTH} printable characters.")

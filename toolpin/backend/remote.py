@@ -15,6 +15,7 @@ import msgspec
 
 from toolpin.backend.files import new_file
 from toolpin.backend.wire import BACKUP_TYPE, EXPORT_TYPE, Agents, Pruned
+from toolpin.progress import working
 from toolpin.rollouts.rollout import Listing, Rollout, Standing, StartRequest
 from toolpin.settings import Role, Settings
 from toolpin.views.report import Report
@@ -180,7 +181,7 @@ class RemoteBackend:
     def _open(self, method: str, route: str, headers: dict[str, bytes], **content: Any) -> Iterator[httpx2.Response]:
         request = self._client.build_request(method, route, headers=list(_encoded(headers)), **content)
         try:
-            with closing(self._send_patiently(request)) as response:
+            with working("Waiting for the server"), closing(self._send_patiently(request)) as response:
                 self._check(response)
                 yield response
         except httpx2.LocalProtocolError:  # its message would quote the token

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from toolpin.cli.options import Db, Json, Url
+from toolpin.progress import working
 from toolpin_collector.errors import UserError
 
 if TYPE_CHECKING:
@@ -86,6 +87,7 @@ def confirm_servers(servers: "dict[str, Server]", yes: bool) -> None:
             raise UserError("Nothing was started. Answer y, or pass --yes.")
 
 
+@working("Listing tools")
 def _listings(servers: "dict[str, Server]", timeout: float, problems: dict[str, str]) -> "dict[str, Batch]":
     from toolpin_collector.mcp_catalog.listing import list_tools
     from toolpin_collector.readers.listing import listing_batch

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from toolpin.cli.options import AgentFilter, Catalogs, Client, Db, Json, Paths, Since, Url
+from toolpin.progress import working
 from toolpin_collector.errors import UserError
 
 FAILED = 3
@@ -55,7 +56,8 @@ def command(
     tools, earlier = read_tool_list(new, yes), read_tool_list(against, yes) if against else None
     demands = source.demands(agent).cohorts if source.exists else None
     budgets = Budgets(max_tokens, max_increase)
-    check = check_list(tools, earlier, demands, model, budgets)
+    with working("Checking the list"):
+        check = check_list(tools, earlier, demands, model, budgets)
     if (source.is_logs or db or url or agent) and not check.costs:
         # A check that passed because it saw no traffic would be taken for a check against it.
         raise UserError(f"No agent in that traffic has the tools of {against or new}: check the paths and --agent.")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from toolpin.backend.history import History
 from toolpin.backend.local import LocalBackend
 from toolpin.demo.fleet import ADVICE_TAKEN, TEAMS, demo_agents, fleet_exchanges, live_exchanges
+from toolpin.progress import working
 from toolpin.rollouts.ledger import Ledger
 from toolpin.rollouts.rollout import StartRequest
 from toolpin.rollouts.starting import new_rollout
@@ -29,6 +30,7 @@ _ON_HOLD = "invoice-processor"
 _SUCCESS_DROP = 10  # points: ruling out the default of 5 takes more sessions than the demo has
 
 
+@working("Running the demo")
 def analyze_fleet(settings: Settings, with_week_before: bool) -> tuple[Result, Result | None]:
     now, settings = datetime.now(UTC), _for_the_fleet(settings)
     with pipeline.temporary_store() as store:
@@ -74,6 +76,7 @@ def serve_fleet(settings: Settings) -> None:
         serve(live, generated=True, on_start=start_traffic)
 
 
+@working("Generating traffic")
 def _import_fleet(store: Store, now: datetime) -> Ingest:
     return pipeline.write_batches(store.writer.write, read_entries(fleet_exchanges(now), _OPTIONS))
 

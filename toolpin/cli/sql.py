@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from toolpin.cli.options import AgentFilter, Catalogs, Client, Db, Json, Paths, Since, Url
+from toolpin.progress import working
 
 Query = Annotated[str, typer.Argument(metavar="QUERY", help="DuckDB's SQL, such as 'FROM sessions LIMIT 5'.")]
 
@@ -31,4 +32,6 @@ def command(
     source = Source(load_settings(), paths, client, catalogs, since, db, url)
     with scratch_folder() as folder:
         source.write_tables(agent, folder)
-        print_rows(run_query(query, folder), json)
+        with working("Running the query"):
+            rows = run_query(query, folder)
+        print_rows(rows, json)

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
+from toolpin.progress import working
 from toolpin_collector.errors import UserError
 from toolpin_collector.mcp_catalog.config import Config, read_configs
 from toolpin_collector.readers.format import BAD_INPUT, Json, reason_for
@@ -38,8 +39,10 @@ def _ask_servers(path: Path, config: Config, yes: bool) -> list[Json]:
 
     if not config.problems:
         confirm_servers(config.servers, yes)
+    with working("Listing tools"):
+        answers = config.problems or list_tools(config.servers, _SECONDS_A_SERVER)
     tools: list[Json] = []
-    for server, answer in (config.problems or list_tools(config.servers, _SECONDS_A_SERVER)).items():
+    for server, answer in answers.items():
         if isinstance(answer, str):
             raise UserError(f"Cannot list the tools of {server} in {path}: {answer}.")
         tools += [each | {"server": server} for each in answer]

@@ -9,6 +9,7 @@ import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from toolpin.progress import working
 from toolpin.run.importing import import_logs
 from toolpin.run.outcome_table import Row, as_whole_number
 from toolpin.run.pipeline import temporary_store
@@ -41,6 +42,7 @@ def read_run(arm: str, path: str, listings: list[Batch], agent: str | None, sett
         return Run(arm, path, ingest, {traffic.agent: traffic for traffic in store.reader.traffic()})
 
 
+@working("Comparing")
 def compare(runs: list[Run], outcomes: list[Row] | None, only: str | None, settings: Settings) -> Comparison:
     agents = _main_agents(runs, only)
     traffic = [run.agents[agent] for run, agent in zip(runs, agents, strict=True)]

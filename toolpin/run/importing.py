@@ -1,12 +1,12 @@
 """Reading the logs named on a command line into a store, with progress."""
 
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import chain
 from pathlib import Path
 
 import typer
 
+from toolpin.progress import working
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.client_logs import usual_paths
 from toolpin_collector.readers.files import Reading, reading_ahead
@@ -55,14 +55,5 @@ def import_logs(
 def store_batches(write: Callable[[Batch], Ingest], listings: list[Batch], read: Reading) -> Ingest:
     from toolpin.run.pipeline import write_batches
 
-    return write_batches(write, chain(listings, _with_progress(read) if sys.stderr.isatty() else read(None)))
-
-
-def _with_progress(read: Reading) -> Iterator[Batch]:
-    from rich.console import Console
-    from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeRemainingColumn
-
-    columns = (TextColumn("Reading"), BarColumn(), DownloadColumn(), TimeRemainingColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
-        task = progress.add_task("", total=None)
-        yield from read(lambda done, total: progress.update(task, completed=done, total=total or None))
+    with working("Reading") as report:
+        return write_batches(write, chain(listings, read(report)))

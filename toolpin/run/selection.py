@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from toolpin.progress import working
 from toolpin_analysis.cohorts import split_cohorts
 from toolpin_analysis.counts.pace import Window, measure_pace
 from toolpin_analysis.counts.tally import add_up, tally
@@ -27,6 +28,7 @@ class Selection:
     window: Window
     agent: str | None  # None for all
 
+    @working("Analysing")
     def demands(self) -> Demands:
         """What each cohort asks of its tool list."""
         demands = []
@@ -38,6 +40,7 @@ class Selection:
                 demands.append(demand_of(evidence, forecast_for(evidence, policy), cohort.environment, weekly))
         return Demands(cohorts=[each for each in demands if each])
 
+    @working("Making the tables")
     def write_tables(self, folder: Path) -> None:
         """The plain tables, as NAME.parquet. One with no rows is written too."""
         import pyarrow.parquet as pq

@@ -2,7 +2,7 @@
 
 import os
 import traceback
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec import Struct, structs
 
+from toolpin.progress import Report, working
 from toolpin.run.worker_pool import worker_pool
 from toolpin_analysis.cohorts import search_records, split_cohorts
 from toolpin_analysis.counts.pace import Window
@@ -133,8 +134,17 @@ def recommend_all(traffic: Iterable[Traffic], job: Job, rows: int, agents: int) 
     """Each worker holds one agent, and one more waits."""
     worth_it = rows >= _ROWS_WORTH_PROCESSES and job.agent is None
     workers = min(os.cpu_count() or 1, _MOST_PROCESSES, agents) if worth_it else 1
-    with worker_pool(workers) if workers > 1 else ThreadPoolExecutor(1) as executor:
-        return _recommend(traffic, job, executor, workers)
+    with worker_pool(workers) if workers > 1 else ThreadPoolExecutor(1) as executor, working("Analysing") as report:
+        return _recommend(_reporting(traffic, agents, report), job, executor, workers)
+
+
+def _reporting(traffic: Iterable[Traffic], agents: int, report: Report) -> Iterator[Traffic]:
+    done = 0
+    for own in traffic:
+        yield own
+        done += len(own.rows["agent"].unique()) if isinstance(own, Crowd) else 1
+        report(min(done, agents), agents)
+        del own
 
 
 def recommend_in_turn(traffic: Iterable[Traffic], job: Job, others: Iterable[Answer] = ()) -> list[Answer]:

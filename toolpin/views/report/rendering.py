@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import msgspec
 from markupsafe import Markup
 
+from toolpin.progress import working
 from toolpin.views.addresses import pages_on
 from toolpin.views.blocks import Section
 from toolpin.views.report.plain import Markdown, PlainText
@@ -33,6 +34,7 @@ MOST_CHARTED_AGENTS = 30
 _SUFFIXES = {"python": "py", "typescript": "ts", "shell": "sh", "markdown": "md", "text": "txt"}
 
 
+@working("Making the report")
 def render(report: Report, kind: Format, details: bool = False, server: str | None = None) -> str:
     """Without `details`, HTML folds each agent's away, and Markdown links to its page on the `server`."""
     if kind == "json":

@@ -160,3 +160,13 @@ def test_a_report_of_logs_quotes_queries_only_if_they_may_be_kept(tmp_path, aske
     toolpin(tmp_path, "analyze", log, "--report", "report.json", TOOLPIN_KEEP_QUERIES="true" if asked else "")
     report = (tmp_path / "report.json").read_text().lower()
     assert '"fax"' in report and ("zebulon" in report) == ("send a fax" in report) == asked
+
+
+@pytest.mark.parametrize(("fails", "causes"), [(False, []), (True, ["missing_tool"])])
+def test_a_vague_word_before_a_search_that_works_is_no_missing_tool_unless_those_sessions_fail(fails, causes):
+    def steps(n):
+        name = ("list_invoices", "list_contacts", "list_orders")[n % 3]
+        return [*([] if n % 4 else [search("info")]), search(name.replace("_", " "), name), call(name)]
+
+    log = with_outcomes(Log().sessions(48, deferring(TOOLS), steps), lambda n: fails and n % 4 == 0)
+    assert [need.cause for need in log.result().needs] == causes

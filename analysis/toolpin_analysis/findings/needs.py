@@ -11,6 +11,7 @@ from toolpin_analysis.model.figure import Figure
 from toolpin_analysis.model.result import Saving
 from toolpin_analysis.model.searches import Need
 from toolpin_analysis.searches.causes import Group
+from toolpin_analysis.searches.namespaces import opens_namespace
 from toolpin_analysis.stats.shares import chances_of_falls
 
 MOST_NEEDS, MOST_QUERIES = 10, 10
@@ -20,11 +21,14 @@ _BY_CHANCE = 0.05  # for all the needs of a cohort together
 def find_needs(agent: AgentView, advised: Saving | None) -> list[Need]:
     """Those that hurt success first, then the longest wait. `advised` is what the advised change saves."""
     groups = sorted(agent.failure_groups, key=lambda group: -len(group.searches))[:MOST_NEEDS]
-    needs = [_need(agent, group, advised, len(groups)) for group in groups]
+    if not groups:
+        return []
+    by_namespace = opens_namespace(agent.evidence)
+    needs = [_need(agent, group, advised, len(groups), by_namespace) for group in groups]
     return sorted(needs, key=lambda need: (not need.hurts_success, -need.seconds.value))
 
 
-def _need(agent: AgentView, group: Group, advised: Saving | None, rivals: int) -> Need:
+def _need(agent: AgentView, group: Group, advised: Saving | None, rivals: int, by_namespace: Flags) -> Need:
     chosen = np.isin(np.arange(len(agent.search_session)), group.searches)
     touched = np.bincount(agent.search_session[chosen], minlength=len(agent.sessions_now)) > 0
     own, others = _outcomes(agent, touched), _outcomes(agent, agent.sessions_now & ~touched)
@@ -52,6 +56,7 @@ def _need(agent: AgentView, group: Group, advised: Saving | None, rivals: int) -
         cause="missing_tool" if settled else group.cause,
         tool=tool.name if tool else None,
         server=tool.server if tool else None,
+        opens_namespaces=bool(by_namespace[chosen].all()),
         hurts_success=hurts,
         outweighs_pins=hurts or (waste.score is not None and waste.score.value > gain),
         examples=agent.examples(np.flatnonzero(touched)),

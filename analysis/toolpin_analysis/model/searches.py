@@ -26,6 +26,7 @@ class Need(Struct, frozen=True, kw_only=True):
     cause: Cause
     tool: str | None  # the one that was, or would be, the answer
     server: str | None = None  # of that tool
+    opens_namespaces: bool = False  # the searches named namespaces, and matched no text
     hurts_success: bool = False  # these sessions clearly succeed less often than the others
     outweighs_pins: bool = False  # it hurts success, or costs more than the advised change saves
     examples: list[str] = []  # the ids of the latest sessions that had it

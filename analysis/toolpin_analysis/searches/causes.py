@@ -27,7 +27,7 @@ _PROVED_CAUSES, _LEAST_SHARE_IF_PROVED = ("wrong_name", "erratic"), 0.05
 # Any search misses now and then, so a tool's wording is blamed only where clearly more of its searches miss.
 _USUAL_MISSES = 0.2
 _MOST_TOPICS_EXPLAINED = 200
-_ALIKE_NAMES, _MOST = 0.8, 0.75
+_ALIKE_NAMES, _MOST, _NEARLY_ALL = 0.8, 0.75, 0.9
 
 
 class Diagnosis(NamedTuple):
@@ -182,7 +182,15 @@ class _Failures:
             return None if unused else Diagnosis("wording", fitting[0])
         if len(rest) and not share_at_least(len(missed), len(missed) + self._among[rest].sum(), _USUAL_MISSES):
             return None
-        return Diagnosis("missing_tool", None, topic)
+        return None if self._are_false_starts(missed) else Diagnosis("missing_tool", None, topic)
+
+    def _are_false_starts(self, searches: Ints) -> bool:
+        """One vague word, never put in other words, after which the model finds a tool and does the task."""
+        attempts = self._attempts
+        success = self._evidence.sessions.success[sorted_distinct(attempts.session[searches])]
+        is_one_word = len({each for query in self._query[searches] for each in stems_in(query)}) == 1
+        went_on = (attempts.success[searches] > searches).mean() >= _NEARLY_ALL
+        return bool(is_one_word and went_on and (success == 0).sum() <= (success == 1).sum())
 
     def _got_it_by_name(self, searches: Ints, main_word: str) -> bool:
         """Most of them spell out a tool on their topic and got it, so the model only chose not to call it."""

@@ -32,6 +32,8 @@ def check_list(
     impacts = [impact for demand in demands or () if (impact := impact_on(demand, now, earlier))]
     servers = [tool.entry.server for tool in new if tool.entry.server and tool.entry.name in now]
     was = now if earlier is None else earlier
+    # The model chooses a namespace by its description, so an edit to that is a rewording too.
+    worded, was_worded = {**now, **_namespaces(new)}, {**was, **_namespaces(new if old is None else old)}
     spent = {"max_tokens": tokens, "max_increase": added_tokens or 0}
     return Check(
         model=model,
@@ -40,7 +42,7 @@ def check_list(
         added_tokens=None if added_tokens is None else _estimate(added_tokens, family),
         added=sorted(now.keys() - was.keys()),
         removed=sorted(was.keys() - now.keys()),
-        reworded=sorted(name for name in now.keys() & was.keys() if _differ(now, was, name)),
+        reworded=sorted(name for name in worded.keys() & was_worded.keys() if _differ(worded, was_worded, name)),
         lost=_lost(impacts),
         replayed_searches=sum(impact.replayed for impact in impacts) if impacts else None,
         costs=[impact.cost for impact in impacts],
@@ -52,6 +54,10 @@ def check_list(
 
 def _by_name(tools: Sequence[Tool]) -> Definitions:
     return {tool.entry.name: tool.definition for tool in tools if tool.entry.kind in ("function", "provider")}
+
+
+def _namespaces(tools: Sequence[Tool]) -> Definitions:
+    return {tool.entry.name: tool.definition for tool in tools if tool.entry.kind == "namespace"}
 
 
 def _differ(now: Definitions, was: Definitions, name: str) -> bool:

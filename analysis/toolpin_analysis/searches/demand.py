@@ -10,6 +10,7 @@ from toolpin_analysis.model.evidence import Evidence
 from toolpin_analysis.replay.forecast import Forecast
 from toolpin_analysis.replay.run import Loading
 from toolpin_analysis.searches.attempts import trace_attempts
+from toolpin_analysis.searches.namespaces import opens_namespace
 
 _PROBE_TOKENS = 1000
 
@@ -20,7 +21,7 @@ def demand_of(evidence: Evidence, forecast: Forecast, environment: str | None, w
         return None
     setup, count, found = evidence.setups[forecast.plans.setup], len(evidence.tools), evidence.found
     attempts = trace_attempts(evidence, forecast.estimates.passes)
-    worked = attempts.returned_sought
+    worked = attempts.returned_sought & ~opens_namespace(evidence)
     queries: defaultdict[int, Counter[str]] = defaultdict(Counter)
     for tool, query in zip(attempts.sought[worked], evidence.searches.query[worked], strict=True):
         if query:

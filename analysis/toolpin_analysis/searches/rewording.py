@@ -12,12 +12,14 @@ from toolpin_analysis.platforms import tokenizers
 from toolpin_analysis.platforms.queries import names_asked_for
 from toolpin_analysis.searches.attempts import Attempts
 from toolpin_analysis.searches.local_search import LocalSearch, document_of
+from toolpin_analysis.searches.namespaces import opens_namespace
 from toolpin_analysis.searches.words import stem, stems_in, words_in, wrapping_of
 
 FOLDS = 5
 _MOST_PHRASES, _MOST_WORDS_A_PHRASE = 4, 12
 _WEIGHT_OF_A_MISS = 3
 _LEAST_GAIN = 2  # searches. Among many drafts, some gain one by chance.
+_LEAST_SHARE_GAINED = 0.1  # Any much-used tool follows a few stray queries, whose words do not belong in its text.
 _MOST_REPLAYED = 5000  # searches, the latest
 
 
@@ -38,9 +40,10 @@ def replay_queries(
     defined = {at: position for position, at in enumerate(places) if evidence.tools[at].definition}
     short = {tool.member or tool.name: at for at, tool in enumerate(evidence.tools) if "_" in tool.name}
     columns = (attempts.sought.tolist(), attempts.session.tolist(), attempts.returned_sought.tolist())
+    queries = np.where(opens_namespace(evidence), "", evidence.searches.query)
     asked = [
         Asked(query, defined[tool], session, returned)
-        for query, tool, session, returned in zip(evidence.searches.query, *columns, strict=True)
+        for query, tool, session, returned in zip(queries, *columns, strict=True)
         if query
         and tool in defined
         and not names_asked_for(query)
@@ -61,9 +64,10 @@ def suggest_edits(search: LocalSearch, asked: Sequence[Asked], tokenizer: str) -
     before = Counter(each.tool for each in asked if _finds(search, each))
     searches = Counter(each.tool for each in asked)
     sessions = Counter(tool for tool, _ in {(each.tool, each.session) for each in asked})
+    least = {tool: max(_LEAST_GAIN, _LEAST_SHARE_GAINED * times) for tool, times in searches.items()}
     # An edit is drawn from one session and proved on another.
     lengths = {
-        tool: _MOST_PHRASES for tool in searches if sessions[tool] > 1 and searches[tool] - before[tool] >= _LEAST_GAIN
+        tool: _MOST_PHRASES for tool in searches if sessions[tool] > 1 and searches[tool] - before[tool] >= least[tool]
     }
     after, wrapping = before, wrapping_of(each.query for each in asked)
     while lengths:
@@ -72,7 +76,7 @@ def suggest_edits(search: LocalSearch, asked: Sequence[Asked], tokenizer: str) -
         burying = {tool for tool, victim in pushed_out if after[victim] < before[victim]}
         shorter = {tool: length // 2 if tool in burying else length for tool, length in lengths.items()}
         kept = {
-            tool: length for tool, length in shorter.items() if length and after[tool] - before[tool] >= _LEAST_GAIN
+            tool: length for tool, length in shorter.items() if length and after[tool] - before[tool] >= least[tool]
         }
         if kept == lengths:
             break

@@ -60,7 +60,8 @@ def _changes(check: Check) -> Iterator[str]:
         return
     yield from (f"{kind}: {display.names(names, _MOST_NAMES)}." for kind, names in kinds.items() if names)
     tokens = check.added_tokens.value
-    yield f"The list {'grows' if tokens >= 0 else 'shrinks'} by about {display.tokens(abs(tokens))} tokens."
+    unit = "token" if abs(tokens) == 1 else "tokens"
+    yield f"The list {'grows' if tokens >= 0 else 'shrinks'} by about {display.tokens(abs(tokens))} {unit}."
 
 
 def _traffic(check: Check) -> Iterator[str]:
@@ -71,7 +72,10 @@ def _traffic(check: Check) -> Iterator[str]:
         replayed = display.plural(check.replayed_searches, "past search")
         yield f"Replayed {replayed} through a local search, which stands in for the provider's."
     else:
-        yield "No past query was replayed, so a rewording was not checked. A store keeps them only with keep_queries."
+        yield (
+            "No past query was replayed, so a rewording was not checked. A store keeps queries only with keep_queries, "
+            "and a search that opens a namespace by its name cannot be replayed."
+        )
     yield from (_cost(each) for each in check.costs)
 
 

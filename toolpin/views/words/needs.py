@@ -45,6 +45,8 @@ def remedy(need: Need) -> str:
             return "Add a tool that does this, or say in the system prompt that there is none."
         case "missing_tool", tool:
             return f"Offer the agent {tool}{f', which the server {need.server} has' if need.server else ''}."
+        case "wording", tool if need.opens_namespaces and need.server:
+            return f"The model opened the wrong namespace. Say in the description of {need.server} what {tool} does."
         case "wording", tool if need.words:
             return f"Add these words to the description of {tool}."
         case "wording", tool:

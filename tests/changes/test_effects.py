@@ -154,3 +154,19 @@ def test_a_new_model_starts_from_the_advice_for_the_old_one():
     assert (new.saving.cost_usd, OPUS in new.verdict.reasons[0].text, bool(new.configs)) == (None, True, True)
     (new,) = [each for each in log.sessions(15, TOOLS, work, model=OPUS).result().cohorts if each.model == OPUS]
     assert "from_earlier_model" not in reasons(new)
+
+
+@pytest.mark.parametrize(("pause", "status"), [(0, "measuring"), (100, "partly")])
+def test_a_sure_gain_with_few_outcomes_is_never_called_no_effect(pause, status):
+    (change,) = changes_of(Eventful(a_day=10, tail=0.1, days_ago=13 + pause, success=0.9).days(6).days(6, pins=PINS))
+    assert (change.status, change.cause) == (status, "gain_with_success_unsure")
+    assert "are better since" in change.text
+
+
+@pytest.mark.parametrize(("release", "codes"), [("v1", ["all_deferred"]), ("v2", [])])
+def test_refusals_end_at_the_change_that_cured_them(release, codes):
+    log = Eventful(a_day=25, days_ago=4, errors=0.5, release="v1").days(2).days(1, errors=0, release=release)
+    error = {"type": "invalid_request_error", "message": "All tools cannot be deferred."}
+    refusal = {"status": 400, "response": {"type": "error", "error": error}}
+    agent = analyzed([each | refusal if "status" in each else each for each in log.entries])
+    assert [each.code for each in agent.findings if each.code == "all_deferred"] == codes

@@ -7,14 +7,16 @@ import pytest
 
 from tests.changes.followed import changes_in, tracked
 from tests.support.command import json_of, toolpin, write_log
-from tests.support.eventful import PINS, Eventful
+from tests.support.eventful import PINS, TOOLS, Eventful
 from toolpin.backend.local import LocalBackend
-from toolpin.run.pipeline import write_batches
+from toolpin.run.pipeline import analyze_whole, write_batches
 from toolpin.settings import Settings
 from toolpin_analysis.comparison.changes import attribution, journal
+from toolpin_analysis.model.changes import NEVER_SEEN
 from toolpin_collector.readers.exchange import read_entries
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.store import Store
+from toolpin_collector.store.shortcuts import Shortcuts
 
 DAY = 86_400
 
@@ -140,3 +142,53 @@ def test_the_command_lists_them_from_logs_and_from_the_store(adopted, tmp_path):
     printed = " ".join(toolpin(tmp_path, "changes").stdout.split())
     assert agent["changes"][1]["summary"] in printed
     assert f"have saved ${agent['saved_usd']['value']:.2f}" in printed
+
+
+@pytest.mark.parametrize("late", [lambda log: log[::23], lambda log: between(log, 58, 50)], ids=["stray", "file"])
+def test_logs_that_arrive_after_their_days_were_pruned_alter_nothing(adopted, late):
+    kept = tracked(between(adopted, 5, 0), tracked(adopted).journal).journal
+    again = tracked([*late(between(adopted, 60, 6)), *between(adopted, 5, 0)], kept).journal
+    assert [(each.change.id, each.days) for each in again.entries] == [(e.change.id, e.days) for e in kept.entries]
+    assert again.bills == kept.bills
+
+
+@pytest.mark.parametrize(
+    "change", [{"model": "claude-haiku-4-5"}, {"description": "Reads a basket."}, {"pins": None}, {"release": "v2"}]
+)
+def test_a_rollback_is_one_even_if_only_a_week_of_traffic_is_kept(change, monkeypatch):
+    log = Eventful(a_day=13, tail=0.1, days_ago=30, release="v1", success=None, errors=0, pins=TOOLS[:5]).days(5)
+    log.days(11, pins=PINS)
+    usual = {key: getattr(log.state, key) for key in change}
+    log.days(10, **change).days(4, **usual)
+    whole, kept, now = tracked(log.entries).journal, NEVER_SEEN, time.time()
+    for last in (23, 18, 12, 7, 2, 0):
+        monkeypatch.setattr(time, "time", lambda last=last: now - last * DAY)
+        kept = tracked(between(log.entries, last + 7, last), kept).journal
+
+    def told(journal):
+        return [(each.id, each.rolled_back_at, each.counted and each.counted.until) for each in changes_in(journal)]
+
+    assert told(kept) == told(whole) and told(whole)[-1][1]
+
+
+def test_the_fleet_has_one_total_after_an_agents_traffic_is_all_pruned(adopted, whole, backend):
+    other = Eventful(a_day=2, days_ago=1, agent="other").days(1)
+    add(backend, [*adopted, *other.entries]).prune(datetime.fromtimestamp(other.began[0], UTC))
+    result, listed = backend.recommend(), backend.changes(None, None)
+    assert [each.agent for each in result.remembered] == ["desk"]
+    assert (result.savings.saved_usd, result.savings.bill_usd) == (whole.saved_usd, listed.bill_usd)
+    assert listed.saved_usd == whole.saved_usd
+
+
+def test_a_sampled_agent_has_the_same_change_and_about_the_same_saving(backend, monkeypatch):
+    add(backend, Eventful(a_day=40, tail=0.1, days_ago=12, success=None).days(5).days(6, pins=PINS).entries)
+    (exact,) = analyze_whole(backend._store, Settings()).agents
+    monkeypatch.setattr("toolpin.run.pipeline._shortcuts", lambda _: Shortcuts(lambda _: False, 300, 600))
+    monkeypatch.setattr("toolpin_collector.store.parts._LEAST_ROWS", 0)
+    monkeypatch.setattr("toolpin_collector.store.parts._LEAST_SESSIONS", 0)
+    (sampled,) = backend.recommend().agents
+    (change,) = sampled.changes
+    assert change.after.assigned < exact.changes[0].after.assigned / 2
+    assert (change.kind, change.status, change.at.date()) == ("setup", "worked", exact.changes[0].at.date())
+    assert sampled.saved_usd.low < exact.saved_usd.value < sampled.saved_usd.high
+    assert sampled.bill_usd == pytest.approx(exact.bill_usd, rel=0.1)

@@ -17,9 +17,11 @@ from msgspec.structs import replace
 
 from tests.experiments.traffic import delegating, trial
 from tests.support.command import json_of, toolpin
+from tests.support.eventful import PINS, Eventful
 from tests.support.scripted import START, Script
 from tests.support.server import wait_for
 from toolpin.run import pipeline
+from toolpin.run.journals import Journals
 from toolpin.settings import Settings
 from toolpin_analysis.crowd import counts_suffice
 from toolpin_collector.batch import Batch
@@ -118,3 +120,23 @@ def test_spark_charges_an_arm_for_its_subagents_as_one_machine_does(tmp_path, pr
     (found,) = spread.named("desk")[0].experiments
     assert found.status == "worse" and found.measure("cost_usd").difference.low > 0
     assert spread.agents == alone.agents
+
+
+def test_spark_finds_and_remembers_the_changes_that_one_machine_does(tmp_path, program, monkeypatch):
+    program("java")
+    for name, value in ON_LOOPBACK.items():
+        monkeypatch.setenv(name, value)
+    log = Eventful(a_day=4, tail=0.2, days_ago=50, release="v1").days(15).days(25, pins=PINS).days(9, release="v2")
+    with pipeline.temporary_store() as store:
+        pipeline.write_batches(store.writer.write, read_entries(log.entries, ReadOptions()))
+        write_export(store.database, {}, tmp_path)
+
+    def remembered(master):
+        with pipeline.temporary_store() as store:
+            settings = Settings(parquet=[tmp_path], spark=master)
+            (agent,) = pipeline.analyze_store(store, settings, journals=Journals(store.changes), remember=True).agents
+            return agent.changes, agent.saved_usd, Journals(store.changes).all()["desk"].facts
+
+    alone = remembered(None)
+    assert [change.kind for change in alone[0]] == ["release", "setup"]
+    assert remembered("local[1]") == alone

@@ -102,6 +102,7 @@ class History:
                 latest,
                 agents=[each for each in latest.agents if each.agent not in agents],
                 older=[each for each in latest.older if each.agent not in agents],
+                remembered=[each for each in latest.remembered if each.agent not in agents],
             )
             self._documents.put("result", "latest", to_json(self._latest))
         else:

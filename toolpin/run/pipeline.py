@@ -31,7 +31,7 @@ from toolpin_analysis.link import link
 from toolpin_analysis.model.changes import NEVER_SEEN, Journal
 from toolpin_analysis.model.evidence import Strategy
 from toolpin_analysis.model.policy import Policy
-from toolpin_analysis.model.result import AgentResult, OlderAgent, Result, WhatIf
+from toolpin_analysis.model.result import AgentResult, OlderAgent, RememberedAgent, Result, WhatIf
 from toolpin_analysis.ranking import rank
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.errors import UserError
@@ -85,6 +85,8 @@ def analyze_store(
         first = datetime.fromtimestamp(extent.first, UTC).date()
         result.notes.append(f"This covers the last {settings.window_days} days. For older traffic add --since {first}.")
         result.older = _older_agents(reader, settings, window.since, agent, journals.all() if journals else {})
+    if agent is None and journals:
+        result.remembered = _remembered_agents(result, settings, journals.all(), window.end)
     if agent is None and result.agents:
         result.notes += unmatched_teams(settings)
     if settings.parquet:
@@ -255,6 +257,18 @@ def _older_agents(
         )
         for agent, last in seen.items()
         if agent in wanted
+    ]
+
+
+def _remembered_agents(
+    result: Result, settings: Settings, journals: Mapping[str, Journal], until: float
+) -> list[RememberedAgent]:
+    absent = sorted(journals.keys() - {each.agent for each in result.savers})
+    savings = {agent: account_of(journals[agent], until).savings for agent in absent}
+    return [
+        RememberedAgent(agent, settings.for_agent(agent).team, **asdict(own))
+        for agent, own in savings.items()
+        if own.saved_usd or own.bill_usd
     ]
 
 

@@ -136,7 +136,8 @@ def results_router(service: Service) -> APIRouter:
 def _narrowed(result: Result, agent: str | None, team: str, known: bool = False) -> Result:
     """Unless the team is `known`, one with no agent is taken for a misspelling, as on the pages."""
     if agent is not None:
-        result, known = msgspec.structs.replace(result, agents=result.named(agent)), True
+        older = [each for each in result.older if each.agent == agent]
+        result, known = msgspec.structs.replace(result, agents=result.named(agent), older=older, remembered=[]), True
     if not team:
         return result
     agents, older = [a for a in result.agents if a.team == team], [a for a in result.older if a.team == team]
@@ -144,7 +145,8 @@ def _narrowed(result: Result, agent: str | None, team: str, known: bool = False)
         raise HTTPException(404, f"No agent with traffic belongs to the team {team!r}.")
     others = tuple(f"{each.agent}{end}" for each in result.agents if each.team != team for end in (": ", " could"))
     notes = [note for note in result.notes if not note.startswith(others)]
-    return msgspec.structs.replace(result, agents=agents, older=older, notes=notes)
+    remembered = [each for each in result.remembered if each.team == team]
+    return msgspec.structs.replace(result, agents=agents, older=older, remembered=remembered, notes=notes)
 
 
 def upkeep_router(service: Service) -> APIRouter:

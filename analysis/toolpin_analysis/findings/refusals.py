@@ -40,6 +40,7 @@ _CAUSE_AND_CURE = {
     ),
 }
 CODES = tuple(_CAUSE_AND_CURE)
+_QUIET_BY_CHANCE = 0.01
 
 
 def find(agent: AgentView) -> Iterator[Finding]:
@@ -53,8 +54,22 @@ def find(agent: AgentView) -> Iterator[Finding]:
     judged = cache(lambda setup, route: _broken_rule(evidence.setups[setup], evidence.routes[route].profile))
     kinds[unexplained] = list(map(judged, requests.setup[unexplained].tolist(), requests.route[unexplained].tolist()))
     for code in _CAUSE_AND_CURE:
-        if (refused := kinds == code).any():
+        if (refused := kinds == code).any() and not _is_cured(agent, refused):
             yield _refusal(agent, code, refused)
+
+
+def _is_cured(agent: AgentView, refused: Flags) -> bool:
+    """A change followed the last refusal, and at the earlier rate the sessions since would have had another."""
+    requests, began = agent.evidence.requests, agent.evidence.sessions.began
+    hit = began[np.unique(requests.session[refused])]
+    moments = (each.timestamp() for c in agent.result.changes for each in (c.at, c.rolled_back_at) if each)
+    # A change's time is cut to the second.
+    change = min((moment for moment in moments if moment + 1 > hit.max()), default=None)
+    if change is None or len(hit) < 2:
+        return False
+    rate = (len(hit) - 1) / max(((began > hit.min()) & (began < change + 1)).sum(), len(hit))
+    since = int((began > max(change, requests.time[refused].max())).sum())
+    return since >= agent.policy.min_sessions and bool((1 - rate) ** since < _QUIET_BY_CHANCE)
 
 
 def _broken_rule(setup: Setup, profile: Profile) -> str | None:

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Literal, get_args
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from toolpin_analysis.model.comparison import Arm, Cause, Dimension
 from toolpin_analysis.model.evidence import Strategy
@@ -28,6 +29,7 @@ ChangeCause = Literal[
     "below_prediction",
     "prompt_unchanged",
     "confounded",
+    "gain_with_success_unsure",
     "success_rose",
     "fewer_failures",
     "fewer_retries",
@@ -162,6 +164,12 @@ class Change(Struct, frozen=True, kw_only=True):
             return "too few sessions to tell" if self.cause == "few_sessions" else "no clear effect"
         return STATUS_WORDS[self.status]
 
+    def settled(self, final: bool) -> "Change":
+        """A sure gain has partly worked once no more outcomes will come to show that success held."""
+        if self.cause == "gain_with_success_unsure":
+            return replace(self, final=final, status="partly" if final else "measuring")
+        return replace(self, final=final)
+
     def measure(self, code: str) -> BeforeAndAfter | None:
         return next((each for each in self.measures if each.code == code), None)
 
@@ -198,6 +206,7 @@ class Journal(Struct, frozen=True, kw_only=True):
 
     entries: list[Entry] = []  # the oldest first
     bills: list[Bill] = []
+    sessions: dict[int, int] = {}  # how many were examined, by day since 1970
     first: float | None = None  # when the first and the last session that were ever examined began
     last: float | None = None
     resume: float | None = None  # the next look needs the traffic from here on

@@ -350,6 +350,13 @@ class OlderAgent(Savings, frozen=True):
     since: date  # the start of a period that ends with its traffic
 
 
+class RememberedAgent(Savings, frozen=True):
+    """It is neither in the period nor among the older agents, as when all its traffic has been pruned."""
+
+    agent: str
+    team: str | None
+
+
 class Result(Struct, kw_only=True):
     schema: int = 1
     ingest: Ingest | UnsetType = UNSET
@@ -360,6 +367,7 @@ class Result(Struct, kw_only=True):
     notes: list[str] = []
     agents: list[AgentResult] = []  # the largest weekly gain first
     older: list[OlderAgent] = []  # the last seen first
+    remembered: list[RememberedAgent] = []
     # These four are added up when the result is written, so that they hold for any selection of its agents.
     saved_usd: Figure | None = None
     bill_usd: float | None = None
@@ -367,14 +375,17 @@ class Result(Struct, kw_only=True):
     savings_of_teams: dict[str, Savings] = {}
 
     @property
+    def savers(self) -> list[AgentResult | OlderAgent | RememberedAgent]:
+        """Every agent whose savings count, with or without traffic in the period."""
+        return [*self.agents, *self.older, *self.remembered]
+
+    @property
     def savings(self) -> Savings:
-        """The fleet's, with those of agents that have had no traffic in the period."""
-        return add_savings({each.agent: each for each in self.agents} | {each.agent: each for each in self.older})
+        return add_savings({each.agent: each for each in self.savers})
 
     @property
     def savings_by_team(self) -> dict[str, Savings]:
-        every: list[AgentResult | OlderAgent] = [*self.agents, *self.older]
-        return add_by_team((each.agent, each.team, each) for each in every)
+        return add_by_team((each.agent, each.team, each) for each in self.savers)
 
     def named(self, name: str | None) -> list[AgentResult]:
         """The agents that have or had this name, an exact match first. With None, all."""

@@ -11,7 +11,7 @@ from toolpin.views.report.week_on_week import WeekOnWeek, changes_between
 from toolpin.views.sections.overview import in_state
 from toolpin.views.words.advice import action
 from toolpin_analysis import display
-from toolpin_analysis.model.result import AgentResult, CohortResult, OlderAgent, Result, Saving
+from toolpin_analysis.model.result import AgentResult, CohortResult, OlderAgent, RememberedAgent, Result, Saving
 from toolpin_collector.errors import UserError
 
 
@@ -23,7 +23,7 @@ class ToDo(Struct, frozen=True):
     cohort: str | None = None  # named where the agent has several
 
 
-_Owned = TypeVar("_Owned", AgentResult, CohortResult, OlderAgent, ToDo, WeekOnWeek)
+_Owned = TypeVar("_Owned", AgentResult, CohortResult, OlderAgent, RememberedAgent, ToDo, WeekOnWeek)
 
 
 class Report(Result, kw_only=True):
@@ -56,6 +56,7 @@ class Report(Result, kw_only=True):
             notes=[note for note in self.notes if not note.startswith(dropped)],
             agents=[each for each in self.agents if is_wanted(each.agent, each.team)],
             older=[each for each in self.older if is_wanted(each.agent, each.team)],
+            remembered=[each for each in self.remembered if is_wanted(each.agent, each.team)],
             todo=[each for each in self.todo if is_wanted(each.agent, each.team)],
             changes=self.changes and [each for each in self.changes if is_wanted(each.agent, each.team)],
         )
@@ -70,6 +71,7 @@ class Report(Result, kw_only=True):
             self,
             agents=[replace(moved(each), cohorts=list(map(moved, each.cohorts))) for each in self.agents],
             older=list(map(moved, self.older)),
+            remembered=list(map(moved, self.remembered)),
             todo=list(map(moved, self.todo)),
             changes=self.changes and list(map(moved, self.changes)),
         )
@@ -88,6 +90,7 @@ def build_report(
         notes=[note for note in result.notes if "--since" not in note],
         agents=result.agents,
         older=result.older,
+        remembered=result.remembered,
         week=week,
         todo=[
             ToDo(each.agent.agent, each.agent.team, action(each.cohort), each.cohort.weekly_saving, each.cohort_name)

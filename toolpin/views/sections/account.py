@@ -11,7 +11,7 @@ from toolpin_analysis import display
 from toolpin_analysis.comparison.changes.journal import is_quiet
 from toolpin_analysis.lineage import cohort_with
 from toolpin_analysis.model.changes import Change
-from toolpin_analysis.model.result import AgentResult, OlderAgent, Result
+from toolpin_analysis.model.result import AgentResult, Result
 from toolpin_analysis.model.savings import Savings
 
 
@@ -36,11 +36,11 @@ def what_changed(agents: Sequence[AgentResult], most: int | None) -> Section:
 
 def what_was_saved(result: Result, most: int | None) -> Section:
     """For the fleet, each team, and the agents that saved or lost the most."""
-    every: list[AgentResult | OlderAgent] = [*result.agents, *result.older]
+    every = result.savers
     agents = _largest({each.agent: each for each in every})[:most]
     teams = _largest({f"Team {team}": each for team, each in result.savings_by_team.items()})[:most]
     rows = [
-        _saved(*each) for each in (*(teams if result.savings_by_team.keys() - {_only_team(every)} else []), *agents)
+        _saved(*each) for each in (*(teams if result.savings_by_team.keys() - {_only_team(result)} else []), *agents)
     ]
     return Section(
         "Saved so far",
@@ -49,9 +49,9 @@ def what_was_saved(result: Result, most: int | None) -> Section:
     )
 
 
-def _only_team(agents: Sequence[AgentResult | OlderAgent]) -> str | None:
+def _only_team(result: Result) -> str | None:
     """Its row would repeat the total."""
-    teams = {each.team for each in agents}
+    teams = {each.team for each in result.savers}
     return teams.pop() if len(teams) == 1 else None
 
 

@@ -26,7 +26,7 @@ _WORTH_JUDGING = 9.0  # This G is three standard errors, and the comparison alwa
 
 
 def has_effect(change: Change) -> bool:
-    return change.status in ("worked", "partly", "worse")
+    return change.status in ("worked", "partly", "worse") or change.cause == "gain_with_success_unsure"
 
 
 class Attribution:
@@ -154,7 +154,7 @@ class Attribution:
         line, study, undone = self._line, self._study, moment.step.undone
         sessions = line.sessions[sides.places]
         final = sides.complete and bool(study.evidence.sessions.ended(self._now)[sessions].all())
-        change = replace(entry.change, final=final)
+        change = entry.change.settled(final)
         if (undone is None) != (change.rolled_back_at is None):
             fresh = describe(line, moment, sides, study)
             change = replace(change, rolled_back_at=fresh.rolled_back_at, groups=fresh.groups)

@@ -8,7 +8,7 @@ import numpy as np
 from toolpin_analysis.comparison.changes.prediction import Predicted, against_prediction
 from toolpin_analysis.comparison.changes.sides import lay_out
 from toolpin_analysis.comparison.changes.study import Study
-from toolpin_analysis.comparison.decision import FEWEST_FOR_GUARDRAILS
+from toolpin_analysis.comparison.decision import FEWEST_FOR_GUARDRAILS, NEGLIGIBLE_GAIN, SCORE_ALPHA
 from toolpin_analysis.comparison.judging import Judgement, judge
 from toolpin_analysis.comparison.measures import as_measure
 from toolpin_analysis.comparison.observed import cold_cache_dollars
@@ -51,7 +51,7 @@ class Effects:
         design, layout = lay_out(treated, ended, study.evidence.sessions.began[sessions], policy.min_sessions)
         self.design: Design = design
         self._sessions, self._layout = sessions, layout
-        self._alpha = _OWN_ALPHA / comparisons
+        self._alpha, self._score_alpha = _OWN_ALPHA / comparisons, SCORE_ALPHA / comparisons
         self._before, self._after = (sessions[layout.counted & side] for side in (~treated, treated))
         observed = study.observed_of(sessions, watched)
         samples = observed.samples
@@ -75,6 +75,8 @@ class Effects:
             cause = harms[0].code
         elif confounded:
             cause = "confounded"
+        elif cause == "success_unsure" and self._gains():
+            cause = "gain_with_success_unsure"
         elif cause in ("unclear", "no_difference") and (improvement := self._improvement()):
             cause = improvement
         elif cause in ("unclear", "no_difference") and not predicted:
@@ -109,6 +111,11 @@ class Effects:
         ):
             found.append((judged.cause, None))
         return [self._harm(code, name) for code, name in found]
+
+    def _gains(self) -> bool:
+        score = self.judged.decision.score
+        is_notable = -score.value[-1] > NEGLIGIBLE_GAIN * score.means[0][-1]
+        return bool(is_notable and score.bounds(self._score_alpha)[1][-1] < 0)
 
     def _improvement(self) -> ChangeCause | None:
         """The comparison guards these shares against harm, and a change may as well have mended them."""

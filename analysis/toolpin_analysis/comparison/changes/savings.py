@@ -1,6 +1,6 @@
 """What changes of setup have saved so far: the measured saving of one session, times the sessions since."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 from typing import NamedTuple
 
@@ -74,7 +74,9 @@ def _spoils(later: Entry) -> StopReason | None:
     return None
 
 
-def count_days(entry: Entry, stop: Stop | None, study: Study, sessions: Ints, weight: float) -> dict[int, float]:
+def count_days(
+    entry: Entry, stop: Stop | None, study: Study, sessions: Ints, weight: float, incomplete: Collection[int]
+) -> dict[int, float]:
     """The stored counts, brought up to date with the cohort's `sessions`, each of which stands for `weight`."""
     evidence, properties = study.evidence, study.properties
     began, until = evidence.sessions.began[sessions], stop.at.timestamp() if stop else np.inf
@@ -85,16 +87,17 @@ def count_days(entry: Entry, stop: Stop | None, study: Study, sessions: Ints, we
     plan = properties.plan[sessions]
     counts = worked & (plan != UNKNOWN) & np.array([*has_it, False])[plan]
     counts &= (began >= entry.change.at.timestamp()) & (began < until)
-    days = with_days(entry.days, began, counts * weight)
+    days = with_days(entry.days, began, counts * weight, incomplete)
     return {day: count for day, count in days.items() if entry.change.at.timestamp() // DAY <= day <= until / DAY}
 
 
-def with_days(stored: Mapping[int, float], began: Floats, values: Floats) -> dict[int, float]:
-    """A day in view replaces the stored one. The first may be cut off by the window, so there the larger stands."""
+def with_days(
+    stored: Mapping[int, float], began: Floats, values: Floats, incomplete: Collection[int]
+) -> dict[int, float]:
+    """A day in view replaces the stored one. Where the view lacks some of its sessions, the larger stands."""
     days, day = np.unique((began // DAY).astype(np.int64), return_inverse=True)
     seen = dict(zip(days.tolist(), np.bincount(day, values).round(6).tolist(), strict=True))
-    for first in days[:1].tolist():
-        seen[first] = max(seen[first], stored.get(first, 0))
+    seen |= {day: max(seen[day], stored.get(day, 0)) for day in seen.keys() & incomplete}
     return {day: value for day, value in sorted({**stored, **seen}.items()) if value}
 
 
@@ -122,7 +125,9 @@ def savings_of(changes: Iterable[Change], bills: Iterable[Bill], until: float) -
     )
 
 
-def count_bill(stored: Mapping[int, float], study: Study, sessions: Ints, weight: float) -> dict[int, float]:
+def count_bill(
+    stored: Mapping[int, float], study: Study, sessions: Ints, weight: float, incomplete: Collection[int]
+) -> dict[int, float]:
     """By day. Where only some of the cohort's `sessions` were replayed, they stand for the rest."""
     forecast = study.forecast
     replayed = sessions[forecast.replay.sessions[sessions]]
@@ -130,4 +135,4 @@ def count_bill(stored: Mapping[int, float], study: Study, sessions: Ints, weight
         return dict(stored)
     dollars = np.where(forecast.priced[replayed], forecast.replay.run(None).cost[replayed], 0)
     scale = weight * len(sessions) / len(replayed)
-    return with_days(stored, study.evidence.sessions.began[replayed], np.nan_to_num(dollars) * scale)
+    return with_days(stored, study.evidence.sessions.began[replayed], np.nan_to_num(dollars) * scale, incomplete)

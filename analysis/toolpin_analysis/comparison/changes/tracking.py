@@ -3,6 +3,7 @@
 The view may be the last weeks or all of it. A stored change is judged again only where the view holds its sessions.
 """
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -17,12 +18,14 @@ from toolpin_analysis.comparison.changes.facts import earlier_key, key_of, momen
 from toolpin_analysis.comparison.changes.falls import Fall, find_fall
 from toolpin_analysis.comparison.changes.journal import bounded
 from toolpin_analysis.comparison.changes.moments import Line, Moment, Scope, find_lines
+from toolpin_analysis.comparison.changes.rollbacks import with_rollbacks
 from toolpin_analysis.comparison.changes.savings import Stop, count_bill, count_days, find_stops
 from toolpin_analysis.comparison.changes.series import RETURN_SECONDS
 from toolpin_analysis.comparison.changes.sides import LONGEST_SECONDS
 from toolpin_analysis.comparison.changes.study import Study
 from toolpin_analysis.comparison.observed import cut_off, has_ended
 from toolpin_analysis.counts.activity import CLOCK_SKEW_SECONDS
+from toolpin_analysis.counts.pace import DAY
 from toolpin_analysis.model.changes import Bill, Entry, Journal
 from toolpin_analysis.model.evidence import Flags, Ints
 from toolpin_analysis.model.result import AgentResult
@@ -58,6 +61,7 @@ def track(
         for entry in fresh:
             entries[entry.change.id] = _carried_over(entry, stored.get(entry.change.id), previous, study)
     ordered = sorted(entries.values(), key=lambda entry: (entry.change.at, entry.change.id))
+    ordered = with_rollbacks(ordered, view.start)
     stops = find_stops(ordered)
     ordered = [view.up_to_date(entry, ordered, stops) for entry in ordered]
     for line in lines:
@@ -78,8 +82,8 @@ class _View:
         evidence, sessions = study.evidence, study.evidence.sessions
         self.seen: Flags = sessions.began <= now + CLOCK_SKEW_SECONDS
         self._began = sessions.began[self.seen]
-        self._start = float(sessions.began.min())
-        self._is_partial = journal.first is not None and journal.first < self._start
+        self.start = float(sessions.began.min())
+        self._is_partial = journal.first is not None and journal.first < self.start
         self.scope = Scope(self.seen & ~_on_trial(study), study.policy.min_sessions, not self._is_partial)
         earlier_half = np.arange(len(sessions)) < len(sessions) / 2
         self.ended: Flags = has_ended(evidence, now) & ~cut_off(evidence, earlier_half)
@@ -88,6 +92,14 @@ class _View:
         groups = np.split(order, np.flatnonzero(np.diff(cohort[order])) + 1) if len(order) else []
         self._cohorts: dict[Key, Ints] = {keys[cohort[own[0]]]: own for own in groups}
         self._weights = {key: sessions_in_all.get(key, len(own)) / len(own) for key, own in self._cohorts.items()}
+        # A sample's counts say nothing exact about a day.
+        is_sample = any(weight > 1 for weight in self._weights.values())
+        self._sessions_by_day = Counter(() if is_sample else (self._began // DAY).astype(np.int64).tolist())
+        examined = {} if is_sample else journal.sessions
+        shares = {day: self._sessions_by_day[day] / count for day, count in examined.items()}
+        # The window cuts off its first day, and late logs bring back parts of days that were pruned.
+        self._incomplete_days = {int(self.start // DAY), *(day for day, share in shares.items() if share < 1)}
+        self._lost_days = [day for day, share in shares.items() if share < 0.5]
 
     def reconsider(self, line: Line, stored: Mapping[str, Entry]) -> tuple[set[str], list[Entry]]:
         """The ids of the cohort's stored changes that the traffic no longer bears out, and the entries to store."""
@@ -114,6 +126,8 @@ class _View:
 
     def _is_open(self, line: Line, moment: Moment, stored: Entry | None) -> bool:
         if stored is None:
+            if self._spans_lost_days(line, moment):
+                return False
             # What looks like a step at the edge of the view was seen whole by an earlier look, unless it is new.
             examined = np.searchsorted(line.began, self._journal.last or 0, side="right") - moment.place
             return not self._at_edge(line.began[moment.place]) or bool(examined < 2 * self.scope.min_sessions)
@@ -122,15 +136,20 @@ class _View:
         has_news = line.began[-1] > (self._journal.last or 0)
         return self._holds(line, stored) or bool(has_news and not stored.change.final)
 
+    def _spans_lost_days(self, line: Line, moment: Moment) -> bool:
+        """Old logs that arrive after pruning show an old change again, at the end of the gap that pruning left."""
+        first, last = line.began[[min(moment.step.known_until, moment.place), moment.place]] // DAY
+        return any(first <= day <= last for day in self._lost_days)
+
     def _at_edge(self, moment: float) -> bool:
-        return self._is_partial and moment < self._start + RETURN_SECONDS
+        return self._is_partial and moment < self.start + RETURN_SECONDS
 
     def _holds(self, line: Line, entry: Entry) -> bool:
         """Whether the sessions that it was judged on are in view, and have not been pruned."""
         first, last = entry.span
         within = np.searchsorted(line.began, last, side="right") - np.searchsorted(line.began, first)
         enough = within >= sum(_sides(entry)) / (1 if self._weights[line.key] == 1 else 2)
-        return bool(self._start <= first and last <= self._began[-1] and enough)
+        return bool(self.start <= first and last <= self._began[-1] and enough)
 
     def _improves(self, line: Line, entry: Entry, stored: Entry | None) -> bool:
         def precision(each: Entry) -> float:
@@ -150,11 +169,11 @@ class _View:
         entry = with_cures(entry, later, self._study, sessions)
         retired = any(each.change.earlier_model and each.took_over and not each.change.rolled_back_at for each in later)
         if retired or self._now - change.at.timestamp() > LONGEST_SECONDS:
-            entry = replace(entry, change=replace(entry.change, final=True))
+            entry = replace(entry, change=entry.change.settled(True))
         if change.id not in stops:
             return entry
-        stop = stops[change.id]
-        return replace(entry, days=count_days(entry, stop, self._study, sessions, self._weights.get(key, 1)))
+        stop, weight = stops[change.id], self._weights.get(key, 1)
+        return replace(entry, days=count_days(entry, stop, self._study, sessions, weight, self._incomplete_days))
 
     def journal_with(self, entries: list[Entry], stored: Mapping[str, Entry]) -> Journal:
         journal, began = self._journal, self._began
@@ -162,11 +181,12 @@ class _View:
         shared: list[Ints] = []
         for key, own in sorted(self._cohorts.items(), key=lambda pair: -len(pair[1])):
             if key in bills or len(bills) < _MOST_BILLS:
-                bills[key] = count_bill(bills.get(key, {}), self._study, own, self._weights[key])
+                bills[key] = count_bill(bills.get(key, {}), self._study, own, self._weights[key], self._incomplete_days)
             else:
                 shared.append(own)
         if shared:
-            bills[_OTHER_COHORTS] = count_bill(bills.get(_OTHER_COHORTS, {}), self._study, np.concatenate(shared), 1)
+            others, earlier = np.concatenate(shared), bills.get(_OTHER_COHORTS, {})
+            bills[_OTHER_COHORTS] = count_bill(earlier, self._study, others, 1, self._incomplete_days)
         unsettled = [
             entry.wants_since
             for entry in entries
@@ -176,7 +196,8 @@ class _View:
             journal,
             entries=entries,
             bills=[Bill(*key, days) for key, days in sorted(bills.items(), key=repr) if days],
-            first=min(self._start, journal.first or self._start),
+            sessions=dict(sorted((Counter(journal.sessions) | self._sessions_by_day).items())),
+            first=min(self.start, journal.first or self.start),
             last=max(float(began[-1]), journal.last or 0),
             resume=min([float(began[-self.scope.min_sessions :][0]), *unsettled]),
         )

@@ -34,6 +34,8 @@ _WHY: dict[ChangeCause, str] = {
     "uneven_outcomes": "One side reports fewer outcomes, which may hide failures.",
     "cold_cache": "Sessions with the change score worse, but their cold cache may explain that.",
     "suspect": f"{_SO_FAR} their errors, use of tools or outcomes may be slipping.",
+    "gain_with_success_unsure": f"{_WEIGHED} are better since. The outcomes do not rule out a fall in success.",
+    "task_unsure": f"{_SO_FAR} success at one task may be slipping.",
     "success_unsure": f"{_SO_FAR} a fall in success is not ruled out.",
 }
 _STOPPED: dict[StopReason, str] = {

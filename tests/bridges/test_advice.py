@@ -81,11 +81,24 @@ def test_each_bridge_gets_its_own_config_and_none_that_defers_its_tools(advised)
         treatment_of(advised, None, None)
 
 
-def test_pins_that_are_older_than_the_traffic_stay_in_fastmcps_config():
-    result = analyzed(bridged_log(NEEDS, FASTMCP, pins=["read_invoice"]))
-    assert result.verdict.current_pins == ["read_invoice"]
+def test_a_tool_beside_fastmcps_pair_is_not_called_a_pin_and_stays_in_its_config():
+    result = analyzed(bridged_log(NEEDS, FASTMCP, pins=["read_invoice"], own=[SHELL]))
+    assert result.verdict.current_pins == []
+    assert "shell" not in " ".join(each.text for each in result.findings)
     assert result.configs[0].target == "fastmcp"
-    assert "'read_invoice'" in result.configs[0].snippet
+    assert "LOADED = [\n    'read_invoice',\n    'shell',\n]" in result.configs[0].snippet
+
+
+def test_a_tool_that_was_behind_the_bridge_is_a_pin():
+    log = bridged_log(NEEDS[:5], FASTMCP, own=[SHELL])
+    log += bridged_log(NEEDS, FASTMCP, pins=["read_invoice"], own=[SHELL], first=5)
+    assert analyzed(log).verdict.current_pins == ["read_invoice"]
+
+
+def test_a_gateways_own_tools_are_no_pins():
+    hub = [defined("hub_find_tools", query=STRING), defined("hub_run_tool", name=STRING, arguments=OBJECT)]
+    result = analyzed(bridged_log(NEEDS, hub, own=[defined("hub_sign_in")]))
+    assert (result.verdict.current_pins, result.verdict.pins[0]) == ([], "read_invoice")
 
 
 def test_a_bridge_that_good_pins_leave_idle_is_still_search():

@@ -49,10 +49,15 @@ def test_a_result_gives_the_names_of_its_tools(case):
     assert found_tools(case["result"]) == case["found"]
 
 
-_KEYS = st.sampled_from(["name", "tool", "tools", "server", "calls", "result", "text", "description", "schema"])
+def test_a_result_may_be_what_pythons_str_makes_of_it():
+    assert found_tools(str(json.loads(FOUND))) == ONE_USE["found"]
+    assert found_tools(str(json.loads(FOUND))[:-9]) is None
+
+
+_KEYS = ["name", "tool", "tools", "server", "calls", "result", "text", "description", "schema"]
 _ANY = st.recursive(
     st.none() | st.integers() | st.sampled_from(["a", "", "[", f"{SECRET} b"]),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(_KEYS, inner, max_size=3),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(_KEYS), inner, max_size=3),
     max_leaves=8,
 )
 
@@ -61,7 +66,8 @@ _ANY = st.recursive(
 @given(_ANY)
 def test_any_json_gives_only_what_looks_like_a_name(value):
     names = [*called_tools(json.dumps(value)), *(found_tools(json.dumps(value)) or ())]
-    assert {name.rpartition("/")[2] for name in names} <= {"a"}
+    # Definitions may be listed by name, so a key can be one.
+    assert {name.rpartition("/")[2] for name in names} <= {"a", *_KEYS}
 
 
 def test_a_query_is_kept_only_when_asked_for():

@@ -1,6 +1,5 @@
 """Pins for an agent behind a bridge: FastMCP's setting, and plain names for any other."""
 
-from toolpin_analysis import display
 from toolpin_analysis.configs.advice import NEW_SESSIONS_ONLY, Advice, Draft
 from toolpin_analysis.configs.quoting import as_json
 from toolpin_analysis.model.result import CohortResult, ToolUse
@@ -35,12 +34,17 @@ def write_fastmcp(advice: Advice) -> Draft:
     else:
         names = sorted(result.other_search.pins if result.other_search else ())
         notes = ["This is an option and not the verdict. It needs the tools in a FastMCP server, which is `mcp` here."]
-    lines = "".join(f"    {name!r},\n" for name in names)
-    snippet = (
-        "from fastmcp.server.transforms.search import BM25SearchTransform\n\n"
-        f"PINS = [\n{lines}]\n\nmcp.add_transform(BM25SearchTransform(always_visible=PINS))\n"
-    )
-    return Draft("python", snippet, [*notes, *_beside(advice), *_client_notes(advice), NEW_SESSIONS_ONLY])
+    snippet = f"from fastmcp.server.transforms.search import BM25SearchTransform\n\nPINS = {_listed(names)}\n"
+    visible = "PINS"
+    if loaded := _beside(advice):
+        why = "# These are loaded now, and may be pins already. FastMCP ignores a name that it does not serve."
+        snippet, visible = f"{snippet}{why}\nLOADED = {_listed(loaded)}\n", "PINS + LOADED"
+    snippet += f"\nmcp.add_transform(BM25SearchTransform(always_visible={visible}))\n"
+    return Draft("python", snippet, [*notes, *_client_notes(advice), NEW_SESSIONS_ONLY])
+
+
+def _listed(names: list[str]) -> str:
+    return "[\n" + "".join(f"    {name!r},\n" for name in names) + "]"
 
 
 def write_names(advice: Advice) -> Draft:
@@ -62,14 +66,13 @@ def _pins(advice: Advice) -> list[ToolUse]:
 
 
 def _beside(advice: Advice) -> list[str]:
-    own = [
-        tool.name
-        for tool in advice.result.tools
-        if tool.deferred is False and tool.kind == "function" and not tool.bridged
-    ]
-    if not (own and advice.result.bridge) or client_of(advice.result.host).coding:
+    """The traffic cannot tell an agent's own tools from pins that are older than it."""
+    if not advice.result.bridge or client_of(advice.result.host).coding:
         return []
-    return [f"Also loaded now: {display.names(own, 6)}. Keep in the list any of those that it has already."]
+    tools = advice.result.tools
+    return sorted(
+        each.name for each in tools if each.deferred is False and each.kind == "function" and not each.bridged
+    )
 
 
 def _client_notes(advice: Advice) -> list[str]:

@@ -9,7 +9,6 @@ class Product:
     title: str
     pin_setting: str | None = None  # where it has one
     lists_tools: bool = False  # by default it lists the real tools too, so it need not hide any
-    lists_pins_first: bool = False  # its list is the pins and then its own two tools
     result_extra_tokens: float = 0  # what a search result holds of each tool beyond the definition that a model loads
     source: str = ""
 
@@ -19,7 +18,6 @@ PRODUCTS = (
         "fastmcp",
         "FastMCP",
         "always_visible",
-        lists_pins_first=True,
         result_extra_tokens=45,
         source="fastmcp 4.2.12, whose results add a title, an output schema and `_meta`",
     ),

@@ -1,5 +1,6 @@
 """The names of tools in a bridge's arguments and results. Nothing else in them is ever returned, but for a query."""
 
+import ast
 import json
 import re
 from typing import Any
@@ -10,6 +11,7 @@ _QUERY_KEYS = ("query", "pattern", "queries", "keywords", "goal", "prompt", "too
 _SCHEMA_KEYS = ("inputSchema", "input_schema", "inputschema", "parameters", "parametersJsonSchema", "schema")
 _LIST_KEYS = ("tools", "matches", "matched_tools", "functions", "hits")
 _WRAPPER_KEYS = ("structuredContent", "result", "results", "data", "items", "content", "text", "json", "function")
+_OTHER_LIST_KEYS = ("tool_names", "candidates", "actions", "operations", "endpoints", "capabilities")
 _TOOL = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.:/-]{0,127}")
 _SERVER = re.compile(r"[A-Za-z0-9_@][A-Za-z0-9_.@/ -]{0,99}")
 _OPAQUE_ID = re.compile(r"[0-9a-fA-F-]{16,}")
@@ -17,7 +19,10 @@ _OPAQUE_ID = re.compile(r"[0-9a-fA-F-]{16,}")
 _REPR_TEXT = re.compile(r"""TextContent\(type='text', text=(?:'((?:[^'\\]|\\.)*)|"((?:[^"\\]|\\.)*))""")
 _TAGGED = re.compile(r"<function>(\{.*)</function>")
 _FIELD = re.compile(r"""^( *(?:- )?)(\w+):(?: +["']?([^\n"']*)["']?)? *$""", re.MULTILINE)
-_HEADING = re.compile(r"^### (\S+)$", re.MULTILINE)
+_HEADING = re.compile(r"^(#{2,4}) `?([^\s`]+)`?$", re.MULTILINE)
+_PLAIN_WORD = re.compile(r"[A-Z][a-z]+:?")
+_BULLET = re.compile(r"^(?:[-*]|\d+\.) [*`]*([a-z][a-z0-9-]*(?:_+[a-z0-9-]+)+)[*`]*(?::| -| \u2014|\()", re.MULTILINE)
+_EMBEDDED = re.compile(r"^[\[{]", re.MULTILINE)
 _NOTHING = re.compile(r"no (\w+ ){0,2}(tools?|matches|results)\b|(matched_)?tools: \[\]$", re.IGNORECASE | re.MULTILINE)
 _MOST_NAMES, _MOST_DEPTH, _LONGEST_QUERY = 200, 8, 500
 
@@ -83,7 +88,15 @@ class _Finder:
                 value = [{**each, "name": name} for name, each in value.items() if isinstance(each, dict)]
             if (names := self.in_value(value, is_list, depth)) is not None:
                 return names
-        return None
+        return self._under_other_keys(fields, depth) if self._sure else None
+
+    def _under_other_keys(self, fields: dict[str, Any], depth: int) -> list[str] | None:
+        """Under a key that is not known to hold tools, only a schema shows that something is one."""
+        for key in _OTHER_LIST_KEYS:
+            if isinstance(fields.get(key), list):
+                return self.in_value(fields[key], True, depth)
+        values = [{"name": key, **value} if isinstance(value, dict) else value for key, value in fields.items()]
+        return _Finder(False, self._keys).in_value(values, False, depth) or None
 
     def _in_text(self, text: str, depth: int) -> list[str] | None:
         if isinstance(value := _decoded(text), dict | list):
@@ -94,9 +107,11 @@ class _Finder:
             return self.in_value(tagged, False, depth)
         if not self._sure:
             return None
-        if text.startswith("### "):
-            return [name for name in _HEADING.findall(text) if _TOOL.fullmatch(name)] or None
-        return self._in_yaml(text) or ([] if not text or _NOTHING.search(text[:200]) else None)
+        if names := _headings(text) or self._in_yaml(text) or self.in_value(_embedded(text), False, depth):
+            return names
+        if not text or _NOTHING.search(text[:200]):
+            return []
+        return [name for name in _BULLET.findall(text) if _TOOL.fullmatch(name)] or None
 
     def _in_yaml(self, text: str) -> list[str]:
         """The items of the first list. Their own fields line up with the first, and what those hold lies deeper."""
@@ -120,6 +135,21 @@ def _name_in(fields: dict[str, Any], keys: tuple[str, ...], server_keys: tuple[s
     return f"{server}/{tool}" if isinstance(server, str) and _SERVER.fullmatch(server) else tool
 
 
+def _headings(text: str) -> list[str]:
+    """Those of one level. One such as "Parameters" names no tool, unless the text begins as a list of tools does."""
+    every = [(level, name) for level, name in _HEADING.findall(text) if _TOOL.fullmatch(name)]
+    named = every if text.startswith("### ") else [each for each in every if not _PLAIN_WORD.fullmatch(each[1])]
+    return [name for level, name in named if level == named[0][0]]
+
+
+def _embedded(text: str) -> list[Any]:
+    """JSON after a line of words or in a code fence, or else one JSON value on each line."""
+    start = _EMBEDDED.search(text)
+    whole = start and _decoded(text[start.start() : max(text.rfind("]"), text.rfind("}")) + 1])
+    values = [whole] if whole else map(_decoded, text.split("\n"))
+    return [value for value in values if isinstance(value, dict | list)]
+
+
 def _joined(parts: list[list[str] | None]) -> list[str] | None:
     read = [names for names in parts if names is not None]
     return [name for names in read for name in names] if read else None
@@ -129,8 +159,9 @@ def _decoded(value: Any) -> Any:
     if not (isinstance(value, str) and value.lstrip().startswith(("{", "["))):
         return value
     try:
-        return json.loads(value)
-    except (ValueError, RecursionError):
+        # Python's `str` of a list or a dict has single quotes.
+        return ast.literal_eval(value) if value.startswith(("{'", "[{'", "['")) else json.loads(value)
+    except (ValueError, RecursionError, SyntaxError, TypeError, MemoryError):
         return None
 
 

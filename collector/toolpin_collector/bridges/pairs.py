@@ -42,22 +42,25 @@ KNOWN = (
     Bridge("tool_search", "tool_call", tool="name", product="qwen-code"),
 )
 
-_NOUN = "(tool|function|action|operation|capabilit(y|ie))"
+_NOUN = "(tool|function|action|operation|endpoint|capabilit(y|ie))"
 _RUN = "(call|run|exec|execute|invoke|use|dispatch|proxy)"
 _FIND = "(search|find|discover|look ?up|retrieve|list)"
 # These are matched against the words of a name or a description, in lower case and with one space between them.
-_NAMES_A_TOOL = re.compile(rf"(mcp )?{_NOUN}( name| id| slug)?")
-_ARGUMENTS = re.compile(rf"({_NOUN} )?(arg(ument)?s|param(eter)?s|inputs?|kwargs|payload)( json)?")
+_NAMES_A_TOOL = re.compile(rf"(?!endpoint$)(mcp )?{_NOUN}( name| id| slug)?")  # a bare endpoint is an address
+_ARGUMENTS = re.compile(rf"({_NOUN} |query )?(arg(ument)?s|param(eter)?s|inputs?|kwargs|payload)( json)?")
 _QUERY = re.compile(
-    r"(search |tool )?(q|quer(y|ies)|pattern|keywords?|description|prompt|intent|need|task|goal|terms?)"
+    r"(search |tool |user )?(q|quer(y|ies)|pattern|keywords?|description|prompt|intent|need|task|goal|terms?)"
 )
-_CALL_NAME = re.compile(rf"\b({_RUN} (mcp )?{_NOUN}|{_NOUN} {_RUN})$")
+_CALL_NAME = re.compile(rf"\b({_RUN} (mcp |api )?{_NOUN}|{_NOUN} {_RUN})$")
 _SEARCH_NAME = re.compile(rf"\b({_FIND} (\w+ )?{_NOUN}s?|{_NOUN}s? {_FIND})$")
 _PLAIN_SEARCH_NAME = re.compile(rf"\b({_FIND} tools?|tools? search)$")
-_DESCRIBE_NAME = re.compile(r"\b((describe|inspect) tools?|tools? (describe|schemas?|details|info))$")
+_DESCRIBE_NAME = re.compile(r"\b((describe|inspect) tools?|(tools?|endpoint) (describe|schemas?|details|info))$")
 _SAYS_RUN = re.compile(rf"\b(call|run|execute|invoke|dispatch)(e?s)? ((?!this )\w+ ){{0,4}}{_NOUN}\b")
 _SAYS_FIND = re.compile(rf"\b(search|find|discover|look|retrieve)(e?s)? ((?!this )\w+ ){{0,6}}(tool|{_NOUN}s)\b")
-_MOST_ARGUMENTS = 5
+_RUN_NAME = re.compile(rf"\b{_RUN}$")
+_FIND_NAME = re.compile(rf"\b{_FIND}\b")
+_TOOLS = re.compile(r"\btools\b")
+_MOST_ARGUMENTS = 8
 
 
 class Shape(NamedTuple):
@@ -120,31 +123,65 @@ def _listed(rows: tuple[Bridge, ...], tools: Mapping[str, Shape]) -> Iterator[Br
 
 def _by_shape(call: Shape, tools: Iterable[Shape]) -> Bridge | None:
     """A wrong guess would keep an ordinary argument as a tool's name, so the words must agree with the shape."""
-    declared = call.arguments
-    passed_on = filter(_holds_arguments, declared) if 2 <= len(declared) <= _MOST_ARGUMENTS else ()
-    if not any(_is_free(declared[key]) for key in passed_on):
+    several, declared = _one_call(call)
+    if not any(_is_free(key, schema) for key, schema in declared.items()):
         return None
-    keys = {_words(key): key for key in declared}
-    named = next((words for words in keys if _NAMES_A_TOOL.fullmatch(words)), "")
-    says_so = bool(_CALL_NAME.search(_words(call.name)) or _SAYS_RUN.search(_words(call.description)))
-    if not ("tool" in named or (says_so and (named or "name" in keys))):
+    said = _CALL_NAME.search(_words(call.name)) or _SAYS_RUN.search(_words(call.description))
+    runs_tools = bool(said and "tool" in said[0])
+    if (key := _naming_key(declared, runs_tools)) is None:
+        return None
+    names_tool = "tool" in _words(key)
+    if not (names_tool or (said and not _has(declared[key], "enum"))):
         return None
     others = sorted((tool for tool in tools if tool is not call), key=lambda tool: -_shared(tool.name, call.name))
-    searches = [tool for tool in others if _searches(tool)]
-    search = max(searches, key=lambda tool: (_shared(tool.name, call.name), _takes_query(tool)), default=None)
+    searches = [tool for tool in others if _searches(tool, call, names_tool or runs_tools)]
+    search = max(searches, key=lambda tool: _likeness(tool, call), default=None)
     if search is None:
-        return Bridge(None, call.name, tool=keys[named]) if says_so and "tool" in named else None
+        is_plain = names_tool and (said or _RUN_NAME.search(_words(call.name)))
+        return Bridge(None, call.name, tool=several or key) if is_plain else None
     describe = next((tool.name for tool in others if _DESCRIBE_NAME.search(_words(tool.name))), None)
     query = next((key for key in search.arguments if _QUERY.fullmatch(_words(key))), None)
-    return Bridge(search.name, call.name, describe, keys[named or "name"], query=query)
+    return Bridge(search.name, call.name, describe, several or key, query=query)
 
 
-def _searches(tool: Shape) -> bool:
-    if len(tool.arguments) > _MOST_ARGUMENTS or _DESCRIBE_NAME.search(_words(tool.name)):
+def _one_call(call: Shape) -> tuple[str | None, Mapping[str, Any]]:
+    """The argument that holds several calls, if one does, and the fields of one call."""
+    if len(call.arguments) > _MOST_ARGUMENTS:
+        return None, {}
+    for key in ("calls", "tools"):
+        if _has(listed := call.arguments.get(key), "items"):
+            return key, Shape(key, None, listed["items"]).arguments
+    return None, call.arguments
+
+
+def _naming_key(declared: Mapping[str, Any], runs_tools: bool) -> str | None:
+    """If it says that it runs tools and takes one thing beside their arguments, that thing is the name."""
+    keys = [key for key, schema in declared.items() if not _is_free(key, schema)]
+    named = [key for key in keys if _NAMES_A_TOOL.fullmatch(_words(key))]
+    named += [key for key in keys if _words(key) == "name"]
+    return next(iter(named), keys[0] if runs_tools and len(keys) == 1 else None)
+
+
+def _searches(tool: Shape, call: Shape, for_tools: bool) -> bool:
+    """Ordinary tools list functions and actions too, so a search for anything but tools must take a query."""
+    name, description = _words(tool.name), _words(tool.description)
+    if len(tool.arguments) > _MOST_ARGUMENTS or _DESCRIBE_NAME.search(name):
         return False
-    if _SEARCH_NAME.search(_words(tool.name)):
+    if not _takes_query(tool):
+        return bool(_SEARCH_NAME.search(name)) and "tool" in name
+    if _SEARCH_NAME.search(name) or _SAYS_FIND.search(description):
         return True
-    return _takes_query(tool) and bool(_SAYS_FIND.search(_words(tool.description)))
+    finds_tools = _TOOLS.search(name) or (_FIND_NAME.search(name) and _TOOLS.search(description))
+    return for_tools and bool(finds_tools or _mentions(call, tool))
+
+
+def _likeness(search: Shape, call: Shape) -> tuple[int, bool, bool, bool]:
+    is_named_so = bool(_SEARCH_NAME.search(_words(search.name)))
+    return _shared(search.name, call.name), _takes_query(search), is_named_so, _mentions(call, search)
+
+
+def _mentions(call: Shape, other: Shape) -> bool:
+    return f" {_words(other.name)} " in f" {_words(call.description)} "
 
 
 def _takes_query(tool: Shape) -> bool:
@@ -156,9 +193,15 @@ def _holds_arguments(key: str) -> bool:
     return bool(_ARGUMENTS.fullmatch(_words(key)))
 
 
-def _is_free(schema: Any) -> bool:
-    """The real tool's arguments pass through, so the call tool cannot list them."""
-    return not (isinstance(schema, dict) and (schema.get("properties") or schema.get("enum")))
+def _is_free(key: str, schema: Any) -> bool:
+    """The real tool's arguments pass through by name, so the call tool cannot list them."""
+    if not _holds_arguments(key) or _has(schema, "properties") or _has(schema, "enum"):
+        return False
+    return not (_has(schema, "type") and schema["type"] == "array")
+
+
+def _has(schema: Any, keyword: str) -> bool:
+    return isinstance(schema, dict) and bool(schema.get(keyword))
 
 
 def _shared(name: str, other: str) -> int:

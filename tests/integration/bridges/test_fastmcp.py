@@ -92,7 +92,10 @@ def test_applying_the_config_loads_the_pins_and_their_searches_go(program, tmp_p
     assert before["verdict"]["change"]
     assert pins[:2] == ["read_invoice", "read_order"]
     assert {tool["name"] for tool in provider.exchanges[0]["request"]["tools"]} == {*pins, "search_tools", "call_tool"}
-    assert sorted(after["verdict"]["current_pins"]) == sorted(pins)
+    # Only the first run shows that these tools belong behind the bridge.
+    (both,) = json_of(toolpin(tmp_path, "analyze", "before.jsonl", "after.jsonl", "--json"))["agents"]
+    assert sorted(both["verdict"]["current_pins"]) == sorted(pins)
+    assert {tool["name"] for tool in after["tools"] if tool["deferred"] is False} >= set(pins)
     assert after["search"]["count"] == sum(name not in pins for needed in needs(2) for name in needed)
     assert forecast["cost_usd"]["value"] == pytest.approx(billed, 0.1)
     assert forecast["searches"]["value"] == pytest.approx(after["search"]["count"] / SESSIONS, 0.1)

@@ -11,13 +11,11 @@ from toolpin_analysis.link import columns
 from toolpin_analysis.link.bridges.names import RealTool, RealTools, prefix_before
 from toolpin_analysis.link.bridges.pairs import bridges_of
 from toolpin_analysis.link.columns import Flat
-from toolpin_analysis.platforms.bridges import product_of
 from toolpin_collector.bridges.pairs import Bridge
 from toolpin_collector.records import Catalog, Entry
 from toolpin_collector.rows import Traffic
 
 Item = dict[str, Any]
-_USUAL_PINS = 5
 _FIELDS = ("calls", "searches", "outcomes")
 
 
@@ -51,7 +49,7 @@ def through_bridges(traffic: Traffic, coding: bool) -> tuple[Traffic, Bridging]:
         column = rows.schema.field(name)
         rows = rows.set_column(rows.schema.get_field_index(name), column, pa.array(values, column.type))
     catalogs = {**traffic.catalogs, **{each.id: _as_sent(each, bridges, coding) for each in with_bridge}}
-    pins = {tool.name: tool for each in with_bridge for bridge in bridges for tool in _evident_pins(each, bridge)}
+    pins = {pin.name: pin for each in with_bridge for bridge in bridges for pin in _evident_pins(each, bridge, coding)}
     tools = pins | {tool.name: tool for tool in real.by_name.values()} if bridges else {}
     return replace(traffic, rows=rows, catalogs=catalogs), Bridging(bridges, tools, coding, real.whole)
 
@@ -112,13 +110,14 @@ def _rename(lists: list[list[list[Item]]], tools: dict[str, RealTool]) -> None:
             item["found"] = list(dict.fromkeys(tools[name].name for name in item["found"]))
 
 
-def _evident_pins(catalog: Catalog, bridge: Bridge) -> list[RealTool]:
-    """A pin that is older than the traffic was never searched for. Its name or its place in the list may show it."""
+def _evident_pins(catalog: Catalog, bridge: Bridge, coding: bool) -> list[RealTool]:
+    """A pin that is older than the traffic was never searched for, but it may carry the name of the bridge's server."""
     own, prefix = [*bridge.lookups, bridge.call], prefix_before(bridge)
     names = [entry.name for entry in catalog.entries if entry.kind == "function" or entry.name in own]
+    # An unknown bridge may begin all of its own tools alike, and those cannot go behind it.
+    names_server = prefix and (bridge.product or coding or "__" in prefix)
     others = [name for name in names if name not in own and name.startswith(prefix)]
-    in_order = product_of(bridge.product).lists_pins_first and names[-len(own) :] == own and len(others) <= _USUAL_PINS
-    evident = bridge.call in names and (prefix or in_order)
+    evident = names_server and bridge.call in names
     return [RealTool(name, None, name.removeprefix(prefix), None) for name in others] if evident else []
 
 

@@ -14,7 +14,9 @@ _MOST_NAMESAKES = 3  # more folders of one name are checkouts of one project
 _SCRATCH = r"te?mp|t|scratch|runs?|jobs?|tasks?|trials?|attempts?|builds?|checkouts?|clones?|sandbox(es)?|wt|worktrees?"
 _SCRATCH_FOLDER = re.compile(rf"(?i).*\d.*|[._]?({_SCRATCH})|tmp.*")
 _MADE_UP_NAME = re.compile(rf"(?i)({_SCRATCH})?[._-]?\d+|(?=.*\d)[0-9a-f-]{{6,}}|tmp[._-]?\w{{6,}}")
-_NUMBERED = re.compile(r"(.+?)[._-]((?:\d[\d._T-]*)|(?=[A-Za-z]*\d)[A-Za-z0-9]{6,}|copy)")
+_REVIEW = r"(?i:pr|mr)[._-]?\d+"
+_NUMBERED = re.compile(rf"(.+?)[._@ -]({_REVIEW}|\d[\d._T-]*|\(\d+\)|(?=[A-Za-z]*\d)[A-Za-z0-9]{{6,}}|copy)")
+_NUMBER_OF_A_RUN = re.compile(rf"{_REVIEW}|\d.*\d.*\d.*\d|[a-f]\d+[a-f]")
 _Key = TypeVar("_Key", bound=Hashable)
 
 
@@ -96,7 +98,7 @@ def _throwaway_names(checkouts: set[Checkout]) -> dict[Checkout, str]:
             stem, number = numbered.groups()
             if (each.host, each.place.home, stem) in known:
                 names[each] = stem
-            elif re.search(r"\d.*\d.*\d.*\d|[a-f]\d+[a-f]", number) or re.fullmatch(_SCRATCH, each.place.parent):
+            elif _NUMBER_OF_A_RUN.search(number) or re.fullmatch(_SCRATCH, each.place.parent):
                 likely[each] = stem
     copies = Counter((each.host, each.place.home, name) for each, name in likely.items())
     return names | {e: name for e, name in likely.items() if copies[e.host, e.place.home, name] >= _FEWEST_COPIES}

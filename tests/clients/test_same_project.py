@@ -37,6 +37,13 @@ def agents_in(*folders):
         ("C:\\Users\\ada\\shop-worktrees\\monday", None),
         ("/home/ada/code/shop-fix-login", "fix/login"),
         ("/home/ada/code/shop/main", "main"),
+        ("/home/ada/code/shop-wt/monday", None),
+        ("/home/ada/wt/shop/monday", None),
+        ("/home/ada/code/shop/.trees/fix-login", "fix/login"),
+        ("/home/ada/code/shop-branches/login", "login"),
+        ("/home/ada/code/shop.git/login", "login"),
+        ("/home/ada/code/shop@login", "login"),
+        ("/var/tmp/board/worktrees/a1b2-login/shop", "board/a1b2-login"),
     ],
 )
 def test_a_worktree_that_is_gone_is_known_by_its_path(folder, branch):
@@ -63,6 +70,9 @@ def test_git_ties_worktrees_and_clones_that_exist(tmp_path):
         ([f"/srv/shop/run-{n}" for n in range(3)], ["shop"]),
         ([f"/home/ada/service-{n}" for n in range(3)], ["service-0", "service-1", "service-2"]),
         (["/home/ada/code/2048"], ["2048"]),
+        (["/ci/shop", "/ci/shop@2", "/ci/shop (3)", "/ci/shop-pr-7"], ["shop"]),
+        ([f"/ci/shop_PR-{n}" for n in range(3)], ["shop"]),
+        (["/home/ada/jwt/signer", "/home/ada/garden/trees/oak"], ["oak", "signer"]),
         (["/home/ada/code/worktrees/blog", "/home/ada/code/worktrees/shop"], ["blog", "shop"]),
     ],
 )

@@ -10,7 +10,9 @@ _MAIN_BRANCHES = ("main", "master")
 _FOLDERS_OF_PROJECTS = re.compile(
     r"(?i)code|src|dev|git|work(space)?s?|projects?|repos?|documents|developer|tmp|srv|opt"
 )
-_WORKTREES = re.compile(r"(?i)(?P<of>.*?)[._-]*(git[._-]?)?worktrees?|(?P<conductor>conductor)")
+_WORKTREES = re.compile(r"(?i)(?P<of>.*?)[._-]*((git[._-]?)?worktrees?|(?<![^._-])wts?)|(?P<conductor>conductor)")
+# These hold worktrees only if the folder inside is named after the branch.
+_MAYBE_WORKTREES = re.compile(r"(?i)(?P<of>.*?)[._-]*((?<![^._-])(trees|branches)|\.git)")
 _AN_ID = re.compile(r"(?=.*\d)[0-9a-f-]{4,}")
 _GIT_FOLDER = re.compile(r"gitdir: *(.+?)[\\/]worktrees[\\/][^\\/]+\s*")
 _ORIGIN = re.compile(r'\[remote "origin"\][^\[]*?^\s*url *= *(\S+)', re.MULTILINE)
@@ -59,13 +61,22 @@ def _by_layout(parts: list[str], branch: str | None) -> str | None:
                     return parts[at + 2]
             elif project := _around_marker(parts[:at], marker["of"], parts[at + 1 :], branch):
                 return project
+        elif (marker := _MAYBE_WORKTREES.fullmatch(part)) and _is_branch(parts[at + 1 :], branch):
+            return _around_marker(parts[:at], marker["of"], parts[at + 1 :], branch)
     return _beside_branch(parts, branch)
+
+
+def _is_branch(parts: list[str], branch: str | None) -> bool:
+    steps = (branch or "").split("/")
+    return parts in (steps, steps[-1:], ["-".join(steps)])
 
 
 def _around_marker(above: list[str], named: str, below: list[str], branch: str | None) -> str | None:
     """The project is in the marker's own name, as in `shop.worktrees/fix`, or below it, or else above it."""
     if named and not named.startswith("."):
         return named
+    if len(below) == 2 and _is_branch(below[:1], branch):  # a folder for each task, which holds its checkouts
+        return below[1]
     # A branch with slashes makes several folders, and a tool may put a date before the first.
     depth = len(branch.split("/")) if branch and "/".join(below).endswith(branch) else 1
     above = [part for part in above if not part.startswith(".")]
@@ -85,7 +96,7 @@ def _beside_branch(parts: list[str], branch: str | None) -> str | None:
     steps = branch.split("/")
     if parts[-len(steps) :] == steps:
         return parts[-len(steps) - 1] if len(parts) > len(steps) and (steps[1:] or branch in _MAIN_BRANCHES) else None
-    for ending in () if branch in _MAIN_BRANCHES else ("-".join(steps), steps[-1]):
-        if found := re.fullmatch(rf"(.*[^._-])[._-]+{re.escape(ending)}", parts[-1]):
+    for ending in () if branch in _MAIN_BRANCHES or _is_branch(parts[-1:], branch) else ("-".join(steps), steps[-1]):
+        if found := re.fullmatch(rf"(.*[^._@+-])[._@+-]+{re.escape(ending)}", parts[-1]):
             return found[1]
     return None

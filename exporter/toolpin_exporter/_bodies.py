@@ -91,13 +91,13 @@ def cut_usage(usage: Json) -> Json:
     return kept
 
 
-def cache_fields(request: Json, marked_tools: bool) -> Json:
+def cache_fields(request: Json, tool_marker: Json | None) -> Json:
     """How much the request asks to have cached, and the lifetime in its last marker."""
     last = request.get("cache_control") or next(_markers(request.get("messages")), None)
     scope = "conversation"
     if not last:
-        last = next(_markers(request.get("system")), None)
-        scope = "prefix" if last or marked_tools else "none"
+        last = next(_markers(request.get("system")), tool_marker)
+        scope = "prefix" if last else "none"
     return {"cache_scope": scope, "cache_ttl": pick(last, ("ttl",)).get("ttl")}
 
 

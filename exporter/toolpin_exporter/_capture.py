@@ -89,7 +89,7 @@ def make_line(number: int, capture: Capture, catalogs: Catalogs) -> Line:
     if catalog and catalog.bridges:
         entry["bridged"] = read_bridged(request, response, catalog.bridges, capture.keep_queries) or None
     if _is_anthropic(request, response, catalog):
-        entry |= cache_fields(request, bool(catalog and catalog.has_cache_marker))
+        entry |= cache_fields(request, catalog.cache_marker if catalog else None)
     if capture.status >= 400 or response.get("error"):
         entry |= error_fields(response)
     return Line(number, _encode(capture, entry), catalog, _origin(capture, entry) if catalog else None)

@@ -22,7 +22,7 @@ MAX_SEEN_BYTES = 8 << 20
 class Catalog:
     digest: str
     json: bytes
-    has_cache_marker: bool
+    cache_marker: Json | None  # the last one
     in_chat_shape: bool
     bridges: Bridges | None
 
@@ -81,7 +81,7 @@ def _catalog(tools: list[Json]) -> Catalog | None:
     return Catalog(
         digest=hashlib.sha256(encoded).hexdigest()[:32],
         json=encoded,
-        has_cache_marker=any("cache_control" in tool for tool in tools),
+        cache_marker=next((tool["cache_control"] for tool in reversed(tools) if tool.get("cache_control")), None),
         in_chat_shape=any(map(is_chat_tool, tools)),
         bridges=bridges_in(tools),
     )

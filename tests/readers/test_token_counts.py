@@ -45,6 +45,8 @@ def test_the_total_tells_how_a_source_counts(uncached, reads, writes, text, hold
         (Stated(900, 600, 200, 50, total=1150), (300, 600, 200, 50), []),
         (Stated(900, 600, None, 50, total=950, cache_apart=True), (900, 600, None, 50), []),
         (Stated(900, None, None, 50, total=7000), (900, None, None, 50), [DISAGREE]),
+        (Stated(90_000, 89_000, None, 50, total=90_053), (1000, 89_000, None, 50), []),
+        (Stated(90_000, 89_000, None, 50, total=90_850), (1000, 89_000, None, 50), [DISAGREE]),
         (Stated(900, 600, None, 50, total=700), (300, 600, None, 50), [DISAGREE]),
     ],
 )

@@ -5,7 +5,8 @@ from typing import NamedTuple
 from toolpin_collector.records import Record
 
 DISAGREE = "counts_disagree"
-_SLACK = 0.01  # of a total; some providers leave a few tokens of their own out of its parts
+# Some providers leave a few tokens of their own out of a total's parts. A hundredth of a long prompt is more than that.
+_SLACK_SHARE, _MOST_SLACK = 0.01, 100
 
 
 class Stated(NamedTuple):
@@ -34,7 +35,7 @@ def set_counts(record: Record, stated: Stated) -> None:
     if stated.total and stated.prompt is not None and stated.output is not None:
         total = stated.total
         nearest = min(readings, key=lambda reading: abs(reading.total - total))
-        if agrees := abs(nearest.total - total) <= _SLACK * total:
+        if agrees := abs(nearest.total - total) <= min(_SLACK_SHARE * total, _MOST_SLACK):
             chosen = nearest
     record.uncached = None if stated.prompt is None else chosen.uncached
     record.output = None if stated.output is None else chosen.output
@@ -55,7 +56,7 @@ def _readings(stated: Stated) -> list[_Reading]:
     """The likeliest first. A count that is too small to hold a part must leave that part out."""
     prompt, output, reasoning = stated.prompt or 0, stated.output or 0, stated.reasoning or 0
     read, written = stated.cache_read or 0, stated.cache_write or 0
-    inside = [0] if stated.cache_apart else [part for part in (read + written, 0, read) if part <= prompt]
+    inside = [0] if stated.cache_apart else [part for part in (read + written, 0, read) if part <= max(prompt, 0)]
     outputs = [output, output + reasoning] if reasoning <= output else [output + reasoning, output]
     # Some gateways add up their total without the cache.
     return [

@@ -119,8 +119,16 @@ def cache_scope(request: Request, tools_marked: bool) -> Literal["none", "prefix
 
 def cache_ttl(request: Request) -> object:
     """That of the last marker. Longer lifetimes must come first, so if it is long they all are."""
-    last = request.cache_control or next(chain(_markers(request.messages), _markers(request.system)), None)
+    markers = chain(_markers(request.messages), _markers(request.system), _tool_markers(request.tools))
+    last = request.cache_control or next(markers, None)
     return last.get("ttl") if isinstance(last, dict) else None
+
+
+def _tool_markers(tools: Raw) -> Iterator[object]:
+    listed = parse(bytes(tools) or b"null")
+    for tool in reversed(listed) if isinstance(listed, list) else ():
+        if isinstance(tool, dict) and tool.get("cache_control"):
+            yield tool["cache_control"]
 
 
 def _markers(content: object) -> Iterator[object]:

@@ -32,6 +32,7 @@ class Cohort(msgspec.Struct, frozen=True):
     environment: str | None
     other_models: tuple[str, ...]  # that the agent uses
     alone: bool  # the agent has no other cohort
+    aliases: tuple[str, ...] = ()  # ids that stand for its model
 
     def holds(
         self, model: str | None, environments: set[str | None], sent: list[tuple[str | None, str | None]]
@@ -83,5 +84,7 @@ def arm_of(experiment: str, session: str, share: float) -> Arm:
 
 @functools.lru_cache(maxsize=1024)
 def _is_model(cohort: Cohort, model: str) -> bool:
+    if model in cohort.aliases or model.partition("/")[2] in cohort.aliases:  # a gateway puts its route first
+        return True
     name = _SNAPSHOT.sub("", model)
     return name not in cohort.other_models and cohort.model in (name, _SNAPSHOT.sub("", _ROUTING.sub("", model)))

@@ -1,7 +1,7 @@
 """An experiment belongs to one model in one environment."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
@@ -105,3 +105,13 @@ def test_harm_in_staging_withdraws_the_same_advice_in_production(desk):
     (production,) = (each for each in agent["cohorts"] if each["environment"] == "production")
     assert (production["verdict"]["change"], production["experiments"]) == (False, [])
     assert production["verdict"]["summary"].startswith("The experiment early did harm in staging")
+
+
+def test_advice_on_hold_is_tried_only_by_name_and_a_mapped_id_reaches_exporters(open_client):
+    client, log = open_client(hold_until=date(2999, 1, 1), models={"desk-prod": MODEL, "old": OLD_MODEL}), Log()
+    for n in range(22):
+        labelled(log, TOOLS[:8], work(n), model="desk-prod")
+    client.post("/v1/exchanges", content=lines(log)).raise_for_status()
+    assert "on hold until 2999-01-01" in start(client)["detail"]
+    assert start(client, strategy="search")["model"] == MODEL
+    assert told(client)["experiments"][0]["cohort"]["aliases"] == ["desk-prod"]

@@ -31,6 +31,9 @@ MEMBERSHIP = [
     (ALONE, HAIKU, "prod", False),
     (ALONE, None, "staging", False),
     (ALONE, SONNET, None, False),
+    (ONE_OF_MANY | {"aliases": ["arn:profile/x7"]}, "arn:profile/x7", "prod", True),
+    (ONE_OF_MANY | {"aliases": ["arn:profile/x7"]}, "bedrock/arn:profile/x7", "prod", True),
+    (ONE_OF_MANY | {"aliases": ["arn:profile/x7"]}, "arn:profile/y8", "prod", False),
     (None, HAIKU, "staging", True),
 ]
 

@@ -1,21 +1,25 @@
 """What exporters are told about an agent's live experiments."""
 
+from collections.abc import Mapping
+
 from msgspec import Struct
 
 from toolpin.rollouts.rollout import Rollout
 from toolpin.rollouts.treatments import Setup
+from toolpin_analysis.cohorts import cohort_key
 from toolpin_analysis.model.comparison import State
 
 MAX_AGE_SECONDS = 600  # how long an exporter goes on with a running experiment that it cannot ask about
 
 
-class AssignedCohort(Struct, frozen=True):
+class AssignedCohort(Struct, frozen=True, omit_defaults=True):
     """What an exporter needs to tell whether a session belongs."""
 
     model: str
     environment: str | None
     other_models: list[str]
     alone: bool  # the agent has no other cohort
+    aliases: list[str] = []  # the ids that the setting `models` maps to its model
 
 
 class Assigned(Struct, frozen=True, omit_defaults=True):
@@ -36,9 +40,9 @@ class Assignments(Struct, frozen=True, omit_defaults=True):
     experiments: list[Assigned] = []
 
 
-def assignments_of(agent: str, live: list[Rollout]) -> Assignments:
+def assignments_of(agent: str, live: list[Rollout], models: Mapping[str, str]) -> Assignments:
     for_all = next((_assigned(each, None) for each in live if not each.other_cohorts), None)
-    return Assignments(agent, MAX_AGE_SECONDS, for_all, [_assigned(each, _cohort(each)) for each in live])
+    return Assignments(agent, MAX_AGE_SECONDS, for_all, [_assigned(each, _cohort(each, models)) for each in live])
 
 
 def _assigned(rollout: Rollout, cohort: AssignedCohort | None) -> Assigned:
@@ -46,9 +50,10 @@ def _assigned(rollout: Rollout, cohort: AssignedCohort | None) -> Assigned:
     return Assigned(rollout.name, rollout.state, rollout.share, control, rollout.treatment, cohort)
 
 
-def _cohort(rollout: Rollout) -> AssignedCohort | None:
+def _cohort(rollout: Rollout, models: Mapping[str, str]) -> AssignedCohort | None:
     if rollout.every_cohort:
         return None
     model = rollout.key[0]
     others = sorted({other or "" for other, _ in rollout.other_cohorts if other != model})
-    return AssignedCohort(model or "", rollout.environment, others, alone=not rollout.other_cohorts)
+    aliases = sorted(alias for alias, named in models.items() if cohort_key(named, None)[0] == model)
+    return AssignedCohort(model or "", rollout.environment, others, not rollout.other_cohorts, aliases)

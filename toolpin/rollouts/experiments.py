@@ -1,7 +1,7 @@
 """Starting, reading and ending experiments, on a store that this process holds."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Protocol
 
@@ -45,12 +45,14 @@ class LocalExperiments:
         analyze: Callable[[str], Result],
         changed: Callable[[], None] = lambda: None,
         collect_only: bool = False,
+        models: Callable[[], Mapping[str, str]] = dict,
     ) -> None:
         self.ledger, self._analyze, self._changed, self._collect_only = ledger, analyze, changed, collect_only
+        self._models = models  # the setting can be reloaded
 
     def assignments(self, agent: str) -> Assignments:
         self._refuse_unwatched()
-        return assignments_of(agent, self.ledger.live(agent))
+        return assignments_of(agent, self.ledger.live(agent), self._models())
 
     def start(self, request: StartRequest) -> Rollout:
         self._refuse_unwatched()

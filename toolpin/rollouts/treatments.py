@@ -58,6 +58,11 @@ def treatment_of(found: CohortResult, strategy: Strategy | None, pins: list[str]
     elif strategy is None and pins is None:
         if (advice := _advice(found)) is None:
             raise UserError(f"No change is advised for {cohort}, so name the pins to try. {found.verdict.summary}")
+        if hold := found.verdict.hold:
+            raise UserError(
+                f"The advice for {found.agent} is on hold until {hold.until}: remove `hold_until` from the settings, "
+                "or name the setup to try with --pin or --strategy."
+            )
         treatment = advice
     else:
         if lack := next((each for each in found.verdict.reasons if each.code == "search_unsupported"), None):

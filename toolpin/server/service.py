@@ -75,6 +75,7 @@ class Service:
             lambda agent: self.recommend(agent=agent),
             self._experiment_changed,
             settings.collect_only,
+            lambda: self.settings.models,
         )
         self.watch = Watch(self.experiments, self._backend.analyze_trial, self.committer.commits_of.__getitem__)
         self.on_stored(self.watch.observe)

@@ -89,3 +89,12 @@ def test_a_large_project_joins_the_one_answer_unless_its_own_differs(tmp_path):
     assert (agents["big"].verdict.servers, agents["big"].shared.sessions) == (["my-git"], 15)
     assert (agents["docs"].shared, agents["docs"].verdict.change) == (None, False)
     assert (agents["data"].shared, agents["data"].verdict.servers) == (None, ["db"])
+
+
+def test_the_reports_table_has_no_row_for_each_project(rolling_out, capsys, monkeypatch, tmp_path):
+    other = [claude_session(100 + n, ["Bash"], "/home/eve/blog", deferred=[]) for n in range(2)]
+    (tmp_path / "blog.jsonl").write_bytes(jsonl([line for lines in other for line in lines]))
+    printed(capsys, monkeypatch, "analyze", rolling_out[0], tmp_path / "blog.jsonl", "--report", tmp_path / "r.html")
+    table, _, after = (tmp_path / "r.html").read_text().partition('<table class="fleet">')[2].partition("</table>")
+    assert table.partition("<tbody>")[2].count("<tr>") == 2
+    assert "The table leaves out 11 agents" in after

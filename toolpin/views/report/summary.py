@@ -4,13 +4,14 @@ from collections import Counter
 from functools import cached_property
 
 from toolpin.views.blocks import Paragraph, Section
+from toolpin.views.folding import fold
 from toolpin.views.report.report import Report
 from toolpin.views.sections import advice_sections, proof_sections
 from toolpin.views.sections.account import what_was_saved
 from toolpin.views.sections.advice import side_by_side
 from toolpin.views.sections.overview import in_state, overview_sections
 from toolpin.views.sections.trouble import troubles
-from toolpin.views.subjects import Subject, fleet_rows, ranked, subjects_of
+from toolpin.views.subjects import Subject, ranked, subjects_of
 from toolpin.views.words.dates import day
 from toolpin.views.words.text import one_line
 from toolpin_analysis import display
@@ -62,7 +63,11 @@ class Summary:
 
     @cached_property
     def rows(self) -> list[Subject]:
-        return fleet_rows(self.report.agents)
+        return fold(self.report.agents).rows
+
+    @property
+    def folded_away(self) -> int:
+        return len(self.report.agents) - len({row.agent.agent for row in self.rows})
 
     @cached_property
     def gone(self) -> str:

@@ -147,3 +147,43 @@ def test_tools_are_renamed_only_with_consent(tmp_path):
     assert analysed(tmp_path, logs, listings())["shop"].verdict.single_pins == {}
     allowed = analysed(tmp_path, logs, listings(), rename_pinned_tools=True)["shop"]
     assert allowed.verdict.single_pins == {"wiki": ["page_1"]}
+
+
+def test_a_pin_shows_after_a_few_sessions_if_none_contradicts_it(tmp_path):
+    logs = [headless(n, SEARCHES if n < 6 else [STATUS]) for n in range(8)]
+    adoption = analysed(tmp_path, logs, listings(), min_sessions=5, single_pins=False)["shop"].cohorts[0].adoption
+    assert (adoption.on_advice, adoption.sessions) == (2, 8)
+
+
+def test_a_config_says_that_the_client_is_too_old_to_pin(tmp_path):
+    logs = [unlisted(n, SEARCHES, "2.1.70") for n in range(6)]
+    config = analysed(tmp_path, logs, listings(), min_sessions=5)["shop"].configs[0]
+    assert any("A pin needs Claude Code" in note for note in config.notes)
+
+
+@pytest.mark.parametrize(("subagent", "nothing_to_pin"), [(None, False), ("fork", True)])
+def test_a_long_first_prompt_may_hide_tools_unless_a_subagent_inherited_it(tmp_path, subagent, nothing_to_pin):
+    logs = [with_prompts(claude_session(n, ["Bash"], deferred=[], subagent=subagent), 300_000) for n in range(6)]
+    (agent,) = analysed(tmp_path, logs, min_sessions=5).values()
+    assert agent.verdict.nothing_to_pin == nothing_to_pin
+
+
+def test_a_subagents_runs_do_not_count_as_sessions_towards_a_verdict(tmp_path):
+    logs = [claude_session(n, SEARCHES, subagent=kind) for n in range(3) for kind in (None, "scout")]
+    verdict = analysed(tmp_path, logs, listings(), min_sessions=5)["shop"].verdict
+    assert "(3 so far)" in verdict.summary
+
+
+@pytest.mark.parametrize(("steps", "loaded"), [(["Bash", *SEARCHES], 5), (SEARCHES, 1)])
+def test_a_count_that_includes_late_servers_defers_no_built_in_that_stays_loaded(tmp_path, steps, loaded):
+    def run(number):
+        start, *lines = headless(number, steps)
+        start["tools"] += ["Read", "Edit", "Grep"]
+        return [start, *(line | {"tool_use_result": {"total_deferred_tools": len(DEFERRED) + 7}} for line in lines)]
+
+    assert analysed(tmp_path, map(run, range(6)), min_sessions=5)["shop"].tool_count.loaded == loaded
+
+
+def test_a_cache_that_is_never_read_is_not_lost_to_searches(tmp_path):
+    logs = [with_prompts(claude_session(n, SEARCHES[:1]), 30_000, [1]) for n in range(6)]
+    assert "cache_lost_to_search" not in findings(analysed(tmp_path, logs, min_sessions=5)["shop"])

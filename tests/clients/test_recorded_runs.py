@@ -85,3 +85,10 @@ def test_the_first_prompt_of_another_setup_is_forecast(real_traffic, seen, pins,
     forecast = compare(link(traffic), Policy(), (), pins is not None, pins or []).proposed.first_prompt_tokens
     assert forecast.value == pytest.approx(wire(folder.parent / ran)[0], rel=0.1)
     assert forecast.value > wire(folder)[0]
+
+
+def test_copilots_spans_alone_count_the_search_tool_that_they_leave_out(real_traffic):
+    with temporary_store() as store:
+        fill(store, real_traffic, [real_traffic / "clients/copilot/claude-search/otel.jsonl.gz"])
+        (agent,) = documented(analyze_whole(store, Policy())).agents
+    assert (agent.tool_count.loaded, agent.tool_count.deferred) == RUNS["copilot/claude-search"]

@@ -176,3 +176,11 @@ def test_new_kinds_of_line_and_half_a_surrogate_pair_are_no_fault(tmp_path):
     ]
     batch = read_log(tmp_path, lines)
     assert ([record.latency for record in batch.records], batch.rejected) == ([1], [])
+
+
+@pytest.mark.parametrize("kind", [5, True, "Assistant"])
+def test_a_response_with_a_mistyped_kind_is_not_lost_in_silence(tmp_path, kind):
+    batch = read_log(tmp_path, [hears(0), says(1, "msg_1") | {"type": kind}, hears(2), says(3, "msg_2")])
+    (rejection,) = batch.rejected
+    assert ([each.id for each in batch.records], rejection.where[-2:]) == (["msg_2"], ":2")
+    assert "type" in rejection.reason

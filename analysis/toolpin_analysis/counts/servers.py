@@ -61,7 +61,9 @@ def count_tools(evidence: Evidence, plans: Plans) -> ToolCount:
         evidence.tools[t].kind == "builtin" and each for t, each in zip(setup.tools, setup.definitions, strict=True)
     )
     unnamed = not defined and (plans.hides_loaded_tools or (setup.partial and plans.names_every_tool))
-    return ToolCount(None if unnamed else len(shares) - round(shares.sum()), deferred)
+    # Telemetry that lists every other tool leaves out a search tool that the provider runs.
+    hosted = defined and not setup.partial and plans.current.search and "search" not in kinds
+    return ToolCount(None if unnamed else len(shares) - round(shares.sum()) + hosted, deferred)
 
 
 def idle_servers(evidence: Evidence, servers: list[ServerUse]) -> list[Reason]:

@@ -68,16 +68,20 @@ def _cache_lost(agent: AgentView) -> Iterator[Finding]:
     searched = np.isin(earlier, evidence.searches.request[~evidence.searches.empty])
     missed = could_read & (requests.cache_read[request] < expected / 2)
     lost, of_searches = missed & searched, int((could_read & searched).sum())
-    usual = (missed & ~searched).sum() / max((could_read & ~searched).sum(), 1)
+    others = int((could_read & ~searched).sum())
+    usual = (missed & ~searched).sum() / max(others, 1)
+    if not (requests.cache_read[rows] > 0).any():
+        return  # a cache that is never read is not lost to searches
     if lost.sum() < MIN_LOSSES or lost.sum() / of_searches - usual < MIN_EXCESS_OF_LOSSES:
         return
     at, tokens = request[lost], (expected - requests.cache_read[request])[lost]
     paid = np.where(np.nan_to_num(requests.cache_write[at]) > 0, agent.rates[WRITE, at], agent.rates[UNCACHED, at])
+    elsewhere = f" Other turns miss it {display.percent(usual)} of the time." if others else ""
     yield Finding(
         "cache_lost_to_search",
         f"After {display.count(len(at))} of {display.plural(of_searches, 'search')}, the next request missed the "
-        f"prompt cache and paid again for about {display.tokens(tokens.mean())} tokens. Other turns miss it "
-        f"{display.percent(usual)} of the time. The saving of a pin does not include this.",
+        f"prompt cache and paid again for about {display.tokens(tokens.mean())} tokens.{elsewhere} "
+        "The saving of a pin does not include this.",
         [],
         "Something adds the found tools to the start of the prompt. Upgrade the client, and check that any gateway "
         "passes deferred tools through unchanged. Until then, pin what most sessions search for.",

@@ -20,6 +20,7 @@ from toolpin_analysis.stats.arrays import sorted_distinct
 from toolpin_collector.records import Catalog, Entry
 
 _UNLOGGED = Catalog("unlogged", [], partial=True)
+_MOST_NEW_BUILT_INS = 3  # that a build may defer beyond those that its client is known to
 
 
 @dataclass(frozen=True)
@@ -247,8 +248,12 @@ class _Builder:
         unseen = np.isnan(deferred)
         deferred[unseen] = self._kind[tools[unseen]] == "function"
         built_in = unseen & (self._kind[tools] == "builtin")
-        if built_in.any() and not np.isnan(deferred_count):
-            deferred[built_in] = np.clip((deferred_count - deferred.sum()) / built_in.sum(), 0, 1)
+        usual, left = self._deferred_built_in[tools[built_in]], deferred_count - deferred.sum()
+        # The count includes servers that connected after the list was logged. Only old builds defer every built-in.
+        keeps_some = (needs_search[tools[self._kind[tools] == "builtin"]] == 0).any()
+        counts_others = keeps_some and left > usual.sum() + _MOST_NEW_BUILT_INS
+        if built_in.any() and not (np.isnan(left) or counts_others):
+            deferred[built_in] = np.clip(left / built_in.sum(), 0, 1)
         else:
-            deferred[built_in] = self._deferred_built_in[tools[built_in]]
+            deferred[built_in] = usual
         return deferred

@@ -41,7 +41,7 @@ class _Reader:
         try:
             line = decode(document, LINE)
         except msgspec.ValidationError:
-            if parse(document).get("type", "user") in _USED:
+            if not isinstance(kind := parse(document).get("type"), str) or kind in _USED:
                 raise
             raise UnknownKind from None
         kind = line.type
@@ -50,6 +50,8 @@ class _Reader:
                 raise Unreadable("the line has no `type`")
             if line.session is None and line.stream_session is None and kind not in _SESSIONLESS:
                 raise UnknownKind
+            if isinstance(line.message, Message) and line.message.usage:
+                raise Unreadable("the line holds a response, but its `type` is not `assistant`")
             self._read_aside(kind, line, where, batch)
             return
         if kind == "system" and line.subtype != "init" and not (line.cwd or self._is_open(line)):

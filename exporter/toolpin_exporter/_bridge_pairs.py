@@ -149,8 +149,8 @@ def _one_call(call: Shape) -> tuple[str | None, Mapping[str, Any]]:
     if len(call.arguments) > _MOST_ARGUMENTS:
         return None, {}
     for key in ("calls", "tools"):
-        if _has(listed := call.arguments.get(key), "items"):
-            return key, Shape(key, None, listed["items"]).arguments
+        if _has(call.arguments.get(key), "items"):
+            return key, Shape(key, None, call.arguments[key]["items"]).arguments
     return None, call.arguments
 
 

@@ -143,7 +143,8 @@ def _reporting(traffic: Iterable[Traffic], agents: int, report: Report) -> Itera
     for own in traffic:
         yield own
         done += len(own.rows["agent"].unique()) if isinstance(own, Crowd) else 1
-        report(min(done, agents), agents)
+        if done < agents:  # the last has only been handed over
+            report(done, agents)
         del own
 
 

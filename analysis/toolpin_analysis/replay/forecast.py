@@ -1,6 +1,6 @@
 """What any plan would do to a mean session, with ranges."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from copy import copy
 from functools import cache
 
@@ -131,7 +131,9 @@ class Forecast:
         policy, seconds_each = self._policy, self.estimates.timing.mean.value if seconds_each is None else seconds_each
         return policy.score(run.cost, _seconds(run, seconds_each), run.definition_tokens)
 
-    def _billed_less(self, pair: Sequence[Plan], measure: PerSession, sessions: Flags, basis: Basis) -> Figure | None:
+    def _billed_less(
+        self, pair: list[Plan | None], measure: PerSession, sessions: Flags, basis: Basis
+    ) -> Figure | None:
         """The replay errs on each session's bill, and where gains and losses cancel its errors do not."""
         if not sessions.any():
             return None
@@ -140,7 +142,7 @@ class Forecast:
 
     def _mean(
         self,
-        plans: Sequence[Plan | None],
+        plans: list[Plan | None],
         measure: PerSession,
         sessions: Flags,
         basis: Basis,

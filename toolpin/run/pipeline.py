@@ -13,6 +13,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict
 
+from toolpin.progress import working
 from toolpin.run.catching_up import CatchUp, remembering
 from toolpin.run.incremental import Incremental
 from toolpin.run.journals import Journals
@@ -94,6 +95,7 @@ def analyze_store(
     return result
 
 
+@working("Analysing")
 def analyze_whole(
     store: Store, policy: Policy, previous: Result | None = None, journals: Journals | None = None
 ) -> Result:

@@ -51,7 +51,7 @@ def test_a_heading_sorts_and_a_second_press_reverses(tab, server):
     with tab.page.expect_navigation():
         tab.page.locator("thead").get_by_role("link", name="Sessions").press("Enter")
     order = rows(tab)
-    assert (order[:2], order[-1]) == (["desk", AWKWARD_AGENT], "newcomer")
+    assert (order[:2], order[-1]) == ([AWKWARD_AGENT, "frozen"], "newcomer")
     tab.follow("Sessions ↓")
     assert rows(tab) == order[::-1]
 

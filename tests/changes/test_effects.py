@@ -170,3 +170,12 @@ def test_refusals_end_at_the_change_that_cured_them(release, codes):
     refusal = {"status": 400, "response": {"type": "error", "error": error}}
     agent = analyzed([each | refusal if "status" in each else each for each in log.entries])
     assert [each.code for each in agent.findings if each.code == "all_deferred"] == codes
+
+
+@pytest.mark.parametrize(("uses", "hurts"), [((0.9, 0.2, 0.2), True), ((0.9, 0, 0, 0.4), False)])
+def test_a_tool_whose_use_comes_in_bursts_is_lost_once_it_is_silent_for_far_longer_than_ever(uses, hurts):
+    log = Eventful(a_day=20, days_ago=12, success=None, errors=0)
+    for day in range(6):
+        log.days(1, rare_use=uses[day % len(uses)])
+    (change,) = changes_of(log.days(4, rare_use=0, description="Internal."))
+    assert change.hurts == hurts

@@ -175,6 +175,13 @@ def test_a_server_that_keeps_queries_gives_the_same_losses(traffic, tmp_path):
     assert (done.returncode, json.loads(done.stdout)["lost"][0]["searches"]) == (3, 8)
 
 
+def test_a_pass_says_first_that_a_store_without_queries_could_not_check_a_rewording(traffic, tmp_path):
+    saved(tmp_path, "new.json", reworded("Adjusts a balance."))
+    toolpin(tmp_path, "import", str(traffic / "traffic"))
+    done = toolpin(tmp_path, "check", "new.json", "--against", str(traffic / "old.json"))
+    assert done.returncode == 0 and "was not checked" in done.stdout.splitlines()[0]
+
+
 def test_the_recipe_for_ci_runs_and_writes_markdown_that_keeps_a_name_as_text(traffic):
     def git(*arguments):
         identity = ("-c", "user.name=test", "-c", "user.email=test@example.com")

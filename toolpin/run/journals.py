@@ -72,6 +72,7 @@ def _merged(one: Journal, other: Journal) -> Journal:
     return Journal(
         entries=sorted(entries.values(), key=lambda entry: entry.change.at),
         bills=[Bill(*key, days) for key, days in bills.items()],
+        sessions=dict(Counter(one.sessions) + Counter(other.sessions)),
         first=min(filter(None, (one.first, other.first)), default=None),
         last=max(filter(None, (one.last, other.last)), default=None),
     )

@@ -11,6 +11,7 @@ from toolpin_analysis.stats import shares
 from toolpin_analysis.stats.arrays import Flags, Floats
 from toolpin_analysis.stats.confidence import ONE_LOOK
 from toolpin_analysis.stats.contrast import Contrast, Layout, contrast
+from toolpin_analysis.stats.periods import fell_silent
 
 RANGE_ALPHA = 0.05
 # The chances of a false call add up to 5%: the score either way, success, and five other guardrails.
@@ -54,7 +55,7 @@ class Decision:
         self._is_live = layout.is_live
         flags = {name: samples.calls > 0 if name == "tool_use" else getattr(samples, name) for name in GUARDRAILS}
         self.guardrails = {name: contrast(layout, each, of_shares=True) for name, each in flags.items()}
-        self.tools = {name: contrast(layout, each, of_shares=True) for name, each in samples.tools.items()}
+        self.tools = {name: _use_of_tool(layout, each) for name, each in samples.tools.items()}
         self.success = contrast(layout, samples.success, of_shares=True)
         self.reported = contrast(layout, ~np.isnan(samples.success), of_shares=True)
         self.calls = contrast(layout, samples.calls)
@@ -210,6 +211,13 @@ class Decision:
     def _any(self, flags: list[Flags]) -> Flags:
         found: Flags = np.logical_or.reduce([np.zeros_like(self.has_outcomes), *flags])
         return found
+
+
+def _use_of_tool(layout: Layout, calls_it: Flags) -> Contrast:
+    use, counted = contrast(layout, calls_it, of_shares=True), layout.counted
+    if layout.day is not None and fell_silent(calls_it[counted], layout.treated[counted], layout.day[counted]):
+        return replace(use, bias_margin=np.zeros_like(use.bias_margin))
+    return use
 
 
 def _at_one_look(measure: Contrast) -> Contrast:

@@ -14,6 +14,9 @@ _FEW_OPEN, _OPEN_SHARE = 2, 0.02
 _ASSUMED_DRIFT, _ASSUMED_DAYS = 0.1, 2
 # Set by simulation, so that four weeks of looks at days that vary by a fifth stay under 5% of false calls.
 _DRIFT_REACH = 3.5
+# A silence must last this many times the longest earlier one and a day, after enough days to show the earlier ones.
+_LONGER_SILENCE, _FEWEST_DAYS_BEFORE = 3, 5
+_NEARLY_NONE = 0.1  # This is a share of the earlier level.
 
 
 def steady_periods(treated: Flags) -> Ints:
@@ -46,6 +49,20 @@ def settled(ended: Flags, treated: Flags, earlier: Ints | None = None) -> Flags:
         few_open &= np.cumsum(~ended & group, axis=-1, dtype=np.int32) <= allowed
     counted: Flags = ended & (place <= (place * few_open).max(axis=-1, keepdims=True, initial=0))
     return counted
+
+
+def fell_silent(flags: Flags, treated: Flags, day: Ints) -> bool:
+    """Whether something all but stopped, for far longer than it ever had. Days that differ cannot explain that."""
+    (earlier, days_before), (later, _) = (_longest_silence(flags[side], day[side]) for side in (~treated, treated))
+    if days_before < _FEWEST_DAYS_BEFORE or later < _LONGER_SILENCE * (earlier + 1):
+        return False
+    return bool(flags[treated].mean() <= _NEARLY_NONE * flags[~treated].mean())
+
+
+def _longest_silence(flags: Flags, day: Ints) -> tuple[int, int]:
+    """The most days in a row with no flag, and the number of days. Only days that have units count."""
+    heard = np.bincount(np.unique(day, return_inverse=True)[1], flags)
+    return int(np.diff([-1, *np.flatnonzero(heard), len(heard)]).max() - 1), len(heard)
 
 
 def drift(values: Floats, treated: Flags, day: Ints, of_shares: bool) -> float:

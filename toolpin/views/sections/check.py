@@ -29,7 +29,10 @@ def _headline(check: Check, budgets: Budgets) -> str:
         reasons.append(f"the change adds {added:,.0f} tokens, and the budget is {budgets.max_increase:,}")
     if reasons:
         return f"Failed: {'; '.join(reasons)}."
-    return f"Passed, with {display.plural(len(check.findings), 'finding')}." if check.findings else "Passed."
+    passed = f"Passed, with {display.plural(len(check.findings), 'finding')}." if check.findings else "Passed."
+    if check.replayed_searches == 0 and (check.added or check.reworded):
+        return f"{passed} Whether searches still find their tools was not checked."
+    return passed
 
 
 def _parts(check: Check) -> Iterator[tuple[str, list[str]]]:

@@ -90,8 +90,9 @@ class Reader:
     def _one_by_one(
         self, connection: Connection, rows: str, agents: list[_Agent], servers: dict[str, str]
     ) -> Iterator[Traffic]:
-        groups = list(_in_groups(agents, _ROWS_A_LEAN_FETCH if self.lean else _ROWS_A_FETCH))
         most_rows = self.shortcuts.most_rows if self.shortcuts else math.inf
+        # An agent that must be cut has to be alone in its group, however small the limit is.
+        groups = list(_in_groups(agents, min(_ROWS_A_LEAN_FETCH if self.lean else _ROWS_A_FETCH, most_rows)))
         uncut = fetch_groups(connection, rows, [_names(group) for group in groups if group[0]["size"] <= most_rows])
         for group in groups:
             names = _names(group)
@@ -232,7 +233,7 @@ def _source(table: str, files: list[str] | None) -> str:
     return f"{empty} UNION ALL BY NAME {parquet}" if files else empty
 
 
-def _in_groups(agents: list[_Agent], most_rows: int) -> Iterator[list[_Agent]]:
+def _in_groups(agents: list[_Agent], most_rows: float) -> Iterator[list[_Agent]]:
     group: list[_Agent] = []
     rows = 0
     for each in agents:

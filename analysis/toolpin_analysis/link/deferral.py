@@ -57,11 +57,13 @@ class Deferral:
             [leaders.setdefault(t.server, i) if t.unit == "server" else i for i, t in enumerate(tools)], dtype=np.int64
         )
 
-    def needs_search(self, own: Flags, alike: Flags) -> Floats:
+    def needs_search(self, own: Flags, alike: Flags, beside_change: bool) -> Floats:
         """By tool: 1, 0 or NaN. The `own` requests decide where they show enough of it or its server; else `alike`."""
         itself = np.arange(len(self.unit))
-        answer = self._vote(own, itself, FEWEST_SESSIONS)
-        for requests, group, fewest in ((own, self.unit, FEWEST_SESSIONS), (alike, itself, 1), (own, self.unit, 1)):
+        # The sessions that were enough to show a change must not be outvoted by those on its other side.
+        enough = _FEWEST_IF_UNMIXED if beside_change and self._coding else FEWEST_SESSIONS
+        answer = self._vote(own, itself, enough)
+        for requests, group, fewest in ((own, self.unit, enough), (alike, itself, 1), (own, self.unit, 1)):
             answer = np.where(np.isnan(answer), self._vote(requests, group, fewest), answer)
         return answer
 

@@ -65,10 +65,12 @@ def link_setups(
                 search[len(used)] = state
             of_request[own] = len(used)
             used.append(_UNLOGGED)
+    beside_change: set[int] = set()
     # A list of names alone looks the same before and after a change of pins.
     for index in [i for i, catalog in enumerate(used) if _searches_without_flags(catalog) or search.get(i) == "on"]:
         if (cut := deferral.pins_changed_at(of_request == index)) is not None:
             of_request[(of_request == index) & (session >= cut)] = len(used)
+            beside_change |= {index, len(used)}
             if index in search:
                 search[len(used)] = search[index]
             used.append(used[index])
@@ -90,7 +92,7 @@ def link_setups(
 
     def needs_search(index: int) -> Floats:
         own = of_request == index
-        needs = deferral.needs_search(own, could_search)
+        needs = deferral.needs_search(own, could_search, index in beside_change)
         return needs if can_pin[own].any() else np.where(pinnable, 1, needs)
 
     builder = _Builder(tools, host)

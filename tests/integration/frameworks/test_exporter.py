@@ -17,7 +17,7 @@ from tests.support.server import Server
 from tests.support.spans import marker_places
 from tests.support.stub_collector import StubCollector
 from toolpin_analysis.configs import config_for
-from toolpin_analysis.model.result import AgentResult
+from toolpin_analysis.model.document import AgentEntry
 
 
 class Case(NamedTuple):
@@ -84,7 +84,7 @@ def observed(stack):
                 more = stack.run(session(case.search, case.framework), [f"a-{number}", f"b-{number}"], **job)
                 exchanges, lines = exchanges + more[0], lines + more[1]
             [result] = stack.server.get("/v1/recommendations", params={"agent": agent, "fresh": True}).json()["agents"]
-            seen[case] = msgspec.convert(result, AgentResult), exchanges, lines
+            seen[case] = msgspec.convert(result, AgentEntry), exchanges, lines
         return seen[case]
 
     return observe

@@ -11,7 +11,7 @@ from tests.integration.frameworks.harness import AGENTS, PYTHON, USED, Runner, s
 from tests.support.provider_mock import ProviderMock, tokens_billed
 from tests.support.server import Server
 from tests.support.spans import marker_places
-from toolpin_analysis.model.result import AgentResult
+from toolpin_analysis.model.document import AgentEntry
 
 INSTRUMENTORS = {
     "langchain": ["openinference.instrumentation.langchain:LangChainInstrumentor"],
@@ -66,7 +66,7 @@ def traced(program, tmp_path_factory):
                         runner.run(**job, stream=stream, sessions=[f"{agent}-{stream}"])
         results = server.post("/v1/analyses").raise_for_status().json()["agents"]
         assert marker_places(server, SECRET) == []
-    return {each["agent"]: (msgspec.convert(each, AgentResult), exchanges[each["agent"]]) for each in results}
+    return {each["agent"]: (msgspec.convert(each, AgentEntry), exchanges[each["agent"]]) for each in results}
 
 
 @pytest.mark.parametrize("route", ["", "both-"])

@@ -13,7 +13,7 @@ from tests.support.sdk_agents import MARKER, NAMES
 from tests.support.server import Server
 from tests.support.stub_collector import StubCollector
 from toolpin_analysis.configs import config_for
-from toolpin_analysis.model.result import AgentResult
+from toolpin_analysis.model.document import AgentEntry
 
 SESSIONS = 24
 CALLS = {"tool_0": SESSIONS, "tool_1": SESSIONS, "tool_2": SESSIONS // 2, "tool_3": SESSIONS // 2}
@@ -75,7 +75,7 @@ def run(project, recipes, provider, name, sessions=SESSIONS, configs=(None,), ot
 
 def results_of(server):
     agents = server.post("/v1/analyses").raise_for_status().json()["agents"]
-    return {agent["agent"]: msgspec.convert(agent, AgentResult) for agent in agents}
+    return {agent["agent"]: msgspec.convert(agent, AgentEntry) for agent in agents}
 
 
 def counts(result):

@@ -25,7 +25,7 @@ CACHED = {"input_tokens": 70, "cache_read_input_tokens": 900, "cache_creation_in
 @pytest.fixture(scope="module")
 def stack(program, tmp_path_factory):
     litellm, folder = program("litellm/bin/litellm"), tmp_path_factory.mktemp("litellm")
-    with ProviderMock() as provider, Server(folder / "toolpin", ingest_token="i") as server:
+    with ProviderMock() as provider, Server(folder / "toolpin", ingest_token="i", admin_token="a") as server:
         routes = {"anthropic/claude-sonnet-4-6": provider.url, "openai/gpt-5.4": f"{provider.url}/v1"}
         callback = {"endpoint": f"{server.url}/v1/litellm", "headers": {"Authorization": "Bearer i"}, "max_retries": 5}
         config = {

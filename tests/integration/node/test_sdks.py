@@ -87,7 +87,7 @@ def counts(result):
 def observed(project, recipes, tmp_path_factory):
     """Each agent's result and raw exchanges, and all that was sent and stored."""
     exchanges = {}
-    with Server(tmp_path_factory.mktemp("server"), ingest_token="in") as server:
+    with Server(tmp_path_factory.mktemp("server"), ingest_token="in", admin_token="a") as server:
         with StubCollector(forward_to=server.url) as tap:
             for name in AGENTS:
                 with ProviderMock() as provider:

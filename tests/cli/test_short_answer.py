@@ -96,8 +96,8 @@ def test_a_wrong_name_lists_the_right_ones(folder):
 
 def test_the_gain_is_worded_per_session_with_its_range(capsys):
     lines = shown(capsys, agent())
-    assert "  Cost       about $0.12 less per session ($0.096 to $0.14), $120 per week of 1,000 sessions." in lines
-    assert "  Waiting    assumed 1.8 s more per session (1.4 s to 2.2 s)." in lines
+    assert "  Cost       About $0.12 less per session ($0.096 to $0.14), $120 per week of 1,000 sessions." in lines
+    assert "  Waiting    Assumed 1.8 s more per session (1.4 s to 2.2 s)." in lines
 
 
 def test_advice_to_keep_things_names_the_best_pins(capsys):
@@ -201,7 +201,7 @@ def test_a_long_reason_loses_whole_sentences(capsys):
 def test_a_range_on_both_sides_of_zero_is_worded_without_a_minus(capsys):
     saving = Saving(Figure(-0.1, -0.3, 0.2, "estimated"), None, None, Figure(1, 1, 1, "estimated"))
     lines = shown(capsys, agent(saving=saving, weekly_saving=None))
-    assert "  Cost       about $0.10 more per session ($0.20 less to $0.30 more)." in lines
+    assert "  Cost       About $0.10 more per session ($0.20 less to $0.30 more)." in lines
 
 
 def test_an_agent_that_shares_anothers_settings_is_not_told_to_keep_them(capsys):
@@ -214,4 +214,4 @@ def test_only_the_labels_are_dimmed(capsys, monkeypatch):
     monkeypatch.setenv("FORCE_COLOR", "1")
     monkeypatch.setenv("TERM", "xterm")
     (line,) = (line for line in shown(capsys, agent()) if "Waiting" in line)
-    assert line.startswith("\x1b[2m") and line.endswith("\x1b[0massumed 1.8 s more per session (1.4 s to 2.2 s).")
+    assert line.startswith("\x1b[2m") and line.endswith("\x1b[0mAssumed 1.8 s more per session (1.4 s to 2.2 s).")

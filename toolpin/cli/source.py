@@ -73,7 +73,7 @@ class Source:
             with self.store() as backend:
                 backend.write_tables(self.since, agent, folder)
         if not pq.read_metadata(folder / "sessions.parquet").num_rows:
-            raise self._no_traffic(agent)
+            raise self._no_traffic(agent, None if self.is_logs else self._stored_result(agent))
 
     def result(self, agent: str | None = None) -> Result:
         """Raises if there is no traffic, or none from `agent`."""
@@ -82,12 +82,21 @@ class Source:
                 result = pipeline.analyze_whole(store, self.settings)
             result.agents = result.named(agent)
         else:
-            with self.store() as backend:
-                result = backend.recommend(since=self.since, agent=agent)
+            result = self._stored_result(agent)
         if not result.agents:
-            raise self._no_traffic(agent)
+            raise self._no_traffic(agent, result)
         return result
 
-    def _no_traffic(self, agent: str | None) -> UserError:
-        where = "in these logs" if self.is_logs else "in this period: give an earlier --since"
+    def _stored_result(self, agent: str | None) -> Result:
+        with self.store() as backend:
+            return backend.recommend(since=self.since, agent=agent)
+
+    def _no_traffic(self, agent: str | None, result: Result | None) -> UserError:
+        if self.is_logs:
+            where = "in these logs"
+        elif result and result.older:
+            start = min(each.since for each in result.older)
+            where = f"in the last {self.settings.window_days} days: add --since {start} for older traffic"
+        else:
+            where = "in this period: give an earlier --since"
         return UserError(f"There is no traffic{f' from {agent}' if agent else ''} {where}.")

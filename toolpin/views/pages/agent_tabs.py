@@ -1,5 +1,6 @@
 """The parts of a cohort's page. Each is a tab with an address of its own."""
 
+import shlex
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
@@ -12,6 +13,7 @@ from toolpin_analysis.model.result import CohortResult
 
 TabName = Literal["", "findings", "tools", "changes", "experiments", "what-if"]
 _MOST_TOOLS = 20
+_MOST_EXPERIMENTS = 10
 
 
 class Tab(NamedTuple):
@@ -57,7 +59,14 @@ def _tools(subject: Subject) -> list[Section]:
 
 
 def _experiments(subject: Subject) -> list[Section]:
-    return [*map(proof.experiment, subject.cohort.experiments), proof.success(subject.cohort)]
+    """The live ones come first, and then the latest."""
+    every = subject.cohort.experiments
+    sections = list(map(proof.experiment, every[:_MOST_EXPERIMENTS]))
+    if every[_MOST_EXPERIMENTS:]:
+        command = shlex.join(["toolpin", "experiment", "status", "--agent", subject.agent.agent, "--json"])
+        rest = f"These are the latest {_MOST_EXPERIMENTS} of {len(every):,} experiments. For all, run: {command}"
+        sections.append(Section("", Paragraph(rest, tone="small")))
+    return [*sections, proof.success(subject.cohort)]
 
 
 TABS: dict[TabName, Tab] = {

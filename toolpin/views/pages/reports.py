@@ -2,7 +2,7 @@
 
 from datetime import UTC, date, datetime
 
-from fastapi import APIRouter, HTTPException, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 
 from toolpin.backend.weekly_calendar import WEEK, due, last_due_week
 from toolpin.views.pages.site import Site
@@ -15,11 +15,12 @@ def add_routes(pages: APIRouter, site: Site) -> None:
     service = site.service
 
     @pages.get("/reports")
-    def past_reports() -> Response:
+    def past_reports(request: Request) -> Response:
         settings, weekly = service.settings, service.weekly
         next_due = due(last_due_week(datetime.now(UTC), settings) + WEEK, settings)
         upcoming = None if settings.collect_only else next_due.astimezone(settings.report_timezone)
         values = {
+            "address": site.address(request),
             "entries": weekly.entries(),
             "upcoming": upcoming,
             "retrying": weekly.retrying,

@@ -18,7 +18,7 @@ from toolpin.views.report import Report, build_report
 from toolpin.views.report.summary import Summary
 from toolpin.views.subjects import Subject
 from toolpin_analysis.model.evidence import Strategy
-from toolpin_analysis.model.result import Result, WhatIf
+from toolpin_analysis.model.result import AgentResult, Result, WhatIf
 from toolpin_analysis.ranking import foremost, rank
 from toolpin_collector.records import Definition
 from toolpin_collector.store.reading import Reader
@@ -101,9 +101,10 @@ class Site:
         if until is None:
             return result
         # Old logs end at different times, and one that ends sooner than another has not stopped either.
-        ended = [each for each in result.agents if foremost(each).state == "stopped"][:_MOST_EARLIER_ENDS]
-        alone = (self.service.recommend(since, each.last_seen + _SECOND, each.agent).agents[:1] for each in ended)
-        agents = {each.agent: each for each in chain(result.agents, *alone)}
+        ended = [each for each in result.agents if foremost(each).state == "stopped"]
+        busiest = sorted(ended, key=lambda each: -each.sessions)[:_MOST_EARLIER_ENDS]
+        alone = (self.service.recommend(since, each.last_seen + _SECOND, each.agent).agents[:1] for each in busiest)
+        agents = {each.agent: each for each in chain(result.agents, map(_not_stopped, ended), *alone)}
         return replace(result, agents=rank(list(agents.values())))
 
     def _replay(
@@ -116,3 +117,8 @@ class Site:
         _analyses: int,
     ) -> WhatIf:
         return self.service.whatif(agent, strategy, list(pins), since, None, *cohort)
+
+
+def _not_stopped(agent: AgentResult) -> AgentResult:
+    """Its advice stands. Only an analysis as of its own end could give it weekly figures too."""
+    return replace(agent, cohorts=[replace(agent.lead, stopped=False), *agent.cohorts[1:]])

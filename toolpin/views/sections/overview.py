@@ -83,7 +83,7 @@ def _task(subject: Subject) -> Entry:
         Paragraph(f"{advice.action(cohort)}.", _of_the_bill([subject], "its bill")),
     ]
     if not cohort.weekly_saving:
-        why = "The gain is for one session, and is not in the total: the traffic is too short for a weekly figure."
+        why = "Its gain is given per session, since toolpin cannot tell how many sessions it has in a week."
         paragraphs.append(Paragraph(why, tone="small"))
     return Entry(paragraphs, gain(cohort))
 

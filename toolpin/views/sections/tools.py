@@ -8,7 +8,7 @@ from toolpin.views.subjects import Subject
 from toolpin.views.tool_list import ServerTotals, ToolTotals, Trend, Use
 from toolpin_analysis import display
 
-_TREND = "The trend is calls in the last seven whole days of traffic, against the seven days before."
+_TREND = "The trend goes from the week before last to the last seven whole days of traffic."
 
 
 def most_used(tools: Sequence[ToolTotals], sessions: int, subject: Subject | None = None, rest: str = "") -> Section:
@@ -21,7 +21,7 @@ def most_used(tools: Sequence[ToolTotals], sessions: int, subject: Subject | Non
         "Failed calls": [display.count(each.failed) for each in tools],
     }
     if has_trend := any(trend(each.trend) for each in tools):
-        columns["Trend"] = [trend(each.trend) for each in tools]
+        columns["Trend, calls per week"] = [trend(each.trend) for each in tools]
     if len({agent for each in tools for agent in each.agents}) > 1:
         columns = {"Agents": [display.count(len(each.agents)) for each in tools], **columns}
     rows = [

@@ -175,11 +175,12 @@ def _gains(cohort: CohortResult, saving: Saving) -> Iterator[_Row]:
 
 def _per_session(saved: Figure | None, unit: display.Unit) -> str:
     if saved is None:
-        return "unknown"
+        return "Unknown"
     effect = difference(saved, unit)
     if not effect.size or not effect.noticeable:
-        return "about the same"
-    return f"{marked(effect.size, unit)} {effect.words} per session{f' ({effect.span})' if effect.span else ''}"
+        return "About the same"
+    amount = marked(effect.size, unit).capitalize()
+    return f"{amount} {effect.words} per session{f' ({effect.span})' if effect.span else ''}"
 
 
 def _how_sure(subject: Subject, saving: Saving) -> str:
@@ -202,4 +203,4 @@ def _as_it_runs(subject: Subject) -> Iterator[_Row]:
     sessions = display.plural(count, "session") + (f" of {name}" if name else "")
     if others_in_words(subject.agent) and not cohort.adoption:  # with no verdict, the figures are one project's
         sessions += f" in {cohort.agent}"
-    yield _Row("Now", f"{' and '.join(parts)} per session, over {sessions}." if parts else f"{sessions}.")
+    yield _Row("Now", f"{' and '.join(parts).capitalize()} per session, over {sessions}." if parts else f"{sessions}.")

@@ -24,7 +24,8 @@ class Effect(NamedTuple):
         size = self.size
         if size is None or size.low >= 0 or self.unit(size.low) == self.unit(0):
             return display.span(size, self.unit)
-        other, own = ("less", "more") if self.words.startswith("more") else ("more", "less")
+        less = "fewer" if self.unit is display.tokens else "less"
+        other, own = (less, "more") if self.words.startswith("more") else ("more", less)
         return f"{self.unit(-size.low)} {other} to {self.unit(size.high)} {own}"
 
     @property

@@ -33,27 +33,22 @@ def command(
         dialogue.undo_latest(client)
         return
 
-    from toolpin.backend import open_backend
     from toolpin.cli.output import print_notes_on
+    from toolpin.cli.source import Source
     from toolpin.client_settings.choice import choose_agent
-    from toolpin.run import importing, pipeline
+    from toolpin.run.pipeline import analyze_whole
     from toolpin.settings import load_settings
-    from toolpin.views import terminal
 
     settings = load_settings()
-    if paths or client:
-        if db or url or since:
-            raise typer.BadParameter("--db, --url and --since are for a store: leave them out to read logs")
-        sources, listings = importing.log_paths(paths, client), importing.read_listings(catalogs)
-        with pipeline.temporary_store() as store:
-            options = settings.read_options(temporary_store=True)
-            terminal.print_ingest(importing.import_logs(store.writer.write, listings, sources, options), stderr=True)
-            result = pipeline.analyze_whole(store, settings.optimizing(optimize))
-    elif catalogs or not (db or url or settings.url or settings.parquet or settings.db.exists()):
-        raise typer.BadParameter("name the client: claude-code, copilot or codex", param_hint="--from")
-    else:
-        with open_backend(settings, db, url, only_analyses=True) as backend:
+    source = Source(settings, paths, client, catalogs, since, db, url)
+    if source.is_logs:
+        with source.logs() as store:
+            result = analyze_whole(store, settings.optimizing(optimize))
+    elif source.exists:
+        with source.store() as backend:
             result = backend.recommend(since=since, optimize=optimize)
+    else:
+        raise typer.BadParameter("name the client: claude-code, copilot or codex", param_hint="--from")
     folder = Path.cwd()
     choice = choose_agent(result, agent, client, folder, settings.read_options())
     print_notes_on(choice.agent.agent, result)

@@ -35,3 +35,5 @@ def command(
         with working("Running the query"):
             rows = run_query(query, folder)
         print_rows(rows, json)
+    if not (source.is_logs or since):
+        typer.echo("This covers the store's recent traffic, 28 days by default. For more, add --since DATE.", err=True)

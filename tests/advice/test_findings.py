@@ -280,7 +280,9 @@ def test_the_price_of_unused_caching_is_close_to_what_caching_then_saves():
 
 
 def test_failures_are_set_against_catalog_size_and_called_a_proxy():
-    log = Log().sessions(30, catalog(5), WORK * 4).sessions(30, TOOLS, [call("list_orders", failed=True)] * 3 + WORK)
+    log = Log()
+    for _ in range(30):  # side by side, since a finding leaves out what came before a change
+        log.session(catalog(5), WORK * 4).session(TOOLS, [call("list_orders", failed=True)] * 3 + WORK)
     text = finding(log.result(), "failed_calls").text
     assert "0% with 5 tools loaded and 75% with 40 tools loaded" in text
     assert "proxy" in text

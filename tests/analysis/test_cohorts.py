@@ -51,7 +51,9 @@ def test_a_cohort_gets_the_advice_that_its_traffic_alone_would():
 
 def test_an_agent_with_one_cohort_is_that_cohort():
     result = agent({}, {"model": f"{SONNET}-20260217"}, rounds=12).recommend()
-    assert result.cohorts == [msgspec.structs.replace(result, cohorts=[])]
+    (cohort,) = result.cohorts
+    unpriced = [msgspec.structs.replace(tool, cost_usd=None) for tool in cohort.tools]  # only a cohort prices its tools
+    assert msgspec.structs.replace(cohort, tools=unpriced) == msgspec.structs.replace(result, cohorts=[])
 
 
 def test_production_leads_whatever_its_bill_and_staging_teaches_it():

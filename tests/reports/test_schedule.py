@@ -130,7 +130,7 @@ def test_each_team_gets_its_own_report(start, webhook):
     }
     agents = {path: [agent["agent"] for agent in report["agents"]] for path, report in reports.items()}
     assert agents == {"all": ["support", "triage"], "care": ["support"], "ops": ["triage"]}
-    assert f"1. support: Turn on tool search and pin {SCRIPT} and {KOREAN}." in webhook.messages[1]["message"]
+    assert f"- support: Turn on tool search and pin {SCRIPT} and {KOREAN}." in webhook.messages[1]["message"]
 
 
 def test_a_mail_has_a_summary_that_needs_no_style_sheet_and_the_report_attached(start, mailbox):

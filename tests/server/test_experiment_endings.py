@@ -114,9 +114,11 @@ def test_the_share_can_only_rise_and_only_the_named_one_is_promoted(desk):
     assert "can only be raised" in desk.post("share", share=0.05)["detail"]
     assert [event["share"] for event in desk.post("share", share=0.6)["events"]] == [0.1, 0.6]
     assert desk.client.get("/v1/assignments", params=DESK).json()["experiment"]["share"] == 0.6
-    for action in ("promote", "stop"):
-        stale = desk.client.post("/experiment", data={**DESK, "action": action, "name": "first", "force": "true"})
-        assert (stale.status_code, "first of desk was stopped" in stale.text) == (400, True)
+    stale = {**DESK, "name": "first", "force": "true"}
+    refused = desk.client.post("/experiment", data={**stale, "action": "promote"})
+    assert (refused.status_code, "first of desk was stopped" in refused.text) == (400, True)
+    # A second click on Stop finds its work done, and leaves the live experiment alone.
+    assert desk.client.post("/experiment", data={**stale, "action": "stop"}, follow_redirects=False).status_code == 303
     assert "has not been shown to be better" in desk.post("promote", name="second")["detail"]
     assert desk.state == "running"
     assert desk.post("promote", name="second", force=True)["state"] == "promoted"

@@ -217,7 +217,7 @@ def _analyst() -> DemoAgent:
         return tools if days_left > ADVICE_TAKEN.days_ago else broken if days_left > 13.2 else searching
 
     workload = Workload("data-analyst", tasks, strays=_strays(tools, 0.3), result_tokens=800)
-    return DemoAgent(workload, 240, sent, graded=True)
+    return DemoAgent(workload, 240, sent)
 
 
 def _sales() -> DemoAgent:

@@ -5,6 +5,7 @@ import numpy as np
 from toolpin_analysis import display
 from toolpin_analysis.counts.tally import Tally
 from toolpin_analysis.estimate.sizes import Sizes
+from toolpin_analysis.link.emulated import SEARCH_TOOL_NAME
 from toolpin_analysis.model.evidence import Evidence, Floats
 from toolpin_analysis.model.figure import Figure
 from toolpin_analysis.model.plans import Plans
@@ -62,7 +63,9 @@ def count_tools(evidence: Evidence, plans: Plans) -> ToolCount:
     )
     unnamed = not defined and (plans.hides_loaded_tools or (setup.partial and plans.names_every_tool))
     # Telemetry that lists every other tool leaves out a search tool that the provider runs.
-    hosted = defined and not setup.partial and plans.current.search and "search" not in kinds
+    built_ins = (evidence.tools[index].name for index in setup.tools[kinds == "builtin"])
+    lists_search = "search" in kinds or any(map(SEARCH_TOOL_NAME.match, built_ins))
+    hosted = defined and not setup.partial and plans.current.search and not lists_search
     return ToolCount(None if unnamed else len(shares) - round(shares.sum()) + hosted, deferred)
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import cached_property
+from typing import Literal
 
 from toolpin.views.blocks import Paragraph, Section
 from toolpin.views.folding import fold
@@ -15,7 +16,7 @@ from toolpin.views.subjects import Subject, ranked, subjects_of
 from toolpin.views.words.dates import day
 from toolpin.views.words.text import one_line
 from toolpin_analysis import display
-from toolpin_analysis.model.result import AgentResult, CohortState
+from toolpin_analysis.model.result import AgentResult, CohortResult, CohortState
 from toolpin_analysis.ranking import foremost, standing_for
 
 MOST_IN_A_LIST = 5
@@ -94,8 +95,9 @@ class Summary:
         return {agent.agent: place for place, agent in enumerate(self.report.agents, 1)}
 
     @cached_property
-    def _tally(self) -> Counter[CohortState]:
-        return Counter(foremost(agent).state for agent in self.report.agents)
+    def _tally(self) -> Counter[CohortState | Literal["unjudged"]]:
+        cohorts = map(foremost, self.report.agents)
+        return Counter("unjudged" if _lacks_tool_list(each) else each.state for each in cohorts)
 
     @property
     def title(self) -> str:
@@ -116,7 +118,7 @@ class Summary:
         if not agents:
             return "No traffic in this period"
         if not self.todo:
-            undecided = self._tally["unknown"] == agents
+            undecided = self._tally["unknown"] + self._tally["unjudged"] == agents
             return "No verdict yet" if undecided else "No tool setup to change this week"
         changing = self._tally["change"]
         who = f"{changing:,} of {agents:,} agents" if agents > 1 else "This agent"
@@ -128,6 +130,7 @@ class Summary:
         tally = self._tally
         groups = [
             (tally["keep"], "needs no change of setup", "need no change of setup"),
+            (tally["unjudged"], "cannot be judged without its tool list", "cannot be judged without their tool lists"),
             (tally["shared"], "shares another's settings", "share another's settings"),
             (tally["held"], "has advice on hold", "have advice on hold"),
             (tally["stopped"], "has stopped", "have stopped"),
@@ -151,3 +154,8 @@ class Summary:
         return f"Based on {sessions} " + (
             f"on {first}" if first == last else f"from {first.removesuffix(last[-5:])} to {last}"
         )
+
+
+def _lacks_tool_list(cohort: CohortResult) -> bool:
+    """It keeps its setup only because no other could be priced."""
+    return cohort.state == "keep" and [each.code for each in cohort.verdict.reasons[:1]] == ["catalog_unknown"]

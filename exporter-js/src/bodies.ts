@@ -1,33 +1,12 @@
 /** The allow-list for whole requests and responses. Nothing is copied unless it is named here or in its helpers. */
 
-import {
-  cutBlock,
-  cutChatMessage,
-  cutEarlier,
-  isSearchCall,
-  parts,
-  references,
-} from "./blocks";
+import { cutBlock, cutChatMessage, cutEarlier, isSearchCall, parts, references } from "./blocks";
 import { child, isObject, type Json, kind, objects, pick, text } from "./json";
 import { madeByModel } from "./sessions";
 import { cutChoice } from "./tools";
 
-const SHARED = [
-  "model",
-  "previous_response_id",
-  "prompt_cache_retention",
-  "service_tier",
-  "background",
-];
-const REQUEST = [
-  ...SHARED,
-  "modelId",
-  "stream",
-  "max_tokens",
-  "conversation",
-  "speed",
-  "inference_geo",
-];
+const SHARED = ["model", "previous_response_id", "prompt_cache_retention", "service_tier", "background"];
+const REQUEST = [...SHARED, "modelId", "stream", "max_tokens", "conversation", "speed", "inference_geo"];
 const REQUEST_PARTS = {
   cache_control: ["type", "ttl"],
   thread: ["type", "previous_message_id"],
@@ -37,17 +16,7 @@ const REQUEST_PARTS = {
 };
 const RESPONSE = [
   ...SHARED,
-  ...[
-    "id",
-    "request_id",
-    "type",
-    "object",
-    "role",
-    "status",
-    "created",
-    "created_at",
-    "stop_reason",
-  ],
+  ...["id", "request_id", "type", "object", "role", "status", "created", "created_at", "stop_reason"],
 ];
 const RESPONSE_PARTS = {
   conversation: ["id"],
@@ -59,21 +28,8 @@ const RESPONSE_PARTS = {
 };
 // OpenRouter's totals, and Gemini's usage, by which the collector says that it does not read that API.
 const OTHER_USAGE = ["deferred_tools_details", "usageMetadata"];
-const USAGE_LABELS = [
-  "type",
-  "model",
-  "service_tier",
-  "speed",
-  "inference_geo",
-  "ttl",
-];
-const USUAL_SEARCH_TOOLS = [
-  "ToolSearch",
-  "tool_search",
-  "tool_search_tool",
-  "search_tools",
-  "find_tools",
-];
+const USAGE_LABELS = ["type", "model", "service_tier", "speed", "inference_geo", "ttl"];
+const USUAL_SEARCH_TOOLS = ["ToolSearch", "tool_search", "tool_search_tool", "search_tools", "find_tools"];
 /** The first row whose phrases all occur names the error. A test holds this to the collector's table. */
 export const ERROR_PATTERNS: [kind: string, phrases: string[]][] = [
   ["missing_reference", ["not found in available tools"]],
@@ -84,52 +40,34 @@ export const ERROR_PATTERNS: [kind: string, phrases: string[]][] = [
   ["deferred_without_search", ["deferred tools require"]],
   ["search_unsupported", ["tool_search", "not supported"]],
   ["search_unsupported", ["tool_search", "does not support"]],
-  [
-    "search_unsupported",
-    ["tool_search", "does not match any of the expected tags"],
-  ],
+  ["search_unsupported", ["tool_search", "does not match any of the expected tags"]],
   ["search_unsupported", ["defer_loading", "extra inputs are not permitted"]],
 ];
 const TOOL_AT_FAULT: Record<string, RegExp | undefined> = {
-  missing_reference:
-    /['"`]([\p{L}\p{N}_.-]{1,256})\\?['"`] not found in available tools/u,
-  missing_namespace:
-    /namespace for \w+ \\?['"`]([\p{L}\p{N}_.-]{1,256})\\?['"`]/u,
+  missing_reference: /['"`]([\p{L}\p{N}_.-]{1,256})\\?['"`] not found in available tools/u,
+  missing_namespace: /namespace for \w+ \\?['"`]([\p{L}\p{N}_.-]{1,256})\\?['"`]/u,
 };
 
 /** Everything but `tools`, which travel as a catalog. */
 export function cutRequest(request: Json, keepQueries: boolean): Json {
   const kept = withParts(request, REQUEST, REQUEST_PARTS);
-  const choice = [
-    request.tool_choice,
-    request.function_call,
-    child(request, "toolConfig").toolChoice,
-  ].find(isObject);
+  const choice = [request.tool_choice, request.function_call, child(request, "toolConfig").toolChoice].find(isObject);
   if (choice) kept.tool_choice = cutChoice(choice);
-  if (request.mcp_servers)
-    kept.mcp_servers = objects(request.mcp_servers).map((one) =>
-      pick(one, ["type", "name"]),
-    );
-  if ("messages" in request)
-    kept.messages = cutMessages(objects(request.messages), keepQueries);
-  if ("input" in request)
-    kept.input = cutItems(objects(request.input), keepQueries);
+  if (request.mcp_servers) kept.mcp_servers = objects(request.mcp_servers).map((one) => pick(one, ["type", "name"]));
+  if ("messages" in request) kept.messages = cutMessages(objects(request.messages), keepQueries);
+  if ("input" in request) kept.input = cutItems(objects(request.input), keepQueries);
   return kept;
 }
 
 export function cutResponse(response: Json, keepQueries: boolean): Json {
   const kept = withParts(response, RESPONSE, RESPONSE_PARTS);
-  const cut = (blocks: unknown) =>
-    objects(blocks).map((block) =>
-      cutBlock(block, keepQueries && isSearchCall(block)),
-    );
+  const cut = (blocks: unknown) => objects(blocks).map((block) => cutBlock(block, keepQueries && isSearchCall(block)));
   const converse = child(response, "output").message;
   if (isObject(converse))
     kept.output = {
       message: { role: "assistant", content: cut(converse.content) },
     };
-  for (const key of ["content", "output"])
-    if (Array.isArray(response[key])) kept[key] = cut(response[key]);
+  for (const key of ["content", "output"]) if (Array.isArray(response[key])) kept[key] = cut(response[key]);
   if ("choices" in response) {
     kept.choices = objects(response.choices).map((choice) => ({
       ...pick(choice, ["index", "finish_reason"]),
@@ -137,21 +75,13 @@ export function cutResponse(response: Json, keepQueries: boolean): Json {
     }));
   }
   // Moonshot puts the usage in a choice.
-  const usage = [response, ...objects(response.choices)]
-    .map((each) => each.usage)
-    .find(isObject);
+  const usage = [response, ...objects(response.choices)].map((each) => each.usage).find(isObject);
   if (usage) kept.usage = cutUsage(usage);
-  for (const key of OTHER_USAGE)
-    if (isObject(response[key])) kept[key] = cutUsage(response[key]);
+  for (const key of OTHER_USAGE) if (isObject(response[key])) kept[key] = cutUsage(response[key]);
   // That of a stored prompt is only here.
-  if (isObject(response.tool_choice))
-    kept.tool_choice = cutChoice(response.tool_choice);
+  if (isObject(response.tool_choice)) kept.tool_choice = cutChoice(response.tool_choice);
   if (isObject(response.diagnostics)) {
-    kept.diagnostics = parts(
-      response.diagnostics,
-      ["cache_miss_reason"],
-      ["type", "cache_missed_input_tokens"],
-    );
+    kept.diagnostics = parts(response.diagnostics, ["cache_miss_reason"], ["type", "cache_missed_input_tokens"]);
   }
   return kept;
 }
@@ -160,11 +90,7 @@ export function cutResponse(response: Json, keepQueries: boolean): Json {
 export function cutUsage(usage: Json): Json {
   const kept: Json = {};
   for (const [key, value] of Object.entries(usage)) {
-    if (
-      typeof value === "number" ||
-      (typeof value === "string" && USAGE_LABELS.includes(key))
-    )
-      kept[key] = value;
+    if (typeof value === "number" || (typeof value === "string" && USAGE_LABELS.includes(key))) kept[key] = value;
     else if (isObject(value)) kept[key] = cutUsage(value);
     else if (Array.isArray(value)) kept[key] = objects(value).map(cutUsage);
   }
@@ -174,14 +100,9 @@ export function cutUsage(usage: Json): Json {
 /** The kind of an error, in place of its message, which may quote the prompt. */
 export function errorFields(response: Json): Json {
   const error = child(response, "error");
-  const message =
-    text(error.message) || text(response.error) || text(response.message);
-  const said =
-    `${message} ${text(child(error, "details").error_code)}`.toLowerCase();
-  const [found = "other"] =
-    ERROR_PATTERNS.find(([, phrases]) =>
-      phrases.every((one) => said.includes(one)),
-    ) ?? [];
+  const message = text(error.message) || text(response.error) || text(response.message);
+  const said = `${message} ${text(child(error, "details").error_code)}`.toLowerCase();
+  const [found = "other"] = ERROR_PATTERNS.find(([, phrases]) => phrases.every((one) => said.includes(one))) ?? [];
   return {
     error_kind: found,
     error_tool: TOOL_AT_FAULT[found]?.exec(message)?.[1],
@@ -190,9 +111,7 @@ export function errorFields(response: Json): Json {
 
 /** How much the request asks to have cached, and the lifetime in its last marker. */
 export function cacheFields(request: Json, toolMarker: Json | undefined): Json {
-  const inConversation = isObject(request.cache_control)
-    ? request.cache_control
-    : lastMarker(request.messages);
+  const inConversation = isObject(request.cache_control) ? request.cache_control : lastMarker(request.messages);
   const last = inConversation ?? lastMarker(request.system) ?? toolMarker;
   const scope = last ? "prefix" : "none";
   return {
@@ -203,29 +122,20 @@ export function cacheFields(request: Json, toolMarker: Json | undefined): Json {
 
 function lastMarker(blocks: unknown): Json | undefined {
   for (const block of objects(blocks).reverse()) {
-    const marker = isObject(block.cache_control)
-      ? block.cache_control
-      : lastMarker(block.content);
+    const marker = isObject(block.cache_control) ? block.cache_control : lastMarker(block.content);
     if (marker) return marker;
   }
   return undefined;
 }
 
-function withParts(
-  body: Json,
-  plain: string[],
-  nested: Record<string, string[]>,
-): Json {
+function withParts(body: Json, plain: string[], nested: Record<string, string[]>): Json {
   const kept = pick(body, plain);
-  for (const [key, fields] of Object.entries(nested))
-    if (isObject(body[key])) kept[key] = pick(body[key], fields);
+  for (const [key, fields] of Object.entries(nested)) if (isObject(body[key])) kept[key] = pick(body[key], fields);
   return kept;
 }
 
 function cutMessages(messages: Json[], keepQueries: boolean): Json[] {
-  const lastTurn = messages.findLastIndex(
-    (message) => message.role === "assistant",
-  );
+  const lastTurn = messages.findLastIndex((message) => message.role === "assistant");
   const searches = new Set(keepQueries ? customSearches(messages) : []);
   const kept = [];
   for (const [place, message] of messages.entries()) {
@@ -238,8 +148,7 @@ function cutMessages(messages: Json[], keepQueries: boolean): Json[] {
       continue;
     }
     const content = cutEarlier(blocks);
-    for (const block of blocks)
-      if (searches.has(block)) content.push(cutBlock(block));
+    for (const block of blocks) if (searches.has(block)) content.push(cutBlock(block));
     if (content.length) kept.push({ ...pick(message, ["role"]), content });
   }
   return kept;
@@ -249,23 +158,15 @@ function cutMessages(messages: Json[], keepQueries: boolean): Json[] {
 function customSearches(messages: Json[]): Json[] {
   const blocks = messages.flatMap((message) => objects(message.content));
   const calls = blocks.filter((block) => kind(block) === "tool_use");
-  const results = blocks.filter(
-    (block) => kind(block) === "tool_result" && references(block).length,
-  );
+  const results = blocks.filter((block) => kind(block) === "tool_result" && references(block).length);
   const answered = new Set(results.map((block) => block.tool_use_id));
-  const names = [
-    ...USUAL_SEARCH_TOOLS,
-    ...calls.filter((call) => answered.has(call.id)).map((call) => call.name),
-  ];
+  const names = [...USUAL_SEARCH_TOOLS, ...calls.filter((call) => answered.has(call.id)).map((call) => call.name)];
   return calls.filter((call) => names.includes(call.name));
 }
 
 function cutItems(items: Json[], keepQueries: boolean): Json[] {
   const end = items.findLastIndex(madeByModel);
-  const start =
-    items.findLastIndex((item, place) => place < end && !madeByModel(item)) + 1;
-  const latest = items
-    .slice(start)
-    .map((item) => cutBlock(item, keepQueries && isSearchCall(item)));
+  const start = items.findLastIndex((item, place) => place < end && !madeByModel(item)) + 1;
+  const latest = items.slice(start).map((item) => cutBlock(item, keepQueries && isSearchCall(item)));
   return [...cutEarlier(items.slice(0, start)), ...latest];
 }

@@ -27,16 +27,10 @@ export function parseBody(body: string): Json {
   const starts = [];
   for (let at = body.indexOf(KEY); at >= 0; at = body.indexOf(KEY, at + 1)) {
     const start = at + KEY.length;
-    const seen = recent.find(
-      ({ raw }) => body.slice(start, start + raw.length) === raw,
-    );
+    const seen = recent.find(({ raw }) => body.slice(start, start + raw.length) === raw);
     if (seen) {
-      const parsed = parseObject(
-        `${body.slice(0, start)}"${STAND_IN}"${body.slice(start + seen.raw.length)}`,
-      );
-      const holder = [parsed, child(parsed, "response")].find(
-        ({ tools }) => tools === STAND_IN,
-      );
+      const parsed = parseObject(`${body.slice(0, start)}"${STAND_IN}"${body.slice(start + seen.raw.length)}`);
+      const holder = [parsed, child(parsed, "response")].find(({ tools }) => tools === STAND_IN);
       if (holder) {
         holder.tools = seen.tools;
         return parsed;
@@ -56,9 +50,7 @@ export function catalogOf(tools: unknown): Catalog | undefined {
   if (!catalog) {
     const cut = cutTools(tools);
     const json = JSON.stringify(cut);
-    const cacheMarker = cut
-      .map((tool) => tool.cache_control)
-      .findLast(isObject);
+    const cacheMarker = cut.map((tool) => tool.cache_control).findLast(isObject);
     catalog = {
       digest: digest(json),
       json,
@@ -79,9 +71,7 @@ function parseObject(body: string): Json {
 
 /** Search results and namespaces have `tools` too. The longest list is nearly always the body's own. */
 function remember(body: string, starts: number[]): void {
-  const longest = starts
-    .map((start) => listAt(body, start))
-    .reduce((a, b) => (b.length > a.length ? b : a), "");
+  const longest = starts.map((start) => listAt(body, start)).reduce((a, b) => (b.length > a.length ? b : a), "");
   if (!longest || recent.some(({ raw }) => raw === longest)) return;
   // A copy, because a slice would keep the whole body, prompt included, in memory.
   recent.unshift({ raw: structuredClone(longest), tools: JSON.parse(longest) });
@@ -93,8 +83,7 @@ function listAt(body: string, start: number): string {
   TOKENS.lastIndex = start;
   for (let depth = 0, token; (token = TOKENS.exec(body)?.[0]);) {
     if (token === "[") depth += 1;
-    else if (token === "]" && --depth === 0)
-      return body.slice(start, TOKENS.lastIndex);
+    else if (token === "]" && --depth === 0) return body.slice(start, TOKENS.lastIndex);
   }
   return "";
 }

@@ -61,62 +61,36 @@ export function forTask(setup: Setup, task: string | undefined): Setup {
 }
 
 export function armOf(experiment: string, session: string, share: number): Arm {
-  const hash = createHash("sha256")
-    .update(`${experiment}\n${session}`)
-    .digest();
+  const hash = createHash("sha256").update(`${experiment}\n${session}`).digest();
   return hash.readUInt32BE() / 2 ** 32 < share ? "treatment" : "control";
 }
 
 /** What a session leaves unsaid is taken from the agent's traffic, unless this process has sent something else. */
-export function holds(
-  experiment: Experiment,
-  { model, environments, sent }: Session,
-): boolean {
+export function holds(experiment: Experiment, { model, environments, sent }: Session): boolean {
   const { cohort } = experiment;
   if (!cohort) return true;
   if (cohort.alone && !model && !environments.some(Boolean)) {
-    environments = sent.length
-      ? [...new Set(sent.map((each) => each.environment))]
-      : [cohort.environment];
+    environments = sent.length ? [...new Set(sent.map((each) => each.environment))] : [cohort.environment];
   }
   if (!environments.includes(cohort.environment)) return false;
   if (environments.length > 1) {
-    warn(
-      "the agent's clients differ in environment, so call assignment() in a context that names it",
-    );
+    warn("the agent's clients differ in environment, so call assignment() in a context that names it");
     return false;
   }
-  const usedAnother = sent.some(
-    (each) => !suits(experiment, each.answeredBy || each.askedFor),
-  );
+  const usedAnother = sent.some((each) => !suits(experiment, each.answeredBy || each.askedFor));
   if (!model && (cohort.other_models.length || usedAnother)) {
-    warn(
-      "the agent uses several models, so a session joins an experiment only by assignment({ model })",
-    );
+    warn("the agent uses several models, so a session joins an experiment only by assignment({ model })");
     return false;
   }
   return suits(experiment, model);
 }
 
-export function suits(
-  { cohort }: Experiment,
-  model: string | undefined,
-): boolean {
+export function suits({ cohort }: Experiment, model: string | undefined): boolean {
   if (!cohort || !model) return true;
   // A gateway puts its route first.
-  if (
-    [model, model.slice(model.indexOf("/") + 1)].some((id) =>
-      cohort.aliases.includes(id),
-    )
-  )
-    return true;
-  const [name, plain] = [
-    model.replace(SNAPSHOT, ""),
-    model.replace(ROUTING, "").replace(SNAPSHOT, ""),
-  ];
-  return (
-    !cohort.other_models.includes(name) && [name, plain].includes(cohort.model)
-  );
+  if ([model, model.slice(model.indexOf("/") + 1)].some((id) => cohort.aliases.includes(id))) return true;
+  const [name, plain] = [model.replace(SNAPSHOT, ""), model.replace(ROUTING, "").replace(SNAPSHOT, "")];
+  return !cohort.other_models.includes(name) && [name, plain].includes(cohort.model);
 }
 
 /** Throws a TypeError for what is not a list of experiments. */
@@ -125,16 +99,8 @@ export function experimentsOf(list: unknown): Experiment[] {
   return list.map((each: unknown) => {
     if (!isObject(each)) throw new TypeError();
     const { name, state, share, cohort } = each;
-    if (
-      typeof name !== "string" ||
-      typeof state !== "string" ||
-      typeof share !== "number"
-    )
-      throw new TypeError();
-    const [control, treatment] = [
-      setupOf(child(each, "control")),
-      setupOf(child(each, "treatment")),
-    ];
+    if (typeof name !== "string" || typeof state !== "string" || typeof share !== "number") throw new TypeError();
+    const [control, treatment] = [setupOf(child(each, "control")), setupOf(child(each, "treatment"))];
     return {
       name,
       state,
@@ -146,26 +112,13 @@ export function experimentsOf(list: unknown): Experiment[] {
   });
 }
 
-function setupOf({
-  strategy,
-  pins,
-  servers,
-  namespaces,
-  task_pins,
-}: Json): Setup {
+function setupOf({ strategy, pins, servers, namespaces, task_pins }: Json): Setup {
   if (strategy !== "search" && strategy !== "load_all") throw new TypeError();
   return { strategy, pins: strings(pins), servers, namespaces, task_pins };
 }
 
-function cohortOf({
-  model,
-  environment,
-  other_models,
-  alone,
-  aliases,
-}: Json): Cohort {
-  if (typeof model !== "string" || typeof alone !== "boolean")
-    throw new TypeError();
+function cohortOf({ model, environment, other_models, alone, aliases }: Json): Cohort {
+  if (typeof model !== "string" || typeof alone !== "boolean") throw new TypeError();
   const label = typeof environment === "string" ? environment : undefined;
   return {
     model,

@@ -15,9 +15,11 @@ def test_the_report_file(tab, tmp_path):
     text, page = tab.open(path.as_uri()), tab.page
     assert SCRIPT in text and KOREAN in text and page.locator("script").count() == 0
     assert {"now", "advised", "0 pins", "20 pins", *tools[:3]} <= set(page.locator("svg text").all_text_contents())
-    look = "e => { const s = getComputedStyle(e); return [s.color, s.fontStyle, s.textDecorationLine].join() }"
-    looks = {page.locator(f"td .{basis}").first.evaluate(look) for basis in ("measured", "estimated", "assumed")}
-    assert len(looks) == 3
+    measured, estimated, assumed = (
+        page.locator(f"td .{basis}").first.text_content().strip() for basis in ("measured", "estimated", "assumed")
+    )
+    assert estimated.startswith("about") and assumed.startswith("assumed")
+    assert not measured.startswith(("about", "assumed"))
     assert tab.serious_violations() == []
 
 

@@ -78,7 +78,7 @@ class _WithoutPandas:
 def main() -> None:
     tune_process()
     atexit.register(gc.freeze)  # or the interpreter's last act is to search every loaded module for cycles
-    if sys.argv[1:2] == ["analyze"]:
+    if sys.argv[1:2] in (["analyze"], ["check"], ["sql"]):
         sys.meta_path.insert(0, _WithoutPandas())
     try:
         app(prog_name="toolpin")

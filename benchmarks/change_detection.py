@@ -21,8 +21,8 @@ from toolpin_analysis.comparison.changes.tracking import track
 from toolpin_analysis.findings.harm import find_harm
 from toolpin_analysis.model.changes import NEVER_SEEN, Change
 from toolpin_analysis.model.figure import Figure
+from toolpin_analysis.model.findings import Finding
 from toolpin_analysis.model.policy import Policy
-from toolpin_analysis.model.result import Finding
 
 DAY = 86_400
 WITHIN = 100

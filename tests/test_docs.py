@@ -8,8 +8,10 @@ import typer
 
 from toolpin.cli import app
 from toolpin.settings import Settings
-from toolpin_analysis.model import result
+from toolpin_analysis.model.advice import SetupFigures, Verdict
 from toolpin_analysis.model.document import AgentEntry
+from toolpin_analysis.model.result import Result
+from toolpin_analysis.model.usage import SearchUse, ToolUse
 
 PROJECT = Path(__file__).resolve().parents[1]
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
@@ -32,7 +34,7 @@ def test_each_setting_is_documented():
 
 def test_each_key_of_the_result_is_documented():
     page = (PROJECT / "docs/result.md").read_text()
-    shapes = (result.Result, AgentEntry, result.Verdict, result.ToolUse, result.SearchUse, result.SetupFigures)
+    shapes = (Result, AgentEntry, Verdict, ToolUse, SearchUse, SetupFigures)
     assert [key for shape in shapes for key in shape.__struct_fields__ if f"`{key}`" not in page] == []
 
 

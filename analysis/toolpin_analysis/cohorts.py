@@ -13,15 +13,15 @@ from toolpin_analysis.estimate.search_rates import search_record
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints, SetAside
 from toolpin_analysis.model.policy import Policy
 from toolpin_analysis.model.result import AgentResult, CohortResult
+from toolpin_analysis.model.times import DAY
 from toolpin_collector.errors import UserError
 
 MAX_COHORTS = 12
 _PRODUCTION = re.compile(r"(prod|production|prd)([^a-z].*)?", re.IGNORECASE)
 # A request may name an alias and its response the dated snapshot behind it.
 _SNAPSHOT = re.compile(r"[-@]20\d\d-?\d\d-?\d\d$")
-_DAY = 86_400
-_SILENT_SECONDS = 7 * _DAY  # without a request, while the agent went on
-_LONGEST_PAUSE = 3 * _DAY  # a weekend retires no model
+_SILENT_SECONDS = 7 * DAY  # without a request, while the agent went on
+_LONGEST_PAUSE = 3 * DAY  # a weekend retires no model
 _FEWEST_TO_GO_ON = 3  # sessions, so that a stray time retires none either
 
 Key = tuple[str | None, str | None]
@@ -144,7 +144,7 @@ def _is_retired(evidence: Evidence, keys: list[Key], cohort: Ints, own: int, min
         return False
     # A model that is new and busy has plainly taken over, so one day's silence is enough.
     is_new = ~np.isin(cohort, cohort[sessions.began < np.median(began)])
-    patience = _DAY if (later & is_new).sum() >= min_sessions else _LONGEST_PAUSE
+    patience = DAY if (later & is_new).sum() >= min_sessions else _LONGEST_PAUSE
     silence = np.sort(sessions.began[later])[-_FEWEST_TO_GO_ON] - last
     return bool(silence > max(patience, 2 * np.diff(began).max(initial=0)))
 

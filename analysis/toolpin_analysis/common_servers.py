@@ -8,8 +8,9 @@ from collections.abc import Iterator, Mapping
 from itertools import accumulate
 
 from toolpin_analysis.configs.advice import Advice
+from toolpin_analysis.model.advice import Scope
 from toolpin_analysis.model.policy import Policy
-from toolpin_analysis.model.result import AgentResult, CohortResult, Scope
+from toolpin_analysis.model.result import AgentResult, CohortResult
 from toolpin_collector.places import Project
 
 Family = list[AgentResult]

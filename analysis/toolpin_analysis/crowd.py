@@ -13,18 +13,10 @@ from toolpin_analysis.counts.pace import Window, has_stopped
 from toolpin_analysis.counts.tally import tally
 from toolpin_analysis.counts.usage import UNTIMED, Described, usage_of
 from toolpin_analysis.link import link
+from toolpin_analysis.model.advice import Guidance, Hold, Reason, SetupFigures, Strategies, Verdict
 from toolpin_analysis.model.evidence import Evidence, Flags, Strategy
 from toolpin_analysis.model.policy import AgentPolicy, Policy
-from toolpin_analysis.model.result import (
-    AgentResult,
-    CohortResult,
-    Guidance,
-    Hold,
-    Reason,
-    SetupFigures,
-    Strategies,
-    Verdict,
-)
+from toolpin_analysis.model.result import AgentResult, CohortResult
 from toolpin_analysis.platforms import client_of
 from toolpin_collector.rows import Outline, Traffic, id_hash
 

@@ -4,7 +4,8 @@ from msgspec.structs import replace
 
 from toolpin_analysis.cohorts import cohort_key
 from toolpin_analysis.configs import configs_for
-from toolpin_analysis.model.result import CohortResult, Reason, Saving, Verdict
+from toolpin_analysis.model.advice import Reason, Saving, Verdict
+from toolpin_analysis.model.result import CohortResult
 
 _ABOUT_ITSELF = ("change_hurt", "last_change", "success_lately", "too_few_sessions", "unpriced_model")
 

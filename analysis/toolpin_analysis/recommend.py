@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from datetime import UTC, datetime
 
 import msgspec
 import numpy as np
@@ -35,21 +34,15 @@ from toolpin_analysis.findings.of_agent import findings_of_all
 from toolpin_analysis.findings.view import AgentView
 from toolpin_analysis.following import Followed, follow_changes
 from toolpin_analysis.inheriting import with_inherited_advice
+from toolpin_analysis.model.advice import CurvePoint, Guidance, Reason, Strategies, Verdict
 from toolpin_analysis.model.comparison import Experiment, Success
 from toolpin_analysis.model.evidence import Evidence, SetAside
+from toolpin_analysis.model.findings import Gap
 from toolpin_analysis.model.plans import LOAD_ALL, NO_PINS, Plan, Plans
 from toolpin_analysis.model.policy import Policy
-from toolpin_analysis.model.result import (
-    AgentResult,
-    CohortResult,
-    CurvePoint,
-    Gap,
-    Guidance,
-    Reason,
-    ServerUse,
-    Strategies,
-    Verdict,
-)
+from toolpin_analysis.model.result import AgentResult, CohortResult
+from toolpin_analysis.model.times import moment_of
+from toolpin_analysis.model.usage import ServerUse
 from toolpin_analysis.replay.days import measure_days
 from toolpin_analysis.replay.forecast import Forecast, forecast_for
 from toolpin_analysis.sampled import NO_CENSUS, Census, Coverage
@@ -207,7 +200,7 @@ def _verdict(
     coverage: Coverage,
 ) -> Verdict:
     """With the reasons that come from the counts."""
-    verdict = state_verdict(evidence, policy, forecast, decision, guidance, _moment(window.end).date())
+    verdict = state_verdict(evidence, policy, forecast, decision, guidance, moment_of(window.end).date())
     if coverage.is_sample:  # it cannot show that nothing called a server
         sizes = f"{forecast.judged.sum():,} of {coverage.counts['sessions']:,}"
         reasons = [each for each in verdict.reasons if each.code != "sampled"]
@@ -258,7 +251,3 @@ def _gaps(evidence: Evidence, plans: Plans) -> list[Gap]:
         for setup, plan in zip(evidence.setups, plans.of_setup, strict=True)
     )
     return find_gaps(replace(evidence, setups=setups))
-
-
-def _moment(epoch_seconds: float) -> datetime:
-    return datetime.fromtimestamp(int(epoch_seconds), UTC)

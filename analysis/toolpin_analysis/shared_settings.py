@@ -17,8 +17,10 @@ from toolpin_analysis.common_servers import alike, is_small, judged_of, needs_se
 from toolpin_analysis.configs import configs_for
 from toolpin_analysis.findings import URGENT
 from toolpin_analysis.findings.of_agent import findings_of_all
+from toolpin_analysis.model.advice import Reason, Scope, SharedAdvice
 from toolpin_analysis.model.policy import Policy
-from toolpin_analysis.model.result import AgentResult, CohortResult, Reason, Scope, SharedAdvice, ToolUse
+from toolpin_analysis.model.result import AgentResult, CohortResult
+from toolpin_analysis.model.usage import ToolUse
 from toolpin_analysis.platforms import client_of
 from toolpin_collector.places import Project
 

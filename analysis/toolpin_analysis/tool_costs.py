@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from toolpin_analysis.findings.view import AgentView
 from toolpin_analysis.model.figure import Figure, weakest
-from toolpin_analysis.model.result import ToolUse
+from toolpin_analysis.model.usage import ToolUse
 from toolpin_analysis.searches.demand import token_prices
 
 _LEAST_ERROR = 0.1  # One price stands for every token, wherever it sits in the cache.

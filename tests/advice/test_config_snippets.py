@@ -30,7 +30,8 @@ from tests.support.scripted_traffic import (
     tool,
 )
 from toolpin_analysis.configs import TARGETS, config_for, configs_for, pinned
-from toolpin_analysis.model.result import Hold, ToolUse
+from toolpin_analysis.model.advice import Hold
+from toolpin_analysis.model.usage import ToolUse
 from toolpin_exporter import apply
 
 MARKER = {"type": "ephemeral", "ttl": "1h"}

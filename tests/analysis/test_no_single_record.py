@@ -12,10 +12,11 @@ from benchmarks.simulated_workloads import END, draw_agent
 from tests.analysis.test_cohorts import agent
 from toolpin.run import pipeline
 from toolpin.settings import Settings
-from toolpin_analysis.counts.pace import DAY, Window
+from toolpin_analysis.counts.pace import Window
 from toolpin_analysis.link import link
 from toolpin_analysis.model.document import documented, entry_of
 from toolpin_analysis.model.policy import Policy
+from toolpin_analysis.model.times import DAY
 from toolpin_analysis.recommend import recommend
 from toolpin_collector.batch import Batch
 from toolpin_collector.readers.exchange import read_entries

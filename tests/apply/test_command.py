@@ -15,7 +15,7 @@ from tests.support.exchanges import references, use
 from tests.support.exchanges import result as answer
 from toolpin.client_settings.choice import Choice, choose_agent
 from toolpin.client_settings.dialogue import apply_advice
-from toolpin_analysis.model.result import SharedAdvice
+from toolpin_analysis.model.advice import SharedAdvice
 from toolpin_collector.errors import UserError
 from toolpin_collector.readers.options import ReadOptions
 

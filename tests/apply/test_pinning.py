@@ -8,7 +8,7 @@ from datetime import date
 import pytest
 
 from tests.apply.made_up import GIT, USER_FILES, apply, everything_in, servers_in, write
-from toolpin_analysis.model.result import Hold
+from toolpin_analysis.model.advice import Hold
 from toolpin_collector.errors import UserError
 
 CLAUDE, COPILOT, CODEX = USER_FILES.values()

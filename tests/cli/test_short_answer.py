@@ -16,9 +16,10 @@ from tests.support.fleet import sessions
 from toolpin.cli import found_logs
 from toolpin.demo.fleet import fleet_exchanges
 from toolpin.views import terminal
+from toolpin_analysis.model.advice import Hold, Reason, Saving, SharedAdvice
 from toolpin_analysis.model.evidence import SetAside
 from toolpin_analysis.model.figure import Figure
-from toolpin_analysis.model.result import Finding, Hold, Reason, Saving, SharedAdvice
+from toolpin_analysis.model.findings import Finding
 
 KEEP = {"change": False, "strategy": "load_all"}
 

@@ -6,14 +6,16 @@ from msgspec.structs import replace
 
 from tests.reports.made_up import agent_of
 from tests.support.monitoring import Scrape, lint
-from toolpin_analysis.model import result as r
 from toolpin_analysis.model.activity import Activity
+from toolpin_analysis.model.advice import Guidance, Hold, Saving, SetupFigures, Strategies, Verdict
 from toolpin_analysis.model.figure import Figure
+from toolpin_analysis.model.result import CohortResult, Result
+from toolpin_analysis.model.usage import SearchUse, Tokens, ToolUse
 from toolpin_collector.records import Call, Record
 from toolpin_dashboards.metrics import Metrics
 
 NOW = datetime(2026, 12, 1, tzinfo=UTC)
-UNKNOWN = r.SetupFigures(None, None, None, None, None)
+UNKNOWN = SetupFigures(None, None, None, None, None)
 
 
 def agent(*arguments, **fields):
@@ -22,10 +24,10 @@ def agent(*arguments, **fields):
 
 def cohort(name="a", strategy="unknown", current="load_all", change=False, **fields):
     """A cohort of which as little as possible is known. `fields` go to the verdict or to the result."""
-    verdict = r.Verdict(strategy, change, [], None, [], "", current, [], None, None, None)
+    verdict = Verdict(strategy, change, [], None, [], "", current, [], None, None, None)
     of_verdict = {key: fields.pop(key) for key in list(fields) if key in verdict.__struct_fields__}
     nothing = dict.fromkeys(["team", "provider", "api", "model", "saving", "weekly_saving"])
-    bare = r.CohortResult(
+    bare = CohortResult(
         agent=name,
         host="api",
         first_seen=NOW,
@@ -33,12 +35,12 @@ def cohort(name="a", strategy="unknown", current="load_all", change=False, **fie
         sessions=4,
         requests=9,
         replayed_sessions=4,
-        tokens=r.Tokens(None, None, None, None),
+        tokens=Tokens(None, None, None, None),
         tools=[],
         most_used=[],
-        search=r.SearchUse(0, 0, 0, None, None, 0),
-        strategies=r.Strategies(UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN),
-        guidance=r.Guidance("search", []),
+        search=SearchUse(0, 0, 0, None, None, 0),
+        strategies=Strategies(UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN),
+        guidance=Guidance("search", []),
         verdict=replace(verdict, **of_verdict),
         worth_alerting=False,
         curve=[],
@@ -49,12 +51,12 @@ def cohort(name="a", strategy="unknown", current="load_all", change=False, **fie
 
 
 def tool(name, calls=1, deferred=False, in_catalog=True):
-    return r.ToolUse(name, calls, min(calls, 3), None, None, deferred, in_catalog, "function", "tool", None, None)
+    return ToolUse(name, calls, min(calls, 3), None, None, deferred, in_catalog, "function", "tool", None, None)
 
 
 def scrape_of(*agents, metrics=None):
     metrics = metrics or Metrics()
-    metrics.show(r.Result(analyzed_at=NOW, agents=list(agents)))
+    metrics.show(Result(analyzed_at=NOW, agents=list(agents)))
     return Scrape.of(metrics)
 
 
@@ -87,7 +89,7 @@ def test_a_switch_is_told_from_a_change_of_pins(current, strategy, change, switc
 
 
 def test_savings_keep_their_range_and_basis_and_the_score_is_left_out():
-    saving = r.Saving(
+    saving = Saving(
         Figure(12, 10, 15, "estimated"), Figure(-60, -90, -30, "assumed"), None, Figure(*[777] * 3, "assumed")
     )
     scrape = scrape_of(agent(strategy="search", change=True, weekly_saving=saving))
@@ -104,7 +106,7 @@ def test_only_agents_with_a_change_are_ranked():
 
 
 def test_team_and_hold():
-    scrape = scrape_of(agent(team="care", hold=r.Hold(date(2026, 12, 24), "Freeze")), agent("b"))
+    scrape = scrape_of(agent(team="care", hold=Hold(date(2026, 12, 24), "Freeze")), agent("b"))
     assert [sample.labels.get("team") for sample in scrape.find("agent_info")] == ["care", None]
     ends = datetime(2026, 12, 25, tzinfo=UTC).timestamp()
     assert scrape.value("hold_until_timestamp_seconds") == ends
@@ -112,7 +114,7 @@ def test_team_and_hold():
 
 
 def test_a_hold_without_end_in_practice():
-    assert scrape_of(agent(hold=r.Hold(date.max, None))).value("hold_until_timestamp_seconds") > 2e11
+    assert scrape_of(agent(hold=Hold(date.max, None))).value("hold_until_timestamp_seconds") > 2e11
 
 
 def test_pins_are_recommended_only_where_they_can_be_applied():
@@ -161,20 +163,20 @@ def test_an_analysis_teaches_the_live_histogram_an_agents_own_search_tool():
         return Record(id="r", agent=name, source="test", start=time.time(), latency=2, calls=[*map(Call, tools)])
 
     metrics = Metrics()
-    scrape_of(agent(search=r.SearchUse(1, 0, 0, None, None, 0, tools=["find"])), metrics=metrics)
+    scrape_of(agent(search=SearchUse(1, 0, 0, None, None, 0, tools=["find"])), metrics=metrics)
     metrics.observe([calling("a", "find"), calling("a", "find", "read"), calling("a", "read"), calling("b", "find")])
     assert Scrape.of(metrics).value("search_duration_seconds_count") == 1
 
 
 def test_users_text_stays_text(program):
     text = '<script>"고객"\\\n} 1'
-    scrape = scrape_of(agent(text, team=text, tools=[tool(text)], pins=[text], hold=r.Hold(NOW.date(), text)))
+    scrape = scrape_of(agent(text, team=text, tools=[tool(text)], pins=[text], hold=Hold(NOW.date(), text)))
     assert scrape.value("tool_calls", agent=text, tool=text) == scrape.value("agent_info", team=text) == 1
     assert lint(program("promtool"), scrape.text) is None
 
 
 def test_each_cohort_has_its_own_series_and_the_agents_keep_their_labels():
-    saving = r.Saving(Figure(4, 3, 5, "estimated"), None, None, None)
+    saving = Saving(Figure(4, 3, 5, "estimated"), None, None, None)
     lead = cohort(model="big", strategy="load_all", environment="prod")
     other = cohort(model="small", strategy="search", change=True, pins=["x"], weekly_saving=saving, worth_alerting=True)
     scrape = scrape_of(agent_of(lead, other))

@@ -20,7 +20,8 @@ from toolpin.server.weekly_message import message
 from toolpin.views.pages.agent_tabs import TABS
 from toolpin.views.report import build_report, render
 from toolpin.views.report.spreadsheet import write_csv
-from toolpin_analysis.model.result import Finding, Saving
+from toolpin_analysis.model.advice import Saving
+from toolpin_analysis.model.findings import Finding
 from toolpin_analysis.ranking import rank
 
 

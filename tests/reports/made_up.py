@@ -4,17 +4,30 @@ from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
 
-from toolpin_analysis.model import result as r
 from toolpin_analysis.model.activity import Activity
+from toolpin_analysis.model.advice import (
+    Config,
+    ConfigFile,
+    CurvePoint,
+    Guidance,
+    Reason,
+    Saving,
+    SetupFigures,
+    Strategies,
+    Verdict,
+)
 from toolpin_analysis.model.changes import BeforeAndAfter, Change, FallenUse, SetupGroup
 from toolpin_analysis.model.figure import Figure
+from toolpin_analysis.model.findings import Finding, Gap
+from toolpin_analysis.model.result import AgentResult, CohortResult, Result
+from toolpin_analysis.model.usage import SearchUse, Tokens, ToolUse
 
 NOW = datetime(2026, 12, 21, 9, tzinfo=UTC)
 SCRIPT = "<script>alert(1)</script>"
 KOREAN = "날씨_조회"
 AWKWARD_AGENT = "../지원 <b>&?#"
 SCORE = 7777.0
-OF_AN_AGENT = r.AgentResult.__struct_fields__
+OF_AN_AGENT = AgentResult.__struct_fields__
 
 
 def about(value, basis="measured"):
@@ -24,24 +37,24 @@ def about(value, basis="measured"):
 def outlook(definitions, cost, searches, basis="estimated"):
     timing = "assumed" if searches and basis == "estimated" else "measured"
     sizes = (about(value, basis) for value in (definitions + 2000, definitions, cost, searches))
-    return r.SetupFigures(*sizes, about(searches * 3.5, timing))
+    return SetupFigures(*sizes, about(searches * 3.5, timing))
 
 
 def saving(usd, seconds=-7200.0, tokens=5e7):
-    return r.Saving(about(usd, "estimated"), about(seconds, "assumed"), about(tokens), about(SCORE))
+    return Saving(about(usd, "estimated"), about(seconds, "assumed"), about(tokens), about(SCORE))
 
 
 def cohort(name="support", team=None, gain=120.0, tools=("get_ticket", "reply", "refund"), verdict=None, **fields):
     """By default it loads all of its tools, and should search with the first two pinned."""
     pins, unit = list(tools[:2]), "server" if "servers" in (verdict or {}) else "tool"
     uses = [
-        r.ToolUse(tool, 90 // rank, 90 // rank, about(700), 0, False, True, "function", unit, "desk", tool)
+        ToolUse(tool, 90 // rank, 90 // rank, about(700), 0, False, True, "function", unit, "desk", tool)
         for rank, tool in enumerate(tools, start=1)
     ]
-    advice = r.Verdict("search", True, pins, None, [], "Search pays here.", "load_all", [], None, 0.04, None)
+    advice = Verdict("search", True, pins, None, [], "Search pays here.", "load_all", [], None, 0.04, None)
     everything = outlook(28000, 0.42, 0, "measured")
-    file = r.ConfigFile(None, "python", f"PINNED = {pins!r}\nDEFER = True\n")
-    made = r.CohortResult(
+    file = ConfigFile(None, "python", f"PINNED = {pins!r}\nDEFER = True\n")
+    made = CohortResult(
         agent=name,
         team=team,
         host="api",
@@ -53,23 +66,21 @@ def cohort(name="support", team=None, gain=120.0, tools=("get_ticket", "reply", 
         sessions=100,
         requests=640,
         replayed_sessions=100,
-        tokens=r.Tokens(1000, 2000, 300, 400),
+        tokens=Tokens(1000, 2000, 300, 400),
         tools=uses,
         most_used=list(tools),
-        search=r.SearchUse(0, 0, 0, None, None, 0),
-        strategies=r.Strategies(everything, everything, outlook(3000, 0.33, 2), outlook(4400, 0.3, 0.5)),
-        guidance=r.Guidance("search", [r.Reason("tokens", "The definitions take over 10,000 tokens.")]),
+        search=SearchUse(0, 0, 0, None, None, 0),
+        strategies=Strategies(everything, everything, outlook(3000, 0.33, 2), outlook(4400, 0.3, 0.5)),
+        guidance=Guidance("search", [Reason("tokens", "The definitions take over 10,000 tokens.")]),
         verdict=replace(advice, **verdict or {}),
         saving=saving(0.12, -1.8, 150_000),
         weekly_saving=saving(gain),
         worth_alerting=True,
-        curve=[r.CurvePoint(n, pins[:n], 3000 + 700 * n, 7 / (1 + 1.5 * n), 0.3) for n in range(21)],
+        curve=[CurvePoint(n, pins[:n], 3000 + 700 * n, 7 / (1 + 1.5 * n), 0.3) for n in range(21)],
         activity=Activity(),
-        findings=[
-            r.Finding("oversized", f"{tools[-1]} is large.", [tools[-1]], "Shorten it.", cost=saving(0.01, 0, 90))
-        ],
-        gaps=[r.Gap("no_latency", "No latency is logged.", "Search time is assumed.", "Use the exporter.")],
-        configs=[r.Config("anthropic", "python", file.text, ["Keep the order stable."], [file])],
+        findings=[Finding("oversized", f"{tools[-1]} is large.", [tools[-1]], "Shorten it.", cost=saving(0.01, 0, 90))],
+        gaps=[Gap("no_latency", "No latency is logged.", "Search time is assumed.", "Use the exporter.")],
+        configs=[Config("anthropic", "python", file.text, ["Keep the order stable."], [file])],
     )
     if not made.verdict.change:
         made = replace(made, saving=None, weekly_saving=None, worth_alerting=False)
@@ -79,7 +90,7 @@ def cohort(name="support", team=None, gain=120.0, tools=("get_ticket", "reply", 
 def agent(*arguments, **fields):
     """With one cohort, which is made of the same arguments."""
     own = {
-        key: fields.pop(key) for key in list(fields) if key in set(OF_AN_AGENT) - set(r.CohortResult.__struct_fields__)
+        key: fields.pop(key) for key in list(fields) if key in set(OF_AN_AGENT) - set(CohortResult.__struct_fields__)
     }
     return agent_of(cohort(*arguments, **fields), **own)
 
@@ -87,7 +98,7 @@ def agent(*arguments, **fields):
 def agent_of(*cohorts, **fields):
     """Its counts are the first cohort's."""
     shown = {key: getattr(cohorts[0], key) for key in OF_AN_AGENT if hasattr(cohorts[0], key)}
-    return r.AgentResult(**shown | {"cohorts": list(cohorts)} | fields)
+    return AgentResult(**shown | {"cohorts": list(cohorts)} | fields)
 
 
 def worked():
@@ -118,4 +129,4 @@ def worked():
 
 
 def result(*agents, **fields):
-    return r.Result(analyzed_at=NOW, agents=list(agents), **fields)
+    return Result(analyzed_at=NOW, agents=list(agents), **fields)

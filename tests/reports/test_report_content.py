@@ -15,9 +15,11 @@ from toolpin.views.words.advice import action, options
 from toolpin.views.words.effects import difference
 from toolpin.views.words.text import markdown, one_line, shortened, with_code
 from toolpin_analysis import display
+from toolpin_analysis.model.advice import Hold, SetupFigures, Strategies
 from toolpin_analysis.model.comparison import Arm, Experiment
 from toolpin_analysis.model.figure import Figure
-from toolpin_analysis.model.result import Finding, Hold, Result, SetupFigures, Strategies
+from toolpin_analysis.model.findings import Finding
+from toolpin_analysis.model.result import Result
 from toolpin_collector.batch import Ingest, Rejection
 from toolpin_collector.errors import UserError
 

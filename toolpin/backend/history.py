@@ -12,9 +12,10 @@ from msgspec import Raw, Struct
 from msgspec.structs import replace
 
 from toolpin_analysis.cohorts import cohort_key, fits
+from toolpin_analysis.model.advice import Saving, SetupFigures
 from toolpin_analysis.model.document import entry_of, to_json
 from toolpin_analysis.model.evidence import Strategy
-from toolpin_analysis.model.result import AgentResult, CohortResult, Result, Saving, SetupFigures
+from toolpin_analysis.model.result import AgentResult, CohortResult, Result
 from toolpin_collector.store.documents import Document, Documents
 
 _log = logging.getLogger("toolpin")

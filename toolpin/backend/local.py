@@ -17,10 +17,11 @@ from toolpin.run.journals import Journals
 from toolpin.settings import Settings
 from toolpin.views.report import Report
 from toolpin_analysis.comparison.changes.listing import ChangeList, list_changes
+from toolpin_analysis.model.advice import WhatIf
 from toolpin_analysis.model.check import Demands
 from toolpin_analysis.model.evidence import Strategy
 from toolpin_analysis.model.policy import Preset
-from toolpin_analysis.model.result import Result, WhatIf
+from toolpin_analysis.model.result import Result
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.errors import UserError
 from toolpin_collector.records import MAX_NAME_LENGTH

@@ -20,10 +20,11 @@ from toolpin.rollouts.rollout import Listing, Rollout, Standing, StartRequest
 from toolpin.settings import Role, Settings
 from toolpin.views.report import Report
 from toolpin_analysis.comparison.changes.listing import ChangeList
+from toolpin_analysis.model.advice import WhatIf
 from toolpin_analysis.model.check import Demands
 from toolpin_analysis.model.evidence import Strategy
 from toolpin_analysis.model.policy import Preset
-from toolpin_analysis.model.result import Result, WhatIf
+from toolpin_analysis.model.result import Result
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.errors import UserError
 from toolpin_collector.ingest.limits import MAX_BODY_BYTES, MAX_BODY_RECORDS

@@ -8,7 +8,8 @@ from msgspec import Struct
 from toolpin_analysis import display
 from toolpin_analysis.cohorts import cohort_name
 from toolpin_analysis.configs import pinned
-from toolpin_analysis.model.result import CohortResult, ToolUse
+from toolpin_analysis.model.result import CohortResult
+from toolpin_analysis.model.usage import ToolUse
 from toolpin_analysis.platforms import client_of
 from toolpin_analysis.platforms.apis import FRAMEWORKS_WITHOUT_NAMESPACES
 from toolpin_analysis.platforms.models import model_of

@@ -12,8 +12,8 @@ from toolpin.run.journals import Journals
 from toolpin.run.workers import Answer, Job, recommend_all, recommend_in_turn
 from toolpin_analysis.comparison.changes.series import RETURN_SECONDS
 from toolpin_analysis.comparison.changes.sides import LONGEST_SECONDS
-from toolpin_analysis.counts.pace import DAY
 from toolpin_analysis.model.changes import NEVER_SEEN, Examined, Journal
+from toolpin_analysis.model.times import DAY
 from toolpin_collector.store.arrivals import Arrivals
 from toolpin_collector.store.reading import Reader
 

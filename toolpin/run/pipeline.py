@@ -29,10 +29,11 @@ from toolpin_analysis.counts.pace import Window
 from toolpin_analysis.crowd import counts_suffice
 from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_analysis.link import link
+from toolpin_analysis.model.advice import WhatIf
 from toolpin_analysis.model.changes import NEVER_SEEN, Journal
 from toolpin_analysis.model.evidence import Strategy
 from toolpin_analysis.model.policy import Policy
-from toolpin_analysis.model.result import AgentResult, OlderAgent, RememberedAgent, Result, WhatIf
+from toolpin_analysis.model.result import AgentResult, OlderAgent, RememberedAgent, Result
 from toolpin_analysis.ranking import rank
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.errors import UserError

@@ -21,10 +21,11 @@ from toolpin.backend.wire import BACKUP_TYPE, EXPORT_TYPE, Agents, Pruned
 from toolpin.server.service import Service
 from toolpin.views.report import Report
 from toolpin_analysis.comparison.changes.listing import ChangeList, list_changes
+from toolpin_analysis.model.advice import WhatIf
 from toolpin_analysis.model.check import Demands
 from toolpin_analysis.model.document import to_json
 from toolpin_analysis.model.policy import Preset
-from toolpin_analysis.model.result import Result, WhatIf
+from toolpin_analysis.model.result import Result
 from toolpin_collector.ingest.answers import answer, in_pieces, json_of
 from toolpin_collector.scratch import scratch_folder
 from toolpin_collector.store import Store

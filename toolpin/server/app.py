@@ -22,9 +22,10 @@ from toolpin.server.refusals import refuse
 from toolpin.server.service import Service
 from toolpin.views.pages import routes as pages
 from toolpin.views.report import Report
+from toolpin_analysis.model.advice import WhatIf
 from toolpin_analysis.model.check import Demands
 from toolpin_analysis.model.document import AgentEntry
-from toolpin_analysis.model.result import Result, WhatIf
+from toolpin_analysis.model.result import Result
 from toolpin_collector.errors import UserError
 from toolpin_collector.ingest import litellm, otlp, routes
 from toolpin_collector.ingest.answers import SCHEMA_REFERENCE

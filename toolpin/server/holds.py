@@ -5,8 +5,9 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from toolpin_analysis.configs import config_for
+from toolpin_analysis.model.advice import Hold
 from toolpin_analysis.model.policy import Policy
-from toolpin_analysis.model.result import AgentResult, CohortResult, Hold, Result
+from toolpin_analysis.model.result import AgentResult, CohortResult, Result
 
 _Result = TypeVar("_Result", bound=Result)
 

@@ -26,9 +26,10 @@ from toolpin.server.schedule import logging_faults, new_scheduler, repeat
 from toolpin.server.weekly import WeeklyReports
 from toolpin.settings import Settings
 from toolpin.views.report import Report
+from toolpin_analysis.model.advice import WhatIf
 from toolpin_analysis.model.check import Demands
 from toolpin_analysis.model.policy import Preset
-from toolpin_analysis.model.result import Result, WhatIf
+from toolpin_analysis.model.result import Result
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.ingest.committer import Committer
 from toolpin_collector.ingest.limits import Refusal

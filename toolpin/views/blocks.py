@@ -12,8 +12,8 @@ from markupsafe import Markup
 from toolpin.views.subjects import Subject
 from toolpin.views.words.effects import Effect
 from toolpin_analysis import display
+from toolpin_analysis.model.advice import ConfigFile
 from toolpin_analysis.model.figure import Figure
-from toolpin_analysis.model.result import ConfigFile
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,10 @@ from toolpin.views.words.text import shortened
 from toolpin.views.words.top_tools import Bar, top_tools
 from toolpin.views.words.units import DIFFERENCES
 from toolpin_analysis import display
+from toolpin_analysis.model.advice import SetupFigures
 from toolpin_analysis.model.comparison import Experiment
 from toolpin_analysis.model.figure import Basis, Figure
-from toolpin_analysis.model.result import CohortResult, SetupFigures
+from toolpin_analysis.model.result import CohortResult
 
 _LINES: dict[Basis, str] = {"measured": "solid", "estimated": "dashed", "assumed": "dotted"}
 _ROW = 31

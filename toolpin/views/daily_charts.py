@@ -13,9 +13,9 @@ from toolpin.views.drawing import ACCENT, BAD, MUTED, PALE, plot_area, svg
 from toolpin.views.words.dates import day
 from toolpin_analysis import display
 from toolpin_analysis.comparison.changes.journal import is_quiet
-from toolpin_analysis.counts.pace import DAY
 from toolpin_analysis.model.changes import Change
 from toolpin_analysis.model.result import CohortResult
+from toolpin_analysis.model.times import DAY
 
 _MEASURES: tuple[tuple[str, str, display.Unit], ...] = (
     ("cost_usd", "Cost per session", display.usd),

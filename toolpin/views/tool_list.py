@@ -9,7 +9,8 @@ from msgspec import Struct
 from toolpin.views.subjects import Subject, subjects_of
 from toolpin.views.words.effects import added
 from toolpin_analysis.model.figure import Figure
-from toolpin_analysis.model.result import AgentResult, CohortResult, ToolUse, Usage
+from toolpin_analysis.model.result import AgentResult, CohortResult
+from toolpin_analysis.model.usage import ToolUse, Usage
 from toolpin_collector.readers.values import split_mcp_name
 
 _WEEK = timedelta(days=7)

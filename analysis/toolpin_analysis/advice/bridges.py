@@ -6,9 +6,10 @@ from toolpin_analysis import display
 from toolpin_analysis.advice.decision import Decision
 from toolpin_analysis.advice.effect import effect, what_is_pinned
 from toolpin_analysis.advice.margins import surely_better
+from toolpin_analysis.model.advice import OtherSearch, Reason
 from toolpin_analysis.model.plans import Plan, Plans
 from toolpin_analysis.model.policy import AgentPolicy
-from toolpin_analysis.model.result import BridgeUse, OtherSearch, Reason
+from toolpin_analysis.model.usage import BridgeUse
 from toolpin_analysis.platforms.bridges import product_of
 from toolpin_analysis.replay.forecast import Forecast
 

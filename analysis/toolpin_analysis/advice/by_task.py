@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from toolpin_analysis.advice.margins import clearly_better, surely_better
 from toolpin_analysis.advice.pins import PinSearch
+from toolpin_analysis.model.advice import TaskPins
 from toolpin_analysis.model.plans import Plan
 from toolpin_analysis.model.policy import AgentPolicy
-from toolpin_analysis.model.result import TaskPins
 from toolpin_analysis.replay.forecast import Forecast
 
 MOST_TASKS = 12  # each takes a search for pins

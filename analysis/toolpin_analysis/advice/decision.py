@@ -8,10 +8,11 @@ from toolpin_analysis.advice.margins import clearly_better, probably_better, sur
 from toolpin_analysis.advice.pins import PinSearch
 from toolpin_analysis.advice.single_pins import best_mix, may_pin_singly, session_charge, setup_charge
 from toolpin_analysis.advice.unnamed_tools import unexplained_prompt
+from toolpin_analysis.model.advice import Reason, Saving
 from toolpin_analysis.model.lessons import NO_LESSONS, ChangeLesson, Harmed, Lesson, Lessons, is_in_use
 from toolpin_analysis.model.plans import LOAD_ALL, NO_PINS, Bundle, Plan
 from toolpin_analysis.model.policy import AgentPolicy
-from toolpin_analysis.model.result import CohortResult, Reason, Saving
+from toolpin_analysis.model.result import CohortResult
 from toolpin_analysis.replay.forecast import Forecast
 
 

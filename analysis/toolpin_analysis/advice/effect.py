@@ -1,8 +1,8 @@
 """A plan and what it would do, in words."""
 
 from toolpin_analysis import display
+from toolpin_analysis.model.advice import Saving
 from toolpin_analysis.model.plans import Plan, Plans
-from toolpin_analysis.model.result import Saving
 from toolpin_analysis.replay.forecast import Forecast
 
 

@@ -6,9 +6,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from toolpin_analysis import display
+from toolpin_analysis.model.advice import Guidance, Reason
 from toolpin_analysis.model.evidence import Evidence, Floats
 from toolpin_analysis.model.plans import Plans
-from toolpin_analysis.model.result import Guidance, Reason
 
 _MANY_TOOLS, _MANY_MCP_TOOLS = 10, 200
 _LARGE_TOKENS, _TINY_TOKENS = 10_000, 100

@@ -1,8 +1,8 @@
 """The reasons that come from experiments and from earlier changes."""
 
 from toolpin_analysis.advice.decision import Decision
+from toolpin_analysis.model.advice import Reason
 from toolpin_analysis.model.lessons import ChangeLesson, Harmed, Lesson
-from toolpin_analysis.model.result import Reason
 
 
 def learned_reasons(decision: Decision) -> list[Reason]:

@@ -3,8 +3,8 @@
 from toolpin_analysis import display
 from toolpin_analysis.advice.obstacles import calls_unknown
 from toolpin_analysis.advice.unnamed_tools import unexplained_prompt
+from toolpin_analysis.model.advice import Reason
 from toolpin_analysis.model.evidence import Evidence
-from toolpin_analysis.model.result import Reason
 from toolpin_analysis.replay.forecast import Forecast
 
 

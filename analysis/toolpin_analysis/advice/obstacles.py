@@ -2,9 +2,9 @@
 
 from toolpin_analysis import display
 from toolpin_analysis.link.bridges.unread import Unread, unread_sessions
+from toolpin_analysis.model.advice import Reason
 from toolpin_analysis.model.evidence import Evidence, Flags
 from toolpin_analysis.model.plans import Plans
-from toolpin_analysis.model.result import Reason
 from toolpin_analysis.platforms import sources
 
 _MOST_UNREAD = 0.1  # of the latest sessions; up to this share, they are only left out

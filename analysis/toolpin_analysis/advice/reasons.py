@@ -8,10 +8,10 @@ from toolpin_analysis.advice.decision import Decision
 from toolpin_analysis.advice.effect import effect
 from toolpin_analysis.advice.margins import surely_better
 from toolpin_analysis.advice.single_pins import why_whole_servers
+from toolpin_analysis.model.advice import Guidance, Reason
 from toolpin_analysis.model.evidence import Evidence, Strategy
 from toolpin_analysis.model.plans import Plan, Plans
 from toolpin_analysis.model.policy import AgentPolicy
-from toolpin_analysis.model.result import Guidance, Reason
 from toolpin_analysis.platforms.clients import CLIENTS
 from toolpin_analysis.replay.forecast import Forecast
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from toolpin_analysis import display
 from toolpin_analysis.model import priors
+from toolpin_analysis.model.advice import Reason
 from toolpin_analysis.model.plans import Plan, Plans
 from toolpin_analysis.model.policy import AgentPolicy
-from toolpin_analysis.model.result import Reason
 from toolpin_analysis.replay.forecast import Forecast
 
 

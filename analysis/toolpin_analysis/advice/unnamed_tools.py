@@ -3,7 +3,7 @@
 import numpy as np
 
 from toolpin_analysis import display
-from toolpin_analysis.model.result import Reason
+from toolpin_analysis.model.advice import Reason
 from toolpin_analysis.replay.forecast import Forecast
 
 # A coding client's own prompt and tools come to about 30,000 tokens with search off.

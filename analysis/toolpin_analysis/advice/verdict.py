@@ -12,10 +12,10 @@ from toolpin_analysis.advice.nothing_to_pin import nothing_to_pin
 from toolpin_analysis.advice.obstacles import lack_of_search
 from toolpin_analysis.advice.reasons import caveats, comparisons, namespace_reasons, pin_reasons
 from toolpin_analysis.advice.single_pins import explain
+from toolpin_analysis.model.advice import Candidate, Guidance, Hold, Reason, Verdict
 from toolpin_analysis.model.evidence import Evidence, Strategy
 from toolpin_analysis.model.plans import LOAD_ALL, Plan, Plans
 from toolpin_analysis.model.policy import AgentPolicy
-from toolpin_analysis.model.result import Candidate, Guidance, Hold, Reason, Verdict
 from toolpin_analysis.replay.forecast import Forecast
 from toolpin_analysis.stats import ranges
 

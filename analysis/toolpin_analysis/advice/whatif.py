@@ -9,10 +9,10 @@ from toolpin_analysis.advice.margins import surely_better
 from toolpin_analysis.advice.namespaces import would_hide
 from toolpin_analysis.advice.obstacles import find_obstacle, lack_of_search
 from toolpin_analysis.estimate.fleet import Fleet
+from toolpin_analysis.model.advice import Reason, WhatIf
 from toolpin_analysis.model.evidence import Evidence
 from toolpin_analysis.model.plans import LOAD_ALL, Plan, can_pin
 from toolpin_analysis.model.policy import Policy
-from toolpin_analysis.model.result import Reason, WhatIf
 from toolpin_analysis.replay.forecast import Forecast, forecast_for
 from toolpin_collector.errors import UserError
 

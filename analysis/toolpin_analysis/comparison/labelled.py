@@ -18,6 +18,7 @@ from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_analysis.model.comparison import Experiment, LeftOut
 from toolpin_analysis.model.evidence import Evidence, Flags, Ints, Texts
 from toolpin_analysis.model.policy import ExperimentDesign, Policy
+from toolpin_analysis.model.times import DAY
 
 MOST_UNDECIDED = 10  # One that has a verdict or a design is listed however many there are.
 
@@ -103,7 +104,7 @@ def _judge_part(
 def _pace_setters(evidence: Evidence, models: Texts, part: _Part, own: Flags, design: ExperimentDesign | None) -> Flags:
     """In its first day, an experiment that toolpin runs is expected to get all of its cohort's sessions."""
     sessions = evidence.sessions
-    if design is None or not design.events or np.ptp(sessions.began[own]) >= 86_400:
+    if design is None or not design.events or np.ptp(sessions.began[own]) >= DAY:
         return own
     cohort: Flags = (models == part.key[0]) & (sessions.environment == part.key[1])
     return cohort | own

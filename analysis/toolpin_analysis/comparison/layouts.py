@@ -3,11 +3,11 @@
 import numpy as np
 
 from toolpin_analysis.model.evidence import Flags, Floats, Ints, Texts
+from toolpin_analysis.model.times import DAY
 from toolpin_analysis.stats.confidence import ONE_LOOK
 from toolpin_analysis.stats.contrast import Layout
 from toolpin_analysis.stats.periods import settled, steady_periods
 
-_DAY = 86_400
 _FEWEST_PAIRS = 10  # With fewer tasks, how they differ from each other cannot be told.
 _RUNS_TO_STRATIFY = 4
 
@@ -24,7 +24,7 @@ def side_by_side(treated: Flags, ended: Flags, looks: int = 1, periods: Ints | N
 def in_turn(treated: Flags, ended: Flags, began: Floats) -> Layout:
     """For a group that followed the other. The ranges widen by how much one day differs from the next."""
     first_look = (~settled(ended, treated)).astype(np.int64)
-    return Layout(treated, np.zeros_like(first_look), first_look, day=(began // _DAY).astype(np.int64))
+    return Layout(treated, np.zeros_like(first_look), first_look, day=(began // DAY).astype(np.int64))
 
 
 def by_task(treated: Flags, tasks: Texts) -> tuple[Layout, int]:

@@ -10,8 +10,7 @@ from toolpin_analysis.model.evidence import Evidence
 from toolpin_analysis.model.lessons import Lesson, Lessons, is_in_use
 from toolpin_analysis.model.plans import Plan, Plans
 from toolpin_analysis.model.policy import Policy
-
-_DAY = 86_400
+from toolpin_analysis.model.times import DAY
 
 
 def lessons_of(experiments: list[Experiment], evidence: Evidence, plans: Plans, policy: Policy, now: float) -> Lessons:
@@ -19,7 +18,7 @@ def lessons_of(experiments: list[Experiment], evidence: Evidence, plans: Plans, 
     telling = filter(_is_telling, experiments)
     tried = [Lesson(plan, each) for each in telling if (plan := _treatment(each, evidence, plans, policy))]
     harmed = tuple(each for each in tried if each.experiment.status == "harmful")
-    proved = next((each for each in tried if _stands(each, plans, now - policy.window_days * _DAY)), None)
+    proved = next((each for each in tried if _stands(each, plans, now - policy.window_days * DAY)), None)
     if proved is None or not _is_allowed(proved.plan, plans, policy):
         return Lessons(harmed)
     overtaken = tuple(each for each in tried[tried.index(proved) :] if each in harmed)

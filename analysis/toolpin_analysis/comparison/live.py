@@ -21,11 +21,12 @@ from toolpin_analysis.comparison.observed import (
 )
 from toolpin_analysis.comparison.outlook import with_outlook
 from toolpin_analysis.comparison.samples import Rules, Split
-from toolpin_analysis.comparison.series import cold_cache_of, moment, series_of
+from toolpin_analysis.comparison.series import cold_cache_of, series_of
 from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_analysis.model.comparison import Cause, Experiment, LeftOut
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints
 from toolpin_analysis.model.policy import ExperimentDesign, Policy
+from toolpin_analysis.model.times import moment_of
 from toolpin_analysis.stats.contrast import Layout
 from toolpin_analysis.stats.periods import steady_periods
 
@@ -69,8 +70,8 @@ def judge_trial(trial: Trial, policy: Policy, fleet: Fleet, now: float) -> Exper
         same_tools=same_tools,
         left_out=[*trial.left_out, *unsettled],
         share=design.share if design else None,
-        first_seen=moment(sessions.began.min()),
-        last_seen=moment(sessions.last.max()),
+        first_seen=moment_of(sessions.began.min()),
+        last_seen=moment_of(sessions.last.max()),
     )
     return with_outlook(found, judgement, trial.pace, policy.window_days)
 

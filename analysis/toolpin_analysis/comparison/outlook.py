@@ -9,9 +9,9 @@ from toolpin_analysis.comparison.judging import Judgement
 from toolpin_analysis.comparison.trade_offs import may_prove_cheaper
 from toolpin_analysis.model.comparison import Experiment
 from toolpin_analysis.model.evidence import Floats
+from toolpin_analysis.model.times import DAY
 
-_DAY = 86_400
-_WEEK = 7 * _DAY
+_WEEK = 7 * DAY
 _SHORTEST_SPAN = 3600  # Less traffic than this says nothing about a day.
 _FEWEST_NEEDED = 10
 
@@ -21,7 +21,7 @@ def daily_sessions(began: Floats, now: float) -> float | None:
     recent = began[began > now - _WEEK]
     if not len(recent) or np.ptp(began) < _SHORTEST_SPAN:
         return None
-    return len(recent) * _DAY / float(np.clip(now - began.min(), _DAY, _WEEK))
+    return len(recent) * DAY / float(np.clip(now - began.min(), DAY, _WEEK))
 
 
 def sessions_needed(judgement: Judgement, share: float, min_sessions: int) -> int | None:

@@ -1,7 +1,5 @@
 """What only a live experiment reports: its figures over time, and what a small arm loses to a cold cache."""
 
-from datetime import UTC, datetime
-
 import numpy as np
 
 from toolpin_analysis.comparison.judging import Judgement
@@ -9,6 +7,7 @@ from toolpin_analysis.comparison.measures import contrast_of, differences
 from toolpin_analysis.comparison.observed import Observations
 from toolpin_analysis.model.comparison import ColdCache, Point, Series
 from toolpin_analysis.model.evidence import Evidence, Floats
+from toolpin_analysis.model.times import moment_of
 from toolpin_analysis.stats.contrast import Layout, contrast
 
 
@@ -22,7 +21,9 @@ def series_of(observed: Observations, layout: Layout, judgement: Judgement, bega
     }
     sessions = decision.sessions.sum(axis=0)
     return [
-        Series(code, [Point(moment(t), int(n), f) for t, n, f in zip(times, sessions, each, strict=False) if t and f])
+        Series(
+            code, [Point(moment_of(t), int(n), f) for t, n, f in zip(times, sessions, each, strict=False) if t and f]
+        )
         for code, each in figures.items()
         if judgement.measure(code)
     ]
@@ -38,7 +39,3 @@ def cold_cache_of(evidence: Evidence, layout: Layout, dollars: Floats, priced: b
         return None
     cost = differences(contrast(layout, dollars), "estimated")[-1] if priced else None
     return ColdCache(control=round(float(control), 6), treatment=round(float(treatment), 6), cost_usd=cost)
-
-
-def moment(epoch_seconds: float) -> datetime:
-    return datetime.fromtimestamp(int(epoch_seconds), UTC)

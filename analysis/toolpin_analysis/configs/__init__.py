@@ -16,7 +16,8 @@ from toolpin_analysis.configs import (
     plain,
 )
 from toolpin_analysis.configs.advice import Advice, Draft, status_notes
-from toolpin_analysis.model.result import CohortResult, Config, ConfigFile
+from toolpin_analysis.model.advice import Config, ConfigFile
+from toolpin_analysis.model.result import CohortResult
 
 
 class _Target(NamedTuple):

@@ -5,7 +5,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from toolpin_analysis import display
-from toolpin_analysis.model.result import CohortResult, ConfigFile, ToolUse
+from toolpin_analysis.model.advice import ConfigFile
+from toolpin_analysis.model.result import CohortResult
+from toolpin_analysis.model.usage import ToolUse
 from toolpin_collector.client_logs import PINNED_SUFFIX
 
 APPLY_DOES_IT = "`toolpin apply` makes this change for you, in the file where each server is defined."

@@ -3,7 +3,8 @@
 from toolpin_analysis.configs.advice import NEW_SESSIONS_ONLY, Advice, Draft
 from toolpin_analysis.configs.pins_code import pins_code
 from toolpin_analysis.configs.quoting import as_json, python_set
-from toolpin_analysis.model.result import CohortResult, ToolUse
+from toolpin_analysis.model.result import CohortResult
+from toolpin_analysis.model.usage import ToolUse
 
 SEARCH_TOOL = {"type": "tool_search_tool_bm25_20251119", "name": "tool_search_tool_bm25"}
 _BEDROCK = (

@@ -2,7 +2,8 @@
 
 from toolpin_analysis.configs.advice import NEW_SESSIONS_ONLY, Advice, Draft
 from toolpin_analysis.configs.quoting import as_json
-from toolpin_analysis.model.result import CohortResult, ToolUse
+from toolpin_analysis.model.result import CohortResult
+from toolpin_analysis.model.usage import ToolUse
 from toolpin_analysis.platforms import client_of
 from toolpin_analysis.platforms.bridges import product_of
 

@@ -2,7 +2,7 @@
 
 from toolpin_analysis.configs.advice import APPLY_DOES_IT, Advice, Draft
 from toolpin_analysis.configs.quoting import quoted
-from toolpin_analysis.model.result import ConfigFile
+from toolpin_analysis.model.advice import ConfigFile
 from toolpin_collector.client_logs import PINNED_SUFFIX
 
 Tables = dict[str, dict[str, list[str]]]

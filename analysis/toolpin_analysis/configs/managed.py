@@ -4,7 +4,8 @@ from toolpin_analysis import display
 from toolpin_analysis.configs import claude_code, codex
 from toolpin_analysis.configs.advice import Advice, Draft
 from toolpin_analysis.configs.quoting import json_files
-from toolpin_analysis.model.result import CohortResult, ConfigFile
+from toolpin_analysis.model.advice import ConfigFile
+from toolpin_analysis.model.result import CohortResult
 
 _SETTINGS, _SERVERS = "/etc/claude-code/managed-settings.json", "/etc/claude-code/managed-mcp.json"
 _CODEX = "/etc/codex/config.toml"

@@ -3,7 +3,8 @@
 from toolpin_analysis.configs.advice import NEW_SESSIONS_ONLY, Advice, Draft
 from toolpin_analysis.configs.pins_code import pins_code
 from toolpin_analysis.configs.quoting import python_set
-from toolpin_analysis.model.result import CohortResult, ToolUse
+from toolpin_analysis.model.result import CohortResult
+from toolpin_analysis.model.usage import ToolUse
 
 _WHOLE_LIST = "Pass it every tool that should be loaded, including any that only your own search supplies today."
 DESCRIBE_NAMESPACES = "Rewrite each description in NEW_NAMESPACES to say what it is for: the model chooses by it."

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from toolpin_analysis.display import plural
-from toolpin_analysis.model.result import Candidate, CohortResult
+from toolpin_analysis.model.advice import Candidate
+from toolpin_analysis.model.result import CohortResult
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from toolpin_analysis.configs.advice import Advice
 from toolpin_analysis.configs.quoting import python_set
-from toolpin_analysis.model.result import ToolUse
+from toolpin_analysis.model.usage import ToolUse
 
 
 class PinsCode(NamedTuple):

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 
-from toolpin_analysis.model.result import ConfigFile
+from toolpin_analysis.model.advice import ConfigFile
 
 
 def as_json(value: object) -> str:

@@ -1,12 +1,11 @@
 """How far a rollout has come: the recent sessions that already run the advised setup."""
 
-from datetime import UTC, datetime
-
 import numpy as np
 
+from toolpin_analysis.model.advice import Adoption
 from toolpin_analysis.model.evidence import Evidence
 from toolpin_analysis.model.plans import Plan, Plans
-from toolpin_analysis.model.result import Adoption
+from toolpin_analysis.model.times import moment_of
 
 _RECENT_SECONDS = 24 * 3600
 _FEWEST_SESSIONS = 20
@@ -20,5 +19,5 @@ def adoption_of(evidence: Evidence, plans: Plans, advised: Plan | None) -> Adopt
     began = np.sort(evidence.sessions.began[shows_setup])
     since = min(began[-1] - _RECENT_SECONDS, began[-_FEWEST_SESSIONS:][0])
     recent = shows_setup & (evidence.sessions.began >= since)
-    first = datetime.fromtimestamp(int(evidence.sessions.began[recent].min()), UTC)
+    first = moment_of(evidence.sessions.began[recent].min())
     return Adoption(first, int(recent.sum()), int((recent & plans.sessions_on(advised)).sum()))

@@ -7,7 +7,7 @@ import numpy as np
 
 from toolpin_analysis.display import names, percent, plural
 from toolpin_analysis.model.evidence import Evidence, Flags
-from toolpin_analysis.model.result import Gap
+from toolpin_analysis.model.findings import Gap
 from toolpin_analysis.platforms import sources
 
 _NOTABLE_SHARE = 0.1  # of requests or sessions; a few cut-off streams are no reason to change a set-up

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from toolpin_analysis.model.evidence import Evidence, Floats
+from toolpin_analysis.model.times import DAY
 from toolpin_analysis.stats.strays import near_the_rest
 
-DAY = 86_400
 _LONGEST_PAUSE = 3 * DAY  # a weekend at the edge of the window is not the agent starting or stopping
 
 

@@ -5,11 +5,12 @@ import numpy as np
 from toolpin_analysis import display
 from toolpin_analysis.counts.tally import Tally
 from toolpin_analysis.estimate.sizes import Sizes
-from toolpin_analysis.link.emulated import SEARCH_TOOL_NAME
+from toolpin_analysis.link.search_names import may_be_search
+from toolpin_analysis.model.advice import Reason
 from toolpin_analysis.model.evidence import Evidence, Floats
 from toolpin_analysis.model.figure import Figure
 from toolpin_analysis.model.plans import Plans
-from toolpin_analysis.model.result import Reason, ServerUse, ToolCount
+from toolpin_analysis.model.usage import ServerUse, ToolCount
 
 _MOST_USED = 3
 
@@ -64,7 +65,7 @@ def count_tools(evidence: Evidence, plans: Plans) -> ToolCount:
     unnamed = not defined and (plans.hides_loaded_tools or (setup.partial and plans.names_every_tool))
     # Telemetry that lists every other tool leaves out a search tool that the provider runs.
     built_ins = (evidence.tools[index].name for index in setup.tools[kinds == "builtin"])
-    lists_search = "search" in kinds or any(map(SEARCH_TOOL_NAME.match, built_ins))
+    lists_search = "search" in kinds or any(map(may_be_search, built_ins))
     hosted = defined and not setup.partial and plans.current.search and not lists_search
     return ToolCount(None if unnamed else len(shares) - round(shares.sum()) + hosted, deferred)
 

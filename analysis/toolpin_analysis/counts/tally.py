@@ -8,11 +8,11 @@ import numpy as np
 from msgspec.structs import astuple
 
 from toolpin_analysis.counts.activity import measure_activity, own_times, with_times
-from toolpin_analysis.counts.pace import DAY
 from toolpin_analysis.counts.tokens import count_tokens
 from toolpin_analysis.model.activity import Activity, Period, SearchOutcomes
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints, Tool
-from toolpin_analysis.model.result import Tokens
+from toolpin_analysis.model.times import DAY
+from toolpin_analysis.model.usage import Tokens
 from toolpin_analysis.stats.arrays import sorted_distinct
 
 # A count's name, and the tool or server that it is of, if any.

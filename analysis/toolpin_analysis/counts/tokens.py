@@ -4,7 +4,7 @@ import numpy as np
 
 from toolpin_analysis.link import columns
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints
-from toolpin_analysis.model.result import Tokens
+from toolpin_analysis.model.usage import Tokens
 
 TOKEN_KINDS = ("uncached", "cache_read", "cache_write", "output")
 

@@ -1,19 +1,19 @@
 """A tally as a result shows it: the counts, beside what is known of each tool."""
 
 from collections.abc import Iterable
-from datetime import UTC, datetime
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from toolpin_analysis.counts.pace import DAY
 from toolpin_analysis.counts.tally import Tally
 from toolpin_analysis.estimate.sizes import Sizes
 from toolpin_analysis.estimate.timing import Timing
 from toolpin_analysis.model.evidence import Evidence, Tool
 from toolpin_analysis.model.figure import Figure
 from toolpin_analysis.model.plans import Plans
-from toolpin_analysis.model.result import CohortResult, SearchUse, ToolUse, Usage
+from toolpin_analysis.model.result import CohortResult
+from toolpin_analysis.model.times import DAY, moment_of
+from toolpin_analysis.model.usage import SearchUse, ToolUse, Usage
 
 _MOST_USED = 5
 _MOST_DAYS = 91
@@ -41,8 +41,8 @@ def usage_of(agent: str, team: str | None, counts: Tally, tools: Iterable[Descri
     return Usage(
         agent=agent,
         team=team,
-        first_seen=datetime.fromtimestamp(int(counts.first), UTC),
-        last_seen=datetime.fromtimestamp(int(counts.last), UTC),
+        first_seen=moment_of(counts.first),
+        last_seen=moment_of(counts.last),
         sessions=counts["sessions"],
         requests=counts["requests"],
         tokens=counts.tokens,

@@ -18,7 +18,7 @@ from toolpin_analysis.findings import (
     wording,
 )
 from toolpin_analysis.findings.view import AgentView
-from toolpin_analysis.model.result import Finding
+from toolpin_analysis.model.findings import Finding
 
 _FAMILIES = (
     refusals,

@@ -7,9 +7,9 @@ import numpy as np
 from toolpin_analysis import display
 from toolpin_analysis.comparison.observed import ended_empty
 from toolpin_analysis.findings.view import MAX_LISTED, AgentView
-from toolpin_analysis.link.emulated import SEARCH_TOOL_NAME
+from toolpin_analysis.link.search_names import may_be_search
 from toolpin_analysis.model.evidence import Flags
-from toolpin_analysis.model.result import Finding
+from toolpin_analysis.model.findings import Finding
 
 CODES = ("unreachable_tools", "search_not_in_effect", "ended_empty", "use_fell")
 MIN_SESSIONS = 3
@@ -39,7 +39,7 @@ def find(agent: AgentView) -> Iterator[Finding]:
 def _may_have_own_search(agent: AgentView) -> bool:
     """Such a tool shows itself only by its results, so until it is called its name is all there is."""
     loaded = np.flatnonzero(agent.offered_now & ~agent.deferred_now)
-    return any(SEARCH_TOOL_NAME.match(agent.names[tool]) for tool in loaded)
+    return any(may_be_search(agent.names[tool]) for tool in loaded)
 
 
 def _nothing_deferred(agent: AgentView) -> Finding:

@@ -9,7 +9,7 @@ from toolpin_analysis.estimate.prices import READ, UNCACHED, WRITE
 from toolpin_analysis.findings import costs
 from toolpin_analysis.findings.view import AgentView
 from toolpin_analysis.model.evidence import Flags, Floats, Ints
-from toolpin_analysis.model.result import Finding
+from toolpin_analysis.model.findings import Finding
 from toolpin_analysis.replay.caching import cache_lifetime
 
 CODES = ("cache_unused",)

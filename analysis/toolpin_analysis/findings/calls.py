@@ -9,7 +9,7 @@ from toolpin_analysis.comparison.observed import sessions_per_tool
 from toolpin_analysis.findings import costs
 from toolpin_analysis.findings.view import AgentView
 from toolpin_analysis.model.evidence import Flags, Floats, Ints
-from toolpin_analysis.model.result import Finding
+from toolpin_analysis.model.findings import Finding
 from toolpin_analysis.stats.shares import share_at_least
 
 CODES = ("failed_calls", "unknown_tool_called", "called_before_loaded")

@@ -8,7 +8,7 @@ import numpy as np
 
 from toolpin_analysis import display
 from toolpin_analysis.findings.view import AgentView
-from toolpin_analysis.model.result import Finding
+from toolpin_analysis.model.findings import Finding
 
 CODES = ("tools_keep_changing",)
 MIN_LISTS, NOTABLE_SHARE = 20, 0.75

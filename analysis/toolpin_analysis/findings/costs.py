@@ -7,9 +7,9 @@ import numpy as np
 from toolpin_analysis.estimate.prices import OUTPUT, READ, UNCACHED
 from toolpin_analysis.findings.view import AgentView
 from toolpin_analysis.link import columns
+from toolpin_analysis.model.advice import Saving
 from toolpin_analysis.model.evidence import Flags, Floats, Ints
 from toolpin_analysis.model.figure import Basis, Figure, weakest
-from toolpin_analysis.model.result import Saving
 from toolpin_analysis.stats import ranges
 from toolpin_analysis.stats.arrays import sorted_distinct
 

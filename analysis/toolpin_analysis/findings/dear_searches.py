@@ -11,7 +11,7 @@ from toolpin_analysis.findings import costs
 from toolpin_analysis.findings.caching import cached_by, still_warm
 from toolpin_analysis.findings.view import AgentView
 from toolpin_analysis.link.slow_servers import searches_while_waiting
-from toolpin_analysis.model.result import Finding
+from toolpin_analysis.model.findings import Finding
 
 CODES = ("slow_server", "cache_lost_to_search")
 MIN_SESSIONS = 3

@@ -7,7 +7,7 @@ from toolpin_analysis.comparison.changes.falls import Fall
 from toolpin_analysis.comparison.changes.words import describe_harm, in_words
 from toolpin_analysis.findings.view import MAX_LISTED
 from toolpin_analysis.model.changes import Change, Harm, Kind
-from toolpin_analysis.model.result import Finding
+from toolpin_analysis.model.findings import Finding
 
 CODES = ("change_hurt", "success_fell")
 _ACTIONS: dict[Kind, str] = {

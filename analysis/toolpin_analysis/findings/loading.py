@@ -9,7 +9,7 @@ from toolpin_analysis import display
 from toolpin_analysis.findings import costs
 from toolpin_analysis.findings.view import AgentView
 from toolpin_analysis.model.evidence import Flags, Ints
-from toolpin_analysis.model.result import Finding
+from toolpin_analysis.model.findings import Finding
 from toolpin_analysis.searches.list_findings import OVERSIZED_TOKENS, oversized, oversized_from
 
 CODES = ("never_called", "server_never_called", "server_not_seen_in_use", "oversized_definition")

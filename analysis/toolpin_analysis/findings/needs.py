@@ -6,9 +6,9 @@ import numpy as np
 
 from toolpin_analysis.findings import costs
 from toolpin_analysis.findings.view import AgentView
+from toolpin_analysis.model.advice import Saving
 from toolpin_analysis.model.evidence import Flags
 from toolpin_analysis.model.figure import Figure
-from toolpin_analysis.model.result import Saving
 from toolpin_analysis.model.searches import Need
 from toolpin_analysis.searches.causes import Group
 from toolpin_analysis.searches.namespaces import opens_namespace

@@ -4,7 +4,8 @@ from msgspec.structs import replace
 
 from toolpin_analysis.cohorts import cohort_name
 from toolpin_analysis.findings import URGENT
-from toolpin_analysis.model.result import CohortResult, Finding
+from toolpin_analysis.model.findings import Finding
+from toolpin_analysis.model.result import CohortResult
 
 
 def findings_of_all(cohorts: list[CohortResult]) -> list[Finding]:

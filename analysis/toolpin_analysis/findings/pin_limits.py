@@ -10,8 +10,9 @@ from toolpin_analysis.advice.effect import money_and_time
 from toolpin_analysis.advice.margins import clearly_better, well_ahead
 from toolpin_analysis.advice.session_groups import clear_groups
 from toolpin_analysis.findings.view import MAX_LISTED, AgentView
+from toolpin_analysis.model.advice import Saving
+from toolpin_analysis.model.findings import Finding
 from toolpin_analysis.model.plans import Plan
-from toolpin_analysis.model.result import Finding, Saving
 
 CODES = ("pins_by_task", "pin_limit")
 

@@ -11,9 +11,10 @@ from toolpin_analysis.comparison.observed import sessions_per_tool
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.findings import costs
 from toolpin_analysis.findings.view import AgentView
+from toolpin_analysis.model.advice import Saving
 from toolpin_analysis.model.evidence import Flags, Ints
+from toolpin_analysis.model.findings import Finding
 from toolpin_analysis.model.plans import Plan
-from toolpin_analysis.model.result import Finding, Saving
 from toolpin_analysis.stats.shares import share_at_least
 
 CODES = ("pin_not_paying", "often_searched", "builtin_often_searched")

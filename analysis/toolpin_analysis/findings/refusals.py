@@ -9,7 +9,7 @@ import numpy as np
 from toolpin_analysis import display
 from toolpin_analysis.findings.view import MAX_LISTED, AgentView
 from toolpin_analysis.model.evidence import Flags, Setup
-from toolpin_analysis.model.result import Finding
+from toolpin_analysis.model.findings import Finding
 from toolpin_analysis.platforms import Profile
 
 _CAUSE_AND_CURE = {

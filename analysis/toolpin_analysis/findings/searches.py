@@ -10,7 +10,7 @@ from toolpin_analysis.findings import costs
 from toolpin_analysis.findings.view import AgentView
 from toolpin_analysis.link.slow_servers import searches_while_waiting
 from toolpin_analysis.model.evidence import Flags
-from toolpin_analysis.model.result import Finding
+from toolpin_analysis.model.findings import Finding
 from toolpin_analysis.model.searches import Cause
 from toolpin_analysis.platforms.queries import names_asked_for
 

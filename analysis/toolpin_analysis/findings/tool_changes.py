@@ -14,7 +14,7 @@ from toolpin_analysis.findings import costs
 from toolpin_analysis.findings.caching import cached_by, still_warm
 from toolpin_analysis.findings.view import MAX_LISTED, AgentView
 from toolpin_analysis.model.evidence import Flags, Floats, Ints
-from toolpin_analysis.model.result import Finding
+from toolpin_analysis.model.findings import Finding
 
 CODES = ("cache_lost_to_order", "cache_lost_to_edit", "emulated_search")
 MIN_OPENINGS = 5

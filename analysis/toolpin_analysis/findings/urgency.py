@@ -4,7 +4,8 @@ from datetime import timedelta
 
 from toolpin_analysis.findings import URGENT, harm
 from toolpin_analysis.model.changes import Change
-from toolpin_analysis.model.result import AgentResult, CohortResult, Finding
+from toolpin_analysis.model.findings import Finding
+from toolpin_analysis.model.result import AgentResult, CohortResult
 from toolpin_analysis.ranking import in_use
 
 _OVER_AFTER = timedelta(days=7)

@@ -6,7 +6,7 @@ import numpy as np
 
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.findings.view import AgentView
-from toolpin_analysis.model.result import Finding
+from toolpin_analysis.model.findings import Finding
 from toolpin_analysis.searches.confusion import find_confusions
 from toolpin_analysis.searches.list_findings import confusable, hard_to_find
 from toolpin_analysis.searches.reading_alike import Reading, read_wording

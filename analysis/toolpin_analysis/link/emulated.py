@@ -1,6 +1,5 @@
 """Search that a framework emulates: the model calls an ordinary tool, and the next request lists what it found."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
@@ -9,11 +8,11 @@ import numpy as np
 
 from toolpin_analysis.link import columns
 from toolpin_analysis.link.events import Events
+from toolpin_analysis.link.search_names import may_be_search
 from toolpin_analysis.link.sessions import Timeline
 from toolpin_analysis.model.evidence import Calls, Ints, Tool
 from toolpin_collector.records import Catalog
 
-SEARCH_TOOL_NAME = re.compile(r"(?=.*tool).*(search|find|load|discover|lookup)", re.IGNORECASE)
 # Guesses. A tool with another name must precede this share of all growth, and bring this many different sets of
 # tools. One that always brings the same, such as a login, does work that no pin would replace.
 _NEARLY_ALL, _FEWEST_RESULTS = 0.8, 3
@@ -43,7 +42,7 @@ def with_emulated_searches(
     hits, made = (np.bincount(calls.tool[each[calls.request]], minlength=len(tools)) for each in (grew, goes_on))
 
     def searches(tool: int) -> bool:
-        if SEARCH_TOOL_NAME.match(tools[tool].name):
+        if may_be_search(tools[tool].name):
             return True
         if hits[tool] < max(_NEARLY_ALL * grew.sum(), made[tool] / 2):
             return False

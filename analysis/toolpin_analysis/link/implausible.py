@@ -12,13 +12,13 @@ from toolpin_analysis.display import plural
 from toolpin_analysis.link import columns
 from toolpin_analysis.link.columns import Flat
 from toolpin_analysis.model.evidence import Flags, Floats, Passes, Requests, Searches, SetAside
+from toolpin_analysis.model.times import DAY
 from toolpin_analysis.stats.strays import near_the_rest
 from toolpin_collector.plausible import CLOCK_AHEAD_SECONDS, FIRST_INSTANT, MOST_SECONDS, MOST_TOKENS
 from toolpin_collector.rows import TOKEN_COLUMNS
 
-_DAY = 86_400
 _COUNTS = (*TOKEN_COLUMNS, "definition_tokens")
-_YEAR = 365 * _DAY
+_YEAR = 365 * DAY
 # A guess at what marks an outage or a wait for a rate limit, which any other request could have met as well.
 _STALL_SECONDS = 60
 _SPIKE_TOKENS = 2_000_000  # in one pass: about twice the window of any model that searches

@@ -1,6 +1,5 @@
 """Every tool that an agent's traffic mentions, described once."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
@@ -9,13 +8,11 @@ import pyarrow as pa
 
 from toolpin_analysis.link import columns
 from toolpin_analysis.link.columns import Flat
+from toolpin_analysis.link.search_names import is_plainly_search
 from toolpin_analysis.model.evidence import Tool
 from toolpin_analysis.platforms import client_of
 from toolpin_collector.records import Entry
 from toolpin_collector.rows import Traffic
-
-_SEARCH_VERB = "(search|find|discover|lookup|load)"
-_SEARCH_TOOL_NAME = re.compile(rf"{_SEARCH_VERB}.*tools?|tools?[_.-]?{_SEARCH_VERB}.*", re.IGNORECASE)
 
 
 def describe_tools(traffic: Traffic, rows: pa.Table, catalog_ids: Iterable[str], host: str) -> tuple[Tool, ...]:
@@ -88,7 +85,7 @@ def _idle_search_tools(entries: Mapping[str, Entry], rows: pa.Table) -> list[str
     in_use = {*columns.distinct(Flat.of(rows["calls"])["name"]), *columns.distinct(Flat.of(rows["loaded"]).items)}
     if found.null_count < len(found) or in_use & deferred:
         return []
-    return [name for name in entries if name not in deferred and _SEARCH_TOOL_NAME.fullmatch(name)]
+    return [name for name in entries if name not in deferred and is_plainly_search(name)]
 
 
 def _mentioned(rows: pa.Table) -> dict[str, str | None]:

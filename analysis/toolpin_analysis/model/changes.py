@@ -11,7 +11,6 @@ from toolpin_analysis.model.evidence import Strategy
 from toolpin_analysis.model.figure import Figure
 
 Status = Literal["worked", "partly", "no_effect", "worse", "measuring", "confounded"]
-STATUSES: tuple[Status, ...] = get_args(Status)
 STATUS_WORDS: dict[Status, str] = {
     "worked": "worked",
     "partly": "partly worked",

@@ -2,8 +2,9 @@
 
 from msgspec import Struct
 
+from toolpin_analysis.model.advice import Guidance
 from toolpin_analysis.model.figure import Figure
-from toolpin_analysis.model.result import Finding, Guidance
+from toolpin_analysis.model.findings import Finding
 from toolpin_collector.records import Definition
 
 

@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, get_args
+from typing import Literal
 
 from msgspec import Struct
 
 from toolpin_analysis.model.figure import Figure
 
 Status = Literal["measuring", "better", "worse", "no_difference", "harmful", "invalid"]
-STATUSES: tuple[Status, ...] = get_args(Status)
 STATUS_WORDS: dict[Status, str] = {
     "measuring": "still measuring",
     "better": "better",

@@ -10,8 +10,9 @@ import msgspec
 from msgspec import field
 from msgspec.structs import asdict, replace
 
+from toolpin_analysis.model.advice import SharedAdvice
 from toolpin_analysis.model.evidence import SetAside
-from toolpin_analysis.model.result import AgentResult, CohortResult, Result, SharedAdvice
+from toolpin_analysis.model.result import AgentResult, CohortResult, Result
 
 _Value = TypeVar("_Value")
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from toolpin_analysis.model.advice import Reason
 from toolpin_analysis.model.changes import Change
 from toolpin_analysis.model.comparison import Experiment
 from toolpin_analysis.model.plans import Plan, Plans
-from toolpin_analysis.model.result import Reason
 
 
 class Lesson(NamedTuple):

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 import numpy as np
 
 from toolpin_analysis.counts.activity import own_times
-from toolpin_analysis.counts.pace import DAY
 from toolpin_analysis.model.activity import Day
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats
+from toolpin_analysis.model.times import DAY
 from toolpin_analysis.replay.forecast import Forecast
 
 MOST_DAYS = 90

@@ -9,11 +9,11 @@ import numpy as np
 from toolpin_analysis.estimate import Estimates, estimate
 from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_analysis.model import priors
+from toolpin_analysis.model.advice import Saving, SetupFigures
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Texts
 from toolpin_analysis.model.figure import Basis, End, Figure, weakest
 from toolpin_analysis.model.plans import Plan, Plans
 from toolpin_analysis.model.policy import AgentPolicy, Policy
-from toolpin_analysis.model.result import Saving, SetupFigures
 from toolpin_analysis.replay.run import Replay, Replayed
 from toolpin_analysis.replay.scenarios import CENTRAL, RETRIES_GO, Scenario, Statistic, ranged
 from toolpin_analysis.replay.sessions import sessions_to_judge, sessions_to_replay

@@ -10,7 +10,7 @@ from toolpin_analysis.advice.guidance import ListShape, guidance_for
 from toolpin_analysis.estimate.definitions import definition_tokens
 from toolpin_analysis.model.check import Check, Demand, Lost
 from toolpin_analysis.model.figure import Figure
-from toolpin_analysis.model.result import Finding
+from toolpin_analysis.model.findings import Finding
 from toolpin_analysis.platforms import model_of, tokenizers
 from toolpin_analysis.searches.impact import Definitions, Impact, impact_on
 from toolpin_analysis.searches.list_findings import MAX_LISTED, findings_of_list

@@ -5,7 +5,7 @@ from statistics import median
 
 from toolpin_analysis import display
 from toolpin_analysis.estimate.definitions import definition_tokens
-from toolpin_analysis.model.result import Finding
+from toolpin_analysis.model.findings import Finding
 from toolpin_analysis.platforms.tool_rules import RULES, Declared
 from toolpin_analysis.searches.reading_alike import read_wording
 from toolpin_analysis.searches.words import schemas_in

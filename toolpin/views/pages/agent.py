@@ -17,7 +17,9 @@ from toolpin.views.sections.advice import configs, side_by_side
 from toolpin.views.subjects import Subject, subjects_of
 from toolpin.views.words.effects import effects
 from toolpin_analysis.configs import pinned
-from toolpin_analysis.model.result import CohortResult, ToolUse, WhatIf
+from toolpin_analysis.model.advice import WhatIf
+from toolpin_analysis.model.result import CohortResult
+from toolpin_analysis.model.usage import ToolUse
 from toolpin_collector.errors import UserError
 
 _MOST_TOOLS = 300

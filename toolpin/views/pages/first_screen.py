@@ -13,7 +13,7 @@ from toolpin.views.subjects import Subject
 from toolpin.views.words import advice, experiments, needs
 from toolpin_analysis.findings.urgency import costly_findings, is_pressing
 from toolpin_analysis.model.comparison import Experiment
-from toolpin_analysis.model.result import Finding
+from toolpin_analysis.model.findings import Finding
 from toolpin_analysis.platforms import client_of
 
 _AFTER_STATUS = {

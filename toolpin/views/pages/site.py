@@ -17,8 +17,9 @@ from toolpin.views.pages.html import html
 from toolpin.views.report import Report, build_report
 from toolpin.views.report.summary import Summary
 from toolpin.views.subjects import Subject
+from toolpin_analysis.model.advice import WhatIf
 from toolpin_analysis.model.evidence import Strategy
-from toolpin_analysis.model.result import AgentResult, Result, WhatIf
+from toolpin_analysis.model.result import AgentResult, Result
 from toolpin_analysis.ranking import foremost, rank
 from toolpin_collector.records import Definition
 from toolpin_collector.store.reading import Reader

@@ -28,7 +28,8 @@ from toolpin_analysis.comparison.changes.journal import account_of
 from toolpin_analysis.comparison.changes.words import in_words
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.model.changes import NEVER_SEEN
-from toolpin_analysis.model.result import CohortResult, ToolUse
+from toolpin_analysis.model.result import CohortResult
+from toolpin_analysis.model.usage import ToolUse
 
 _TOOLS_A_PAGE = 50
 _MOST_USERS = 200

@@ -25,7 +25,7 @@ from toolpin.views.subjects import Subject
 from toolpin.views.words import text
 from toolpin.views.words.effects import Effect, marked
 from toolpin_analysis import display
-from toolpin_analysis.model.result import ConfigFile
+from toolpin_analysis.model.advice import ConfigFile
 
 _MOST_NAMES = 30
 

@@ -19,9 +19,9 @@ from toolpin.views.words import advice, text
 from toolpin.views.words.dates import ago, day, minute
 from toolpin.views.words.effects import marked
 from toolpin_analysis import display
+from toolpin_analysis.model.advice import ConfigFile
 from toolpin_analysis.model.comparison import Comparison
 from toolpin_analysis.model.document import to_json
-from toolpin_analysis.model.result import ConfigFile
 
 if TYPE_CHECKING:
     from jinja2 import Environment

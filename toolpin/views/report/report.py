@@ -11,7 +11,8 @@ from toolpin.views.report.week_on_week import WeekOnWeek, changes_between
 from toolpin.views.sections.overview import in_state
 from toolpin.views.words.advice import action
 from toolpin_analysis import display
-from toolpin_analysis.model.result import AgentResult, CohortResult, OlderAgent, RememberedAgent, Result, Saving
+from toolpin_analysis.model.advice import Saving
+from toolpin_analysis.model.result import AgentResult, CohortResult, OlderAgent, RememberedAgent, Result
 from toolpin_collector.errors import UserError
 
 

@@ -4,8 +4,9 @@ import csv
 from typing import TextIO
 
 from toolpin.views.subjects import Subject, fleet_rows
+from toolpin_analysis.model.advice import SetupFigures
 from toolpin_analysis.model.figure import Figure
-from toolpin_analysis.model.result import Result, SetupFigures
+from toolpin_analysis.model.result import Result
 
 Cell = str | float | bool | None
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")

@@ -10,8 +10,9 @@ from toolpin.views.words.advice import action, current_setup
 from toolpin_analysis.cohorts import cohort_key
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.display import count, names, plural
+from toolpin_analysis.model.advice import SetupFigures
 from toolpin_analysis.model.document import entry_of
-from toolpin_analysis.model.result import AgentResult, CohortResult, Result, SetupFigures
+from toolpin_analysis.model.result import AgentResult, CohortResult, Result
 from toolpin_analysis.ranking import in_use
 
 

@@ -11,7 +11,8 @@ from toolpin.views.words.effects import effects
 from toolpin.views.words.rollout import rollout
 from toolpin_analysis import display
 from toolpin_analysis.configs import pinned
-from toolpin_analysis.model.result import CohortResult, SetupFigures
+from toolpin_analysis.model.advice import SetupFigures
+from toolpin_analysis.model.result import CohortResult
 
 _CURVE_PINS = {*range(7), 10, 15}  # that a table shows, with the last
 

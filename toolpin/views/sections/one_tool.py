@@ -14,7 +14,8 @@ from toolpin.views.words.dates import day
 from toolpin_analysis import display
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.model.changes import Change, ToolEdit
-from toolpin_analysis.model.result import CohortResult, ToolUse, Usage
+from toolpin_analysis.model.result import CohortResult
+from toolpin_analysis.model.usage import ToolUse, Usage
 from toolpin_collector.records import Definition
 
 _MOST_EDITS = 10

@@ -22,7 +22,9 @@ from toolpin.views.words.effects import effects
 from toolpin.views.words.top_tools import top_tools
 from toolpin_analysis import display
 from toolpin_analysis.findings.urgency import is_pressing
-from toolpin_analysis.model.result import CohortResult, Finding, SearchUse, ServerUse
+from toolpin_analysis.model.findings import Finding
+from toolpin_analysis.model.result import CohortResult
+from toolpin_analysis.model.usage import SearchUse, ServerUse
 
 _MOST_SERVERS, _MOST_LINKED_TOOLS = 20, 3
 

@@ -18,9 +18,10 @@ from toolpin.views.words.savings import saved_in_brief
 from toolpin_analysis import display
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.findings.urgency import is_pressing, worse_setups
+from toolpin_analysis.model.advice import Saving
 from toolpin_analysis.model.changes import Change
 from toolpin_analysis.model.figure import Figure
-from toolpin_analysis.model.result import CohortResult, Saving
+from toolpin_analysis.model.result import CohortResult
 
 _INDENT = 13
 _WIDEST = 100

@@ -9,7 +9,8 @@ from toolpin.views.subjects import ranked, subjects_of
 from toolpin.views.terminal.console import LIST_PRICES, open_console, text
 from toolpin.views.terminal.sections import print_sections
 from toolpin_analysis import display
-from toolpin_analysis.model.result import AgentResult, WhatIf
+from toolpin_analysis.model.advice import WhatIf
+from toolpin_analysis.model.result import AgentResult
 
 _MOST_AGENTS = 12
 _FOOTNOTE = f"{LIST_PRICES} Under each figure is its 90% range, unless a table says otherwise."

@@ -10,7 +10,8 @@ from toolpin.views.terminal.console import open_console, print_table, text
 from toolpin.views.words import needs
 from toolpin_analysis import display
 from toolpin_analysis.cohorts import cohort_name
-from toolpin_analysis.model.result import Finding, Result
+from toolpin_analysis.model.findings import Finding
+from toolpin_analysis.model.result import Result
 from toolpin_analysis.model.searches import Need, Wording
 
 _SHOWN_QUERIES, _SHOWN_EDITS = 3, 10

@@ -26,7 +26,7 @@ from toolpin.views.subjects import Subject
 from toolpin.views.terminal.console import figures_table, print_table, text
 from toolpin.views.words.effects import Effect, marked
 from toolpin_analysis import display
-from toolpin_analysis.model.result import ConfigFile
+from toolpin_analysis.model.advice import ConfigFile
 
 _TONES = {"lead": "bold", "small": "dim", "notice": "yellow"}
 _BADGES = {"better": "green", "worked": "green", "worse": "yellow", "harmful": "red", "invalid": "red", "urgent": "red"}

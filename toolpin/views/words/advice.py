@@ -7,14 +7,9 @@ from toolpin_analysis import display
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.configs.pinned import Pinned
 from toolpin_analysis.display import names, plural
+from toolpin_analysis.model.advice import Candidate, SetupFigures, TaskPins
 from toolpin_analysis.model.evidence import Strategy
-from toolpin_analysis.model.result import (
-    Candidate,
-    CohortResult,
-    CohortState,
-    SetupFigures,
-    TaskPins,
-)
+from toolpin_analysis.model.result import CohortResult, CohortState
 
 STATE_WORDS: dict[CohortState, str] = {
     "change": "Should change",
@@ -180,16 +175,6 @@ def _listed(some: Pinned) -> str:
     if not some.tools:
         return servers
     return names(some.tools, limit=5) + (f", and {servers}" if some.servers else "")
-
-
-def setup_words(cohort: CohortResult, strategy: Strategy, pins: list[str]) -> str:
-    """Any setup that the agent has had. A server counts as one where all that the agent has of it is pinned."""
-    if strategy != "search":
-        return STRATEGY_WORDS[strategy]
-    grouped = [tool for tool in cohort.tools if tool.pin_unit == "server" and tool.server]
-    split = {tool.server for tool in grouped if tool.in_catalog and tool.name not in pins}
-    whole = {tool.name: str(tool.server) for tool in grouped if tool.name in pins and tool.server not in split}
-    return Pinned(tuple(name for name in pins if name not in whole), tuple(set(whole.values()))).as_setup
 
 
 def current_setup(cohort: CohortResult) -> str:

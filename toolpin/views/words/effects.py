@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from toolpin_analysis import display
+from toolpin_analysis.model.advice import Saving
 from toolpin_analysis.model.figure import Basis, Figure, weakest
-from toolpin_analysis.model.result import Saving
 
 BASIS_WORDS: dict[Basis, str] = {"measured": "", "estimated": "about", "assumed": "assumed"}
 

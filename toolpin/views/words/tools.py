@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from toolpin.views.words.dates import day
 from toolpin_analysis import display
-from toolpin_analysis.model.result import AgentResult, ToolUse
+from toolpin_analysis.model.result import AgentResult
+from toolpin_analysis.model.usage import ToolUse
 
 
 def extent(calls: Sequence[int], agents: Sequence[AgentResult]) -> str:

@@ -14,10 +14,10 @@ from toolpin_analysis.comparison.changes.moments import Line, Moment
 from toolpin_analysis.comparison.changes.prediction import Predicted, predict
 from toolpin_analysis.comparison.changes.sides import Sides, find_sides
 from toolpin_analysis.comparison.changes.study import Study
-from toolpin_analysis.counts.pace import DAY
 from toolpin_analysis.model.changes import Change, Entry
 from toolpin_analysis.model.comparison import Cause
 from toolpin_analysis.model.evidence import Flags, Ints
+from toolpin_analysis.model.times import DAY
 
 # Each similar change in the week before a change divides its chance of a false call further.
 _CROWDED_SECONDS, _COMPARISONS_FOR_EACH = 7 * DAY, 3

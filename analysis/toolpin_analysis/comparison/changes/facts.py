@@ -1,6 +1,5 @@
 """What a change was: its moment, its tools, and the setups on both sides. Nothing here judges it."""
 
-from datetime import UTC, datetime
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from toolpin_analysis.comparison.changes.study import Study
 from toolpin_analysis.model.changes import Change, Kind, SetupGroup, ToolEdit
 from toolpin_analysis.model.evidence import Ints
 from toolpin_analysis.model.plans import Plan
+from toolpin_analysis.model.times import moment_of
 from toolpin_collector.records import content_id
 
 MOST_TOOLS_NAMED, MOST_PINS_NAMED = 200, 50
@@ -27,10 +27,6 @@ _TOOL_KINDS: tuple[Kind, ...] = ("tools_added", "tools_removed", "tools_reworded
 class Setups(NamedTuple):
     before: Plan | None
     after: Plan | None
-
-
-def moment_of(epoch_seconds: float) -> datetime:
-    return datetime.fromtimestamp(int(epoch_seconds), UTC)
 
 
 def key_of(change: Change) -> Key:

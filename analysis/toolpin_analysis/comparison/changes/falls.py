@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from toolpin_analysis.comparison.changes.effects import Effects
-from toolpin_analysis.comparison.changes.facts import moment_of
 from toolpin_analysis.comparison.changes.locating import CLEARLY_BETTER, fit_of_steps, has_recovered
 from toolpin_analysis.comparison.changes.moments import Line
 from toolpin_analysis.comparison.changes.sides import LONGEST_SECONDS
 from toolpin_analysis.comparison.changes.study import Study
 from toolpin_analysis.model.changes import Change, Harm
 from toolpin_analysis.model.evidence import Flags, Ints
+from toolpin_analysis.model.times import moment_of
 
 _WORTH_JUDGING = 20.0  # A step with a lower G could never pass the comparison.
 _SESSIONS_A_TRY = 10  # The moment was chosen for looking worst, so each stretch this long counts as a comparison.

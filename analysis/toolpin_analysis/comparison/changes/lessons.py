@@ -7,13 +7,13 @@ import numpy as np
 
 from toolpin_analysis import display
 from toolpin_analysis.comparison.changes.words import in_words
-from toolpin_analysis.counts.pace import DAY
+from toolpin_analysis.model.advice import Reason
 from toolpin_analysis.model.changes import Change, SetupGroup
 from toolpin_analysis.model.evidence import Evidence, Floats
 from toolpin_analysis.model.lessons import ChangeLesson, Lessons, is_in_use
 from toolpin_analysis.model.plans import LOAD_ALL, Plan, Plans
 from toolpin_analysis.model.policy import AgentPolicy
-from toolpin_analysis.model.result import Reason
+from toolpin_analysis.model.times import DAY
 
 _LATELY_SECONDS = 7 * DAY
 

@@ -10,8 +10,9 @@ from toolpin_analysis.comparison.changes.facts import key_of
 from toolpin_analysis.comparison.changes.journal import Account, account_of
 from toolpin_analysis.comparison.changes.words import in_words
 from toolpin_analysis.model.changes import NEVER_SEEN, Change, Journal
+from toolpin_analysis.model.findings import Finding
 from toolpin_analysis.model.policy import Policy
-from toolpin_analysis.model.result import AgentResult, Finding, Result
+from toolpin_analysis.model.result import AgentResult, Result
 from toolpin_analysis.model.savings import Savings, add_by_team, add_savings
 
 _HARM = ("change_hurt", "success_fell")

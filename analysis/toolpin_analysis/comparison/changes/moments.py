@@ -20,9 +20,9 @@ from toolpin_analysis.comparison.changes.series import (
     without_short_runs,
     without_usual_runs,
 )
-from toolpin_analysis.counts.pace import DAY
 from toolpin_analysis.model.changes import KINDS, Kind
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints
+from toolpin_analysis.model.times import DAY
 
 _MOST_COHORTS = 24  # Only the largest are followed, since every preview may bring an environment of its own.
 _RELEASES = Leeway(fewest=2)  # Nobody sets a release label by accident.

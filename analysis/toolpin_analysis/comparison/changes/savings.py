@@ -7,15 +7,15 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from toolpin_analysis.comparison.changes.facts import earlier_key, key_of, moment_of
+from toolpin_analysis.comparison.changes.facts import earlier_key, key_of
 from toolpin_analysis.comparison.changes.series import LASTING_SESSIONS, UNKNOWN
 from toolpin_analysis.comparison.changes.study import Study
 from toolpin_analysis.comparison.observed import ended_empty
-from toolpin_analysis.counts.pace import DAY
 from toolpin_analysis.model.changes import Bill, Change, Count, Entry, StopReason
 from toolpin_analysis.model.evidence import Floats, Ints
 from toolpin_analysis.model.figure import Figure
 from toolpin_analysis.model.savings import Savings, add_figures
+from toolpin_analysis.model.times import DAY, moment_of
 from toolpin_analysis.stats.ranges import tidy
 
 _OTHER_WORK = 0.25  # A session whose cost clearly moved by this share is no longer the one that was measured.

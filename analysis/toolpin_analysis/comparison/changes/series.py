@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from toolpin_analysis.counts.pace import DAY
 from toolpin_analysis.model.evidence import Floats, Ints
+from toolpin_analysis.model.times import DAY
 
 UNKNOWN = -1
 LASTING_SESSIONS = 5  # Fewer are someone trying something out.

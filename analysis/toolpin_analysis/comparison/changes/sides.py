@@ -8,9 +8,9 @@ import numpy as np
 from toolpin_analysis.comparison.changes.moments import Line, Moment
 from toolpin_analysis.comparison.changes.series import UNKNOWN
 from toolpin_analysis.comparison.layouts import in_turn, side_by_side
-from toolpin_analysis.counts.pace import DAY
 from toolpin_analysis.model.changes import Design
 from toolpin_analysis.model.evidence import Flags, Floats, Ints, Sessions, Texts
+from toolpin_analysis.model.times import DAY
 from toolpin_analysis.stats.contrast import Layout
 from toolpin_analysis.stats.periods import steady_periods
 

@@ -14,7 +14,7 @@ from toolpin_analysis.cohorts import Key, number_cohorts
 from toolpin_analysis.comparison.changes.advised import as_advised
 from toolpin_analysis.comparison.changes.attribution import Attribution
 from toolpin_analysis.comparison.changes.cures import with_cures
-from toolpin_analysis.comparison.changes.facts import earlier_key, key_of, moment_of
+from toolpin_analysis.comparison.changes.facts import earlier_key, key_of
 from toolpin_analysis.comparison.changes.falls import Fall, find_fall
 from toolpin_analysis.comparison.changes.journal import bounded
 from toolpin_analysis.comparison.changes.moments import Line, Moment, Scope, find_lines
@@ -25,10 +25,10 @@ from toolpin_analysis.comparison.changes.sides import LONGEST_SECONDS
 from toolpin_analysis.comparison.changes.study import Study
 from toolpin_analysis.comparison.observed import cut_off, has_ended
 from toolpin_analysis.counts.activity import CLOCK_SKEW_SECONDS
-from toolpin_analysis.counts.pace import DAY
 from toolpin_analysis.model.changes import Bill, Entry, Journal
 from toolpin_analysis.model.evidence import Flags, Ints
 from toolpin_analysis.model.result import AgentResult
+from toolpin_analysis.model.times import DAY, moment_of
 
 _MOST_BILLS = 24  # The smaller cohorts share one.
 _OTHER_COHORTS: Key = ("", "")

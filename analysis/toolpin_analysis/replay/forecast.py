@@ -44,9 +44,9 @@ class Forecast:
         self._size_basis = estimates.sizes.basis(plans.offered)
 
     def among(self, sessions: Flags) -> "Forecast":
-        """One that judges only these of its sessions."""
+        """One that replays and judges only these of its sessions."""
         other = copy(self)
-        other.judged = self.judged & sessions
+        other.judged, other.replay = self.judged & sessions, self.replay.among(self.judged & sessions)
         return other
 
     def with_tasks(self, tasks: Texts) -> "Forecast":

@@ -37,24 +37,42 @@ class Lookups:
     trip_lookup: Ints  # the first of each trip
     trip_seconds: Floats  # NaN unless measured
 
+    def take(self, passes: Flags) -> "Lookups":
+        """Those of some whole sessions, which are picked by pass."""
+        if passes.all():
+            return self
+        kept = passes[self.made_in]
+        items, trips, number = kept[self.item_lookup], kept[self.trip_lookup], np.cumsum(kept) - 1
+        return Lookups(
+            search=self.search[kept[self.observed]],
+            made_in=(np.cumsum(passes) - 1)[self.made_in[kept]],
+            observed=self.observed[kept],
+            own_pass=self.own_pass[kept],
+            arrives_later=self.arrives_later[kept],
+            trip=columns.pick(np.cumsum(trips) - 1, self.trip[kept]),
+            output=self.output[kept],
+            retried_by=number[self.retried_by[kept]],
+            item_lookup=number[self.item_lookup[items]],
+            item_tool=self.item_tool[items],
+            item_needed=self.item_needed[items],
+            item_new=self.item_new[items],
+            as_text=self.as_text[kept],
+            trip_lookup=number[self.trip_lookup[trips]],
+            trip_seconds=self.trip_seconds[trips],
+        )
 
-def make_lookups(
-    evidence: Evidence, estimates: Estimates, deferrable: Flags, whole: Observed, replayed: Flags
-) -> Lookups:
-    """`replayed` picks whole sessions, by pass."""
+
+def make_lookups(evidence: Evidence, estimates: Estimates, deferrable: Flags, whole: Observed) -> Lookups:
     searches, found, passes = evidence.searches, evidence.found, estimates.passes
     call = _first_uses_of_loaded_tools(evidence, deferrable)
-    call = call[replayed[passes.of_call[call]]]
     step_pass, step = np.unique(passes.of_call[call], return_inverse=True)
-    seen = np.flatnonzero(replayed[passes.of_search])
-    items = (found.new | found.needed | evidence.bridge_searches[found.search]) & replayed[
-        passes.of_search[found.search]
-    ]
-    made_in = np.concatenate([passes.of_search[seen], step_pass])
+    seen = np.arange(len(searches.request))
+    items = found.new | found.needed | evidence.bridge_searches[found.search]
+    made_in = np.concatenate([passes.of_search, step_pass])
     observed = np.arange(len(made_in)) < len(seen)
 
     def padded(values: np.ndarray, added: float) -> np.ndarray:
-        return np.concatenate([values[seen], np.full(len(step_pass), added, values.dtype)])
+        return np.concatenate([values, np.full(len(step_pass), added, values.dtype)])
 
     on_client, trip_lookup = padded(~searches.server_side, False), np.flatnonzero(padded(searches.round_trip, True))
     kind = made_in * 4 + on_client * 2 + observed
@@ -67,14 +85,14 @@ def make_lookups(
     only_query = own_pass & (written / sharing <= priors.SHORT_TURN_TOKENS.value)
     return Lookups(
         search=seen,
-        made_in=(np.cumsum(replayed) - 1)[made_in],
+        made_in=made_in,
         observed=observed,
         own_pass=own_pass,
         arrives_later=on_client | own_pass | (observed & passes.ran_call[made_in] & whole.search_rereads[made_in]),
         trip=trip,
         output=np.where(only_query, written / sharing, usual),
-        retried_by=np.concatenate([np.searchsorted(seen, _retries(evidence, passes)[seen]), np.flatnonzero(~observed)]),
-        item_lookup=np.concatenate([np.searchsorted(seen, found.search[items]), len(seen) + step]),
+        retried_by=np.concatenate([_retries(evidence, passes), np.flatnonzero(~observed)]),
+        item_lookup=np.concatenate([found.search[items], len(seen) + step]),
         item_tool=np.concatenate([found.tool[items], evidence.calls.tool[call]]),
         item_needed=np.concatenate([found.needed[items], np.ones(len(step), np.bool_)]),
         item_new=np.concatenate([found.new[items], np.ones(len(step), np.bool_)]),

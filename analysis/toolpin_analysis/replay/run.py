@@ -1,8 +1,8 @@
 """One replay of an agent's sessions under one plan: what it would load, how that changes each pass, and the totals."""
 
 from copy import copy
-from dataclasses import dataclass, fields
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +14,8 @@ from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints, Texts
 from toolpin_analysis.model.figure import End
 from toolpin_analysis.model.plans import Plan
 from toolpin_analysis.replay.billing import Billing, Change
-from toolpin_analysis.replay.lookups import make_lookups
-from toolpin_analysis.replay.observed import observe
+from toolpin_analysis.replay.lookups import Lookups, make_lookups
+from toolpin_analysis.replay.observed import Observed, observe
 from toolpin_analysis.replay.prefix import Prefixes
 from toolpin_analysis.replay.rewrites import without_rewrites
 from toolpin_analysis.replay.scenarios import CENTRAL, Scenario
@@ -34,6 +34,7 @@ class Loading:
     found: Floats  # by lookup: the tokens that it loads
     searches: bool = False  # as a plan that keeps the tool list fixed, and so the cache
     bridge_added: bool = False  # the application makes the searches that it adds, each in a request of its own
+    of_task: Floats | float = 0  # by pass: what the pins of its own task add to the tokens up front
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,21 +67,34 @@ class _Searching(NamedTuple):
 class Replay:
     def __init__(self, evidence: Evidence, estimates: Estimates, pinnable: Flags, sessions: Flags) -> None:
         self.sizes, self._rates, self._pinnable = estimates.sizes, estimates.search_rates, pinnable
-        whole = observe(evidence, estimates)
+        self._evidence, self._estimates, self.tasks = evidence, estimates, evidence.sessions.task
         self.deferral_leaves_text = evidence.profile.leaves_visible != "nothing"
-        self.sessions, replayed = sessions, sessions[whole.session]
-        self.observed = observed = whole.take(replayed)
         self.prefixes = Prefixes(evidence, self.sizes, pinnable)
-        self.lookups = lookups = make_lookups(evidence, estimates, self.prefixes.deferrable, whole, replayed)
         self._bridged = np.array([tool.bridged for tool in evidence.tools], np.bool_) & estimates.behind_bridge
+        self._has_stubs = bool(self.sizes.flat.any())
+        whole = observe(evidence, estimates)
+        self._separate_prefixes = cache(partial(SeparatePrefixes, evidence, estimates, whole, self.prefixes.of_setup))
+        self._variants: dict[Plan, Ints] = {}
+        self._take(sessions, whole, make_lookups(evidence, estimates, self.prefixes.deferrable, whole))
+
+    def among(self, sessions: Flags) -> "Replay":
+        """One that replays only these of its sessions, in a matching share of the time."""
+        other = copy(self)
+        other._take(self.sessions & sessions, self.observed, self.lookups)
+        return other
+
+    def _take(self, sessions: Flags, observed: Observed, lookups: Lookups) -> None:
+        evidence, estimates, replayed = self._evidence, self._estimates, sessions[observed.session]
+        self.sessions: Flags = sessions
+        self.observed: Observed = observed.take(replayed)
+        self.lookups: Lookups = lookups.take(replayed)
+        observed, lookups = self.observed, self.lookups
         for_bridged = self.per_lookup(self._bridged[lookups.item_tool]) > 0
         self._bridge_lookups = np.where(lookups.observed, lookups.as_text & estimates.behind_bridge, for_bridged)
         self._billing = self._search_billing = Billing(observed, estimates.prices)
-        if (searching := without_rewrites(evidence, observed, pinnable)) is not observed:
+        if (searching := without_rewrites(evidence, observed, self._pinnable)) is not observed:
             self._search_billing = Billing(searching, estimates.prices)
         self.layout: Ints = self.prefixes.of_setup[observed.setup]
-        self.tasks = evidence.sessions.task
-        self._separate_prefixes = cache(lambda: SeparatePrefixes(evidence, estimates, whole, self.prefixes.of_setup))
         self.lookup_session: Ints = observed.session[lookups.made_in]
         self.has_need: Flags = self.per_lookup(lookups.item_needed) > 0
         self._closes: Flags = np.roll(observed.opens, -1)
@@ -90,7 +104,6 @@ class Replay:
         self._session_start: Ints = np.flatnonzero(observed.opens)[np.cumsum(observed.opens) - 1]
         self._has_retries = bool((lookups.retried_by != np.arange(len(lookups.made_in))).any())
         self._used_unsearched = frozenset(lookups.item_tool[~lookups.observed[lookups.item_lookup]].tolist())
-        self._has_stubs = bool(self.sizes.flat.any())
         working = np.flatnonzero(observed.works)
         self.first_passes: Ints = working[np.diff(observed.session[working], prepend=-1) != 0]
         # Where a search starts no new pass, what it adds is billed with the prompt that came before it.
@@ -116,19 +129,21 @@ class Replay:
     def with_tasks(self, tasks: Texts) -> "Replay":
         """As if its sessions had these labels."""
         other = copy(self)
-        other.tasks = tasks
+        other.tasks, other._variants = tasks, {}
         other._runs = {key: run for key, run in self._runs.items() if not (key[0] and key[0].by_task)}
         return other
 
     def _by_task(self, plan: Plan, scenario: Scenario) -> Replayed:
         """Each session is as under its own task's pins, and pays for the cached prefix that it no longer shares."""
-        variant, runs = plan.variant_of(self.tasks), [self.run(each, scenario) for each in plan.variants]
-        own = (variant, np.arange(len(variant)))
-        parts = {part.name: np.array([getattr(run, part.name) for run in runs])[own] for part in fields(Replayed)}
-        added = np.nan_to_num(parts["first_prompt"] - self.run(None, scenario).first_prompt)
-        return Replayed(
-            **parts | {"cost": parts["cost"] + self._separate_prefixes().cost(variant, added) * self.sessions}
-        )
+        run = self.play(self.loading(plan, scenario), scenario)
+        added = np.nan_to_num(run.first_prompt - self.run(None, scenario).first_prompt)
+        unshared = self._separate_prefixes().cost(self._variant_of(plan), added)
+        return replace(run, cost=run.cost + unshared * self.sessions)
+
+    def _variant_of(self, plan: Plan) -> Ints:
+        if plan not in self._variants:
+            self._variants[plan] = plan.variant_of(self.tasks)
+        return self._variants[plan]
 
     def _as_it_matters(self, plan: Plan | None, scenario: Scenario) -> Scenario:
         """An input that cannot move this plan's run takes its central value, so that the run is played only once."""
@@ -144,8 +159,8 @@ class Replay:
     def _guesses_searches(self, plan: Plan | None) -> bool:
         if plan is None or not plan.search:
             return False
-        newly_deferred = not plan.pins >= self._used_unsearched
-        return bool(newly_deferred or plan.namespaces or plan.by_task or self._rates.dead_ends)
+        newly_deferred = not all(pins >= self._used_unsearched for pins in (plan.pins, *plan.task_pins.values()))
+        return bool(newly_deferred or plan.namespaces or self._rates.dead_ends)
 
     def loading(self, plan: Plan | None, scenario: Scenario = CENTRAL) -> Loading:
         lookups, tokens = self.lookups, self.sizes.tokens_at(scenario.sizes)
@@ -153,9 +168,12 @@ class Replay:
             if (ends := (scenario.sizes, scenario.stubs)) not in self._as_observed:
                 self._as_observed[ends] = self.loading_of_sizes(tokens, scenario.stubs)
             return self._as_observed[ends]
-        pinned = np.zeros(len(tokens), np.bool_)
-        pinned[list(plan.pins)] = True
-        deferred = ~(pinned & self._pinnable)[lookups.item_tool] & plan.search
+        variants = plan.variants if plan.by_task else [plan]
+        pinned = np.zeros((len(variants), len(tokens)), np.bool_)
+        for flags, each in zip(pinned, variants, strict=True):
+            flags[list(each.pins)] = True
+        of_item = self._variant_of(plan)[self.lookup_session[lookups.item_lookup]] if plan.by_task else 0
+        deferred = ~(pinned & self._pinnable)[of_item, lookups.item_tool] & plan.search
         alive = plan.search & ((self.per_lookup(deferred & lookups.item_needed) > 0) | ~self.has_need)
         if scenario.retries_go:
             alive &= alive[lookups.retried_by]
@@ -167,8 +185,13 @@ class Replay:
         if (key := (scenario.sizes, scenario.extra_tools, plan.namespaces, plan.through)) not in self._unseen_results:
             self._unseen_results[key] = self._other_results(plan, tokens, scenario.extra_tools)
         found += self._unseen_results[key] * times
-        prefix = self.prefixes.under(plan, pinned, tokens, self._visible(plan, tokens, scenario.stubs))
-        return Loading(prefix, times, found, plan.search, plan.through == "bridge")
+        visible = self._visible(plan, tokens, scenario.stubs)
+        prefixes = np.array([self.prefixes.under(plan, flags, tokens, visible) for flags in pinned])
+        loading = Loading(prefixes[0], times, found, plan.search, plan.through == "bridge")
+        if not plan.by_task:
+            return loading
+        of_pass = self._variant_of(plan)[self.observed.session]
+        return replace(loading, of_task=(prefixes - prefixes[0])[of_pass, self.layout])
 
     def _found(self, tokens: Floats, loads: Flags, as_text: Flags) -> Floats:
         """By lookup. A provider loads a definition once, but a bridge's result is text that repeats all its tools."""
@@ -194,7 +217,7 @@ class Replay:
         observed, was, searching = self.observed, self.loading(None, scenario), self._searching(loading)
         new_input = self._arriving(loading.found - was.found) + searching.text
         # No estimate may take more from a prompt than it held.
-        prefix = np.fmax((loading.prefix - was.prefix)[self.layout], -observed.length)
+        prefix = np.fmax((loading.prefix - was.prefix)[self.layout] + loading.of_task, -observed.length)
         change = Change(
             prefix=prefix,
             history=self._earlier(new_input),
@@ -206,7 +229,8 @@ class Replay:
         cost = (self._search_billing if loading.searches else self._billing).cost(change) * searching.billed
 
         arriving = self._arriving(loading.found)
-        in_context = (loading.prefix[self.layout] + self._earlier(arriving) + arriving) * (observed.setup >= 0)
+        up_front = loading.prefix[self.layout] + loading.of_task
+        in_context = (up_front + self._earlier(arriving) + arriving) * (observed.setup >= 0)
         first_prompt, opening = np.full(len(self.sessions), np.nan), self.first_passes
         length = observed.length[opening] + prefix[opening]
         if self.searches_within.any():

@@ -68,8 +68,12 @@ def percent(share: float | None) -> str:
     return _written(share, write)
 
 
+# By the `unit` of a measure. A score has none, because it would be taken for money.
+UNITS: dict[str, Unit] = {"tokens": tokens, "usd": usd, "seconds": seconds, "count": count, "share": percent}
+
+
 def span(f: Figure | None, unit: Unit) -> str:
-    """The 90% range, or "" where both ends read the same."""
+    """The range, or "" where both ends read the same."""
     if f is None or unit(f.low) == unit(f.high):
         return ""
     return f"{unit(f.low)} to {unit(f.high)}"
@@ -103,6 +107,15 @@ def plural(n: float, word: str) -> str:
     if word.endswith("y") and word[-2:-1] not in "aeiou":
         return f"{number} {word[:-1]}ies"
     return f"{number} {word}s"
+
+
+def capitalized(text: str) -> str:
+    """Unlike `str.capitalize`, this keeps the case of any name in the text."""
+    return text[:1].upper() + text[1:]
+
+
+def sentence(clause: str) -> str:
+    return f"{capitalized(clause)}."
 
 
 def printable(text: str) -> str:

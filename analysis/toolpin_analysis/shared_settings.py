@@ -168,10 +168,12 @@ def _with_advice(result: CohortResult, source: CohortResult) -> CohortResult:
 
 
 def _with_tools_of(result: _Used, tools: list[ToolUse]) -> _Used:
-    """Advice can name a tool that only another member's log shows."""
+    """Advice can name a tool that only another member's log shows. That member keeps the counts of its use."""
     known = {tool.name for tool in result.tools}
     more: list[ToolUse] = [
-        replace(t, calls=0, sessions=0, failed=None) for t in tools if t.server and t.name not in known
+        replace(tool, calls=0, sessions=0, failed=None, searches=0, daily_calls=[])
+        for tool in tools
+        if tool.server and tool.name not in known
     ]
     return replace(result, tools=[*result.tools, *more])
 

@@ -8,7 +8,7 @@ import pytest
 from tests.support.exchanges import function, responses
 from tests.support.scripted import Script
 from tests.support.scripted_traffic import NAMES, analyzed, finding
-from toolpin.views.words import advice
+from toolpin.views.words import setups
 from toolpin_analysis.advice.namespaces import group
 from toolpin_analysis.model.plans import NO_PINS
 
@@ -40,7 +40,7 @@ def test_a_large_catalog_is_advised_namespaces_and_flat_deferral_is_shown_not_to
     now = strategies.current.cost_usd.value
     assert result.saving.cost_usd.value == pytest.approx(now - strategies.namespaces.cost_usd.value)
     assert strategies.namespaces.cost_usd.value < 0.7 * now < 0.95 * now < strategies.pinned.cost_usd.value
-    assert advice.advised_figures(result) == strategies.namespaces
+    assert setups.advised_figures(result) == strategies.namespaces
     assert "namespaces" in verdict.summary
     assert working().recommend(previous=result).verdict == verdict
 

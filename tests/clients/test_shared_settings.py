@@ -124,6 +124,16 @@ def test_what_only_a_subagent_uses_is_advised_once_on_its_parent(tmp_path):
     assert (subagent.verdict.change, subagent.verdict.servers, subagent.shared.advised) == (False, ["my-git"], "shop")
 
 
+def test_a_subagents_searches_and_calls_are_not_counted_again_under_its_parent(tmp_path):
+    logs = [
+        claude_session(n, ["Bash"], deferred=["WebFetch"]) + claude_session(n, SEARCHES, subagent="Explore")
+        for n in range(6)
+    ]
+    agents = analysed(tmp_path, logs, listings(), min_sessions=6)
+    uses = [tool for agent in agents.values() for tool in agent.tools if tool.name == STATUS]
+    assert sorted((tool.calls, tool.searches, sum(tool.daily_calls)) for tool in uses) == [(0, 0, 0), (6, 6, 6)]
+
+
 def test_a_family_with_too_few_sessions_waits_for_more(tmp_path):
     agents = analysed(tmp_path, family(3), listings(), min_sessions=4)
     assert [codes(each)[0] for each in agents.values()] == ["too_few_sessions"] * 2

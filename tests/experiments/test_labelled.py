@@ -11,6 +11,7 @@ from tests.support.scripted_traffic import MODEL, Log, analyzed, call, deferring
 from toolpin.run.pipeline import analyze_exchanges, write_batches
 from toolpin_analysis.comparison.eligibility import split_by_cohort
 from toolpin_analysis.comparison.labelled import concerns
+from toolpin_analysis.comparison.summary import grounds, harm_done
 from toolpin_analysis.model.comparison import Event
 from toolpin_analysis.model.policy import ArmSetup, ExperimentDesign
 from toolpin_collector.readers.exchange import read_entries
@@ -145,10 +146,12 @@ def test_a_small_task_that_broke_is_not_hidden_by_the_total():
         treated, rare = n % 2, n < 26 or n in (26, 28, 30)
         # The treatment does better on the common task, so that the totals are about equal.
         success = not treated if rare else bool(treated or n % 12)
-        arm, task = ("control", "treatment")[treated], "refund" if rare else "order"
+        arm, task = ("control", "treatment")[treated], "2. refund" if rare else "order"
         labelled(log, (TOOLS, PINNED)[treated], work(n), success, experiment="e", arm=arm, task=task)
     (found,) = log.result(max_success_drop=20).experiments
-    assert found.summary.startswith("Harmful: task refund fell from 16 of 16 to 0 of 13.")
+    assert found.summary.startswith("Harmful: task 2. refund fell from 16 of 16 to 0 of 13.")
+    assert harm_done(found) == "task 2. refund fell from 16 of 16 to 0 of 13"
+    assert grounds(found) == found.summary.replace("Harmful: task", "Task")
 
 
 def test_sessions_that_saw_both_arms_are_left_out_and_many_make_it_invalid():

@@ -9,7 +9,7 @@ from tests.cli.test_short_answer import follow
 from tests.reports.test_report_content import both_formats, read
 from tests.support.command import toolpin
 from toolpin.run import pipeline
-from toolpin.views.words import advice
+from toolpin.views.words import setups
 from toolpin_analysis.model.policy import Policy
 from toolpin_collector.readers.files import read_paths
 from toolpin_collector.readers.options import ReadOptions
@@ -40,7 +40,7 @@ def test_a_cohort_has_one_count_of_tools_one_size_of_them_and_its_own_sessions(a
 def test_no_setup_has_two_rows_and_no_range_has_a_minus(analysed):
     found = analysed(*MIXED)
     for cohort in (each for agent in found.agents for each in agent.cohorts):
-        titles = [option.title for option in advice.options(cohort)]
+        titles = [option.title for option in setups.options(cohort)]
         assert len(titles) == len(set(titles))
     text = read("md", found)
     assert "Strategies side by side" in text and not re.search(r"\(-\$?\d", text)

@@ -11,8 +11,9 @@ from markdown_it import MarkdownIt
 
 from tests.reports.made_up import KOREAN, SCRIPT, agent, agent_of, cohort, outlook, result, saving, worked
 from toolpin.views.report import build_report, render, rendering, write_report
-from toolpin.views.words.advice import action, options
+from toolpin.views.words.advice import action
 from toolpin.views.words.effects import difference
+from toolpin.views.words.setups import options
 from toolpin.views.words.text import markdown, one_line, shortened, with_code
 from toolpin_analysis import display
 from toolpin_analysis.model.advice import Hold, SetupFigures, Strategies

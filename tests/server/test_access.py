@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from fastapi.routing import iter_route_contexts
 
@@ -51,6 +53,12 @@ ROUTES = {
 
 def bearer(token):
     return {"Authorization": f"Bearer {token}"}
+
+
+def test_the_api_describes_every_shape_that_it_refers_to(client):
+    description = client.get("/openapi.json")
+    named = set(re.findall(r'"#/components/schemas/(\w+)"', description.text))
+    assert named - description.json()["components"]["schemas"].keys() == set()
 
 
 def test_every_route_is_listed_here(client):

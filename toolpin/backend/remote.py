@@ -16,7 +16,7 @@ import msgspec
 from toolpin.backend.files import new_file
 from toolpin.backend.wire import BACKUP_TYPE, EXPORT_TYPE, Agents, Pruned
 from toolpin.progress import working
-from toolpin.rollouts.rollout import Listing, Rollout, Standing, StartRequest
+from toolpin.rollouts.rollout import ExperimentList, Rollout, Standing, StartRequest
 from toolpin.settings import Role, Settings
 from toolpin.views.report import Report
 from toolpin_analysis.comparison.changes.listing import ChangeList
@@ -226,8 +226,8 @@ class _RemoteExperiments:
         headers = {**self._server._changing, "Content-Type": b"application/json"}
         return self._ask(Rollout, "POST", "/v1/experiments", headers, msgspec.json.encode(request))
 
-    def listing(self, agent: str | None = None) -> Listing:
-        return self._ask(Listing, "GET", "/v1/experiments", self._server._reading, query={"agent": agent})
+    def listing(self, agent: str | None = None) -> ExperimentList:
+        return self._ask(ExperimentList, "GET", "/v1/experiments", self._server._reading, query={"agent": agent})
 
     def status(self, agent: str) -> Standing:
         return self._ask(Standing, "GET", "/v1/experiments/status", self._server._reading, query={"agent": agent})

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from toolpin.rollouts.assignments import Assignments, assignments_of
 from toolpin.rollouts.ledger import Ledger
-from toolpin.rollouts.rollout import Listing, Rollout, Standing, StartRequest
+from toolpin.rollouts.rollout import ExperimentList, Rollout, Standing, StartRequest
 from toolpin.rollouts.starting import check_request, check_share, cohorts_in_use, new_rollout
 from toolpin.rollouts.stopping import ended, gravest, guarded
 from toolpin_analysis import display
@@ -25,7 +25,7 @@ class Experiments(Protocol):
 
     def start(self, request: StartRequest) -> Rollout: ...
 
-    def listing(self, agent: str | None = None) -> Listing: ...
+    def listing(self, agent: str | None = None) -> ExperimentList: ...
 
     def status(self, agent: str) -> Standing: ...
 
@@ -61,8 +61,8 @@ class LocalExperiments:
         with self.ledger.lock:
             return self._announce(new_rollout(request, found, self.ledger.of(request.agent), datetime.now(UTC)))
 
-    def listing(self, agent: str | None = None) -> Listing:
-        return Listing(experiments=self.ledger.of(agent))
+    def listing(self, agent: str | None = None) -> ExperimentList:
+        return ExperimentList(experiments=self.ledger.of(agent))
 
     def status(self, agent: str) -> Standing:
         found, live = self._fresh(agent), self.ledger.live(agent)

@@ -104,7 +104,7 @@ class Standing(Struct, kw_only=True):
         return Standing(agent=self.agent, current=next(iter(live), None), live=live, experiments=experiments)
 
 
-class Listing(Struct, kw_only=True):
+class ExperimentList(Struct, kw_only=True):
     """The experiments that were started here, the latest first."""
 
     schema: int = 1

@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from toolpin.backend.history import AgentHistory
 from toolpin.backend.wire import Agents, Pruned
 from toolpin.rollouts.assignments import Assignments
-from toolpin.rollouts.rollout import Listing, Standing, StartRequest
+from toolpin.rollouts.rollout import ExperimentList, Standing, StartRequest
 from toolpin.server.access import OPEN_ROUTES, Access
 from toolpin.server.api import results_router, upkeep_router
 from toolpin.server.experiments import experiments_router
@@ -22,6 +22,7 @@ from toolpin.server.refusals import refuse
 from toolpin.server.service import Service
 from toolpin.views.pages import routes as pages
 from toolpin.views.report import Report
+from toolpin_analysis.comparison.changes.listing import ChangeList
 from toolpin_analysis.model.advice import WhatIf
 from toolpin_analysis.model.check import Demands
 from toolpin_analysis.model.document import AgentEntry
@@ -43,11 +44,12 @@ _SHAPES = (
     AgentEntry,
     WhatIf,
     AgentHistory,
+    ChangeList,
     Demands,
     Agents,
     Pruned,
     Assignments,
-    Listing,
+    ExperimentList,
     Standing,
     StartRequest,
 )

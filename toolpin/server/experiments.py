@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from toolpin.rollouts.assignments import Assignments
-from toolpin.rollouts.rollout import Listing, Rollout, Standing, StartRequest
+from toolpin.rollouts.rollout import ExperimentList, Rollout, Standing, StartRequest
 from toolpin.server.service import Service
 from toolpin_collector.ingest.answers import answer, json_of
 from toolpin_collector.ingest.limits import Refusal
@@ -26,7 +26,7 @@ def experiments_router(service: Service) -> APIRouter:
         """The experiments that an agent's new sessions follow. The ingest token may read them."""
         return answer(experiments.assignments(agent), headers={"Cache-Control": "no-store"})
 
-    @routes.get("/experiments", responses={200: json_of(Listing)})
+    @routes.get("/experiments", responses={200: json_of(ExperimentList)})
     def listing(agent: str | None = None) -> Response:
         """The experiments that were started here, with every change of their state."""
         return answer(experiments.listing(agent))

@@ -11,7 +11,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from toolpin.views.drawing import ACCENT, INK, MUTED, PALE, PAPER, RULE, Point, label_points, plot_area, svg
-from toolpin.views.words.advice import advised_figures, has_curve
+from toolpin.views.words.setups import advised_figures, has_curve
 from toolpin.views.words.text import shortened
 from toolpin.views.words.top_tools import Bar, top_tools
 from toolpin.views.words.units import DIFFERENCES

@@ -22,7 +22,7 @@ def effect(forecast: Forecast, plan: Plan, against: Plan | None = None, given: s
     first, *rest = said or ["nothing would change"]
     if forecast.plans.defers_unnamed_tools(plan):
         rest.append("that counts only the tools that the log names")
-    return " ".join(f"{each[0].upper()}{each[1:]}." for each in (f"{given}, {first}" if given else first, *rest))
+    return " ".join(display.sentence(each) for each in (f"{given}, {first}" if given else first, *rest))
 
 
 def money_and_time(saving: Saving) -> str:

@@ -20,7 +20,7 @@ def harm_summaries(harm: Harmed, keep: str) -> list[str]:
         return [f"{keep}: the setup that was tried on {harm.change.at:%Y-%m-%d} did harm."]
     did = _did_harm(harm)
     return [
-        f"{did}: {_grounds(harm)}. {keep}.",
+        f"{did}: {harm.what_went_wrong}. {keep}.",
         f"{did}. {keep}.",
         f"An experiment did harm. {keep}.",
     ]
@@ -31,7 +31,7 @@ def _harm(harm: Harmed) -> Reason:
         tried = f"No setup like the one tried on {harm.change.at:%Y-%m-%d} is advised."
         return Reason("change_harmed", f"{tried} {harm.change.summary}")
     withdrawn = "A forecast cannot see that, so no setup like the one it tried is advised."
-    return Reason("experiment_harmed", f"{_did_harm(harm)}: {_grounds(harm)}. {withdrawn}")
+    return Reason("experiment_harmed", f"{_did_harm(harm)}: {harm.what_went_wrong}. {withdrawn}")
 
 
 def _did_harm(lesson: Lesson) -> str:
@@ -47,8 +47,3 @@ def _proof(proof: Lesson) -> Reason:
     if experiment.status == "better":
         return Reason("experiment_proved", f"The experiment {experiment.name} showed this setup to be better.")
     return Reason("experiment_adopted", f"This setup was adopted from the experiment {experiment.name}.")
-
-
-def _grounds(lesson: Lesson) -> str:
-    """The first sentence of the experiment's summary, without the status that opens it."""
-    return lesson.experiment.summary.partition(": ")[2].partition(". ")[0].rstrip(".")

@@ -5,6 +5,7 @@ from dataclasses import replace
 from toolpin_analysis.cohorts import Key, cohort_key
 from toolpin_analysis.comparison.arms import arm_plan
 from toolpin_analysis.comparison.labelled import concerns
+from toolpin_analysis.comparison.summary import harm_done
 from toolpin_analysis.model.comparison import Experiment
 from toolpin_analysis.model.evidence import Evidence
 from toolpin_analysis.model.lessons import Lesson, Lessons, is_in_use
@@ -16,7 +17,7 @@ from toolpin_analysis.model.times import DAY
 def lessons_of(experiments: list[Experiment], evidence: Evidence, plans: Plans, policy: Policy, now: float) -> Lessons:
     """`experiments` are the cohort's own, the latest first."""
     telling = filter(_is_telling, experiments)
-    tried = [Lesson(plan, each) for each in telling if (plan := _treatment(each, evidence, plans, policy))]
+    tried = [_lesson(plan, each) for each in telling if (plan := _treatment(each, evidence, plans, policy))]
     harmed = tuple(each for each in tried if each.experiment.status == "harmful")
     proved = next((each for each in tried if _stands(each, plans, now - policy.window_days * DAY)), None)
     if proved is None or not _is_allowed(proved.plan, plans, policy):
@@ -37,12 +38,16 @@ def with_harm_elsewhere(
     own = {each.name for each in experiments if concerns(each, cohort)}
     harmful = (each for each in experiments if each.status == "harmful" and each.name not in own)
     harmed = tuple(
-        Lesson(plan, each, elsewhere=True)
+        _lesson(plan, each, elsewhere=True)
         for each in harmful
         if cohort_key(each.model, None)[0] == cohort[0] and (plan := _treatment(each, evidence, plans, policy))
     )
     overtaken = harmed if lessons.proved else ()
     return replace(lessons, harmed=(*lessons.harmed, *harmed), overtaken=(*lessons.overtaken, *overtaken))
+
+
+def _lesson(plan: Plan, experiment: Experiment, elsewhere: bool = False) -> Lesson:
+    return Lesson(plan, experiment, harm_done(experiment) if experiment.status == "harmful" else "", elsewhere)
 
 
 def _is_telling(experiment: Experiment) -> bool:

@@ -38,18 +38,38 @@ _REMEDIES: dict[Cause | None, str] = {
 
 def summarize(found: Experiment) -> str:
     is_over = found.status == "measuring" and found.state in ("stopped", "promoted")
-    standing = "Ended undecided" if is_over else STATUS_WORDS[found.status].capitalize()
-    falls = [each for each in found.regressions if each.clear][:_MOST_NAMED] or found.regressions[:1]
+    status = "Ended undecided" if is_over else STATUS_WORDS[found.status].capitalize()
     reason = _reason(found)
-    sentences = [
-        f"{standing}: {reason}" if reason else standing,
+    return _sentences(f"{status}: {reason}" if reason else status, *_details(found))
+
+
+def grounds(found: Experiment) -> str:
+    """The summary without its status, for a view that has shown the status already."""
+    if found.cause is None:  # An earlier release stored the summary without the facts behind it.
+        return display.capitalized(found.summary.removeprefix(f"{STATUS_WORDS[found.status].capitalize()}: "))
+    return _sentences(_reason(found), *_details(found))
+
+
+def harm_done(found: Experiment) -> str:
+    """A clause, such as "success fell from 90% to 60%"."""
+    if reason := _reason(found):
+        return reason
+    return found.summary.partition(": ")[2].partition(". ")[0].rstrip(".")  # An earlier release stored no cause.
+
+
+def _sentences(*clauses: str | None) -> str:
+    return " ".join(display.sentence(each) for each in clauses if each)
+
+
+def _details(found: Experiment) -> list[str | None]:
+    falls = [each for each in found.regressions if each.clear][:_MOST_NAMED] or found.regressions[:1]
+    return [
         _same_tools(found),
         "; ".join(filter(None, [_money(found), _time(found), _success(found)])),
-        "; ".join(said for said in map(describe_regression, falls) if said != reason),
+        "; ".join(said for said in map(describe_regression, falls) if said != _reason(found)),
         _outlook(found),
         "this is in a sample of its sessions" if found.sampled else None,
     ]
-    return " ".join(f"{each[0].upper()}{each[1:]}." for each in sentences if each)
 
 
 def notes_on(found: Experiment) -> list[str]:

@@ -12,6 +12,7 @@ from toolpin_analysis.model.plans import Plan, Plans
 class Lesson(NamedTuple):
     plan: Plan
     experiment: Experiment
+    what_went_wrong: str = ""  # a clause, if it did harm
     elsewhere: bool = False  # it ran on this model, in another environment
 
 

@@ -8,7 +8,7 @@ from toolpin.views.blocks import Bullets, Entries, Entry, Link, Paragraph, Secti
 from toolpin.views.sections import advice, changes, proof, searches, tools, traffic
 from toolpin.views.subjects import Subject
 from toolpin.views.tool_list import tool_totals
-from toolpin.views.words.rollout import rollout
+from toolpin.views.words.adoption import how_far_adopted
 from toolpin_analysis.model.result import CohortResult
 
 TabName = Literal["", "findings", "tools", "changes", "experiments", "what-if"]
@@ -40,7 +40,7 @@ def _overview(subject: Subject) -> list[Section]:
 def _reasons(cohort: CohortResult) -> Section:
     said = cohort.verdict
     reasons = Bullets([reason.text for reason in said.reasons if reason.text not in said.summary])
-    return Section("Why", reasons, Paragraph(rollout(cohort), tone="small"))
+    return Section("Why", reasons, Paragraph(how_far_adopted(cohort), tone="small"))
 
 
 def _findings(subject: Subject) -> list[Section]:

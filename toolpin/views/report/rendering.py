@@ -15,7 +15,7 @@ from toolpin.views.report.report import Report
 from toolpin.views.report.summary import MOST_IN_A_LIST, Summary
 from toolpin.views.sections import proof
 from toolpin.views.sections.overview import overview_sections
-from toolpin.views.words import advice, text
+from toolpin.views.words import advice, setups, text
 from toolpin.views.words.dates import ago, day, minute
 from toolpin.views.words.effects import marked
 from toolpin_analysis import display
@@ -83,6 +83,7 @@ def environment(suffix: str) -> "Environment":
     )
     shared: dict[str, Any] = {
         "advice": advice,
+        "setups": setups,
         "display": display,
         "ago": ago,
         "day": day,

@@ -6,7 +6,8 @@ from typing import Literal
 from msgspec import Struct
 
 from toolpin.views.subjects import subjects_of
-from toolpin.views.words.advice import action, current_setup
+from toolpin.views.words.advice import action
+from toolpin.views.words.setups import current_setup
 from toolpin_analysis.cohorts import cohort_key
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.display import count, names, plural

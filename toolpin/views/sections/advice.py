@@ -7,8 +7,9 @@ from markupsafe import Markup
 from toolpin.views.blocks import Amount, Bullets, Charts, Entries, Entry, Gain, Names, Paragraph, Row, Section, Table
 from toolpin.views.subjects import Subject
 from toolpin.views.words import advice
+from toolpin.views.words.adoption import how_far_adopted
 from toolpin.views.words.effects import effects
-from toolpin.views.words.rollout import rollout
+from toolpin.views.words.setups import has_curve, known_columns, options
 from toolpin_analysis import display
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.model.advice import SetupFigures
@@ -25,7 +26,7 @@ def verdict(cohort: CohortResult) -> Section:
         Paragraph(advice.why_waiting(cohort), tone="notice"),
         Paragraph(said.summary, tone="lead"),
         Bullets([reason.text for reason in said.reasons if reason.text not in said.summary]),
-        Paragraph(rollout(cohort), tone="small"),
+        Paragraph(how_far_adopted(cohort), tone="small"),
         gain(cohort, ", with the change made"),
     )
 
@@ -79,7 +80,7 @@ def pins(cohort: CohortResult) -> Section:
 
 def curve(cohort: CohortResult) -> Section:
     search = cohort.strategies.search
-    if not (advice.has_curve(cohort) and search.definition_tokens and search.search_seconds):
+    if not (has_curve(cohort) and search.definition_tokens and search.search_seconds):
         return Section("")
 
     def draw() -> list[Markup | None]:
@@ -100,9 +101,9 @@ def curve(cohort: CohortResult) -> Section:
 
 
 def strategies(cohort: CohortResult) -> Section:
-    options = advice.options(cohort)
-    advised = next((option.title for option in options if option.advised), None)
-    table = side_by_side("Setup", [(option.title, "", option.figures) for option in options], advised)
+    rows = options(cohort)
+    advised = next((option.title for option in rows if option.advised), None)
+    table = side_by_side("Setup", [(option.title, "", option.figures) for option in rows], advised)
     title = "Strategies side by side" if table.headings else ""
     return Section(title, table, Paragraph(advice.guidance(cohort), tone="small"))
 
@@ -110,7 +111,7 @@ def strategies(cohort: CohortResult) -> Section:
 def side_by_side(corner: str, setups: Iterable[tuple[str, str, SetupFigures]], advised: str | None = None) -> Table:
     """Each setup has a title and a note. A figure that none of them knows gets no column."""
     setups = list(setups)
-    columns = advice.known_columns([figures for _, _, figures in setups])
+    columns = known_columns([figures for _, _, figures in setups])
     rows = [
         Row(title, [Amount(getattr(figures, key), unit) for key, _, unit in columns], note, title == advised)
         for title, note, figures in setups

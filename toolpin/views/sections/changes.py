@@ -25,7 +25,6 @@ from toolpin.views.words import changes, experiments
 from toolpin.views.words.dates import day, minute
 from toolpin.views.words.effects import difference
 from toolpin.views.words.savings import saved_so_far
-from toolpin.views.words.units import UNITS
 from toolpin_analysis import display
 from toolpin_analysis.cohorts import cohort_key
 from toolpin_analysis.comparison.changes.journal import is_quiet
@@ -77,11 +76,8 @@ def _shown(every: list[Change]) -> list[Change]:
 
 
 def _saved_by_agent(subject: Subject) -> str:
-    agent = subject.agent
-    if agent.saved_usd is None or (agent.saved_usd, agent.bill_usd) == (
-        subject.cohort.saved_usd,
-        subject.cohort.bill_usd,
-    ):
+    agent, cohort = subject.agent, subject.cohort
+    if agent.saved_usd is None or (agent.saved_usd, agent.bill_usd) == (cohort.saved_usd, cohort.bill_usd):
         return ""
     return f"Over every model and environment: {saved_so_far(agent)}"
 
@@ -137,10 +133,10 @@ def _measures(change: Change) -> Table:
     promised = any(each.predicted_saving for each in measures)
     rows = []
     for measure in (each for each in measures if each.unit not in ("share", "score")):
-        unit = UNITS[measure.unit]
+        unit = display.UNITS[measure.unit]
         savings = [measure.saving, measure.predicted_saving] if promised else [measure.saving]
         differences = [difference(saved, unit) if saved else "" for saved in savings]
-        title = measure.label[:1].upper() + measure.label[1:]
+        title = display.capitalized(measure.label)
         rows.append(Row(title, [Amount(measure.before, unit), Amount(measure.after, unit), *differences]))
     if promised:
         return Table("Per session, with 95% ranges (90% for promises)", ["Before", "After", "Got", "Promised"], rows)

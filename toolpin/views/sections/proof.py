@@ -6,9 +6,10 @@ from markupsafe import Markup
 
 from toolpin.views.blocks import Amount, Badge, Bullets, Charts, Paragraph, Row, Section, Table
 from toolpin.views.words import experiments
-from toolpin.views.words.units import DIFFERENCES, UNITS
+from toolpin.views.words.units import DIFFERENCES
 from toolpin_analysis import display
 from toolpin_analysis.comparison.decision import GUARDRAILS
+from toolpin_analysis.comparison.summary import grounds
 from toolpin_analysis.model.comparison import Experiment, SuccessRate
 from toolpin_analysis.model.result import CohortResult
 
@@ -20,7 +21,7 @@ def experiment(tried: Experiment) -> Section:
 
 
 def experiment_summary(tried: Experiment) -> Paragraph:
-    return Paragraph(Badge(experiments.standing(tried), tried.status), experiments.grounds(tried))
+    return Paragraph(Badge(experiments.standing(tried), tried.status), grounds(tried))
 
 
 def experiment_figures(tried: Experiment) -> list[Table | Charts | Bullets]:
@@ -42,9 +43,9 @@ def _arms(tried: Experiment) -> Table:
         rows.append(Row("Succeeded", [*(f"{arm.successes:,} of {arm.outcomes:,}" for arm in arms), ""]))
     for measure in tried.measures:
         if measure.unit != "score" and (measure.code not in GUARDRAILS or measure.difference.value):
-            unit, signed = UNITS[measure.unit], DIFFERENCES[measure.unit]
+            unit, signed = display.UNITS[measure.unit], DIFFERENCES[measure.unit]
             cells = [Amount(measure.control, unit), Amount(measure.treatment, unit), Amount(measure.difference, signed)]
-            rows.append(Row(_capitalized(measure.label), cells))
+            rows.append(Row(display.capitalized(measure.label), cells))
     headings = ["Control", "Treatment", "Treatment minus control"]
     return Table("Per session, with 95% ranges", headings, rows if tried.measures else [])
 
@@ -64,7 +65,3 @@ def _rates(corner: str, rates: list[SuccessRate]) -> Table:
         for each in rates
     ]
     return Table(corner, ["Succeeded", "Share"], rows)
-
-
-def _capitalized(label: str) -> str:
-    return label[:1].upper() + label[1:]

@@ -6,7 +6,8 @@ from datetime import timedelta
 from typing import Literal, get_args
 
 from toolpin.views.subjects import Subject, subjects_of
-from toolpin.views.words import changes, experiments
+from toolpin.views.words import changes
+from toolpin_analysis.comparison.summary import grounds
 from toolpin_analysis.findings.harm import CODES
 from toolpin_analysis.findings.urgency import pressing_findings, worse_setups
 from toolpin_analysis.model.comparison import STATUS_WORDS, Experiment
@@ -43,7 +44,7 @@ def _troubles(agent: AgentResult) -> Iterator[Trouble]:
         subject = Subject(agent, cohort, str(finding.evidence.get("change", "")))
         yield Trouble("harm" if finding.code in CODES else "fault", subject, finding.text, finding.action)
     for subject, tried in recent_experiments(agent, failed=True):
-        text = f"The experiment {tried.name} is {STATUS_WORDS[tried.status]}. {experiments.grounds(tried)}"
+        text = f"The experiment {tried.name} is {STATUS_WORDS[tried.status]}. {grounds(tried)}"
         yield Trouble("experiment", subject, text, _about_stopping(tried))
     for cohort, change in worse_setups(agent):
         subject = Subject(agent, cohort, change.id)

@@ -12,9 +12,7 @@ from toolpin_analysis.ranking import foremost
 
 # With the line on what was read, one agent takes a dozen.
 _MOST_LINES = 11
-_FLEET_FOOTNOTE = (
-    "Cost and waiting are what the advised change would do, at list price. A percentage is of that agent's bill."
-)
+_FLEET_FOOTNOTE = "Cost and waiting are what the advised change would do. A percentage is of that agent's bill."
 
 
 def print_result(

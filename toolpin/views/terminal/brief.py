@@ -12,9 +12,10 @@ from toolpin.views.folding import others_in_words
 from toolpin.views.subjects import Subject, ranked, subjects_of
 from toolpin.views.terminal.console import text
 from toolpin.views.words import advice, changes, experiments, needs
+from toolpin.views.words.adoption import how_far_adopted
 from toolpin.views.words.effects import difference, marked
-from toolpin.views.words.rollout import rollout
 from toolpin.views.words.savings import saved_in_brief
+from toolpin.views.words.setups import advised_figures
 from toolpin_analysis import display
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.findings.urgency import is_pressing, worse_setups
@@ -82,7 +83,7 @@ def _rows(subject: Subject) -> Iterator[_Row]:
         yield from (_Row("Otherwise", effect, rank=3) for effect in effects)
         yield from _as_it_runs(subject)
     is_partial = cohort.adoption and 0 < cohort.adoption.on_advice < cohort.adoption.sessions
-    if (is_partial or others_in_words(agent)) and (spread := rollout(cohort)):
+    if (is_partial or others_in_words(agent)) and (spread := how_far_adopted(cohort)):
         yield _Row("Rollout", spread, rank=1, most_lines=1)
     if (candidate := verdict.worth_trying) and not any(each.state == "running" for each in cohort.experiments):
         yield _Row("Try", f"{candidate.summary} {advice.how_to_try(cohort, candidate)}", rank=1, most_lines=3)
@@ -163,7 +164,7 @@ def _listed(names: list[str]) -> str:
 
 
 def _gains(cohort: CohortResult, saving: Saving) -> Iterator[_Row]:
-    advised = advice.advised_figures(cohort)
+    advised = advised_figures(cohort)
     before, after = cohort.strategies.current.definition_tokens, advised and advised.definition_tokens
     if before and after:
         sizes = f"{display.tokens(before.value)} to {display.tokens(after.value)}"

@@ -13,7 +13,7 @@ from toolpin_analysis import display
 from toolpin_analysis.model.document import to_json
 from toolpin_analysis.model.figure import Figure
 
-LIST_PRICES = "Dollars are at list price."
+LIST_PRICES = "Dollars are at list price, unless your settings give other prices."
 _WIDEST = 120
 
 

@@ -2,7 +2,7 @@
 
 from rich.console import Console
 
-from toolpin.rollouts.rollout import Listing, Rollout, Standing
+from toolpin.rollouts.rollout import ExperimentList, Rollout, Standing
 from toolpin.views.blocks import Section
 from toolpin.views.sections.proof import experiment_figures
 from toolpin.views.terminal.console import LIST_PRICES, figures_table, open_console, print_next, print_table, text
@@ -54,7 +54,7 @@ def print_rollout(rollout: Rollout, next_command: str | None) -> None:
     print_next(console, next_command)
 
 
-def print_listing(listing: Listing) -> None:
+def print_listing(listing: ExperimentList) -> None:
     console = open_console()
     if not listing.experiments:
         console.print("No experiment has been started.")

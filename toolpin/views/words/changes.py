@@ -45,14 +45,13 @@ def got(change: Change) -> str:
     """The one figure that says most: its harm, or else what it did to the cost of a session."""
     cost = change.measure("cost_usd")
     if change.harms:
-        said = describe_harm(change.harms[0])
-        return f"{said[0].upper()}{said[1:]}."
+        return display.sentence(describe_harm(change.harms[0]))
     if change.fallen_use and not change.saved_usd:
         return f"Use of {change.fallen_use[0].tool} fell, which may be chance."
     if cost and (change.saved_usd or cost.saving.low * cost.saving.high > 0):
         return _a_session(cost.saving, cost.before)
     figures = change.summary.removeprefix(f"{change.what}: {change.status_words}").strip(" ().")
-    return f"{figures[0].upper()}{figures[1:]}." if figures else ""
+    return display.sentence(figures) if figures else ""
 
 
 def in_all(change: Change) -> str:

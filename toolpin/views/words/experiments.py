@@ -46,12 +46,6 @@ def how_to_join(rollout: Rollout) -> str:
     return said
 
 
-def grounds(experiment: Experiment) -> str:
-    """The summary, to follow `standing`, which has said the status."""
-    said = experiment.summary.removeprefix(f"{STATUS_WORDS[experiment.status].capitalize()}: ")
-    return said[:1].upper() + said[1:]
-
-
 def notes(experiment: Experiment) -> list[str]:
     said = [
         f"The {each.kind} {each.name} {'succeeded' if each.kind == 'task' else 'was called'} in {each.treatment:,} of "

@@ -1,4 +1,4 @@
-"""How to write a measure, and a difference in it."""
+"""How to write a difference in a measure, with its sign."""
 
 from toolpin_analysis import display
 
@@ -11,11 +11,4 @@ def _points(share: float | None) -> str:
     return display.UNKNOWN if share is None else f"{display.count(100 * share)} pt"
 
 
-UNITS: dict[str, display.Unit] = {
-    "tokens": display.tokens,
-    "usd": display.usd,
-    "seconds": display.seconds,
-    "count": display.count,
-    "share": display.percent,
-}
-DIFFERENCES = {name: _signed(unit) for name, unit in (UNITS | {"share": _points}).items()}
+DIFFERENCES = {name: _signed(unit) for name, unit in (display.UNITS | {"share": _points}).items()}

@@ -1,4 +1,4 @@
-"""A change in words. They are made from its stored facts each time that it is shown."""
+"""A change's sentences, which are made from its stored facts each time that it is shown."""
 
 from collections.abc import Iterator
 
@@ -8,13 +8,6 @@ from toolpin_analysis import display
 from toolpin_analysis.comparison.measures import GUARDRAIL_LABELS
 from toolpin_analysis.model.changes import BeforeAndAfter, Change, ChangeCause, Harm, Kind, StopReason, ToolEffect
 
-_WRITE: dict[str, display.Unit] = {
-    "tokens": display.tokens,
-    "usd": display.usd,
-    "seconds": display.seconds,
-    "count": display.count,
-    "share": display.percent,
-}
 _EDITS: dict[Kind, str] = {"tools_added": "added", "tools_removed": "removed", "tools_reworded": "reworded"}
 _WEIGHED = "With money, waiting and context weighed together, sessions"
 _SO_FAR = "Sessions score no worse, but"
@@ -73,13 +66,13 @@ def describe_harm(harm: Harm) -> str:
 def _what(change: Change) -> str:
     """It starts with a word of its own, so that no name from a log is ever capitalised."""
     clauses = [_clause(change, kind) for kind in change.kinds or [change.kind]]
-    text = display.names(clauses)
-    return text[0].upper() + text[1:]
+    return display.capitalized(display.names(clauses))
 
 
 def _clause(change: Change, kind: Kind) -> str:
     if kind == "setup":
-        earlier, later = ([group.label for group in change.groups] * 2 or ["another setup"] * 2)[:2]
+        labels = [group.label for group in change.groups] or ["another setup"]
+        earlier, later = labels[0], labels[-1]
         return f"from {earlier} to {'a different set' if later == earlier else later}"
     if kind == "model":
         return f"a move from {change.earlier_model} to {change.model}"
@@ -126,7 +119,7 @@ def _sentences(change: Change) -> Iterator[str]:
     yield _DESIGNS[change.design]
     yield from (_figure(each) for each in change.measures if _is_told(each, change))
     yield from _success(change)
-    yield from (_sentence(_retries(effect)) for effect in _retried(change)[:3])
+    yield from (display.sentence(_retries(effect)) for effect in _retried(change)[:3])
     if unsure := [use.tool for use in change.fallen_use if use.tool not in {harm.name for harm in change.harms}]:
         yield f"Use of {display.names(unsure, 3)} fell too, which may be chance."
     later = next((group for group in change.groups if group.role == "after"), None)
@@ -138,7 +131,7 @@ def _sentences(change: Change) -> Iterator[str]:
 def _why(change: Change) -> Iterator[str]:
     before, after, calls = change.before, change.after, change.measure("calls")
     if change.harms:
-        yield from (_sentence(describe_harm(harm)) for harm in change.harms[:3])
+        yield from (display.sentence(describe_harm(harm)) for harm in change.harms[:3])
         if not change.hurts and not change.rolled_back_at:
             yield "That is no longer a warning: it has recovered, been replaced, or stood for 90 days."
     elif change.cause == "few_sessions" and before and after:
@@ -161,7 +154,7 @@ def _less_done(change: Change) -> str:
 
 
 def _from_to(measure: BeforeAndAfter) -> str:
-    write = _WRITE[measure.unit]
+    write = display.UNITS[measure.unit]
     return f"from {write(measure.before.value)} to {write(measure.after.value)}"
 
 
@@ -173,7 +166,7 @@ def _is_told(measure: BeforeAndAfter, change: Change) -> bool:
 
 
 def _figure(measure: BeforeAndAfter) -> str:
-    write, predicted = _WRITE[measure.unit], measure.predicted_saving
+    write, predicted = display.UNITS[measure.unit], measure.predicted_saving
     unit = " tokens" if measure.unit == "tokens" else ""
     expected = f" (predicted: {write(max(measure.before.value - predicted.value, 0))})" if predicted else ""
     return f"{measure.label}: {_from_to(measure)}{unit}{expected}."
@@ -200,7 +193,3 @@ def _saved(change: Change) -> Iterator[str]:
         yield f"It has saved {display.figure(saved, display.usd)} in {sessions}."
     if counted.until and counted.stopped_by:
         yield f"The count stops on {counted.until:%Y-%m-%d}, when {_STOPPED[counted.stopped_by]}."
-
-
-def _sentence(clause: str) -> str:
-    return f"{clause[0].upper()}{clause[1:]}."

@@ -5,7 +5,7 @@ from toolpin_analysis.model.result import CohortResult
 from toolpin_analysis.platforms import client_of
 
 
-def rollout(cohort: CohortResult) -> str:
+def how_far_adopted(cohort: CohortResult) -> str:
     """Only for a coding client, whose settings reach one machine after another."""
     if (adoption := cohort.adoption) is None or not client_of(cohort.host).coding:
         return ""

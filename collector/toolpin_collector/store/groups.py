@@ -37,6 +37,15 @@ def fetch_groups(connection: Connection, rows: str, groups: list[list[str]]) -> 
             yield with_null_columns(pa.Table.from_batches(batches), schema)
 
 
+def split_by_owner(rows: pa.Table) -> dict[str, pa.Table]:
+    """Each agent's rows, in the order that they had."""
+    owners, own = rows["owner"].combine_chunks().dictionary_encode(), rows.drop_columns("owner")
+    if len(owners.dictionary) > 1:
+        own = take_rows(own, np.argsort(owners.indices.to_numpy(), kind="stable"))
+    counts = np.bincount(owners.indices.to_numpy())
+    return dict(zip(owners.dictionary.to_pylist(), map(own.slice, np.cumsum(counts) - counts, counts), strict=True))
+
+
 def _columns_in_use(connection: Connection) -> str:
     """About half hold only nulls, which cost as much to move as values."""
     counts = fetch(connection, "SELECT count(COLUMNS(*)) FROM traffic").to_pylist()[0]

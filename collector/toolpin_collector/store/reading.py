@@ -1,13 +1,12 @@
 """Handing out traffic one agent at a time, from the store or from exports."""
 
 import math
-from collections.abc import Collection, Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -19,16 +18,16 @@ from toolpin_collector.rows import Crowd, Outline, Traffic
 from toolpin_collector.store.arrivals import Arrivals, read_arrivals
 from toolpin_collector.store.arrow import as_table, fetch
 from toolpin_collector.store.connections import Connection, Database
-from toolpin_collector.store.delegated import families, split_delegated, with_delegated, with_subagents
+from toolpin_collector.store.delegated import families, with_delegated, with_subagents
 from toolpin_collector.store.export_files import TABLES, exported_files
 from toolpin_collector.store.failures import DatabaseError, cause_of
-from toolpin_collector.store.groups import fetch_groups
+from toolpin_collector.store.groups import fetch_groups, split_by_owner
 from toolpin_collector.store.lookups import find_definition, rows_of_session
 from toolpin_collector.store.ownership import CONTESTED, owned
 from toolpin_collector.store.parts import in_parts
-from toolpin_collector.store.patches import Row, read_catalogs
 from toolpin_collector.store.projects import read_projects, under_project_names
 from toolpin_collector.store.shortcuts import OUTLINES, Shortcuts
+from toolpin_collector.store.tool_lists import ToolLists, listed_servers, with_tool_lists
 from toolpin_collector.store.versions import Versions, read_versions
 
 _Agent = dict[str, Any]  # a row of _AGENTS
@@ -80,7 +79,7 @@ class Reader:
             if agent is not None:
                 named = [each for each in agents if each["owner"] == agent]
                 agents = [each for each in agents if named and each["searches"] > named[0]["searches"]] + named
-            servers = _listed_servers(connection)
+            servers = listed_servers(connection)
             with as_table(connection, "families", family) if len(family) else nullcontext():
                 alone = [a for a in agents if a["owner"] not in crowd]
                 yield from self._one_by_one(connection, with_delegated(rows) if len(family) else rows, alone, servers)
@@ -97,15 +96,15 @@ class Reader:
         for group in groups:
             names = _names(group)
             if self.shortcuts and group[0]["size"] > most_rows:
-                as_traffic = partial(_with_catalogs, connection, names[0], servers=servers)
+                as_traffic = partial(with_tool_lists, connection, names[0], servers=servers)
                 with in_parts(connection, rows, names[0], self.shortcuts.sample_rows) as parts:
                     yield parts.sample(as_traffic, group[0]["searches"], group[0]["last"])
                 continue
             fetched = next(uncut)
-            for name in names:
-                own = fetched.filter(pc.equal(fetched["owner"], name)) if len(names) > 1 else fetched
-                yield _with_catalogs(connection, name, own.drop_columns("owner"), servers)
-            del fetched, own
+            lists, by_owner = ToolLists(connection, fetched, servers), split_by_owner(fetched)
+            del fetched
+            yield from (lists.traffic(name, by_owner.pop(name)) for name in names)
+            del lists
 
     def _crowd(self, connection: Connection, rows: str, agents: list[_Agent]) -> set[str]:
         def outlines(names: list[str]) -> list[Outline]:
@@ -122,8 +121,8 @@ class Reader:
             with as_table(connection, "contested", fetch(connection, CONTESTED)):
                 rows = fetch(connection, owned(0, None))
             owners = rows.filter(pc.equal(rows["kind"], "request"))["owner"].unique().to_pylist()
-            parts = {name: rows.filter(pc.equal(rows["owner"], name)).drop_columns("owner") for name in owners}
-            return [_with_catalogs(connection, name, own, _listed_servers(connection)) for name, own in parts.items()]
+            lists, by_owner = ToolLists(connection, rows, listed_servers(connection)), split_by_owner(rows)
+            return [lists.traffic(name, by_owner[name]) for name in owners]
 
     def definition(self, agent: str, wanted: str) -> Definition | None:
         with self._snapshot() as connection:
@@ -217,12 +216,6 @@ def _agents(connection: Connection, rows: str) -> tuple[list[_Agent], pa.Table]:
     return list(agents.values()), family
 
 
-def _listed_servers(connection: Connection) -> dict[str, str]:
-    """Each server's latest list."""
-    listed = fetch(connection, "SELECT server, catalog FROM all_listings ORDER BY imported, catalog")
-    return dict(zip(*listed.to_pydict().values(), strict=True))
-
-
 def _source(table: str, files: list[str] | None) -> str:
     if files is None:
         return f"FROM {table}"
@@ -253,23 +246,4 @@ def _names(agents: list[_Agent]) -> list[str]:
 def _in_crowds(connection: Connection, rows: str, agents: list[_Agent], servers: dict[str, str]) -> Iterator[Crowd]:
     for fetched in fetch_groups(connection, rows, [*map(_names, _in_groups(agents, _ROWS_A_CROWD))]):
         own = fetched.set_column(fetched.schema.get_field_index("agent"), "agent", fetched["owner"])
-        yield Crowd(**vars(_with_catalogs(connection, "", own.drop_columns("owner"), servers)))
-
-
-def _with_catalogs(connection: Connection, agent: str, rows: pa.Table, servers: dict[str, str]) -> Traffic:
-    wanted = {*rows["catalog"].unique().to_pylist(), *rows["supplied"].unique().to_pylist(), *servers.values()}
-    stored = _by_id(connection, "all_catalogs", wanted)
-    catalogs, definitions = read_catalogs(stored + _by_id(connection, "all_catalogs", {row["base"] for row in stored}))
-    defined = {entry.definition for catalog in catalogs.values() for entry in catalog.entries} - definitions.keys()
-    for row in _by_id(connection, "all_definitions", defined):
-        definitions[row["id"]] = msgspec.json.decode(row["body"], type=Definition)
-    listings = {server: catalogs[catalog] for server, catalog in servers.items() if catalog in catalogs}
-    own, delegated = split_delegated(rows)
-    return Traffic(agent, own, catalogs, definitions, listings, delegated=delegated)
-
-
-def _by_id(connection: Connection, view: str, ids: Collection[str | None]) -> list[Row]:
-    if not any(ids):
-        return []
-    with as_table(connection, "wanted", pa.table({"id": pa.array(list(ids), pa.string())})):
-        return list(fetch(connection, f"FROM {view} SEMI JOIN wanted USING (id)").to_pylist())
+        yield Crowd(**vars(with_tool_lists(connection, "", own.drop_columns("owner"), servers)))

@@ -16,8 +16,8 @@ import uuid
 from datetime import UTC, datetime
 from pathlib import Path
 
-from toolpin.cli import tune_process
 from toolpin.run.pipeline import write_batches
+from toolpin.start_up import tune_process
 from toolpin_collector.readers.files import read_paths
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.store import Store

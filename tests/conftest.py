@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from toolpin.cli import tune_process
+from toolpin.start_up import tune_process
 from toolpin_exporter import _assignments, _watchers, uninstrument
 from toolpin_exporter._sinks import FileSink
 

@@ -16,3 +16,17 @@ def test_analyze_loads_no_slow_library_when_it_has_nothing_to_fit(tmp_path):
     command = [sys.executable, "-c", ANALYZE, "analyze", "log.jsonl"]
     loaded = set(subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr.split())
     assert "duckdb" in loaded and not loaded & {"alembic", "pandas", "scipy", "sklearn", "sqlalchemy"}
+
+
+def test_a_library_that_is_held_back_loads_when_it_is_used():
+    program = """
+import sys
+from toolpin.start_up import start_up
+start_up()
+import genai_prices, pyarrow, scipy.special
+pyarrow.array([1])
+assert not sys.modules.keys() & {"pandas", "numpy.f2py.rules", "numpy.testing._private", "httpx2._client"}
+import httpx2, numpy
+numpy.testing.assert_equal(httpx2.URL("http://example.test/path").path, "/path")
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -1,10 +1,8 @@
 """The command line: one module a command. Each imports what it needs when it runs, so `--help` answers at once."""
 
-import atexit
 import errno
-import gc
-import os
 import sys
+from collections.abc import Iterator, Mapping
 from importlib import import_module
 from itertools import chain
 from typing import Annotated, Any
@@ -12,6 +10,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from toolpin.start_up import start_up
 from toolpin_collector.errors import UserError
 
 COMMANDS_BY_JOB = {
@@ -21,12 +20,30 @@ COMMANDS_BY_JOB = {
     "Collect traffic": ("serve", "import_", "catalog"),
     "Look after the store": ("export", "backup", "prune", "agent"),
 }
+_MODULES = {module.rstrip("_"): module for module in chain.from_iterable(COMMANDS_BY_JOB.values())}
+
+
+class _Commands(Mapping[str, Any]):
+    """Builds a command when it is asked for, since a run needs only one."""
+
+    def __getitem__(self, name: str) -> Any:
+        alone = typer.Typer(add_completion=False, rich_markup_mode=None)
+        alone.command(name)(import_module(f"toolpin.cli.{_MODULES[name]}").command)
+        return typer.main.get_command(alone)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_MODULES)
+
+    def __len__(self) -> int:
+        return len(_MODULES)
 
 
 class _ByJob(TyperGroup):
-    """Typer groups commands only in its Rich layout, which takes longer to import than the rest of `--help`."""
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options | {"commands": _Commands()})
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """Typer groups commands only in its Rich layout, which takes longer to import than the rest of `--help`."""
         widest = max(map(len, self.commands))
         for job, modules in COMMANDS_BY_JOB.items():
             names = [module.rstrip("_") for module in modules]
@@ -39,8 +56,6 @@ class _ByJob(TyperGroup):
 app = typer.Typer(
     cls=_ByJob, no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
 )
-for name in chain.from_iterable(COMMANDS_BY_JOB.values()):
-    app.command(name.rstrip("_"))(import_module(f"toolpin.cli.{name}").command)
 
 
 def _print_version(asked: bool) -> None:
@@ -60,26 +75,8 @@ def _root(
     """Reads an LLM agent's traffic and says which tools to pin and when to use tool search."""
 
 
-def tune_process() -> None:
-    # The matrices are small, so linear algebra on several threads only competes with the rest of the work.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports make many short-lived objects and no cycles; frequent collections would take a sixth of their time.
-    gc.set_threshold(50_000)
-
-
-class _WithoutPandas:
-    """Arrow and DuckDB load pandas wherever it is installed, which takes half a second. Only Spark needs it."""
-
-    def find_spec(self, name: str, *_: object, **__: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError(name, name=name)
-
-
 def main() -> None:
-    tune_process()
-    atexit.register(gc.freeze)  # or the interpreter's last act is to search every loaded module for cycles
-    if sys.argv[1:2] in (["analyze"], ["check"], ["sql"]):
-        sys.meta_path.insert(0, _WithoutPandas())
+    start_up()
     try:
         app(prog_name="toolpin")
     except UserError as error:

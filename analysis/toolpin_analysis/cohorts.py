@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -43,6 +44,18 @@ def cohort_key(model: str | None, environment: str | None) -> Key:
     return model and _SNAPSHOT.sub("", model), environment
 
 
+class InCohort(Protocol):
+    @property
+    def model(self) -> str | None: ...
+
+    @property
+    def environment(self) -> str | None: ...
+
+
+def key_of(owner: InCohort) -> Key:
+    return cohort_key(owner.model, owner.environment)
+
+
 def cohort_name(model: str | None, environment: str | None) -> str:
     return (model or "an unnamed model") + (f" in {environment}" if environment else "")
 
@@ -70,7 +83,7 @@ def left_out(evidence: Evidence, cohorts: list[Cohort]) -> list[SetAside]:
 
 def cohort_of(agent: AgentResult, model: str | None = None, environment: str | None = None) -> CohortResult:
     """The first that fits what was asked for: with neither, the lead."""
-    keys = [cohort_key(each.model, each.environment) for each in agent.cohorts]
+    keys = [key_of(each) for each in agent.cohorts]
     return agent.cohorts[choose_cohort(keys, agent.agent, model, environment)]
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from toolpin_analysis.cohorts import Key, cohort_key
+from toolpin_analysis.cohorts import Key, key_of
 from toolpin_analysis.comparison.changes.journal import account_of
 from toolpin_analysis.comparison.changes.study import Study
 from toolpin_analysis.comparison.changes.tracking import Tracked, track
@@ -44,7 +44,5 @@ def follow_changes(
 def with_remembered(counted: AgentResult, journal: Journal, until: float) -> AgentResult:
     """For an agent that is only counted now, and may once have had the traffic to show changes."""
     account = account_of(journal, until)
-    cohorts = [
-        replace(each, **account.of_cohort(cohort_key(each.model, each.environment)).keys()) for each in counted.cohorts
-    ]
+    cohorts = [replace(each, **account.of_cohort(key_of(each)).keys()) for each in counted.cohorts]
     return replace(counted, **account.keys(), cohorts=cohorts)

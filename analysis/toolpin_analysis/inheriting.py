@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from toolpin_analysis.cohorts import cohort_key
+from toolpin_analysis.cohorts import cohort_key, key_of
 from toolpin_analysis.configs import configs_for
 from toolpin_analysis.model.advice import Reason, Saving, Verdict
 from toolpin_analysis.model.result import CohortResult
@@ -31,7 +31,7 @@ def with_inherited_advice(cohort: CohortResult, cohorts: list[CohortResult]) -> 
 def _forerunner(cohort: CohortResult, cohorts: list[CohortResult]) -> CohortResult | None:
     model = next((each.earlier_model for each in cohort.changes if each.earlier_model), None)
     wanted = cohort_key(model, cohort.environment)
-    return next((each for each in cohorts if model and cohort_key(each.model, each.environment) == wanted), None)
+    return next((each for each in cohorts if model and key_of(each) == wanted), None)
 
 
 def _setup(verdict: Verdict) -> tuple[str, set[str]]:

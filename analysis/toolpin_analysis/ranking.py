@@ -6,26 +6,26 @@ from toolpin_analysis.model.result import AgentResult, CohortResult
 
 
 def rank(agents: Iterable[AgentResult]) -> list[AgentResult]:
-    return sorted(agents, key=lambda agent: (*standing_key(foremost(agent)), agent.agent))
+    return sorted(agents, key=lambda agent: (*by_gain(foremost(agent)), agent.agent))
 
 
 def foremost(agent: AgentResult) -> CohortResult:
     """The cohort to speak of first: the one that gains most from a change, or else the lead."""
-    return standing_for(agent)[0]
+    return cohorts_to_show(agent)[0]
 
 
-def standing_for(agent: AgentResult) -> list[CohortResult]:
+def cohorts_to_show(agent: AgentResult) -> list[CohortResult]:
     """The lead, and each other cohort that should change, the foremost first. A retired one is never among them."""
-    lead, *others = in_use(agent)
-    return sorted([lead, *(each for each in others if each.verdict.change)], key=standing_key)
+    lead, *others = active_cohorts(agent)
+    return sorted([lead, *(each for each in others if each.verdict.change)], key=by_gain)
 
 
-def in_use(agent: AgentResult) -> list[CohortResult]:
+def active_cohorts(agent: AgentResult) -> list[CohortResult]:
     """The cohorts that have not stopped. Once the whole agent has, only the lead is left to speak for it."""
     return [each for each in agent.cohorts if not each.stopped] or [agent.lead]
 
 
-def standing_key(cohort: CohortResult) -> tuple[bool, float, bool]:
+def by_gain(cohort: CohortResult) -> tuple[bool, float, bool]:
     """Advised changes first, the largest gain at the top, and those without a verdict last."""
     return not cohort.verdict.change, -_gain(cohort), cohort.verdict.strategy == "unknown"
 

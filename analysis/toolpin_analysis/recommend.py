@@ -13,7 +13,7 @@ from toolpin_analysis.advice.guidance import vendor_guidance
 from toolpin_analysis.advice.namespaces import would_hide
 from toolpin_analysis.advice.obstacles import calls_unknown, find_obstacle
 from toolpin_analysis.advice.verdict import state_verdict
-from toolpin_analysis.cohorts import Cohort, cohort_key, fleet_for, left_out, split_cohorts
+from toolpin_analysis.cohorts import Cohort, fleet_for, key_of, left_out, split_cohorts
 from toolpin_analysis.comparison.changes.journal import Account, account_of
 from toolpin_analysis.comparison.changes.lessons import with_changes
 from toolpin_analysis.comparison.changes.present import sessions_as_now
@@ -71,7 +71,7 @@ def recommend(
     policy = policy.for_agent(evidence.agent)
     cohorts = cohorts or split_cohorts(evidence, policy)
     coverage = census.of_agent(evidence, window.end)
-    earlier = {cohort_key(each.model, each.environment): each for each in previous.cohorts} if previous else {}
+    earlier = {key_of(each): each for each in previous.cohorts} if previous else {}
     experiments = _experiments(evidence, policy, fleet, window, census, coverage)
     results = [
         _recommend_cohort(

@@ -12,7 +12,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from toolpin_analysis import display
-from toolpin_analysis.cohorts import cohort_key, cohort_name
+from toolpin_analysis.cohorts import cohort_name, key_of
 from toolpin_analysis.common_servers import alike, is_small, judged_of, needs_sessions, setup_to_run, with_common_server
 from toolpin_analysis.configs import configs_for
 from toolpin_analysis.findings import URGENT
@@ -124,30 +124,28 @@ def _advice(cohort: CohortResult) -> tuple[object, ...]:
     return verdict.strategy, verdict.change, verdict.servers, verdict.single_pins, verdict.nothing_to_pin
 
 
-def _key(result: CohortResult) -> tuple[str | None, str | None]:
-    return cohort_key(result.model, result.environment)
-
-
 def _deciding_cohort(group: Group, pooled: AgentResult) -> CohortResult:
     """In a family that of the main agent, unless only a subagent on another model uses what can be pinned.
 
     A retired model decides only if all have stopped.
     """
-    own = _key(group.members[0].lead) if group.scope == "project" else None
-    return min(pooled.cohorts, key=lambda cohort: (cohort.stopped, cohort.verdict.nothing_to_pin, _key(cohort) != own))
+    own = key_of(group.members[0].lead) if group.scope == "project" else None
+    return min(
+        pooled.cohorts, key=lambda cohort: (cohort.stopped, cohort.verdict.nothing_to_pin, key_of(cohort) != own)
+    )
 
 
 def _advised(lead: AgentResult, cohort: CohortResult, group: Group, one_of_several: bool) -> AgentResult:
     text = f"This judges {display.names(group.pooled, 6)} together: {_WHY[group.scope]}."
     if one_of_several:
-        text += f" The figures are for their sessions on {cohort_name(*_key(cohort))}."
+        text += f" The figures are for their sessions on {cohort_name(*key_of(cohort))}."
     reasons = [*cohort.verdict.reasons, Reason("shared_settings", text)]
     if group.scope == "company":
         reasons.append(
             Reason("many_developers", "One change to the settings that your company manages reaches them all.")
         )
     cohort = replace(cohort, verdict=replace(cohort.verdict, reasons=reasons))
-    own = next((each for each in lead.cohorts if _key(each) == _key(cohort)), cohort)
+    own = next((each for each in lead.cohorts if key_of(each) == key_of(cohort)), cohort)
     advised = _with_advice(own, cohort)
     if group.scope != "project":  # what is urgent stays with the project where it happened
         urgent = [each for each in advised.findings if each.code in URGENT]

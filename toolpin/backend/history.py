@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
-from toolpin_analysis.cohorts import cohort_key, fits
+from toolpin_analysis.cohorts import fits, key_of
 from toolpin_analysis.model.advice import Saving, SetupFigures
 from toolpin_analysis.model.document import entry_of, to_json
 from toolpin_analysis.model.evidence import Strategy
@@ -42,7 +42,7 @@ class Snapshot(Struct, frozen=True):
 
     def of_cohort(self, model: str | None, environment: str | None) -> "Snapshot | None":
         own = self.cohorts or [self]
-        return next((each for each in own if fits(cohort_key(each.model, each.environment), model, environment)), None)
+        return next((each for each in own if fits(key_of(each), model, environment)), None)
 
 
 class AgentHistory(Struct, frozen=True):

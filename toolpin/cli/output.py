@@ -12,7 +12,7 @@ from toolpin.cli.next_step import next_command
 from toolpin.views import terminal
 from toolpin.views.report import format_of, write_report
 from toolpin.views.words.experiments import title
-from toolpin_analysis.cohorts import cohort_key, cohort_of, which_cohort
+from toolpin_analysis.cohorts import cohort_of, key_of, which_cohort
 from toolpin_analysis.configs import best_target, config_for
 from toolpin_analysis.display import names, printable
 from toolpin_analysis.model.result import AgentResult, CohortResult, Result
@@ -93,7 +93,7 @@ def print_config(
     cohort = cohort_of(agent, model, environment)
     config = config_for(cohort, target or best_target(cohort))
     if len(agent.cohorts) > 1:
-        which = which_cohort(*cohort_key(cohort.model, cohort.environment))
+        which = which_cohort(*key_of(cohort))
         promoted = [
             f"The experiment {title(each)} is promoted. To get its setup, name that cohort."
             for each in agent.experiments

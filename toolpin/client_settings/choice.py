@@ -9,7 +9,7 @@ from toolpin.client_settings.scopes import repository_root
 from toolpin_analysis import display
 from toolpin_analysis.cohorts import cohort_name
 from toolpin_analysis.model.result import AgentResult, CohortResult, Result
-from toolpin_analysis.ranking import in_use
+from toolpin_analysis.ranking import active_cohorts
 from toolpin_collector.client_logs import CLIENTS
 from toolpin_collector.errors import UserError
 from toolpin_collector.readers.clients.project import agent_for
@@ -59,7 +59,7 @@ def other_advice(agent: AgentResult, chosen: CohortResult) -> list[str]:
     if len(agent.cohorts) == 1:
         return []
     notes = [f"This advice is for {cohort_name(chosen.model, chosen.environment)}. The settings apply to every model."]
-    for other in in_use(agent):
+    for other in active_cohorts(agent):
         if other is not chosen and other.verdict.change:
             whose = cohort_name(other.model, other.environment)
             notes.append(f"On {whose}: {other.verdict.summary} To apply that, name it with --model or --environment.")

@@ -8,7 +8,7 @@ from toolpin.client_settings import undo
 from toolpin.client_settings.choice import Choice, other_advice
 from toolpin.client_settings.diff import diff_lines
 from toolpin.client_settings.files import write_all
-from toolpin.client_settings.plan import Plan, plan_changes
+from toolpin.client_settings.plan import EditPlan, plan_changes
 from toolpin.views.subjects import Subject
 from toolpin.views.terminal import brief
 from toolpin.views.terminal.console import open_console, text
@@ -73,7 +73,7 @@ def _agrees() -> bool:
         return False
 
 
-def _write(plan: Plan, contents: dict[Path, bytes], record: undo.Record) -> None:
+def _write(plan: EditPlan, contents: dict[Path, bytes], record: undo.Record) -> None:
     # A running client saves its own state in some of these files, perhaps while the question was open.
     for file in plan.files:
         if read_content(file.path) != file.content:

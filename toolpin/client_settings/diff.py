@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from toolpin.client_settings.edits import Table
-from toolpin.client_settings.plan import Plan
+from toolpin.client_settings.plan import EditPlan
 from toolpin.client_settings.scopes import Place, table_at
 from toolpin_analysis.configs.claude_code import WRAPPER
 
@@ -23,7 +23,7 @@ _SCOPES = {
 }
 
 
-def diff_lines(plan: Plan) -> list[str]:
+def diff_lines(plan: EditPlan) -> list[str]:
     lines = []
     for place in plan.places:
         old, new = table_at(place.file.original, place.keys), place.table

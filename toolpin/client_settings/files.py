@@ -50,7 +50,7 @@ class SettingsFile:
                 f"toolpin cannot edit {self.path} safely as it is laid out, so nothing was changed. "
                 "Look for a key that stands twice, or paste what `toolpin config` prints."
             )
-        return codecs.BOM_UTF8 * (self.content or b"").startswith(codecs.BOM_UTF8) + text.encode()
+        return text.encode("utf-8-sig" if (self.content or b"").startswith(codecs.BOM_UTF8) else "utf-8")
 
 
 def write_all(contents: Mapping[Path, bytes | None]) -> None:

@@ -25,7 +25,7 @@ _SWITCHES: dict[str, tuple[str, object, object]] = {
 
 
 @dataclass
-class Plan:
+class EditPlan:
     places: list[Place] = field(default_factory=list)  # their files hold the changed data
     notes: list[str] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)  # the parts of the advice that cannot be written, and why
@@ -35,9 +35,9 @@ class Plan:
         return [file for file in dict.fromkeys(place.file for place in self.places) if file.changed]
 
 
-def plan_changes(advice: Advice, folder: Path, for_user: bool = False) -> Plan:
+def plan_changes(advice: Advice, folder: Path, for_user: bool = False) -> EditPlan:
     """`for_user`: the advice is for all of a person's projects, so a new setting goes into their own file."""
-    client, plan = advice.result.host, Plan(notes=advice.upgrade_notes)
+    client, plan = advice.result.host, EditPlan(notes=advice.upgrade_notes)
     if advice.searches:
         _pin(plan, advice, folder, advice.servers)
     elif client not in _SWITCHES:
@@ -52,7 +52,7 @@ def plan_changes(advice: Advice, folder: Path, for_user: bool = False) -> Plan:
     return plan
 
 
-def _pin(plan: Plan, advice: Advice, folder: Path, whole: list[str]) -> None:
+def _pin(plan: EditPlan, advice: Advice, folder: Path, whole: list[str]) -> None:
     client, single = advice.result.host, advice.single_pins
     plan.places += (places := server_places(client, folder))
     changing = {*whole, *single, *advice.server_changes, *advice.released_single_pins}

@@ -6,7 +6,7 @@ from itertools import count
 
 from toolpin.rollouts.rollout import Rollout, StartRequest
 from toolpin.rollouts.treatments import Setup, control_of, has_advice, treatment_of, unseen_treatment
-from toolpin_analysis.cohorts import Key, choose_cohort, cohort_key
+from toolpin_analysis.cohorts import Key, choose_cohort, cohort_key, key_of
 from toolpin_analysis.model.comparison import Event
 from toolpin_analysis.model.result import AgentResult, CohortResult
 from toolpin_collector.errors import UserError
@@ -70,7 +70,7 @@ def new_rollout(request: StartRequest, found: AgentResult | None, earlier: list[
 
 
 def cohorts_in_use(agent: AgentResult) -> list[Key]:
-    return [cohort_key(each.model, each.environment) for each in agent.cohorts if _in_use(each, agent)]
+    return [key_of(each) for each in agent.cohorts if _in_use(each, agent)]
 
 
 def _in_use(cohort: CohortResult, agent: AgentResult) -> bool:
@@ -84,7 +84,7 @@ def _chosen_cohort(request: StartRequest, agent: AgentResult) -> CohortResult:
         cohorts = sorted(
             cohorts, key=lambda each: (not (has_advice(each) and _in_use(each, agent)), not each.verdict.change)
         )
-    keys = [cohort_key(each.model, each.environment) for each in cohorts]
+    keys = [key_of(each) for each in cohorts]
     return cohorts[choose_cohort(keys, agent.agent, request.model, request.environment)]
 
 

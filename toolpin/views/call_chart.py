@@ -8,7 +8,7 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import MaxNLocator
 
 from toolpin.views.drawing import ACCENT, MUTED, plot_area, svg
-from toolpin.views.words.dates import day
+from toolpin.views.words.dates import day, day_and_month
 from toolpin_analysis import display
 
 
@@ -27,7 +27,7 @@ def calls_chart(days: tuple[tuple[date, int], ...], edited: tuple[date, ...]) ->
             axes.axvline(when.toordinal(), color=MUTED, lw=1, ls="dashed")
         axes.set(xlim=(places[0] - 0.6, places[-1] + 0.6), ylim=(0, None))
         axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=True))
-        axes.set_xticks([tick.toordinal() for tick in ticks], [f"{tick.day} {tick:%b}" for tick in ticks])
+        axes.set_xticks([tick.toordinal() for tick in ticks], list(map(day_and_month, ticks)))
 
     busiest, most = max(days, key=lambda each: each[1])
     return svg(170, f"Calls per day from {day(first)} to {day(last)}. The most were {most:,} on {day(busiest)}.", draw)

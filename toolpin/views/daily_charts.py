@@ -10,7 +10,7 @@ from markupsafe import Markup
 from matplotlib.figure import Figure as Canvas
 
 from toolpin.views.drawing import ACCENT, BAD, MUTED, PALE, plot_area, svg
-from toolpin.views.words.dates import day
+from toolpin.views.words.dates import day, day_and_month
 from toolpin_analysis import display
 from toolpin_analysis.comparison.changes.journal import is_quiet
 from toolpin_analysis.model.changes import Change
@@ -78,7 +78,7 @@ def _chart(
     def draw(canvas: Canvas) -> None:
         axes = plot_area(canvas, title, unit, bottom=24, top=42)
         axes.set(xlim=(start, end), ylim=(0, highest * 1.06))
-        axes.set_xticks(list(map(_noon, ticks)), list(map(_short, ticks)))
+        axes.set_xticks(list(map(_noon, ticks)), list(map(day_and_month, ticks)))
         for line in lines:
             axes.plot(*_with_gaps(line), color=line.color, lw=1.5, marker="o", ms=2.5, clip_on=False)
         taken: list[float] = []
@@ -88,7 +88,9 @@ def _chart(
             if marker.labelled and all(abs(place - other) > _LABEL_WIDTH for other in taken):
                 taken.append(place)
                 at = (min(place, 0.97), 1.03)
-                axes.annotate(_short(marker.at), at, xycoords="axes fraction", ha="center", color=marker.color, size=10)
+                axes.annotate(
+                    day_and_month(marker.at), at, xycoords="axes fraction", ha="center", color=marker.color, size=10
+                )
 
     points = sorted(point for line in lines for point in line.points)
     ends = " to ".join(f"{unit(value)} on {day(when)}" for when, value in (points[0], points[-1]))
@@ -110,7 +112,3 @@ def _with_gaps(line: Line) -> tuple[list[float], list[float]]:
 
 def _noon(when: date) -> float:
     return datetime.combine(when, time(12), UTC).timestamp()
-
-
-def _short(when: date) -> str:
-    return day(when).rpartition(" ")[0]

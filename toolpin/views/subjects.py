@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from toolpin_analysis.cohorts import cohort_name
 from toolpin_analysis.model.result import AgentResult, CohortResult
-from toolpin_analysis.ranking import standing_for, standing_key
+from toolpin_analysis.ranking import by_gain, cohorts_to_show
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,9 @@ def subjects_of(agent: AgentResult) -> list[Subject]:
 
 def ranked(subjects: Iterable[Subject]) -> list[Subject]:
     """Changes first, each by its own gain, whichever agent it belongs to."""
-    return sorted(subjects, key=lambda subject: standing_key(subject.cohort))
+    return sorted(subjects, key=lambda subject: by_gain(subject.cohort))
 
 
 def fleet_rows(agents: Iterable[AgentResult]) -> list[Subject]:
     """At least one for each agent."""
-    return ranked(Subject(agent, cohort) for agent in agents for cohort in standing_for(agent))
+    return ranked(Subject(agent, cohort) for agent in agents for cohort in cohorts_to_show(agent))

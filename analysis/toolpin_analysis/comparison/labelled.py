@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from toolpin_analysis.cohorts import Key, cohort_key
+from toolpin_analysis.cohorts import Key, key_of
 from toolpin_analysis.comparison.conclusion import in_words, without_sessions
 from toolpin_analysis.comparison.decision import FEWEST_FOR_GUARDRAILS
 from toolpin_analysis.comparison.eligibility import exclusions, in_cohort, session_models, split_by_cohort
@@ -59,7 +59,7 @@ def experiments_of(
 
 def concerns(experiment: Experiment, cohort: Key) -> bool:
     """One with no model, because its arms differ in that, concerns every cohort of its environment."""
-    model, environment = cohort_key(experiment.model, experiment.environment)
+    model, environment = key_of(experiment)
     is_unplaced = experiment.first_seen is None and environment is None and model is None
     return is_unplaced or (model in (None, cohort[0]) and environment == cohort[1])
 

@@ -20,12 +20,12 @@ export function withAdvice<Given extends Tools>(tools: Given{task}): Given {{
 
 def write_anthropic(advice: Advice) -> Draft:
     notes = ["Send the whole list with every request, deferred tools too, and keep the search blocks in the history."]
-    return _draft(advice, _own_search(advice), notes * advice.searches)
+    return _draft(advice, _own_search(advice), notes if advice.searches else [])
 
 
 def write_openai(advice: Advice) -> Draft:
     notes = [*advice.server_notes(), "Keep the search items, and each function_call's namespace, in the history."]
-    return _draft(advice, None, notes * advice.searches)
+    return _draft(advice, None, notes if advice.searches else [])
 
 
 def write_vercel(advice: Advice) -> Draft:

@@ -6,7 +6,7 @@ from toolpin_analysis.findings import URGENT, harm
 from toolpin_analysis.model.changes import Change
 from toolpin_analysis.model.findings import Finding
 from toolpin_analysis.model.result import AgentResult, CohortResult
-from toolpin_analysis.ranking import in_use
+from toolpin_analysis.ranking import active_cohorts
 
 _OVER_AFTER = timedelta(days=7)
 _COSTLY_SHARE = 0.1  # of a cohort's bill
@@ -19,7 +19,7 @@ def is_pressing(agent: AgentResult, finding: Finding) -> bool:
 def pressing_findings(agent: AgentResult) -> list[tuple[CohortResult, Finding]]:
     """Each cohort's harm, and one of every other code, from the first cohort that has it."""
     found: dict[tuple[str, int], tuple[CohortResult, Finding]] = {}
-    for place, cohort in enumerate(in_use(agent)):
+    for place, cohort in enumerate(active_cohorts(agent)):
         for finding in cohort.findings:
             if is_pressing(agent, finding):
                 found.setdefault((finding.code, place if finding.code in harm.CODES else 0), (cohort, finding))
@@ -28,7 +28,7 @@ def pressing_findings(agent: AgentResult) -> list[tuple[CohortResult, Finding]]:
 
 def worse_setups(agent: AgentResult) -> list[tuple[CohortResult, Change]]:
     """The cohorts that still run a setup which made them worse. One that does harm has a finding instead."""
-    latest = ((cohort, cohort.verification) for cohort in in_use(agent))
+    latest = ((cohort, cohort.verification) for cohort in active_cohorts(agent))
     return [
         (cohort, change)
         for cohort, change in latest
@@ -38,7 +38,9 @@ def worse_setups(agent: AgentResult) -> list[tuple[CohortResult, Change]]:
 
 def costly_findings(agent: AgentResult) -> list[tuple[float, CohortResult, Finding]]:
     """Each with the dollars that it wastes over all sessions. A cohort can have the right setup and still overpay."""
-    priced = ((_waste(agent, cohort, each), cohort, each) for cohort in in_use(agent) for each in cohort.findings)
+    priced = (
+        (_waste(agent, cohort, each), cohort, each) for cohort in active_cohorts(agent) for each in cohort.findings
+    )
     return [each for each in priced if each[0]]
 
 

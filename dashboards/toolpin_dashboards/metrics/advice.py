@@ -12,10 +12,9 @@ from toolpin_analysis.configs import pinned
 from toolpin_analysis.model.activity import Period
 from toolpin_analysis.model.figure import Figure
 from toolpin_analysis.model.result import AgentResult, CohortResult, Result
-from toolpin_analysis.ranking import standing_key
+from toolpin_analysis.ranking import by_gain
 from toolpin_dashboards.metrics import changes, experiments
-from toolpin_dashboards.metrics.experiments import Sample
-from toolpin_dashboards.metrics.traffic import label
+from toolpin_dashboards.metrics.samples import Sample, label
 
 TOP_TOOLS = 10
 MAX_PINS = 20  # an agent that defers little has hundreds of tools "pinned"
@@ -110,14 +109,14 @@ def _fleet(result: Result, agents: list[AgentResult]) -> Iterator[Sample]:
     yield "agents", len(result.agents), {}
     yield "generated_traffic", result.generated, {}
     yield from changes.totals(result)
-    cohorts = sorted((each for agent in agents for each in agent.cohorts if each.verdict.change), key=standing_key)
+    cohorts = sorted((each for agent in agents for each in agent.cohorts if each.verdict.change), key=by_gain)
     for rank, cohort in enumerate(cohorts, start=1):
         yield (
             "cohort_gain_rank",
             rank,
             {"agent": cohort.agent, "model": cohort.model, "environment": cohort.environment},
         )
-    leads = sorted((agent.lead for agent in agents if agent.lead.verdict.change), key=standing_key)
+    leads = sorted((agent.lead for agent in agents if agent.lead.verdict.change), key=by_gain)
     for rank, lead in enumerate(leads, start=1):
         yield "gain_rank", rank, {"agent": lead.agent}
 

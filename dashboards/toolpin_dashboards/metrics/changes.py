@@ -6,8 +6,8 @@ from toolpin_analysis.findings.urgency import worse_setups
 from toolpin_analysis.model.changes import Change
 from toolpin_analysis.model.result import AgentResult, CohortResult, Result
 from toolpin_analysis.model.savings import Savings
-from toolpin_analysis.ranking import in_use
-from toolpin_dashboards.metrics.experiments import Sample
+from toolpin_analysis.ranking import active_cohorts
+from toolpin_dashboards.metrics.samples import Sample
 
 MAX_CHANGES = 10  # for each agent, with those that alert first
 
@@ -31,7 +31,7 @@ DESCRIPTIONS = {
 
 
 def samples(agent: AgentResult) -> Iterator[Sample]:
-    hurting = [(cohort, change) for cohort in in_use(agent) for change in cohort.changes if change.hurts]
+    hurting = [(cohort, change) for cohort in active_cohorts(agent) for change in cohort.changes if change.hurts]
     for cohort, change in hurting[:MAX_CHANGES]:
         yield "change_hurt", 1, {**_of(cohort), "change": change.id}
     worse = [change for _, change in worse_setups(agent)]

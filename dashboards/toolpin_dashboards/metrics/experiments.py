@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from toolpin_analysis.model.comparison import Experiment
 from toolpin_analysis.model.result import AgentResult
+from toolpin_dashboards.metrics.samples import Sample
 
 MAX_EXPERIMENTS = 12  # for each agent, counting an experiment once in each of its cohorts
 
@@ -16,8 +17,6 @@ DESCRIPTIONS = {
     "success_ratio": "Share of the outcomes in the analysis window that are successes.",
 }
 _DIFFERENCES = {"cost_usd": "experiment_cost_difference_usd", "success": "experiment_success_difference_ratio"}
-
-Sample = tuple[str, float | None, dict[str, str | None]]
 
 
 def samples(agent: AgentResult) -> Iterator[Sample]:

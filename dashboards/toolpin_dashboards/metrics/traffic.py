@@ -13,16 +13,12 @@ from typing import get_args
 from toolpin_analysis.model import priors
 from toolpin_collector.plausible import MOST_SECONDS, MOST_TOKENS
 from toolpin_collector.records import ErrorKind, Record
+from toolpin_dashboards.metrics.samples import label
 
 LIVE_SECONDS = 600  # a request that ended further from now than this is an old log, and would show as a false spike
 REQUEST_BUCKETS = (0.5, 1.0, 2.0, 4.0, 8.0, 15.0, 30.0, 60.0, 120.0)
 SEARCH_BUCKETS = (0.1, 0.25, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0, 10.0, 20.0)
 TOKEN_KINDS = ("uncached", "cache_read", "cache_write", "output")
-
-
-def label(name: str, value: str) -> str:
-    escaped = value.replace("\\", r"\\").replace("\n", r"\n").replace('"', r"\"")
-    return f'{name}="{escaped}"'
 
 
 class _Counter:

@@ -7,7 +7,7 @@ from fastapi import HTTPException
 from toolpin.views.pages.site import Site
 from toolpin.views.report import Report
 from toolpin.views.subjects import Subject
-from toolpin_analysis.cohorts import cohort_key, cohort_name, cohort_of
+from toolpin_analysis.cohorts import cohort_name, cohort_of, key_of
 
 
 def find_subject(site: Site, name: str, cohort: str, since: datetime | None) -> tuple[Report, Subject, datetime | None]:
@@ -24,7 +24,7 @@ def find_subject(site: Site, name: str, cohort: str, since: datetime | None) -> 
         # An alert may name the model without its date.
         if cohort in (
             cohort_name(each.model, each.environment),
-            cohort_name(*cohort_key(each.model, each.environment)),
+            cohort_name(*key_of(each)),
         ):
             return report, Subject(agent, each), since
     raise HTTPException(404, f"{name} has no cohort “{cohort}” in this period.")

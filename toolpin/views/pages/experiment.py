@@ -15,7 +15,7 @@ from toolpin.server.access import may_administer
 from toolpin.views.pages.html import link
 from toolpin.views.pages.site import Site
 from toolpin.views.words.experiments import what_sessions_get
-from toolpin_analysis.cohorts import cohort_key
+from toolpin_analysis.cohorts import cohort_key, key_of
 from toolpin_analysis.model.comparison import Status
 from toolpin_analysis.model.result import AgentResult, CohortResult
 from toolpin_analysis.platforms import client_of
@@ -57,7 +57,7 @@ class Controls:
 
 
 def controls_for(request: Request, site: Site, agent: AgentResult, cohort: CohortResult, page: str | None) -> Controls:
-    key = cohort_key(cohort.model, cohort.environment)
+    key = key_of(cohort)
     live = next((each for each in site.service.experiments.ledger.live(agent.agent) if each.covers(key)), None)
     shown = gravest([each for each in agent.experiments if live and each.name == live.name])
     return Controls(

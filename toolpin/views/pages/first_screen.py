@@ -66,9 +66,7 @@ class FirstScreen:
         return [
             Section(
                 "",
-                Paragraph(
-                    f"Last experiment: {each.name}", Badge(experiments.standing(each), each.status), tone="small"
-                ),
+                Paragraph(f"Last experiment: {each.name}", Badge(experiments.badge(each), each.status), tone="small"),
             )
             for each in self.subject.cohort.experiments[:1]
         ]

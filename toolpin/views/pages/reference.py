@@ -12,7 +12,7 @@ def add_routes(pages: APIRouter, site: Site) -> None:
 
     @pages.get("/docs")
     def api_reference(request: Request) -> Response:
-        return site.page("reference", site.standing(), api=request.app.openapi())
+        return site.page("reference", site.latest(), api=request.app.openapi())
 
     @pages.get("/page.js")
     def page_script() -> Response:

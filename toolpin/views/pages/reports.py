@@ -26,7 +26,7 @@ def add_routes(pages: APIRouter, site: Site) -> None:
             "retrying": weekly.retrying,
             "refusals": weekly.refusals,
         }
-        return site.page("reports", site.standing(), None, **values)
+        return site.page("reports", site.latest(), None, **values)
 
     @pages.get("/report")
     def past_report(

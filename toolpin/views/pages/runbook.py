@@ -16,4 +16,4 @@ def add_routes(pages: APIRouter, site: Site) -> None:
         unlinked = re.sub(r"\[([^]]+)\]\([^#)][^)]*\)", r"\1", text)  # the rest of the manual is not served
         body = MarkdownIt().enable("table").render(unlinked)
         anchored = re.sub(r"<h2>(\w+)", lambda found: f'<h2 id="{found[1].lower()}">{found[1]}', body)
-        return site.page("runbook", site.standing(), runbook=anchored)
+        return site.page("runbook", site.latest(), runbook=anchored)

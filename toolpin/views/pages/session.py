@@ -14,7 +14,7 @@ from toolpin.views.pages.paging import Paged
 from toolpin.views.pages.site import Since, Site
 from toolpin.views.report import Report
 from toolpin.views.subjects import Subject, subjects_of
-from toolpin_analysis.cohorts import cohort_key
+from toolpin_analysis.cohorts import cohort_key, key_of
 from toolpin_collector.rows import shown_id
 
 _REQUESTS_A_PAGE = 200
@@ -103,7 +103,7 @@ def _subject_of(session: Session, report: Report) -> Subject | None:
     """None if the period has no page for its agent."""
     subjects = [each for agent in report.named(session.totals["agent"])[:1] for each in subjects_of(agent)]
     key = cohort_key(session.totals["model"], session.totals["environment"])
-    own = (each for each in subjects if cohort_key(each.cohort.model, each.cohort.environment) == key)
+    own = (each for each in subjects if key_of(each.cohort) == key)
     return next(own, subjects[0] if subjects else None)
 
 

@@ -38,7 +38,7 @@ class Site:
         self._period = lru_cache(_KEPT_PERIODS)(self._analyze)
         self._what_if = lru_cache(_KEPT_WHAT_IFS)(self._replay)
 
-    def standing(self) -> Report:
+    def latest(self) -> Report:
         """The last analysis."""
         service = self.service
         return build_report(service.latest or Result(analyzed_at=datetime.now(UTC), generated=service.generated))
@@ -47,7 +47,7 @@ class Site:
         """Another period is analysed on request, and stands until the next analysis. `agent` only spares work."""
         start, end = self.start(since), self._end_of_old_traffic()
         if start is None:
-            return self.standing()
+            return self.latest()
         until = end if end and end > start else None
         return build_report(self._period(start, until, agent if since else None, self.service.freshness.analyses))
 

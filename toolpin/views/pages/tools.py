@@ -23,7 +23,7 @@ from toolpin.views.tool_list import (
     uses_by_server,
 )
 from toolpin.views.words import advice
-from toolpin.views.words.tools import extent, standing
+from toolpin.views.words.tools import extent, place_in_setup
 from toolpin_analysis.comparison.changes.journal import account_of
 from toolpin_analysis.comparison.changes.words import in_words
 from toolpin_analysis.configs import pinned
@@ -128,7 +128,7 @@ def add_routes(pages: APIRouter, site: Site) -> None:
             server=_listed_server(use),
             subject=subject,
             use=use,
-            standing=standing(use, subject.cohort.verdict.current_strategy == "search"),
+            place_in_setup=place_in_setup(use, subject.cohort.verdict.current_strategy == "search"),
             sections=sections,
             what_if=_what_if(subject, use),
             later_sections=[one_tool.searches(subject, use), one_tool.edits(name, changes)],

@@ -13,11 +13,11 @@ from toolpin.views.sections.advice import side_by_side
 from toolpin.views.sections.overview import in_state, overview_sections
 from toolpin.views.sections.trouble import troubles
 from toolpin.views.subjects import Subject, ranked, subjects_of
-from toolpin.views.words.dates import day
+from toolpin.views.words.dates import day, day_and_month
 from toolpin.views.words.text import one_line
 from toolpin_analysis import display
 from toolpin_analysis.model.result import AgentResult, CohortResult, CohortState
-from toolpin_analysis.ranking import foremost, standing_for
+from toolpin_analysis.ranking import cohorts_to_show, foremost
 
 MOST_IN_A_LIST = 5
 
@@ -38,7 +38,7 @@ class Summary:
         chapters: list[tuple[Subject, list[Section]]] = []
         for subject in ranked(subjects_of(agent)):
             cohort, verdict = subject.cohort, subject.cohort.verdict
-            if cohort in standing_for(agent) or not (verdict.strategy == "unknown" or verdict.nothing_to_pin):
+            if cohort in cohorts_to_show(agent) or not (verdict.strategy == "unknown" or verdict.nothing_to_pin):
                 sections = advice_sections(subject)
             else:
                 sections = [Section("", Paragraph(verdict.summary))]
@@ -125,7 +125,7 @@ class Summary:
         return f"{who} should change {'its' if changing == 1 else 'their'} tool setup"
 
     @property
-    def standing(self) -> str:
+    def other_agents(self) -> str:
         """The rest of the fleet, in a sentence."""
         tally = self._tally
         groups = [
@@ -148,12 +148,13 @@ class Summary:
         report = self.report
         if not report.agents:
             return f"Analysed on {day(report.analyzed_at)}"
-        first = day(min(agent.first_seen for agent in report.agents))
-        last = day(max(agent.last_seen for agent in report.agents))
+        began = min(agent.first_seen for agent in report.agents)
+        ended = max(agent.last_seen for agent in report.agents)
+        first, last = day(began), day(ended)
         sessions = display.plural(sum(agent.sessions for agent in report.agents), "session")
-        return f"Based on {sessions} " + (
-            f"on {first}" if first == last else f"from {first.removesuffix(last[-5:])} to {last}"
-        )
+        if first == last:
+            return f"Based on {sessions} on {first}"
+        return f"Based on {sessions} from {day_and_month(began) if began.year == ended.year else first} to {last}"
 
 
 def _lacks_tool_list(cohort: CohortResult) -> bool:

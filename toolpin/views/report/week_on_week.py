@@ -8,13 +8,13 @@ from msgspec import Struct
 from toolpin.views.subjects import subjects_of
 from toolpin.views.words.advice import action
 from toolpin.views.words.setups import current_setup
-from toolpin_analysis.cohorts import cohort_key
+from toolpin_analysis.cohorts import cohort_key, key_of
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.display import count, names, plural
 from toolpin_analysis.model.advice import SetupFigures
 from toolpin_analysis.model.document import entry_of
 from toolpin_analysis.model.result import AgentResult, CohortResult, Result
-from toolpin_analysis.ranking import in_use
+from toolpin_analysis.ranking import active_cohorts
 
 
 class EarlierCohort(Struct, frozen=True):
@@ -34,8 +34,8 @@ class WeekOnWeek(Struct, frozen=True):
     cohorts_before: list[EarlierCohort] = []
 
     def earlier(self, cohort: CohortResult) -> EarlierCohort | None:
-        key = cohort_key(cohort.model, cohort.environment)
-        return next((each for each in self.cohorts_before if cohort_key(each.model, each.environment) == key), None)
+        key = key_of(cohort)
+        return next((each for each in self.cohorts_before if key_of(each) == key), None)
 
 
 def changes_between(previous: Result, result: Result) -> list[WeekOnWeek]:
@@ -71,12 +71,12 @@ def _earlier(agent: AgentResult) -> list[EarlierCohort]:
 
 
 def _models(agent: AgentResult) -> list[str]:
-    return sorted({cohort_key(each.model, None)[0] or "unknown" for each in in_use(agent)})
+    return sorted({cohort_key(each.model, None)[0] or "unknown" for each in active_cohorts(agent)})
 
 
 def _same_cohort(agent: AgentResult, cohort: CohortResult) -> CohortResult | None:
-    key = cohort_key(cohort.model, cohort.environment)
-    return next((each for each in agent.cohorts if cohort_key(each.model, each.environment) == key), None)
+    key = key_of(cohort)
+    return next((each for each in agent.cohorts if key_of(each) == key), None)
 
 
 def _events(before: CohortResult, now: CohortResult) -> Iterator[str]:

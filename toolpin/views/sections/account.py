@@ -61,7 +61,7 @@ def _change(subject: Subject, change: Change) -> list[Paragraph]:
         Paragraph(subject, changes.what(change)),
         Paragraph(changes.promised(change)),
         Paragraph(
-            Badge(changes.standing(change), changes.style(change)),
+            Badge(changes.badge(change), changes.style(change)),
             changes.got(change),
             Muted(total) if (total := changes.in_all(change)) else None,
         ),

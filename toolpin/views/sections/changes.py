@@ -85,7 +85,7 @@ def _saved_by_agent(subject: Subject) -> str:
 def _change(change: Change, subject: Subject, anchored: bool) -> Dated:
     is_own = cohort_key(change.model, None) == cohort_key(subject.cohort.model, None)
     head = Paragraph(
-        Badge(changes.standing(change), changes.style(change)),
+        Badge(changes.badge(change), changes.style(change)),
         changes.what(change),
         None if is_own else Muted(f"This was on {change.model}."),
     )
@@ -174,6 +174,6 @@ def _experiments(subject: Subject) -> Iterator[tuple[Experiment, datetime]]:
 
 
 def _experiment(tried: Experiment, began: datetime) -> Dated:
-    head = Paragraph(Badge(experiments.standing(tried), tried.status), f"The experiment {tried.name} began.")
+    head = Paragraph(Badge(experiments.badge(tried), tried.status), f"The experiment {tried.name} began.")
     later = " ".join(experiments.history(tried)[1:])
     return Dated(minute(began), Section("", head, Paragraph(Muted(later) if later else None)), tried.status)

@@ -21,7 +21,7 @@ def experiment(tried: Experiment) -> Section:
 
 
 def experiment_summary(tried: Experiment) -> Paragraph:
-    return Paragraph(Badge(experiments.standing(tried), tried.status), grounds(tried))
+    return Paragraph(Badge(experiments.badge(tried), tried.status), grounds(tried))
 
 
 def experiment_figures(tried: Experiment) -> list[Table | Charts | Bullets]:

@@ -17,7 +17,7 @@ def what(change: Change) -> str:
     return f"{change.what}, as advised." if change.as_advised else f"{change.what}."
 
 
-def standing(change: Change) -> str:
+def badge(change: Change) -> str:
     """Such as "Worse, rolled back"."""
     return change.status_words.capitalize() + (", rolled back" if change.rolled_back_at else "")
 
@@ -27,7 +27,7 @@ def style(change: Change) -> str:
 
 
 def grounds(change: Change) -> str:
-    """Its text, to follow `what` and `standing`."""
+    """Its text, to follow `what` and `badge`."""
     return change.text.removeprefix(f"{change.what}: {change.status_words}.").strip()
 
 

@@ -11,6 +11,10 @@ def day(moment: date) -> str:
     return f"{moment.day} {moment:%b %Y}"
 
 
+def day_and_month(moment: date) -> str:
+    return day(moment).rpartition(" ")[0]
+
+
 def minute(moment: datetime) -> str:
     return f"{day(moment)} at {moment.astimezone(UTC):%H:%M} UTC"
 

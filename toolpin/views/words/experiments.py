@@ -19,7 +19,7 @@ def state_words(experiment: Experiment | Rollout) -> str | None:
     return "finished" if experiment.state == "stopped" and was_promoted else experiment.state
 
 
-def standing(experiment: Experiment) -> str:
+def badge(experiment: Experiment) -> str:
     """Such as "Harmful, stopped"."""
     said, state = STATUS_WORDS[experiment.status], state_words(experiment)
     if state in (None, "running"):

@@ -22,7 +22,7 @@ def extent(calls: Sequence[int], agents: Sequence[AgentResult]) -> str:
     )
 
 
-def standing(tool: ToolUse, searches: bool) -> str:
+def place_in_setup(tool: ToolUse, searches: bool) -> str:
     """`searches` says whether the cohort has tool search on."""
     if not tool.in_catalog:
         return "Not in the tool list now"

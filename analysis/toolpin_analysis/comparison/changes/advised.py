@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from toolpin_analysis.cohorts import cohort_key
-from toolpin_analysis.comparison.changes.facts import key_of
+from toolpin_analysis.cohorts import key_of
 from toolpin_analysis.comparison.changes.study import Study
 from toolpin_analysis.configs import pinned
 from toolpin_analysis.model.changes import Entry
@@ -14,7 +13,7 @@ from toolpin_analysis.model.result import AgentResult
 def as_advised(entry: Entry, previous: AgentResult | None, study: Study) -> bool | None:
     """None where no earlier result shows what was advised before the change."""
     change, cohorts = entry.change, previous.cohorts if previous else []
-    earlier = next((each for each in cohorts if cohort_key(each.model, each.environment) == key_of(change)), None)
+    earlier = next((each for each in cohorts if key_of(each) == key_of(change)), None)
     if change.kind != "setup" or earlier is None:
         return None
     if known := next((each for each in earlier.changes if each.id == change.id), None):

@@ -29,10 +29,6 @@ class Setups(NamedTuple):
     after: Plan | None
 
 
-def key_of(change: Change) -> Key:
-    return cohort_key(change.model, change.environment)
-
-
 def earlier_key(change: Change) -> Key:
     """The cohort that it happened to, which differs from its own for a change of model."""
     return cohort_key(change.earlier_model or change.model, change.environment)

@@ -5,8 +5,7 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from toolpin_analysis.cohorts import Key
-from toolpin_analysis.comparison.changes.facts import key_of
+from toolpin_analysis.cohorts import Key, key_of
 from toolpin_analysis.comparison.changes.savings import find_stops, savings_of, with_saving
 from toolpin_analysis.comparison.changes.words import in_words
 from toolpin_analysis.model.changes import Bill, Change, Entry, Journal

@@ -6,7 +6,7 @@ from datetime import datetime
 from msgspec import field
 from msgspec.structs import asdict
 
-from toolpin_analysis.comparison.changes.facts import key_of
+from toolpin_analysis.cohorts import key_of
 from toolpin_analysis.comparison.changes.journal import Account, account_of
 from toolpin_analysis.comparison.changes.words import in_words
 from toolpin_analysis.model.changes import NEVER_SEEN, Change, Journal

@@ -4,7 +4,8 @@ from collections.abc import Hashable
 
 from msgspec.structs import replace
 
-from toolpin_analysis.comparison.changes.facts import earlier_key, key_of
+from toolpin_analysis.cohorts import key_of
+from toolpin_analysis.comparison.changes.facts import earlier_key
 from toolpin_analysis.comparison.changes.series import RETURN_SECONDS
 from toolpin_analysis.model.changes import Entry
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from toolpin_analysis.comparison.changes.facts import earlier_key, key_of
+from toolpin_analysis.cohorts import key_of
+from toolpin_analysis.comparison.changes.facts import earlier_key
 from toolpin_analysis.comparison.changes.series import LASTING_SESSIONS, UNKNOWN
 from toolpin_analysis.comparison.changes.study import Study
 from toolpin_analysis.comparison.observed import ended_empty

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
-from toolpin_analysis.cohorts import Key, number_cohorts
+from toolpin_analysis.cohorts import Key, key_of, number_cohorts
 from toolpin_analysis.comparison.changes.advised import as_advised
 from toolpin_analysis.comparison.changes.attribution import Attribution
 from toolpin_analysis.comparison.changes.cures import with_cures
-from toolpin_analysis.comparison.changes.facts import earlier_key, key_of
+from toolpin_analysis.comparison.changes.facts import earlier_key
 from toolpin_analysis.comparison.changes.falls import Fall, find_fall
 from toolpin_analysis.comparison.changes.journal import bounded
 from toolpin_analysis.comparison.changes.moments import Line, Moment, Scope, find_lines

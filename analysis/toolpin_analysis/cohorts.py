@@ -65,7 +65,7 @@ def which_cohort(model: str | None, environment: str | None) -> str:
 
 
 def split_cohorts(evidence: Evidence, policy: Policy) -> list[Cohort]:
-    """The first MAX_COHORTS, the lead first."""
+    """At most MAX_COHORTS cohorts, starting with the lead."""
     return [
         Cohort(environment, sessions, evidence if sessions.all() else evidence.select(sessions), retired)
         for (_, environment), sessions, retired in _ranked(evidence, policy)
@@ -116,7 +116,7 @@ def is_production(environment: str | None) -> bool:
 
 
 def number_cohorts(evidence: Evidence) -> tuple[list[Key], Ints]:
-    """Their keys, and each session's cohort."""
+    """The cohorts' keys, and each session's index into them."""
     sessions, models = evidence.sessions, [cohort_key(model, None)[0] for model in (*evidence.models, None)]
     keys = list(zip(np.array(models)[sessions.model].tolist(), sessions.environment.tolist(), strict=True))
     numbers: dict[Key, int] = {key: number for number, key in enumerate(dict.fromkeys(keys))}
@@ -163,7 +163,7 @@ def _is_retired(evidence: Evidence, keys: list[Key], cohort: Ints, own: int, min
 
 
 def _bills(evidence: Evidence, policy: Policy) -> Floats:
-    """By request, near enough to rank by."""
+    """Each request's rough cost, which is good enough to rank cohorts by."""
     requests = evidence.requests
     prices = Prices(evidence, policy)
     rates = prices.rates(requests.model, requests.prompt)[[UNCACHED, READ, WRITE, OUTPUT]]

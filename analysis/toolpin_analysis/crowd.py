@@ -29,7 +29,7 @@ _COUNTS_ONLY = Reason(
 
 
 def counts_suffice(policy: Policy, outline: Outline) -> bool:
-    """Not for coding clients, which are advised together, nor where a refusal or an experiment cannot wait."""
+    """Coding clients need a full analysis to be advised together, and so does a refusal or an experiment."""
     coding = any(host and client_of(host).coding for host in outline.hosts)
     refused = any(error not in (None, "other") for error in outline.errors)
     too_small = outline.sessions < policy.for_agent(outline.agent).min_sessions
@@ -37,7 +37,7 @@ def counts_suffice(policy: Policy, outline: Outline) -> bool:
 
 
 def count_crowd(crowd: Traffic, policy: Policy, windows: Mapping[str, Window]) -> Iterator[AgentResult]:
-    """Leaves out an agent of which something is set aside, since that is judged against its own traffic alone."""
+    """An agent with implausible values is left out, because those must be judged against its own traffic."""
     evidence = link(replace(crowd, rows=_kept_apart(crowd.rows)), policy.models)
     if evidence.set_aside:
         names = sorted(windows)

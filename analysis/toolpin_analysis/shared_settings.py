@@ -50,7 +50,7 @@ class Group:
     pooled: list[str]  # the members whose traffic is judged together; empty where that would change nothing
 
     def min_sessions(self, policy: Policy) -> int:
-        """For the pool. A subagent's runs are part of other sessions, so they do not help to reach the minimum."""
+        """The pool's minimum. A subagent's runs are part of other sessions, so they do not help to reach it."""
         names = {each.agent for each in self.members}
         pooled = [each for each in self.members if each.agent in self.pooled]
         own = sum(each.sessions for each in pooled if each.agent.rpartition("/")[0] not in names)
@@ -125,7 +125,7 @@ def _advice(cohort: CohortResult) -> tuple[object, ...]:
 
 
 def _deciding_cohort(group: Group, pooled: AgentResult) -> CohortResult:
-    """In a family that of the main agent, unless only a subagent on another model uses what can be pinned.
+    """In a family, the main agent's cohort decides, unless only a subagent on another model has tools to pin.
 
     A retired model decides only if all have stopped.
     """

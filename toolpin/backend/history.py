@@ -58,7 +58,7 @@ class History:
         self._latest: Result | None = None
 
     def latest(self) -> Result | None:
-        """One that cannot be read counts as none. It can be made again, and must not keep ingest from starting."""
+        """An unreadable result counts as none. It can be made again, and must not keep ingest from starting."""
         try:
             if self._latest is None and (document := self._documents.get("result", "latest")):
                 self._latest = msgspec.json.decode(document.body, type=Result)
@@ -110,7 +110,7 @@ class History:
             self._documents.delete("result", ["latest"])  # an unreadable one may still hold their tools
 
     def _names_of(self, name: str) -> list[str]:
-        """With those that the agent had before, except any that another agent has or had too."""
+        """The agent's name and its earlier names, except any that another agent answers to as well."""
         latest = self.latest()
         found = latest.named(name) if latest else []
         if not (latest and found) or (len(found) > 1 and found[0].agent != name):
@@ -118,7 +118,7 @@ class History:
         return [*(alias for alias in found[0].aliases if len(latest.named(alias)) == 1), found[0].agent]
 
     def _thin(self) -> None:
-        """What only a surplus entry holds moves on to the next of its day."""
+        """Deletes the surplus entries. A summary that only such an entry holds moves to that day's next entry."""
         names = self._documents.names("history")
         dropped = surplus(names)
         for name, following in pairwise(names):
@@ -139,7 +139,7 @@ def _day(name: str) -> str:
 
 
 def surplus(names: list[str]) -> set[str]:
-    """Of sorted names that start with an ISO time, those that are neither recent nor the last of a recent day."""
+    """The entries that are neither recent nor the last of a recent day. `names` are sorted ISO times."""
     last_of_day = {_day(name): name for name in names}
     return set(names) - {*names[-KEPT_ANALYSES:], *list(last_of_day.values())[-KEPT_DAYS:]}
 

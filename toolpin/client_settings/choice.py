@@ -67,7 +67,7 @@ def other_advice(agent: AgentResult, chosen: CohortResult) -> list[str]:
 
 
 def _names_of(folder: Path, options: ReadOptions) -> list[str]:
-    """As the readers would name a session here. Some logs give the repository, and some only the folder."""
+    """The names that a session in this folder could get. Some logs give the repository, and some only the folder."""
     remote = None
     with suppress(OSError):
         asked = subprocess.run(["git", "config", "--get", "remote.origin.url"], cwd=folder, capture_output=True)

@@ -102,7 +102,7 @@ def _digest(table: Table, key: str) -> str | None:
 
 
 def _sources(table: Table, names: list[str]) -> Iterator[tuple[_Steps, Any]]:
-    """None lies inside a table of headers or variables, whose keys can be secrets too."""
+    """The values that can be copied back. It skips tables of headers and variables, whose keys can be secrets."""
     for name in names:
         for key, value in table_at(table, (name,)).items():
             yield [name, key], value

@@ -14,11 +14,11 @@ from toolpin_collector.client_logs import PINNED_SUFFIX
 
 
 class CannotPin(Exception):
-    """Says why, to follow the server's name. The entry is as it was."""
+    """The message is a clause that follows the server's name. The entry is left as it was."""
 
 
 def pin_with_wrapper(place: Place, name: str, whole: bool, tools: list[str], changing: bool) -> list[str]:
-    """Claude Code. `changing`: the advice pins or releases some of this server. Returns what the user should know."""
+    """For Claude Code. `changing` means that the advice pins or releases part of this server. Returns notes."""
     entry = place.table[name]
     command, arguments = entry.get("command"), _list(entry, "args")
     wrapped = isinstance(command, str) and Path(command).stem == WRAPPER and "--" in arguments[:-1]

@@ -22,7 +22,7 @@ class Place(NamedTuple):
 
     @property
     def table(self) -> Table:
-        """Empty, and no part of the file, if the file lacks it."""
+        """If the file lacks the table, this is an empty one that is not attached to the file."""
         return table_at(self.file.data, self.keys)
 
 
@@ -33,7 +33,7 @@ def table_at(data: Any, keys: tuple[str, ...]) -> Table:
 
 
 def repository_root(folder: Path) -> Path:
-    """The folder itself, outside a repository."""
+    """Outside a repository, this is the folder itself."""
     return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
 
 

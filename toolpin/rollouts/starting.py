@@ -78,7 +78,7 @@ def _in_use(cohort: CohortResult, agent: AgentResult) -> bool:
 
 
 def _chosen_cohort(request: StartRequest, agent: AgentResult) -> CohortResult:
-    """Of those that fit the request, the first. Where advice is to be tried, the first with the surest."""
+    """The first cohort that fits the request. If the advice is to be tried, one with sure advice is preferred."""
     cohorts = agent.cohorts
     if request.strategy is None and request.pins is None:
         cohorts = sorted(

@@ -50,7 +50,7 @@ def check_binding(settings: Settings) -> None:
 
 
 def _roles(method: str, path: str, tokens: Tokens) -> tuple[Role, ...]:
-    """Those whose tokens open a route, first the one that it is meant for. A new route is closed by default."""
+    """The roles whose tokens open a route, starting with the one it is meant for. A new route is closed."""
     if path in SENDING_ROUTES:
         return ("ingest",)
     if path == "/v1/assignments":

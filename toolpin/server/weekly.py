@@ -88,7 +88,7 @@ class WeeklyReports:
         return [msgspec.json.decode(document.body, type=Entry) for document in kept if document]
 
     def kept(self, week: date) -> Report | None:
-        """With the teams and the holds as they are now."""
+        """The stored report, with the teams and the holds as they are set now."""
         if not (document := self._documents.get("report", week.isoformat())):
             return None
         report = with_holds(msgspec.json.decode(document.body, type=Report), self._settings)
@@ -114,7 +114,7 @@ class WeeklyReports:
         self._correct_for_late_logs(now.timestamp())
 
     def _correct_for_late_logs(self, now: float) -> None:
-        """The receipts stay, so a corrected report is not sent again. Each looks back at the one before it."""
+        """A corrected report is not sent again. The oldest goes first, because each is compared with the last."""
         marks = [(entry, max(entry.made, entry.checked)) for entry in self.entries()[:MOST_WEEKS_CAUGHT_UP]]
         stored = self._stored_after(max(self._checked, min(mark for _, mark in marks))) if marks else []
         is_importing = False

@@ -30,7 +30,7 @@ class Amount:
 
 
 class Link(NamedTuple):
-    """To one of the server's pages, and shown only there."""
+    """A link to one of the server's pages. Other formats leave it out."""
 
     words: str
     page: str
@@ -180,7 +180,7 @@ class Section:
 
 
 def blocks_in_text(section: Section) -> list[Block]:
-    """For a format that draws nothing."""
+    """The blocks for a format that cannot draw: a chart becomes its table, and a timeline becomes paragraphs."""
     if section.layout == "extra":
         return []
     return [each for block in section.blocks for each in _in_text(block)]

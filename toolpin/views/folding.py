@@ -29,7 +29,7 @@ def fold(agents: list[AgentResult]) -> Folded:
 
 
 def projects_of(agent: AgentResult) -> list[str]:
-    """Those whose advice this agent holds, itself included. Subagents are part of their project."""
+    """The projects whose advice this agent holds, itself included. A subagent counts as part of its project."""
     holds = agent.shared and agent.shared.advised == agent.agent
     return [name for name in agent.shared.agents if "/" not in name] if agent.shared and holds else [agent.agent]
 

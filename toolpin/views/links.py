@@ -12,13 +12,13 @@ def to_cohort(subject: Subject, words: str = "", section: str = "") -> Link:
 
 
 def to_tool(name: str, subject: Subject | None = None) -> Link:
-    """With no subject, the tool in every agent that has it."""
+    """Without a subject, the link leads to the tool's page for the whole fleet."""
     whose = {"agent": subject.agent.agent, "cohort": subject.cohort_name} if subject else {}
     return Link(name, "tool", {"name": name, **whose})
 
 
 def to_tools(names: Iterable[str], subject: Subject) -> dict[str, Link]:
-    """Only those that the cohort has. Advice can also name a server, or a tool that the agent lacks."""
+    """Only tools that the cohort has get a link. Advice can also name a server, or a tool that the agent lacks."""
     known = {tool.name for tool in subject.cohort.tools}
     return {name: to_tool(name, subject) for name in names if name in known}
 

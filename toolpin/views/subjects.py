@@ -34,5 +34,5 @@ def ranked(subjects: Iterable[Subject]) -> list[Subject]:
 
 
 def fleet_rows(agents: Iterable[AgentResult]) -> list[Subject]:
-    """At least one for each agent."""
+    """Every agent gets a row, and so does each further cohort that should change."""
     return ranked(Subject(agent, cohort) for agent in agents for cohort in cohorts_to_show(agent))

@@ -70,7 +70,7 @@ def server_of(tool: ToolUse) -> str | None:
 
 
 def agents_with(server: str | None, agents: Sequence[AgentResult]) -> list[AgentResult]:
-    """With no server, all of them."""
+    """The agents that have this server, or all agents if none is named."""
     return [each for each in agents if not server or any(server_of(tool) == server for tool in each.tools)]
 
 
@@ -182,7 +182,7 @@ def _logs_searches(user: AgentResult | CohortResult) -> bool:
 
 
 def _failed(tools: list[ToolUse]) -> int | None:
-    """Of the calls whose result is in the log."""
+    """Only calls whose result is in the log can count as failed."""
     known = [tool.failed for tool in tools if tool.calls and tool.failed is not None]
     return sum(known) if known or not any(tool.calls for tool in tools) else None
 

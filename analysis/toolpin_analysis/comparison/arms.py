@@ -30,7 +30,7 @@ def label_of(evidence: Evidence, plan: Plan) -> str:
 def arm_plan(
     evidence: Evidence, plans: Plans, meant: ArmSetup | None, sessions: Flags, other: Plan | None
 ) -> Plan | None:
-    """Where nobody said, the arm's usual plan. If that is the other arm's, its next most usual."""
+    """Without a design, this is the plan that the arm ran most, preferring one that the other arm did not."""
     if meant:
         named = (
             i for i, tool in enumerate(evidence.tools) if can_pin(tool) and {tool.name, tool.server} & {*meant.pins}

@@ -116,7 +116,7 @@ class Decision:
         return float(_GROWTH[done.argmax()]) if done.any() else None
 
     def _slip_confirmed(self) -> Flags:
-        """By factor of growth."""
+        """For each factor in _GROWTH: whether that many times the sessions would confirm a suspected harm."""
         rails = [self._breached(self.guardrails[n].grown(_GROWTH), r, GUARDRAIL_ALPHA) for n, r in GUARDRAILS.items()]
         tools = [self._fell(each.grown(_GROWTH), self._tool_alpha) for each in self.tools.values()]
         uneven = self._uneven_outcomes(self.reported.grown(_GROWTH), INVALID_ALPHA) & self.has_outcomes[-1]
@@ -148,7 +148,7 @@ class Decision:
         }
 
     def _saved_by_less_work(self) -> Floats:
-        """The most of a gain in score that it could explain."""
+        """The largest gain in score that doing less work could explain."""
         # With outcomes, fewer calls are efficiency, unless success seems to fall with them.
         doubts_calls = ~self.has_outcomes | _at_one_look(self.success).moved(-1, SUSPECT_ALPHA)
         undone = np.maximum(_relative_fall(self.calls) * doubts_calls, _relative_fall(self.success) * self.has_outcomes)

@@ -58,7 +58,7 @@ def experiments_of(
 
 
 def concerns(experiment: Experiment, cohort: Key) -> bool:
-    """One with no model, because its arms differ in that, concerns every cohort of its environment."""
+    """An experiment whose arms differ in model names none, and concerns every cohort of its environment."""
     model, environment = key_of(experiment)
     is_unplaced = experiment.first_seen is None and environment is None and model is None
     return is_unplaced or (model in (None, cohort[0]) and environment == cohort[1])

@@ -77,7 +77,7 @@ def judge_trial(trial: Trial, policy: Policy, fleet: Fleet, now: float) -> Exper
 
 
 def periods_of(treated: Flags, began: Floats, design: ExperimentDesign | None) -> Ints:
-    """A new one begins wherever the share was changed, or is seen to have changed."""
+    """A new period begins wherever the share was changed, or is seen to have changed."""
     seen = steady_periods(treated)
     return seen + share_periods(design, began) if design else seen
 

@@ -34,7 +34,7 @@ def contrast_of(layout: Layout, quantity: Quantity) -> Contrast:
 
 
 def measure_quantities(layout: Layout, decision: Decision, quantities: dict[str, Quantity]) -> list[Measure]:
-    """Those that are known for most of the sessions that did something, in both arms."""
+    """A quantity is measured only if both arms know it for most of the sessions that did something."""
     found = []
     for code, quantity in quantities.items():
         each = contrast_of(layout, quantity)
@@ -58,7 +58,7 @@ def measure_decision(decision: Decision) -> list[Measure]:
 
 
 def as_measure(code: str, label: str, unit: Dimension, found: Contrast, basis: Basis = "measured") -> Measure | None:
-    """At the last look. None with too few sessions for a range."""
+    """The measure at the last look, or None if there are too few sessions for a range."""
     if (difference := differences(found, basis)[-1]) is None:
         return None
     low, high = found.group_bounds(RANGE_ALPHA)

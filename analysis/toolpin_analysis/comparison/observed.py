@@ -119,7 +119,7 @@ def cut_off(evidence: Evidence, usual: Flags) -> Flags:
 
 
 def lasting_names(evidence: Evidence) -> tuple[list[str], Ints]:
-    """Names that a move into a namespace leaves as they were, and each tool's among them."""
+    """Names that stay the same when a tool moves into a namespace, and each tool's index into them."""
     namespaces = {tool.server for tool in evidence.tools if tool.kind == "namespace"}
     members = [tool.member if tool.server in namespaces and tool.unit == "tool" else None for tool in evidence.tools]
     uses = Counter(members)

@@ -13,7 +13,7 @@ from toolpin_analysis.stats.shares import chances_of_falls
 
 
 class _Chances(NamedTuple):
-    """That any task, or any tool, would fall as far by luck."""
+    """Limits on the chance that any task, or any tool, would fall as far by luck."""
 
     worth_a_look: float
     clear: float

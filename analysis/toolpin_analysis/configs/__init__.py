@@ -52,7 +52,7 @@ TARGETS = tuple(_TARGETS)
 
 
 def configs_for(result: CohortResult) -> list[Config]:
-    """Every config that this agent can use, the best fit first. None while the verdict is unknown."""
+    """Every config that this agent can use, the best fit first. There are none while the verdict is unknown."""
     configs = (config_for(result, target) for target in _fitting(result))
     return [config for config in configs if config.snippet]
 

@@ -22,7 +22,7 @@ class Draft(NamedTuple):
 
     @classmethod
     def of_files(cls, files: list[ConfigFile], notes: list[str]) -> "Draft":
-        """Several files, which only JSON hosts have, make one snippet with a comment naming each."""
+        """Several files make one snippet, with a comment that names each. Only JSON settings come in several."""
         if len(files) == 1:
             return cls(files[0].language, files[0].text, notes, tuple(files))
         return cls("jsonc", "\n".join(f"// {file.path}\n{file.text}" for file in files), notes, tuple(files))

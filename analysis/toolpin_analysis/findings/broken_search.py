@@ -37,7 +37,7 @@ def find(agent: AgentView) -> Iterator[Finding]:
 
 
 def _may_have_own_search(agent: AgentView) -> bool:
-    """Such a tool shows itself only by its results, so until it is called its name is all there is."""
+    """An agent's own search tool shows itself by its results. Until it is called, only its name can tell."""
     loaded = np.flatnonzero(agent.offered_now & ~agent.deferred_now)
     return any(may_be_search(agent.names[tool]) for tool in loaded)
 

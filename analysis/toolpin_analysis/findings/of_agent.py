@@ -9,7 +9,7 @@ from toolpin_analysis.model.result import CohortResult
 
 
 def findings_of_all(cohorts: list[CohortResult]) -> list[Finding]:
-    """One for each code. A later cohort's names it, and has no cost for the agent's mean session."""
+    """One finding for each code. One from a cohort other than the lead names that cohort, and has no cost."""
     findings = {finding.code: finding for finding in cohorts[0].findings}
     for cohort in cohorts[1:]:
         for finding in cohort.findings:

@@ -144,7 +144,7 @@ def _recurring(agent: AgentView, changes: _Changes, chosen: Flags) -> Flags:
 
 
 def _mostly_the_same_tools(agent: AgentView, earlier: Ints, request: Ints) -> list[bool]:
-    """Otherwise the session was handed to another agent, which has a cache of its own."""
+    """If the lists have little in common, the session was handed to another agent with a cache of its own."""
     evidence = agent.evidence
 
     @cache

@@ -54,6 +54,6 @@ def _waste(agent: AgentResult, cohort: CohortResult, finding: Finding) -> float:
 
 
 def _is_over(agent: AgentResult, finding: Finding) -> bool:
-    """It has not shown in the last week of the agent's traffic."""
+    """The finding has not shown in the last week of the agent's traffic."""
     last_seen = finding.evidence.get("last_seen")
     return isinstance(last_seen, str) and last_seen < f"{agent.last_seen - _OVER_AFTER:%Y-%m-%d}"

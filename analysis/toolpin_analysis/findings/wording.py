@@ -26,7 +26,7 @@ def find(agent: AgentView) -> Iterator[Finding]:
 
 
 def _read(agent: AgentView) -> Reading:
-    """Of the most called tools that the user can edit, by their indexes in the evidence."""
+    """Reads the most called tools that the user can edit. The result has their indexes in the evidence."""
     tools, editable = agent.evidence.tools, np.flatnonzero(agent.offered_now & agent.pinnable)
     defined = [
         (int(index), definition)

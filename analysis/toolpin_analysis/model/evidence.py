@@ -250,7 +250,7 @@ class Evidence:
 
     @property
     def profile(self) -> Profile:
-        """That of most recent requests."""
+        """The profile of most of the recent requests."""
         return profile_of(self.host, self.provider, self.api, self.model, self.platform)
 
     @property

@@ -43,7 +43,7 @@ class Lessons:
         return next((e for e in alike if e.plan == plan or len(loaded ^ _loaded(plans, e.plan, tasks)) < step), None)
 
     def harm_to_tell(self, plans: Plans, candidates: list[Plan]) -> Harmed | None:
-        """The one that holds a candidate back, unless a proof has since settled what to run."""
+        """The harm that holds a candidate back, unless a later experiment has settled what to run."""
         harms = (self.doubting(plans, plan) for plan in candidates)
         return next((harm for harm in harms if harm and harm not in self.overtaken), None)
 
@@ -70,7 +70,7 @@ def is_in_use(plans: Plans, plan: Plan) -> bool:
 
 
 def _tasks(*compared: Plan) -> set[str | None]:
-    """Those that any of them has pins for, and None for all others."""
+    """The tasks that have pins in any of these plans. None stands for every other task."""
     return {None, *(task for plan in compared for task in plan.task_pins)}
 
 

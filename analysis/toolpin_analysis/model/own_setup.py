@@ -17,7 +17,7 @@ def recent_sessions(evidence: Evidence, usable: Flags, designs: list[ExperimentD
 
 
 def own_sessions(evidence: Evidence, usable: Flags, designs: list[ExperimentDesign]) -> Flags:
-    """Those of `usable` that show it. A treatment is on trial at any share, so it is not the agent's setup."""
+    """The `usable` sessions that show the agent's own setup. A treatment is only on trial, whatever its share."""
     sessions = evidence.sessions
     started = [each for each in designs if each.agent == evidence.agent and each.events]
     started = [each for each in started if (sessions.experiment == each.name).any()]

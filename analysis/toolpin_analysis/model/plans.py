@@ -65,7 +65,7 @@ def can_pin(tool: Tool) -> bool:
 
 
 def _support_for_search(evidence: Evidence, setting: bool | None) -> tuple[bool | None, str | None]:
-    """Whether search is to be had, and if not what it needs. Traffic outranks the setting, and that the profile."""
+    """Whether search is available, or else what it needs. Traffic outranks the setting, which outranks the profile."""
     requests, profile = evidence.requests, evidence.profile
     own = np.array([route.model in (evidence.model, None) for route in evidence.routes])[requests.route]
     by_provider = [each.strategy == "search" and not (each.emulated or each.bridge) for each in evidence.setups]
@@ -227,7 +227,7 @@ class Plans:
 
     @cached_property
     def unlisted_servers(self) -> set[str | None]:
-        """Those of which the log shows only the members that were used."""
+        """The servers of which the log shows only the tools that were used."""
         if self.setup is not None and not self._list_missing:
             return {self.tools[tool].server for tool in self._bare_toolsets}
         listed = {tool.server for tool in self.tools if tool.offered and tool.kind != "namespace"}
@@ -258,7 +258,7 @@ class Plans:
 
     @cached_property
     def _recent_setups(self) -> list[int]:
-        """Those of the latest sessions, newest first, preferring sessions whose log shows a plan."""
+        """The setups of the latest sessions, newest first. Sessions whose log shows a plan are preferred."""
         tooled = [
             plan is not None and len(s.tools) > 0 for plan, s in zip(self.of_setup, self._evidence.setups, strict=True)
         ]
@@ -283,7 +283,7 @@ class Plans:
         return recent[plans.index(votes.most_common(1)[0][0])]
 
     def with_task_pins(self, usual: Plan, sessions: Flags) -> Plan:
-        """Where the tasks of these sessions keep to pins of their own, no one of those sets is their setup."""
+        """If the tasks of these sessions keep to pins of their own, the plan has a set for each task."""
         tasks = self._evidence.sessions.task
         if not usual.search or self.client.coding or not tasks.any():
             return usual

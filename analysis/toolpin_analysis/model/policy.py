@@ -130,11 +130,11 @@ class Policy(AgentPolicy):
         return self.model_copy(update={"must_pin": list(dict.fromkeys([*self.must_pin, *names]))}) if names else self
 
     def alone(self) -> "Policy":
-        """Without the settings around it, which hold tokens and have no business in another process."""
+        """A copy without the other settings, which hold tokens that must not reach another process."""
         return Policy(**{name: getattr(self, name) for name in Policy.model_fields})
 
     def optimizing(self, preset: Preset | None) -> Self:
-        """With a preset asked for on the spot, which beats every rate in the settings."""
+        """A preset that a command or a request names overrides every rate in the settings."""
         if preset is None:
             return self
         rates = {"optimize": preset, "usd_per_second": None, "context_usd_per_mtok": None}

@@ -16,7 +16,7 @@ class Savings(Struct, frozen=True, kw_only=True):
 
     @property
     def share_of_bill(self) -> float | None:
-        """Of the bill as it would have been without the changes."""
+        """The saving as a share of what the bill would have been without the changes."""
         if self.saved_usd is None or not self.bill_usd or self.bill_usd + self.saved_usd.value <= 0:
             return None
         return self.saved_usd.value / (self.bill_usd + self.saved_usd.value)
@@ -33,7 +33,7 @@ def add_figures(figures: Iterable[Figure | None]) -> Figure | None:
 
 
 def add_savings(agents: Mapping[str, Savings]) -> Savings:
-    """By name. A session's cost includes its subagents', so their savings count only where their parent has none."""
+    """A session's cost includes its subagents', so their savings count only where their parent has none."""
     saving = {name for name, each in agents.items() if each.saved_usd}
     bills = [each.bill_usd for each in agents.values() if each.bill_usd is not None]
     return Savings(

@@ -52,7 +52,7 @@ class ServerUse(Struct, frozen=True):
 
 
 class ToolCount(Struct, frozen=True):
-    """Of the setup now in use, with search and built-in tools."""
+    """The tools of the setup now in use, including search tools and built-in tools."""
 
     loaded: int | None
     deferred: int | None

@@ -14,7 +14,7 @@ SEARCHING_ROUTERS = frozenset({"openrouter"})  # platforms that search by themse
 
 @dataclass(frozen=True)
 class Api:
-    """The defaults are what is taken of an API that is not listed."""
+    """The defaults are what toolpin assumes about an API that is not listed."""
 
     name: str | None = None  # a records.Api
     title: str = "an API with tool search"

@@ -14,7 +14,7 @@ _VERSION = re.compile(r"(?<![\dv:])(\d)(?:\.(\d\d?)|[-_](\d))?(?![\dm])")
 
 @dataclass(frozen=True)
 class Model:
-    """The defaults are what is taken of a model that no row matches."""
+    """The defaults are what toolpin assumes about a model that no row matches."""
 
     pattern: str = ""  # looked for in the model's id, in lower case
     since: Version = (0, 0)  # an id with no version counts as 0.0
@@ -96,7 +96,7 @@ UNKNOWN_MODEL = Model()
 
 @lru_cache(maxsize=4096)
 def model_of(name: str | None) -> Model:
-    """In any host's spelling."""
+    """The name may be spelt as any provider or gateway spells it."""
     version = version_of(name) or (0, 0)
     matches = (row for row in MODELS if version >= row.since and re.search(row.pattern, (name or "").lower()))
     return next(matches, UNKNOWN_MODEL)
@@ -118,7 +118,7 @@ def region_price(name: str) -> float:
 
 
 def version_of(name: str | None) -> Version | None:
-    """The first after a family's name, so that a digit in a deployment's or a region's name is not taken for it."""
+    """The version follows the family's name, so a digit in a deployment's or a region's name is passed over."""
     name = (name or "").lower()
     starts = [found.start() for row in MODELS if (found := re.search(row.pattern, name))]
     match = _VERSION.search(name, min(starts, default=0))

@@ -47,7 +47,7 @@ def advice_code(*matchers: str) -> str:
 
 
 def cohort_advice_code(*matchers: str, by: str) -> str:
-    """Likewise, for each cohort."""
+    """An index into `words.ADVICE` for each cohort."""
     switches = [
         select("cohort_info", *matchers, f'current="{now}"', f'recommended="{then}"')
         for now, then in (("load_all", "search"), ("search", "load_all"))

@@ -11,7 +11,7 @@ from toolpin_analysis.cohorts import cohort_name, cohort_of, key_of
 
 
 def find_subject(site: Site, name: str, cohort: str, since: datetime | None) -> tuple[Report, Subject, datetime | None]:
-    """With no cohort named, the one that commands choose. An agent with only older traffic brings its own period."""
+    """The default is the lead cohort. If the agent has only older traffic, the period moves back to that."""
     report = site.report(since, name)
     if older := next((each for each in report.older if each.agent == name), None):
         return find_subject(site, name, cohort, datetime.combine(older.since, time(), UTC))

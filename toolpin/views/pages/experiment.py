@@ -1,4 +1,4 @@
-"""The forms that start and change an experiment. Who may send them is for `server/access.py`."""
+"""The forms that start and change an experiment. `server/access.py` decides who may send them."""
 
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -46,7 +46,7 @@ class Controls:
 
     @property
     def offers_sign_in(self) -> bool:
-        """Only where the admin token would bring a form."""
+        """Signing in is offered only where the admin token would bring up a form."""
         return (
             self.has_admin_token and not self.allowed and bool(self.live or replace(self, allowed=True).offers_advice)
         )

@@ -60,7 +60,7 @@ class FirstScreen:
 
     @property
     def experiment(self) -> list[Section]:
-        """The live one. With none, the latest is still named, since it may be why the advice is as it is."""
+        """Without a live experiment, the latest one is named, because it may explain the advice."""
         if self._live:
             return [Section("", proof.experiment_summary(self._live[0]))]
         return [
@@ -124,7 +124,7 @@ class FirstScreen:
 
     @property
     def _live(self) -> list[Experiment]:
-        """With those that a team runs with its own flags, while they still have sessions."""
+        """An experiment that a team runs with its own flags counts as live while it still gets sessions."""
         cohort, live = self.subject.cohort, self.trying.live
         if live:
             return [each for each in cohort.experiments if each.name == live.name]

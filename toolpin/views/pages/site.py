@@ -44,7 +44,7 @@ class Site:
         return build_report(service.latest or Result(analyzed_at=datetime.now(UTC), generated=service.generated))
 
     def report(self, since: datetime | None = None, agent: str | None = None) -> Report:
-        """Another period is analysed on request, and stands until the next analysis. `agent` only spares work."""
+        """Another period is analysed on request, and kept until the next analysis. Naming an `agent` saves work."""
         start, end = self.start(since), self._end_of_old_traffic()
         if start is None:
             return self.latest()
@@ -67,7 +67,7 @@ class Site:
         return self._reader().definition(agent, wanted) if wanted else None
 
     def address(self, request: Request) -> str:
-        """For commands to copy."""
+        """The server's address, for the commands that a page offers to copy."""
         return (self.service.settings.public_url or str(request.base_url)).rstrip("/")
 
     def page(
@@ -88,7 +88,7 @@ class Site:
         )
 
     def _end_of_old_traffic(self) -> datetime | None:
-        """None while any agent has traffic in the window. Judged as of then, an imported agent has not stopped."""
+        """None while any agent has traffic in the window. Old logs are judged as of this time, or all look stopped."""
         latest = self.service.latest
         if latest is None or latest.agents or not latest.older:
             return None
@@ -121,5 +121,5 @@ class Site:
 
 
 def _not_stopped(agent: AgentResult) -> AgentResult:
-    """Its advice stands. Only an analysis as of its own end could give it weekly figures too."""
+    """The agent keeps its advice. It gets no weekly figures, which would take an analysis of its own."""
     return replace(agent, cohorts=[replace(agent.lead, stopped=False), *agent.cohorts[1:]])

@@ -158,5 +158,5 @@ class Summary:
 
 
 def _lacks_tool_list(cohort: CohortResult) -> bool:
-    """It keeps its setup only because no other could be priced."""
+    """The cohort keeps its setup only because no other could be priced."""
     return cohort.state == "keep" and [each.code for each in cohort.verdict.reasons[:1]] == ["catalog_unknown"]

@@ -50,7 +50,7 @@ def what_was_saved(result: Result, most: int | None) -> Section:
 
 
 def _only_team(result: Result) -> str | None:
-    """Its row would repeat the total."""
+    """If all agents belong to one team, that team's row would repeat the total."""
     teams = {each.team for each in result.savers}
     return teams.pop() if len(teams) == 1 else None
 

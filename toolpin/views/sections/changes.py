@@ -38,7 +38,7 @@ _LONGEST_DESCRIPTION = 1200
 
 
 def timeline(subject: Subject, alone: bool = True) -> Section:
-    """The newest first. Where it is `alone` on its page, it goes back through earlier models and has anchors."""
+    """The newest comes first. A timeline that is `alone` on its page includes earlier models, and has anchors."""
     every = changes_leading_to(subject.agent, subject.cohort) if alone else subject.cohort.changes
     shown = _shown(every)
     dated = [(change.at, _change(change, subject, alone)) for change in shown]

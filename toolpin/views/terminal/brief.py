@@ -39,7 +39,7 @@ class _Row(NamedTuple):
 
 
 def print_cohort(console: Console, subject: Subject, room: int) -> None:
-    """In at most `room` lines."""
+    """Prints at most `room` lines, leaving out the least important rows first."""
     cohort = subject.cohort
     # Where no cohort should change, the rows below say whose the figures are.
     name = subject.name if any(each.verdict.change for each in subject.agent.cohorts) else cohort.agent

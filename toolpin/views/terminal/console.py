@@ -53,7 +53,7 @@ def figures_table(first: str, *figures: str) -> Table:
 
 
 def print_table(console: Console, table: RenderableType) -> None:
-    """Without the spaces that pad each row, which would wrap in a narrower window or an issue."""
+    """The spaces that pad each row are removed, because they would wrap when pasted into a narrower window."""
     for segments in console.render_lines(table, pad=False):
         line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
         line.rstrip()

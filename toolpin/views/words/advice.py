@@ -63,7 +63,7 @@ def change_words(cohort: CohortResult) -> str:
 
 
 def per_week(cohort: CohortResult) -> str:
-    """With the pace, because a weekly figure moves with the period that the pace is taken from."""
+    """It names the sessions in a week, because that number depends on the period that was analysed."""
     one, week = (saving and (saving.cost_usd or saving.score) for saving in (cohort.saving, cohort.weekly_saving))
     if not (one and week and one.value):
         return "per week"
@@ -79,7 +79,7 @@ def pin_plan(cohort: CohortResult) -> PinPlan | None:
 
 
 def best_pins(cohort: CohortResult) -> list[str]:
-    """After harm there are none, because the forecast's best are what did it."""
+    """After a harmful experiment none are shown, because it was the forecast's best pins that did the harm."""
     return [] if was_harmed(cohort) else pinned.best(cohort).labels or cohort.verdict.pins
 
 
@@ -138,7 +138,7 @@ def action(cohort: CohortResult, brief: bool = False) -> str:
 
 
 def how_to_try(cohort: CohortResult, candidate: Candidate) -> str:
-    """With no options, that command starts the advised change, where there is one."""
+    """If a change is advised too, the bare command would try that, so the candidate needs options."""
     if not cohort.verdict.change:
         return "`toolpin experiment start` tries it on a share of the sessions."
     options = "--pin for each of these pins" if candidate.pins else f"--strategy {candidate.strategy}"

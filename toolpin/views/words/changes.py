@@ -27,7 +27,7 @@ def style(change: Change) -> str:
 
 
 def grounds(change: Change) -> str:
-    """Its text, to follow `what` and `badge`."""
+    """The change's text without its opening, which `what` and `badge` have shown."""
     return change.text.removeprefix(f"{change.what}: {change.status_words}.").strip()
 
 

@@ -79,7 +79,7 @@ def known_columns(setups: list[SetupFigures]) -> list[tuple[str, str, display.Un
 
 
 def has_curve(cohort: CohortResult) -> bool:
-    """Pins move the wait, and both axes are known."""
+    """A curve is worth showing if pins change the wait, and both of its axes are known."""
     search, waits = cohort.strategies.search, {point.search_seconds for point in cohort.curve}
     return len(waits) > 1 and search.search_seconds is not None and search.definition_tokens is not None
 

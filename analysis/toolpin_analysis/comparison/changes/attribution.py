@@ -46,7 +46,7 @@ class Attribution:
         self._walls = {place for moment in every if moment.divides for place in _places(moment)}
 
     def entries(self, moments: list[Moment], settled: list[Change]) -> list[Entry]:
-        """For these `moments`. The `settled` changes of the cohort stay as they were stored."""
+        """Judges these `moments`. The cohort's `settled` changes stay as they were stored."""
         for change in (each for each in settled if has_effect(each) or each.kind in ("setup", "model")):
             times = [each.timestamp() for each in (change.at, change.rolled_back_at) if each]
             self._walls |= set(np.searchsorted(self._line.began, times).tolist()) - {0, len(self._line.began)}
@@ -79,7 +79,7 @@ class Attribution:
         return None
 
     def _may_have_moved(self, sides: Sides) -> bool:
-        """A quick look, which passes whatever the comparison could find an effect in."""
+        """A cheap first test. It is true wherever the full comparison could find an effect."""
         study, sessions = self._study, self._line.sessions[sides.places]
         order = sessions[np.argsort(sides.treated, kind="stable")]
         place, every = int((~sides.treated).sum()), study.evidence.sessions
@@ -150,7 +150,7 @@ class Attribution:
         return own if best == moment.place or best in self._walls else {best}
 
     def _refreshed(self, moment: Moment, sides: Sides, entry: Entry) -> Entry:
-        """With what can alter while the compared sessions stay the same."""
+        """Updates the facts that can change while the compared sessions stay the same."""
         line, study, undone = self._line, self._study, moment.step.undone
         sessions = line.sessions[sides.places]
         final = sides.complete and bool(study.evidence.sessions.ended(self._now)[sessions].all())

@@ -67,7 +67,7 @@ class Effects:
         self.judged: Judgement = judge(replace(observed, samples=samples), layout, rules)
 
     def fields(self, predicted: Predicted, confounded: bool) -> dict[str, Any]:
-        """Those of a Change. What is `confounded` cannot be credited to its setup, though harm is still harm."""
+        """The fields of a Change. If it is `confounded`, its setup gets no credit, though harm is still harm."""
         judged, harms = self.judged, self.harms()
         effects = sorted(map(self._tool_effect, self._watched), key=lambda effect: effect.retries is None)
         cause: ChangeCause = against_prediction(judged, predicted)

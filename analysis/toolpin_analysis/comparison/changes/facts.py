@@ -35,7 +35,7 @@ def earlier_key(change: Change) -> Key:
 
 
 def change_id(line: Line, moment: Moment, study: Study) -> str:
-    """It leaves out the agent's name and the exact time, which a rename or a late log may alter."""
+    """The id leaves out the agent's name and the exact time, which a rename or a late log may alter."""
     first, properties = moment.parts[0], study.properties
     detail: object = [properties.names[tool] for tool in first.tools[:1]]
     if release := moment.part("release"):
@@ -50,7 +50,7 @@ def change_id(line: Line, moment: Moment, study: Study) -> str:
 
 
 def describe(line: Line, moment: Moment, sides: Sides, study: Study) -> Change:
-    """With the status `measuring`, and no figures."""
+    """The change before it is judged: its status is `measuring`, and it has no figures."""
     properties, evidence = study.properties, study.evidence
     edited = _edited(moment, study.use_among(line.sessions[sides.places]) if _has_edits(moment) else None)
     model, release, undone = moment.part("model"), moment.part("release"), moment.step.undone
@@ -77,7 +77,7 @@ def describe(line: Line, moment: Moment, sides: Sides, study: Study) -> Change:
 
 
 def setups_of(line: Line, sides: Sides, study: Study) -> Setups:
-    """The usual one on each side."""
+    """The setup that most sessions had on each side."""
     numbers = study.properties.plan[line.sessions[sides.places]]
     usual = (_usual(numbers[side]) for side in (~sides.treated, sides.treated))
     return Setups(*(None if number == UNKNOWN else study.properties.plans[number] for number in usual))

@@ -52,7 +52,7 @@ class Account:
         return savings_of(self.changes, self.bills, self.until)
 
     def keys(self, lead: Key | None = None) -> dict[str, Any]:
-        """Those of a result: the latest changes, the latest notable ones, and the savings."""
+        """The fields that a result takes from it: the latest changes, the notable ones, and the savings."""
         setups = [change for change in self.changes if change.kind == "setup"]
         if lead:
             # The lead's own comes first, then that of a model which it took over from.

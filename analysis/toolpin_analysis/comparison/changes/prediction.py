@@ -48,7 +48,7 @@ def against_prediction(judged: Judgement, predicted: Predicted) -> ChangeCause:
 
 
 def _falls_short(score: Contrast, predicted: Figure) -> bool:
-    """This is told at one look, because it only tempers a gain that is certain."""
+    """An ordinary range will do here, because this only qualifies a gain that is already certain."""
     most = -replace(score, confidence=ONE_LOOK).bounds(SUSPECT_ALPHA * 2)[0][-1]
     return bool(most < predicted.low and -score.value[-1] < _ENOUGH * predicted.value)
 

@@ -8,7 +8,7 @@ from toolpin_analysis.model.evidence import Evidence, Flags
 
 
 def sessions_as_now(evidence: Evidence, changes: list[Change], min_sessions: int) -> Flags:
-    """Those since the latest change that could have cured a finding, once they are enough.
+    """The sessions since the latest change that could have cured a finding, once there are enough of them.
 
     Findings already tell one setup from another, so a change of setup alone sets no sessions aside.
     """

@@ -48,7 +48,7 @@ class Properties:
         self._definitions: list[Definition] = []
 
     def digest_of(self, plan: Plan) -> str:
-        """It names the same setup in any other look at the traffic."""
+        """The digest names the same setup in any later analysis, where the tools' indexes may differ."""
         if plan.by_task:  # Its shared pins show only in sessions of other tasks, of which there may be none.
             return content_id([[task, self.digest_of(Plan(True, pins))] for task, pins in plan.by_task])
         return content_id([plan.search, plan.namespaces, sorted(self._evidence.tools[tool].name for tool in plan.pins)])
@@ -137,7 +137,7 @@ class Properties:
 
 
 def _since_in_use(on_plan: Flags) -> Flags:
-    """Those from when nearly all sessions were on the plan. A task may have had the same pins before that."""
+    """The sessions since nearly all came to be on the plan. A task may have had the same pins before that."""
     start = int(np.cumsum((on_plan - 0.9)[::-1])[::-1].argmax())
     since: Flags = on_plan & (np.arange(len(on_plan)) >= start)
     return since

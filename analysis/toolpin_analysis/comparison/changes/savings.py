@@ -103,7 +103,7 @@ def with_days(
 
 
 def with_saving(entry: Entry, stop: Stop | None, until: float) -> Change:
-    """As of `until`."""
+    """The change, with what it had saved by the time `until`."""
     change, cost = entry.change, entry.change.measure("cost_usd")
     if stop and stop.reason == "rolled_back":
         change = replace(change, rolled_back_at=stop.at)

@@ -159,7 +159,7 @@ class _View:
         return stored is None or self._holds(line, stored) or precision(entry) > precision(stored)
 
     def up_to_date(self, entry: Entry, entries: list[Entry], stops: Mapping[str, Stop | None]) -> Entry:
-        """With what later changes and the latest sessions show of it."""
+        """Updates an entry with what later changes and the latest sessions show of it."""
         change = entry.change
         if change.final and not change.harms and change.kind != "setup":
             return entry

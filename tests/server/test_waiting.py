@@ -52,3 +52,12 @@ def test_too_many_different_questions_are_refused(client, held, monkeypatch):
     assert (refused.status_code, refused.headers["retry-after"]) == (429, "1")
     held.set()
     assert [each.result().agents for each in waiting] == [[], []]
+
+
+def test_a_what_if_does_not_wait_for_the_fleets_analysis(client, held):
+    client.post("/v1/exchanges", content=lines(range(8)))
+    analysis = client.service.queue_analysis()
+    wait_for(lambda: held.begun)
+    assert client.get("/v1/whatif?agent=generated-0&strategy=load_all").json()["proposed"]
+    assert not analysis.done()
+    held.set()

@@ -93,9 +93,10 @@ class LocalBackend:
     ) -> WhatIf:
         from toolpin.run.pipeline import what_if
 
-        return what_if(
-            self._store, self._with_experiments().optimizing(optimize), agent, strategy, pins, since, model, environment
-        )
+        # On a server that keeps its verdicts current, a what-if borrows the same figures as they did.
+        fleet = self._incremental.fleet if self._incremental and not (since or self.settings.collect_only) else None
+        settings = self._with_experiments().optimizing(optimize)
+        return what_if(self._store, settings, agent, strategy, pins, since, model, environment, fleet)
 
     def changes(self, since: datetime | None, agent: str | None) -> ChangeList:
         return list_changes(self.recommend(agent=agent), self.journals.all(), self.settings, since, agent)

@@ -54,7 +54,7 @@ def fleet_exchanges(end: datetime, seed: int = 1, only: Collection[str] = ()) ->
     """Four weeks of exchange-log entries up to `end`, in order of time. With `only`, those of these agents."""
     start = end - timedelta(weeks=4)
     agents = [agent for agent in demo_agents() if not only or agent.workload.agent in only]
-    logs = [_traffic(agent, start, end - _LAST_START, end, agent.sessions, seed) for agent in agents]
+    logs = [traffic_of(agent, start, end - _LAST_START, end, agent.sessions, seed) for agent in agents]
     return merge(*logs, key=lambda entry: entry["timestamp"])
 
 
@@ -66,7 +66,7 @@ def live_exchanges(now: datetime, seed: int) -> list[dict[str, Any]]:
     return [
         entry
         for index, agent in enumerate(chosen)
-        for entry in _traffic(agent, start, last_start, now, 1, seed * len(chosen) + index)
+        for entry in traffic_of(agent, start, last_start, now, 1, seed * len(chosen) + index)
     ]
 
 
@@ -75,7 +75,7 @@ def demo_agents() -> list[DemoAgent]:
     return [_support(), _incidents(), _invoices(), _reviews(), _analyst(), _sales(), _onboarding()]
 
 
-def _traffic(
+def traffic_of(
     agent: DemoAgent, start: datetime, last_start: datetime, end: datetime, count: int, seed: int
 ) -> list[dict[str, Any]]:
     sessions, trial = draw_sessions(agent.workload, start, last_start, count, seed), agent.trial

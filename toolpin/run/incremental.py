@@ -38,6 +38,7 @@ class Incremental:
         self._kept: dict[str, _Kept] = {}
         self.pools: Pools = {}
         self.analyzed = 0  # agents that the last call analysed afresh
+        self.fleet: Fleet | None = None  # as the last call found it; any thread may read this
 
     def answers(self, reader: Reader, job: Job) -> list[Answer]:
         # Taken before the traffic is read, so that what arrives in between is seen as a change next time.
@@ -52,7 +53,8 @@ class Incremental:
         }
         self.analyzed = 0
         self._analyze(versions.rows.keys() - self._kept.keys(), reader, job, versions)
-        shown = _Shown(fleet_of(kept.answer for kept in self._kept.values()))
+        self.fleet = fleet_of(kept.answer for kept in self._kept.values())
+        shown = _Shown(self.fleet)
         moved = {
             agent for agent, kept in self._kept.items() if any(shown[key] != was for key, was in kept.peers.items())
         }

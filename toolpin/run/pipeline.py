@@ -28,7 +28,7 @@ from toolpin_analysis.comparison.changes.journal import account_of
 from toolpin_analysis.counts.pace import Window
 from toolpin_analysis.crowd import counts_suffice
 from toolpin_analysis.estimate.fleet import Fleet
-from toolpin_analysis.link import link
+from toolpin_analysis.link import link, may_hold_searches
 from toolpin_analysis.model.advice import WhatIf
 from toolpin_analysis.model.changes import NEVER_SEEN, Journal
 from toolpin_analysis.model.evidence import Strategy
@@ -40,6 +40,7 @@ from toolpin_collector.errors import UserError
 from toolpin_collector.places import Projects
 from toolpin_collector.readers.exchange import read_entries
 from toolpin_collector.readers.options import ReadOptions
+from toolpin_collector.rows import Sample
 from toolpin_collector.scratch import scratch_folder
 from toolpin_collector.store import Store
 from toolpin_collector.store.parts import ROWS_A_PART
@@ -139,8 +140,12 @@ def what_if(
     since: datetime | None = None,
     model: str | None = None,
     environment: str | None = None,
+    known_fleet: Fleet | None = None,
 ) -> WhatIf:
-    """For the first cohort on that model and in that environment: with neither, the lead."""
+    """For the first cohort on that model and in that environment: with neither, the lead.
+
+    An agent that has never searched borrows from those that have. With `known_fleet`, they are not read again.
+    """
     reader, window = _reader(store, settings), _window(settings, since, None)
     projects = reader.projects()
     # An agent that has the name now, even one that is no coding client, comes before those that once had it.
@@ -151,10 +156,12 @@ def what_if(
     policy = under_aliases(settings.alone(), projects.agents)
     cohorts: list[Cohort] = []
     fleet: Fleet = ()
-    for traffic in reader.traffic(window.since or 0, None, agent):
+    for traffic in reader.traffic(window.since or 0, None, agent, among=None if known_fleet is None else {agent}):
         own = split_cohorts(link(traffic, policy.models), policy.for_agent(traffic.agent))
         if traffic.agent == agent:
             cohorts = own
+            if known_fleet and not (traffic.searches if isinstance(traffic, Sample) else may_hold_searches(traffic)):
+                fleet = known_fleet
         else:
             fleet += search_records(own)
     if not cohorts:

@@ -68,7 +68,9 @@ class Service:
         self.scheduler = new_scheduler()
         self.reloader = Reloader(settings, load, self._reconfigure) if load else None
         self._changes = 0  # other than commits, that can change an answer
-        self._queue = AnalysisQueue(lambda: (self.committer.commits, self._changes))
+        self._queue = AnalysisQueue(self._version)
+        # Someone is waiting at a form, and a what-if holds one agent, so it does not queue behind a whole fleet.
+        self._what_ifs = AnalysisQueue(self._version)
         self.on_stored(self.metrics.observe)
         self.on_stored(self.freshness.observe)
         self.experiments = LocalExperiments(
@@ -95,7 +97,7 @@ class Service:
             analysis_seconds=self.freshness.seconds,
             analysis_failures=self.freshness.failures,
             undelivered_reports=self.weekly.undelivered,
-            waiting_analyses=len(self._queue),
+            waiting_analyses=len(self._queue) + len(self._what_ifs),
             analyzed_agents=self.incremental.analyzed if self.freshness.analyses else None,
             agent_places=self.committer.agents.most,
             taken_agent_places=self.committer.agents.taken,
@@ -125,7 +127,7 @@ class Service:
 
     def queue_whatif(self, *question: Any) -> Future[WhatIf]:
         """Takes the arguments of `Backend.whatif`."""
-        return self._ask(self._backend.whatif, *question)
+        return self._what_ifs.submit(repr(question), lambda: self._backend.whatif(*question))
 
     def queue_demands(self, since: datetime | None, agent: str | None) -> Future[Demands]:
         return self._ask(self._backend.demands, since, agent)
@@ -194,9 +196,13 @@ class Service:
 
     def close(self) -> None:
         self._queue.close()
+        self._what_ifs.close()
         if self.scheduler.running:
             self.scheduler.shutdown()
         self.committer.close()
+
+    def _version(self) -> tuple[int, int]:
+        return self.committer.commits, self._changes
 
     def _ask(self, work: Callable[..., _Answer], *question: object) -> Future[_Answer]:
         return self._queue.submit((work.__name__, repr(question)), lambda: work(*question))

@@ -35,7 +35,7 @@ def analyze_fleet(settings: Settings, with_week_before: bool) -> tuple[Result, R
     now, settings = datetime.now(UTC), _for_the_fleet(settings)
     with pipeline.temporary_store() as store:
         ingest = _import_fleet(store, now)
-        _start_experiments(store, now)
+        start_experiments(store, now)
         backend = LocalBackend(store, settings)
         ledger = backend.ledger
 
@@ -70,7 +70,7 @@ def serve_fleet(settings: Settings) -> None:
         with Store(db) as store:
             now = datetime.now(UTC)
             _import_fleet(store, now)
-            _start_experiments(store, now)
+            start_experiments(store, now)
             History(store.documents).save(_advice_that_was_taken(store, _for_the_fleet(settings), now))
         live = _for_the_fleet(settings).model_copy(update={"db": db, "analysis_minutes": 1, "keep_queries": True})
         serve(live, generated=True, on_start=start_traffic)
@@ -87,7 +87,7 @@ def _advice_that_was_taken(store: Store, settings: Settings, now: datetime) -> R
     return pipeline.analyze_store(store, settings, until=until, agent=ADVICE_TAKEN.agent)
 
 
-def _start_experiments(store: Store, now: datetime) -> None:
+def start_experiments(store: Store, now: datetime) -> None:
     """As of when their traffic begins. The first analysis then stops the harmful one."""
     ledger = Ledger(store.documents)
     for agent in demo_agents():

@@ -1,0 +1,69 @@
+"""Time, CPU and peak memory of every command, route and page, on a usual input and on one ten times larger.
+
+python -m benchmarks.features                               all but the million requests
+python -m benchmarks.features --only '^tools: .*check'      the cases whose name matches
+python -m benchmarks.features --only ^million --keep DIR    the pages on a million requests
+
+All inputs are generated. A kept one serves for about a day, after which its traffic starts to leave the window.
+"""
+
+import argparse
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+from benchmarks.features.bench import Bench
+from benchmarks.features.cases import CASES
+from benchmarks.features.inputs import INPUTS
+from benchmarks.features.kinds import Failed
+from benchmarks.features.ranking import Row, print_table
+from toolpin.cli import tune_process
+
+_EXPORTERS = ["-m", "benchmarks.exporter_overhead", "--api", "messages", "--calls", "20", "--rounds", "2"]
+
+
+def measure_input(name, cases, root, seed):
+    """The rows of the cases that succeed, and a line for each that fails."""
+    costs, failures = {case: [] for case in cases}, []
+    for scale in INPUTS[name].scales:
+        print(f"{name}, times {scale}: {INPUTS[name].about}", file=sys.stderr, flush=True)
+        with closing(Bench(name, scale, root, seed)) as bench:
+            for case in list(costs):
+                try:
+                    costs[case].append(case.measure(bench))
+                except Failed as failure:
+                    failures.append(f"FAILED at {scale} times, {case.name}: {failure}")
+                    del costs[case]
+    return [Row(*each) for each in costs.items()], failures
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--only", default="^(?!million)", metavar="PATTERN", help="a regular expression")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the inputs here, or use them again")
+    parser.add_argument("--seed", type=int, default=25)
+    options, began = parser.parse_args(), time.perf_counter()
+    tune_process()  # The process that commands are forked from loads NumPy before their own call of this.
+    chosen, with_exporters = [c for c in CASES if re.search(options.only, c.name)], re.search(options.only, "exporters")
+    if not (chosen or with_exporters):
+        sys.exit(f"No case matches {options.only}.")
+    rows, failures = [], []
+    with tempfile.TemporaryDirectory() as temporary:
+        for name in dict.fromkeys(case.input for case in chosen):
+            own = [case for case in chosen if case.input == name]
+            measured, failed = measure_input(name, own, (options.keep or Path(temporary)).resolve(), options.seed)
+            rows, failures = rows + measured, failures + failed
+    print_table(rows)
+    print(*failures, sep="\n", flush=True)
+    exporters_failed = with_exporters and subprocess.call([sys.executable, *_EXPORTERS])
+    print(f"{len(chosen)} cases took {time.perf_counter() - began:.0f} s.")
+    if failures or exporters_failed or any(row.gap > 1 for row in rows):
+        sys.exit("A case failed, or missed its limit.")
+
+
+if __name__ == "__main__":
+    main()

@@ -40,6 +40,18 @@ def best_by_task(forecast: Forecast, policy: AgentPolicy, shared: Plan, standing
     return plan if any(pins != shared.pins for pins in own.values()) else shared
 
 
+def likely_by_task(forecast: Forecast, policy: AgentPolicy, shared: Plan) -> Plan:
+    """Near enough to `best_by_task` to tell what labels would be worth, in a fraction of its replays."""
+    sessions = {task: forecast.judged & (forecast.replay.tasks == task) for task in _common_tasks(forecast, policy)}
+    own = {
+        task: PinSearch(forecast.among(its), policy, forecast.plans.tool_units, shared.namespaces).likely_best().pins
+        for task, its in sessions.items()
+    }
+    without, with_own = (forecast.scores(forecast.replay.run(plan)) for plan in (shared, shared.with_task_pins(own)))
+    gains = {task: (without - with_own)[its].sum() for task, its in sessions.items()}
+    return shared.with_task_pins({task: pins for task, pins in own.items() if pins != shared.pins and gains[task] > 0})
+
+
 def describe_tasks(forecast: Forecast, plan: Plan, scale: float = 1) -> list[TaskPins]:
     """`scale` is how many sessions each one stands for, where they are a sample."""
     described, plans = [], forecast.plans

@@ -42,19 +42,24 @@ class PinSearch:
         self._units = self._shortlist.units
         self._sets = _small_sets(min(len(self._units), _EXHAUSTIVE_CANDIDATES))
         self._gains = self._shortlist.gains(self._sets)
-        self._path = self._best_of_each_size()
+        self._ranked, self._path = [0], [0]  # by size: the ranking's best set, and the one that is taken
+
+    def likely_best(self) -> Plan:
+        """As `best`, but on the ranking's word where that can be trusted, which saves most of the replays."""
         if not self._shortlist.steady:
-            self._mend_path()
+            return self.best()
+        path = self._best_of_each_size(self._room)
+        return self._plan(path[int(self._shortlist.gains(np.array(path)).argmax())])
 
     def best(self) -> Plan:
         """The best set of at most `max_pins`. A tie goes to the smaller, so every pin pays for itself."""
-        fits = np.bitwise_count(self._sets) <= self._room
-        sets = np.append(self._sets[fits], np.array(self._path[_EXHAUSTIVE_PINS + 1 : self._room + 1], np.int64))
+        fits, path = np.bitwise_count(self._sets) <= self._room, self._best_of_each_size(self._room)
+        sets = np.append(self._sets[fits], np.array(path[_EXHAUSTIVE_PINS + 1 :], np.int64))
         gains = np.append(self._gains[fits], self._shortlist.gains(sets[fits.sum() :]))
         fewest, most = _FINALISTS if self._shortlist.steady else _FINALISTS_NEAR_A_THRESHOLD
         # The best of each size is replayed for the curve in any case, and shows how far the ranking errs.
-        order = np.lexsort((-gains, ~np.isin(sets, self._path)))
-        fewest += min(self._room + 1, len(self._path))
+        order = np.lexsort((-gains, ~np.isin(sets, path)))
+        fewest += len(path)
         scores: dict[Plan, float] = {}
         errors: list[float] = []
         for index in order[:most]:
@@ -63,39 +68,43 @@ class PinSearch:
             plan = self._plan(int(sets[index]))
             scores[plan] = self._forecast.score(plan)
             errors.append(scores[plan] + gains[index])
-        scores |= {plan: self._forecast.score(plan) for plan in map(self._plan, self._path[: self._room + 1])}
+        scores |= {plan: self._forecast.score(plan) for plan in map(self._plan, path)}
         return min(scores, key=lambda plan: (round(scores[plan], 12), len(plan.pins), sorted(plan.pins)))
 
     def curve(self) -> list[Plan]:
         """The best set of each size, as far as there are tools that a pin could help."""
-        return [self._plan(mask) for mask in self._path[: max(CURVE_PINS - len(self._forced), 0) + 1]]
+        return [self._plan(mask) for mask in self._best_of_each_size(max(CURVE_PINS - len(self._forced), 0))]
 
     def _plan(self, mask: int) -> Plan:
         chosen = (tool for bit, unit in enumerate(self._units) if mask >> bit & 1 for tool in unit)
         return replace(self._base, pins=self._base.pins.union(chosen))
 
-    def _best_of_each_size(self) -> list[int]:
-        size = np.bitwise_count(self._sets)
-        path = [int(self._sets[size == n][np.argmax(self._gains[size == n])]) for n in range(int(size.max()) + 1)]
-        singles = 1 << np.arange(len(self._units))
-        while len(path) <= min(CURVE_PINS, len(self._units)):
-            grown = path[-1] | singles[singles & path[-1] == 0]
-            path.append(self._after_swaps(int(grown[np.argmax(self._shortlist.gains(grown))]), singles))
-        return path
+    def _best_of_each_size(self, most: int) -> list[int]:
+        """From no pins up to `most`. Each size is worked out when it is first wanted."""
+        for size in range(len(self._path), min(most, CURVE_PINS, len(self._units)) + 1):
+            self._ranked.append(self._ranked_best(size))
+            self._path.append(self._ranked[-1] if self._shortlist.steady else self._replayed_best(size))
+        return self._path[: most + 1]
 
-    def _mend_path(self) -> None:
+    def _ranked_best(self, size: int) -> int:
+        if size <= _EXHAUSTIVE_PINS:
+            own = np.bitwise_count(self._sets) == size
+            return int(self._sets[own][np.argmax(self._gains[own])])
+        smaller, singles = self._ranked[size - 1], 1 << np.arange(len(self._units))
+        grown = smaller | singles[singles & smaller == 0]
+        return self._after_swaps(int(grown[np.argmax(self._shortlist.gains(grown))]), singles)
+
+    def _replayed_best(self, size: int) -> int:
         """Near the cache minimum or a price tier, a token has no one price and the ranking may be far out.
 
         So the replay itself grows a set of the most searched tools, which takes each place that it scores better in.
         """
-        by_searches = np.argsort(self._shortlist.searches, kind="stable")[::-1]
-        leading = [1 << int(unit) for unit in by_searches[: max(_REPLAYED_CANDIDATES, len(self._path))]]
-        for size in range(1, len(self._path)):
-            smaller = self._path[size - 1]
-            tries = _REPLAYED_CANDIDATES if size <= self._room else 1  # a larger set is only for the curve
-            grown = [smaller | unit for unit in leading if not smaller & unit][:tries]
-            options = [self._path[size], sum(leading[:size]), *grown]
-            self._path[size] = min(options, key=lambda mask: round(self._forecast.score(self._plan(mask)), 12))
+        leading = [1 << int(unit) for unit in np.argsort(self._shortlist.searches, kind="stable")[::-1]]
+        smaller = self._path[size - 1]
+        tries = _REPLAYED_CANDIDATES if size <= self._room else 1  # a larger set is only for the curve
+        grown = [smaller | unit for unit in leading[: CURVE_PINS + 1] if not smaller & unit][:tries]
+        options = [self._ranked[size], sum(leading[:size]), *grown]
+        return min(options, key=lambda mask: round(self._forecast.score(self._plan(mask)), 12))
 
     def _after_swaps(self, mask: int, singles: Ints) -> int:
         while True:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from toolpin_analysis import display
-from toolpin_analysis.advice.by_task import best_by_task, fewest_sessions
+from toolpin_analysis.advice.by_task import fewest_sessions, likely_by_task
 from toolpin_analysis.advice.effect import money_and_time
 from toolpin_analysis.advice.margins import clearly_better, well_ahead
 from toolpin_analysis.advice.session_groups import clear_groups
@@ -52,7 +52,7 @@ def _if_labelled(agent: AgentView, otherwise: Plan) -> Iterator[Finding]:
     if mostly_labelled or (groups := clear_groups(forecast, fewest_sessions(agent.policy))) is None:
         return
     forecast = forecast.with_tasks(groups)
-    plan = best_by_task(forecast, agent.policy, otherwise if otherwise.search else agent.decision.applicable)
+    plan = likely_by_task(forecast, agent.policy, otherwise if otherwise.search else agent.decision.applicable)
     if not (plan.by_task and well_ahead(forecast, plan, otherwise)):
         return
     saving = forecast.saving(plan, otherwise)

@@ -18,8 +18,9 @@ def searches_by_tool(evidence: Evidence, attempts: Attempts) -> list[ToolSearche
     finds = _by_tool(found.search[found.needed], found.tool[found.needed])
     misses = _by_tool(missing, attempts.sought[missing])
 
-    def usual(searches: list[int]) -> dict[str, int]:
-        return dict(Counter(sorted(filter(None, queries[searches]))).most_common(_MOST_QUERIES))
+    def usual(searches: Ints) -> dict[str, int]:
+        counts = Counter(filter(None, queries[searches]))
+        return dict(sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))[:_MOST_QUERIES])
 
     return [
         ToolSearches(
@@ -34,8 +35,8 @@ def searches_by_tool(evidence: Evidence, attempts: Attempts) -> list[ToolSearche
     ]
 
 
-def _by_tool(searches: Ints, tools: Ints) -> defaultdict[int, list[int]]:
-    grouped = defaultdict(list)
-    for search, tool in zip(searches.tolist(), tools.tolist(), strict=True):
-        grouped[tool].append(search)
-    return grouped
+def _by_tool(searches: Ints, tools: Ints) -> defaultdict[int, Ints]:
+    order = np.argsort(tools, kind="stable")
+    distinct, starts = np.unique(tools[order], return_index=True)
+    groups = zip(distinct.tolist(), np.split(searches[order], starts)[1:], strict=True)
+    return defaultdict(lambda: searches[:0], groups)

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -91,11 +91,12 @@ class _Failures:
         return self._topics.words(queries) if queries else []
 
     def diagnose(self) -> Iterator[tuple[Diagnosis, list[int]]]:
-        by_keywords = []
-        for search in np.flatnonzero(self.failed).tolist():
-            if diagnosis := self._by_itself(search):
+        by_keywords, by_itself, failed = [], cache(self._by_itself), np.flatnonzero(self.failed)
+        facts = (failed, self._query[failed], self._attempts.sought[failed], self._evidence.searches.empty[failed])
+        for search, query, sought, empty in zip(*(each.tolist() for each in facts), strict=True):
+            if diagnosis := by_itself(query, sought, empty):
                 yield diagnosis, [search]
-            elif self._query[search]:
+            elif query:
                 by_keywords.append(search)
         if by_keywords and self.recur(np.array(by_keywords)):
             yield from self._by_topic(np.array(by_keywords))
@@ -105,19 +106,18 @@ class _Failures:
         evidence, found = self._evidence, self._evidence.found
         called = evidence.requests.session[evidence.calls.request] << 32 | evidence.calls.tool
         in_use = columns.is_in(self._attempts.session[found.search] << 32 | found.tool, called)
-        asked = np.array([len(names_asked_for(query or "")) for query in self._query], np.int64)
+        asked = self._names_asked
         returned = np.bincount(found.search, minlength=len(asked))
         already_had = (np.bincount(found.search, in_use & ~found.new, len(asked)) == returned) & (returned > 0)
         got: Flags = ((asked > 0) & (returned >= asked)) | (already_had & (self._attempts.sought < 0))
         return got
 
-    def _by_itself(self, search: int) -> Diagnosis | None:
+    def _by_itself(self, query: str | None, sought: int, empty: bool) -> Diagnosis | None:
         """What one search shows without the others of its topic."""
-        query, sought = self._query[search], self._attempts.sought[search]
         tool = self._evidence.tools[sought] if sought >= 0 else None
         if not query:
             return Diagnosis("wording", tool) if tool else None
-        if self._evidence.searches.empty[search] and query in self._answers:
+        if empty and query in self._answers:
             return Diagnosis("erratic", self._answers[query])
         if names := names_asked_for(query):
             return self._of_name(next((name for name in names if name not in self._offered_names), names[0]), tool)
@@ -138,7 +138,7 @@ class _Failures:
         return Diagnosis("wrong_name", meant, None if meant else name)
 
     def _by_topic(self, failed: Ints) -> Iterator[tuple[Diagnosis, list[int]]]:
-        keywords = np.array([bool(query) and not names_asked_for(query) for query in self._query])
+        keywords = self._query.astype(np.bool_) & (self._names_asked == 0)
         topic = np.full(len(keywords), -1)
         topic[keywords] = self._topics.of(list(self._query[keywords]), list(self._query[failed]))
         # A search that is followed at once by another on its topic failed too, whatever it loaded by chance.
@@ -225,13 +225,18 @@ class _Failures:
         return bool(2 * columns.is_in(searches, found.search[found.tool == tool]).sum() >= len(searches))
 
     @cached_property
+    def _names_asked(self) -> Ints:
+        """By search: how many tools it asked for by name."""
+        return np.fromiter(map(cache(lambda query: len(names_asked_for(query or ""))), self._query), np.int64)
+
+    @cached_property
     def _answers(self) -> dict[str, Tool | None]:
         """The queries that returned tools at some time, each with the tool that was then called."""
         searches, attempts = self._evidence.searches, self._attempts
         answers: dict[str, Tool | None] = dict.fromkeys(self._query[searches.answered & ~searches.empty])
-        for search in np.flatnonzero(attempts.returned_sought):
-            answers[self._query[search]] = self._evidence.tools[attempts.sought[search]]
-        return answers
+        got = attempts.returned_sought
+        led_to = dict(zip(self._query[got], attempts.sought[got].tolist(), strict=True))
+        return answers | {query: self._evidence.tools[tool] for query, tool in led_to.items()}
 
     @cached_property
     def _offered_names(self) -> dict[str, Tool]:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -39,17 +40,17 @@ def replay_queries(
     places = [at for at in np.flatnonzero(offered).tolist() if evidence.tools[at].kind != "search"]
     defined = {at: position for position, at in enumerate(places) if evidence.tools[at].definition}
     short = {tool.member or tool.name: at for at, tool in enumerate(evidence.tools) if "_" in tool.name}
-    columns = (attempts.sought.tolist(), attempts.session.tolist(), attempts.returned_sought.tolist())
-    queries = np.where(opens_namespace(evidence), "", evidence.searches.query)
-    asked = [
+    candidates = np.flatnonzero(np.isin(attempts.sought, list(defined)) & ~opens_namespace(evidence))[::-1]
+    columns = (evidence.searches.query, attempts.sought, attempts.session, attempts.returned_sought)
+    latest_first = (
         Asked(query, defined[tool], session, returned)
-        for query, tool, session, returned in zip(queries, *columns, strict=True)
+        for query, tool, session, returned in zip(*(each[candidates].tolist() for each in columns), strict=True)
         if query
-        and tool in defined
         and not names_asked_for(query)
         # A query that names other tools, and not this one, was no attempt at it.
         and (returned or tool in ({short[word] for word in query.split() if word in short} or {tool}))
-    ][-_MOST_REPLAYED:]
+    )
+    asked = list(islice(latest_first, _MOST_REPLAYED))[::-1]
     if not asked:
         return None
     tools = [evidence.tools[at] for at in places]

@@ -1,23 +1,18 @@
-"""The routes that read results and look after the store."""
+"""The routes that read results."""
 
-import tarfile
-import tempfile
 from asyncio import to_thread, wrap_future
-from collections.abc import Callable
-from contextlib import ExitStack
 from datetime import UTC, date, datetime
 from functools import partial
-from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
-from fastapi import APIRouter, HTTPException, Query, Request, Response
-from fastapi.responses import FileResponse, PlainTextResponse
+from fastapi import APIRouter, HTTPException, Query, Response
+from fastapi.responses import FileResponse
 from pydantic import AfterValidator, Field
-from starlette.background import BackgroundTask
 
 from toolpin.backend.history import AgentHistory
-from toolpin.backend.wire import BACKUP_TYPE, EXPORT_TYPE, Agents, Pruned
+from toolpin.backend.wire import EXPORT_TYPE
+from toolpin.server.downloads import made_file, pack
 from toolpin.server.service import Service
 from toolpin.views.report import Report
 from toolpin_analysis.comparison.changes.listing import ChangeList, list_changes
@@ -27,9 +22,6 @@ from toolpin_analysis.model.document import to_json
 from toolpin_analysis.model.policy import Preset
 from toolpin_analysis.model.result import Result
 from toolpin_collector.ingest.answers import answer, in_pieces, json_of
-from toolpin_collector.scratch import scratch_folder
-from toolpin_collector.store import Store
-from toolpin_collector.store.parquet import write_export
 
 
 def _in_utc(moment: datetime) -> datetime:
@@ -41,7 +33,6 @@ def _in_utc(moment: datetime) -> datetime:
 
 Moment = Annotated[datetime, AfterValidator(_in_utc)]
 Day = Annotated[date, Field(ge=date(2000, 1, 1), lt=date(9999, 1, 1))]
-Position = Annotated[str, Field(pattern=r"^.+:[0-9]{1,12}(\.[0-9]+)?$")]
 
 
 def results_router(service: Service) -> APIRouter:
@@ -113,7 +104,7 @@ def results_router(service: Service) -> APIRouter:
     def tables(agent: str | None = None, since: Moment | None = None) -> Response:
         """A tar of the five plain tables as Parquet, over which `toolpin sql` runs a query on its own machine."""
         write = partial(service.write_tables, since, agent)
-        return _made_file(service.store, "tables.tar", EXPORT_TYPE, partial(_pack, write))
+        return made_file(service.store, "tables.tar", EXPORT_TYPE, partial(pack, write))
 
     @routes.get("/report", responses={200: json_of(Report)})
     async def report(week: Day | None = None, agent: str | None = None, team: str = "") -> Response:
@@ -148,70 +139,3 @@ def _narrowed(result: Result, agent: str | None, team: str, known: bool = False)
     notes = [note for note in result.notes if not note.startswith(others)]
     remembered = [each for each in result.remembered if each.team == team]
     return msgspec.structs.replace(result, agents=agents, older=older, remembered=remembered, notes=notes)
-
-
-def upkeep_router(service: Service) -> APIRouter:
-    routes = APIRouter(tags=["upkeep"])
-
-    @routes.get("/healthz")
-    async def health() -> dict[str, str]:
-        """Needs no token. `degraded` means that the last commit failed."""
-        return {"status": "degraded" if service.committer.failing else "ok"}
-
-    @routes.get("/readyz", responses={503: {"description": "The store cannot be written."}})
-    async def readiness() -> Response:
-        """Needs no token. Answers 200 while traffic can be stored."""
-        failing = service.committer.failing
-        return answer({"status": "degraded" if failing else "ok"}, 503 if failing else 200)
-
-    @routes.get("/metrics", response_class=PlainTextResponse)
-    async def metrics(request: Request) -> Response:
-        """For Prometheus. A scrape runs no analysis."""
-        body, headers = await to_thread(service.scrape, request.headers.get("accept-encoding", ""))
-        return Response(body, headers=headers)
-
-    @routes.get("/v1/backup", response_class=FileResponse)
-    def backup() -> Response:
-        """A consistent copy of the store, as a DuckDB file."""
-        return _made_file(service.store, "toolpin.duckdb", BACKUP_TYPE, service.store.backup)
-
-    @routes.get("/v1/export", response_class=FileResponse)
-    def export(after: Annotated[list[Position] | None, Query()] = None) -> Response:
-        """A tar of Parquet files, for `toolpin export`. Each `after` is STORE:TIME, how far a store is exported."""
-        positions = {store: float(time) for store, _, time in (item.rpartition(":") for item in after or [])}
-        write = partial(write_export, service.store.database, positions)
-        return _made_file(service.store, "export.tar", EXPORT_TYPE, partial(_pack, write))
-
-    @routes.post("/v1/prune", responses={200: json_of(Pruned)})
-    def prune(before: Moment) -> Response:
-        """Deletes traffic from before a time. It needs the admin token."""
-        return answer(Pruned(service.prune(before)))
-
-    @routes.delete("/v1/agents", responses={200: json_of(Agents)})
-    def delete_agents(agent: Annotated[list[str], Query()], dry_run: bool = False) -> Response:
-        """Deletes agents with their traffic and history. Each `agent` is a name, or a pattern such as `tmp-*`."""
-        return answer(Agents(service.delete_agents(agent, dry_run)))
-
-    @routes.post("/v1/agents/rename", responses={200: json_of(Agents)})
-    def rename_agent(agent: str, to: str) -> Response:
-        """Moves an agent's traffic and history to another name. If that is taken, the two become one agent."""
-        service.rename_agent(agent, to)
-        return answer(Agents([to]))
-
-    return routes
-
-
-def _made_file(store: Store, name: str, media_type: str, make: Callable[[Path], None]) -> Response:
-    # Beside the store, because the system's folder for temporary files is often memory.
-    with ExitStack() as stack:
-        path = stack.enter_context(scratch_folder(store.path.parent)) / name
-        make(path)
-        sent = BackgroundTask(stack.pop_all().close)
-    return FileResponse(path, media_type=media_type, filename=name, background=sent)
-
-
-def _pack(write: Callable[[Path], object], path: Path) -> None:
-    with tempfile.TemporaryDirectory(dir=path.parent) as files, tarfile.open(path, "w") as archive:
-        write(Path(files))
-        for table in Path(files).iterdir():
-            archive.add(table, table.name)

@@ -15,11 +15,12 @@ from toolpin.backend.wire import Agents, Pruned
 from toolpin.rollouts.assignments import Assignments
 from toolpin.rollouts.rollout import ExperimentList, Standing, StartRequest
 from toolpin.server.access import OPEN_ROUTES, Access
-from toolpin.server.api import results_router, upkeep_router
+from toolpin.server.api import results_router
 from toolpin.server.experiments import experiments_router
 from toolpin.server.faults import Faults
 from toolpin.server.refusals import refuse
 from toolpin.server.service import Service
+from toolpin.server.upkeep import upkeep_router
 from toolpin.views.pages import routes as pages
 from toolpin.views.report import Report
 from toolpin_analysis.comparison.changes.listing import ChangeList

@@ -19,7 +19,6 @@ from pathlib import Path
 from benchmarks.features.bench import Bench
 from benchmarks.features.cases import CASES
 from benchmarks.features.inputs import INPUTS
-from benchmarks.features.kinds import Failed
 from benchmarks.features.ranking import Row, print_table
 from toolpin.cli import tune_process
 
@@ -34,9 +33,11 @@ def measure_input(name, cases, root, seed):
         with closing(Bench(name, scale, root, seed)) as bench:
             for case in list(costs):
                 try:
-                    costs[case].append(case.measure(bench))
-                except Failed as failure:
-                    failures.append(f"FAILED at {scale} times, {case.name}: {failure}")
+                    costs[case].append(cost := case.measure(bench))
+                    print(f"{cost.seconds:8.2f} s {cost.cpu:6.2f} CPU s  {case.line}", file=sys.stderr)
+                except Exception as error:  # The other cases are still worth having.
+                    failures.append(f"FAILED at {scale} times, {case.name}: {error!r}")
+                    print(failures[-1], file=sys.stderr)
                     del costs[case]
     return [Row(*each) for each in costs.items()], failures
 

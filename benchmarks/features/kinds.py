@@ -21,10 +21,6 @@ from toolpin.views.report import Report
 _REPEATS = 5
 
 
-class Failed(Exception):
-    pass
-
-
 @dataclass(frozen=True)
 class Case:
     input: str
@@ -38,8 +34,7 @@ class Case:
         return f"{self.input}: {self.line}"
 
     def check(self, succeeded, output):
-        if not (succeeded and re.search(self.expect, output)):
-            raise Failed(f"expected {self.expect!r} and success, and got: {output[-400:]}")
+        assert succeeded and re.search(self.expect, output), f"expected {self.expect!r}, and got: {output[-400:]}"
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from benchmarks.features.bench import Bench
 from benchmarks.features.cases import CASES
 from benchmarks.features.inputs import INPUTS
 from benchmarks.features.ranking import Row, print_table
-from toolpin.cli import tune_process
+from toolpin.start_up import tune_process
 
 _EXPORTERS = ["-m", "benchmarks.exporter_overhead", "--api", "messages", "--calls", "20", "--rounds", "2"]
 

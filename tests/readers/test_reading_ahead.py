@@ -18,7 +18,7 @@ def test_the_same_records_rejections_and_progress(tmp_path, monkeypatch):
     (tmp_path / "empty.jsonl").touch()
     (tmp_path / "notes.txt").write_text("no log")
     sizes = sorted(path.stat().st_size for path in tmp_path.iterdir())
-    monkeypatch.setattr(ahead, "_BYTES_WORTH_A_PROCESS", 1)
+    monkeypatch.setattr(ahead, "_BYTES_WORTH_A_PROCESS", {"fork": 1, "spawn": 1})
     monkeypatch.setattr(ahead, "_LARGEST_FILE", sizes[-2])
     monkeypatch.setattr(ahead.os, "cpu_count", lambda: 2)
     taken, take, progress = [], ahead.ReadAhead.take, []
@@ -38,7 +38,7 @@ from toolpin_collector.readers import ahead
 from toolpin_collector.readers.files import read_paths, reading_ahead
 from toolpin_collector.readers.options import ReadOptions
 
-ahead._BYTES_WORTH_A_PROCESS, os.cpu_count = 1, lambda: 3
+ahead._BYTES_WORTH_A_PROCESS, os.cpu_count = {"fork": 1}, lambda: 2
 with reading_ahead(sys.argv[1:], ReadOptions()) as read:
     print(*(type(child).__name__ for child in active_children()))
     forked = [record for batch in read(lambda *done: None) for record in batch.records]

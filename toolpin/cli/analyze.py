@@ -41,19 +41,17 @@ def command(
 
     from toolpin.run import importing
     from toolpin.settings import load_settings
-    from toolpin_collector.readers.files import reading_ahead
 
     sources, listings = importing.log_paths(paths, source), importing.read_listings(catalogs)
     settings = load_settings().optimizing(optimize)
     options = settings.read_options(agent, temporary_store=True, labels=importing.parse_labels(labels))
-    with reading_ahead(sources, options) as read:
-        # Loading these takes longer than reading a laptop's logs, which goes on meanwhile.
+    with importing.reading_logs(listings, sources, options) as store_with:
         from toolpin.cli.output import Output
         from toolpin.run import pipeline
 
         output = Output(context, json, details, report, only, print_config, model, environment)
         with pipeline.temporary_store() as store:
-            ingest = importing.store_batches(store.writer.write, listings, read)
+            ingest = store_with(store.writer.write)
             result = pipeline.analyze_whole(store, settings)
     result.ingest = ingest
     output.show(result, reports_queries=bool(settings.keep_queries))  # a report is kept, and gets forwarded

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from toolpin.cli.options import Db, Json, Url
+from toolpin.cli.options import DEFAULT_TOKEN_MODEL, Db, Json, TokenModel, Url
 from toolpin.progress import working
 from toolpin_collector.errors import UserError
 
@@ -21,7 +21,6 @@ Configs = Annotated[
 Only = Annotated[list[str] | None, typer.Option("--server", metavar="NAME", help="Only this server. Can be repeated.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Start the servers without asking.")]
 Timeout = Annotated[float, typer.Option(min=0.1, max=3600, metavar="SECONDS", help="The time that each server gets.")]
-Model = Annotated[str, typer.Option(metavar="NAME", help="Estimate tokens for this model.")]
 
 
 def command(
@@ -29,7 +28,7 @@ def command(
     only: Only = None,
     yes: Yes = False,
     timeout: Timeout = 30,
-    model: Model = "claude-opus-5",
+    model: TokenModel = DEFAULT_TOKEN_MODEL,
     db: Db = None,
     url: Url = None,
     as_json: Json = False,

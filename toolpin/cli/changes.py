@@ -26,8 +26,6 @@ def command(
 ) -> None:
     """Show what changed and when, what each change did, and the savings so far."""
     from toolpin.cli.source import Source
-    from toolpin.run import pipeline
-    from toolpin.run.journals import Journals
     from toolpin.settings import load_settings
     from toolpin.views import terminal
     from toolpin.views.terminal.changes import print_changes
@@ -38,6 +36,9 @@ def command(
     source = Source(settings, paths, client, catalogs, None, db, url)
     if source.is_logs:
         with source.logs() as store:
+            from toolpin.run import pipeline
+            from toolpin.run.journals import Journals
+
             journals = Journals(store.changes)
             result = pipeline.analyze_whole(store, settings, journals=journals)
             listed = list_changes(result, journals.all(), settings, since, agent)

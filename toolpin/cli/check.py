@@ -5,7 +5,18 @@ from typing import Annotated
 
 import typer
 
-from toolpin.cli.options import AgentFilter, Catalogs, Client, Db, Json, Paths, Since, Url
+from toolpin.cli.options import (
+    DEFAULT_TOKEN_MODEL,
+    AgentFilter,
+    Catalogs,
+    Client,
+    Db,
+    Json,
+    Paths,
+    Since,
+    TokenModel,
+    Url,
+)
 from toolpin.progress import working
 from toolpin_collector.errors import UserError
 
@@ -15,7 +26,6 @@ New = Annotated[Path, typer.Argument(metavar="NEW", help="A tools/list result, a
 Against = Annotated[Path | None, typer.Option(metavar="OLD", help="The list as it was before the change.")]
 MaxTokens = Annotated[int | None, typer.Option(min=0, metavar="N", help="Fail if the list takes more tokens.")]
 MaxIncrease = Annotated[int | None, typer.Option(min=0, metavar="N", help="Fail if the change adds more tokens.")]
-Model = Annotated[str, typer.Option(metavar="NAME", help="Estimate tokens for this model.")]
 AsMarkdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown, for a pull request.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Start the servers of an MCP config without asking.")]
 
@@ -26,7 +36,7 @@ def command(
     against: Against = None,
     max_tokens: MaxTokens = None,
     max_increase: MaxIncrease = None,
-    model: Model = "claude-opus-5",
+    model: TokenModel = DEFAULT_TOKEN_MODEL,
     client: Client = None,
     catalogs: Catalogs = None,
     agent: AgentFilter = None,

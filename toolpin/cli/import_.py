@@ -21,21 +21,26 @@ def command(
     json: Json = False,
 ) -> None:
     """Store logs. With --url they are read here, and only records are sent."""
-    from toolpin.backend import open_backend
     from toolpin.run import importing
     from toolpin.settings import load_settings
-    from toolpin.views import terminal
 
     sources, listings = importing.log_paths(paths, client), importing.read_listings(catalogs)
     settings = load_settings()
     options = settings.read_options(agent, labels=importing.parse_labels(labels))
     if watch:
+        from toolpin.backend import open_backend
         from toolpin.cli.watching import watch_logs
 
         ingest = watch_logs(lambda: open_backend(settings, db, url, create=True), listings, sources, options)
     else:
-        with open_backend(settings, db, url, create=True) as backend:
-            ingest = importing.import_logs(backend.write, listings, sources, options)
+        with importing.reading_logs(listings, sources, options) as store_with:
+            from toolpin.backend import open_backend
+
+            with open_backend(settings, db, url, create=True) as backend:
+                ingest = store_with(backend.write)
+
+    from toolpin.views import terminal
+
     if json:
         terminal.print_json({"schema": 1, "ingest": ingest})
     else:

@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
+DEFAULT_TOKEN_MODEL = "claude-opus-5"
+
 
 def parse_moment(text: str) -> datetime:
     try:
@@ -24,6 +26,7 @@ PrintConfig = Annotated[bool, typer.Option("--print-config", help="Print the adv
 AgentFilter = Annotated[str | None, typer.Option("--agent", metavar="NAME", help="Only this agent.")]
 AgentLabel = Annotated[str | None, typer.Option("--agent", metavar="NAME", help="The agent that made these logs.")]
 Model = Annotated[str | None, typer.Option(metavar="NAME", help="The cohort on this model. [default: the lead]")]
+TokenModel = Annotated[str, typer.Option(metavar="NAME", help="Estimate tokens for this model.")]
 Environment = Annotated[
     str | None, typer.Option(metavar="NAME", help="The cohort in this environment. [default: the lead]")
 ]

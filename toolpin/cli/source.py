@@ -1,22 +1,26 @@
-"""Where a command's traffic comes from: logs that it reads and does not keep, or else the store."""
+"""Where a command's traffic comes from: logs that it reads and does not keep, or else the store.
+
+The store and the analysis are imported where they are used, so that logs are read while they load.
+"""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import pyarrow.parquet as pq
 import typer
 
-from toolpin.backend import Backend, open_backend
-from toolpin.run import importing, pipeline
 from toolpin.settings import Settings
-from toolpin.views import terminal
-from toolpin_analysis.model.check import Demands
-from toolpin_analysis.model.result import Result
 from toolpin_collector.errors import UserError
-from toolpin_collector.store import Store
+
+if TYPE_CHECKING:
+    from toolpin.backend import Backend
+    from toolpin.run.selection import Selection
+    from toolpin_analysis.model.check import Demands
+    from toolpin_analysis.model.result import Result
+    from toolpin_collector.store import Store
 
 
 @dataclass(frozen=True)
@@ -46,40 +50,52 @@ class Source:
         return bool(self.is_logs or self.db or self.url or settings.url or settings.parquet or settings.db.exists())
 
     @contextmanager
-    def logs(self) -> Iterator[Store]:
+    def logs(self) -> Iterator["Store"]:
         """The logs, in a store that goes when the command ends."""
+        from toolpin.run import importing
+
         sources, listings = importing.log_paths(self.paths, self.client), importing.read_listings(self.catalogs)
         options = self.settings.read_options(temporary_store=True)
-        with pipeline.temporary_store() as store:
-            terminal.print_ingest(importing.import_logs(store.writer.write, listings, sources, options), stderr=True)
-            yield store
+        with importing.reading_logs(listings, sources, options) as store_with:
+            from toolpin.run.pipeline import temporary_store
+            from toolpin.views.terminal import print_ingest
 
-    def store(self) -> AbstractContextManager[Backend]:
+            with temporary_store() as store:
+                print_ingest(store_with(store.writer.write), stderr=True)
+                yield store
+
+    def store(self) -> AbstractContextManager["Backend"]:
+        from toolpin.backend import open_backend
+
         return open_backend(self.settings, self.db, self.url, only_analyses=True)
 
-    def demands(self, agent: str | None) -> Demands:
+    def demands(self, agent: str | None) -> "Demands":
         if self.is_logs:
-            with self.logs() as store:
-                return pipeline.selection_of_whole(store, self.settings, agent).demands()
+            with self._selection(agent) as selection:
+                return selection.demands()
         with self.store() as backend:
             return backend.demands(self.since, agent)
 
     def write_tables(self, agent: str | None, folder: Path) -> None:
         """Raises if there is no traffic, because an empty answer would pass for a count of zero."""
+        import pyarrow.parquet as pq
+
         if self.is_logs:
-            with self.logs() as store:
-                pipeline.selection_of_whole(store, self.settings, agent).write_tables(folder)
+            with self._selection(agent) as selection:
+                selection.write_tables(folder)
         else:
             with self.store() as backend:
                 backend.write_tables(self.since, agent, folder)
         if not pq.read_metadata(folder / "sessions.parquet").num_rows:
             raise self._no_traffic(agent, None if self.is_logs else self._stored_result(agent))
 
-    def result(self, agent: str | None = None) -> Result:
+    def result(self, agent: str | None = None) -> "Result":
         """Raises if there is no traffic, or none from `agent`."""
         if self.is_logs:
             with self.logs() as store:
-                result = pipeline.analyze_whole(store, self.settings)
+                from toolpin.run.pipeline import analyze_whole
+
+                result = analyze_whole(store, self.settings)
             result.agents = result.named(agent)
         else:
             result = self._stored_result(agent)
@@ -87,11 +103,18 @@ class Source:
             raise self._no_traffic(agent, result)
         return result
 
-    def _stored_result(self, agent: str | None) -> Result:
+    @contextmanager
+    def _selection(self, agent: str | None) -> Iterator["Selection"]:
+        with self.logs() as store:
+            from toolpin.run.pipeline import selection_of_whole
+
+            yield selection_of_whole(store, self.settings, agent)
+
+    def _stored_result(self, agent: str | None) -> "Result":
         with self.store() as backend:
             return backend.recommend(since=self.since, agent=agent)
 
-    def _no_traffic(self, agent: str | None, result: Result | None) -> UserError:
+    def _no_traffic(self, agent: str | None, result: "Result | None") -> UserError:
         if self.is_logs:
             where = "in these logs"
         elif result and result.older:

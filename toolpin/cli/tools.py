@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from toolpin.cli.options import AgentFilter, Catalogs, Client, Db, Json, Paths, Since, Url
+from toolpin_collector.errors import UserError
 
 Server = Annotated[
     str | None, typer.Option(metavar="NAME", help="Only this MCP server: who uses it, and what it costs each.")
@@ -27,13 +28,14 @@ def command(
     """List the most used tools, with their tokens, searches, failures and trend."""
     from toolpin.cli.source import Source
     from toolpin.settings import load_settings
+
+    result = Source(load_settings(), paths, client, catalogs, since, db, url).result(agent)
+
     from toolpin.views import terminal
     from toolpin.views.terminal.tools import print_tools
     from toolpin.views.tool_list import list_tools, uses_by_server
     from toolpin_analysis import display
-    from toolpin_collector.errors import UserError
 
-    result = Source(load_settings(), paths, client, catalogs, since, db, url).result(agent)
     if server is not None and server not in (known := uses_by_server(result.agents)):
         others = f"the servers are {display.names(sorted(known), 20)}" if known else "it names no server at all"
         raise UserError(f"This traffic has no server named {server}: {others}.")

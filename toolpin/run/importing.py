@@ -1,6 +1,7 @@
 """Reading the logs named on a command line into a store, with progress."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 
@@ -9,12 +10,14 @@ import typer
 from toolpin.progress import working
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.client_logs import usual_paths
-from toolpin_collector.readers.files import Reading, reading_ahead
+from toolpin_collector.readers.files import reading_ahead
 from toolpin_collector.readers.format import Unreadable
 from toolpin_collector.readers.labels import label_text
 from toolpin_collector.readers.listing import read_listing
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.records import LABELS
+
+Write = Callable[[Batch], Ingest]
 
 
 def log_paths(paths: list[str] | None, client: str | None) -> list[str]:
@@ -45,15 +48,23 @@ def parse_labels(pairs: list[str] | None) -> dict[str, str]:
     return labels
 
 
-def import_logs(
-    write: Callable[[Batch], Ingest], listings: list[Batch], paths: list[str], options: ReadOptions
-) -> Ingest:
+@contextmanager
+def reading_logs(listings: list[Batch], paths: list[str], options: ReadOptions) -> Iterator[Callable[[Write], Ingest]]:
+    """Begins to read on other cores, and gives the function that stores what was read.
+
+    Load the store and the analysis inside it, since that takes about as long as reading a laptop's logs.
+    """
+
+    def store_with(write: Write) -> Ingest:
+        from toolpin.run.pipeline import write_batches
+
+        with working("Reading") as report:
+            return write_batches(write, chain(listings, read(report)))
+
     with reading_ahead(paths, options) as read:
-        return store_batches(write, listings, read)
+        yield store_with
 
 
-def store_batches(write: Callable[[Batch], Ingest], listings: list[Batch], read: Reading) -> Ingest:
-    from toolpin.run.pipeline import write_batches
-
-    with working("Reading") as report:
-        return write_batches(write, chain(listings, read(report)))
+def import_logs(write: Write, listings: list[Batch], paths: list[str], options: ReadOptions) -> Ingest:
+    with reading_logs(listings, paths, options) as store_with:
+        return store_with(write)

@@ -38,7 +38,6 @@ from toolpin_analysis.ranking import rank
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.errors import UserError
 from toolpin_collector.places import Projects
-from toolpin_collector.readers.exchange import read_entries
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.rows import Sample
 from toolpin_collector.scratch import scratch_folder
@@ -124,6 +123,8 @@ def remember_before(store: Store, settings: Settings, journals: Journals, before
 def analyze_exchanges(
     entries: Iterable[dict[str, Any]], policy: Policy | None = None, previous: Result | None = None
 ) -> Result:
+    from toolpin_collector.readers.exchange import read_entries  # an analysis of a store needs no reader
+
     with temporary_store() as store:
         ingest = write_batches(store.writer.write, read_entries(entries, ReadOptions(keep_queries=True)))
         result = analyze_whole(store, policy or Policy(), previous)

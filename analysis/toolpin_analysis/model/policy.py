@@ -1,18 +1,20 @@
 """The choices that shape a recommendation and cannot be measured."""
 
 from datetime import date
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, TypeVar
 
 import msgspec
 from pydantic import BaseModel, ConfigDict, Field, InstanceOf, PlainSerializer, model_validator
 
 from toolpin_analysis.model.comparison import Event, Experiment
-from toolpin_analysis.stats.arrays import Floats
+
+if TYPE_CHECKING:  # the settings are read before NumPy is loaded
+    from toolpin_analysis.stats.arrays import Floats
 
 Preset = Literal["balanced", "latency", "cost", "context"]
 Rate = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
-_Amount = TypeVar("_Amount", float, Floats)
+_Amount = TypeVar("_Amount", float, "Floats")
 
 # Dollars for a second of waiting, and for a million definition tokens in context.
 PRESETS: dict[Preset, tuple[float, float]] = {

@@ -8,15 +8,16 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ProcessPoolExecutor
 from multiprocessing import get_context, parent_process
-from multiprocessing.context import BaseContext
 from typing import Generic, TypeVar
 
 Task = TypeVar("Task")
 
-_BYTES_WORTH_A_PROCESS = 16 * 2**20  # starting one takes as long as reading this much
+# Starting a process in each way takes as long as reading this much.
+_BYTES_WORTH_A_PROCESS = {"fork": 4 * 2**20, "spawn": 16 * 2**20}
 _LARGEST_FILE = 64 * 2**20  # a larger one is streamed, since a worker returns all its records at once
 _MOST_BYTES_AHEAD = 256 * 2**20
 _MOST_PROCESSES = 8
+_NICENESS = 5  # so that the command keeps a core while it loads its libraries
 
 
 class ReadAhead(Generic[Task]):
@@ -28,9 +29,9 @@ class ReadAhead(Generic[Task]):
         self._started: deque[tuple[Task, int, Future[bytes]]] = deque()
         self._bytes_ahead = 0
         total, cores = sum(size for _, size in self._waiting), os.cpu_count() or 1
-        # While the command still loads its libraries, it needs a core of its own.
-        workers = min(total // _BYTES_WORTH_A_PROCESS, cores - (total < _MOST_BYTES_AHEAD), _MOST_PROCESSES)
-        self._pool = ProcessPoolExecutor(workers, _context(), _follow_parent) if workers and cores > 1 else None
+        method = _start_method()
+        workers = min(total // _BYTES_WORTH_A_PROCESS[method], cores, _MOST_PROCESSES) if cores > 1 else 0
+        self._pool = ProcessPoolExecutor(workers, get_context(method), _follow_parent) if workers else None
         self._start_more()
 
     def take(self, task: Task) -> bytes | None:
@@ -40,7 +41,10 @@ class ReadAhead(Generic[Task]):
         _, size, future = self._started.popleft()
         self._bytes_ahead -= size
         self._start_more()
-        return future.result()
+        result = future.result()
+        if not self._started:  # the analysis can use the workers' memory
+            self.close()
+        return result
 
     def close(self) -> None:
         if self._pool:
@@ -53,14 +57,16 @@ class ReadAhead(Generic[Task]):
             self._bytes_ahead += size
 
 
-def _context() -> BaseContext:
+def _start_method() -> str:
     """A fork has the readers loaded already. It can deadlock beside other threads, such as DuckDB's, and on macOS."""
     alone = sys.platform == "linux" and threading.active_count() == 1 and "duckdb" not in sys.modules
-    return get_context("fork" if alone else "spawn")
+    return "fork" if alone else "spawn"
 
 
 def _follow_parent() -> None:
     """The parent answers an interrupt, and a worker ends with it even if it is killed."""
+    if sys.platform != "win32":
+        os.nice(_NICENESS)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def end_with_parent() -> None:

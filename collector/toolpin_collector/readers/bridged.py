@@ -44,7 +44,10 @@ class Bridges:
         return bool(self._listed) or self._by_name
 
     def lists(self, name: str) -> Bridge | None:
-        return next((each for each in self._listed if name == each.call or name in each.lookups), None)
+        for bridge in self._listed:
+            if name == bridge.call or name in bridge.lookups:
+                return bridge
+        return None
 
     def of(self, name: str) -> Bridge | None:
         return self.lists(name) or (bridge_by_name(name, self._options.bridges) if self._by_name else None)

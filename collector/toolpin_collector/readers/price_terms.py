@@ -11,13 +11,18 @@ _BEDROCK_PROFILE = re.compile(r"(?:^|/)(us|us-gov|eu|apac|au|jp|ca|global)\.anth
 
 def tier_of(*stated: object) -> str | None:
     """The first speed or service tier that is not the standard one."""
-    return next((tier for tier in map(_word, stated) if tier and tier not in _STANDARD_TIERS), None)
+    for value in stated:
+        if (tier := _word(value)) and tier not in _STANDARD_TIERS:
+            return tier
+    return None
 
 
 def region_of(*stated: object) -> str | None:
     """The first that is stated holds, so give what the provider reported before what was asked of it."""
-    region = next(filter(None, map(_word, stated)), None)
-    return None if region in _ANYWHERE else region
+    for value in stated:
+        if region := _word(value):
+            return None if region in _ANYWHERE else region
+    return None
 
 
 def region_in_id(model: str | None) -> str | None:

@@ -154,9 +154,10 @@ def read_usage(record: Record, usage: Usage, first_pass: Usage | None) -> None:
         output, total = usage.output_tokens, usage.total_tokens
         set_counts(record, Stated(usage.input_tokens, read, written, output, total=total, cache_apart=True))
         record.cache_write_long = passes[0].cache_write_long
-    first = next((each for each in record.passes if each.kind == "message"), first_pass and _pass(first_pass))
-    if first and 0 < _prompt(first) < _prompt(record):
-        record.first_pass = _prompt(first)
+    if record.passes or first_pass:
+        first = next((each for each in record.passes if each.kind == "message"), first_pass and _pass(first_pass))
+        if first and 0 < _prompt(first) < _prompt(record):
+            record.first_pass = _prompt(first)
 
 
 def _has_lost_input(usage: Usage, start: Usage) -> bool:
@@ -167,12 +168,13 @@ def _has_lost_input(usage: Usage, start: Usage) -> bool:
 def _passes(usage: Usage, model: str | None) -> list[Pass]:
     """The response's own totals leave out advisors, compaction and the attempts before a fallback."""
     iterations = usage.iterations or []
-    if any(each.type == "fallback_message" for each in iterations):
+    if "fallback_message" in [each.type for each in iterations]:
         # An attempt that was declined before any output is free, but for a few kinds of refusal.
         iterations = [each for each in iterations if each.output_tokens or each.type != "message"]
     passes, whole = [_pass(each, model) for each in iterations], _pass(usage)
     own = [each for each in passes if each.kind == "message"]
-    if sum(map(_prompt, passes)) < _prompt(whole) or (not own and _prompt(whole)):  # the list is incomplete
+    prompt = _prompt(whole)
+    if sum(map(_prompt, passes)) < prompt or (prompt and not own):  # the list is incomplete
         return [*(each for each in passes if each.kind != "message"), whole]
     if len(own) == 1:
         own[0].output = whole.output if own[0].output is None else own[0].output

@@ -73,12 +73,13 @@ class History:
         if again != body and (not again or msgspec.json.decode(again) != msgspec.json.decode(body)):
             known = {agent.agent: _snapshot(agent, result.analyzed_at) for agent in earlier.agents} if earlier else {}
             snapshots = {agent.agent: _snapshot(agent, result.analyzed_at) for agent in result.agents}
-            if changed := {agent: each for agent, each in snapshots.items() if each != known.get(agent)}:
-                name = f"{result.analyzed_at.astimezone(UTC).isoformat()} {time.time_ns()}"  # two can end in a second
-                self._documents.put("history", name, msgspec.json.encode(changed))
-                self._thin()
-            self._documents.put("result", "latest", body)
+            changed = {agent: each for agent, each in snapshots.items() if each != known.get(agent)}
+            self._store(body, changed, result.analyzed_at)
         self._latest = result
+
+    def reload(self) -> None:
+        """Forgets a change whose commit failed."""
+        self._latest = None
 
     def of(self, agent: str, model: str | None = None, environment: str | None = None) -> AgentHistory:
         """With a model or an environment, that cohort's own."""
@@ -108,6 +109,16 @@ class History:
             self._documents.put("result", "latest", to_json(self._latest))
         else:
             self._documents.delete("result", ["latest"])  # an unreadable one may still hold their tools
+
+    def _store(self, result: bytes, changed: dict[str, Snapshot], analyzed_at: datetime) -> None:
+        """In one commit: without their result, the summaries would count as new again after a crash."""
+        with self._documents.together():
+            self._documents.put("result", "latest", result)
+            if changed:
+                name = f"{analyzed_at.astimezone(UTC).isoformat()} {time.time_ns()}"  # two can end in a second
+                self._documents.put("history", name, msgspec.json.encode(changed))
+        if changed:
+            self._thin()
 
     def _names_of(self, name: str) -> list[str]:
         """The agent's name and its earlier names, except any that another agent answers to as well."""

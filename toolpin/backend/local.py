@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from toolpin.backend.files import new_file
 from toolpin.backend.history import History
+from toolpin.backend.moving import Mover
 from toolpin.backend.week import report_on
 from toolpin.progress import working
 from toolpin.rollouts.experiments import LocalExperiments
@@ -41,6 +42,7 @@ class LocalBackend:
         self.history = History(store.documents)
         self.journals = Journals(store.changes)
         self.ledger = Ledger(store.documents)
+        self._mover = Mover(store.writer, self.history, self.ledger, self.journals)
         self.experiments = LocalExperiments(
             self.ledger, lambda agent: self.recommend(agent=agent), self.settle_experiments
         )
@@ -145,10 +147,7 @@ class LocalBackend:
         stored = self._agents()
         agents = sorted({agent for pattern in patterns for agent in self._matching(pattern, stored)})
         if not dry_run:
-            self._store.writer.delete_agents(agents)
-            self.history.move(set(agents), None)
-            self.ledger.move(set(agents), None)
-            self.journals.move(agents, None)
+            self._mover.move(agents, None)
         return agents
 
     @working("Renaming")
@@ -157,10 +156,7 @@ class LocalBackend:
             raise UserError(f"Write the new name in 1 to {MAX_NAME_LENGTH} printable characters.")
         self._matching(agent, [name for name in self._agents() if name == agent])
         if to != agent:
-            self._store.writer.rename_agent(agent, to)
-            self.history.move([agent], to)
-            self.ledger.move([agent], to)
-            self.journals.move([agent], to)
+            self._mover.move([agent], to)
 
     def _agents(self) -> list[str]:
         """With those whose changes have outlived their traffic."""

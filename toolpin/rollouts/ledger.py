@@ -14,6 +14,7 @@ from toolpin_analysis.model.policy import ExperimentDesign
 from toolpin_collector.store.documents import Documents
 
 _ROLLOUT, _KEPT = "experiment", "experiment_result"
+_ROLLOUTS = msgspec.json.Decoder(Rollout)
 
 
 class _Kept(Struct, frozen=True):
@@ -26,10 +27,15 @@ class Ledger:
 
     def __init__(self, documents: Documents) -> None:
         self._documents, self.lock = documents, threading.RLock()
-        self._kept = {each.name: msgspec.json.decode(each.body, type=_Kept) for each in documents.all(_KEPT)}
-        self._by_agent: dict[str, list[Rollout]] = {}
-        for document in documents.all(_ROLLOUT):
-            self._hold(msgspec.json.decode(document.body, type=Rollout))
+        self.reload()
+
+    def reload(self) -> None:
+        """Forgets any change whose commit failed."""
+        self._kept = {each.name: msgspec.json.decode(each.body, type=_Kept) for each in self._documents.all(_KEPT)}
+        by_agent: dict[str, list[Rollout]] = {}
+        for rollout in _latest_first([_ROLLOUTS.decode(each.body) for each in self._documents.all(_ROLLOUT)]):
+            by_agent.setdefault(rollout.agent, []).append(rollout)
+        self._by_agent = by_agent
 
     def of(self, agent: str | None = None) -> list[Rollout]:
         """The latest first. With None, every agent's."""

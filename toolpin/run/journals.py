@@ -51,6 +51,12 @@ class Journals:
                     self._unsaved.add(to)
             self._write()
 
+    def reload(self) -> None:
+        """Forgets whatever is not stored. The next analysis finds that again."""
+        with self.lock:
+            vars(self).pop("_journals", None)
+            self._unsaved.clear()
+
     def _write(self) -> None:
         if self._unsaved:
             kept = {

@@ -24,6 +24,8 @@ class Database:
         self._holder: Connection | None = None  # DuckDB closes a file with its last connection
         self._users = 0
         self._changed = threading.Condition()
+        self._committing = threading.RLock()  # DuckDB aborts one of two transactions that replace the same row
+        self._open_commit: sqlalchemy.Connection | None = None
 
     @contextmanager
     def connect(self) -> Iterator[Connection]:
@@ -47,6 +49,22 @@ class Database:
                 yield connection
         except DBAPIError as error:
             raise error.orig or error from None
+
+    @contextmanager
+    def one_commit(self) -> Iterator["sqlalchemy.Connection"]:
+        """Statements that change rows, for one thread at a time. A call within another joins its transaction.
+
+        Other connections, even this thread's, see none of it until the outermost call ends.
+        """
+        with self._committing:
+            if self._open_commit:
+                yield self._open_commit
+                return
+            try:
+                with self.statements() as self._open_commit:
+                    yield self._open_commit
+            finally:
+                self._open_commit = None
 
     @contextmanager
     def frozen(self, patience: float) -> Iterator[Connection]:

@@ -3,7 +3,7 @@
 import time
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Select, insert, select
@@ -36,6 +36,12 @@ class Documents:
     def delete(self, kind: str, names: Iterable[str]) -> None:
         with self._without(kind, list(names)):
             pass
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """What is put and deleted within it is stored whole or not at all, and cannot be read until it ends."""
+        with recovering(self._database), self._database.one_commit():
+            yield
 
     def get(self, kind: str, name: str) -> Document | None:
         return next(_unpacked(self._select(_WHOLE.where(DOCUMENTS.c.name == name), kind)), None)

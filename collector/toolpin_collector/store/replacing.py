@@ -1,6 +1,5 @@
 """Replacing rows with large bodies, without the file growing for ever."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -18,13 +17,12 @@ class Replacing:
 
     def __init__(self, database: Database, table: Table) -> None:
         self._database, self._table = database, table
-        self._lock = threading.Lock()  # DuckDB aborts one of two transactions that replace the same row
         self._dead_bytes = 0
 
     @contextmanager
     def without(self, chosen: ColumnElement[bool]) -> Iterator[Connection]:
         """A transaction in which those rows are already deleted."""
-        with self._lock, recovering(self._database), self._database.statements() as connection:
+        with recovering(self._database), self._database.one_commit() as connection:
             # DuckDB keeps a deleted row's space until its whole row group is dead, which here is never.
             if self._dead_bytes > _FEWEST_DEAD_BYTES and self._dead_bytes > self._bytes(connection, true()):
                 self._rewrite(connection)
@@ -41,4 +39,4 @@ class Replacing:
         name = self._table.name
         definition = connection.execute(_DEFINITION, {"name": name}).scalar_one()
         connection.exec_driver_sql(f"CREATE TEMP TABLE kept AS FROM {name}; DROP TABLE {name}")
-        connection.exec_driver_sql(f"{definition} INSERT INTO {name} FROM kept")
+        connection.exec_driver_sql(f"{definition} INSERT INTO {name} FROM kept; DROP TABLE kept")

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 import pyarrow as pa
@@ -22,9 +22,6 @@ from toolpin_collector.store.patches import Row
 from toolpin_collector.store.reused_ids import COLUMNS, reused_ids
 from toolpin_collector.store.space import Space
 from toolpin_collector.tables import CATALOGS, DEFINITIONS, LISTINGS, RECORDS, Table
-
-if TYPE_CHECKING:
-    import sqlalchemy
 
 
 class Written(NamedTuple):
@@ -67,7 +64,11 @@ class Writer:
         """Deletes traffic that began before that epoch second, and counts the requests that went."""
         from toolpin_collector.store.pruning import delete_before
 
-        return self._delete(lambda connection: delete_before(connection, before))
+        def deleting() -> int:
+            with self._database.statements() as connection:
+                return delete_before(connection, before)
+
+        return self._delete(deleting)
 
     def agents(self) -> list[str]:
         """The names that rows have in results."""
@@ -76,24 +77,31 @@ class Writer:
         with recovering(self._database), self._database.connect() as connection:
             return stored_agents(connection)
 
-    def delete_agents(self, agents: list[str]) -> None:
+    def delete_agents(self, agents: list[str], also: Callable[[], None] = lambda: None) -> None:
+        """The documents and changes that `also` stores share the commit."""
         from toolpin_collector.store.agents import delete_agents
 
-        self._delete(lambda connection: delete_agents(connection, agents))
+        def deleting() -> int:
+            with self._database.one_commit() as connection:
+                also()
+                return delete_agents(connection, agents)
 
-    def rename_agent(self, agent: str, to: str) -> None:
+        self._delete(deleting)
+
+    def rename_agent(self, agent: str, to: str, also: Callable[[], None] = lambda: None) -> None:
+        """The documents and changes that `also` stores share the commit."""
         from toolpin_collector.store.agents import rename_agent
 
-        with self.lock, recovering(self._database), self._database.statements() as connection:
+        with self.lock, recovering(self._database), self._database.one_commit() as connection:
             self._known = None
+            also()
             rename_agent(connection, agent, to)
 
-    def _delete(self, deleting: Callable[["sqlalchemy.Connection"], int]) -> int:
+    def _delete(self, deleting: Callable[[], int]) -> int:
         """Works on a full disk too. `deleting` counts what went."""
         with self.lock, recovering(self._database), self._space.for_deleting() if self._space else nullcontext():
             self._known = None
-            with self._database.statements() as connection:
-                deleted = deleting(connection)
+            deleted = deleting()
             if deleted and self._space:
                 self._space.shrink()
             return deleted

@@ -2,14 +2,13 @@
 
 import gzip
 import json
-import tarfile
 import zlib
-from pathlib import Path
 
 import duckdb
 import pytest
 
 from tests.support.command import json_of, toolpin
+from tests.support.released import RELEASES, unpacked
 from tests.support.server import Server
 from toolpin.backend.history import History
 from toolpin_collector.store import Store
@@ -17,13 +16,7 @@ from toolpin_collector.store import Store
 TABLES = ("records", "catalogs", "definitions", "listings", "documents")
 
 
-def unpacked(commit, folder):
-    with tarfile.open(Path(__file__).with_name(f"{commit}.tar.xz")) as archive:
-        archive.extractall(folder, filter=getattr(tarfile, "data_filter", None))
-    return folder
-
-
-@pytest.fixture(params=["2bc3942", "6d6c3c4"])
+@pytest.fixture(params=RELEASES)
 def released(request, tmp_path):
     return unpacked(request.param, tmp_path)
 

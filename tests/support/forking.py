@@ -4,15 +4,15 @@ import multiprocessing
 import os
 import sys
 
-_CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["pytest", "tests.support.preloaded"])
+CONTEXT = multiprocessing.get_context("forkserver")
+CONTEXT.set_forkserver_preload(["pytest", "tests.support.preloaded"])
 
 
 class Forked:
     """The part of `subprocess.Popen` that the tests use. The three streams are paths, and output is appended."""
 
     def __init__(self, arguments, cwd, env, stdout, stderr, stdin=os.devnull):
-        self._process = _CONTEXT.Process(target=_run, args=(arguments, cwd, env, stdin, stdout, stderr))
+        self._process = CONTEXT.Process(target=_run, args=(arguments, cwd, env, stdin, stdout, stderr))
         self._process.start()
         self.pid = self._process.pid
         self.terminate, self.kill = self._process.terminate, self._process.kill

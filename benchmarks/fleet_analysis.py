@@ -6,6 +6,12 @@ python benchmarks/fleet_analysis.py --requests 10000000 --agents 1
 python benchmarks/fleet_analysis.py --requests 20000 --agents 1 --tools 10000
 python benchmarks/fleet_analysis.py --small-agents                   1,000 agents of 2 sessions, against 10 of 200
 python benchmarks/fleet_analysis.py --sessions 25 --agents 200 --against OLDER_CHECKOUT
+
+These shapes must not take more memory as they grow:
+
+python benchmarks/fleet_analysis.py --requests 2000000 --agents 1 --one-session
+python benchmarks/fleet_analysis.py --requests 2000000 --agents 100 --pooled
+python benchmarks/fleet_analysis.py --requests 2000000 --agents 1 --spark
 """
 
 import argparse
@@ -28,7 +34,7 @@ from tests.support.load import memory_samples
 ROOT = Path(__file__).absolute().parent.parent
 PACKAGES = ("", "analysis", "collector", "dashboards", "migrations", "exporter")
 SIMULATED_REQUESTS = 20_000  # for each kind of agent; a larger fleet repeats them under new ids
-AMPLE_REQUESTS_A_SESSION = 12
+AMPLE_REQUESTS_A_SESSION, REQUESTS_A_CODING_SESSION = 12, 10
 # Pins (None loads everything), whether search is client-side, and whether responses are streamed.
 KINDS = [(0, False, False), (None, False, False), (4, True, False), (3, False, True), (None, False, True)]
 
@@ -78,12 +84,39 @@ def replace_records(path, query):
 def build(path, requests, agents, tools):
     """Each kind's traffic is multiplied under new ids, and interleaved by time."""
     kinds, each = min(agents, len(KINDS)), min(requests // agents, SIMULATED_REQUESTS)
-    fresh = ", ".join(f"xor({n}, CAST(hash(copy) >> 1 AS BIGINT)) AS {n}" for n in ("id", "session", "digest"))
-    named = f"start - copy AS start, agent || '-' || copy % {agents // kinds} AS agent"
-    copies = f"SELECT *, unnest(range({requests // (kinds * each)})) AS copy FROM records"
     store_kinds(path, kinds, tools, each)
+    multiply(path, requests // (kinds * each), f"agent || '-' || copy % {agents // kinds}")
+
+
+def multiply(path, times, agent):
+    """`agent` is SQL for the name of each `copy` of a row."""
+    ids = ("id", "request_id", "session", "digest")
+    fresh = ", ".join(f"xor({name}, CAST(hash(copy) >> 1 AS BIGINT)) AS {name}" for name in ids)
+    changed = f"{fresh}, start - copy AS start, {agent} AS agent"
     replace_records(path, "FROM records ORDER BY start")
-    replace_records(path, f"SELECT * EXCLUDE (copy) REPLACE ({fresh}, {named}) FROM ({copies})")
+    copies = f"SELECT *, unnest(range({times})) AS copy FROM records"
+    replace_records(path, f"SELECT * EXCLUDE (copy) REPLACE ({changed}) FROM ({copies})")
+
+
+def build_one_session(path, requests, agents, tools):
+    """All requests of an agent carry the same session id."""
+    build(path, requests, agents, tools)
+    replace_records(path, "SELECT * REPLACE (CAST(hash(agent) >> 1 AS BIGINT) AS session) FROM records")
+
+
+def build_pooled(path, requests, agents, _):
+    """Each agent is a coding client's project. They have a server in common, so they are also judged as one."""
+    from tests.support.coding_sessions import DEFERRED, claude_session, fill, listings
+    from toolpin_collector.store import Store
+
+    tools, sessions = [name for name in DEFERRED if "my-git" in name], 4 * agents
+    logs = [
+        claude_session(n, [f"?{tool}", *[tool] * (REQUESTS_A_CODING_SESSION - 2)], f"/home/dev/project-{n % agents}")
+        for n, tool in zip(range(sessions), cycle(tools))
+    ]
+    with Store(path) as store, tempfile.TemporaryDirectory() as folder:
+        fill(store, Path(folder), logs, listings())
+    multiply(path, requests // (sessions * REQUESTS_A_CODING_SESSION), "agent")
 
 
 def build_by_sessions(path, sessions, agents, tools):
@@ -109,6 +142,14 @@ def migrate(path):
     Store(path).close()
 
 
+def export(path, folder):
+    from toolpin_collector.store import Store
+    from toolpin_collector.store.parquet import write_export
+
+    with Store(path) as store:
+        write_export(store.database, {}, folder)
+
+
 def environment(checkout):
     return os.environ | {"PYTHONPATH": os.pathsep.join(str(checkout / package) for package in PACKAGES)}
 
@@ -119,9 +160,19 @@ def call(checkout, function, *arguments):
     subprocess.run([sys.executable, "-P", "-c", code], env=environment(checkout), check=True, stdout=subprocess.DEVNULL)
 
 
-def measure(path, checkout):
+def measure(path, checkout, spark=False):
+    """The first analysis of a copy of the store, or with `spark` that of its export."""
+    with tempfile.TemporaryDirectory() as temporary:
+        options = ["--db", shutil.copy(path, temporary)]
+        if spark:
+            call(checkout, "export", Path(options[1]), folder := Path(temporary, "export"))
+            options += ["--parquet", folder, "--spark", "local[1]"]
+        return run(checkout, options)
+
+
+def run(checkout, options):
     """Seconds on the clock and of CPU. Memory is the highest sum over the command and its worker processes."""
-    command = [sys.executable, "-P", "-m", "toolpin", "recommend", "--json", "--db", path, "--since", "2020-01-01"]
+    command = [sys.executable, "-P", "-m", "toolpin", "recommend", "--json", "--since", "2020-01-01", *options]
     began, before = time.perf_counter(), os.times()
     with tempfile.TemporaryFile() as output:
         process = subprocess.Popen(command, stdout=output, env=environment(checkout))
@@ -154,7 +205,11 @@ def main():
     parser.add_argument("--agents", type=int, default=50)
     parser.add_argument("--sessions", type=int, help="for each agent, in place of --requests")
     parser.add_argument("--tools", type=int, default=200)
-    parser.add_argument("--small-agents", action="store_true")
+    shape = parser.add_mutually_exclusive_group()
+    shape.add_argument("--small-agents", action="store_true")
+    shape.add_argument("--one-session", action="store_true", help=build_one_session.__doc__)
+    shape.add_argument("--pooled", action="store_true", help=build_pooled.__doc__)
+    parser.add_argument("--spark", action="store_true", help="analyse an export on a local Spark, which needs Java")
     parser.add_argument("--against", type=Path, help="a checkout of an older toolpin, to run on the same store")
     parser.add_argument("--keep", type=Path, help="keep the generated stores in this folder, or use them again")
     options = parser.parse_args()
@@ -162,7 +217,8 @@ def main():
         folder = options.keep or Path(temporary)
         folder.mkdir(exist_ok=True)
         ours, theirs = folder / "fleet.duckdb", folder / "baseline.duckdb"
-        builder = "build_by_sessions" if options.sessions else "build"
+        shapes = {"by_sessions": options.sessions, "one_session": options.one_session, "pooled": options.pooled}
+        builder = next((f"build_{shape}" for shape, chosen in shapes.items() if chosen), "build")
         size = (options.sessions or options.requests, options.agents, options.tools)
         if ours.exists():
             pass
@@ -173,7 +229,7 @@ def main():
             call(ROOT, "migrate", shutil.copy(theirs, ours))
         else:
             call(ROOT, builder, ours, *size)
-        measured = measure(ours, ROOT)
+        measured = measure(ours, ROOT, options.spark)
         if options.small_agents or options.against:
             compare(measured, measure(theirs, options.against or ROOT))
 

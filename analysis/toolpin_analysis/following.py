@@ -1,11 +1,10 @@
 """An agent's changes as its result needs them."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from toolpin_analysis.cohorts import Key, key_of
+from toolpin_analysis.cohorts import key_of
 from toolpin_analysis.comparison.changes.journal import account_of
 from toolpin_analysis.comparison.changes.study import Study
 from toolpin_analysis.comparison.changes.tracking import Tracked, track
@@ -34,10 +33,7 @@ def follow_changes(
     census: Census = NO_CENSUS,
 ) -> Followed:
     study = Study(evidence, policy.for_agent(evidence.agent), fleet)
-    sessions: Counter[Key] = Counter()
-    for part in census.parts:
-        sessions.update({key: counts["sessions"] for key, counts in part.cohorts.items() if key})
-    tracked = track(study, journal, window.end, previous, sessions)
+    tracked = track(study, journal, window.end, previous, census.by_cohort())
     return Followed(tracked.journal, tracked.falls, study.forecast)
 
 

@@ -202,9 +202,9 @@ def _verdict(
     """With the reasons that come from the counts."""
     verdict = state_verdict(evidence, policy, forecast, decision, guidance, moment_of(window.end).date())
     if coverage.is_sample:  # it cannot show that nothing called a server
-        sizes = f"{forecast.judged.sum():,} of {coverage.counts['sessions']:,}"
+        share = coverage.share(int(forecast.judged.sum()))
         reasons = [each for each in verdict.reasons if each.code != "sampled"]
-        reasons.append(Reason("sampled", f"The figures are from a sample of {sizes} sessions. Counts are exact."))
+        reasons.append(Reason("sampled", f"The figures are from a sample of {share}. Counts are exact."))
     else:
         reasons = verdict.reasons if calls_unknown(evidence) else [*verdict.reasons, *idle_servers(evidence, servers)]
     return msgspec.structs.replace(verdict, reasons=reasons)

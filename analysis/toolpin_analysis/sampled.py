@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import msgspec
 import numpy as np
@@ -27,11 +28,12 @@ class Coverage:
     """How many of some sessions the evidence holds, and the counts of them all."""
 
     seen: int
+    seen_requests: int
     counts: Tally
 
     @property
     def is_sample(self) -> bool:
-        return self.seen < self.counts["sessions"]
+        return self.seen_requests < self.counts["requests"]
 
     @property
     def scale(self) -> float:
@@ -48,7 +50,13 @@ class Coverage:
         """What was found in a sample says so."""
         if not self.is_sample:
             return text
-        return f"{text} This is in a sample of {self.seen:,} of {self.counts['sessions']:,} sessions."
+        return f"{text} This is in a sample of {self.share(self.seen)}."
+
+    def share(self, sessions: int) -> str:
+        """A sample can hold every session and still lack most of a very long one."""
+        if sessions < self.counts["sessions"]:
+            return f"{sessions:,} of {self.counts['sessions']:,} sessions"
+        return f"{self.seen_requests:,} of {self.counts['requests']:,} requests"
 
 
 @dataclass(frozen=True)
@@ -65,6 +73,11 @@ class Census:
     def of_cohort(self, key: Key, evidence: Evidence, now: float) -> Coverage:
         return _coverage(tally(evidence, now), [part.cohorts[key] for part in self.parts if key in part.cohorts])
 
+    def by_cohort(self) -> dict[Key, Tally]:
+        """Empty where the evidence is all of the traffic."""
+        keys = dict.fromkeys(key for part in self.parts for key in part.cohorts if key)
+        return {key: add_up([part.cohorts[key] for part in self.parts if key in part.cohorts]) for key in keys}
+
     def set_aside(self, evidence: Evidence) -> list[SetAside]:
         if not self.parts:
             return list(evidence.set_aside)
@@ -77,23 +90,26 @@ class Census:
 NO_CENSUS = Census()
 
 
-def count_part(evidence: Evidence, now: float) -> PartCounts:
+def count_part(evidence: Evidence, now: float, cut_sessions: Sequence[int]) -> PartCounts:
     keys, cohort = number_cohorts(evidence)
     largest = [number for number, _ in Counter(cohort.tolist()).most_common(_MOST_COHORTS)]
-    cohorts: dict[Key | None, Tally] = {keys[number]: tally(evidence, now, cohort == number) for number in largest}
+    count = partial(tally, evidence, now, cut_sessions=cut_sessions)
+    cohorts: dict[Key | None, Tally] = {keys[number]: count(cohort == number) for number in largest}
     if len(keys) > len(largest):
-        cohorts[None] = tally(evidence, now, ~np.isin(cohort, largest))
+        cohorts[None] = count(~np.isin(cohort, largest))
+    if cut := int(np.isin(evidence.sessions.key, np.array(cut_sessions, np.int64))[evidence.requests.session].sum()):
+        return PartCounts(cohorts, (*evidence.set_aside, set_aside("long_session", cut)))
     return PartCounts(cohorts, evidence.set_aside)
 
 
 def _coverage(seen: Tally, parts: list[Tally]) -> Coverage:
     if not parts:
-        return Coverage(seen["sessions"], seen)
+        return Coverage(seen["sessions"], seen["requests"], seen)
     whole = add_up(parts)
     recent = _with_ratios(whole.activity.recent, seen.activity.recent)
     baseline = _with_ratios(whole.activity.baseline, seen.activity.baseline)
     activity = msgspec.structs.replace(whole.activity, recent=recent, baseline=baseline)
-    return Coverage(seen["sessions"], replace(whole, activity=activity))
+    return Coverage(seen["sessions"], seen["requests"], replace(whole, activity=activity))
 
 
 def _with_ratios(whole: Period, seen: Period) -> Period:

@@ -43,11 +43,12 @@ class Crowd(Traffic):
 
 @dataclass(frozen=True)
 class Sample(Traffic):
-    """Some whole sessions of a very large agent. `parts` gives them all, until the reader moves on."""
+    """Some sessions of a very large agent. `parts` gives them all, until the reader moves on."""
 
     parts: Iterator[Traffic]
     searches: bool  # in any part
     last_import: float  # of any part
+    cut_sessions: Sequence[int] = ()  # the ids of those that are too long for one part
     experiment: Traffic | None = None  # the sessions of the latest one, sampled apart
     experiment_is_whole: bool = False
 

@@ -5,10 +5,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import msgspec
-import pyarrow as pa
 
-from toolpin.run.workers import Answer, Job, fleet_of
-from toolpin_analysis.link import may_hold_searches
+from toolpin.run.workers import Answer, Job, recommend_in_turn
 from toolpin_analysis.model.policy import AgentPolicy, Policy
 from toolpin_analysis.model.result import AgentResult
 from toolpin_analysis.shared_settings import Group, dissenters, find_groups, share
@@ -72,19 +70,10 @@ def _result_of(answer: Answer | None) -> AgentResult | None:
 
 def _judge_together(group: Group, answers: list[Answer], reader: Reader, job: Job) -> Answer:
     agent = group.pooled[0]
-    parts = list(reader.whole().traffic(job.window.since or 0, job.window.until, among=group.pooled))
-    traffic = replace(
-        parts[0],
-        agent=agent,
-        delegated=None,  # the subagents' rows are among the members' own
-        rows=pa.concat_tables(part.rows for part in parts),
-        catalogs={key: catalog for part in parts for key, catalog in part.catalogs.items()},
-        definitions={key: definition for part in parts for key, definition in part.definitions.items()},
-    )
     own = job.policy.agents.get(agent, AgentPolicy()).model_copy(
         update={"min_sessions": group.min_sessions(job.policy)}
     )
     policy = job.policy.model_copy(update={"agents": job.policy.agents | {agent: own}})
-    return replace(job, policy=policy, agent=None, journals={}).answer(
-        traffic, () if may_hold_searches(traffic) else fleet_of(answers)
-    )
+    traffic = reader.pooled(job.window.since or 0, job.window.until, group.pooled)
+    pool = recommend_in_turn(traffic, replace(job, policy=policy, agent=None, journals={}), answers)
+    return pool[0] if pool else Answer(agent, None, ())  # The traffic may have been deleted since it was analysed.

@@ -52,8 +52,9 @@ class Selection:
             }
             for traffic in self._traffic():
                 policy, evidence, tallies = self.policy.for_agent(traffic.agent), self._link(traffic), []
+                cut = traffic.cut_sessions if isinstance(traffic, Sample) else ()
                 for part in map(self._link, traffic.parts) if isinstance(traffic, Sample) else [evidence]:
-                    tallies.append(tally(part, self.window.end))
+                    tallies.append(tally(part, self.window.end, cut_sessions=cut))
                     for name, table in traffic_tables(part, policy).items():
                         files[name].write_table(table)
                 files["tools"].write_table(tools_table(evidence, policy, add_up(tallies)))

@@ -1,10 +1,12 @@
-"""The same analysis on a Spark cluster, one task an agent. Workers need toolpin installed and the exports' paths."""
+"""The same analysis on a Spark cluster. Workers need toolpin installed and the exports' paths."""
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +17,6 @@ import pyarrow.parquet as pq
 
 from toolpin.run.workers import Answer, Job, fleet_of
 from toolpin_analysis.estimate.fleet import Fleet
-from toolpin_analysis.link import may_hold_searches
 from toolpin_collector.errors import UserError
 from toolpin_collector.places import Projects
 from toolpin_collector.records import Catalog, Definition
@@ -23,7 +24,7 @@ from toolpin_collector.rows import ROW_SCHEMA, Crowd, Outline, Traffic
 from toolpin_collector.store.delegated import families, split_delegated, with_delegated, with_subagents
 from toolpin_collector.store.export_files import exported_files
 from toolpin_collector.store.ownership import CONTESTED, owned
-from toolpin_collector.store.parts import table_in_parts
+from toolpin_collector.store.parts import spooled_in_parts
 from toolpin_collector.store.patches import read_catalogs
 from toolpin_collector.store.projects import RENAMED, renames
 from toolpin_collector.store.shortcuts import OUTLINES, Shortcuts
@@ -58,7 +59,8 @@ def recommend_on_spark(
         sizes = with_subagents(sizes, family)
         crowd = shortcuts.crowd(sizes, partial(_outlines, spark, own)) - {job.agent}
         cut = {agent for agent, size in sizes.items() if size > shortcuts.most_rows}
-        task = _Task(job, crowd, cut, shortcuts.sample_rows)
+        task = _Task(job, crowd, cut, set(searchers), shortcuts.sample_rows)
+        rows = rows.where(rows.owner.isin(list(sizes)))  # The others have no request.
         first = _per_agent(rows.where(rows.owner.isin(searchers)), shared, task, ())
         others = rows.where(~rows.owner.isin(searchers))
         others = others if job.agent is None else others.where(others.owner.isin([job.agent, *job.related]))
@@ -72,21 +74,23 @@ class _Task(NamedTuple):
     job: Job
     crowd: set[str]
     cut: set[str]
+    searchers: set[str]
     sample_rows: int
 
-    def answers(self, agent: str, rows: pa.Table, references: _References, fleet: Fleet) -> list[Answer]:
+    def answers(self, agent: str, tables: Iterable[pa.Table], references: _References, fleet: Fleet) -> list[Answer]:
+        """`tables` bring the agent's rows a few at a time. Those of a very large agent are never all in memory."""
         as_traffic = partial(_traffic, agent, references=references)
-        owner = pa.repeat(agent, len(rows))
-        if agent in self.crowd:
-            own = rows.set_column(ROW_SCHEMA.get_field_index("agent"), "agent", owner)
-            return self.job.answers(Crowd(**vars(as_traffic(own))), fleet)
-        if agent not in self.cut:
-            return self.job.answers(as_traffic(rows), fleet)
-        last_import = pc.max(split_delegated(rows)[0]["imported"]).as_py()
-        with table_in_parts(rows.append_column("owner", owner), agent, self.sample_rows) as parts:
-            sample = parts.sample(as_traffic, may_hold_searches(as_traffic(rows)), last_import)
-            counts = [self.job.count(part, last_import) for part in sample.parts] if self.job.wants(agent) else []
-        return self.job.answers(sample, fleet, counts)
+        if agent in self.cut:
+            with spooled_in_parts(tables, agent, self.sample_rows) as parts:
+                sample = parts.sample(as_traffic, agent in self.searchers, parts.last_import())
+                wanted = sample.parts if self.job.wants(agent) else ()
+                counts = [self.job.count(part, sample.last_import, sample.cut_sessions) for part in wanted]
+            return self.job.answers(sample, fleet, counts)
+        rows = pa.concat_tables(tables)
+        if agent not in self.crowd:
+            return self.job.answers(as_traffic(rows.drop_columns("owner")), fleet)
+        own = rows.set_column(ROW_SCHEMA.get_field_index("agent"), "agent", rows["owner"])
+        return self.job.answers(Crowd(**vars(as_traffic(own.drop_columns("owner")))), fleet)
 
 
 def _sizes(spark: Any, rows: str) -> dict[str, int]:
@@ -100,14 +104,23 @@ def _outlines(spark: Any, rows: str, names: list[str]) -> list[Outline]:
 
 
 def _per_agent(rows: Any, shared: Any, task: _Task, fleet: Fleet) -> list[Answer]:
-    def run(group: pa.Table) -> pa.Table:
-        agent, own = group["owner"][0].as_py(), group.select(ROW_SCHEMA.names).cast(ROW_SCHEMA)
-        has_requests = "request" in group["kind"].unique().to_pylist()
-        answers = task.answers(agent, own, shared.value, fleet) if has_requests else []
-        return pa.table({"json": pa.array(map(msgspec.json.encode, answers), pa.binary())})
+    def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for agent, own in groupby(_by_owner(batches), itemgetter(0)):
+            answers = task.answers(agent, map(itemgetter(1), own), shared.value, fleet)
+            yield pa.record_batch({"json": pa.array(map(msgspec.json.encode, answers), pa.binary())})
 
-    found = rows.groupBy("owner").applyInArrow(run, "json binary").collect()
+    # Spark sorts on disk and hands over small batches. In order of time, each part of an agent is found quickly.
+    in_order = rows.repartition("owner").sortWithinPartitions("owner", "start")
+    found = in_order.mapInArrow(run, "json binary").collect()
     return [msgspec.json.decode(row.json, type=Answer) for row in found]
+
+
+def _by_owner(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[str, pa.Table]]:
+    schema = ROW_SCHEMA.append(pa.field("owner", pa.string()))
+    for batch in batches:
+        rows = pa.table(batch).select(schema.names).cast(schema)
+        for agent in rows["owner"].unique().to_pylist():
+            yield agent, rows.filter(pc.equal(rows["owner"], agent))
 
 
 def _traffic(agent: str, rows: pa.Table, references: _References) -> Traffic:

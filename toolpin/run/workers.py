@@ -82,9 +82,9 @@ class Job:
             counted[name] = with_remembered(counted[name], self.journals[name], windows[name].end)
         return [Answer(name, counted[name], ()) if name in counted else alone(name) for name in windows]
 
-    def count(self, part: Traffic, last_import: float) -> PartCounts | Answer:
+    def count(self, part: Traffic, last_import: float, cut_sessions: Sequence[int]) -> PartCounts | Answer:
         try:
-            return count_part(link(part, self.policy.models), self._window_at(last_import).end)
+            return count_part(link(part, self.policy.models), self._window_at(last_import).end, cut_sessions)
         except Exception as error:
             return _failure(part.agent, error)
 
@@ -176,7 +176,8 @@ def _recommend(
         task = job.about(set(own.rows["agent"].unique().to_pylist()) if isinstance(own, Crowd) else {own.agent})
         parts = []
         if isinstance(own, Sample):
-            parts = [submit(task.count, part, own.last_import) for part in own.parts] if job.wants(own.agent) else []
+            wanted = own.parts if job.wants(own.agent) else ()
+            parts = [submit(task.count, part, own.last_import, own.cut_sessions) for part in wanted]
             own = replace(own, parts=iter(()))  # a worker cannot be sent the reader
         futures.append(submit(task.answers, own, fleet or (), [part.result() for part in parts]))
         del own

@@ -17,7 +17,6 @@ from toolpin_analysis.stats.arrays import sorted_distinct
 
 # A count's name, and the tool or server that it is of, if any.
 Counts = Counter[tuple[str, str | None]]
-_TOOL_COUNTS = ("calls", "tool sessions", "judged", "failed")
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,7 @@ class Tally:
     times: Floats  # of the requests that have one of their own
     forced: frozenset[str]  # the tools that some `tool_choice` names
     daily_calls: dict[str, Counter[int]]  # by tool, and by day since 1970
+    of_cut_sessions: frozenset[tuple[int, str, str | None]]  # what they added to the counts that a session adds to once
 
     def __getitem__(self, name: str) -> int:
         return self.counts[name, None]
@@ -39,7 +39,8 @@ class Tally:
         return self.counts[name, tool_or_server]
 
 
-def tally(evidence: Evidence, now: float, sessions: Flags | None = None) -> Tally:
+def tally(evidence: Evidence, now: float, sessions: Flags | None = None, cut_sessions: Sequence[int] = ()) -> Tally:
+    """`cut_sessions` are the ids of those that other tallies may count a stretch of too."""
     sessions = np.ones(len(evidence.sessions), np.bool_) if sessions is None else sessions
     requests, calls, searches = evidence.requests, evidence.calls, evidence.searches
     own = sessions[requests.session]
@@ -54,6 +55,11 @@ def tally(evidence: Evidence, now: float, sessions: Flags | None = None) -> Tall
         "successes": success == 1,
     }
     counts: Counts = Counter({(name, None): int(np.count_nonzero(flags)) for name, flags in whole.items()})
+    keys, cut = evidence.sessions.key, np.isin(evidence.sessions.key, np.array(cut_sessions, np.int64))
+    once = {"sessions": sessions[sessions], "outcomes": whole["outcomes"], "successes": whole["successes"]}
+    of_cut: set[tuple[int, str, str | None]] = {
+        (key, name, None) for name, flags in once.items() for key in keys[sessions][flags & cut[sessions]].tolist()
+    }
     called, tool = np.unique(calls.tool[made], return_inverse=True)
     tools, session, failed = (
         [evidence.tools[i] for i in called],
@@ -64,16 +70,21 @@ def tally(evidence: Evidence, now: float, sessions: Flags | None = None) -> Tall
     def count(name: str, indexes: Ints, names: Sequence[str | None]) -> None:
         counts.update({(name, names[i]): n for i, n in enumerate(np.bincount(indexes).tolist()) if n and names[i]})
 
-    def once_a_session(indexes: Ints) -> Ints:
-        return sorted_distinct(session << 32 | indexes) & 0xFFFFFFFF
+    def count_sessions(name: str, indexes: Ints, names: Sequence[str | None]) -> None:
+        pairs = sorted_distinct(session << 32 | indexes)
+        count(name, pairs & 0xFFFFFFFF, names)
+        for pair in pairs[cut[pairs >> 32]].tolist():
+            if subject := names[pair & 0xFFFFFFFF]:
+                of_cut.add((int(keys[pair >> 32]), name, subject))
 
-    by_tool = (tool, once_a_session(tool), tool[~np.isnan(failed)], tool[failed == 1])
-    for name, indexes in zip(_TOOL_COUNTS, by_tool, strict=True):
-        count(name, indexes, [each.name for each in tools])
+    tool_names = [each.name for each in tools]
+    for name, indexes in (("calls", tool), ("judged", tool[~np.isnan(failed)]), ("failed", tool[failed == 1])):
+        count(name, indexes, tool_names)
+    count_sessions("tool sessions", tool, tool_names)
     if any(servers := list(dict.fromkeys(each.server for each in tools))):
         server = np.array([servers.index(each.server) for each in tools])[tool]
         count("server calls", server, servers)
-        count("server sessions", once_a_session(server), servers)
+        count_sessions("server sessions", server, servers)
     found = evidence.found
     count("tool searches", found.tool[found.needed & searched[found.search]], [each.name for each in evidence.tools])
     times = requests.time[own]
@@ -82,7 +93,7 @@ def tally(evidence: Evidence, now: float, sessions: Flags | None = None) -> Tall
     by_name = {each.name: each for each in tools}
     forced = frozenset(each.name for each in evidence.tools if each.forced)
     tokens, daily = count_tokens(evidence, sessions), _daily_calls(evidence, made & requests.dated[calls.request])
-    return Tally(counts, by_name, tokens, activity, times.min(), times.max(), dated, forced, daily)
+    return Tally(counts, by_name, tokens, activity, times.min(), times.max(), dated, forced, daily, frozenset(of_cut))
 
 
 def _daily_calls(evidence: Evidence, chosen: Flags) -> dict[str, Counter[int]]:
@@ -99,6 +110,9 @@ def add_up(tallies: Sequence[Tally]) -> Tally:
     counts: Counts = Counter()
     for each in tallies:
         counts.update(each.counts)
+    of_cut = Counter(counted for each in tallies for counted in each.of_cut_sessions)
+    for (_, name, subject), stretches in of_cut.items():
+        counts[name, subject] -= stretches - 1
     kinds = zip(*(astuple(each.tokens) for each in tallies), strict=True)
     tokens = Tokens(*(sum(known) if (known := [n for n in kind if n is not None]) else None for kind in kinds))
     times = np.concatenate([each.times for each in tallies])
@@ -109,7 +123,8 @@ def add_up(tallies: Sequence[Tally]) -> Tally:
     daily: defaultdict[str, Counter[int]] = defaultdict(Counter)
     for name, days in (pair for each in tallies for pair in each.daily_calls.items()):
         daily[name].update(days)
-    return Tally(counts, called, tokens, with_times(recent, baseline, times), first, last, times, forced, daily)
+    activity = with_times(recent, baseline, times)
+    return Tally(counts, called, tokens, activity, first, last, times, forced, daily, frozenset(of_cut))
 
 
 def _add(periods: list[Period]) -> Period:

@@ -29,6 +29,10 @@ _TEXTS = {
     "token_count": f"Set aside the token counts of {{}}: over {MOST_TOKENS:,} is beyond any context window.",
     "token_spike": f"Set aside the token counts of {{}}: over {_SPIKE_TOKENS:,} a pass, and far beyond the rest.",
     "duration": f"Set aside the latency of {{}}, which is over {MOST_SECONDS // 3600} hours.",
+    "long_session": (
+        "Read {} in stretches, because a session is too long to hold at once. Advice and findings see at most its "
+        "latest stretch. Check that each conversation has a session id of its own."
+    ),
     "search_time": "Set aside the search time of {}, which is over a minute and far beyond the rest.",
 }
 

@@ -5,6 +5,7 @@ import numpy as np
 import pyarrow as pa
 
 from toolpin_collector.components import components
+from toolpin_collector.errors import UserError
 from toolpin_collector.records import Definition
 from toolpin_collector.store.arrow import as_table, fetch
 from toolpin_collector.store.connections import Connection
@@ -13,6 +14,7 @@ from toolpin_collector.store.patches import read_catalogs
 _TIES = ("session", "request_id", "previous", "trace", "session_key")
 _REACH_SECONDS = 7 * 86_400  # Rows that name no session are looked for this far from those that have the key.
 _LATEST_LISTS = 20
+_MOST_ROWS = 100_000  # of a session that is read by itself
 _CANDIDATES = f"""
     WITH seeds AS (SELECT agent, start FROM stored_traffic WHERE session = $key OR id = $key)
     SELECT id, {", ".join(_TIES)} FROM stored_traffic WHERE session = $key OR (
@@ -29,6 +31,7 @@ _IDS_OF_TIED = " UNION ".join(
 
 def rows_of_session(connection: Connection, key: int) -> pa.Table:
     """Those of every agent that linking might put in the session with this key, or in a subagent's run for it."""
+    _refuse_too_many(connection, "FROM stored_traffic WHERE session = $key", key)
     candidates = fetch(connection, _CANDIDATES, key=key, reach=_REACH_SECONDS)
     edges = [candidates.select(["id", tie]).drop_null() for tie in _TIES]
     ends = [np.concatenate([[key], *(each[side].to_numpy() for each in edges)]) for side in (0, 1)]
@@ -36,7 +39,16 @@ def rows_of_session(connection: Connection, key: int) -> pa.Table:
     tied = nodes[roots == roots[np.searchsorted(nodes, key)]]
     with as_table(connection, "tied", pa.table({"node": tied})):
         ids = f"FROM tied UNION {_IDS_OF_TIED} UNION SELECT id FROM stored_traffic WHERE parent_session = $key"
-        return fetch(connection, f"FROM traffic WHERE id IN ({ids})", key=key)
+        _refuse_too_many(connection, rows := f"FROM traffic WHERE id IN ({ids})", key)
+        return fetch(connection, rows, key=key)
+
+
+def _refuse_too_many(connection: Connection, rows: str, key: int) -> None:
+    if (count := fetch(connection, f"SELECT count(*) FROM ({rows})", key=key)[0][0].as_py()) > _MOST_ROWS:
+        raise UserError(
+            f"This session has {count:,} records, and only one of up to {_MOST_ROWS:,} can be shown. "
+            "Check that each conversation has a session id of its own."
+        )
 
 
 def find_definition(connection: Connection, agent: str, wanted: str) -> Definition | None:

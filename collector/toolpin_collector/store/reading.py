@@ -114,6 +114,16 @@ class Reader:
         sizes = {each["owner"]: each["size"] for each in agents}
         return self.shortcuts.crowd(sizes, outlines) if self.shortcuts else set()
 
+    def pooled(self, since: float, until: float | None, agents: Sequence[str]) -> Iterator[Traffic]:
+        """The traffic of these agents as that of the first, in parts if it is very large. It lacks `delegated` rows."""
+        rows = f"SELECT r.* REPLACE (m.pool AS owner) FROM ({owned(since, until)}) r JOIN pool_members m USING (owner)"
+        with (
+            self._snapshot() as connection,
+            as_table(connection, "contested", fetch(connection, CONTESTED)),
+            as_table(connection, "pool_members", pa.table({"owner": agents, "pool": [agents[0]] * len(agents)})),
+        ):
+            yield from self._one_by_one(connection, rows, _agents(connection, rows)[0], listed_servers(connection))
+
     def session(self, key: int) -> list[Traffic]:
         """For each agent, the rows that may belong to the session with this key."""
         with self._snapshot() as connection, as_table(connection, "near", rows_of_session(connection, key)):
@@ -137,10 +147,6 @@ class Reader:
         """One that gives each agent by itself, however small. A very large one still comes in parts."""
         shortcuts = self.shortcuts and self.shortcuts._replace(counts_suffice=lambda _: False)
         return Reader(self._database, self._exports, self.lean, shortcuts)
-
-    def whole(self) -> "Reader":
-        """One that gives every row of each agent, however many or few."""
-        return Reader(self._database, self._exports, self.lean)
 
     def projects(self) -> Projects:
         with self._snapshot() as connection:

@@ -25,6 +25,7 @@ from toolpin_analysis.comparison.changes.sides import LONGEST_SECONDS
 from toolpin_analysis.comparison.changes.study import Study
 from toolpin_analysis.comparison.observed import cut_off, has_ended
 from toolpin_analysis.counts.activity import CLOCK_SKEW_SECONDS
+from toolpin_analysis.counts.tally import Tally
 from toolpin_analysis.model.changes import Bill, Entry, Journal
 from toolpin_analysis.model.evidence import Flags, Ints
 from toolpin_analysis.model.result import AgentResult
@@ -47,10 +48,10 @@ def track(
     journal: Journal,
     now: float,
     previous: AgentResult | None = None,
-    sessions_in_all: Mapping[Key, int] | None = None,
+    in_all: Mapping[Key, Tally] | None = None,
 ) -> Tracked:
-    """Where the evidence is a sample, `sessions_in_all` has each cohort's true count."""
-    view = _View(study, journal, now, sessions_in_all or {})
+    """Where the evidence is a sample, `in_all` has each cohort's true counts."""
+    view = _View(study, journal, now, in_all or {})
     if not view.seen.any():
         return Tracked(journal, {})
     stored = {entry.change.id: entry for entry in journal.entries}
@@ -77,7 +78,7 @@ def _carried_over(entry: Entry, stored: Entry | None, previous: AgentResult | No
 
 
 class _View:
-    def __init__(self, study: Study, journal: Journal, now: float, sessions_in_all: Mapping[Key, int]) -> None:
+    def __init__(self, study: Study, journal: Journal, now: float, in_all: Mapping[Key, Tally]) -> None:
         self._study, self._journal, self._now = study, journal, now
         evidence, sessions = study.evidence, study.evidence.sessions
         self.seen: Flags = sessions.began <= now + CLOCK_SKEW_SECONDS
@@ -91,7 +92,11 @@ class _View:
         order = np.flatnonzero(self.seen)[np.argsort(cohort[self.seen], kind="stable")]
         groups = np.split(order, np.flatnonzero(np.diff(cohort[order])) + 1) if len(order) else []
         self._cohorts: dict[Key, Ints] = {keys[cohort[own[0]]]: own for own in groups}
-        self._weights = {key: sessions_in_all.get(key, len(own)) / len(own) for key, own in self._cohorts.items()}
+        self._weights, self._bill_weights = dict.fromkeys(self._cohorts, 1.0), dict.fromkeys(self._cohorts, 1.0)
+        for key in self._cohorts.keys() & in_all.keys():
+            self._weights[key] = in_all[key]["sessions"] / len(self._cohorts[key])
+            # A bill follows the requests, of which a sample can lack most though it holds every session.
+            self._bill_weights[key] = in_all[key]["requests"] / int(study.requests[self._cohorts[key]].sum())
         # A sample's counts say nothing exact about a day.
         is_sample = any(weight > 1 for weight in self._weights.values())
         self._sessions_by_day = Counter(() if is_sample else (self._began // DAY).astype(np.int64).tolist())
@@ -181,7 +186,8 @@ class _View:
         shared: list[Ints] = []
         for key, own in sorted(self._cohorts.items(), key=lambda pair: -len(pair[1])):
             if key in bills or len(bills) < _MOST_BILLS:
-                bills[key] = count_bill(bills.get(key, {}), self._study, own, self._weights[key], self._incomplete_days)
+                weight = self._bill_weights[key]
+                bills[key] = count_bill(bills.get(key, {}), self._study, own, weight, self._incomplete_days)
             else:
                 shared.append(own)
         if shared:

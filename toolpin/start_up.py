@@ -2,29 +2,42 @@
 
 import atexit
 import gc
-import os
 import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import LazyLoader
 
+from toolpin_collector.variables import set_own
+
 _OBJECTS_OF_LIBRARIES = 500_000
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
-# SciPy imports every part of NumPy, and genai-prices imports an HTTP client for updates that toolpin never asks for.
-# Two threads must not be the first to use one of these at the same time, so list nothing that a server uses.
-_LOADED_WHEN_USED = frozenset({"numpy.f2py", "numpy.testing", "numpy.polynomial", "httpx2"})
+# Each is imported by a library that toolpin needs, for features that toolpin seldom or never uses.
+_LOADED_WHEN_USED = frozenset(
+    {
+        "httpx2",  # by genai-prices
+        "numpy.f2py",  # this and the next two by SciPy
+        "numpy.polynomial",
+        "numpy.testing",
+        "scipy.stats",  # by scikit-learn
+    }
+)
 
 
-def start_up() -> None:
+def start_up(serving: bool = False) -> None:
     """Call this before the libraries are imported."""
     tune_process()
-    sys.meta_path.insert(0, _OnlyWhatIsUsed())
+    # A worker starts as `python -c`, which would run a file such as `signal.py` from the user's folder.
+    set_own("PYTHONSAFEPATH", "1")
     atexit.register(gc.freeze)  # or the interpreter's last act is to search every loaded module for cycles
+    sys.meta_path.insert(0, _WithoutPandas())
+    # Two threads must not be the first to use a lazy module at the same time, and a server analyses in several.
+    if not serving:
+        sys.meta_path.insert(0, _WhenUsed())
 
 
 def tune_process() -> None:
     # The matrices are small, so linear algebra on several threads only competes with the rest of the work.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    set_own("OPENBLAS_NUM_THREADS", "1")
     # Modules are not garbage, so the first search for cycles waits until they are loaded.
     gc.set_threshold(_OBJECTS_OF_LIBRARIES)
     gc.callbacks.append(_collect_more_often)
@@ -36,13 +49,16 @@ def _collect_more_often(*_: object) -> None:
     gc.callbacks.remove(_collect_more_often)
 
 
-class _OnlyWhatIsUsed:
-    """Keeps libraries from loading other libraries that toolpin has no use for."""
+class _WithoutPandas:
+    """Arrow and DuckDB load pandas wherever it is installed, which takes half a second. Only Spark needs it."""
 
-    def find_spec(self, name: str, path: Sequence[str] | None, *_: object, **__: object) -> ModuleSpec | None:
-        # Arrow and DuckDB load pandas wherever it is installed, which takes half a second. Only Spark needs it.
+    def find_spec(self, name: str, *_: object, **__: object) -> None:
         if name == "pandas" and "pyspark" not in sys.modules:
             raise ModuleNotFoundError(name, name=name)
+
+
+class _WhenUsed:
+    def find_spec(self, name: str, path: Sequence[str] | None, *_: object, **__: object) -> ModuleSpec | None:
         spec = PathFinder.find_spec(name, path) if name in _LOADED_WHEN_USED else None
         if spec and spec.loader:
             spec.loader = LazyLoader(spec.loader)

@@ -76,7 +76,7 @@ def _root(
 
 
 def main() -> None:
-    start_up()
+    start_up(serving="serve" in sys.argv or "--serve" in sys.argv)
     try:
         app(prog_name="toolpin")
     except UserError as error:

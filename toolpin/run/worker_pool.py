@@ -4,6 +4,7 @@ import pickle
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from io import BytesIO
 from multiprocessing import get_context
 from pathlib import Path
@@ -12,6 +13,7 @@ from uuid import uuid4
 
 import pyarrow as pa
 
+from toolpin.start_up import start_up
 from toolpin_collector.rows import with_null_columns
 from toolpin_collector.scratch import scratch_folder
 
@@ -21,13 +23,19 @@ _Result = TypeVar("_Result")
 @contextmanager
 def worker_pool(workers: int) -> Iterator[Executor]:
     with scratch_folder() as folder, _Pool(workers, folder) as pool:
+        for _ in range(workers):  # each then loads the analysis while the first agent is read
+            pool.submit(_load_analysis)
         yield pool
+
+
+def _load_analysis() -> None:
+    import_module("toolpin_analysis.recommend")
 
 
 class _Pool(ProcessPoolExecutor):
     def __init__(self, workers: int, folder: Path) -> None:
         # Forking a process that has DuckDB's threads can deadlock.
-        super().__init__(workers, get_context("spawn"))
+        super().__init__(workers, get_context("spawn"), initializer=start_up)
         self._folder = folder
 
     def submit(self, task: Callable[..., _Result], /, *arguments: Any, **options: Any) -> Future[_Result]:

@@ -11,6 +11,7 @@ import msgspec
 from toolpin_collector.errors import UserError
 from toolpin_collector.mcp_catalog.settings_text import decode, parse, read_content
 from toolpin_collector.records import MAX_NAME_LENGTH
+from toolpin_collector.variables import is_own
 
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}|\$(\w+)")
 _SERVER_TABLES = ("servers", "mcp_servers", "mcpServers")
@@ -63,7 +64,7 @@ class Server(msgspec.Struct):
         if self.literal:
             names = [*_CODEX_VARIABLES, *self.env_vars]
         else:
-            names = [*(name for name in os.environ if not name.startswith("TOOLPIN_")), *self.env_vars]
+            names = [*(name for name in os.environ if not is_own(name)), *self.env_vars]
         passed_on = {name: os.environ[name] for name in names if name in os.environ}
         return passed_on | {name: self.expanded(value) for name, value in self.env.items()}
 

@@ -78,7 +78,7 @@ def _amounts(evidence: Evidence, estimates: Estimates) -> dict[str, Floats]:
     requests, observed, at = evidence.requests, observe(evidence, estimates), estimates.passes.request
     tokens = [with_totals(evidence, kind, requests.served) + apart(evidence, kind) for kind in TOKEN_KINDS]
     uncached, read, write, _ = tokens
-    usd = np.bincount(at, Billing(observed, estimates.prices).cost(Change.none(len(at))))
+    usd = np.bincount(at, Billing(observed, estimates.prices).cost(Change.none(len(at)))[0])
     unknown = np.bincount(at, ~(observed.priced & observed.counted)) > 0
     return {
         "prompt_tokens": uncached + np.nan_to_num(read) + np.nan_to_num(write),

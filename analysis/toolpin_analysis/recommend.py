@@ -161,7 +161,7 @@ def _recommend_cohort(
         saving=decision.saving,
         weekly_saving=weekly,
         worth_alerting=gain is not None and gain.value >= policy.min_weekly_gain and verdict.hold is None,
-        curve=[_curve_point(forecast, plan) for plan in decision.curve] if plans.current else [],
+        curve=_curve(forecast, decision.curve) if plans.current else [],
         tasks=describe_tasks(forecast, decision.change or plans.current or LOAD_ALL, coverage.scale),
         days=measure_days(evidence, forecast, window.end),
         queries_kept=any(evidence.searches.query),
@@ -240,8 +240,9 @@ def _success(evidence: Evidence, policy: Policy, coverage: Coverage) -> Success 
     return success and msgspec.structs.replace(success, outcomes=counts["outcomes"], successes=counts["successes"])
 
 
-def _curve_point(forecast: Forecast, plan: Plan) -> CurvePoint:
-    return CurvePoint(len(plan.pins), forecast.plans.pin_names(plan), *forecast.values(plan))
+def _curve(forecast: Forecast, plans: list[Plan]) -> list[CurvePoint]:
+    points = zip(plans, forecast.values(*plans), strict=True)
+    return [CurvePoint(len(plan.pins), forecast.plans.pin_names(plan), *values) for plan, values in points]
 
 
 def _gaps(evidence: Evidence, plans: Plans) -> list[Gap]:

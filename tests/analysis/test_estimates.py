@@ -5,7 +5,7 @@ import pytest
 
 from toolpin_analysis.estimate.latency import fit_latency
 from toolpin_analysis.model import priors
-from toolpin_analysis.replay.scenarios import ranged
+from toolpin_analysis.replay.scenarios import SCENARIOS, ranged
 
 
 def test_every_prior_has_a_source_and_lies_in_its_range():
@@ -30,7 +30,7 @@ def test_independent_errors_add_in_quadrature_and_retries_in_full():
     def statistic(scenario):
         return 100 + {"low": -3, "value": 0, "high": 3}[scenario.seconds] - 10 * scenario.retries_go
 
-    figure = ranged(statistic, [(4, 4)], "estimated")
+    figure = ranged(np.array([*map(statistic, SCENARIOS)]), [(4, 4)], "estimated")
     assert (figure.low, figure.value, figure.high) == (85, 100, 105)
 
 
@@ -39,5 +39,5 @@ def test_the_error_of_a_stub_is_a_share_of_that_stub():
         tokens = {"low": 700, "value": 1000, "high": 1300}[scenario.sizes]
         return tokens * {"low": 0.1, "value": 0.9, "high": 1}[scenario.stubs]
 
-    figure = ranged(statistic, [], "estimated")
+    figure = ranged(np.array([*map(statistic, SCENARIOS)]), [], "estimated")
     assert (figure.low, figure.value, figure.high) == pytest.approx((70, 900, 1300))

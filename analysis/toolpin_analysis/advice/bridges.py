@@ -49,7 +49,7 @@ def _other_plan(forecast: Forecast, policy: AgentPolicy, decision: Decision, adv
     plans = forecast.plans
     if plans.bridge:
         # Where deferred tools leave their names in context, the price depends on how many there are.
-        priced = plans.names_every_tool or not forecast.replay.deferral_leaves_text
+        priced = plans.names_every_tool or not forecast.replay.prefixes.deferral_leaves_text
         return replace(advised, through="provider") if advised.search and plans.provider_searches and priced else None
     hidden = forecast.estimates.sizes.tokens[plans.pinnable & plans.offered].sum()
     if plans.can_search or plans.client.coding or not plans.names_every_tool or hidden < _LEAST_TO_HIDE:

@@ -9,7 +9,7 @@ from toolpin_analysis.replay.forecast import Forecast
 def effect(forecast: Forecast, plan: Plan, against: Plan | None = None, given: str = "") -> str:
     """What `plan` would do to context, money and time, in short sentences. `given` opens the first."""
     saving = forecast.saving(plan, against)
-    before, after = (forecast.values(each)[0] for each in (against or forecast.plans.current, plan))
+    before, after = (tokens for tokens, _, _ in forecast.values(against or forecast.plans.current, plan))
     said = []
     if saving.context_tokens and forecast.plans.hides_loaded_tools and abs(after - before) >= 1:
         way = "grow" if after > before else "shrink"

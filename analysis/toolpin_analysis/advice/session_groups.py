@@ -13,7 +13,7 @@ _CLEAR = 0.8  # the share of the grouped tools' uses that must be in their own g
 def clear_groups(forecast: Forecast, fewest: int) -> Texts | None:
     """By session: the name of the leading tool of its group, or None. There are at least two groups of `fewest`."""
     replay, lookups = forecast.replay, forecast.replay.lookups
-    session, tool = replay.lookup_session[lookups.item_lookup], lookups.item_tool
+    session, tool = replay.loader.session[lookups.item_lookup], lookups.item_tool
     needed = lookups.item_needed & forecast.plans.pinnable[tool] & forecast.judged[session]
     users = np.bincount(tool[needed], minlength=len(forecast.plans.tools))
     tools = np.argsort(-users, kind="stable")[: min(_MOST_TOOLS, int((users >= fewest / 2).sum()))]

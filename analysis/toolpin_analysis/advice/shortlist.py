@@ -5,13 +5,15 @@ here, and the replay itself settles the best sets.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from toolpin_analysis.model.evidence import Flags, Floats, Ints
 from toolpin_analysis.model.plans import Bundle, Plan
 from toolpin_analysis.replay.forecast import Forecast
+from toolpin_analysis.replay.loading import Loading
+from toolpin_analysis.stats.arrays import sums
 
 _MOST_CANDIDATES = 60  # a set of candidates is a bit mask
 _PROBES = 4  # a session with more searches than this has some of them priced together
@@ -24,36 +26,44 @@ class Shortlist:
 
     def __init__(self, forecast: Forecast, base: Plan, units: Sequence[Bundle]) -> None:
         replay, lookups, judged = forecast.replay, forecast.replay.lookups, forecast.judged
-        start, session = replay.loading(base), replay.lookup_session
+        start, session = replay.loading(base), replay.loader.session
         alive = (start.times > 0) & judged[session]
 
         weight: Floats = judged / judged.sum()
 
-        def scores(gone: Flags, up_front: float = 0, found: float = 0) -> Floats:
-            loading = replace(start, prefix=start.prefix + up_front, times=start.times * ~gone)
-            run = replay.play(replace(loading, found=(start.found + found * alive) * ~gone))
-            return forecast.scores(run) * weight
+        def probe(gone: Flags, up_front: float = 0, found: float = 0) -> Loading:
+            loads = (start.found + found * alive) * ~gone
+            return replace(start, prefix=start.prefix + up_front, times=start.times * ~gone, found=loads)
+
+        def scores(*probes: Loading) -> list[Floats]:
+            return [forecast.scores(run) * weight for run in replay.play(*probes)]
 
         # Searches made together go together, and a fruitless one stays whatever is pinned.
         own = np.arange(len(session))
         leader = np.where(lookups.trip >= 0, np.append(lookups.trip_lookup, 0)[lookups.trip], own)
-        removable = alive & ~np.isin(leader, leader[~replay.has_need])
+        removable = alive & ~np.isin(leader, leader[~replay.loader.has_need])
         leaders = np.flatnonzero(removable & (leader == own))
         leaders = leaders[np.argsort(session[leaders], kind="stable")]
         turn = np.full(len(own), -1)
         turn[leaders] = (np.arange(len(leaders)) - np.searchsorted(session[leaders], session[leaders])) % _PROBES
 
         def shared(by_session: Floats, among: Flags) -> Floats:
-            each: Floats = (by_session / np.maximum(replay.per_session(session, among), 1))[session] * among
+            each: Floats = (by_session / np.maximum(sums(session, among, len(judged)), 1))[session] * among
             return each
 
-        none, now = np.zeros_like(alive), forecast.scores(replay.run(base)) * weight
-        up_front, carried = scores(none, up_front=1) - now, shared(scores(none, found=1) - now, alive)
-        gain = sum(
-            (shared(now - scores(turn[leader] == k), turn == k) for k in range(turn.max(initial=-1) + 1)), 0.0 * own
+        none, turns = np.zeros_like(alive), range(turn.max(initial=-1) + 1)
+        now, longer, finding_more, removed, removed_and_longer, *without_turns = scores(
+            start,
+            probe(none, up_front=1),
+            probe(none, found=1),
+            probe(removable),
+            probe(removable, up_front=1),
+            *(probe(turn[leader] == k) for k in turns),
         )
+        up_front, carried = longer - now, shared(finding_more - now, alive)
+        gain = sum((shared(now - without_turns[k], turn == k) for k in turns), 0.0 * own)
         # A removed search no longer reads the pins either.
-        per_token = shared(up_front - scores(removable, up_front=1) + scores(removable), turn >= 0)
+        per_token = shared(up_front - removed_and_longer + removed, turn >= 0)
 
         sizes, prefixes = replay.sizes, replay.prefixes
         tokens = sizes.tokens - sizes.visible_at(sizes.tokens, "value", base.namespaces)
@@ -76,13 +86,14 @@ class Shortlist:
         self._needs, self._by_need = self._merge(search, tool, len(tokens), np.column_stack([gain, per_token]))
 
         # Past the cache minimum or a price tier, a token up front costs something else.
-        def surcharge(pinned: float) -> float:
-            return float((scores(none, up_front=pinned) - now - pinned * up_front).sum())
+        def surcharges(*pinned: float) -> list[float]:
+            each = zip(pinned, scores(*(probe(none, up_front=tokens) for tokens in pinned)), strict=True)
+            return [float((score - now - tokens * up_front).sum()) for tokens, score in each]
 
         most = float(np.sort(self._by_unit[:, 1])[-_USUAL_PINS:].sum())
-        self.steady = abs(surcharge(most)) <= 1e-3 * most * abs(up_front.sum())
+        self.steady = abs(surcharges(most)[0]) <= 1e-3 * most * abs(up_front.sum())
         self._pinned = np.linspace(0, most, 1 if self.steady else _CURVE_POINTS)
-        self._surcharge = [0.0, *map(surcharge, self._pinned[1:])]
+        self._surcharge = [0.0, *surcharges(*self._pinned[1:])]
 
     def _merge(self, search: Ints, tool: Ints, tools: int, by_search: Floats) -> tuple[Ints, Floats]:
         """The distinct sets of units that remove searches, and what those searches give back."""

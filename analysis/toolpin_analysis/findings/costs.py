@@ -1,8 +1,7 @@
 """What fixing a finding would save in a mean session."""
 
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from toolpin_analysis.estimate.prices import OUTPUT, READ, UNCACHED
 from toolpin_analysis.findings.view import AgentView
@@ -27,7 +26,7 @@ def of_searches(agent: AgentView, chosen: Flags) -> Saving:
     loading, was = replay.loading(None), replay.run(None)
     times = loading.times.copy()
     times[np.flatnonzero(chosen[replay.lookups.search])] = 0
-    run = replay.play(replace(loading, times=times))
+    [run] = replay.play(replace(loading, times=times))
     untimed = was.untimed_trips - run.untimed_trips
     seconds = was.timed_seconds - run.timed_seconds + untimed * timing.value
     error = untimed.sum() * (timing.high - timing.low) / 2 / max(seconds.sum(), 1e-9)
@@ -47,7 +46,7 @@ def of_calls(agent: AgentView, chosen: Flags) -> Saving:
 def of_definitions(agent: AgentView, removed: Floats) -> Saving:
     """With `removed` tokens taken from each tool's definition, for sessions on the setup now in use."""
     sizes, replay = agent.estimates.sizes, agent.forecast.replay
-    was, run = replay.run(None), replay.play(replay.loading_of_sizes(sizes.tokens - removed))
+    was, [run] = replay.run(None), replay.play(replay.loader.with_sizes(sizes.tokens - removed))
     touched = removed > 0
     error = (sizes.high - sizes.low)[touched].sum() / max(2 * sizes.tokens[touched].sum(), 1)
     return _saving(

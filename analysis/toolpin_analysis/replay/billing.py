@@ -1,6 +1,6 @@
 """Pricing each pass after a plan has changed what it carries. This is the only cost model."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,9 +11,8 @@ from toolpin_analysis.replay.observed import Observed
 _KEPT_RATES = 3  # each holds nine numbers a pass
 
 
-@dataclass(frozen=True)
-class Change:
-    """By pass, against what was observed. The first four are tokens."""
+class Change(NamedTuple):
+    """By pass, against what was observed, with a row for each case. The first four are tokens."""
 
     prefix: Floats
     history: Floats  # carried from earlier passes of the session
@@ -24,12 +23,11 @@ class Change:
 
     @classmethod
     def none(cls, passes: int) -> "Change":
-        zeros = np.zeros(passes)
-        return cls(zeros, zeros, zeros, zeros, zeros, np.zeros(passes, np.bool_))
+        zeros = np.zeros((1, passes))
+        return cls(zeros, zeros, zeros, zeros, zeros, zeros > 0)
 
 
-@dataclass(frozen=True)
-class _Rates:
+class _Rates(NamedTuple):
     """By pass: dollars for one token in each part of the prompt, and for whole parts as they were observed."""
 
     prefix: Floats
@@ -81,14 +79,16 @@ class Billing:
         too_short = change.prefix + conversation * self._caches_history < self._lacks_to_cache
         nothing_to_read = change.prefix + change.history * self._reads_history < self._lacks_to_read
         length = self._length + change.prefix + conversation
-        key = np.packbits(
-            [too_short, nothing_to_read, *(length > start for start in self._prices.tier_starts)]
-        ).tobytes()
-        if key not in self._known_rates:
-            if len(self._known_rates) == _KEPT_RATES:
-                self._known_rates.popitem()
-            self._known_rates[key] = self._rates(length, too_short, nothing_to_read)
-        return self._known_rates[key]
+        crossed = [too_short, nothing_to_read, *(length > start for start in self._prices.tier_starts)]
+        keys = np.packbits(np.concatenate(crossed, axis=1), axis=1)
+        rates = []
+        for row, key in enumerate(map(bytes, keys)):
+            if key not in self._known_rates:
+                if len(self._known_rates) == _KEPT_RATES:
+                    self._known_rates.popitem()
+                self._known_rates[key] = self._rates(length[row], too_short[row], nothing_to_read[row])
+            rates.append(self._known_rates[key])
+        return rates[0] if (keys == keys[0]).all() else _Rates(*np.stack(rates, axis=1))
 
     def _rates(self, length: Floats, too_short: Flags, nothing_to_read: Flags) -> _Rates:
         observed = self._observed

@@ -1,8 +1,7 @@
 """What any plan would do to a mean session, with ranges."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import copy
-from functools import cache
 
 import numpy as np
 
@@ -11,18 +10,20 @@ from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_analysis.model import priors
 from toolpin_analysis.model.advice import Saving, SetupFigures
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Texts
-from toolpin_analysis.model.figure import Basis, End, Figure, weakest
+from toolpin_analysis.model.figure import Basis, Figure, weakest
 from toolpin_analysis.model.plans import Plan, Plans
 from toolpin_analysis.model.policy import AgentPolicy, Policy
-from toolpin_analysis.replay.run import Replay, Replayed
-from toolpin_analysis.replay.scenarios import CENTRAL, RETRIES_GO, Scenario, Statistic, ranged
+from toolpin_analysis.replay.playing import Replayed
+from toolpin_analysis.replay.run import Replay
+from toolpin_analysis.replay.scenarios import RETRIES_GO, SCENARIOS, ranged
 from toolpin_analysis.replay.sessions import sessions_to_judge, sessions_to_replay
 from toolpin_analysis.stats import ranges
 
 _UNKNOWN = SetupFigures(None, None, None, None, None)
 _NEARLY_ALL = 0.95
-# A measure reduces a run, and the seconds of an untimed search, to one number a session.
-PerSession = Callable[[Replayed, float], Floats]
+# A measure reduces a run, and the seconds of an untimed search, to one number a session. It must be linear, so that it
+# also gives its mean from the run's means.
+PerSession = Callable[[Replayed, float | Floats], Floats]
 
 
 def forecast_for(evidence: Evidence, policy: Policy, fleet: Fleet = ()) -> "Forecast":
@@ -42,16 +43,19 @@ class Forecast:
         self.counted: Flags = np.bincount(observed.session, ~observed.counted, len(judged)) == 0
         self.priced: Flags = self.counted & (np.bincount(observed.session, ~observed.priced, len(judged)) == 0)
         self._size_basis = estimates.sizes.basis(plans.offered)
+        self._seconds_by_scenario = np.array([getattr(estimates.timing.mean, each.seconds) for each in SCENARIOS])
+        self._known_means: dict[tuple[Plan | None, bytes], Replayed] = {}
 
     def among(self, sessions: Flags) -> "Forecast":
         """One that replays and judges only these of its sessions."""
         other = copy(self)
         other.judged, other.replay = self.judged & sessions, self.replay.among(self.judged & sessions)
+        other._known_means = {}
         return other
 
     def with_tasks(self, tasks: Texts) -> "Forecast":
         other = copy(self)
-        other.replay = self.replay.with_tasks(tasks)
+        other.replay, other._known_means = self.replay.with_tasks(tasks), {}
         return other
 
     def figures(self, plan: Plan | None, sessions: Flags | None = None) -> SetupFigures:
@@ -109,27 +113,37 @@ class Forecast:
 
     def score(self, plan: Plan | None) -> float:
         """The mean over the judged sessions. Lower is better."""
-        return float(self.scores(self.replay.run(plan))[self.judged].mean())
+        return self._mean_score(self.replay.run(plan))
+
+    def score_each(self, plans: Sequence[Plan | None]) -> list[float]:
+        """Quicker than one by one."""
+        return list(map(self._mean_score, self.replay.run_each(plans)))
 
     def likely_score(self, plan: Plan) -> float:
         """Figures keep every fruitless search, to promise only what is sure. This takes half of the retries to go."""
-        return (self.score(plan) + float(self.scores(self.replay.run(plan, RETRIES_GO))[self.judged].mean())) / 2
+        return (self.score(plan) + self._mean_score(self.replay.run(plan, RETRIES_GO))) / 2
 
-    def values(self, plan: Plan | None) -> tuple[float, float, float | None]:
-        """A plan's definition tokens, search seconds and cost, without the work of finding their ranges."""
-        run, sessions, priced = self.replay.run(plan), self.judged, self._priced(self.judged)
-        tokens = run.definition_tokens[sessions].sum() / max(run.requests[sessions].sum(), 1)
-        seconds = _seconds(run, self.estimates.timing.mean.value)[sessions].mean()
-        return ranges.tidy(tokens), ranges.tidy(seconds), ranges.tidy(run.cost[priced].mean()) if priced.any() else None
+    def values(self, *plans: Plan | None) -> list[tuple[float, float, float | None]]:
+        """Each plan's definition tokens, search seconds and cost, without the work of finding their ranges."""
+        sessions, priced, values = self.judged, self._priced(self.judged), []
+        for run in self.replay.run_each(plans):
+            tokens = run.definition_tokens[sessions].sum() / max(run.requests[sessions].sum(), 1)
+            seconds = _average(_seconds(run, self.estimates.timing.mean.value)[sessions])
+            cost = ranges.tidy(_average(run.cost[priced])) if priced.any() else None
+            values.append((ranges.tidy(tokens), ranges.tidy(seconds), cost))
+        return values
 
     def waiting(self) -> Floats:
         """By session: the seconds that it waited for searches, as it ran."""
         return _seconds(self.replay.run(None), self.estimates.timing.mean.value)
 
-    def scores(self, run: Replayed, seconds_each: float | None = None) -> Floats:
+    def scores(self, run: Replayed, seconds_each: float | Floats | None = None) -> Floats:
         """By session."""
         policy, seconds_each = self._policy, self.estimates.timing.mean.value if seconds_each is None else seconds_each
         return policy.score(run.cost, _seconds(run, seconds_each), run.definition_tokens)
+
+    def _mean_score(self, run: Replayed) -> float:
+        return _average(self.scores(run)[self.judged])
 
     def _billed_less(
         self, pair: list[Plan | None], measure: PerSession, sessions: Flags, basis: Basis
@@ -138,7 +152,7 @@ class Forecast:
         if not sessions.any():
             return None
         moved = np.abs(self.replay.run(pair[0]).cost - self.replay.run(pair[1]).cost)[sessions]
-        return self._mean(pair, measure, sessions, basis, error=priors.REPLAY_ERROR.value * float(moved.mean()))
+        return self._mean(pair, measure, sessions, basis, error=priors.REPLAY_ERROR.value * _average(moved))
 
     def _mean(
         self,
@@ -153,54 +167,48 @@ class Forecast:
         if not sessions.any():
             return None
 
-        def values(seconds: End, run: Replayed, less: Replayed | None = None) -> Floats:
-            each = getattr(self.estimates.timing.mean, seconds)
-            return (measure(run, each) - measure(less, each) if less else measure(run, each))[sessions]
+        def values(seconds: float | Floats, run: Replayed, less: Replayed | None = None) -> Floats:
+            return measure(run, seconds) - measure(less, seconds) if less else measure(run, seconds)
 
-        def runs(scenario: Scenario) -> list[Replayed]:
-            return [self.replay.run(plan, scenario) for plan in plans]
+        means = values(self._seconds_by_scenario, *(self._means(plan, sessions) for plan in plans))
+        central = values(self.estimates.timing.mean.value, *map(self.replay.run, plans))[sessions]
+        return ranged(means, [ranges.mean_spread(central), ranges.trend_spread(central), (error, error)], basis, floor)
 
-        central = values(CENTRAL.seconds, *runs(CENTRAL))
-        noise = [ranges.mean_spread(central), ranges.trend_spread(central), (error, error)]
-        mean = cache(lambda *inputs: float(values(*inputs).sum()) / len(central))  # most scenarios share their runs
-        return ranged(lambda scenario: mean(scenario.seconds, *runs(scenario)), noise, basis, floor)
+    def _means(self, plan: Plan | None, sessions: Flags) -> Replayed:
+        """Over these sessions. Each field has a value for each of SCENARIOS."""
+        if (key := (plan, sessions.tobytes())) not in self._known_means:
+            totals = self.replay.across(plan, SCENARIOS, lambda run: np.compress(sessions, run, axis=1).sum(axis=1))
+            self._known_means[key] = Replayed._make(totals.T / np.count_nonzero(sessions))
+        return self._known_means[key]
 
     def _first_prompt(self, plan: Plan | None, sessions: Flags, basis: Basis) -> Figure | None:
         sessions = sessions & ~np.isnan(self.replay.run(plan).first_prompt)
         if not sessions.any():
             return None
 
-        median = self._by_scenario(plan, lambda run: float(np.median(run.first_prompt[sessions])))
-        values, value, observed = self.replay.run(plan).first_prompt[sessions], median(CENTRAL), self.replay.observed
-        error, first = np.zeros(len(sessions)), self.replay.first_passes
-        search_text = self.replay.searches_within * self.estimates.sizes.search_text
+        prompts = self.replay.across(plan, SCENARIOS, lambda run: run.first_prompt[sessions])
+        medians, observed, player = np.median(prompts, axis=1), self.replay.observed, self.replay.player
+        values, value = prompts[0], float(medians[0])
+        error, first = np.zeros(len(sessions)), player.first_passes
+        search_text = player.searches_within * self.estimates.sizes.search_text
         error[observed.session[first]] = observed.length_error[first] + search_text / 2
-        shared_out = ranges.spread_of(value, (float(np.median(values + error[sessions] * way)) for way in (-1, 1)))
+        shared_out = ranges.spread_of(value, np.median(values + error[sessions] * [[-1], [1]], axis=1).tolist())
         # However the sum was shared out, the first pass held the definitions.
-        variants, least = plan.variants if plan else [None], Scenario(sizes="low", stubs="low")
-        loaded = np.min([self.replay.loading(each, least).prefix for each in variants], axis=0)[
-            self.replay.layout[first]
-        ]
+        loaded = self.replay.least_up_front(plan)[player.layout[first]]
         floor = min(float(np.median(loaded[sessions[observed.session[first]]])), value)
         if (error[sessions] > 0).mean() > 0.25:
             basis = weakest(basis, "estimated")
-        return ranged(median, [ranges.quantile_spread(values), shared_out], basis, floor)
+        return ranged(medians, [ranges.quantile_spread(values), shared_out], basis, floor)
 
     def _definition_tokens(self, plan: Plan | None, sessions: Flags) -> Figure | None:
         run = self.replay.run(plan)
         if not run.requests[sessions].any() or not self.plans.offered.any() or self.plans.hides_loaded_tools:
             return None
-
-        mean = self._by_scenario(
-            plan, lambda each: float(each.definition_tokens[sessions].sum() / each.requests[sessions].sum())
-        )
+        means = self._means(plan, sessions)
         tokens, requests = run.definition_tokens[sessions], run.requests[sessions]
         basis = self._size_basis if self._as_observed(plan, sessions) else weakest("estimated", self._size_basis)
-        return ranged(mean, [ranges.mean_spread(tokens, requests), ranges.trend_spread(tokens, requests)], basis)
-
-    def _by_scenario(self, plan: Plan | None, statistic: Callable[[Replayed], float]) -> Statistic:
-        once = cache(statistic)
-        return lambda scenario: once(self.replay.run(plan, scenario))
+        noise = [ranges.mean_spread(tokens, requests), ranges.trend_spread(tokens, requests)]
+        return ranged(means.definition_tokens / means.requests, noise, basis)
 
     def _count_basis(self, runs: list[Replayed], sessions: Flags) -> Basis:
         added = any(run.added_searches[sessions].any() for run in runs)
@@ -217,10 +225,8 @@ class Forecast:
         if plan != self.plans.current and not self.plans.sessions_on(plan)[sessions].all():
             return False
         run, observed = self.replay.run(plan), self.replay.run(None)
-        return all(
-            np.allclose(getattr(run, part)[sessions], getattr(observed, part)[sessions])
-            for part in ("definition_tokens", "searches", "cost")
-        )
+        parts = ([each.definition_tokens, each.searches, each.cost] for each in (run, observed))
+        return np.allclose(*(np.compress(sessions, own, axis=1) for own in parts))
 
     def _loads_unnamed_tools(self, plan: Plan | None) -> bool:
         changes_strategy = plan is not None and not plan.search and self.plans.strategy == "search"
@@ -241,5 +247,10 @@ class Forecast:
         return self.judged if sessions is None else sessions & self.replay.sessions
 
 
-def _seconds(run: Replayed, seconds_each: float) -> Floats:
+def _seconds(run: Replayed, seconds_each: float | Floats) -> Floats:
     return run.timed_seconds + run.untimed_trips * seconds_each
+
+
+def _average(values: Floats) -> float:
+    """NumPy's `mean` takes three times as long on a few values."""
+    return float(values.sum() / len(values))

@@ -1,19 +1,27 @@
 """The definition tokens at the start of a prompt, for each setup under any plan."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from toolpin_analysis.estimate.sizes import Sizes
+from toolpin_analysis.estimate import Estimates
 from toolpin_analysis.model import priors
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints, Setup
 from toolpin_analysis.model.figure import End
 from toolpin_analysis.model.plans import Plan
+from toolpin_analysis.replay.scenarios import Scenario
+from toolpin_analysis.stats.arrays import sums
 
 
 class Prefixes:
     """Setups that differ only in order share a layout. The last layout is that of a request with no tools."""
 
-    def __init__(self, evidence: Evidence, sizes: Sizes, pinnable: Flags) -> None:
-        self._sizes = sizes
+    def __init__(self, evidence: Evidence, estimates: Estimates, pinnable: Flags) -> None:
+        self._sizes = sizes = estimates.sizes
+        self.pinnable = pinnable  # by tool, as is `bridged`
+        self.bridged: Flags = np.array([tool.bridged for tool in evidence.tools], np.bool_) & estimates.behind_bridge
+        self.deferral_leaves_text = evidence.profile.leaves_visible != "nothing"
+        self._visible: dict[tuple[End, End, bool, str | None], Floats] = {}
         layouts: dict[tuple[bytes, bytes, str, bool], int] = {}
         of_setup: list[int] = []
         setups: list[Setup] = []
@@ -48,13 +56,32 @@ class Prefixes:
     def observed(self, tokens: Floats, stubs: End = "value") -> Floats:
         return self._total(self._deferred, tokens, self._sizes.visible_at(tokens, stubs)) + self._unlisted_search_tool
 
+    def pinned(self, plans: Sequence[Plan]) -> Flags:
+        """By plan, by its variant, and by tool. The plans must have as many variants each."""
+        pins = [each.pins for plan in plans for each in (plan.variants if plan.by_task else [plan])]
+        pinned = np.zeros((len(pins), len(self.pinnable)), np.bool_)
+        for flags, own in zip(pinned, pins, strict=True):
+            flags[list(own)] = True
+        return (pinned & self.pinnable).reshape(len(plans), len(pins) // len(plans), -1)
+
+    def visible(self, plan: Plan, scenario: Scenario) -> Floats:
+        """By tool: what stays in context while it is deferred."""
+        if (key := (scenario.sizes, scenario.stubs, plan.namespaces, plan.through)) not in self._visible:
+            visible = self._sizes.visible_at(self._sizes.tokens_at(scenario.sizes), scenario.stubs, plan.namespaces)
+            if plan.through == "provider" and self.deferral_leaves_text:
+                visible = np.where(self.bridged, self._sizes.in_namespace, visible)
+            self._visible[key] = visible * (plan.through != "bridge")
+        return self._visible[key]
+
     def under(self, plan: Plan, pinned: Flags, tokens: Floats, visible: Floats) -> Floats:
+        """By layout, from arrays by tool. Their leading axes are kept."""
+        listed = tokens.take(self.tool, axis=-1)
         if not plan.search:
-            return self._sum(tokens[self.tool] * ~self._goes_with_search)
-        deferred = np.where(self.deferrable[self.tool], ~(pinned[self.tool] & self._pinnable), self._deferred)
+            return self._sum(listed * ~self._goes_with_search)
+        deferred = np.where(self.deferrable[self.tool], ~pinned.take(self.tool, axis=-1), self._deferred)
         if plan.through:
             own = priors.BRIDGE_TOKENS.value if plan.through == "bridge" else self._sizes.search_tool
-            gone = self._sum(tokens[self.tool] * self._goes_with_search)
+            gone = self._sum(listed * self._goes_with_search)
             return self._total(deferred, tokens, visible) - gone + own * (self._sum(self._pinnable) > 0)
         return self._total(deferred, tokens, visible) + self._unlisted_search_tool + self._added_search_tool
 
@@ -63,7 +90,8 @@ class Prefixes:
         return self._sum(tokens[self.tool] * self._pinnable), self._sum(self._pinnable)
 
     def _total(self, deferred: Floats, tokens: Floats, visible: Floats) -> Floats:
-        return self._sum(tokens[self.tool] * (1 - deferred) + visible[self.tool] * deferred * self._sent)
+        whole, left = tokens.take(self.tool, axis=-1), visible.take(self.tool, axis=-1)
+        return self._sum(whole * (1 - deferred) + left * deferred * self._sent)
 
     def _sum(self, values: Floats | Flags) -> Floats:
-        return np.bincount(self.layout, values, self.count).astype(np.float64)
+        return sums(self.layout, values, self.count)

@@ -1,14 +1,13 @@
 """What a cohort asks of its tool list, in a form that any new list can be checked against."""
 
 from collections import Counter, defaultdict
-from dataclasses import replace
 
 import numpy as np
+from msgspec.structs import replace
 
 from toolpin_analysis.model.check import Demand, UsedTool
 from toolpin_analysis.model.evidence import Evidence
 from toolpin_analysis.replay.forecast import Forecast
-from toolpin_analysis.replay.run import Loading
 from toolpin_analysis.searches.attempts import trace_attempts
 from toolpin_analysis.searches.namespaces import opens_namespace
 
@@ -66,10 +65,10 @@ def token_prices(forecast: Forecast) -> tuple[float | None, float | None]:
     if 2 * sessions.sum() <= forecast.judged.sum():
         return None, None
     loading, was = replay.loading(None), replay.run(None).cost
-
-    def extra(longer: Loading) -> float:
-        return float((replay.play(longer).cost - was)[sessions].sum()) / _PROBE_TOKENS
-
-    loads = (loading.found > 0) & sessions[replay.lookup_session]
-    per_found = extra(replace(loading, found=loading.found + _PROBE_TOKENS * loads)) / max(loads.sum(), 1)
-    return extra(replace(loading, prefix=loading.prefix + _PROBE_TOKENS)) / int(sessions.sum()), float(per_found)
+    loads = (loading.found > 0) & sessions[replay.loader.session]
+    runs = replay.play(
+        replace(loading, prefix=loading.prefix + _PROBE_TOKENS),
+        replace(loading, found=loading.found + _PROBE_TOKENS * loads),
+    )
+    loaded, found = (float((run.cost - was)[sessions].sum()) / _PROBE_TOKENS for run in runs)
+    return loaded / int(sessions.sum()), found / max(int(loads.sum()), 1)

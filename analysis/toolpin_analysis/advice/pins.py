@@ -4,9 +4,7 @@ A search goes away only when all the tools it was needed for are pinned, so tool
 small set of the leading candidates is ranked by `shortlist.py`, and the replay itself settles the best few.
 """
 
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import cache
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -40,8 +38,8 @@ class PinSearch:
         self._base = Plan(True, frozenset(tool for unit in self._forced for tool in unit), namespaces)
         self._shortlist = Shortlist(forecast, self._base, free)
         self._units = self._shortlist.units
-        self._sets = _small_sets(min(len(self._units), _EXHAUSTIVE_CANDIDATES))
-        self._gains = self._shortlist.gains(self._sets)
+        self._sets, self._gains = self._shortlist.small_sets(_EXHAUSTIVE_CANDIDATES, _EXHAUSTIVE_PINS)
+        self._sizes = np.bitwise_count(self._sets)
         self._ranked, self._path = [0], [0]  # by size: the ranking's best set, and the one that is taken
 
     def likely_best(self) -> Plan:
@@ -53,31 +51,39 @@ class PinSearch:
 
     def best(self) -> Plan:
         """The best set of at most `max_pins`. A tie goes to the smaller, so every pin pays for itself."""
-        fits, path = np.bitwise_count(self._sets) <= self._room, self._best_of_each_size(self._room)
-        sets = np.append(self._sets[fits], np.array(path[_EXHAUSTIVE_PINS + 1 :], np.int64))
-        gains = np.append(self._gains[fits], self._shortlist.gains(sets[fits.sum() :]))
+        path = self._best_of_each_size(self._room)
         fewest, most = _FINALISTS if self._shortlist.steady else _FINALISTS_NEAR_A_THRESHOLD
         # The best of each size is replayed for the curve in any case, and shows how far the ranking errs.
-        order = np.lexsort((-gains, ~np.isin(sets, path)))
-        fewest += len(path)
+        sets = list(dict.fromkeys([*path, *self._leading(most)]))[: max(most, len(path))]
+        plans, gains = list(map(self._plan, sets)), self._shortlist.gains(np.array(sets)).tolist()
         scores: dict[Plan, float] = {}
         errors: list[float] = []
-        for index in order[:most]:
-            if len(scores) >= fewest and min(errors) - _CAUTION * np.ptp(errors) - gains[index] > min(scores.values()):
+        for plan, score, gain, next_gain in zip(plans, self._scores(plans), gains, [*gains[1:], 0], strict=True):
+            scores[plan] = score
+            errors.append(score + gain)
+            least_error = min(errors) - _CAUTION * (max(errors) - min(errors))
+            if len(scores) >= fewest + len(path) and least_error - next_gain > min(scores.values()):
                 break
-            plan = self._plan(int(sets[index]))
-            scores[plan] = self._forecast.score(plan)
-            errors.append(scores[plan] + gains[index])
-        scores |= {plan: self._forecast.score(plan) for plan in map(self._plan, path)}
-        return min(scores, key=lambda plan: (round(scores[plan], 12), len(plan.pins), sorted(plan.pins)))
+        return min(scores, key=lambda plan: (scores[plan], len(plan.pins), sorted(plan.pins)))
 
     def curve(self) -> list[Plan]:
         """The best set of each size, as far as there are tools that a pin could help."""
         return [self._plan(mask) for mask in self._best_of_each_size(max(CURVE_PINS - len(self._forced), 0))]
 
     def _plan(self, mask: int) -> Plan:
-        chosen = (tool for bit, unit in enumerate(self._units) if mask >> bit & 1 for tool in unit)
-        return replace(self._base, pins=self._base.pins.union(chosen))
+        chosen = (unit for bit, unit in enumerate(self._units) if mask >> bit & 1)
+        return Plan(True, self._base.pins.union(*chosen), self._base.namespaces)
+
+    def _scores(self, plans: list[Plan]) -> Iterator[float]:
+        """Rounded, so that the order of a sum cannot break a tie."""
+        return (round(score, 12) for score in self._forecast.score_each(plans))
+
+    def _leading(self, count: int) -> list[int]:
+        """The ranking's best small sets within the limit, the best first."""
+        gains = np.where(self._sizes <= self._room, self._gains, -np.inf)
+        least = np.partition(gains, -count)[-count] if len(gains) > count else -np.inf
+        near = np.flatnonzero((gains >= least) & (self._sizes <= self._room))
+        return list(self._sets[near[np.lexsort((self._sets[near], -gains[near]))]][:count].tolist())
 
     def _best_of_each_size(self, most: int) -> list[int]:
         """From no pins up to `most`. Each size is worked out when it is first wanted."""
@@ -88,8 +94,8 @@ class PinSearch:
 
     def _ranked_best(self, size: int) -> int:
         if size <= _EXHAUSTIVE_PINS:
-            own = np.bitwise_count(self._sets) == size
-            return int(self._sets[own][np.argmax(self._gains[own])])
+            own = np.flatnonzero(self._sizes == size)
+            return int(self._sets[own[self._gains[own].argmax()]])
         smaller, singles = self._ranked[size - 1], 1 << np.arange(len(self._units))
         grown = smaller | singles[singles & smaller == 0]
         return self._after_swaps(int(grown[np.argmax(self._shortlist.gains(grown))]), singles)
@@ -104,7 +110,8 @@ class PinSearch:
         tries = _REPLAYED_CANDIDATES if size <= self._room else 1  # a larger set is only for the curve
         grown = [smaller | unit for unit in leading[: CURVE_PINS + 1] if not smaller & unit][:tries]
         options = [self._ranked[size], sum(leading[:size]), *grown]
-        return min(options, key=lambda mask: round(self._forecast.score(self._plan(mask)), 12))
+        scores = list(self._scores(list(map(self._plan, options))))
+        return options[scores.index(min(scores))]
 
     def _after_swaps(self, mask: int, singles: Ints) -> int:
         while True:
@@ -114,11 +121,3 @@ class PinSearch:
             if gains.max() <= gains[0] + 1e-12:
                 return mask
             mask = int(options[np.argmax(gains)])
-
-
-@cache
-def _small_sets(candidates: int) -> Ints:
-    sets = np.zeros(1, np.int64)
-    for index in range(candidates):
-        sets = np.append(sets, sets[np.bitwise_count(sets) < _EXHAUSTIVE_PINS] | 1 << index)
-    return sets

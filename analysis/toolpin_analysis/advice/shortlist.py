@@ -80,17 +80,21 @@ class Shortlist:
         needed = set(lookups.item_tool[lookups.item_needed & unpinned & alive[lookups.item_lookup]].tolist())
         candidates = [unit for unit in units if not needed.isdisjoint(unit)]
         self.units = sorted(candidates, key=lambda u: (-round(float(promise[list(u)].sum()), 12), u))[:_MOST_CANDIDATES]
-        self._by_unit = np.array([[upkeep[list(u)].sum(), tokens[list(u)].sum()] for u in self.units]).reshape(-1, 2)
+        by_unit = np.array([[upkeep[list(u)].sum(), tokens[list(u)].sum()] for u in self.units]).reshape(-1, 2)
         wanted_by = np.bincount(tool, minlength=len(tokens))
         self.searches = [int(wanted_by[list(unit)].sum()) for unit in self.units]  # that each is needed in
-        self._needs, self._by_need = self._merge(search, tool, len(tokens), np.column_stack([gain, per_token]))
+        needs, by_need = self._merge(search, tool, len(tokens), np.column_stack([gain, per_token]))
+        # A set gets the terms of each mask that it covers: a search's gain and its gain per token, or a unit's own.
+        self._masks = np.append(needs, 1 << np.arange(len(self.units)))
+        self._terms = np.zeros((len(self._masks), 4))
+        self._terms[: len(needs), :2], self._terms[len(needs) :, 2:] = by_need, by_unit
 
         # Past the cache minimum or a price tier, a token up front costs something else.
         def surcharges(*pinned: float) -> list[float]:
             each = zip(pinned, scores(*(probe(none, up_front=tokens) for tokens in pinned)), strict=True)
             return [float((score - now - tokens * up_front).sum()) for tokens, score in each]
 
-        most = float(np.sort(self._by_unit[:, 1])[-_USUAL_PINS:].sum())
+        most = float(np.sort(by_unit[:, 1])[-_USUAL_PINS:].sum())
         self.steady = abs(surcharges(most)[0]) <= 1e-3 * most * abs(up_front.sum())
         self._pinned = np.linspace(0, most, 1 if self.steady else _CURVE_POINTS)
         self._surcharge = [0.0, *surcharges(*self._pinned[1:])]
@@ -106,13 +110,32 @@ class Shortlist:
         return needs, np.column_stack([np.bincount(group, each[possible]) for each in by_search.T])
 
     def gains(self, sets: Ints) -> Floats:
-        within = np.bitwise_count(self._needs) <= np.bitwise_count(sets).max(initial=0)
-        in_any = int(np.bitwise_or.reduce(sets))
-        within, width = within & (self._needs & ~in_any == 0), in_any.bit_length()
-        needs, by_need, gains = self._needs[within], self._by_need[within], []
-        for chunk in np.array_split(sets, 1 + len(sets) * len(needs) // _CELLS):
-            gain, per_token = ((chunk[:, None] & needs == needs) @ by_need).T
-            chosen = np.unpackbits(chunk.astype("<i8")[:, None].view(np.uint8), 1, width, "little")
-            upkeep, tokens = (chosen @ self._by_unit[:width]).T
-            gains.append(gain + per_token * tokens - upkeep - np.interp(tokens, self._pinned, self._surcharge))
-        return np.concatenate(gains)
+        """It is quickest for sets that differ little from the first."""
+        beyond = np.bitwise_count(sets & ~sets[0]).max()
+        return self._gains(self._covered(sets, np.bitwise_count(self._masks & ~sets[0]) <= beyond))
+
+    def small_sets(self, units: int, most: int) -> tuple[Ints, Floats]:
+        """Every set of at most `most` of the leading units, and its gain. Each is a smaller set with one unit more."""
+        sets, totals, full = np.zeros(1, np.int64), np.zeros((1, 4)), []
+        small = np.bitwise_count(self._masks) <= most
+        for unit in range(min(units, len(self.units))):
+            grown = sets | 1 << unit
+            theirs = totals + self._covered(grown, small & (self._masks >> unit == 1))
+            has_room = np.bitwise_count(grown) < most
+            full.append((grown[~has_room], theirs.compress(~has_room, axis=0)))
+            sets = np.concatenate([sets, grown[has_room]])
+            totals = np.concatenate([totals, theirs.compress(has_room, axis=0)])
+        sets, totals = map(np.concatenate, zip((sets, totals), *full, strict=True))
+        return sets, self._gains(totals)
+
+    def _covered(self, sets: Ints, among: Flags) -> Floats:
+        """By set: the total of the terms of those masks that it covers."""
+        masks, terms = self._masks[among, None], self._terms[among]
+        step = max(_CELLS // max(len(masks), 1), 1)
+        return np.concatenate([(sets[at : at + step] & masks == masks).T @ terms for at in range(0, len(sets), step)])
+
+    def _gains(self, totals: Floats) -> Floats:
+        gain, per_token, upkeep, tokens = totals.T
+        surcharge = 0 if self.steady else np.interp(tokens, self._pinned, self._surcharge)
+        gains: Floats = gain + per_token * tokens - upkeep - surcharge
+        return gains

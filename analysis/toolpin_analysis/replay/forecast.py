@@ -1,6 +1,6 @@
 """What any plan would do to a mean session, with ranges."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 
 import numpy as np
@@ -115,9 +115,8 @@ class Forecast:
         """The mean over the judged sessions. Lower is better."""
         return self._mean_score(self.replay.run(plan))
 
-    def score_each(self, plans: Sequence[Plan | None]) -> list[float]:
-        """Quicker than one by one."""
-        return list(map(self._mean_score, self.replay.run_each(plans)))
+    def score_each(self, plans: Sequence[Plan | None]) -> Iterator[float]:
+        return map(self._mean_score, self.replay.run_each(plans))
 
     def likely_score(self, plan: Plan) -> float:
         """Figures keep every fruitless search, to promise only what is sure. This takes half of the retries to go."""
@@ -225,8 +224,8 @@ class Forecast:
         if plan != self.plans.current and not self.plans.sessions_on(plan)[sessions].all():
             return False
         run, observed = self.replay.run(plan), self.replay.run(None)
-        parts = ([each.definition_tokens, each.searches, each.cost] for each in (run, observed))
-        return np.allclose(*(np.compress(sessions, own, axis=1) for own in parts))
+        ours, theirs = (np.array([each.definition_tokens, each.searches, each.cost]) for each in (run, observed))
+        return np.allclose(ours[:, sessions], theirs[:, sessions])
 
     def _loads_unnamed_tools(self, plan: Plan | None) -> bool:
         changes_strategy = plan is not None and not plan.search and self.plans.strategy == "search"

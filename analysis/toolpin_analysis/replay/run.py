@@ -61,13 +61,14 @@ class Replay:
         self._runs: defaultdict[Plan | None, dict[Scenario, Replayed]] = defaultdict(dict)
 
     def run(self, plan: Plan | None, scenario: Scenario = CENTRAL) -> Replayed:
-        return self._runs[plan].get(scenario) or self.run_each([plan], scenario)[0]
+        return self._runs[plan].get(scenario) or next(self.run_each([plan], scenario))
 
-    def run_each(self, plans: Sequence[Plan | None], scenario: Scenario = CENTRAL) -> list[Replayed]:
-        """Quicker than one by one."""
-        cases = [(plan, self._as_they_matter(plan, (scenario,))[0]) for plan in plans]
-        self._play_new(cases)
-        return [self._runs[plan][own] for plan, own in cases]
+    def run_each(self, plans: Sequence[Plan | None], scenario: Scenario = CENTRAL) -> Iterator[Replayed]:
+        """Quicker than one by one. It plays only as far ahead as costs little, so a caller may stop early."""
+        for batch in self._in_batches(plans):
+            cases = [(plan, self._as_they_matter(plan, (scenario,))[0]) for plan in batch]
+            self._play_new(cases)
+            yield from (self._runs[plan][own] for plan, own in cases)
 
     def across(
         self, plan: Plan | None, scenarios: tuple[Scenario, ...], measure: Callable[[Replayed], Floats]

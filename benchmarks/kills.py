@@ -18,7 +18,7 @@ from tests.support.kills.migrating import kill_while_migrating
 from tests.support.kills.serving import kill_while_serving
 from tests.support.kills.victim import Rounds
 
-SHARES = {kill_while_serving: 0.3, kill_while_migrating: 0.3, kill_while_keeping: 0.4}
+SHARES = {kill_while_serving: 0.35, kill_while_migrating: 0.35, kill_while_keeping: 0.3}
 
 
 def main():

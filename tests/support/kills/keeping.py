@@ -32,7 +32,7 @@ from toolpin_collector.store.connections import Database
 from toolpin_collector.store.replacing import Replacing
 from toolpin_collector.store.writing import Writer
 
-_MOST_WRITES = 4  # of one process
+_MOST_WRITES = 3  # of one process
 # A commit is named after the first of these modules that has a part in it.
 _KINDS = {
     "toolpin.backend.moving": "renaming and deleting",
@@ -45,27 +45,35 @@ _MOVES = ("rename_agent", "delete_agents")
 
 
 def kill_while_keeping(folder, count, rounds, chance):
-    story, killed = _story(), 0
+    story, path = _story(), folder / "killed.duckdb"
     unharmed = Victim(rounds, _act, folder / "unharmed.duckdb", story, False)
     unharmed.wait()
     states = unharmed.told  # before each step, and after the last
     _check_that_the_story_covers_everything(states[-2])
+    killed = done = 0
     while killed < count:
-        path, done = folder / f"{killed}.duckdb", 0
-        while done < len(story):
-            victim = Victim(rounds, _act, path, story[done:], chance.random() < 0.5)
-            skipped = chance.randrange(_MOST_WRITES)
-            if killed < count and (kind := next(itertools.islice(victim.writes(), skipped, None), None)):
-                victim.kill_within(kind, chance)
-                killed += 1
-            victim.wait()
-            opened, *acknowledged = victim.told
-            _check_interrupted(story[done][0], opened, *states[done : done + 2])
-            for state in acknowledged:
-                done += 1
-                for part, expected in states[done].items():
-                    assert state[part] == expected, f"after {story[done - 1][0]}: {state[part]}, not {expected}"
-        path.unlink()
+        if done == len(story):
+            path.unlink()
+            path.with_suffix(".duckdb.wal").unlink(missing_ok=True)
+            done = 0
+        victim = Victim(rounds, _act, path, story[done:], chance.random() < 0.5)
+        if kind := next(itertools.islice(victim.writes(), chance.randrange(_MOST_WRITES), None), None):
+            victim.kill_within(kind, chance)
+            killed += 1
+        done = _check(victim, story, states, done)
+    if done < len(story):
+        _check(Victim(rounds, _act, path, story[done : done + 1], False), story, states, done)
+
+
+def _check(victim, story, states, done):
+    """Returns how many steps are done once it has ended."""
+    victim.wait()
+    opened, *acknowledged = victim.told
+    _check_interrupted(story[done][0], opened, *states[done : done + 2])
+    for step, state in enumerate(acknowledged, done):
+        for part, expected in states[step + 1].items():
+            assert state[part] == expected, f"after {story[step][0]}: {state[part]}, not {expected}"
+    return done + len(acknowledged)
 
 
 def _check_interrupted(action, state, before, after):

@@ -77,8 +77,8 @@ class Database:
                 raise TimeoutError
             self.release()
             # DuckDB refuses this while anything, in any process, still has the file open for writing.
-            with closing(duckdb.connect(self.path, read_only=True, config={**self._options})) as connection:
-                yield _quiet(connection)
+            with duckdb.connect(self.path, read_only=True, config={**self._options}) as first, first.cursor() as cursor:
+                yield cursor
 
     def release(self) -> None:
         """The file closes once those who use it are done, and the next connection opens it again."""
@@ -106,15 +106,11 @@ class Database:
                 self._changed.notify_all()
 
     def _new_connection(self) -> Connection:
+        """Unlike the first connection, a cursor never draws DuckDB's progress bar, which would break JSON output."""
         self._holder = holder = self._holder or duckdb.connect(self.path, config={**self._options})
-        return _quiet(holder.cursor())
+        return holder.cursor()
 
 
 def driver_of(connection: "sqlalchemy.Connection") -> Connection:
     """DuckDB's own connection in the same transaction, for Arrow and for analytical SQL."""
     return cast(Connection, connection.connection.driver_connection)
-
-
-def _quiet(connection: Connection) -> Connection:
-    """Where Python runs no script, DuckDB draws a bar on standard output during a slow query, which breaks JSON."""
-    return connection.execute("SET enable_progress_bar = false")

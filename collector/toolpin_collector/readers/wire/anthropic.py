@@ -125,7 +125,8 @@ def cache_ttl(request: Request) -> object:
 
 
 def _tool_markers(tools: Raw) -> Iterator[object]:
-    listed = parse(bytes(tools) or b"null")
+    text = bytes(tools)
+    listed = parse(text) if b'"cache_control"' in text else None  # parsing the list costs more than all else here
     for tool in reversed(listed) if isinstance(listed, list) else ():
         if isinstance(tool, dict) and tool.get("cache_control"):
             yield tool["cache_control"]

@@ -21,6 +21,7 @@ from toolpin_collector.tables import HASHED_COLUMNS, RECORDS
 from toolpin_collector.tables import TOKEN_COLUMNS as TOKEN_COLUMNS
 
 ROW_SCHEMA = RECORDS.schema
+_ROW = pa.struct(ROW_SCHEMA)
 _NESTED = {field.name for field in ROW_SCHEMA if field.type.num_fields and field.type.value_type.num_fields}
 
 
@@ -78,11 +79,11 @@ def draw_of(experiment: str, session: str) -> float:
 
 
 def to_rows(records: Sequence[Record], imported: float) -> pa.Table:
-    columns = _columns(records, [field for field in ROW_SCHEMA if field.name in Record.__struct_encode_fields__])
-    columns["draw"] = [draw_of(r.experiment, r.session) if r.experiment and r.session else None for r in records]
-    columns["digest"] = [id_hash(msgspec.json.encode(record)) for record in records]
-    columns["imported"] = [imported] * len(records)
-    return pa.table(columns, schema=ROW_SCHEMA)
+    values = _by_field(records)
+    values["draw"] = [draw_of(r.experiment, r.session) if r.experiment and r.session else None for r in records]
+    values["digest"] = [id_hash(msgspec.json.encode(record)) for record in records]
+    values["imported"] = [imported] * len(records)
+    return pa.Table.from_struct_array(_structs(values, _ROW))
 
 
 def take_rows(rows: pa.Table, indexes: NDArray[np.int64]) -> pa.Table:
@@ -98,21 +99,23 @@ def with_null_columns(rows: pa.Table, schema: pa.Schema) -> pa.Table:
     return pa.Table.from_arrays(columns, schema=schema)
 
 
-def _columns(items: Sequence[msgspec.Struct], fields: list[pa.Field]) -> dict[str, pa.Array]:
-    by_field = zip(*map(msgspec.structs.astuple, items), strict=True)
-    values = dict(zip(items[0].__struct_encode_fields__, by_field, strict=True)) if items else {}
-    return {field.name: _column(values.get(field.name, ()), field) for field in fields}
+def _by_field(items: Sequence[msgspec.Struct]) -> dict[str, Sequence[Any]]:
+    columns = zip(*map(msgspec.structs.astuple, items), strict=True)
+    return dict(zip(items[0].__struct_encode_fields__, columns, strict=True)) if items else {}
 
 
-def _column(values: Sequence[Any], field: pa.Field) -> pa.Array:
-    if field.name in _NESTED:
-        fields = list(field.type.value_type)
-        items = _columns(list(chain.from_iterable(values)), fields)
-        offsets = pa.array(accumulate(map(len, values), initial=0), pa.int32())
-        return pa.ListArray.from_arrays(offsets, pa.StructArray.from_arrays(list(items.values()), fields=fields))
+def _structs(values: Mapping[str, Sequence[Any]], kind: pa.StructType) -> pa.StructArray:
+    columns = [_column(values.get(field.name, ()), field.name, field.type) for field in kind]
+    return pa.StructArray.from_arrays(columns, type=kind)
+
+
+def _column(values: Sequence[Any], name: str, kind: pa.DataType) -> pa.Array:
     if not values or (values[0] is None and values.count(None) == len(values)):
-        return pa.nulls(len(values), field.type)
-    if field.name in HASHED_COLUMNS:
+        return pa.nulls(len(values), kind)
+    if name in _NESTED and any(values):
+        items = _structs(_by_field(list(chain.from_iterable(values))), kind.value_type)
+        return pa.ListArray.from_arrays(pa.array([0, *accumulate(map(len, values))], pa.int32()), items)
+    if name in HASHED_COLUMNS:
         hashes = {value: id_hash(value) for value in set(values) - {None}}
         values = list(map(hashes.get, values))
-    return pa.array(values, field.type)
+    return pa.array(values, kind)

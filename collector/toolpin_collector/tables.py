@@ -82,5 +82,6 @@ LISTINGS = _table("listings", _LISTING, required=tuple(_LISTING))
 DIGESTS = _table("digests", {"agent": _TEXT, "name": _TEXT, "catalog": _TEXT, "imported": _TIME})
 DOCUMENTS = _table("documents", _DOCUMENT, required=tuple(_DOCUMENT))
 CHANGES = _table("changes", {"agent": _TEXT, "body": _BYTES})
+INBOX = _table("inbox", {"body": _BYTES})
 EXPORTED = (DEFINITIONS, CATALOGS, LISTINGS, RECORDS)  # each after what it refers to
-ALL = (*EXPORTED, DIGESTS, DOCUMENTS, CHANGES)
+ALL = (*EXPORTED, DIGESTS, DOCUMENTS, CHANGES, INBOX)

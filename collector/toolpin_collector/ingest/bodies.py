@@ -52,7 +52,8 @@ class Uploads:
 def inflate(body: bytes, most_objects: int) -> bytes:
     """Goes by content, because a .gz file is often posted as it is, with no Content-Encoding."""
     if not body.startswith(_GZIP_MAGIC):
-        _check_objects(_count_objects(body), most_objects)
+        if len(body) > most_objects:
+            _check_objects(_count_objects(body), most_objects)
         return body
     inflated, objects = io.BytesIO(), 0
     try:

@@ -21,7 +21,7 @@ def copy_database(connection: Connection, target: Path, same_store: bool) -> Non
     fetch(connection, f"ATTACH '{quoted_target}' AS {alias} (TYPE duckdb, READ_WRITE)")
     try:
         with connection.cursor() as copying:
-            fetch(copying, "SET enable_progress_bar = false; BEGIN")
+            fetch(copying, "BEGIN")
             fetch(copying, f'COPY FROM DATABASE "{source}" TO {alias}')
             if not same_store:
                 # Two stores with one id would share a place in an export, and skip rows.

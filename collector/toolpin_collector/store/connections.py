@@ -1,7 +1,7 @@
 """Connections to the store's file."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -22,20 +22,23 @@ class Database:
         self.path, self._options = path.resolve(), options
         self.log = Path(f"{self.path}.wal")
         self._holder: Connection | None = None  # DuckDB closes a file with its last connection
+        self.before_reading: Callable[[], None] = lambda: None  # the writer moves waiting rows into `records`
         self._users = 0
         self._changed = threading.Condition()
         self._committing = threading.RLock()  # DuckDB aborts one of two transactions that replace the same row
         self._open_commit: sqlalchemy.Connection | None = None
 
     @contextmanager
-    def connect(self) -> Iterator[Connection]:
+    def connect(self, reads_records: bool = True) -> Iterator[Connection]:
+        if reads_records:
+            self.before_reading()
         with self._in_use(), closing(self._new_connection()) as connection:
             yield connection
 
     @contextmanager
-    def transaction(self) -> Iterator[Connection]:
+    def transaction(self, reads_records: bool = True) -> Iterator[Connection]:
         """Closing a connection rolls back what it did not commit."""
-        with self.connect() as connection:
+        with self.connect(reads_records) as connection:
             yield connection.begin()
             connection.commit()
 

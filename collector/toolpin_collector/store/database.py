@@ -53,7 +53,8 @@ class Store:
         except DatabaseError as error:
             self.close()
             raise UserError(_why_not_opened(path, error)) from error
-        self.writer = Writer(self.database, None if temporary else Space(self.database, serving))
+        self.writer = Writer(self.database, None if temporary else Space(self.database, serving), serving)
+        self.database.before_reading = self.writer.empty_inbox
         self.reader = Reader(self.database)
 
     @cached_property
@@ -77,6 +78,7 @@ class Store:
         return size_of(self.database.path, self.database.log)
 
     def close(self) -> None:
+        self.database.before_reading()  # so that another program finds every row in `records`
         self.database.release()
 
     def __enter__(self) -> Self:

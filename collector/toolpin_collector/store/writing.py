@@ -4,24 +4,20 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from typing import NamedTuple
-
-import msgspec
-import pyarrow as pa
 
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.records import Record
 from toolpin_collector.rows import to_rows
-from toolpin_collector.store.arrow import append, append_dicts, as_table, fetch
 from toolpin_collector.store.connections import Connection, Database
 from toolpin_collector.store.digests import name_in
-from toolpin_collector.store.failures import recovering
+from toolpin_collector.store.failures import StoreFailure, recovering
+from toolpin_collector.store.inbox import Inbox
 from toolpin_collector.store.known import Known
-from toolpin_collector.store.patches import Row
-from toolpin_collector.store.reused_ids import COLUMNS, reused_ids
+from toolpin_collector.store.new_lists import store_lists
+from toolpin_collector.store.repeats import sort_out
 from toolpin_collector.store.space import Space
-from toolpin_collector.tables import CATALOGS, DEFINITIONS, LISTINGS, RECORDS, Table
 
 
 class Written(NamedTuple):
@@ -33,9 +29,10 @@ class Written(NamedTuple):
 class Writer:
     """Only upkeep needs SQLAlchemy, which is slow to load, so those methods import what they call."""
 
-    def __init__(self, database: Database, space: Space | None) -> None:
+    def __init__(self, database: Database, space: Space | None, serving: bool) -> None:
         """A temporary store needs no `space`."""
-        self._database, self._space = database, space
+        self._database, self._space, self._serving = database, space, serving
+        self._inbox = Inbox(database)
         self._known: Known | None = None
         self._last_import = 0.0
         self.lock = threading.Lock()  # dropping repeats by looking first is correct only with one writer
@@ -46,19 +43,27 @@ class Writer:
     def write_all(self, batches: Sequence[Batch]) -> list[Written]:
         """Stores the batches in one commit, and accounts for each."""
         with self.lock, recovering(self._database):
-            with self._database.transaction() as connection:
+            with self._inbox.transaction() as connection:
+                if self._known is None:
+                    self._inbox.empty(connection)
                 known, self._known = self._known or Known(connection), None  # read afresh if this commit fails
                 now = self._next_import_time(known)
                 batches = [known.digests.resolve(batch, known.catalogs) for batch in batches]
                 records = [record for batch in batches for record in batch.records]
-                _add_catalogs(connection, batches, known, now)
-                known.digests.save(connection, known.catalogs, now)
-                _replace_listings(connection, batches, now)
-                is_new = iter(_add_rows(connection, to_rows(records, now), known) if records else ())
+                # An export goes on from the latest time that it saw, so no older row may be left waiting.
+                if has_lists := store_lists(connection, batches, known, now):
+                    self._inbox.empty(connection)
+                is_new = iter(self._add_rows(connection, records, known, now, self._serving and not has_lists))
             self._known = known
             if self._space:
                 self._space.keep_reserve()
             return [_account(batch, is_new, known.catalogs) for batch in batches]
+
+    def empty_inbox(self) -> None:
+        """On a full disk the rows go on waiting, so that the rest can still be read."""
+        if not self._inbox.is_empty:
+            with self.lock, suppress(StoreFailure), recovering(self._database):
+                self._empty_inbox()
 
     def prune(self, before: float) -> int:
         """Deletes traffic that began before that epoch second, and counts the requests that went."""
@@ -92,15 +97,34 @@ class Writer:
         """The documents and changes that `also` stores share the commit."""
         from toolpin_collector.store.agents import rename_agent
 
-        with self.lock, recovering(self._database), self._database.one_commit() as connection:
+        with self.lock, recovering(self._database):
             self._known = None
-            also()
-            rename_agent(connection, agent, to)
+            self._empty_inbox()
+            with self._database.one_commit() as connection:
+                also()
+                rename_agent(connection, agent, to)
+
+    def _empty_inbox(self) -> None:
+        with self._inbox.transaction() as connection:
+            self._inbox.empty(connection)
+
+    def _add_rows(
+        self, connection: Connection, records: list[Record], known: Known, now: float, may_wait: bool
+    ) -> list[bool]:
+        """Adds all but exact repeats, and says of each record whether it is the first sighting of its request."""
+        if not records:
+            return []
+        rows = to_rows(records, now)
+        sightings = sort_out(connection, rows, known.requests, before_reading=lambda: self._inbox.empty(connection))
+        if any(sightings.differs):
+            self._inbox.add(connection, rows if all(sightings.differs) else rows.filter(sightings.differs), may_wait)
+        return sightings.is_first
 
     def _delete(self, deleting: Callable[[], int]) -> int:
         """Works on a full disk too. `deleting` counts what went."""
         with self.lock, recovering(self._database), self._space.for_deleting() if self._space else nullcontext():
             self._known = None
+            self._empty_inbox()
             deleted = deleting()
             if deleted and self._space:
                 self._space.shrink()
@@ -120,71 +144,3 @@ def _account(batch: Batch, is_new: Iterable[bool], catalogs: set[str]) -> Writte
     ingest = Ingest(len(new_requests), duplicates, list(batch.rejected), batch.skipped, batch.skipped_files, outcomes)
     missing = {record.catalog for record in batch.records if record.catalog} - catalogs
     return Written(ingest, new_requests, set(map(name_in, missing)))
-
-
-def _add_catalogs(connection: Connection, batches: Sequence[Batch], known: Known, now: float) -> None:
-    definitions = {key: item for batch in batches for key, item in batch.definitions.items()}
-    new = {key: item for batch in batches for key, item in batch.catalogs.items() if key not in known.catalogs}
-    records = (record for batch in batches for record in batch.records)
-    agents = {key: record.agent for record in records for key in (record.catalog, record.supplied)} if new else {}
-    rows: list[Row] = []
-    in_patches: set[str | None] = set()
-    in_plain: set[str | None] = set()
-    for key, catalog in new.items():
-        patch = known.patcher.rows(agents[key], catalog, definitions) if key in agents else []
-        rows += patch or [_row_of(key, catalog)]
-        (in_patches if patch else in_plain).update(entry.definition for entry in catalog.entries)
-    left_out = known.definitions, in_patches - in_plain
-    needed = [_row_of(key, item) for key, item in definitions.items() if not any(key in ids for ids in left_out)]
-    _add_bodies(connection, DEFINITIONS, needed, known.definitions, now)
-    _add_bodies(connection, CATALOGS, rows, known.catalogs, now)
-
-
-def _row_of(key: str, item: msgspec.Struct) -> Row:
-    return {"id": key, "body": msgspec.json.encode(item).decode()}
-
-
-def _add_bodies(connection: Connection, table: Table, rows: list[Row], known: set[str], now: float) -> None:
-    if new := {row["id"]: row | {"imported": now} for row in rows if row["id"] not in known}:
-        append_dicts(connection, table, list(new.values()))
-        known.update(new)
-
-
-def _replace_listings(connection: Connection, batches: Sequence[Batch], now: float) -> None:
-    for listing in (listing for batch in batches for listing in batch.listings):
-        fetch(connection, "DELETE FROM listings WHERE server = $server", server=listing.server)
-        row = {"server": listing.server, "catalog": listing.catalog, "imported": now}
-        append_dicts(connection, LISTINGS, [row])
-
-
-def _add_rows(connection: Connection, rows: pa.Table, known: Known) -> list[bool]:
-    """Inserts all but exact repeats, and says for each row whether it is the first sighting of its request."""
-    ids, request_ids, digests = (rows[name].to_pylist() for name in ("id", "request_id", "digest"))
-    incoming = {*ids, *request_ids} - {None}
-    seen_ids = known.requests.among(incoming)
-    known.requests.update(incoming - seen_ids)
-    seen_digests = _stored_digests(connection, rows) if seen_ids else set()
-    is_new, differs = [], []
-    for row_id, request_id, digest in zip(ids, request_ids, digests, strict=True):
-        is_new.append(row_id not in seen_ids and request_id not in seen_ids)
-        differs.append(digest not in seen_digests)
-        seen_ids.update((row_id, row_id if request_id is None else request_id))
-        seen_digests.add(digest)
-    if any(differ and not new for differ, new in zip(differs, is_new, strict=True)):
-        reused = _reused(connection, rows)
-        is_new = [new or (differ and key in reused) for key, new, differ in zip(ids, is_new, differs, strict=True)]
-    if any(differs):
-        append(connection, RECORDS, rows if all(differs) else rows.filter(differs))
-    return is_new
-
-
-def _reused(connection: Connection, rows: pa.Table) -> set[int]:
-    both = f"(SELECT {', '.join(COLUMNS)} FROM records SEMI JOIN incoming USING (id) UNION ALL FROM incoming)"
-    with as_table(connection, "incoming", rows.select(COLUMNS)):
-        return set(fetch(connection, reused_ids(both))["id"].to_pylist())
-
-
-def _stored_digests(connection: Connection, rows: pa.Table) -> set[int]:
-    with as_table(connection, "incoming", rows.select(["digest"])):
-        stored = fetch(connection, "SELECT digest FROM records SEMI JOIN incoming USING (digest)")
-    return set(stored["digest"].to_pylist())

@@ -12,7 +12,7 @@ from tests.support.load import Repeating, lines, response_id
 from toolpin.server.process import serve
 from toolpin.settings import Settings
 from toolpin_collector.rows import id_hash
-from toolpin_collector.store import Store
+from toolpin_collector.store import Store, inbox
 from toolpin_collector.store.arrow import fetch
 from toolpin_collector.store.writing import Writer
 
@@ -90,5 +90,6 @@ def _serve(reporter, settings, often_checkpointing):
         reporter.tell("listening")
 
     logging.disable(logging.INFO)
+    inbox._MOST_BYTES = 50_000  # Every third commit then moves the inbox's rows into `records`.
     reporter.watch(Writer, "write_all", "ingest, with a checkpoint" if often_checkpointing else "ingest")
     serve(settings, on_start=on_start)

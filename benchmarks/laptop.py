@@ -1,10 +1,12 @@
-"""Time `toolpin analyze` on Claude Code transcripts, as a whole process. The target is 3x `json.loads` on their lines.
+"""Time `toolpin analyze` on Claude Code transcripts, from start to exit.
+
+The target is 3 times a whole process that only runs `json.loads` on their lines, and twice as fast as codeburn.
 
     python benchmarks/laptop.py [FOLDER] [--ccusage COMMAND] [--codeburn COMMAND]
 
 With no folder the transcripts are generated. Each program finds them, unpacked, in an empty home. The programs take
 turns, and each one's best round counts. CPU time includes its child processes.
-codeburn fetches prices when it can, so run this with no network, as under `unshare -n`.
+codeburn fetches prices when it can, so run this with no network, as under `unshare -n`. It needs Node.js 22.
 """
 
 import argparse
@@ -64,6 +66,8 @@ def main():
     print(f"{size / 1e6:.0f} MB of {'real' if arguments.folder else 'generated'} transcripts, {os.cpu_count()} cores")
     for name, (elapsed, cpu) in zip(commands, best, strict=True):
         print(f"{name:11}{elapsed:6.2f} s {elapsed / best[0][0]:5.1f}x   CPU {cpu:5.2f} s {cpu / best[0][1]:5.1f}x")
+    if arguments.codeburn:
+        print(f"toolpin is {best[-1][0] / best[1][0]:.2f} times as fast as codeburn")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-_SHOWN_FROM = time.monotonic() + 2  # the command line imports this module first
+_SHOWN_FROM = time.monotonic() + 2  # every command imports this module as it starts
 _LEAST_DELAY = 0.3  # seconds, so that a quick step late in a command does not flicker
 _REDRAW_SECONDS = 0.1
 

@@ -14,8 +14,9 @@ from toolpin_collector.batch import Batch
 from toolpin_collector.errors import UserError
 from toolpin_collector.readers.compression import is_compressed
 from toolpin_collector.readers.documents import CHUNK_BYTES, MAX_DOCUMENT_BYTES, has_one_a_line, split_lines
-from toolpin_collector.readers.files import Import, Input, inputs_at, shown
+from toolpin_collector.readers.files import Import
 from toolpin_collector.readers.format import BAD_INPUT
+from toolpin_collector.readers.inputs import Input, inputs_at, shown
 from toolpin_collector.readers.log import Log
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.values import parse

@@ -40,7 +40,8 @@ class _Commands(Mapping[str, Any]):
 
 class _ByJob(TyperGroup):
     def __init__(self, **options: Any) -> None:
-        super().__init__(**options | {"commands": _Commands()})
+        options["commands"] = _Commands()
+        super().__init__(**options)
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         """Typer groups commands only in its Rich layout, which takes longer to import than the rest of `--help`."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from toolpin.cli.options import DEFAULT_TOKEN_MODEL, Db, Json, TokenModel, Url
+from toolpin.cli.options import DEFAULT_TOKEN_MODEL, SECONDS_A_SERVER, Db, Json, TokenModel, Url
 from toolpin.progress import working
 from toolpin_collector.errors import UserError
 
@@ -27,7 +27,7 @@ def command(
     configs: Configs,
     only: Only = None,
     yes: Yes = False,
-    timeout: Timeout = 30,
+    timeout: Timeout = SECONDS_A_SERVER,
     model: TokenModel = DEFAULT_TOKEN_MODEL,
     db: Db = None,
     url: Url = None,

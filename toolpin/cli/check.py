@@ -7,6 +7,7 @@ import typer
 
 from toolpin.cli.options import (
     DEFAULT_TOKEN_MODEL,
+    FAILED_CHECK,
     AgentFilter,
     Catalogs,
     Client,
@@ -19,8 +20,6 @@ from toolpin.cli.options import (
 )
 from toolpin.progress import working
 from toolpin_collector.errors import UserError
-
-FAILED = 3
 
 New = Annotated[Path, typer.Argument(metavar="NEW", help="A tools/list result, a provider's tools, or an MCP config.")]
 Against = Annotated[Path | None, typer.Option(metavar="OLD", help="The list as it was before the change.")]
@@ -78,4 +77,4 @@ def command(
     else:
         print_sections(open_console(), check_sections(check, budgets))
     if check.fails:
-        raise typer.Exit(FAILED)
+        raise typer.Exit(FAILED_CHECK)

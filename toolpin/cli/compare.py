@@ -6,9 +6,8 @@ from typing import Annotated
 
 import typer
 
-from toolpin.cli.options import AgentLabel, Catalogs, Json, Optimize, ReportFile
+from toolpin.cli.options import FAILED_CHECK, AgentLabel, Catalogs, Json, Optimize, ReportFile
 
-FAILED_CHECK = 3  # apart from 1 and 2, which mean that nothing was compared
 _CONDITIONS = ("harmful", "worse", "invalid", "measuring", "no_difference", "regression")
 
 Control = Annotated[str, typer.Argument(metavar="CONTROL", help="A log file or folder of the run to compare with.")]

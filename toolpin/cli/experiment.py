@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from toolpin.cli.next_step import after_rollout, after_standing
-from toolpin.cli.options import Db, Json, Url
-from toolpin.cli.whatif import Pins, pin_names
+from toolpin.cli.options import Db, Json, Pins, Url, pin_names
 
 if TYPE_CHECKING:
     from toolpin.rollouts.experiments import Experiments
@@ -84,11 +83,15 @@ def command(
     with open_backend(load_settings(), db, url) as backend:
         experiments = backend.experiments
         if action == "list" or not agent:
-            (print_json if json else print_listing)(experiments.listing(agent))
+            show = print_json if json else print_listing
+            show(experiments.listing(agent))
             return
         if action == "status":
             standing = experiments.status(agent).only(name)
-            print_json(standing) if json else print_standing(standing, after_standing(context, standing))
+            if json:
+                print_json(standing)
+            else:
+                print_standing(standing, after_standing(context, standing))
             return
         if action == "start":
             named = pin_names(pins) if pins else None
@@ -101,7 +104,10 @@ def command(
             rollout = experiments.promote(agent, name, force)
         else:
             rollout = _promote_after_asking(experiments, agent, name)
-    print_json(rollout) if json else print_rollout(rollout, after_rollout(context, rollout))
+    if json:
+        print_json(rollout)
+    else:
+        print_rollout(rollout, after_rollout(context, rollout))
 
 
 def _check_options(context: typer.Context, action: str) -> None:

@@ -1,4 +1,4 @@
-"""Options that several commands share."""
+"""Options and defaults that several commands share."""
 
 from datetime import UTC, datetime
 from pathlib import Path
@@ -7,6 +7,8 @@ from typing import Annotated, Literal
 import typer
 
 DEFAULT_TOKEN_MODEL = "claude-opus-5"
+FAILED_CHECK = 3  # an exit code apart from 1 and 2, which mean that nothing was checked
+SECONDS_A_SERVER = 30
 
 
 def parse_moment(text: str) -> datetime:
@@ -15,6 +17,10 @@ def parse_moment(text: str) -> datetime:
     except ValueError:
         raise typer.BadParameter("write a date as 2026-12-01, or a time as 2026-12-01T09:00Z") from None
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def pin_names(pins: list[str] | None) -> list[str]:
+    return [name.strip() for listed in pins or () for name in listed.split(",") if name.strip()]
 
 
 Db = Annotated[Path | None, typer.Option(metavar="FILE", help="The store. [default: toolpin.duckdb]")]
@@ -47,6 +53,10 @@ Paths = Annotated[
 Client = Annotated[
     Literal["claude-code", "copilot", "codex"] | None,
     typer.Option("--from", help="Read this client's logs from their usual place."),
+]
+Pins = Annotated[
+    list[str] | None,
+    typer.Option("--pin", metavar="NAME", help="A tool or server to pin. Repeat it, or separate with commas."),
 ]
 Catalogs = Annotated[
     list[str] | None,

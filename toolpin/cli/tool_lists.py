@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
+from toolpin.cli.options import SECONDS_A_SERVER
 from toolpin.progress import working
 from toolpin_collector.errors import UserError
 from toolpin_collector.mcp_catalog.config import Config, read_configs
@@ -13,7 +14,6 @@ from toolpin_collector.readers.tools import Tool
 from toolpin_collector.readers.wire.tool_lists import declared
 
 _WANTED = "an MCP tools/list result, a provider's list of tools, or an MCP config"
-_SECONDS_A_SERVER = 30
 
 
 def read_tool_list(path: Path, start_servers: bool) -> list[Tool]:
@@ -40,7 +40,7 @@ def _ask_servers(path: Path, config: Config, yes: bool) -> list[Json]:
     if not config.problems:
         confirm_servers(config.servers, yes)
     with working("Listing tools"):
-        answers = config.problems or list_tools(config.servers, _SECONDS_A_SERVER)
+        answers = config.problems or list_tools(config.servers, SECONDS_A_SERVER)
     tools: list[Json] = []
     for server, answer in answers.items():
         if isinstance(answer, str):

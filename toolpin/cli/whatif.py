@@ -4,18 +4,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from toolpin.cli.options import Db, Environment, Json, Model, Optimize, Since, Url
+from toolpin.cli.options import Db, Environment, Json, Model, Optimize, Pins, Since, Url, pin_names
 
 Agent = Annotated[str, typer.Option("--agent", metavar="NAME", help="The agent to replay.")]
-Pins = Annotated[
-    list[str] | None,
-    typer.Option("--pin", metavar="NAME", help="A tool or server to pin. Repeat it, or separate with commas."),
-]
 Strategy = Annotated[Literal["search", "load_all"], typer.Option(help="Search with these pins, or load every tool.")]
-
-
-def pin_names(pins: list[str] | None) -> list[str]:
-    return [name.strip() for listed in pins or () for name in listed.split(",") if name.strip()]
 
 
 def command(

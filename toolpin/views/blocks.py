@@ -4,10 +4,10 @@ Every string here is plain text. The renderers escape it.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from markupsafe import Markup
+from msgspec import Struct
 
 from toolpin.views.subjects import Subject
 from toolpin.views.words.effects import Effect
@@ -16,8 +16,7 @@ from toolpin_analysis.model.advice import ConfigFile
 from toolpin_analysis.model.figure import Figure
 
 
-@dataclass(frozen=True)
-class Amount:
+class Amount(Struct, frozen=True):
     """A figure, shown with its basis and its range."""
 
     figure: Figure | None
@@ -37,16 +36,14 @@ class Link(NamedTuple):
     query: Mapping[str, object]
 
 
-@dataclass(frozen=True)
-class Badge:
+class Badge(Struct, frozen=True):
     """A status in a word or two. `style` is a class of the style sheet."""
 
     words: str
     style: str
 
 
-@dataclass(frozen=True)
-class Muted:
+class Muted(Struct, frozen=True):
     words: str
 
 
@@ -62,24 +59,21 @@ class Paragraph:
         self.tone = tone
 
 
-@dataclass(frozen=True)
-class Bullets:
+class Bullets(Struct, frozen=True):
     """Words between backticks are code."""
 
     items: Sequence[str]
     tone: Literal["muted", "small"] = "muted"
 
 
-@dataclass(frozen=True)
-class Gain:
+class Gain(Struct, frozen=True):
     """What a change does to money, waiting and context. `period` is such as "Per week"."""
 
     period: str
     effects: Sequence[Effect]
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(Struct, frozen=True):
     """One item of a list: a few paragraphs, and what it would gain."""
 
     paragraphs: Sequence[Paragraph]
@@ -87,22 +81,19 @@ class Entry:
     links: Sequence[Link] = ()
 
 
-@dataclass(frozen=True)
-class Entries:
+class Entries(Struct, frozen=True):
     items: Sequence[Entry]
     ranked: bool = False
     rest: Entry | None = None  # it stands for those that are left out
 
 
-@dataclass(frozen=True)
-class Names:
+class Names(Struct, frozen=True):
     """Lists of tools or servers, each with a label and a class of the style sheet."""
 
     groups: Sequence[tuple[str, str, Sequence[str]]]
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(Struct, frozen=True):
     title: str
     cells: Sequence[str | Amount | Effect]
     note: str = ""
@@ -110,16 +101,14 @@ class Row:
     link: Link | None = None  # for its title
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(Struct, frozen=True):
     corner: str
     headings: Sequence[str]
     rows: Sequence[Row]
     wide_titles: bool = False
 
 
-@dataclass(frozen=True)
-class Charts:
+class Charts(Struct, frozen=True):
     """Only HTML draws them, because drawing is slow. Text shows `instead`."""
 
     draw: Callable[[], Sequence[Markup | None]]
@@ -127,16 +116,14 @@ class Charts:
     instead: Table | None = None
 
 
-@dataclass(frozen=True)
-class Listing:
+class Listing(Struct, frozen=True):
     """A table of words, where a `Table` is one of figures."""
 
     headings: Sequence[str]
     rows: Sequence[Sequence[Paragraph]]
 
 
-@dataclass(frozen=True)
-class Dated:
+class Dated(Struct, frozen=True):
     """Something that happened. `style` is that of a badge, and a link can lead to its `anchor`."""
 
     when: str
@@ -146,8 +133,7 @@ class Dated:
     more: "Section | None" = None
 
 
-@dataclass(frozen=True)
-class Timeline:
+class Timeline(Struct, frozen=True):
     items: Sequence[Dated]
 
 

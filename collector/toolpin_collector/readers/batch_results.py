@@ -1,10 +1,10 @@
 """The result files of Anthropic's and OpenAI's batch APIs. They hold responses, and no requests."""
 
-from pathlib import Path
+from functools import partial
 
 from toolpin_collector.batch import Batch
 from toolpin_collector.readers.bodies import RESPONSE, Bodies
-from toolpin_collector.readers.format import Format, Json, Unreadable
+from toolpin_collector.readers.format import Format, Json, StatelessReader, Unreadable
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.values import encode, parse
 from toolpin_collector.records import Record, content_id
@@ -17,27 +17,20 @@ def _recognises(line: Json) -> bool:
     return "custom_id" in line and (of_anthropic or of_openai)
 
 
-class _Reader:
-    def __init__(self, options: ReadOptions, _path: Path | None) -> None:
-        self._options = options
-
-    def read(self, document: bytes, _where: str, batch: Batch) -> None:
-        line = parse(document)
-        if not _recognises(line):
-            raise Unreadable("the line is no batch result: it needs `custom_id`, and `result` or `response`")
-        result, response = line.get("result") or {}, line.get("response") or {}
-        body = result.get("message") or result.get("error") or response.get("body")
-        agent, naming = self._options.name_agent()
-        record = Record(id="", agent=agent, naming=naming, source="batch", status=response.get("status_code"))
-        # A request that expired or was cancelled has no body, and never reached a model.
-        if not (body and Bodies(None, RESPONSE.decode(encode(body))).fill(record, self._options, batch)):
-            batch.skipped += 1
-            return
-        record.id, record.tier = record.id or content_id(line), "batch"
-        batch.add(record)
-
-    def flush(self, batch: Batch) -> None:
-        """Each result stands alone, so nothing is held back."""
+def _read(options: ReadOptions, document: bytes, _where: str, batch: Batch) -> None:
+    line = parse(document)
+    if not _recognises(line):
+        raise Unreadable("the line is no batch result: it needs `custom_id`, and `result` or `response`")
+    result, response = line.get("result") or {}, line.get("response") or {}
+    body = result.get("message") or result.get("error") or response.get("body")
+    agent, naming = options.name_agent()
+    record = Record(id="", agent=agent, naming=naming, source="batch", status=response.get("status_code"))
+    # A request that expired or was cancelled has no body, and never reached a model.
+    if not (body and Bodies(None, RESPONSE.decode(encode(body))).fill(record, options, batch)):
+        batch.skipped += 1
+        return
+    record.id, record.tier = record.id or content_id(line), "batch"
+    batch.add(record)
 
 
-FORMAT = Format("batch results", _recognises, _Reader)
+FORMAT = Format("batch results", _recognises, partial(StatelessReader, _read))

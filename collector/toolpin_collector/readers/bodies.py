@@ -94,7 +94,8 @@ class Bodies(msgspec.Struct):
         if not self.reduced:
             bridges = Bridges(options, None if tools is _NO_TOOLS else tools.catalog, tools.definitions)
             return list(read_bridged(history, turn, record, bridges)) if bridges.may_be_used else []
-        # This exporter did not know the bridge. One that the settings describe is marked, to be reported as unread.
+        # The exporter sent no arguments for a bridge that only the settings describe. Its calls are marked as naming
+        # no tool, so that the analysis can report them.
         described = (
             call for call in record.calls for each in options.bridges if prefix_of(call.name, each.call) is not None
         )

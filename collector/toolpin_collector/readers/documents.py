@@ -8,24 +8,19 @@ from collections.abc import Callable, Iterable, Iterator
 from io import BytesIO
 from itertools import chain, islice
 
-import msgspec
-
 from toolpin_collector.batch import Batch
-from toolpin_collector.errors import UserError
-from toolpin_collector.ingest.limits import MAX_BODY_BYTES, MAX_BODY_RECORDS, MAX_ENTRY_WEIGHT, too_heavy
 from toolpin_collector.readers.format import BAD_INPUT, Unreadable, reason_for
-from toolpin_collector.readers.weight import is_heavy, weigh
+from toolpin_collector.readers.weight import weigh
 
 CHUNK_BYTES = 2**17  # small enough to stay in the processor's cache
 MAX_DOCUMENT_BYTES = 256 * 2**20
 Located = tuple[str, bytes]
 Read = Callable[[bytes, str, Batch], object]
 
-_ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
 # It only finds where a value ends, so it keeps no object.
 _SKIMMER = json.JSONDecoder(object_hook=bool, strict=False)
-_MAX_ITEMS_AT_ONCE, _MAX_ON_ONE_LINE = 400_000, 1000
-_OPENING = re.compile(rb"\s*(?:(?P<array>\[\s*[{\]])|(?P<object>\{))")
+_MAX_ON_ONE_LINE = 1000
+OPENING = re.compile(rb"\s*(?:(?P<array>\[\s*[{\]])|(?P<object>\{))")
 _BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
 _INDENT = re.compile(r"[ \t]*\Z")
 _TOO_LARGE = f"a JSON document is over the limit of {MAX_DOCUMENT_BYTES >> 20} MiB, so the rest of the file is not read"
@@ -52,21 +47,8 @@ def split(chunks: Iterator[bytes], prefix: str, most_weight: float = math.inf) -
     )
 
 
-def split_body(body: bytes) -> Iterable[Located]:
-    if (opening := _OPENING.match(body)) and opening["array"] and body.count(b",") < _MAX_ITEMS_AT_ONCE:
-        try:
-            items = _ITEMS.decode(body)
-        except (msgspec.DecodeError, RecursionError):
-            pass  # the slower way finds the broken item and keeps the others
-        else:
-            if any(is_heavy(memoryview(item)) for item in items):
-                raise Interrupted(TOO_DENSE)
-            return ((f"item {number}", bytes(item)) for number, item in enumerate(items, 1))
-    return split((body[at : at + CHUNK_BYTES] for at in range(0, len(body), CHUNK_BYTES)), "line ", MAX_ENTRY_WEIGHT)
-
-
 def has_one_a_line(head: bytes) -> bool:
-    opening = _OPENING.match(head)
+    opening = OPENING.match(head)
     if not opening or opening["array"]:
         return not opening
     end = head.find(b"\n", opening.end())
@@ -178,23 +160,6 @@ class _Text:
             self._stopped = error
         self._text = text
         return len(text) > left
-
-
-def read_all(body: bytes, read: Read) -> Batch:
-    """Reads one document, an array of them or JSON Lines. Raises `UserError` or `Refusal` past a limit."""
-    batch = Batch()
-    try:
-        # Holding the entries of a large body would double it in memory, so that one is split again as it is read.
-        is_large = len(body) > MAX_BODY_BYTES
-        counted = islice(split_body(body), MAX_BODY_RECORDS + 1)
-        documents = [(where, b"" if is_large else document) for where, document in counted]
-    except Interrupted:
-        raise too_heavy("An entry") from None
-    for where, document in split_body(body) if is_large else documents:
-        if max(len(documents), len(batch.records) + len(batch.rejected) + batch.skipped) > MAX_BODY_RECORDS:
-            raise UserError(f"The body has more than {MAX_BODY_RECORDS:,} entries: send them in several requests.")
-        read_or_reject(read, document, where, batch)
-    return batch
 
 
 def read_or_reject(read: Read, document: bytes, where: str, batch: Batch) -> None:

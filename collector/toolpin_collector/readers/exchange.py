@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from copy import copy
 from functools import partial
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -12,12 +11,20 @@ from toolpin_collector.batch import Batch
 from toolpin_collector.readers.bodies import REPLY_PENDING, REQUEST, RESPONSE, Bodies
 from toolpin_collector.readers.bridged import Bridged
 from toolpin_collector.readers.digests import PREFIX
-from toolpin_collector.readers.documents import read_all
-from toolpin_collector.readers.format import BAD_INPUT, BATCH_SIZE, Format, Json, Unreadable, reason_for
+from toolpin_collector.readers.format import (
+    BAD_INPUT,
+    BATCH_SIZE,
+    Format,
+    Json,
+    StatelessReader,
+    Unreadable,
+    reason_for,
+)
 from toolpin_collector.readers.frameworks import framework_in
 from toolpin_collector.readers.labels import read_labels, set_labels
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.outcomes import as_outcome, success_in
+from toolpin_collector.readers.posted import read_all
 from toolpin_collector.readers.values import decode, encode, instant, parse
 from toolpin_collector.readers.wire.history import history_of
 from toolpin_collector.readers.wire.shapes import Request, Response, Usage
@@ -241,17 +248,6 @@ def _content_id(document: bytes, entry: _Exchange, start: float | None, position
     return content_id([envelope, request, answers, start, position])
 
 
-class _Reader:
-    def __init__(self, options: ReadOptions, _path: Path | None) -> None:
-        self._options = options
-
-    def read(self, document: bytes, where: str, batch: Batch) -> None:
-        _read(self._options, document, where, batch)
-
-    def flush(self, batch: Batch) -> None:
-        """Each entry stands alone, so nothing is held back."""
-
-
 def _recognises(document: Json) -> bool:
     for body in (document.get("request"), document.get("response")):
         if isinstance(body, dict) and not _BODY_KEYS.isdisjoint(body):
@@ -265,4 +261,4 @@ def _recognises(document: Json) -> bool:
     return bool(document.get("response_sse"))
 
 
-FORMAT = Format("exchange logs", _recognises, _Reader)
+FORMAT = Format("exchange logs", _recognises, partial(StatelessReader, _read))

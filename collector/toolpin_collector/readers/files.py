@@ -1,7 +1,6 @@
 """Reading files, folders and standard input, in batches of bounded size."""
 
 import math
-import os
 import sys
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext
@@ -26,6 +25,7 @@ from toolpin_collector.readers.documents import (
     split,
 )
 from toolpin_collector.readers.format import BATCH_SIZE, Format
+from toolpin_collector.readers.inputs import Input, inputs_at, is_folder, shown
 from toolpin_collector.readers.labels import set_labels
 from toolpin_collector.readers.log import Log
 from toolpin_collector.readers.options import ReadOptions
@@ -34,12 +34,6 @@ from toolpin_collector.readers.weight import most_weight_in
 
 Progress = Callable[[int, int], None]
 Reading = Callable[[Progress | None], Iterator[Batch]]
-_NEVER_LOGS = frozenset({".git", "node_modules"})
-
-
-class Input(NamedTuple):
-    path: Path | None  # None is standard input
-    size: int
 
 
 class _Whole(NamedTuple):
@@ -63,9 +57,9 @@ def read_paths(paths: Sequence[str], options: ReadOptions, on_progress: Progress
 
 @contextmanager
 def reading_ahead(paths: Sequence[str], options: ReadOptions) -> Iterator[Reading]:
-    """`read_paths` on all cores. Reading begins at once, and what this gives hands out the batches."""
+    """`read_paths` on all cores. It begins to read at once, and gives a function that yields the batches."""
     groups = {name: inputs_at(name) for name in paths}
-    tasks = [((each, not _is_folder(name)), each.size) for name, inputs in groups.items() for each in inputs]
+    tasks = [((each, not is_folder(name)), each.size) for name, inputs in groups.items() for each in inputs]
     with closing(ReadAhead(partial(_read_whole, options), tasks)) as ahead:
         yield partial(_read_groups, groups, options, ahead)
 
@@ -76,16 +70,12 @@ def _read_whole(options: ReadOptions, task: _Task) -> bytes:
     return msgspec.msgpack.encode(_Whole([*batches, run.take()], run.logs, run.faulted))
 
 
-def _is_folder(name: str) -> bool:
-    return name != "-" and Path(name).is_dir()
-
-
 def _read_groups(
     groups: dict[str, list[Input]], options: ReadOptions, ahead: ReadAhead[_Task] | None, on_progress: Progress | None
 ) -> Iterator[Batch]:
     run = Import(options, on_progress, sum(each.size for inputs in groups.values() for each in inputs))
     for name, inputs in groups.items():
-        in_folder, logs_before = _is_folder(name), run.logs
+        in_folder, logs_before = is_folder(name), run.logs
         for each in inputs:
             whole = ahead.take((each, not in_folder)) if ahead else None
             reading = run.add(each, whole) if whole else run.read(each, named=not in_folder)
@@ -96,34 +86,6 @@ def _read_groups(
     if not run.logs and run.batch.rejected:
         raise UserError(f"{run.batch.rejected[0].where}: {run.batch.rejected[0].reason}.")
     yield run.take()
-
-
-def inputs_at(name: str) -> list[Input]:
-    if name == "-":
-        return [Input(None, 0)]
-    path = Path(name)
-    try:
-        size = path.stat().st_size
-    except OSError as error:
-        raise UserError(f"Cannot read {name} ({error.strerror}): give a log file, a folder of logs or -.") from None
-    return sorted(_walk(path)) if path.is_dir() else [Input(path, size)]
-
-
-def _walk(folder: Path) -> Iterator[Input]:
-    unlisted: list[OSError] = []
-    for parent, folders, names in os.walk(folder, onerror=unlisted.append):
-        folders[:] = [name for name in folders if name not in _NEVER_LOGS]
-        for path in (Path(parent, name) for name in names):
-            try:
-                if path.is_file():
-                    yield Input(path, path.stat().st_size)
-            except OSError:
-                continue  # removed since the folder was listed
-    yield from (Input(Path(error.filename), 0) for error in unlisted)  # opening these fails too, and is reported
-
-
-def shown(name: object) -> str:
-    return "standard input" if name in (None, "-") else os.fsencode(str(name)).decode(errors="replace")
 
 
 def _why_no_log(inputs: list[Input], in_folder: bool) -> str:

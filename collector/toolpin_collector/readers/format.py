@@ -42,6 +42,21 @@ class Reader(Protocol):
         """Adds what is held back. Called at the end of the file; under `--watch`, more may be read afterwards."""
 
 
+class StatelessReader:
+    """The reader for a format whose documents each stand alone."""
+
+    def __init__(
+        self, read: Callable[[ReadOptions, bytes, str, Batch], object], options: ReadOptions, _path: Path | None
+    ) -> None:
+        self._read, self._options = read, options
+
+    def read(self, document: bytes, where: str, batch: Batch) -> None:
+        self._read(self._options, document, where, batch)
+
+    def flush(self, batch: Batch) -> None:
+        """Nothing is held back."""
+
+
 @dataclass(frozen=True)
 class Format:
     name: str  # as users know it, for messages

@@ -3,7 +3,6 @@
 import base64
 import re
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -11,12 +10,12 @@ from msgspec import Raw, Struct, field
 
 from toolpin_collector.batch import Batch
 from toolpin_collector.readers.bodies import REQUEST, RESPONSE, Bodies
-from toolpin_collector.readers.documents import read_all
-from toolpin_collector.readers.format import BAD_INPUT, Format, Json, Unreadable
+from toolpin_collector.readers.format import BAD_INPUT, Format, Json, StatelessReader, Unreadable
 from toolpin_collector.readers.frameworks import framework_in
 from toolpin_collector.readers.labels import read_labels, set_labels
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.otlp.attributes import structured
+from toolpin_collector.readers.posted import read_all
 from toolpin_collector.readers.token_counts import Stated, set_counts
 from toolpin_collector.readers.values import decode, encode, instant, parse_raw
 from toolpin_collector.readers.wire.failure import classify
@@ -236,15 +235,6 @@ def _provider_id(wrapped: str | None) -> str | None:
     return inner[1].decode() if inner else wrapped
 
 
-class _Reader:
-    def __init__(self, options: ReadOptions, _path: Path | None) -> None:
-        self._options = options
-
-    def read(self, document: bytes, where: str, batch: Batch) -> None:
-        _read(self._options, document, where, batch)
-
-    def flush(self, batch: Batch) -> None:
-        """Each payload stands alone, so nothing is held back."""
-
-
-FORMAT = Format("LiteLLM", lambda document: {"call_type", "startTime"} <= document.keys(), _Reader)
+FORMAT = Format(
+    "LiteLLM", lambda document: {"call_type", "startTime"} <= document.keys(), partial(StatelessReader, _read)
+)

@@ -30,7 +30,7 @@ class Log:
         return self._reader is not None
 
     def fill(self, documents: Iterator[Located], batch: Batch) -> bool:
-        """Reads until the batch is full, which gives true, or until there is nothing more to read."""
+        """Returns true once the batch is full, and false when there is nothing more to read."""
         for where, document in documents:
             if self._reader:
                 try:

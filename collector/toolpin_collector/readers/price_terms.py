@@ -18,7 +18,7 @@ def tier_of(*stated: object) -> str | None:
 
 
 def region_of(*stated: object) -> str | None:
-    """The first that is stated holds, so give what the provider reported before what was asked of it."""
+    """The first stated region counts, so pass what the provider reported before what the request asked for."""
     for value in stated:
         if region := _word(value):
             return None if region in _ANYWHERE else region

@@ -74,11 +74,11 @@ class ClaudeThread(Thread):
                 self.bridges.read_result(call, block.content)
             elif search := self.searches.get(block.tool_use_id or ""):
                 self._read_search_result(record, search, block, parse_raw(line.result or line.stream_result))
-                # stream-json dates results alone. A search runs in no time, so its result ends the request.
+                # In stream-json only results have a time. A search is instant, so its result marks the request's end.
                 if not (self._answered or record.calls):
                     self.runs_until(time)
         if record.start is None:
-            record.start = time  # late by seconds, where no date at all would part it from its session
+            record.start = time  # This is seconds late, but an undated request would be parted from its session.
 
     def read_attachment(self, line: Line) -> None:
         if self.ready is not None:
@@ -149,7 +149,7 @@ class ClaudeThread(Thread):
             record.deferred_count = count_in(summary, "total_deferred_tools")
 
     def _read_notice(self, line: Line, message: Message, time: float | None, where: str, batch: Batch) -> None:
-        """Claude Code writes these itself. Only a refusal of the tool list tells of a request."""
+        """Claude Code writes these itself. One is kept as a request only if the API refused the tool list."""
         text = " ".join(str(parse_raw(block.text)) for block in message.blocks)
         kind, tool = classify(text)
         if kind != "other" and (notice_id := line.request_id or message.id or line.uuid):

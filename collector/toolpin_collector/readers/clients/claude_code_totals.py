@@ -15,7 +15,7 @@ _PROMPT_PARTS = ("uncached", "cache_read", "cache_write")
 
 
 class ResultTotals:
-    """A line's figures by model and its model time run on from the line before, within one process."""
+    """Within one process, each `result` line's figures by model and its model time include the earlier lines'."""
 
     def __init__(self) -> None:
         self._output_so_far: dict[str, int] = {}

@@ -23,7 +23,8 @@ _SEARCH_TOOL = "tool_search_tool"
 _ITEMS = msgspec.json.Decoder(list[Item], strict=False)
 _HITS = re.compile(r"Found \d+ matching tool\(s\):[ \n]*(.*)")
 _NAME = re.compile(r"[\w.\-/]{1,256}")
-# Shutdown counts every definition and a request only the loaded ones. With nothing deferred they are within 5%.
+# The shutdown event counts the tokens of every definition, and a request counts only those that are loaded.
+# With nothing deferred, the two counts are within 5% of each other.
 _MOST_LOADED_WHILE_DEFERRING = 0.9
 
 

@@ -4,10 +4,17 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import islice
-from pathlib import Path
 
 from toolpin_collector.batch import Batch
-from toolpin_collector.readers.format import BAD_INPUT, Format, Json, UnknownKind, Unreadable, reason_for
+from toolpin_collector.readers.format import (
+    BAD_INPUT,
+    Format,
+    Json,
+    StatelessReader,
+    UnknownKind,
+    Unreadable,
+    reason_for,
+)
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.readers.otlp.decoding import EVALUATION_EVENT, Span, from_flat_json, from_json, from_protobuf
 from toolpin_collector.readers.otlp.marks import add_labels, read_evaluation
@@ -48,16 +55,9 @@ def _read_item(span: Span, where: str, options: ReadOptions, batch: Batch) -> No
             batch.reject_part(where, reason_for(error))
 
 
-class _Reader:
-    def __init__(self, options: ReadOptions, _path: Path | None) -> None:
-        self._options = options
-
-    def read(self, document: bytes, where: str, batch: Batch) -> None:
-        items = _protobuf_items(document) if _PROTOBUF.match(document) else _json_items(parse(document))
-        read_items(items, f"{where}, span or event", self._options, batch)
-
-    def flush(self, batch: Batch) -> None:
-        """Each span stands alone, so nothing is held back."""
+def _read(options: ReadOptions, document: bytes, where: str, batch: Batch) -> None:
+    items = _protobuf_items(document) if _PROTOBUF.match(document) else _json_items(parse(document))
+    read_items(items, f"{where}, span or event", options, batch)
 
 
 def _json_items(document: Json) -> Iterable[Callable[[], Span]]:
@@ -114,4 +114,4 @@ def _recognises(document: Json) -> bool:
     return _is_export(document) or _is_flat_span(document)
 
 
-FORMAT = Format("OpenTelemetry", _recognises, _Reader, lambda head: bool(_PROTOBUF.match(head)))
+FORMAT = Format("OpenTelemetry", _recognises, partial(StatelessReader, _read), lambda head: bool(_PROTOBUF.match(head)))

@@ -73,6 +73,17 @@ def filled_by_a_server(disk):
             assert count_rows(store) == stored == 18_000
 
 
-@pytest.mark.parametrize("test", [first_import, filled_by_another_program, filled_by_a_server])
+def filled_while_rows_wait(disk):
+    with Store(disk / "s.duckdb", serving=True) as store:
+        stored = store.writer.write(traffic("old", start=1)).accepted
+        for number in range(20):
+            stored += store.writer.write(batch_of(*traffic(number, start=9).records[:100])).accepted
+        fill(disk)
+        assert 3000 <= count_rows(store) < stored
+        assert store.writer.prune(5) == 3000
+        assert count_rows(store) == stored - 3000
+
+
+@pytest.mark.parametrize("test", [first_import, filled_by_another_program, filled_by_a_server, filled_while_rows_wait])
 def test_the_store_gets_out_of_a_full_disk(tmp_path, test):
     on_a_small_disk(test, tmp_path)

@@ -4,6 +4,7 @@ Usage: python -m benchmarks.backtest DATA, where DATA holds claude-code/axi-gith
 """
 
 import argparse
+from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -18,7 +19,8 @@ from toolpin_collector.readers.options import ReadOptions
 OBSERVED_SECONDS_SAVED = 7.1
 
 
-def analyse(data, arm, catalog=False):
+@cache
+def analyse(data, arm, catalog):
     """The main agent's strategies, and its subagents' dollars a session, from that arm alone."""
     with temporary_store() as store:
         if catalog:

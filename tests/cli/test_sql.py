@@ -100,7 +100,7 @@ def test_a_bad_query_gets_its_cause(folder, arguments, cause):
 
 
 def test_a_reader_can_query_a_running_server_which_never_sees_the_query(folder, tmp_path):
-    with Server(tmp_path, ingest_token="in", read_token="out") as server:
+    with Server(tmp_path, ingest_token="in", read_token="out", collect_only=True) as server:
         server.post("/v1/exchanges", content=(folder / "log.jsonl").read_bytes()).raise_for_status()
         answer = json_of(server.cli("sql", "SELECT count(*) AS marker FROM calls", "--url", server.url, "--json"))
         assert server.client.get(f"{server.url}/v1/tables").status_code == 401

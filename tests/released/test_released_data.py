@@ -85,7 +85,7 @@ def test_its_export_is_read_and_can_be_added_to(released):
 
 def test_the_first_exporter_still_reports(tmp_path):
     released = unpacked("2bc3942", tmp_path)
-    with Server(released / "new") as server:
+    with Server(released / "new", collect_only=True) as server:
         for headers, body in json.loads((released / "posts.json").read_text()):
             sent = {name: value for name, value in headers.items() if name not in ("Host", "Content-Length")}
             answer = server.post("/v1/exchanges", headers=sent, content=gzip.compress(body.encode())).json()

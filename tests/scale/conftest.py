@@ -6,6 +6,9 @@ from tests.support.coding_sessions import claude_session, codex_session
 from tests.support.command import json_of, toolpin, write_log
 from toolpin.demo.fleet import fleet_exchanges
 
+# One loads every tool, one has the provider search, and one searches by itself.
+AGENTS = ("support-assistant", "incident-responder", "invoice-processor")
+
 
 @pytest.fixture(scope="session")
 def two_collectors(tmp_path_factory):
@@ -15,7 +18,7 @@ def two_collectors(tmp_path_factory):
     Some sessions have a label on one request only, and an outcome.
     """
     folder = tmp_path_factory.mktemp("collectors")
-    entries = [entry for entry in fleet_exchanges(datetime.now(UTC)) if "request" in entry][-2500:]
+    entries = [entry for entry in fleet_exchanges(datetime.now(UTC), only=AGENTS) if "request" in entry][-1200:]
     catalogs = {entry["tools_digest"]: entry["request"]["tools"] for entry in entries if "tools" in entry["request"]}
     entries = [entry for entry in entries if entry["tools_digest"] in catalogs]
     labelled = list({entry["session"]: entry for entry in entries}.values())[::5]

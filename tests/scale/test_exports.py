@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 import msgspec
 import pyarrow.parquet as pq
 
+from tests.support.coding_sessions import claude_session
 from tests.support.command import json_of, toolpin, write_log
 from tests.support.server import Server
 from toolpin.backend.local import LocalBackend
@@ -46,7 +47,7 @@ def test_a_server_shows_the_exports(two_collectors, tmp_path):
 def test_export_while_serving_adds_only_what_is_new(tmp_path):
     first, second = (live_requests(seed) for seed in (1, 2))
     out = tmp_path / "it's [an] export"
-    with Server(tmp_path, read_token="r", ingest_token="i", admin_token="a") as server:
+    with Server(tmp_path, read_token="r", ingest_token="i", admin_token="a", collect_only=True) as server:
         for entries, added in ((first, len(first)), (first, 0), (second, len(second))):
             server.post("/v1/exchanges", content=json.dumps(entries)).raise_for_status()
             done = server.cli("export", out, "--url", server.url)
@@ -138,11 +139,14 @@ def test_a_collector_started_from_a_backup_keeps_its_own_place(tmp_path):
     assert requests_in(tmp_path, "out") == sum(map(len, parts))
 
 
-def test_the_parquet_setting_needs_no_store_and_yields_to_db(two_collectors, tmp_path):
-    folder, expected = two_collectors
-    (tmp_path / "toolpin.toml").write_text(f"parquet = {json.dumps([str(folder / 'a'), str(folder / 'b')])}")
+def test_the_parquet_setting_needs_no_store_and_yields_to_db(tmp_path):
+    for name in "ab":
+        log = write_log(tmp_path / f"{name}.jsonl", claude_session(ord(name), ["Bash"]))
+        toolpin(tmp_path, "import", log, "--agent", name, "--db", f"{name}.duckdb")
+        toolpin(tmp_path, "export", name, "--db", f"{name}.duckdb")
+    (tmp_path / "toolpin.toml").write_text('parquet = ["a", "b"]')
     done = toolpin(tmp_path, "export", "--csv", "out.csv", "--since", "2020-01-01")
-    assert done.stdout.startswith(f"Wrote {len(expected)} agents")
+    assert done.stdout.startswith("Wrote 2 agents")
     entries = live_requests(1)
     toolpin(tmp_path, "import", write_log(tmp_path / "own.jsonl", entries), "--db", "own.duckdb")
     own = json_of(toolpin(tmp_path, "recommend", "--db", "own.duckdb", "--json"))

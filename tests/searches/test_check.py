@@ -169,7 +169,7 @@ def test_the_servers_of_an_mcp_config_are_started_only_on_a_yes(tmp_path):
 
 def test_a_server_that_keeps_queries_gives_the_same_losses(traffic, tmp_path):
     saved(tmp_path, "new.json", reworded("Adjusts a balance."))
-    with Server(tmp_path, keep_queries=True) as server:
+    with Server(tmp_path, keep_queries=True, collect_only=True) as server:
         server.post("/v1/exchanges", content=(traffic / "traffic/log.jsonl").read_bytes()).raise_for_status()
         done = server.cli("check", "new.json", "--url", server.url, "--json")
     assert (done.returncode, json.loads(done.stdout)["lost"][0]["searches"]) == (3, 8)

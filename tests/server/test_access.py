@@ -100,7 +100,7 @@ def test_a_token_file_that_gives_no_token_does_not_leave_the_server_open(tmp_pat
 
 
 def test_commands_send_the_token_that_their_route_needs(tmp_path):
-    with Server(tmp_path, **ALL_TOKENS) as server:
+    with Server(tmp_path, collect_only=True, **ALL_TOKENS) as server:
         (tmp_path / "admin").write_text("for-upkeep\nan-older-one\n")
         for command in (("backup", "copy.duckdb"), ("export", "parquet"), ("prune", "--keep-days", "9")):
             refused = server.cli(*command, "--url", server.url, admin_token=None)

@@ -39,8 +39,8 @@ def server(shared_server):
 
 
 def test_a_file_and_a_server_answer_alike(server, tmp_path, monkeypatch):
-    monkeypatch.setattr(remote, "_BODY_BYTES", 30_000)
-    log = b"\n".join([exporter_line(0, with_tools=True), b"{cut", lines(range(120))])
+    monkeypatch.setattr(remote, "_BODY_BYTES", 8_000)
+    log = b"\n".join([exporter_line(0, with_tools=True), b"{cut", lines(range(32))])
 
     def answers(db, url):
         with open_backend(Settings(**TOKENS), db, url, create=True) as backend:
@@ -54,8 +54,8 @@ def test_a_file_and_a_server_answer_alike(server, tmp_path, monkeypatch):
 
     local = answers(tmp_path / "local.duckdb", None)
     assert answers(None, server.url) == local
-    assert (local[0].accepted, local[0].duplicates, len(local[0].rejected)) == (120, 1, 1)
-    assert (len(local[1]), local[2], local[3].pins, local[4]) == (10, ["generated-3"], ["tool_5", "tool_6"], 120)
+    assert (local[0].accepted, local[0].duplicates, len(local[0].rejected)) == (32, 1, 1)
+    assert (len(local[1]), local[2], local[3].pins, local[4]) == (4, ["generated-3"], ["tool_5", "tool_6"], 32)
 
 
 def test_a_batch_that_the_server_rejects_whole_is_an_account_and_not_an_error(server):

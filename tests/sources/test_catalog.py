@@ -17,6 +17,30 @@ from toolpin_collector.mcp_catalog.listing import list_tools
 
 SERVER = str(Path(__file__).with_name("mcp_server.py"))
 STDIO = {"command": sys.executable, "args": [SERVER, "stdio"]}
+# It needs no library, so it starts in a hundredth of the time.
+PAGING_SERVER = """
+import json, sys
+pages = json.loads(sys.argv[1])
+hello = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "a", "version": "1"}}
+for message in map(json.loads, sys.stdin):
+    name, following = pages[message.get("params", {}).get("cursor", "first")]
+    page = {"tools": [{"name": name, "inputSchema": {"type": "object"}}], "nextCursor": following}
+    result = {"initialize": hello, "tools/list": page}.get(message["method"])
+    answer = {"result": result} if result else {"error": {"code": -32601, "message": "no"}}
+    if "id" in message:
+        print(json.dumps({"jsonrpc": "2.0", "id": message["id"], **answer}), flush=True)
+"""
+
+
+@pytest.fixture(scope="module")
+def url():
+    with listening([sys.executable, SERVER, "http"]) as address:
+        yield address
+
+
+def paging(pages):
+    """A server that answers each cursor with one tool and the next cursor."""
+    return {"command": sys.executable, "args": ["-ISc", PAGING_SERVER, json.dumps(pages)]}
 
 
 def toolpin(folder, *arguments, answer=""):
@@ -60,37 +84,35 @@ def test_nothing_starts_without_a_yes(tmp_path, answer):
     assert "one: start" in done.stderr
 
 
-def test_a_server_that_hangs_costs_one_warning_and_is_stopped(tmp_path):
-    with listening([sys.executable, SERVER, "http"]) as url:
-        web = {"type": "http", "url": f"{url}/mcp", "headers": {"Authorization": "Bearer SECRET"}}
-        config(tmp_path, stuck=marking(tmp_path / "pid", "time.sleep(600)"), web=web)
-        done = toolpin(tmp_path, "catalog", "mcp.json", "--yes", "--timeout", "8")
+def test_a_server_that_hangs_costs_one_warning_and_is_stopped(tmp_path, url):
+    web = {"type": "http", "url": f"{url}/mcp", "headers": {"Authorization": "Bearer SECRET"}}
+    config(tmp_path, stuck=marking(tmp_path / "pid", "time.sleep(600)"), web=web)
+    done = toolpin(tmp_path, "catalog", "mcp.json", "--yes", "--timeout", "4")
     (warning,) = [line for line in done.stderr.splitlines() if line.startswith(("Warning", "Traceback"))]
-    assert warning.startswith("Warning: skipped stuck: no answer within 8 s")
+    assert warning.startswith("Warning: skipped stuck: no answer within 4 s")
     assert (done.returncode, "Stored 5 tools of 1 server" in done.stdout) == (0, True)
     assert not psutil.pid_exists(int((tmp_path / "pid").read_text()))
 
 
-def test_codex_and_copilot_settings_and_each_way_to_fail(tmp_path, monkeypatch):
+def test_codex_and_copilot_settings_and_each_way_to_fail(tmp_path, monkeypatch, url):
     monkeypatch.setenv("TEST_TOKEN", "SECRET")
-    with listening([sys.executable, SERVER, "http"]) as url, listening([sys.executable, SERVER, "sse"]) as older:
-        (tmp_path / "config.toml").write_text(
-            f'[mcp_servers.codex]\nurl = "{url}/mcp"\nbearer_token_env_var = "TEST_TOKEN"\n'
-            'disabled_tools = ["tool_0"]\n'
-            '[mcp_servers.off]\ncommand = "off"\nenabled = false\n'
-        )
-        token = {"Authorization": "Bearer $TEST_TOKEN"}
-        copilot = config(
-            tmp_path,
-            copilot={"type": "http", "url": f"{url}/mcp", "headers": token, "tools": ["tool_3"]},
-            older={"type": "sse", "url": f"{older}/sse", "headers": token, "tools": ["*"]},
-            locked={"url": f"{url}/mcp?key=SECRET"},
-            unset={"url": f"{url}/mcp", "headers": {"Authorization": "${TEST_UNSET}"}},
-            loop={"command": sys.executable, "args": [SERVER, "loop"]},
-            crash={"command": sys.executable, "args": ["-c", "print('SECRET')"]},
-        )
-        servers = read_configs([tmp_path / "config.toml", copilot]).servers
-        results = list_tools(servers, 120)
+    (tmp_path / "config.toml").write_text(
+        f'[mcp_servers.codex]\nurl = "{url}/mcp"\nbearer_token_env_var = "TEST_TOKEN"\n'
+        'disabled_tools = ["tool_0"]\n'
+        '[mcp_servers.off]\ncommand = "off"\nenabled = false\n'
+    )
+    token = {"Authorization": "Bearer $TEST_TOKEN"}
+    copilot = config(
+        tmp_path,
+        copilot={"type": "http", "url": f"{url}/mcp", "headers": token, "tools": ["tool_3"]},
+        older={"type": "sse", "url": f"{url}/sse", "headers": token, "tools": ["*"]},
+        locked={"url": f"{url}/mcp?key=SECRET"},
+        unset={"url": f"{url}/mcp", "headers": {"Authorization": "${TEST_UNSET}"}},
+        loop=paging({"first": ("a", "2"), "2": ("b", "2")}),
+        crash={"command": sys.executable, "args": ["-c", "print('SECRET')"]},
+    )
+    servers = read_configs([tmp_path / "config.toml", copilot]).servers
+    results = list_tools(servers, 120)
     assert action_of(servers["locked"]) == f"connect to {url}"
     assert {name: found if isinstance(found, str) else len(found) for name, found in results.items()} == {
         "codex": 4,
@@ -120,7 +142,8 @@ def test_a_broken_config_names_the_line(tmp_path):
 
 
 def test_an_empty_cursor_may_lead_on_or_back_to_the_start(tmp_path):
-    modes = {mode: STDIO | {"args": [SERVER, mode]} for mode in ("empty-cursor", "empty-end")}
-    listed = list_tools(read_configs([config(tmp_path, **modes)]).servers, 120)
-    for mode in modes:
-        assert [each["name"] for each in listed[mode]] == [f"tool_{number}" for number in range(5)]
+    on = paging({"first": ("a", ""), "": ("b", "3"), "3": ("c", None)})
+    back = paging({"first": ("a", "2"), "2": ("b", "3"), "3": ("c", ""), "": ("a", "2")})
+    listed = list_tools(read_configs([config(tmp_path, on=on, back=back)]).servers, 120)
+    for name in ("on", "back"):
+        assert [each["name"] for each in listed[name]] == ["a", "b", "c"]

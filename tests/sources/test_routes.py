@@ -29,7 +29,7 @@ MIXED = traces(
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("otlp"), ingest_token="i", admin_token="a") as running:
+    with Server(tmp_path_factory.mktemp("otlp"), ingest_token="i", admin_token="a", collect_only=True) as running:
         yield running
 
 

@@ -28,7 +28,7 @@ def start_up(serving: bool = False) -> None:
     tune_process()
     # A worker starts as `python -c`, which would run a file such as `signal.py` from the user's folder.
     set_own("PYTHONSAFEPATH", "1")
-    atexit.register(gc.freeze)  # or the interpreter's last act is to search every loaded module for cycles
+    atexit.register(_skip_last_collection)
     sys.meta_path.insert(0, _WithoutPandas())
     # Two threads must not be the first to use a lazy module at the same time, and a server analyses in several.
     if not serving:
@@ -45,8 +45,17 @@ def tune_process() -> None:
 
 def _collect_more_often(*_: object) -> None:
     """Reading makes many short-lived objects and no cycles. Python's own threshold would cost a sixth of its time."""
+    # This moves all that is loaded to the oldest generation, which is seldom searched, without looking at it.
+    gc.freeze()
+    gc.unfreeze()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     gc.callbacks.remove(_collect_more_often)
+
+
+def _skip_last_collection() -> None:
+    """The interpreter's last act would be to search every loaded module for cycles."""
+    gc.callbacks.clear()
+    gc.freeze()
 
 
 class _WithoutPandas:

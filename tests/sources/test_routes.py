@@ -19,7 +19,18 @@ import toolpin_exporter
 from tests.support.provider_mock import ProviderMock
 from tests.support.sdk_agents import AGENTS, MARKER, run_session
 from tests.support.server import Server
-from tests.support.spans import chat, counts_at, counts_of, event, logs, marker_places, protobuf, span, traces
+from tests.support.spans import (
+    chat,
+    counts_at,
+    counts_of,
+    event,
+    files_holding,
+    logs,
+    marker_places,
+    protobuf,
+    span,
+    traces,
+)
 
 JSON, PROTOBUF = {"Content-Type": "application/json"}, {"Content-Type": "application/x-protobuf"}
 MIXED = traces(
@@ -31,6 +42,13 @@ MIXED = traces(
 def server(tmp_path_factory):
     with Server(tmp_path_factory.mktemp("otlp"), ingest_token="i", admin_token="a", collect_only=True) as running:
         yield running
+
+
+@pytest.fixture(scope="module")
+def no_content_in_the_tables(server):
+    """Reading every table is slow, so it is done once, after the tests that ask for it."""
+    yield
+    assert not marker_places(server, MARKER)
 
 
 @pytest.fixture(scope="module")
@@ -106,6 +124,7 @@ def tracing_to(server, service):
     return tracing
 
 
+@pytest.mark.usefixtures("no_content_in_the_tables")
 @pytest.mark.parametrize("stream", [False, True])
 @pytest.mark.parametrize("agent", AGENTS)
 def test_openinference_and_the_exporter_agree_and_count_once(server, provider, tmp_path, agent, stream):
@@ -129,9 +148,10 @@ def test_openinference_and_the_exporter_agree_and_count_once(server, provider, t
     receipt = server.post("/v1/exchanges", content=exported.read_bytes()).json()
     assert (receipt["accepted"], receipt["duplicates"]) == (0, 6)
     assert counts_at(server, name) == on_the_wire
-    assert not marker_places(server, MARKER)
+    assert not files_holding(server, MARKER)
 
 
+@pytest.mark.usefixtures("no_content_in_the_tables")
 @pytest.mark.parametrize("with_openinference", [False, True])
 def test_the_anthropic_sdks_own_spans(server, provider, with_openinference):
     name = f"native-{with_openinference}"
@@ -151,4 +171,4 @@ def test_the_anthropic_sdks_own_spans(server, provider, with_openinference):
         expected["calls"]["lookup"] = expected["calls"].pop("wiki_lookup")  # these spans leave out the MCP server
         del expected["deferred"]
     assert counts_at(server, name).items() >= expected.items()
-    assert not marker_places(server, MARKER)
+    assert not files_holding(server, MARKER)

@@ -19,7 +19,6 @@ _LIBRARIES = (
     "duckdb_sqlalchemy.alembic_impl",
     "matplotlib.backends.backend_svg",
     "matplotlib.figure",
-    "pandas",  # pyarrow imports it on first use, where it is installed
     "pyarrow.acero",
     "pyarrow.dataset",
     "pydantic.v1",  # FastAPI imports it for the first route

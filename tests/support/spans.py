@@ -163,9 +163,13 @@ def counts_at(server, name):
     return _counts(agent)
 
 
+def files_holding(server, marker):
+    return [path.name for path in server.folder.iterdir() if path.is_file() and marker.encode() in path.read_bytes()]
+
+
 def marker_places(server, marker):
     """The server's files and tables that hold the marker. Tables are read too, because DuckDB compresses text."""
-    places = [path.name for path in server.folder.iterdir() if path.is_file() and marker.encode() in path.read_bytes()]
+    places = files_holding(server, marker)
     with tempfile.TemporaryDirectory() as folder:
         backup = Path(folder, "backup.duckdb")
         backup.write_bytes(server.get("/v1/backup").content)

@@ -70,7 +70,7 @@ class LocalBackend:
         )
 
     def analyze_trial(self, agent: str, since: datetime) -> Result:
-        """From the store itself, since exports lag behind it."""
+        """This reads the store itself, because exports lag behind it."""
         from toolpin.run.pipeline import analyze_store
 
         settings = self._with_experiments().model_copy(update={"parquet": []})
@@ -159,7 +159,7 @@ class LocalBackend:
             self._mover.move([agent], to)
 
     def _agents(self) -> list[str]:
-        """With those whose changes have outlived their traffic."""
+        """These include agents whose traffic is pruned but whose changes are remembered."""
         remembered = [agent for agent, journal in self.journals.all().items() if journal.entries]
         return sorted({*self._store.writer.agents(), *remembered})
 

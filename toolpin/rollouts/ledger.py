@@ -44,11 +44,11 @@ class Ledger:
         return _latest_first([each for own in self._by_agent.values() for each in own])
 
     def live(self, agent: str | None = None) -> list[Rollout]:
-        """Those that are running or promoted."""
+        """The experiments that are running or promoted."""
         return [each for each in self.of(agent) if each.state != "stopped"]
 
     def unsettled(self) -> list[Rollout]:
-        """Those that have ended, and have not been analysed since."""
+        """The experiments that have ended, and have not been analysed since."""
         ended = (each for each in self.of() if each.state != "running")
         return [each for each in ended if not ((kept := self._kept.get(_name(each))) and kept.final)]
 

@@ -32,7 +32,7 @@ class AnalysisQueue:
         return len(self._turns)
 
     def submit(self, question: Hashable, work: Callable[[], _Answer]) -> Future[_Answer]:
-        """Joins one that is waiting, or one that is running if nothing has changed since it began."""
+        """An equal question that is waiting is shared. So is a running one, if nothing has changed since it began."""
         with self._lock:
             self._refuse_if_closed()
             turn = self._turns.get(question)

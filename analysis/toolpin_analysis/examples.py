@@ -1,6 +1,6 @@
 """A few sessions that show something, by the ids that pages and tables give them."""
 
-import numpy as np
+from heapq import nlargest
 
 from toolpin_analysis.model.evidence import Evidence, Ints
 from toolpin_collector.rows import shown_id
@@ -10,5 +10,5 @@ _MOST_EXAMPLES = 3
 
 def examples_of(evidence: Evidence, sessions: Ints) -> list[str]:
     """The latest come first, because pruning takes the oldest. `sessions` may repeat."""
-    latest = np.unique(sessions)[::-1][:_MOST_EXAMPLES]
+    latest = nlargest(_MOST_EXAMPLES, set(sessions.tolist()))
     return [shown_id(key) for key in evidence.sessions.key[latest].tolist()]

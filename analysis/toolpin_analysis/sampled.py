@@ -42,7 +42,7 @@ class Coverage:
     def completed(self, evidence: Evidence) -> Evidence:
         """A sample can miss the few requests that force a tool. If it has not, the same object comes back."""
         if missed := self.counts.forced - {tool.name for tool in evidence.tools if tool.forced}:
-            tools = tuple(replace(tool, forced=tool.forced or tool.name in missed) for tool in evidence.tools)
+            tools = tuple(tool._replace(forced=tool.forced or tool.name in missed) for tool in evidence.tools)
             return replace(evidence, tools=tools)
         return evidence
 

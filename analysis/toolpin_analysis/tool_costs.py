@@ -4,7 +4,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from toolpin_analysis.findings.view import AgentView
-from toolpin_analysis.model.figure import Figure, weakest
+from toolpin_analysis.model.figure import Figure
 from toolpin_analysis.model.usage import ToolUse
 from toolpin_analysis.searches.demand import token_prices
 
@@ -21,15 +21,16 @@ def with_costs(view: AgentView) -> list[ToolUse]:
         return tools
     returned = found.tool[found.new & view.sessions_now[view.search_session[found.search]]]
     loads = np.bincount(returned, minlength=len(view.names)) / view.sessions_now.sum()
-    index = {name: at for at, name in enumerate(view.names)}
+    as_deferred = zip((loads * per_found).tolist(), (sizes.visible * per_loaded).tolist(), strict=True)
+    deferred_terms = dict(zip(view.names, as_deferred, strict=True))
 
     def cost(tool: ToolUse) -> Figure | None:
-        size, at = tool.definition_tokens, index.get(tool.name)
-        if size is None or at is None or tool.deferred is None:
+        size = tool.definition_tokens
+        if size is None or tool.name not in deferred_terms or tool.deferred is None:
             return None
-        rate, name = (loads[at] * per_found, sizes.visible[at] * per_loaded) if tool.deferred else (per_loaded, 0)
-        value, low, high = (max(float(tokens * rate + name), 0) for tokens in (size.value, size.low, size.high))
+        rate, name = deferred_terms[tool.name] if tool.deferred else (per_loaded, 0)
+        value, low, high = [max(tokens * rate + name, 0) for tokens in (size.value, size.low, size.high)]
         low, high = min(low, value * (1 - _LEAST_ERROR)), max(high, value * (1 + _LEAST_ERROR))
-        return Figure(value, low, high, weakest("estimated", size.basis))
+        return Figure(value, low, high, "assumed" if size.basis == "assumed" else "estimated")
 
     return [replace(tool, cost_usd=cost(tool)) for tool in tools]

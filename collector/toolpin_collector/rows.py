@@ -88,7 +88,9 @@ def to_rows(records: Sequence[Record], imported: float) -> pa.Table:
 
 def take_rows(rows: pa.Table, indexes: NDArray[np.int64]) -> pa.Table:
     """No row twice. About half of the columns hold only nulls, and need no moving."""
-    taken = [each[: len(indexes)] if each.null_count == len(each) else each.take(indexes) for each in rows.columns]
+    filled = [name for name, each in zip(rows.column_names, rows.columns, strict=True) if each.null_count < len(each)]
+    moved = dict(zip(filled, rows.select(filled).take(indexes).columns, strict=True))
+    taken = [moved[name] if name in moved else rows[name][: len(indexes)] for name in rows.column_names]
     return pa.Table.from_arrays(taken, schema=rows.schema)
 
 

@@ -14,7 +14,7 @@ def sizes_from_names(script, extra=()):
     entries = [Entry(e.name, e.kind, e.unit, e.server, deferred=e.deferred) for e in script.catalog.entries]
     script.catalogs = {script.catalog.id: Catalog(script.catalog.id, [*entries, *extra])}
     forecast = script.assess()
-    return {tool.name: forecast.estimates.sizes.figure(index) for index, tool in enumerate(forecast.plans.tools)}
+    return dict(zip((tool.name for tool in forecast.plans.tools), forecast.estimates.sizes.figures(), strict=True))
 
 
 def test_large_tools_of_one_server_do_not_inflate_those_of_another():

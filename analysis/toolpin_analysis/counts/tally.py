@@ -36,7 +36,7 @@ class Tally:
         return self.counts[name, None]
 
     def of(self, name: str, tool_or_server: str) -> int:
-        return self.counts[name, tool_or_server]
+        return self.counts.get((name, tool_or_server), 0)
 
 
 def tally(evidence: Evidence, now: float, sessions: Flags | None = None, cut_sessions: Sequence[int] = ()) -> Tally:

@@ -36,7 +36,8 @@ def is_counted(tool: Tool) -> bool:
 def usage_of(agent: str, team: str | None, counts: Tally, tools: Iterable[Described], search: SearchUse) -> Usage:
     """A tool that was called is listed even if `tools` lacks it. `search` gives the timing, and `counts` the rest."""
     known = {name: Described(tool) for name, tool in counts.called.items()} | {each.tool.name: each for each in tools}
-    uses = [_tool_use(each, counts) for each in known.values() if is_counted(each.tool)]
+    days = range(int(counts.first // DAY), int(counts.last // DAY) + 1)[-_MOST_DAYS:]
+    uses = [_tool_use(each, counts, days) for each in known.values() if is_counted(each.tool)]
     uses.sort(key=lambda use: (-use.calls, -use.sessions, use.name))
     return Usage(
         agent=agent,
@@ -66,13 +67,10 @@ def describe_tools(evidence: Evidence, sizes: Sizes, plans: Plans) -> list[Descr
     deferred: dict[int, bool] = {}
     if plans.setup is not None and plans.current is not None:
         setup = evidence.setups[plans.setup]
-        deferred = {
-            int(t): bool(share) for t, share in zip(setup.tools, setup.deferred, strict=True) if share in (0, 1)
-        }
-    return [
-        Described(tool, sizes.figure(index), deferred.get(index), bool(plans.offered[index]))
-        for index, tool in enumerate(evidence.tools)
-    ]
+        shares = zip(setup.tools.tolist(), setup.deferred.tolist(), strict=True)
+        deferred = {tool: bool(share) for tool, share in shares if share in (0, 1)}
+    flags = map(deferred.get, range(len(evidence.tools)))
+    return list(map(Described, evidence.tools, sizes.figures(), flags, plans.offered.tolist()))
 
 
 def describe_search(evidence: Evidence, timing: Timing, plans: Plans) -> SearchUse:
@@ -81,8 +79,9 @@ def describe_search(evidence: Evidence, timing: Timing, plans: Plans) -> SearchU
     return replace(UNTIMED, seconds=timing.median, seconds_p90=timing.p90, timed=timing.timed, tools=tools)
 
 
-def _tool_use(described: Described, counts: Tally) -> ToolUse:
+def _tool_use(described: Described, counts: Tally, days: range) -> ToolUse:
     tool, calls = described.tool, counts.of("calls", described.tool.name)
+    daily = counts.daily_calls.get(tool.name)
     return ToolUse(
         name=tool.name,
         calls=calls,
@@ -98,12 +97,6 @@ def _tool_use(described: Described, counts: Tally) -> ToolUse:
         bridged=tool.bridged,
         forced=tool.forced,
         searches=counts.of("tool searches", tool.name),
-        daily_calls=_daily_calls(counts, tool.name),
+        daily_calls=[daily.get(day, 0) for day in days] if daily else [],
         definition=tool.definition.id if tool.definition else None,
     )
-
-
-def _daily_calls(counts: Tally, tool: str) -> list[int]:
-    days = range(int(counts.first // DAY), int(counts.last // DAY) + 1)[-_MOST_DAYS:]
-    calls = counts.daily_calls.get(tool)
-    return [calls[day] for day in days] if calls else []

@@ -1,6 +1,5 @@
 """How many tokens each tool's definition takes, loaded and deferred."""
 
-import math
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
@@ -62,21 +61,20 @@ class Sizes:
     def basis(self, tools: Flags) -> Basis:
         """That of the tools that make up most of the total."""
         share: defaultdict[Basis, float] = defaultdict(float)
-        for tool in np.flatnonzero(tools).tolist():
+        for tool, tokens in zip(np.flatnonzero(tools).tolist(), self.tokens[tools].tolist(), strict=True):
             if basis := self.bases[tool]:
-                share[basis] += self.tokens[tool]
+                share[basis] += tokens
         return weakest("measured", *(basis for basis, tokens in share.items() if tokens > 0.2 * sum(share.values())))
 
-    def figure(self, tool: int) -> Figure | None:
-        basis, tokens = self.bases[tool], float(self.tokens[tool])
-        if basis is None:
-            return None
-        error = (
-            0 if basis == "measured" else math.hypot(1 - self.low[tool] / max(tokens, 1), priors.ONE_TOOL_ERROR.value)
-        )
+    def figures(self) -> list[Figure | None]:
+        error = np.hypot(1 - self.low / np.maximum(self.tokens, 1), priors.ONE_TOOL_ERROR.value)
+        error[[basis == "measured" for basis in self.bases]] = 0
         named = priors.NAMED_TOOL_OVER_MEAN
-        low, high = (1 - error, 1 + error) if self.individual[tool] else (named.low, named.high)
-        return Figure(round(tokens), round(tokens * max(low, 0)), round(tokens * high), basis)
+        low, high = np.where(self.individual, [np.maximum(1 - error, 0), 1 + error], [[named.low], [named.high]])
+        ends = np.rint([self.tokens, self.tokens * low, self.tokens * high]).astype(np.int64).tolist()
+        return [
+            basis and Figure(value, low, high, basis) for value, low, high, basis in zip(*ends, self.bases, strict=True)
+        ]
 
 
 def measure_sizes(evidence: Evidence, passes: PassTable) -> Sizes:
@@ -125,10 +123,7 @@ def measure_sizes(evidence: Evidence, passes: PassTable) -> Sizes:
     least[flat] = [_stub(tools[index], prior[index], family) * scale[index] for index in np.flatnonzero(flat)]
     least, grouped = np.minimum([least, name + NAMESPACE_TOKENS / NAMESPACE_SIZE], tokens)
     visible = _stubs_within_prompts(evidence, room, tokens, least, np.maximum(least, STUB_SHARE * tokens * flat))
-    bases: list[Basis | None] = [
-        None if unknown[i] else "measured" if counted[i] else "assumed" if named[i] and not fitted[i] else "estimated"
-        for i in range(len(tools))
-    ]
+    bases = np.select([unknown, counted, named & ~fitted], [np.array(None), "measured", "assumed"], "estimated")
     high = _within_prompts(evidence, room, tokens * (1 + error), counted)
     high[unknown & np.array([tool.kind == "provider" for tool in tools], np.bool_)] = priors.PROVIDERS_TOOL_TOKENS.high
     low = tokens * np.maximum(1 - error, 0.1)
@@ -140,7 +135,7 @@ def measure_sizes(evidence: Evidence, passes: PassTable) -> Sizes:
         least,
         grouped,
         flat,
-        tuple(bases),
+        tuple(bases.tolist()),
         ~named | fit.seen,
         search_tool,
         fit.search_text,
@@ -153,7 +148,7 @@ def _own_size(tool: Tool, family: str, search_tool: float) -> float:
     if tool.counted_tokens is not None:
         return tool.counted_tokens
     if (definition := tool.definition) and (definition.description or definition.parameters):
-        examples = tokenizers.estimate_examples(definition.examples, family)
+        examples = tokenizers.estimate_examples(definition.examples, family) if definition.examples else 0
         return (
             tokenizers.estimate_definition(tool.name, definition.description, definition.parameters, family) + examples
         )

@@ -82,7 +82,7 @@ def _evidence(
         events = with_emulated_searches(events, timeline, traffic.catalogs, tools)
     call_tools = {bridge.call for bridge in bridging.bridges}
     searching = {*events.search_tools.tolist(), *(i for i, tool in enumerate(tools) if tool.name in call_tools)}
-    tools = tuple(replace(t, kind="search", unit="none") if i in searching else t for i, t in enumerate(tools))
+    tools = tuple(t._replace(kind="search", unit="none") if i in searching else t for i, t in enumerate(tools))
     setups, setup = link_setups(timeline, traffic.catalogs, tools, events, host)
     setups = with_bridges(setups, setup, rows, tools, bridging)
     setups, setup = with_router_search(setups, setup, rows, tools)

@@ -15,12 +15,17 @@ NO_ID = 0  # ids are 64-bit hashes, so any one value can stand for "none"
 
 
 def _filled(column: pa.Array, null: int) -> NDArray[Any]:
+    if column.null_count == len(column):
+        return np.full(len(column), null)
     values: NDArray[Any] = (column.fill_null(null) if column.null_count else column).to_numpy(zero_copy_only=False)
     return values
 
 
 def floats(column: pa.Array) -> Floats:
-    return np.array(column.cast(pa.float64()).to_numpy(zero_copy_only=False), dtype=np.float64)
+    if column.null_count == len(column):
+        return np.full(len(column), np.nan)
+    numbers = column.cast(pa.int8()) if pa.types.is_boolean(column.type) else column
+    return np.array(numbers.to_numpy(zero_copy_only=False), dtype=np.float64)
 
 
 def ids(column: pa.Array) -> Ints:
@@ -32,11 +37,13 @@ def flags(column: pa.Array) -> Flags:
 
 
 def distinct(column: pa.Array) -> list[str]:
-    return sorted(column.unique().drop_null().to_pylist())
+    return sorted(value for value in column.unique().to_pylist() if value is not None)
 
 
 def indexes(column: pa.Array, values: list[str]) -> Ints:
     """Each item's position in `values`, or -1."""
+    if not values:
+        return np.full(len(column), -1)
     found = pc.index_in(column, value_set=pa.array(values, pa.string()))
     return np.array(_filled(found, -1), dtype=np.int64)
 
@@ -57,12 +64,12 @@ class Flat:
 
     @classmethod
     def of(cls, column: pa.Array | pa.ChunkedArray) -> "Flat":
-        lists = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
-        lengths = _filled(pc.list_value_length(lists), 0)
-        return cls(np.repeat(np.arange(len(lists)), lengths), lists.flatten())
+        if isinstance(column, pa.ChunkedArray):
+            column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+        return cls(column.value_parent_indices().to_numpy(), column.flatten())
 
     def __getitem__(self, field: str) -> pa.Array:
-        return pc.struct_field(self.items, field)
+        return self.items.field(field)
 
 
 def lookup(keys: Ints, wanted: Ints) -> Ints:

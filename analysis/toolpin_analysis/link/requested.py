@@ -27,7 +27,7 @@ def under_model_names(rows: pa.Table, models: Mapping[str, str]) -> pa.Table:
 def with_forced(tools: tuple[Tool, ...], requests: pa.Table) -> tuple[Tool, ...]:
     if not (names := set(columns.distinct(Flat.of(requests["forced"]).items))):
         return tools
-    return tuple(replace(tool, forced=True) if names & {tool.name, tool.server} else tool for tool in tools)
+    return tuple(tool._replace(forced=True) if names & {tool.name, tool.server} else tool for tool in tools)
 
 
 def with_router_search(

@@ -1,7 +1,6 @@
 """Every tool that an agent's traffic mentions, described once."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 
 import msgspec
 import pyarrow as pa
@@ -32,7 +31,7 @@ def describe_tools(traffic: Traffic, rows: pa.Table, catalog_ids: Iterable[str],
                 counted[entry.name] = entry.tokens
     # A coding client defines what a search found, which does not show the rest of that server.
     lists = (traffic.catalogs[key] for key in columns.distinct(rows["catalog"]) if key in traffic.catalogs)
-    listed = set() if not client_of(host).coding else {entry.name for catalog in lists for entry in catalog.entries}
+    listed = {entry.name for catalog in lists for entry in catalog.entries} if client_of(host).coding else entries
     tools = {
         name: Tool(
             name,
@@ -42,12 +41,12 @@ def describe_tools(traffic: Traffic, rows: pa.Table, catalog_ids: Iterable[str],
             entry.member,
             traffic.definitions.get(definitions.get(name, "")),
             counted.get(name),
-            offered=not client_of(host).coding or name in listed,
+            offered=name in listed,
         )
         for name, entry in entries.items()
     }
     for name in _idle_search_tools(entries, rows):
-        tools[name] = replace(tools[name], kind="search", unit="none")
+        tools[name] = tools[name]._replace(kind="search", unit="none")
     toolsets = {tool.server: tool for tool in tools.values() if tool.kind == "toolset"}
     for name, server in _mentioned(rows).items():
         if name not in tools:
@@ -55,7 +54,7 @@ def describe_tools(traffic: Traffic, rows: pa.Table, catalog_ids: Iterable[str],
     _add_listings(tools, traffic, toolsets, host)
     for name, tool in tools.items():
         if tool.server and tool.server.startswith(client_of(host).supplied_servers):
-            tools[name] = replace(tool, unit="none")
+            tools[name] = tool._replace(unit="none")
     return tuple(tools[name] for name in sorted(tools))
 
 
@@ -132,4 +131,4 @@ def _add_listings(tools: dict[str, Tool], traffic: Traffic, toolsets: Mapping[st
                 tool = _undeclared(f"{prefix}{member}", server, host, toolsets)
             if tool is not None:
                 listed = traffic.definitions.get(entry.definition or "")
-                tools[tool.name] = replace(tool, definition=tool.definition or listed, offered=True)
+                tools[tool.name] = tool._replace(definition=tool.definition or listed, offered=True)

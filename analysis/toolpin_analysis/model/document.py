@@ -46,4 +46,4 @@ def documented(value: _Value) -> _Value:
 def to_json(value: object) -> bytes:
     json = msgspec.json.encode(documented(value))
     # JSON allows the C1 controls as they are, and a terminal would obey those in a logged name.
-    return re.sub(rb"\xc2([\x80-\x9f])", lambda found: b"\\u%04x" % found[1][0], json)
+    return json if json.isascii() else re.sub(rb"\xc2([\x80-\x9f])", lambda found: b"\\u%04x" % found[1][0], json)

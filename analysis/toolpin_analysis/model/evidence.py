@@ -45,8 +45,7 @@ class SetAside:
     text: str
 
 
-@dataclass(frozen=True)
-class Tool:
+class Tool(NamedTuple):
     name: str
     kind: ToolKind
     unit: PinUnit

@@ -27,20 +27,28 @@ class Reading(NamedTuple):
     pairs: list[tuple[int, int, float]]  # with their similarity, the most alike first
 
 
+class _Wording(NamedTuple):
+    """The terms in one tool's name, in its name and description, and in all that a search reads."""
+
+    name: list[str]
+    purpose: list[str]
+    text: list[str]
+    is_vague: bool
+
+
 @lru_cache(maxsize=16)
 def read_wording(tools: tuple[tuple[str, Definition], ...]) -> Reading:
     """`tools` are short names with their definitions."""
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    vague = [at for at, (name, definition) in enumerate(tools) if _is_vague(name, definition)]
-    names = [stems_in(name) for name, _ in tools]
-    purposes = [_terms(purpose_of(*tool)[:_MOST_CHARACTERS]) for tool in tools]
-    texts = [_terms(searched_text(*tool)[: 2 * _MOST_CHARACTERS]) for tool in tools]
+    worded = [_wording_of(*tool) for tool in tools]
+    vague, texts = [at for at, each in enumerate(worded) if each.is_vague], [each.text for each in worded]
     if len(tools) < 2 or not any(texts):
         return Reading(vague, [], [])
     # A word counts once, because BM25 gives little for repeating it.
     weights = TfidfVectorizer(analyzer=list, binary=True, dtype=np.float32)
-    index, queries, told = weights.fit_transform(texts), weights.transform(names), weights.transform(purposes)
+    index = weights.fit_transform(texts)
+    queries, told = weights.transform(each.name for each in worded), weights.transform(each.purpose for each in worded)
     outranked, pairs = [], []
     for start in range(0, len(tools), _ROWS_AT_ONCE):
         rows = np.arange(start, min(start + _ROWS_AT_ONCE, len(tools)))
@@ -56,11 +64,16 @@ def read_wording(tools: tuple[tuple[str, Definition], ...]) -> Reading:
     return Reading(vague, [at for at in outranked if at not in vague], sorted(pairs, key=lambda pair: -pair[2]))
 
 
+@lru_cache(maxsize=4096)  # agents share servers, and so tools, even where their lists differ
+def _wording_of(name: str, definition: Definition) -> _Wording:
+    text = searched_text(name, definition)
+    says_nothing = not words_in(definition.description or "") or all(
+        map(_SAYS_NOTHING.fullmatch, words_in(text[:_MOST_CHARACTERS]))
+    )
+    purpose = purpose_of(name, definition)[:_MOST_CHARACTERS]
+    return _Wording(stems_in(name), _terms(purpose), _terms(text[: 2 * _MOST_CHARACTERS]), says_nothing)
+
+
 def _terms(text: str) -> list[str]:
     """Numbers are kept, since they may be all that tells two tools apart."""
     return [*stems_in(text), *re.findall(r"\d+", text)]
-
-
-def _is_vague(name: str, definition: Definition) -> bool:
-    words = words_in(searched_text(name, definition)[:_MOST_CHARACTERS])
-    return not words_in(definition.description or "") or all(map(_SAYS_NOTHING.fullmatch, words))

@@ -31,7 +31,7 @@ def mean_spread(totals: Floats, counts: Floats | None = None) -> Spread:
 
 def trend_spread(totals: Floats, counts: Floats | None = None) -> Spread:
     """How far a line through the sessions, in order of time, has moved from their mean by the last. Less its noise."""
-    place = np.linspace(-1, 1, len(totals))
+    place = np.arange(len(totals)) * (2 / max(len(totals) - 1, 1)) - 1
     pulls = _residuals(totals, counts) * place / (place @ place)
     moved = float(pulls.sum())
     beyond_noise = math.sqrt(max(moved**2 - float(pulls @ pulls), 0))

@@ -14,7 +14,12 @@ def bridges_in(
 ) -> list[Bridge]:
     # Telemetry that restates a list takes a function named `tool_search` for the provider's own.
     own = (entry for entry in entries if entry.kind in ("function", "search"))
-    return find_bridges((_shape(entry.name, definitions.get(entry.definition or "")) for entry in own), described)
+    return list(_bridges(tuple((entry.name, definitions.get(entry.definition or "")) for entry in own), (*described,)))
+
+
+@lru_cache(maxsize=32)  # a list is met again under other flags, in the agent's cohorts, and in its next analysis
+def _bridges(tools: tuple[tuple[str, Definition | None], ...], described: tuple[Bridge, ...]) -> list[Bridge]:
+    return find_bridges((_shape(*tool) for tool in tools), described)
 
 
 @lru_cache(maxsize=4096)

@@ -35,7 +35,7 @@ def with_real_tools(
             # A call tool becomes part of the search only once its calls are told from searches.
             kind: ToolKind = "function" if name == bridge.call else "search"
             tool = by_name.get(name) or Tool(name, kind, "none", None, None, None, None, offered=True)
-            by_name[name] = replace(tool, kind=kind, unit="none")
+            by_name[name] = tool._replace(kind=kind, unit="none")
     for name, real in bridging.tools.items():
         listed = by_name.get(name)
         definition = (listed and listed.definition) or traffic.definitions.get(real.definition or "")
@@ -49,7 +49,7 @@ def with_real_tools(
         searches = Flat.of(rows["searches"])["via"]
         defers = any(entry.deferred for entry in latest) or (bridging.coding and searches.null_count > 0)
         beside = () if defers else by_name if bridging.coding else [entry.name for entry in latest]
-        by_name |= {name: replace(by_name[name], unit="none") for name in beside if not by_name[name].bridged}
+        by_name |= {name: by_name[name]._replace(unit="none") for name in beside if not by_name[name].bridged}
     return tuple(by_name[name] for name in sorted(by_name))
 
 

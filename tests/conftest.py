@@ -8,7 +8,7 @@ import pytest
 from hypothesis import settings
 
 from toolpin.start_up import tune_process
-from toolpin_exporter import _assignments, _watchers, uninstrument
+from toolpin_exporter import _assignments, _destinations, _watchers, uninstrument
 from toolpin_exporter._sinks import FileSink
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -77,8 +77,8 @@ def _exporter_forgets(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / f"cache-{uuid.uuid4().hex}"))
     yield
     uninstrument()
-    for outbox in _watchers.outboxes.values():
+    for outbox in _destinations.outboxes.values():
         outbox._sink = FileSink(tmp_path_factory.getbasetemp() / "left-over.jsonl")  # its port is no longer the test's
-    _watchers.outboxes.clear()
+    _destinations.outboxes.clear()
     _watchers.instrumented.__init__()
     _assignments.assignments.close()

@@ -1,8 +1,6 @@
 """The public functions. None of them raises because of an exchange, a setting or the collector."""
 
-import atexit
 import json
-import os
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -11,13 +9,13 @@ from typing import Any, TypeVar, overload
 
 from toolpin_exporter._assignments import UNASSIGNED, Assignment, Session, assignments
 from toolpin_exporter._boto import is_boto_client, watch_boto_client
+from toolpin_exporter._destinations import File, destination_for
 from toolpin_exporter._frameworks import framework_session
 from toolpin_exporter._hooks import is_sdk_client, watch
-from toolpin_exporter._outbox import COUNTS
 from toolpin_exporter._process import unwatch_process, watch_process
 from toolpin_exporter._scope import Scope, as_name, current_scope, current_task, known_labels
 from toolpin_exporter._warnings import warn_once
-from toolpin_exporter._watchers import DEFAULT_AGENT, File, Watcher, destination_for, instrumented, outboxes
+from toolpin_exporter._watchers import DEFAULT_AGENT, Watcher, instrumented
 
 Client = TypeVar("Client")
 
@@ -207,20 +205,6 @@ def record(
         destination.outbox.unreadable(error)
 
 
-def flush(timeout: float = 10.0) -> bool:
-    """Send what is queued, waiting at most `timeout` seconds. False if some of it is still queued."""
-    deadline = time.monotonic() + timeout
-    healthy_first = sorted(outboxes.values(), key=lambda outbox: outbox.counts()["retries"])
-    results = [outbox.flush(max(deadline - time.monotonic(), 0)) for outbox in healthy_first]
-    return all(results)
-
-
-def stats() -> dict[str, int]:
-    """Counts for this process. `recorded` is the sum of `sent`, `queued`, `dropped`, `rejected` and `unreadable`."""
-    counts = [outbox.counts() for outbox in list(outboxes.values())]
-    return {name: sum(count[name] for count in counts) for name in COUNTS}
-
-
 def _snapshot(body: object) -> bytes:
     """Taken at once, because an agent goes on to change its list of messages."""
     if isinstance(body, bytes | bytearray):
@@ -231,19 +215,3 @@ def _snapshot(body: object) -> bytes:
 
 def _plain(value: Any) -> Any:
     return value.model_dump(mode="json", by_alias=True, warnings=False) if hasattr(value, "model_dump") else None
-
-
-@atexit.register
-def _flush_at_exit() -> None:
-    for outbox in list(outboxes.values()):
-        outbox.flush_at_exit()
-
-
-def _reset_after_fork() -> None:
-    for outbox in outboxes.values():
-        outbox.reset()
-    assignments.resume_after_fork()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_reset_after_fork)

@@ -3,9 +3,9 @@
 import copy
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
+from toolpin_exporter._advice import Advice, is_for_a_bridge, read_advice
 from toolpin_exporter._json import Json, child, kind, objects
 from toolpin_exporter._scope import as_name, current_task
 from toolpin_exporter._tools import is_chat_tool, is_search_tool
@@ -14,21 +14,6 @@ _ANTHROPIC_SEARCH = {"type": "tool_search_tool_bm25_20251119", "name": "tool_sea
 _OPENAI_SEARCH = {"type": "tool_search"}
 _ANTHROPIC_TYPE = re.compile(r"mcp_toolset|tool_search_tool.*|.*_\d{8}")  # its own tools are versioned by date
 _OBJECT = "toolpin:object"  # carries an SDK's tool object beside its definition
-
-
-@dataclass(frozen=True)
-class _Advice:
-    strategy: str
-    change: bool
-    pins: frozenset[str]
-    servers: frozenset[str] | None
-    namespaces: Mapping[str, list[str]]
-
-    def defers(self, name: object) -> bool:
-        return self.strategy == "search" and name not in self.pins
-
-    def loads_server(self, server: object) -> bool:
-        return self.strategy == "load_all" or server in (self.servers or ())
 
 
 def apply(
@@ -46,22 +31,16 @@ def apply(
     `api` is `messages` or `responses`, for tools in Chat Completions' shape that LiteLLM sends on to that API.
     Where the advice pins by task, `task` chooses the pins. Its default is the context's label.
     """
-    advice = _read_advice(recommendation, as_name(task) or current_task())
+    advice = read_advice(recommendation, as_name(task) or current_task())
     definitions = [_definition(tool, position) for position, tool in enumerate(tools)]
     api = _api_of(definitions, api or recommendation.get("api"))
-    if advice.strategy != "unknown" and api and not _is_for_a_bridge(recommendation):
+    if advice.strategy != "unknown" and api and not is_for_a_bridge(recommendation):
         definitions = _advised(definitions, advice, api, search_tool, recommendation)
     return list(map(_sendable, definitions))
 
 
-def _is_for_a_bridge(recommendation: Mapping[str, Any]) -> bool:
-    """Its pins are set at the bridge, and deferring the bridge's own tools would cut the agent off from the rest."""
-    reasons = objects(recommendation.get("reasons"))
-    return bool(recommendation.get("bridge")) or any(reason.get("code") == "bridge" for reason in reasons)
-
-
 def _api_of(tools: list[Json], stated: object) -> str | None:
-    """Whose list it is. None for Chat Completions, which has no tool search."""
+    """The API that the list is written for. None for Chat Completions, which has no tool search."""
     if any("input_schema" in tool or _ANTHROPIC_TYPE.fullmatch(kind(tool)) for tool in tools):
         return "messages"
     if stated in ("messages", "responses") and any(map(is_chat_tool, tools)):
@@ -72,7 +51,7 @@ def _api_of(tools: list[Json], stated: object) -> str | None:
 
 
 def _advised(
-    tools: list[Json], advice: _Advice, api: str, search_tool: str | None, recommendation: Mapping[str, Any]
+    tools: list[Json], advice: Advice, api: str, search_tool: str | None, recommendation: Mapping[str, Any]
 ) -> list[Json]:
     if search_tool is None and advice.strategy == "search":
         search_tool = _search_tool_seen(tools, recommendation)
@@ -80,42 +59,6 @@ def _advised(
     if advice.strategy == "search" and searching and not advice.change:
         return tools  # other pins may score a little better, but would not repay the rewrite of the cache
     return _for_anthropic(tools, advice, search_tool) if api == "messages" else _for_responses(tools, advice)
-
-
-def _read_advice(recommendation: Any, task: str | None) -> _Advice:
-    verdict = recommendation.get("verdict", recommendation) if isinstance(recommendation, Mapping) else None
-    if not isinstance(verdict, Mapping) or verdict.get("strategy") not in ("search", "load_all", "unknown"):
-        raise ValueError(
-            "recommendation needs a 'strategy' of search, load_all or unknown: pass one entry of a result's 'agents', "
-            "or the parsed output of `toolpin config --target json`"
-        )
-    if (
-        "current_strategy" in verdict
-        and verdict["strategy"] != "unknown"
-        and (verdict.get("hold") or not verdict.get("change"))
-    ):
-        verdict = _setup_in_use(verdict)
-    if by_task := child(dict(verdict), "task_pins"):
-        # One list cannot hold every task's pins, so the application's own marks never stand.
-        verdict = {**verdict, "change": True, "pins": by_task.get(task or "", verdict.get("pins"))}
-    for key in ("pins", "servers"):
-        names = verdict.get(key) or []
-        if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
-            raise ValueError(f"the recommendation's '{key}' must be a list of names")
-    servers = verdict.get("servers")
-    return _Advice(
-        strategy=verdict["strategy"],
-        change=bool(verdict.get("change", True)),
-        pins=frozenset(verdict.get("pins") or ()),
-        servers=None if servers is None else frozenset(servers),
-        namespaces=child(dict(verdict), "namespaces") if verdict["strategy"] == "search" else {},
-    )
-
-
-def _setup_in_use(verdict: Mapping[str, Any]) -> Json:
-    """A whole verdict names the best pins even when it advises no change, or its advice is on hold."""
-    keys = ("strategy", "pins", "servers", "task_pins")
-    return {key: verdict.get(f"current_{key}") for key in keys} | {"change": False}
 
 
 def _search_tool_seen(tools: list[Json], recommendation: Mapping[str, Any]) -> str | None:
@@ -168,7 +111,7 @@ def _flagged(tool: Json, deferred: bool) -> Json:
     return tool
 
 
-def _for_anthropic(tools: list[Json], advice: _Advice, own_search: str | None) -> list[Json]:
+def _for_anthropic(tools: list[Json], advice: Advice, own_search: str | None) -> list[Json]:
     if own_search and advice.strategy == "search" and not any(_name(tool) == own_search for tool in tools):
         raise ValueError(f"search_tool {own_search!r} is not in the list of tools")
     markers = [tool for tool in tools if tool.get("cache_control")]
@@ -195,7 +138,7 @@ def _for_anthropic(tools: list[Json], advice: _Advice, own_search: str | None) -
     return result
 
 
-def _pinned_members(tools: list[Json], advice: _Advice) -> dict[str, list[str]]:
+def _pinned_members(tools: list[Json], advice: Advice) -> dict[str, list[str]]:
     """Each MCP server's pins. `git_hub_x` belongs to the server `git_hub` sooner than to `git`."""
     toolsets = {tool["mcp_server_name"]: tool for tool in tools if kind(tool) == "mcp_toolset"}
     members: dict[str, list[str]] = {server: [] for server in toolsets}
@@ -227,7 +170,7 @@ def _without_flag(config: Json | None) -> Json:
     return {key: value for key, value in (config or {}).items() if key != "defer_loading"}
 
 
-def _for_responses(tools: list[Json], advice: _Advice) -> list[Json]:
+def _for_responses(tools: list[Json], advice: Advice) -> list[Json]:
     result = _grouped([_responses_tool(tool, advice) for tool in tools], advice.namespaces)
     if any(map(_defers_some, result)):
         return result if any(map(is_search_tool, result)) else [dict(_OPENAI_SEARCH), *result]
@@ -255,7 +198,7 @@ def _as_responses_function(tool: Json) -> Json:
     )
 
 
-def _responses_tool(tool: Json, advice: _Advice) -> Json:
+def _responses_tool(tool: Json, advice: Advice) -> Json:
     if kind(tool) in ("function", "custom"):
         return _flagged(tool, advice.defers(_name(tool)))
     if kind(tool) == "namespace":

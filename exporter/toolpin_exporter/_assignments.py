@@ -1,5 +1,6 @@
 """Each session's arm in an experiment."""
 
+import os
 import threading
 from collections import OrderedDict
 from collections.abc import Iterable, Mapping
@@ -134,3 +135,6 @@ class Assignments:
 
 
 assignments = Assignments()
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=assignments.resume_after_fork)

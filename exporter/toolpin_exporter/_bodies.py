@@ -1,12 +1,11 @@
 """The allow-list for whole requests and responses. Nothing is copied unless it is named here or in its helpers."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from toolpin_exporter._blocks import cut_block, cut_chat_message, cut_earlier, is_search_call, references
 from toolpin_exporter._json import Json, child, kind, objects, pick
-from toolpin_exporter._sessions import made_by_model
 from toolpin_exporter._tools import cut_choice
+from toolpin_exporter._turns import last_turn
 
 _REQUEST = frozenset(
     {"model", "modelId", "stream", "max_tokens", "previous_response_id", "conversation", "prompt_cache_retention"}
@@ -66,12 +65,14 @@ def cut_response(response: Json, keep_queries: bool) -> Json:
             for choice in objects(response["choices"])
         ]
     # Moonshot puts the usage in a choice.
-    if usage := next(
-        filter(None, (child(each, "usage") for each in (response, *objects(response.get("choices"))))), None
-    ):
-        kept["usage"] = cut_usage(usage)
-    kept |= {key: cut_usage(child(response, key)) for key in _OTHER_USAGE if key in response}
-    if choice := child(response, "tool_choice"):  # that of a stored prompt is only here
+    for holder in (response, *objects(response.get("choices"))):
+        if usage := child(holder, "usage"):
+            kept["usage"] = cut_usage(usage)
+            break
+    for key in _OTHER_USAGE:
+        if key in response:
+            kept[key] = cut_usage(child(response, key))
+    if choice := child(response, "tool_choice"):  # A request that uses a stored prompt does not show it.
         kept["tool_choice"] = cut_choice(choice)
     if "diagnostics" in response and (reason := child(child(response, "diagnostics"), "cache_miss_reason")):
         kept["diagnostics"] = {"cache_miss_reason": pick(reason, ("type", "cache_missed_input_tokens"))}
@@ -93,23 +94,23 @@ def cut_usage(usage: Json) -> Json:
 
 def cache_fields(request: Json, tool_marker: Json | None) -> Json:
     """How much the request asks to have cached, and the lifetime in its last marker."""
-    last = request.get("cache_control") or next(_markers(request.get("messages")), None)
+    last = request.get("cache_control") or _last_marker(request.get("messages"))
     scope = "conversation"
     if not last:
-        last = next(_markers(request.get("system")), tool_marker)
+        last = _last_marker(request.get("system")) or tool_marker
         scope = "prefix" if last else "none"
     return {"cache_scope": scope, "cache_ttl": pick(last, ("ttl",)).get("ttl")}
 
 
-def _markers(blocks: Any) -> Iterator[Any]:
-    """The last first."""
+def _last_marker(blocks: Any) -> Any:
     waiting = list(blocks) if isinstance(blocks, list) else []
     while waiting:
         if isinstance(block := waiting.pop(), dict):
-            if block.get("cache_control"):
-                yield block["cache_control"]
+            if marker := block.get("cache_control"):
+                return marker
             if isinstance(content := block.get("content"), list):
                 waiting += content
+    return None
 
 
 def _parts(body: Json, allowed: dict[str, tuple[str, ...]]) -> Json:
@@ -147,10 +148,6 @@ def _custom_searches(messages: list[Json]) -> list[Json]:
 
 
 def _cut_items(items: list[Json], keep_queries: bool) -> list[Json]:
-    start = len(items)
-    while start and not made_by_model(items[start - 1]):
-        start -= 1
-    while start and made_by_model(items[start - 1]):
-        start -= 1
+    start, _ = last_turn(items)
     earlier = cut_earlier(items[:start])
     return earlier + [cut_block(item, keep_queries and is_search_call(item)) for item in items[start:]]

@@ -5,19 +5,18 @@ import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import Any
 
 from toolpin_exporter._bridge_names import called_tools, found_tools, query_of
 from toolpin_exporter._bridge_pairs import Bridge, Shape, bridge_by_name, find_bridges
 from toolpin_exporter._json import Json, child, kind, objects
-from toolpin_exporter._sessions import made_by_model
+from toolpin_exporter._turns import last_turn, response_turn
 from toolpin_exporter._warnings import warn_once
 
 
 @dataclass(frozen=True)
 class Bridges:
-    """Those of one tool list. Where the provider calls an MCP server itself, the list need not show its tools."""
+    """The bridges of one tool list. Where the provider calls an MCP server itself, the list need not show its tools."""
 
     listed: tuple[Bridge, ...]
     described: tuple[Bridge, ...]
@@ -60,10 +59,9 @@ def _shapes(tools: list[Json], prefix: str) -> Iterator[Shape]:
 
 def read_bridged(request: Json, response: Json, bridges: Bridges, keep_queries: bool) -> list[Json]:
     """The results that follow the model's last turn, then the calls of this one."""
-    history = objects(request.get("messages") or request.get("input"))[::-1]
-    fresh = list(takewhile(lambda item: not made_by_model(item), history))
-    before, turn = list(takewhile(made_by_model, history[len(fresh) :])), _turn(response)
-    names = {call_id: name for call_id, name, _ in _calls([*before, *turn])}
+    history, turn = objects(request.get("messages") or request.get("input")), response_turn(response)
+    start, end = last_turn(history)
+    names = {call_id: name for call_id, name, _ in _calls([*history[start:end], *turn])}
 
     def results(items: list[Json]) -> Iterator[Json]:
         for call_id, content in _results(items):
@@ -72,10 +70,11 @@ def read_bridged(request: Json, response: Json, bridges: Bridges, keep_queries: 
             bridge = bridges.of(name) if name else next(iter(bridges.listed), None)
             if bridge and bridge.search and name != bridge.call:
                 found = found_tools(content, bool(name and bridge.call), bridge.tool)
-                yield from () if found is None else [{"id": call_id, "via": name or bridge.search, "found": found}]
+                if found is not None:
+                    yield {"id": call_id, "via": name or bridge.search, "found": found}
 
     calls = (_use(call, bridge, keep_queries) for call in _calls(turn) if (bridge := bridges.of(call[1])))
-    uses = (*results(fresh[::-1]), *calls, *results(turn))
+    uses = (*results(history[end:]), *calls, *results(turn))
     return [use for use in uses if use["id"] and isinstance(use["id"], str)]
 
 
@@ -85,11 +84,6 @@ def _use(call: tuple[Any, str, Any], bridge: Bridge, keep_queries: bool) -> Json
         return {"id": call_id, "via": name, "called": called_tools(arguments, bridge.tool, bridge.server)}
     query = query_of(arguments, bridge.query) if keep_queries else None
     return {"id": call_id, "via": name} | ({"query": query} if query else {})
-
-
-def _turn(response: Json) -> list[Json]:
-    choices = objects(response.get("choices")) or [child(response, "output")]
-    return objects(response.get("output")) or [child(choices[0], "message") or {"content": response.get("content")}]
 
 
 def _calls(turn: list[Json]) -> Iterator[tuple[Any, str, Any]]:

@@ -19,7 +19,7 @@ _PACKAGES = ("langchain_core", "pydantic_ai", "agents", "strands", "litellm")
 
 
 def calling_framework() -> tuple[str | None, list[FrameType]]:
-    """The nearest one on the stack, and its frames. One that calls through LiteLLM holds the tools, so it wins."""
+    """The nearest framework on the stack, and its frames. One that calls through LiteLLM holds the tools, and wins."""
     if sys.modules.keys().isdisjoint(_PACKAGES):
         return None, []
     found, frames = None, []
@@ -64,8 +64,8 @@ _SESSIONS: dict[str, tuple[str, Callable[[Sequence[FrameType]], object]]] = {
 
 
 def framework_session(framework: str | None = None, frames: Sequence[FrameType] = ()) -> str | None:
-    """The calling framework's, or where it names none, that of any whose run this thread or task is inside."""
-    for name in sorted(_SESSIONS, key=lambda name: name != framework):
+    """The session that the calling framework names, or else that of any framework whose run is in progress here."""
+    for name in (framework, *_SESSIONS) if framework in _SESSIONS else _SESSIONS:
         package, read = _SESSIONS[name]
         try:
             if package in sys.modules and (session := as_name(read(frames))):

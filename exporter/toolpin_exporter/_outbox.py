@@ -10,9 +10,10 @@ import time
 from collections import Counter, deque
 from collections.abc import Callable
 
-from toolpin_exporter._capture import Capture, Line, make_line
+from toolpin_exporter._capture import Capture
 from toolpin_exporter._catalogs import Catalogs
 from toolpin_exporter._collector import UnavailableError
+from toolpin_exporter._lines import Line, make_line
 from toolpin_exporter._origins import Origins
 from toolpin_exporter._sinks import Receipt, RefusedError, Sink
 from toolpin_exporter._termination import flush_on_sigterm

@@ -5,6 +5,7 @@ from itertools import dropwhile, takewhile
 from typing import Any, NamedTuple
 
 from toolpin_exporter._json import Json, child, kind, objects
+from toolpin_exporter._turns import made_by_model, response_turn
 
 _CALL_IDS = {
     "tool_use": "id",
@@ -21,7 +22,7 @@ class Opening(NamedTuple):
     turn: list[Json]  # the first assistant turn; empty when the response is that turn
 
     def session_key(self, response: Json) -> str | None:
-        text = "\n".join(_texts(self.message.get("content"))) + "\0" + _mark(self.turn or _response_turn(response))
+        text = "\n".join(_texts(self.message.get("content"))) + "\0" + _identify(self.turn or response_turn(response))
         return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:32] if text != "\0" else None
 
 
@@ -44,22 +45,8 @@ def find_opening(request: Json) -> Opening | None:
     return Opening(first, turn)
 
 
-def made_by_model(item: Json) -> bool:
-    """Whether a Responses input item is part of an assistant turn."""
-    if "role" in item:
-        return bool(item["role"] == "assistant")
-    if kind(item) == "tool_search_output":
-        return item.get("execution") == "server"
-    return not kind(item).endswith(("_output", "_response", "_update"))
-
-
-def _response_turn(response: Json) -> list[Json]:
-    if "output" in response:
-        return objects(response["output"]) or [child(child(response, "output"), "message")]
-    return [child(choice, "message") for choice in objects(response.get("choices"))[:1]] or [response]
-
-
-def _mark(turn: list[Json]) -> str:
+def _identify(turn: list[Json]) -> str:
+    """The id of the turn's first call, or its text if it calls nothing."""
     for item in turn:
         for block in (item, *objects(item.get("content"))):
             if call_id := block.get(_CALL_IDS.get(kind(block), "")) or child(block, "toolUse").get("toolUseId"):

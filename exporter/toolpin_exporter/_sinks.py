@@ -8,9 +8,9 @@ from pathlib import Path
 
 import msgspec
 
-from toolpin_exporter._capture import Line
 from toolpin_exporter._catalogs import Catalog
 from toolpin_exporter._collector import Collector, UnavailableError
+from toolpin_exporter._lines import Line
 
 _HEADERS = {"Content-Type": "application/x-ndjson", "Content-Encoding": "gzip"}
 _MAX_KNOWN_CATALOGS = 10_000

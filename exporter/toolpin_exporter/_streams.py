@@ -1,76 +1,20 @@
 """Assembles a stream of events into the response it amounts to, and times the searches inside it."""
 
-import base64
 import contextlib
 import json
-import re
-import struct
-from bisect import bisect_left
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
-from itertools import accumulate
 
 from toolpin_exporter._blocks import is_search_call
-from toolpin_exporter._json import EVENT, Json, child, decode, kind, objects
+from toolpin_exporter._events import Chunks, aws_events, sse_events
+from toolpin_exporter._json import Json, child, kind, objects
 
-Chunks = Iterable[tuple[float, bytes]]  # milliseconds since the request began, and what arrived then
-Events = Iterator[tuple[float, Json]]
-
-# Nearly all events only add text. One that is written in some other way is decoded, so a miss costs only time.
-_TEXT_EVENT = rb"""
-    "type":\ ?"(?: content_block_(?:delta|stop) | ping
-                  | response\.(?:\w+\.delta|content_part\.\w+|output_text\.done|in_progress) )"
-  | "id":[^\[\n]*\[\{"index":\ ?\d+,\ ?"delta":\ ?\{
-    (?: "content":\ ?STRING | "tool_calls":\ ?\[\{"index":\ ?\d+,\ ?"function":\ ?\{"arguments":\ ?STRING\}\}\] )
-    \},\ ?(?:"logprobs":\ ?null,\ ?)?"finish_reason":\ ?null\}\]
-""".replace(b"STRING", rb'"[^"\\]*(?:\\.[^"\\]*)*"')
-_DATA = re.compile(rb"\ndata:")
-_DATA_BUT_NOT_TEXT = re.compile(rb"\ndata:(?!\ ?\{(?:%b))" % _TEXT_EVENT, re.VERBOSE)
-_AWS_EVENT_TYPE = re.compile(rb":event-type\x07\x00(.)(.+)", re.DOTALL)  # a string header: its length, then its text
 _CONVERSE_EVENTS = frozenset({"messageStart", "contentBlockStart", "contentBlockDelta", "messageStop", "metadata"})
 _ANTHROPIC_ENDS = ("message_delta", "message_stop")
 _RESPONSES_ENDS = ("response.completed", "response.incomplete", "response.failed")
 
 
-def sse_events(chunks: Chunks, skim: Callable[[], bool]) -> Events:
-    """Each event of these APIs is one `data:` line. While `skim()`, those that only add text are passed over."""
-    times, parts = zip((0.0, b"\n"), *chunks, strict=True)
-    body, ends = b"".join(parts), list(accumulate(map(len, parts)))
-    end = 0
-    while start := (_DATA_BUT_NOT_TEXT if skim() else _DATA).search(body, end):
-        end = body.find(b"\n", start.end())
-        end = len(body) if end < 0 else end
-        if event := _event(body[start.end() : end]):
-            yield times[bisect_left(ends, end)], event
-
-
-def aws_events(chunks: Chunks) -> Events:
-    """Bedrock frames: total and header lengths, a checksum, headers, a JSON payload, a checksum."""
-    buffer = bytearray()
-    for at, chunk in chunks:
-        buffer += chunk
-        while len(buffer) >= 12:
-            size, header_size = struct.unpack_from(">II", buffer)
-            if len(buffer) < size:
-                break
-            named = _AWS_EVENT_TYPE.search(bytes(buffer[12 : 12 + header_size]))
-            payload = json.loads(buffer[12 + header_size : size - 4] or b"{}")
-            del buffer[:size]
-            if "bytes" in payload:  # InvokeModel wraps the model's own events
-                yield at, _event(base64.b64decode(payload["bytes"]))
-            else:
-                yield at, {named[2][: named[1][0]].decode() if named else "error": payload}
-
-
-def _event(data: bytes) -> Json:
-    try:
-        return decode(data, EVENT)
-    except ValueError:  # [DONE], or a line cut short
-        return {}
-
-
 def _add_arguments(calls: list[Json], piece: Json) -> None:
-    """A later piece goes on with the latest call that has its index."""
+    """Adds a piece of arguments to the latest call that has the same index."""
     own = next((child(call, "function") for call in reversed(calls) if call.get("index") == piece.get("index")), {})
     own["arguments"] = f"{own.get('arguments') or ''}{child(piece, 'function').get('arguments') or ''}"
 
@@ -145,7 +89,8 @@ class Stream:
         for choice in objects(chunk["choices"]):
             index, delta = choice.get("index") or 0, child(choice, "delta")
             kept = self._blocks.setdefault(index, {"index": index})
-            kept |= {"usage": choice["usage"]} if choice.get("usage") else {}
+            if choice.get("usage"):
+                kept["usage"] = choice["usage"]
             if delta.get("content") or delta.get("tool_calls"):
                 self._block_started(at, {})
             if isinstance(delta.get("content"), str):

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from tests.support.provider_mock import Turn
 from tests.support.sdk_agents import AGENTS, MARKER, SCHEMA, anthropic_tools, run_session
 from toolpin_exporter import instrument, record, stats
-from toolpin_exporter._capture import Capture, make_line
+from toolpin_exporter._capture import Capture
 from toolpin_exporter._catalogs import Catalogs
+from toolpin_exporter._lines import make_line
 
 USER = {"role": "user", "content": "Hello"}
 MESSAGE = {"id": "msg_1", "type": "message", "content": [{"type": "text", "text": "Hi"}]}

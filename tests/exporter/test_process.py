@@ -9,7 +9,7 @@ from botocore.exceptions import ClientError
 from tests.exporter.test_instrument import ASK, CALLS, TURN, ask, client_for
 from tests.support.provider_mock import Call, ProviderMock, Turn
 from tests.support.sdk_agents import MARKER
-from toolpin_exporter import _catalogs, _outbox, _watchers, instrument, record, stats, uninstrument
+from toolpin_exporter import _catalogs, _destinations, _outbox, instrument, record, stats, uninstrument
 
 MODEL = "arn:aws:bedrock:us-east-1:1:inference-profile/us.anthropic.claude-sonnet-4-6"
 CONVERSE = {
@@ -135,7 +135,7 @@ def test_tool_lists_that_rotate_fill_the_queue_once_each(tmp_path, monkeypatch):
     for number in range(400):  # 40 lists of 10 KB
         tools = [{"name": f"tool_{number % 40}", "description": "x" * 10_000, "input_schema": {}}]
         record({**ASK, "tools": tools}, {"id": f"msg_{number}", "content": []}, file=tmp_path)  # a folder: never sent
-    [outbox] = _watchers.outboxes.values()
+    [outbox] = _destinations.outboxes.values()
     while outbox._captures:
         outbox.flush(0.01)
     assert (stats()["queued"], stats()["dropped"]) == (400, 0)

@@ -1,12 +1,12 @@
 /** The public functions. None of them throws because of an exchange, a setting or the collector. */
 
 import { assign, type Assignment, assignWithin, UNASSIGNED } from "./assignments";
-import { makeLine } from "./capture";
 import { watchClient } from "./clients";
 import { asName, namesHere, type Naming } from "./context";
 import type { DestinationOptions } from "./destinations";
 import { type Fetch, watchFetch } from "./hooks";
 import { isObject } from "./json";
+import { makeLine } from "./lines";
 import { warn } from "./warnings";
 import {
   addClient,

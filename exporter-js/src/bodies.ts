@@ -1,9 +1,9 @@
 /** The allow-list for whole requests and responses. Nothing is copied unless it is named here or in its helpers. */
 
 import { cutBlock, cutChatMessage, cutEarlier, isSearchCall, parts, references } from "./blocks";
-import { child, isObject, type Json, kind, objects, pick, text } from "./json";
-import { madeByModel } from "./sessions";
+import { child, isObject, type Json, kind, objects, pick } from "./json";
 import { cutChoice } from "./tools";
+import { lastTurn } from "./turns";
 
 const SHARED = ["model", "previous_response_id", "prompt_cache_retention", "service_tier", "background"];
 const REQUEST = [...SHARED, "modelId", "stream", "max_tokens", "conversation", "speed", "inference_geo"];
@@ -30,23 +30,6 @@ const RESPONSE_PARTS = {
 const OTHER_USAGE = ["deferred_tools_details", "usageMetadata"];
 const USAGE_LABELS = ["type", "model", "service_tier", "speed", "inference_geo", "ttl"];
 const USUAL_SEARCH_TOOLS = ["ToolSearch", "tool_search", "tool_search_tool", "search_tools", "find_tools"];
-/** The first row whose phrases all occur names the error. A test holds this to the collector's table. */
-export const ERROR_PATTERNS: [kind: string, phrases: string[]][] = [
-  ["missing_reference", ["not found in available tools"]],
-  ["missing_reference", ["tool_reference_unresolved"]],
-  ["missing_namespace", ["missing namespace"]],
-  ["deferred_cache_control", ["cache_control", "defer"]],
-  ["all_deferred", ["cannot be deferred"]],
-  ["deferred_without_search", ["deferred tools require"]],
-  ["search_unsupported", ["tool_search", "not supported"]],
-  ["search_unsupported", ["tool_search", "does not support"]],
-  ["search_unsupported", ["tool_search", "does not match any of the expected tags"]],
-  ["search_unsupported", ["defer_loading", "extra inputs are not permitted"]],
-];
-const TOOL_AT_FAULT: Record<string, RegExp | undefined> = {
-  missing_reference: /['"`]([\p{L}\p{N}_.-]{1,256})\\?['"`] not found in available tools/u,
-  missing_namespace: /namespace for \w+ \\?['"`]([\p{L}\p{N}_.-]{1,256})\\?['"`]/u,
-};
 
 /** Everything but `tools`, which travel as a catalog. */
 export function cutRequest(request: Json, keepQueries: boolean): Json {
@@ -63,10 +46,7 @@ export function cutResponse(response: Json, keepQueries: boolean): Json {
   const kept = withParts(response, RESPONSE, RESPONSE_PARTS);
   const cut = (blocks: unknown) => objects(blocks).map((block) => cutBlock(block, keepQueries && isSearchCall(block)));
   const converse = child(response, "output").message;
-  if (isObject(converse))
-    kept.output = {
-      message: { role: "assistant", content: cut(converse.content) },
-    };
+  if (isObject(converse)) kept.output = { message: { role: "assistant", content: cut(converse.content) } };
   for (const key of ["content", "output"]) if (Array.isArray(response[key])) kept[key] = cut(response[key]);
   if ("choices" in response) {
     kept.choices = objects(response.choices).map((choice) => ({
@@ -78,7 +58,7 @@ export function cutResponse(response: Json, keepQueries: boolean): Json {
   const usage = [response, ...objects(response.choices)].map((each) => each.usage).find(isObject);
   if (usage) kept.usage = cutUsage(usage);
   for (const key of OTHER_USAGE) if (isObject(response[key])) kept[key] = cutUsage(response[key]);
-  // That of a stored prompt is only here.
+  // A request that uses a stored prompt does not show its `tool_choice`.
   if (isObject(response.tool_choice)) kept.tool_choice = cutChoice(response.tool_choice);
   if (isObject(response.diagnostics)) {
     kept.diagnostics = parts(response.diagnostics, ["cache_miss_reason"], ["type", "cache_missed_input_tokens"]);
@@ -97,18 +77,6 @@ export function cutUsage(usage: Json): Json {
   return kept;
 }
 
-/** The kind of an error, in place of its message, which may quote the prompt. */
-export function errorFields(response: Json): Json {
-  const error = child(response, "error");
-  const message = text(error.message) || text(response.error) || text(response.message);
-  const said = `${message} ${text(child(error, "details").error_code)}`.toLowerCase();
-  const [found = "other"] = ERROR_PATTERNS.find(([, phrases]) => phrases.every((one) => said.includes(one))) ?? [];
-  return {
-    error_kind: found,
-    error_tool: TOOL_AT_FAULT[found]?.exec(message)?.[1],
-  };
-}
-
 /** How much the request asks to have cached, and the lifetime in its last marker. */
 export function cacheFields(request: Json, toolMarker: Json | undefined): Json {
   const inConversation = isObject(request.cache_control) ? request.cache_control : lastMarker(request.messages);
@@ -121,7 +89,10 @@ export function cacheFields(request: Json, toolMarker: Json | undefined): Json {
 }
 
 function lastMarker(blocks: unknown): Json | undefined {
-  for (const block of objects(blocks).reverse()) {
+  if (!Array.isArray(blocks)) return undefined;
+  for (let place = blocks.length - 1; place >= 0; place -= 1) {
+    const block: unknown = blocks[place];
+    if (!isObject(block)) continue;
     const marker = isObject(block.cache_control) ? block.cache_control : lastMarker(block.content);
     if (marker) return marker;
   }
@@ -135,12 +106,12 @@ function withParts(body: Json, plain: string[], nested: Record<string, string[]>
 }
 
 function cutMessages(messages: Json[], keepQueries: boolean): Json[] {
-  const lastTurn = messages.findLastIndex((message) => message.role === "assistant");
+  const start = messages.findLastIndex((message) => message.role === "assistant");
   const searches = new Set(keepQueries ? customSearches(messages) : []);
   const kept = [];
   for (const [place, message] of messages.entries()) {
     const blocks = objects(message.content);
-    if (place >= lastTurn) {
+    if (place >= start) {
       kept.push({
         ...cutChatMessage(message),
         content: blocks.map((block) => cutBlock(block, searches.has(block))),
@@ -165,8 +136,7 @@ function customSearches(messages: Json[]): Json[] {
 }
 
 function cutItems(items: Json[], keepQueries: boolean): Json[] {
-  const end = items.findLastIndex(madeByModel);
-  const start = items.findLastIndex((item, place) => place < end && !madeByModel(item)) + 1;
+  const [start] = lastTurn(items);
   const latest = items.slice(start).map((item) => cutBlock(item, keepQueries && isSearchCall(item)));
   return [...cutEarlier(items.slice(0, start)), ...latest];
 }

@@ -3,10 +3,10 @@
 import { calledTools, foundTools, queryOf } from "./bridge-names";
 import { type Bridge, bridgeByName, findBridges, lookups, type Shape } from "./bridge-pairs";
 import { child, isObject, type Json, kind, objects, text } from "./json";
-import { madeByModel } from "./sessions";
+import { lastTurn, responseTurn } from "./turns";
 import { warn } from "./warnings";
 
-/** Those of one tool list. Where the provider calls an MCP server itself, the list need not show its tools. */
+/** The bridges of one tool list. Where the provider calls an MCP server itself, the list need not show its tools. */
 export interface Bridges {
   listed: Bridge[];
   described: Bridge[];
@@ -25,9 +25,8 @@ export function bridgesIn(tools: Json[]): Bridges | undefined {
 /** The results that follow the model's last turn, then the calls of this one. */
 export function readBridged(request: Json, response: Json, bridges: Bridges, keepQueries: boolean): Json[] | undefined {
   const history = objects(request.messages ?? request.input);
-  const end = history.findLastIndex(madeByModel) + 1;
-  const start = history.findLastIndex((item, place) => place < end && !madeByModel(item)) + 1;
-  const turn = turnOf(response);
+  const [start, end] = lastTurn(history);
+  const turn = responseTurn(response);
   const names = new Map(calls([...history.slice(start, end), ...turn]).map(([id, name]) => [id, name]));
 
   const found = ([id, content]: [string, unknown]): Json[] => {
@@ -76,12 +75,6 @@ function shapes(tools: Json[], prefix: string): Shape[] {
     if (!text(own.name) || kind(tool).startsWith("tool_search")) return [];
     return [{ name: prefix + text(own.name), description: text(own.description), schema }];
   });
-}
-
-function turnOf(response: Json): Json[] {
-  if (Array.isArray(response.output)) return objects(response.output);
-  const { message } = objects(response.choices)[0] ?? child(response, "output");
-  return [isObject(message) ? message : { content: response.content }];
 }
 
 function blocksOf(item: Json): Json[] {

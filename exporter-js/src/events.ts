@@ -1,9 +1,7 @@
 /** The events in a streamed response's bytes, each with the time at which it arrived. */
 
-import { isAscii } from "node:buffer";
-
-import { parseBody } from "./catalogs";
 import type { Json } from "./json";
+import { parseBody } from "./parsing";
 
 /** Milliseconds since the request began, and what arrived then. */
 export type Timed<Value> = [at: number, value: Value];
@@ -17,26 +15,32 @@ const TEXT_EVENT = [
     String.raw`|"tool_calls": ?\[\{"index": ?\d+, ?"function": ?\{"arguments": ?${STRING}\}\}\])` +
     String.raw`\}, ?(?:"logprobs": ?null, ?)?"finish_reason": ?null\}\]`,
 ].join("|");
-const DATA = /\ndata:/g;
-const DATA_BUT_NOT_TEXT = new RegExp(String.raw`\ndata:(?! ?\{(?:${TEXT_EVENT}))`, "g");
+const DATA = "\ndata:";
+const DATA_BUT_NOT_TEXT = new RegExp(String.raw`\ndata:(?! ?\{(?:${TEXT_EVENT}))`);
 const NEWLINE = Buffer.from("\n");
+const SKIMMED_BYTES = 8192;
 
 /** Each event of these APIs is one `data:` line. While `skim()`, those that only add text are passed over. */
 export function* sseEvents(chunks: Timed<Uint8Array>[], skim: () => boolean): Generator<Timed<Json>> {
   const body = Buffer.concat([NEWLINE, ...chunks.map(([, bytes]) => bytes)]);
-  const byteText = body.toString("latin1"); // one character a byte, so that places in it are places in the chunks
   const timeOf = clock(chunks);
   for (let end = 0; ;) {
-    const pattern = skim() ? DATA_BUT_NOT_TEXT : DATA;
-    pattern.lastIndex = end;
-    if (!pattern.test(byteText)) return;
-    const start = pattern.lastIndex;
-    end = byteText.indexOf("\n", start);
+    const start = skim() ? findDataButNotText(body, end) : body.indexOf(DATA, end);
+    if (start < 0) return;
+    end = body.indexOf(NEWLINE, start + DATA.length);
     if (end < 0) end = body.length;
-    // Responses events echo the whole tool list, and a slice is not a second copy of it.
-    const data = isAscii(body.subarray(start, end)) ? byteText.slice(start, end) : body.toString("utf8", start, end);
-    yield [timeOf(end - NEWLINE.length), event(data)];
+    yield [timeOf(end - NEWLINE.length), event(body.subarray(start + DATA.length, end))];
   }
+}
+
+/** It reads a part at a time, so that the tool list that some events echo is never made into text. */
+function findDataButNotText(body: Buffer, from: number): number {
+  for (let start = from; start < body.length; start += SKIMMED_BYTES - DATA.length) {
+    // Latin-1 has one character for each byte, so a place in the text is a place in the body.
+    const found = body.toString("latin1", start, start + SKIMMED_BYTES).search(DATA_BUT_NOT_TEXT);
+    if (found >= 0) return start + found;
+  }
+  return -1;
 }
 
 /** Bedrock frames: total and header lengths, a checksum, headers, a JSON payload, a checksum. */
@@ -46,12 +50,9 @@ export function* awsEvents(chunks: Timed<Uint8Array>[]): Generator<Timed<Json>> 
   for (let start = 0, end; start + 12 <= body.length; start = end) {
     end = start + body.readUInt32BE(start);
     if (end > body.length || end === start) return;
-    const payload = parseBody(body.toString("utf8", start + 12 + body.readUInt32BE(start + 4), end - 4));
+    const payload = parseBody(body.subarray(start + 12 + body.readUInt32BE(start + 4), end - 4));
     const { bytes } = payload;
-    yield [
-      timeOf(end),
-      typeof bytes === "string" ? event(Buffer.from(bytes, "base64").toString()) : { error: payload },
-    ];
+    yield [timeOf(end), typeof bytes === "string" ? event(Buffer.from(bytes, "base64")) : { error: payload }];
   }
 }
 
@@ -67,7 +68,7 @@ function clock(chunks: Timed<Uint8Array>[]): (size: number) => number {
   };
 }
 
-function event(data: string): Json {
+function event(data: Buffer): Json {
   try {
     return data.includes("{") ? parseBody(data) : {};
   } catch {

@@ -1,7 +1,8 @@
 /** Watches the `fetch` that a client sends with. This is the only code that runs during a call: it only copies. */
 
-import { type Capture, makeLine } from "./capture";
+import type { Capture } from "./capture";
 import { isObject, text } from "./json";
+import { makeLine } from "./lines";
 import type { Outbox } from "./outbox";
 import { type Listener, tap } from "./tap";
 import { nameOf, warn } from "./warnings";

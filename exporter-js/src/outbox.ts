@@ -1,7 +1,7 @@
 /** The queue for one destination. Only a `flush` that is being awaited holds a timer that keeps the process alive. */
 
-import type { Line } from "./capture";
 import type { Catalog } from "./catalogs";
+import type { Line } from "./lines";
 import { Origins } from "./origins";
 import type { Receipt, Sink } from "./sinks";
 import { nameOf, warn, warnAgain } from "./warnings";
@@ -92,9 +92,9 @@ export class Outbox {
   cut(): void {
     for (const { number, makeLine } of this.uncut.splice(0)) {
       try {
-        const { origin, ...line } = makeLine();
+        const { json, catalog, origin } = makeLine();
         if (origin) this.origins.note(origin);
-        this.lines.push(this.hold({ ...line, number }));
+        this.lines.push(this.hold({ json, catalog, number }));
       } catch (error) {
         this.settle("unreadable", 1, `it could not be read (${nameOf(error)})`);
       }

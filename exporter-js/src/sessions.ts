@@ -3,6 +3,7 @@
 import { hash } from "node:crypto";
 
 import { child, type Json, kind, objects, text, wellFormed } from "./json";
+import { madeByModel, responseTurn } from "./turns";
 
 const CALLS_WITH_ID = ["tool_use", "server_tool_use", "mcp_tool_use"];
 const CALLS_WITH_CALL_ID = ["function_call", "custom_tool_call", "tool_search_call"];
@@ -27,7 +28,7 @@ export function findOpening(request: Json): Opening | undefined {
 }
 
 export function sessionKey({ message, turn }: Opening, response: Json): string | undefined {
-  const opening = `${texts(message.content).join("\n")}\0${mark(turn.length ? turn : responseTurn(response))}`;
+  const opening = `${texts(message.content).join("\n")}\0${identify(turn.length ? turn : responseTurn(response))}`;
   return opening === "\0" ? undefined : digest(wellFormed(opening));
 }
 
@@ -35,26 +36,13 @@ export function digest(content: string): string {
   return hash("sha256", content).slice(0, 32);
 }
 
-/** Whether a Responses input item is part of an assistant turn. */
-export function madeByModel(item: Json): boolean {
-  if ("role" in item) return item.role === "assistant";
-  if (kind(item) === "tool_search_output") return item.execution === "server";
-  return !/_(output|response|update)$/.test(kind(item));
-}
-
 function from(items: Json[], isFirst: (item: Json) => boolean): Json[] {
   const start = items.findIndex(isFirst);
   return start < 0 ? [] : items.slice(start);
 }
 
-function responseTurn(response: Json): Json[] {
-  if (Array.isArray(response.output)) return objects(response.output);
-  if (response.output) return [child(child(response, "output"), "message")];
-  const [choice] = objects(response.choices);
-  return [choice ? child(choice, "message") : response];
-}
-
-function mark(turn: Json[]): string {
+/** The id of the turn's first call, or its text if it calls nothing. */
+function identify(turn: Json[]): string {
   for (const item of turn) {
     const ids = [...[item, ...objects(item.content)].map(callId), ...objects(item.tool_calls).map((call) => call.id)];
     const first = ids.map(text).find(Boolean);

@@ -4,9 +4,9 @@ import { closeSync, fstatSync, mkdirSync, openSync, readSync, writeFileSync } fr
 import { dirname } from "node:path";
 import { gzipSync } from "node:zlib";
 
-import { type Line, withTools } from "./capture";
 import type { Collector } from "./collector";
 import { objects, strings, text } from "./json";
+import { type Line, withTools } from "./lines";
 import { nameOf } from "./warnings";
 
 const MAX_KNOWN_CATALOGS = 10_000;

@@ -157,7 +157,7 @@ export class Stream {
   }
 }
 
-/** A later piece goes on with the latest call that has its index. */
+/** Adds a piece of arguments to the latest call that has the same index. */
 function addArguments(calls: Json[], piece: Json): void {
   const own = child(calls.findLast((call) => call.index === piece.index) ?? {}, "function");
   own.arguments = text(own.arguments) + text(child(piece, "function").arguments);

@@ -67,7 +67,7 @@ def test_a_fixture_gives_the_collectors_record(replayed, name):
 
 
 def test_the_error_patterns_are_the_collectors(project):
-    code = 'print((await import("./node_modules/toolpin-exporter/dist/bodies.js")).ERROR_PATTERNS);'
+    code = 'print((await import("./node_modules/toolpin-exporter/dist/errors.js")).ERROR_PATTERNS);'
     assert project.run(code)[0] == ERROR_PATTERNS
 
 

@@ -1,66 +1,60 @@
-// The Node half of exporter_overhead.py, which runs it. It prints the figures of each round, as `round_of` there does.
+// The Node agent of exporter_overhead.py. It has the commands of `Commands` in exporter_agents.py, one on each line.
 
-import { readFileSync } from "node:fs";
+import { writeSync } from "node:fs";
 import { createRequire } from "node:module";
+import { createInterface } from "node:readline";
 import { setImmediate } from "node:timers/promises";
 
-const { api, streamed, url, request, calls, rounds, sdks, exporter } = JSON.parse(readFileSync(0, "utf8"));
+const [sdks, exporter, url, watched] = process.argv.slice(2);
 const require = createRequire(sdks);
 const { flush, instrument, stats } = require(exporter);
-const Client = require(api === "messages" ? "@anthropic-ai/sdk" : "openai");
-const BLOCK = Math.min(calls, 100);
+if (watched === "process") instrument({ agent: "benchmark", url });
 
-function caller(instrumented) {
-  const made = new Client({ apiKey: "fake", baseURL: url, defaultHeaders: streamed ? { "x-streamed": "1" } : {} });
-  const client = instrumented ? instrument(made, { agent: "benchmark", url }) : made;
-  const resource = api === "completions" ? client.chat.completions : client[api];
-  return async () => {
-    const answer = await resource.create({ ...request, stream: streamed });
-    if (streamed) for await (const event of answer) void event;
-  };
-}
+let resource, requests, made;
 
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
-const cpuSeconds = ({ user, system } = process.cpuUsage()) => (user + system) / 1e6;
+const commands = {
+  begin(api, stream, baseURL, { request, history_key, conversations, lengths }) {
+    const Client = require(api === "messages" ? "@anthropic-ai/sdk" : "openai");
+    let client = new Client({ apiKey: "fake", baseURL });
+    if (watched === "client") client = instrument(client, { agent: "benchmark", url });
+    resource = api === "completions" ? client.chat.completions : client[api];
+    requests = conversations.flatMap((messages) =>
+      lengths.map((length) => ({ ...request, [history_key]: messages.slice(0, length), stream })),
+    );
+    made = 0;
+    return null;
+  },
 
-const inTurn = (number) => (number % 2 ? [0, 1] : [1, 0]);
-
-async function timed(call) {
-  const before = performance.now();
-  await call();
-  const seconds = (performance.now() - before) / 1000;
-  await setImmediate(); // where the exporter cuts the exchange down
-  return seconds;
-}
-
-async function delivered() {
-  if (!(await flush({ timeoutMs: 60_000 }))) throw new Error("The stub collector did not take the records.");
-}
-
-async function round(callers, count) {
-  const [plain, added, cpu] = [[], [], [0, 0]];
-  for (let number = 0; number < count; number += 1) {
+  async call(times) {
     const seconds = [];
-    for (const which of inTurn(number)) seconds[which] = await timed(callers[which]);
-    plain.push(seconds[0]);
-    added.push(seconds[1] - seconds[0]);
-  }
-  await delivered();
-  // The garbage collector's time cannot be tied to one call, so for CPU time the clients take turns in blocks.
-  for (let block = 0; block * BLOCK < count; block += 1) {
-    for (const which of inTurn(block)) {
-      const before = cpuSeconds();
-      for (let number = 0; number < BLOCK; number += 1) await timed(callers[which]);
-      await delivered();
-      cpu[which] += cpuSeconds() - before;
+    while (seconds.length < times) {
+      const request = requests[made++ % requests.length];
+      const began = performance.now();
+      const answer = await resource.create(request);
+      if (request.stream) for await (const event of answer) void event;
+      seconds.push((performance.now() - began) / 1000);
+      await setImmediate(); // The exporter cuts the exchange down here.
     }
-  }
-  const sdkCpu = cpu[0] / (BLOCK * Math.ceil(count / BLOCK));
-  return [median(plain), sdkCpu, median(added) / median(plain), cpu[1] / cpu[0] - 1];
-}
+    return seconds;
+  },
 
-const callers = [caller(false), caller(true)];
-await round(callers, 3 * calls); // until the compiler has settled
-const figures = [];
-for (let number = 0; number < rounds; number += 1) figures.push(await round(callers, calls));
-console.log(JSON.stringify({ figures, counts: stats() }));
+  async cpu() {
+    await flush({ timeoutMs: 60_000 });
+    const { user, system } = process.cpuUsage();
+    return (user + system) / 1e6;
+  },
+
+  // Node's resident size depends on when it last collected garbage, so this is what a collection leaves.
+  async memory() {
+    for (let time = 0; time < 3; time += 1) await setImmediate(globalThis.gc());
+    const { heapUsed, external } = process.memoryUsage();
+    return heapUsed + external;
+  },
+
+  counts: stats,
+};
+
+for await (const line of createInterface({ input: process.stdin })) {
+  const [name, ...values] = JSON.parse(line);
+  writeSync(1, `${JSON.stringify(await commands[name](...values))}\n`);
+}

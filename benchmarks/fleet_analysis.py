@@ -81,18 +81,19 @@ def replace_records(path, query):
         connection.execute(f"CREATE TABLE new AS {query}; DROP TABLE records; ALTER TABLE new RENAME TO records")
 
 
-def build(path, requests, agents, tools):
+def build(path, requests, agents, tools, **columns):
     """Each kind's traffic is multiplied under new ids, and interleaved by time."""
     kinds, each = min(agents, len(KINDS)), min(requests // agents, SIMULATED_REQUESTS)
     store_kinds(path, kinds, tools, each)
-    multiply(path, requests // (kinds * each), f"agent || '-' || copy % {agents // kinds}")
+    multiply(path, requests // (kinds * each), agent=f"agent || '-' || copy % {agents // kinds}", **columns)
 
 
-def multiply(path, times, agent):
-    """`agent` is SQL for the name of each `copy` of a row."""
-    ids = ("id", "request_id", "session", "digest")
-    fresh = ", ".join(f"xor({name}, CAST(hash(copy) >> 1 AS BIGINT)) AS {name}" for name in ids)
-    changed = f"{fresh}, start - copy AS start, {agent} AS agent"
+def multiply(path, times, **columns):
+    """`columns` holds SQL for other values in each `copy` of a row."""
+    fresh = {
+        name: f"xor({name}, CAST(hash(copy) >> 1 AS BIGINT))" for name in ("id", "request_id", "session", "digest")
+    }
+    changed = ", ".join(f"{sql} AS {name}" for name, sql in (fresh | {"start": "start - copy"} | columns).items())
     replace_records(path, "FROM records ORDER BY start")
     copies = f"SELECT *, unnest(range({times})) AS copy FROM records"
     replace_records(path, f"SELECT * EXCLUDE (copy) REPLACE ({changed}) FROM ({copies})")
@@ -100,8 +101,7 @@ def multiply(path, times, agent):
 
 def build_one_session(path, requests, agents, tools):
     """All requests of an agent carry the same session id."""
-    build(path, requests, agents, tools)
-    replace_records(path, "SELECT * REPLACE (CAST(hash(agent) >> 1 AS BIGINT) AS session) FROM records")
+    build(path, requests, agents, tools, session="CAST(1 AS BIGINT)")
 
 
 def build_pooled(path, requests, agents, _):
@@ -116,7 +116,7 @@ def build_pooled(path, requests, agents, _):
     ]
     with Store(path) as store, tempfile.TemporaryDirectory() as folder:
         fill(store, Path(folder), logs, listings())
-    multiply(path, requests // (sessions * REQUESTS_A_CODING_SESSION), "agent")
+    multiply(path, requests // (sessions * REQUESTS_A_CODING_SESSION))
 
 
 def build_by_sessions(path, sessions, agents, tools):

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
@@ -13,13 +13,14 @@ if TYPE_CHECKING:
     import sqlalchemy
 
 Connection = duckdb.DuckDBPyConnection
+_LEAST_MEMORY = "128MB"
 
 
 class Database:
     """Any thread may use it. Temporary tables and views end with their connection."""
 
-    def __init__(self, path: Path, options: dict[str, str | int | bool]) -> None:
-        self.path, self._options = path.resolve(), options
+    def __init__(self, path: Path, options: dict[str, str | int | bool], serving: bool) -> None:
+        self.path, self._options, self._serving = path.resolve(), options, serving
         self.log = Path(f"{self.path}.wal")
         self._holder: Connection | None = None  # DuckDB closes a file with its last connection
         self.before_reading: Callable[[], None] = lambda: None  # the writer moves waiting rows into `records`
@@ -82,6 +83,15 @@ class Database:
             # DuckDB refuses this while anything, in any process, still has the file open for writing.
             with duckdb.connect(self.path, read_only=True, config={**self._options}) as first, first.cursor() as cursor:
                 yield cursor
+
+    def shed_cache(self) -> None:
+        """Gives back the memory that DuckDB keeps after a scan. A server's is left alone, as a write may need it."""
+        if self._serving:
+            return
+        with self.connect() as connection:
+            with suppress(duckdb.OutOfMemoryException):  # more than that is still in use
+                connection.execute("SET memory_limit = ?", [_LEAST_MEMORY])
+            connection.execute("SET memory_limit = ?", [self._options["memory_limit"]])
 
     def release(self) -> None:
         """The file closes once those who use it are done, and the next connection opens it again."""

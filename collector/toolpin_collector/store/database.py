@@ -38,7 +38,7 @@ class Store:
         if serving:
             # Merging row groups stalls a commit for over a second, and a server's are large enough as they are.
             options["max_vacuum_tasks"] = 0
-        self.database = Database(path, options)
+        self.database = Database(path, options, serving)
         try:
             if temporary:
                 _create(self.database)

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from toolpin_collector.rows import take_rows, with_null_columns
+from toolpin_collector.rows import ROW_SCHEMA, take_rows, with_null_columns
 from toolpin_collector.store.arrow import as_table, fetch, stream
 from toolpin_collector.store.connections import Connection
 
@@ -47,9 +47,10 @@ def split_by_owner(rows: pa.Table) -> dict[str, pa.Table]:
 
 
 def _columns_in_use(connection: Connection) -> str:
-    """About half hold only nulls, which cost as much to move as values."""
-    counts = fetch(connection, "SELECT count(COLUMNS(*)) FROM traffic").to_pylist()[0]
-    return ", ".join(f'"{name}"' for name, count in counts.items() if count)
+    """About half hold only nulls, which cost as much to move as values. Lists cost as much to count as to move."""
+    plain = [field.name for field in ROW_SCHEMA if not pa.types.is_list(field.type)]
+    counts = fetch(connection, f"SELECT count(COLUMNS({plain})) FROM traffic").to_pylist()[0]
+    return ", ".join(f'"{name}"' for name in ROW_SCHEMA.names if counts.get(name) != 0)
 
 
 def _spool(batches: pa.RecordBatchReader, file: IO[bytes]) -> NDArray[np.int64]:

@@ -15,11 +15,15 @@ def _claims(column: str) -> str:
 # An outcome whose sender named no agent, such as an evaluator's, goes to the one agent that has its session.
 # A tool result of a Claude Code subagent goes to the agent of its request.
 CONTESTED = f"""
-    WITH copies AS (
-        SELECT r.id, coalesce(named.id, r.id) AS request, r.agent, r.naming, {START} AS start
-        FROM traffic r LEFT JOIN (
-            SELECT request_id, min(id) AS id FROM traffic WHERE request_id <> id GROUP BY request_id
-        ) named ON r.id = named.request_id
+    WITH named AS (
+        SELECT request_id, min(id) AS id FROM traffic WHERE request_id <> id GROUP BY request_id
+    ), repeated AS (
+        SELECT coalesce(named.id, r.id) AS request FROM traffic r LEFT JOIN named ON r.id = named.request_id
+        GROUP BY coalesce(named.id, r.id) HAVING count(*) > 1
+    ), copies AS (
+        SELECT r.id, repeated.request, r.agent, r.naming, {START} AS start
+        FROM traffic r LEFT JOIN named ON r.id = named.request_id
+        JOIN repeated ON repeated.request = coalesce(named.id, r.id)
     ), disputes AS (
         SELECT request FROM copies GROUP BY request
         HAVING min(hash(agent)) <> max(hash(agent)) OR count(start) NOT IN (0, count(*))

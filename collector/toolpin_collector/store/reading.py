@@ -101,6 +101,8 @@ class Reader:
                     yield parts.sample(as_traffic, group[0]["searches"], group[0]["last"])
                 continue
             fetched = next(uncut)
+            if len(groups) > 1:  # The rest wait on disk, and the analysis needs the memory more.
+                self._database.shed_cache()
             lists, by_owner = ToolLists(connection, fetched, servers), split_by_owner(fetched)
             del fetched
             yield from (lists.traffic(name, by_owner.pop(name)) for name in names)

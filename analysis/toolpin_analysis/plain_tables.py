@@ -1,6 +1,7 @@
 """One agent's linked traffic as plain tables, with one row for each thing and its cost."""
 
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -25,9 +26,22 @@ from toolpin_collector.rows import shown_id
 Columns = Mapping[str, object]
 
 
-def traffic_tables(evidence: Evidence, policy: Policy) -> dict[str, pa.Table]:
+class Estimated(NamedTuple):
+    """What all the tables are made from."""
+
+    evidence: Evidence
+    estimates: Estimates
+    plans: Plans
+
+    @classmethod
+    def of(cls, evidence: Evidence, policy: Policy) -> "Estimated":
+        return cls(evidence, estimate(evidence, policy, ()), Plans(evidence, policy))
+
+
+def traffic_tables(traffic: Estimated) -> dict[str, pa.Table]:
     """`sessions`, `requests`, `calls` and `searches`. Those of different sessions can be put end to end."""
-    estimates, requests = estimate(evidence, policy, ()), evidence.requests
+    evidence, estimates, plans = traffic
+    requests = evidence.requests
     names = pa.array([shown_id(key) for key in evidence.sessions.key.tolist()])
     first = np.flatnonzero(requests.opens_session)
     of_request = {
@@ -43,7 +57,7 @@ def traffic_tables(evidence: Evidence, policy: Policy) -> dict[str, pa.Table]:
     amounts = _amounts(evidence, estimates)
     own = {"model": _named(evidence.models, requests.model), "seconds": requests.latency, "error": requests.error}
     tables = {
-        "sessions": {"session": names, **_sessions(evidence, policy, amounts)},
+        "sessions": {"session": names, **_sessions(evidence, plans, amounts)},
         "requests": {**of_request, **own, **amounts},
         "calls": {**of_requests(evidence.calls.request), **_calls(evidence)},
         "searches": {**of_requests(evidence.searches.request), **_searches(evidence, estimates)},
@@ -51,9 +65,10 @@ def traffic_tables(evidence: Evidence, policy: Policy) -> dict[str, pa.Table]:
     return {name: _table(name, columns) for name, columns in tables.items()}
 
 
-def tools_table(evidence: Evidence, policy: Policy, counts: Tally) -> pa.Table:
+def tools_table(traffic: Estimated, counts: Tally) -> pa.Table:
     """`counts` may cover more sessions than the evidence, which then only describes the tools."""
-    described = describe_tools(evidence, estimate(evidence, policy, ()).sizes, Plans(evidence, policy))
+    evidence, estimates, plans = traffic
+    described = describe_tools(evidence, estimates.sizes, plans)
     told = {tool.name: tool.definition.description for tool in evidence.tools if tool.definition}
     rows = [
         {
@@ -87,10 +102,9 @@ def _amounts(evidence: Evidence, estimates: Estimates) -> dict[str, Floats]:
     }
 
 
-def _sessions(evidence: Evidence, policy: Policy, amounts: dict[str, Floats]) -> Columns:
+def _sessions(evidence: Evidence, plans: Plans, amounts: dict[str, Floats]) -> Columns:
     sessions, requests, searches = evidence.sessions, evidence.requests, evidence.searches
     dated = np.bincount(requests.session, requests.dated) > 0
-    plans = Plans(evidence, policy)
     strategies = [None if plan is None else "search" if plan.search else "load_all" for plan in plans.of_setup]
     is_subagent = (sessions.works_for != NO_ID) & (sessions.works_for != sessions.key)
 

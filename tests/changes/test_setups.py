@@ -53,6 +53,16 @@ def test_worked_and_the_prediction_is_shown_beside_the_counts():
     assert switched(40).result(previous=result).verification.as_advised is True
 
 
+def test_a_large_agents_change_is_measured_on_every_session_and_predicted_from_a_sample():
+    log = Log().sessions(60, TOOLS, work).sessions(60, PINNED, work)
+    whole, sampled = (
+        measure(log.result(min_sessions=3, max_replay_requests=most).verification, "cost_usd") for most in (10**6, 100)
+    )
+    assert sampled.saving == whole.saving
+    assert sampled.predicted_saving != whole.predicted_saving
+    assert sampled.predicted_saving.low <= whole.predicted_saving.value <= sampled.predicted_saving.high
+
+
 def test_partly_when_searches_that_nobody_predicted_eat_half_the_gain():
     log = switched(tools=deferring(TOOLS, ["list_orders"]), steps=lambda n: [search("fax", NAMES[5]), *work(n)])
     assert log.result().verification.status == "partly"

@@ -15,7 +15,7 @@ from toolpin.run.one_session import keys_for, sessions_with
 from toolpin.views.pages.html import own_address
 from toolpin_analysis.link import link
 from toolpin_analysis.model.policy import Policy
-from toolpin_analysis.plain_tables import traffic_tables
+from toolpin_analysis.plain_tables import Estimated, traffic_tables
 from toolpin_collector.readers.exchange import read_entries
 from toolpin_collector.readers.files import read_paths
 from toolpin_collector.readers.options import ReadOptions
@@ -77,7 +77,9 @@ def assert_each_session_alone_is_as_in_the_whole(batches, most):
     with pipeline.temporary_store() as store:
         pipeline.write_batches(store.writer.write, batches)
         whole = [
-            row for own in store.reader.traffic() for row in traffic_tables(link(own), Policy())["sessions"].to_pylist()
+            row
+            for own in store.reader.traffic()
+            for row in traffic_tables(Estimated.of(link(own), Policy()))["sessions"].to_pylist()
         ]
         for row in whole[:: max(len(whole) // most, 1)]:
             found = [each.totals for each in sessions_with(store.reader, Policy(), keys_for(row["session"])[0])]

@@ -8,7 +8,7 @@ import numpy as np
 
 from toolpin_analysis.link import link
 from toolpin_analysis.model.policy import Policy
-from toolpin_analysis.plain_tables import traffic_tables
+from toolpin_analysis.plain_tables import Estimated, traffic_tables
 from toolpin_collector.rows import id_hash, shown_id
 from toolpin_collector.store.reading import Reader
 
@@ -39,7 +39,7 @@ def sessions_with(reader: Reader, policy: Policy, key: int) -> list[Session]:
         chosen = (evidence.sessions.key == key) | (evidence.sessions.works_for == key)
         for session in np.flatnonzero(chosen):
             alone = evidence.select(np.arange(len(chosen)) == session) if len(chosen) > 1 else evidence
-            tables = traffic_tables(alone, policy.for_agent(traffic.agent))
+            tables = traffic_tables(Estimated.of(alone, policy.for_agent(traffic.agent)))
             rows = {name: table.to_pylist() for name, table in tables.items()}
             found.append(Session(rows["sessions"][0], rows["requests"], rows["calls"], rows["searches"]))
     return sorted(found, key=lambda each: (each.totals["session"] != shown_id(key), each.totals["agent"]))

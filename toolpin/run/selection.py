@@ -14,7 +14,7 @@ from toolpin_analysis.model.check import Demands
 from toolpin_analysis.model.evidence import Evidence
 from toolpin_analysis.model.policy import Policy
 from toolpin_analysis.model.tables import SCHEMAS
-from toolpin_analysis.plain_tables import tools_table, traffic_tables
+from toolpin_analysis.plain_tables import Estimated, tools_table, traffic_tables
 from toolpin_analysis.replay.forecast import forecast_for
 from toolpin_analysis.searches.demand import demand_of
 from toolpin_collector.rows import Sample, Traffic
@@ -51,13 +51,16 @@ class Selection:
                 for name, schema in SCHEMAS.items()
             }
             for traffic in self._traffic():
-                policy, evidence, tallies = self.policy.for_agent(traffic.agent), self._link(traffic), []
+                own, tallies = self._estimated(traffic), []
                 cut = traffic.cut_sessions if isinstance(traffic, Sample) else ()
-                for part in map(self._link, traffic.parts) if isinstance(traffic, Sample) else [evidence]:
-                    tallies.append(tally(part, self.window.end, cut_sessions=cut))
-                    for name, table in traffic_tables(part, policy).items():
+                for part in map(self._estimated, traffic.parts) if isinstance(traffic, Sample) else [own]:
+                    tallies.append(tally(part.evidence, self.window.end, cut_sessions=cut))
+                    for name, table in traffic_tables(part).items():
                         files[name].write_table(table)
-                files["tools"].write_table(tools_table(evidence, policy, add_up(tallies)))
+                files["tools"].write_table(tools_table(own, add_up(tallies)))
+
+    def _estimated(self, traffic: Traffic) -> Estimated:
+        return Estimated.of(self._link(traffic), self.policy.for_agent(traffic.agent))
 
     def _link(self, traffic: Traffic) -> Evidence:
         return link(traffic, self.policy.models)

@@ -74,9 +74,9 @@ def judge_searches(
         return np.bincount(events.found_search, values, len(request)) > 0
 
     # A model may look up a tool that it has already, and then call it. A pin would remove that search too.
-    next_call = np.append(calls.request, -1)[np.searchsorted(calls.request, usable_from)]
-    called_next = columns.is_in(next_call << 32 | events.found_tool, calls.request << 32 | calls.tool)
-    needed |= deferred & called_next & (last_call >= usable_from) & ~per_search(needed)[events.found_search]
+    again = np.flatnonzero(deferred & (last_call >= usable_from) & ~per_search(needed)[events.found_search])
+    next_call = np.append(calls.request, -1)[np.searchsorted(calls.request, usable_from[again])]
+    needed[again] = columns.is_in(next_call << 32 | events.found_tool[again], calls.request << 32 | calls.tool)
 
     client_key = np.where(server_side, -1, request)
     first_client = ~server_side & (columns.lookup(client_key, client_key) == np.arange(len(request)))

@@ -53,6 +53,10 @@ class Forecast:
         other._known_means = {}
         return other
 
+    def over(self, sessions: Flags) -> "Forecast":
+        """One that replays and judges these sessions, though they may not be in this one's sample."""
+        return Forecast(self.replay.over(sessions), self.plans, self.estimates, self._policy, sessions)
+
     def with_tasks(self, tasks: Texts) -> "Forecast":
         other = copy(self)
         other.replay, other._known_means = self.replay.with_tasks(tasks), {}

@@ -34,12 +34,19 @@ class Replay:
         whole = observe(evidence, estimates)
         self._separate_prefixes = cache(partial(SeparatePrefixes, evidence, estimates, whole, self.prefixes.of_setup))
         self._variants: dict[Plan, Ints] = {}
-        self._take(sessions, whole, make_lookups(evidence, estimates, self.prefixes.deferrable, whole))
+        self._whole = whole, make_lookups(evidence, estimates, self.prefixes.deferrable, whole)
+        self._take(sessions, *self._whole)
 
     def among(self, sessions: Flags) -> "Replay":
         """One that replays only these of its sessions, in a matching share of the time."""
         other = copy(self)
         other._take(self.sessions & sessions, self.observed, self.lookups)
+        return other
+
+    def over(self, sessions: Flags) -> "Replay":
+        """One that replays these sessions, whichever this one does."""
+        other = copy(self)
+        other._take(sessions, *self._whole)
         return other
 
     def with_tasks(self, tasks: Texts) -> "Replay":

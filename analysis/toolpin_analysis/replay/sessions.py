@@ -12,9 +12,10 @@ from toolpin_analysis.replay.run import Replay
 _NEARLY_ALL = 0.95
 
 
-def sessions_to_replay(evidence: Evidence, policy: Policy) -> Flags:
+def sessions_to_replay(evidence: Evidence, policy: Policy, among: Flags | None = None) -> Flags:
     lengths = np.bincount(evidence.requests.session, evidence.requests.pass_count)
     order = np.random.default_rng(0).permutation(len(evidence.sessions))
+    order = order if among is None else order[among[order]]
     fitting = int(np.searchsorted(np.cumsum(lengths[order]), policy.max_replay_requests, side="right"))
     return np.isin(np.arange(len(evidence.sessions)), order[: max(fitting, 10 * policy.min_sessions)])
 

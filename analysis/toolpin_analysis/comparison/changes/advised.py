@@ -22,7 +22,7 @@ def as_advised(entry: Entry, previous: AgentResult | None, study: Study) -> bool
         pins, tools = pinned.advised(earlier), study.evidence.tools
         held = (index for index, tool in enumerate(tools) if can_pin(tool) and pins.holds(tool.name, tool.server))
         plan = Plan.pinning(held) if earlier.verdict.strategy == "search" else LOAD_ALL
-        plan = study.whole.plans.named(plan, earlier.verdict.task_pins)
+        plan = study.forecast.plans.named(plan, earlier.verdict.task_pins)
         either = (replace(plan, namespaces=namespaces) for namespaces in (False, True))
         if entry.setups[1] in map(study.properties.digest_of, either):
             return True

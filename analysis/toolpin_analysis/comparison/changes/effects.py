@@ -57,7 +57,7 @@ class Effects:
         samples = observed.samples
         if design == "concurrent":
             has_it = np.isin(np.arange(len(study.requests)), sessions[treated])
-            cold = cold_cache_dollars(study.evidence, study.whole.estimates.prices, has_it)
+            cold = cold_cache_dollars(study.evidence, study.forecast.estimates.prices, has_it)
             samples = replace(samples, cold_cache=cold[sessions])
         if (layout.counted & ~treated & ~np.isnan(samples.outcome)).sum() < FEWEST_FOR_GUARDRAILS:
             # Outcomes that began with the change have nothing to be held against, and spoil no other figure.

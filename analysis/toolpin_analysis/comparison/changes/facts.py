@@ -149,7 +149,7 @@ def _groups(line: Line, moment: Moment, sides: Sides, study: Study) -> list[Setu
             strategy="unknown" if plan is None else "search" if plan.search else "load_all",
             pins=[evidence.tools[tool].name for tool in pins[:MOST_PINS_NAMED]],
             namespaces=bool(plan and plan.namespaces),
-            task_pins=study.whole.plans.task_pin_names(plan) if plan and plan.by_task else {},
+            task_pins=study.forecast.plans.task_pin_names(plan) if plan and plan.by_task else {},
             model=None if model == UNKNOWN else evidence.models[model],
             sessions=len(sessions),
             share=float(side.mean()),

@@ -22,7 +22,8 @@ Predicted = dict[str, Figure | None]
 
 def predict(study: Study, sessions: Ints, before: Plan, after: Plan, model: str | None) -> Predicted:
     """The savings of these earlier sessions when they are replayed under the later setup, by the code of a measure."""
-    forecast, chosen = study.whole, np.isin(np.arange(len(study.requests)), sessions)
+    chosen = np.isin(np.arange(len(study.requests)), sessions)
+    forecast = study.forecast_of(chosen)
     was, would = (forecast.figures(plan, chosen) for plan in (before, after))
     found = {"searches": _less(was.searches, would.searches)}
     # Definitions are sized for the model now in use, which says little about a model with another tokenizer.

@@ -6,12 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from toolpin_analysis.comparison.changes.properties import Properties
-from toolpin_analysis.comparison.observed import Observations, calls_by_name, lasting_names, observe, unsampled
+from toolpin_analysis.comparison.observed import Observations, calls_by_name, lasting_names, observe
 from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_analysis.model.comparison import Cause
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints
 from toolpin_analysis.model.policy import Policy
 from toolpin_analysis.replay.forecast import Forecast, forecast_for
+from toolpin_analysis.replay.sessions import sessions_to_replay
 from toolpin_analysis.searches.attempts import trace_attempts
 from toolpin_analysis.stats.arrays import sorted_distinct
 from toolpin_collector.records import content_id
@@ -21,7 +22,7 @@ class Study:
     """`policy` is the agent's own."""
 
     def __init__(self, evidence: Evidence, policy: Policy, fleet: Fleet = ()) -> None:
-        self.evidence, self.policy, self.fleet = evidence, policy, fleet
+        self.evidence, self.policy = evidence, policy
         self.forecast = forecast_for(evidence, policy, fleet)
         self.properties = Properties(evidence, self.forecast.plans)
         self.requests: Ints = np.bincount(evidence.requests.session)
@@ -30,15 +31,18 @@ class Study:
         prices = {model: price.model_dump() for model, price in policy.prices.items()}
         self.settings_digest = content_id([settings, prices])
 
-    @cached_property
-    def whole(self) -> Forecast:
-        return (
-            self.forecast if self.forecast.replay.sessions.all() else unsampled(self.evidence, self.policy, self.fleet)
-        )
+    def forecast_of(self, chosen: Flags) -> Forecast:
+        """One that replays these sessions, or as large a sample of them as the policy allows."""
+        if self.forecast.replay.sessions[chosen].all():
+            return self.forecast
+        return self.forecast.over(sessions_to_replay(self.evidence, self.policy, chosen))
 
     @cached_property
     def observed(self) -> Observations:
-        return observe(self.evidence, self.policy, self.whole, [])
+        """Every session, since a sample would be drawn anew at each look. That takes one run, of no plan."""
+        forecast, replayed = self.forecast, self.forecast.replay.sessions
+        whole = forecast if replayed.all() else forecast.over(np.ones_like(replayed))
+        return observe(self.evidence, self.policy, whole, [])
 
     def observed_of(self, sessions: Ints, watched: list[str]) -> Observations:
         chosen = np.zeros(len(self.evidence.sessions), np.bool_)

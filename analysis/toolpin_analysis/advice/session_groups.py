@@ -23,7 +23,7 @@ def clear_groups(forecast: Forecast, fewest: int) -> Texts | None:
     members = _used_together(uses[forecast.judged])
     if len(members) < 2:
         return None
-    counts = uses.astype(np.int64) @ members.T
+    counts = uses.astype(np.float64) @ members.T  # NumPy multiplies matrices of integers slowly.
     group = np.where(counts.any(axis=1), counts.argmax(axis=1), -1)
     large = np.bincount(group[group >= 0], minlength=len(members)) >= fewest
     if large.sum() < 2 or counts.max(axis=1).sum() < _CLEAR * counts.sum():

@@ -7,7 +7,6 @@ import numpy as np
 from toolpin_analysis.estimate.fleet import Peers, SearchRecord, Spread
 from toolpin_analysis.estimate.passes import number_passes
 from toolpin_analysis.estimate.timing import own_timing, search_output_tokens
-from toolpin_analysis.link import columns
 from toolpin_analysis.model import priors
 from toolpin_analysis.model.evidence import Evidence, Ints
 from toolpin_analysis.model.figure import Figure
@@ -89,8 +88,8 @@ def _searches_for_one_step(evidence: Evidence) -> int:
 def _step_of_needs(evidence: Evidence) -> Ints:
     """For each tool that a search was needed for, the request that first called it."""
     session, calls, found = evidence.requests.session, evidence.calls, evidence.found
-    needed = (session[evidence.searches.request[found.search]] << 32 | found.tool)[found.needed]
-    steps: Ints = calls.request[columns.lookup(session[calls.request] << 32 | calls.tool, needed)]
+    searching = session[evidence.searches.request[found.search[found.needed]]]
+    steps: Ints = calls.request[evidence.first_call_of(searching, found.tool[found.needed])]
     return steps
 
 

@@ -5,7 +5,6 @@ from msgspec.structs import replace
 
 from toolpin_analysis.estimate.prices import OUTPUT, READ, UNCACHED
 from toolpin_analysis.findings.view import AgentView
-from toolpin_analysis.link import columns
 from toolpin_analysis.model.advice import Saving
 from toolpin_analysis.model.evidence import Flags, Floats, Ints
 from toolpin_analysis.model.figure import Basis, Figure, weakest
@@ -38,7 +37,7 @@ def of_calls(agent: AgentView, chosen: Flags) -> Saving:
     """Each turn whose calls were all among the chosen ones was made for nothing."""
     calls = agent.evidence.calls
     request = sorted_distinct(calls.request[chosen])
-    request = request[~columns.is_in(request, calls.request[~chosen])]
+    request = request[~np.isin(request, calls.request[~chosen])]
     output = agent.evidence.requests.output[request] * agent.rates[OUTPUT, request]
     return of_dollars(agent, request, _reading(agent, request) + np.nan_to_num(output))
 

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from toolpin_analysis import display
 from toolpin_analysis.advice.decision import Decision
 from toolpin_analysis.examples import examples_of
-from toolpin_analysis.link import columns
 from toolpin_analysis.link.searches import deferred_share
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints
 from toolpin_analysis.model.policy import AgentPolicy
@@ -107,12 +106,11 @@ class AgentView:
         if not deferred.any():
             return deferred
         loaded_at = np.concatenate([searches.request[evidence.found.search], evidence.preloaded[0]])
-        loaded = evidence.requests.session[loaded_at] << 32 | np.concatenate(
-            [evidence.found.tool, evidence.preloaded[1]]
-        )
-        return deferred & (
-            columns.latest_match(loaded, loaded_at, self.call_session << 32 | calls.tool, calls.request) < 0
-        )
+        loaded = np.concatenate([evidence.found.tool, evidence.preloaded[1]])
+        # A session's first call of a tool stands for the pair of them. The last place is for those never called.
+        since = np.full(len(calls.tool) + 1, len(evidence.requests.session))
+        np.minimum.at(since, evidence.first_call_of(evidence.requests.session[loaded_at], loaded), loaded_at)
+        return deferred & (calls.request < since[evidence.first_call_of(self.call_session, calls.tool)])
 
     @cached_property
     def rates(self) -> Floats:

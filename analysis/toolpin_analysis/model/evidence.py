@@ -274,6 +274,25 @@ class Evidence:
         beside: Flags = ~own & (np.bincount(session, own) > 0)[session]
         return beside
 
+    @cached_property
+    def first_calls(self) -> Flags:
+        """By call: its session had not called that tool before."""
+        first = np.zeros(len(self.calls.tool), np.bool_)
+        first[self._call_index[1][:-1]] = True
+        return first
+
+    def first_call_of(self, session: Ints, tool: Ints) -> Ints:
+        """For each pair: the session's first call of the tool, or -1."""
+        (pairs, call), wanted = self._call_index, session << 32 | tool
+        at = np.searchsorted(pairs, wanted)
+        return np.where(pairs[at] == wanted, call[at], -1)
+
+    @cached_property
+    def _call_index(self) -> tuple[Ints, Ints]:
+        """The sorted pairs of session and tool, each with its first call. The last one stands above any real pair."""
+        pairs, call = np.unique(self.requests.session[self.calls.request] << 32 | self.calls.tool, return_index=True)
+        return np.append(pairs, np.iinfo(np.int64).max), np.append(call, -1)
+
     def by_profile(self, fact: Callable[[Profile], object]) -> NDArray[Any]:
         """By request: a fact of its own profile."""
         return np.array([fact(route.profile) for route in self.routes])[self.requests.route]

@@ -115,13 +115,12 @@ def _retries(evidence: Evidence, passes: PassTable) -> Ints:
 def _first_uses_of_loaded_tools(evidence: Evidence, deferrable: Flags) -> Ints:
     """Into Evidence.calls."""
     calls, requests = evidence.calls, evidence.requests
-    key = requests.session[calls.request] << 32 | calls.tool
-    first = (columns.lookup(key, key) == np.arange(len(key))) & deferrable[calls.tool]
+    first = np.flatnonzero(evidence.first_calls & deferrable[calls.tool])
     request, tool = calls.request[first], calls.tool[first]
     deferred = deferred_share(evidence.setups, requests.setup[request], tool)
     # A call that failed because nothing had loaded its tool shows the same need, and is charged the search it lacked.
     found_at = np.concatenate([evidence.searches.request[evidence.found.search], evidence.preloaded[0]])
-    found = requests.session[found_at] << 32 | np.concatenate([evidence.found.tool, evidence.preloaded[1]])
-    unmet = (deferred == 1) & (calls.failed[first] == 1) & (columns.lookup(found, key[first]) < 0)
-    uses: Ints = np.flatnonzero(first)[(deferred == 0) | unmet]
+    found_tool = np.concatenate([evidence.found.tool, evidence.preloaded[1]])
+    loaded = np.isin(first, evidence.first_call_of(requests.session[found_at], found_tool))
+    uses: Ints = first[(deferred == 0) | ((deferred == 1) & (calls.failed[first] == 1) & ~loaded)]
     return uses

@@ -49,15 +49,15 @@ def trace_attempts(evidence: Evidence, passes: PassTable) -> Attempts:
     sought[(own < 0) & (attempt[np.where(retried, next_useful, last_of_run)] - attempt > _MOST_RETRIES)] = -1
     dead = _dead_ends(evidence, retried, sought)
     sought[dead] = -1
-    returned = columns.is_in(np.arange(len(run)) << 32 | sought, found.search << 32 | found.tool) & (sought >= 0)
+    returned = (np.bincount(found.search, found.tool == sought[found.search], len(run)) > 0) & (sought >= 0)
     return Attempts(session, run, retried & ~dead, success, sought, returned)
 
 
 def _first_called(evidence: Evidence, session: Ints) -> Ints:
     """By search: of the needed tools that it returned, the one that was called first."""
-    calls, found = evidence.calls, evidence.found
+    found = evidence.found
     search, tool = found.search[found.needed], found.tool[found.needed]
-    call = columns.lookup(evidence.requests.session[calls.request] << 32 | calls.tool, session[search] << 32 | tool)
+    call = evidence.first_call_of(session[search], tool)
     order = np.argsort(call, kind="stable")
     return columns.pick(tool[order], columns.lookup(search[order], np.arange(len(session))))
 
@@ -65,11 +65,12 @@ def _first_called(evidence: Evidence, session: Ints) -> Ints:
 def _called_unfound(evidence: Evidence, session: Ints, next_call: Ints) -> Ints:
     """By search: the tool of the next call, where the model called a deferred one that no search gave it."""
     calls, found, requests = evidence.calls, evidence.found, evidence.requests
-    key = requests.session[calls.request] << 32 | calls.tool
-    unfound = (columns.lookup(key, key) == np.arange(len(key))) & (calls.failed != 1)
-    unfound &= ~columns.is_in(key, session[found.search] << 32 | found.tool)
+    was_found = np.isin(np.arange(len(calls.tool)), evidence.first_call_of(session[found.search], found.tool))
+    unfound = evidence.first_calls & (calls.failed != 1) & ~was_found
     unfound &= deferred_share(evidence.setups, requests.setup[calls.request], calls.tool) > 0
-    follows = np.append(unfound, False)[next_call] & (columns.pick(key >> 32, next_call) == session)
+    follows = np.append(unfound, False)[next_call] & (
+        columns.pick(requests.session[calls.request], next_call) == session
+    )
     return np.where(follows, columns.pick(calls.tool, next_call), -1)
 
 

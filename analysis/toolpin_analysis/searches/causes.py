@@ -104,8 +104,7 @@ class _Failures:
     def _got_what_it_asked_for(self) -> Flags:
         """A search is no failure if it returned the names asked for, or a tool that its session called."""
         evidence, found = self._evidence, self._evidence.found
-        called = evidence.requests.session[evidence.calls.request] << 32 | evidence.calls.tool
-        in_use = columns.is_in(self._attempts.session[found.search] << 32 | found.tool, called)
+        in_use = evidence.first_call_of(self._attempts.session[found.search], found.tool) >= 0
         asked = self._names_asked
         returned = np.bincount(found.search, minlength=len(asked))
         already_had = (np.bincount(found.search, in_use & ~found.new, len(asked)) == returned) & (returned > 0)

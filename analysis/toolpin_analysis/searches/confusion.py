@@ -30,7 +30,8 @@ def find_confusions(evidence: Evidence, attempts: Attempts, sessions: Flags) -> 
     key, following = session << 32 | calls.tool, np.arange(1, len(session))
     first = following - 1
     # A tool that works later in the session was only waiting for the other, as for a sign-in.
-    given_up = ~columns.is_in(key, key[calls.failed == 0]) & (calls.failed == 1)
+    pair = evidence.first_call_of(session, calls.tool)
+    given_up = ~np.isin(pair, pair[calls.failed == 0]) & (calls.failed == 1)
     corrected = given_up[first] | _asked_again(evidence, attempts, key[first], key[following])
     corrected &= (session[first] == session[following]) & sessions[session[first]]
     corrected &= (calls.request[first] < calls.request[following]) & (calls.failed[following] != 1)

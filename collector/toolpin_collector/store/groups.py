@@ -34,7 +34,7 @@ def fetch_groups(connection: Connection, rows: str, groups: list[list[str]]) -> 
         spooled = pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(use_threads=False))
         for turn in range(len(groups)):
             batches = map(spooled.get_batch, np.flatnonzero(turns == turn).tolist())
-            yield with_null_columns(pa.Table.from_batches(batches), schema)
+            yield with_null_columns(pa.Table.from_batches(batches).combine_chunks(), schema)
 
 
 def split_by_owner(rows: pa.Table) -> dict[str, pa.Table]:

@@ -160,8 +160,10 @@ class _Reader:
                 steady = without_short_runs(values, np.unique(values).tolist(), LASTING_SESSIONS)
             known &= steady == values
             states.append(filled(steady))
-        setups, setup = np.unique(np.array(states), axis=1, return_inverse=True)
-        values = np.where(known, setup.ravel(), UNKNOWN)
+        # Sorting columns is slow, and nearly every session has the setup of the one before it.
+        differs = np.append(True, np.diff(states).any(axis=0))
+        setups, setup = np.unique(np.array(states)[:, differs], axis=1, return_inverse=True)
+        values = np.where(known, setup.ravel()[np.cumsum(differs) - 1], UNKNOWN)
         leeway = Leeway() if self.coding else Leeway(early=True, from_start=self.scope.from_start)
         for step in in_one_go(self._calm(find_steps(values, self.began, leeway)), self.scope.min_sessions):
             differing = np.flatnonzero(setups[:, step.old] != setups[:, step.new]).tolist()

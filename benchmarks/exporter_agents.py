@@ -1,6 +1,7 @@
 """The agents that exporter_overhead.py compares. Each is a process that does what `ask` tells it, and answers."""
 
 import ctypes
+import gc
 import itertools
 import json
 import multiprocessing
@@ -38,6 +39,7 @@ class Commands:
             for messages in traffic["conversations"]
             for length in traffic["lengths"]
         )
+        gc.freeze()  # Otherwise one full collection of the benchmark's own data decides a round.
 
     def call(self, times):
         """The wall seconds of each call."""

@@ -60,7 +60,7 @@ export function readAdvice(recommendation: unknown, task: string | undefined): A
   };
 }
 
-/** Those of the task, if it has its own. */
+/** The task's own pins, or else the general ones. */
 export function pinsFor(setup: { pins?: unknown; task_pins?: unknown }, task: string | undefined): unknown {
   const byTask = isObject(setup.task_pins) ? setup.task_pins : {};
   return task !== undefined && Object.hasOwn(byTask, task) ? byTask[task] : setup.pins;

@@ -24,7 +24,7 @@ export interface Assignment {
 interface Placed {
   assigned: Assignment;
   experiment: Experiment | undefined;
-  /** The one that the session named. */
+  /** The model that the session named. */
   model: string | undefined;
 }
 

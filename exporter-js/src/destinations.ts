@@ -71,7 +71,7 @@ function outboxFor(key: string, sink: Sink): Outbox {
   return outbox;
 }
 
-/** Node emits `beforeExit` again after this attempt, so there is one only for what is new. */
+/** Node emits `beforeExit` again after this attempt, so it is repeated only if more has been recorded. */
 function lastAttempt(): void {
   const { recorded } = stats();
   if (recorded === recordedAtLastExit) return;
@@ -87,7 +87,7 @@ function atExit(): void {
   for (const outbox of outboxes.values()) if (outbox.sink instanceof FileSink) outbox.sendAtExit();
 }
 
-/** It is off the list before other listeners run, so one that ends the process only when it is alone still does. */
+/** This listener is removed before the others run, because some end the process only when they listen alone. */
 function onTerm(): void {
   const isHandled = process.listenerCount("SIGTERM") > 0;
   void Promise.all([...outboxes.values()].map((outbox) => outbox.flush(EXIT_MS, false))).then(() => {

@@ -11,7 +11,7 @@ const REFRESH_MS = 15_000; // how long a stopped experiment may go on taking new
 const FIRST_WAIT_MS = 900;
 const FROZEN_MS = 60_000; // a process that runs asks more often than this
 
-/** It goes by the wall clock, because the monotonic one stands still while a serverless process is frozen. */
+/** A feed goes by the wall clock, because the monotonic one stands still while a serverless process is frozen. */
 export class Feed {
   private readonly route: string;
   private latest: { at: number; maxAgeMs: number; live: Experiment[] } | undefined;

@@ -1,4 +1,4 @@
-/** The models and environments that this process has sent tools to. A session that names neither is held to them. */
+/** The models and environments that this process has sent tools to. They stand in when a session names neither. */
 
 const MOST_KEPT = 1_000;
 

@@ -83,7 +83,7 @@ export class Outbox {
     });
   }
 
-  /** Whatever the sink can take without waiting. */
+  /** Sends everything at once. At exit, only a sink that writes synchronously can take it. */
   sendAtExit(): void {
     this.cut();
     if (this.lines.length) this.send(Infinity, Infinity);

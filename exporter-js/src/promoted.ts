@@ -1,11 +1,12 @@
 /** Promoted setups are kept on disk, so that a process that starts while the collector is down still runs them. */
 
-import { createHash, randomUUID } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 
 import { type Experiment, experimentsOf } from "./experiments";
+import { digest } from "./sessions";
 
 /** `source` is the address that was asked. */
 export function recall(source: string): Experiment[] {
@@ -33,6 +34,6 @@ export function keep(source: string, promoted: Experiment[]): void {
 }
 
 function fileOf(source: string): string {
-  const hash = createHash("sha256").update(source).digest("hex").slice(0, 32);
-  return join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "toolpin", `promoted-${hash}.node.json`);
+  const cache = process.env.XDG_CACHE_HOME || join(homedir(), ".cache");
+  return join(cache, "toolpin", `promoted-${digest(source)}.node.json`);
 }

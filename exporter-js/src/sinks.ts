@@ -12,7 +12,7 @@ import { nameOf } from "./warnings";
 const MAX_KNOWN_CATALOGS = 10_000;
 
 export type Receipt =
-  /** `again` are stored, but the collector lacks their catalogs. */
+  /** The lines in `again` are stored, but the collector lacks their catalogs. */
   | { kind: "taken"; rejections: string[]; again: Line[] }
   /** These lines together will never be taken. */
   | { kind: "refused"; reason: string }

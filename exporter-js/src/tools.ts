@@ -65,7 +65,7 @@ export function cutChoice(choice: Json): Json {
   return kept;
 }
 
-/** A provider's, or OpenRouter's. */
+/** Whether this is a provider's search tool, or OpenRouter's. */
 export function isSearchTool(tool: Json): boolean {
   return /^(openrouter:)?tool_search/.test(kind(tool));
 }

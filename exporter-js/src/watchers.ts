@@ -17,7 +17,7 @@ export interface Watcher extends Destination {
 }
 
 export const instrumented: { process?: Watcher; byAgent: Map<string | undefined, Watcher> } = { byAgent: new Map() };
-/** Those of each agent's clients. */
+/** The environments of each agent's clients. */
 const environments = new Map<string | undefined, Set<string | undefined>>();
 
 export function addClient(watcher: Watcher): void {

@@ -206,7 +206,7 @@ def record(
 
 
 def _snapshot(body: object) -> bytes:
-    """Taken at once, because an agent goes on to change its list of messages."""
+    """The body is copied at once, because an agent goes on to change its list of messages."""
     if isinstance(body, bytes | bytearray):
         return bytes(body)
     text = body if isinstance(body, str) else json.dumps({} if body is None else body, default=_plain)

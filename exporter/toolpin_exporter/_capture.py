@@ -13,16 +13,16 @@ class Capture:
     keep_queries: bool
     labels: Mapping[str, str] | None = None
     framework: str | None = None
-    success: bool | None = None  # makes it a session's outcome, and not an exchange
+    success: bool | None = None  # is set only for a session's outcome, which is not an exchange
     timestamp: float = 0.0
     latency_ms: float | None = None
     status: int = 200
     named_by_path: Mapping[str, str] | None = None  # the model, where the body leaves it out
     platform: str | None = None
-    headers: Mapping[str, str] | None = None  # of the response: they say how the chunks are framed and compressed
+    headers: Mapping[str, str] | None = None  # the response's, which say how the chunks are framed and compressed
     chunks: list[tuple[float, bytes]] = field(default_factory=list)
-    timed: bool = True
-    response_class: Any = None  # of the HTTP library, where the chunks are still as it received them
+    timed: bool = True  # whether the chunks have the times at which they arrived
+    response_class: Any = None  # the HTTP library's, which can decompress the chunks
 
     def header(self, name: str) -> str:
         return "" if self.headers is None else self.headers.get(name, "")

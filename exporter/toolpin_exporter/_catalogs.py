@@ -22,7 +22,7 @@ MAX_SEEN_BYTES = 8 << 20
 class Catalog:
     digest: str
     json: bytes
-    cache_marker: Json | None  # the last one
+    cache_marker: Json | None  # the last `cache_control` among the tools
     in_chat_shape: bool
     bridges: Bridges | None
 

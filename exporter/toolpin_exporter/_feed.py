@@ -17,7 +17,7 @@ _FROZEN_SECONDS = 60.0  # a process that runs asks more often than this
 
 
 class Feed:
-    """It goes by the wall clock, because the monotonic one stands still while a serverless process is frozen."""
+    """A feed goes by the wall clock, because the monotonic one stands still while a serverless process is frozen."""
 
     def __init__(self, collector: Collector, agent: str, patient: bool) -> None:
         """`patient` is False where this process has waited for the collector in vain before."""

@@ -28,7 +28,7 @@ class Line:
     number: int
     json: bytes
     catalog: Catalog | None
-    origin: Origin | None = None  # of a request that has tools
+    origin: Origin | None = None  # only a request that has tools has one
     repeat: bool = False  # stored already, and sent again only to carry its catalog
 
     def with_tools(self) -> bytes:

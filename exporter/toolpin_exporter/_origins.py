@@ -1,4 +1,4 @@
-"""The models and environments that this process has sent tools to. A session that names neither is held to them."""
+"""The models and environments that this process has sent tools to. They stand in when a session names neither."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ class Origin(NamedTuple):
 
 
 class Origins:
-    """One thread notes them, and any may read."""
+    """One thread notes origins, and any thread may read them."""
 
     def __init__(self) -> None:
         self._models: dict[tuple[str | None, str | None, str | None], str | None] = {}
@@ -25,5 +25,5 @@ class Origins:
             self._models[key] = origin.answered_by or self._models.get(key) or origin.asked_for
 
     def of(self, agent: str | None) -> list[tuple[str | None, str | None]]:
-        """Each model with its environment."""
+        """Each model that this agent has used, with its environment."""
         return [(model, place) for (own, place, _), model in self._models.copy().items() if own == agent]

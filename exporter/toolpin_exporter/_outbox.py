@@ -13,6 +13,7 @@ from collections.abc import Callable
 from toolpin_exporter._capture import Capture
 from toolpin_exporter._catalogs import Catalogs
 from toolpin_exporter._collector import UnavailableError
+from toolpin_exporter._line_queue import LineQueue
 from toolpin_exporter._lines import Line, make_line
 from toolpin_exporter._origins import Origins
 from toolpin_exporter._sinks import Receipt, RefusedError, Sink
@@ -46,9 +47,8 @@ class Outbox:
         self._captured = threading.Condition(self._lock)  # wakes the cutting thread
         self._changed = threading.Condition(self._lock)  # wakes the sending thread and flush()
         self._captures: deque[tuple[int, Capture, int]] = deque()  # number, capture, size
-        self._lines: deque[Line] = deque()
-        self._capture_bytes = self._line_bytes = 0
-        self._holders: Counter[str] = Counter()  # the queued lines that hold each catalog, whose bytes count once
+        self._capture_bytes = 0
+        self._queue = LineQueue()
         self._counts: Counter[str] = Counter()
         self._sending: list[Line] = []
         self._flushes = 0
@@ -84,7 +84,7 @@ class Outbox:
             target, retries = self._counts["recorded"], self._counts["retries"]
 
             def done() -> bool:
-                oldest = self._sending or self._lines
+                oldest = self._sending or self._queue.lines
                 return oldest[0].number > target if oldest else not self._captures or self._captures[0][0] > target
 
             self._flushes += 1
@@ -128,7 +128,7 @@ class Outbox:
             self._changed.wait_for(ready, timeout)
 
     def _sending_is_due(self) -> bool:
-        return bool(self._flushes) or len(self._lines) >= BATCH_LINES or self._line_bytes >= BATCH_BYTES
+        return bool(self._flushes) or len(self._queue.lines) >= BATCH_LINES or self._queue.size >= BATCH_BYTES
 
     def _cut_forever(self) -> None:
         catalogs = Catalogs()
@@ -156,31 +156,14 @@ class Outbox:
             if isinstance(line, str):
                 self._lose("unreadable", f"it could not be read ({line})")
                 return
-            self._lines.append(line)
-            self._account(line, +1)
-            while self._line_bytes > MAX_LINE_BYTES:
-                self._settle([self._pop_line()], lost="dropped", reason="the queue is full")
-
-    def _pop_line(self) -> Line:
-        line = self._lines.popleft()
-        self._account(line, -1)
-        return line
-
-    def _account(self, line: Line, change: int) -> None:
-        self._line_bytes += change * len(line.json)
-        if catalog := line.catalog:
-            before = self._holders.pop(catalog.digest, 0)
-            if after := before + change:
-                self._holders[catalog.digest] = after
-            if not before or not after:
-                self._line_bytes += change * len(catalog.json)
+            self._queue.add(line)
+            while self._queue.size > MAX_LINE_BYTES:
+                self._settle([self._queue.pop_oldest()], lost="dropped", reason="the queue is full")
 
     def _put_back(self, lines: list[Line]) -> None:
         """End the sending in progress, and queue these lines first."""
         self._sending = []
-        self._lines.extendleft(reversed(lines))
-        for line in lines:
-            self._account(line, +1)
+        self._queue.put_first(lines)
 
     def _settle(self, lines: list[Line], lost: str | None = None, reason: str = "") -> None:
         first_sendings = sum(not line.repeat for line in lines)
@@ -191,12 +174,12 @@ class Outbox:
 
     def _take_batch(self, limit: int) -> list[Line]:
         with self._lock:
-            self._changed.wait_for(lambda: self._lines)
+            self._changed.wait_for(lambda: self._queue.lines)
             self._urgent = False
             batch = self._sending = []
             size, catalogs = 0, set()
-            while self._lines and len(batch) < limit and size < BATCH_BYTES:
-                batch.append(line := self._pop_line())
+            while self._queue.lines and len(batch) < limit and size < BATCH_BYTES:
+                batch.append(line := self._queue.pop_oldest())
                 size += len(line.json)
                 if line.catalog and line.catalog.digest not in catalogs and self._sink.lacks(line.catalog):
                     catalogs.add(line.catalog.digest)
@@ -229,7 +212,7 @@ class Outbox:
             self._changed.notify_all()
 
     def _refused(self, batch: list[Line], error: RefusedError) -> None:
-        """Smaller batches follow, until the line at fault stands alone."""
+        """Puts a refused batch back. Smaller batches follow, until the line at fault stands alone."""
         with self._lock:
             if len(batch) > 1:
                 self._put_back(batch)

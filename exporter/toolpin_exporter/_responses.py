@@ -33,7 +33,7 @@ def read_response(capture: Capture, with_text: bool) -> tuple[Json, Json]:
 
 
 def _decompressed(capture: Capture, encoding: str) -> Iterator[tuple[float, bytes]]:
-    """Decoded by the library that negotiated the encoding, a chunk at a time, so that each keeps its time."""
+    """The library that negotiated the encoding decodes it, one chunk at a time, so that each keeps its time."""
     at = 0.0
 
     def arrivals() -> Iterator[bytes]:

@@ -20,7 +20,7 @@ def flush_on_sigterm(flush: Callable[[], None]) -> None:
 
 
 def _is_pool_worker() -> bool:
-    """Its parent ends it with SIGTERM and then waits without limit, so the signal must never be missed."""
+    """A pool ends its workers with SIGTERM and then waits without limit, so they must never miss the signal."""
     multiprocessing = sys.modules.get("multiprocessing")
     return bool(multiprocessing and multiprocessing.current_process().daemon)
 

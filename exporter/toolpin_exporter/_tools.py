@@ -61,7 +61,7 @@ def cut_choice(choice: Json) -> Json:
 
 
 def is_search_tool(tool: Json) -> bool:
-    """A provider's, or OpenRouter's."""
+    """Whether this is a provider's search tool, or OpenRouter's."""
     return kind(tool).removeprefix("openrouter:").startswith("tool_search")
 
 

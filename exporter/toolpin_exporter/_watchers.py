@@ -56,10 +56,11 @@ class Instrumented:
             self._parents[watcher.agent] = watcher
 
     def find(self, agent: str | None) -> Watcher | None:
-        """The agent's own settings, else the process's, else the latest. With no name, the only agent's."""
+        """The agent's own watcher, else the process's, else the latest. Without a name, there must be one agent."""
         if agent:
             return self._by_agent.get(agent) or self.process or next(reversed(self._by_agent.values()), None)
-        candidates = ({self.process.agent: self.process} if self.process else {}) | self._parents or self._by_agent
+        of_process = {self.process.agent: self.process} if self.process else {}
+        candidates = (of_process | self._parents) or self._by_agent
         if len(candidates) > 1:
             raise LookupError("several agents are instrumented, so pass agent=")
         return next(iter(candidates.values()), None)

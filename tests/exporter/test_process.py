@@ -139,4 +139,4 @@ def test_tool_lists_that_rotate_fill_the_queue_once_each(tmp_path, monkeypatch):
     while outbox._captures:
         outbox.flush(0.01)
     assert (stats()["queued"], stats()["dropped"]) == (400, 0)
-    assert len({id(line.catalog) for line in list(outbox._lines)}) <= 40
+    assert len({id(line.catalog) for line in list(outbox._queue.lines)}) <= 40

@@ -20,6 +20,7 @@ from benchmarks.features.bench import Bench
 from benchmarks.features.cases import CASES
 from benchmarks.features.inputs import INPUTS
 from benchmarks.features.ranking import Row, print_table
+from tests.support.command import toolpin
 from toolpin.start_up import tune_process
 
 _EXPORTERS = ["-m", "benchmarks.exporter_overhead", "--api", "messages", "--calls", "20", "--rounds", "2"]
@@ -54,6 +55,7 @@ def main():
         sys.exit(f"No case matches {options.only}.")
     rows, failures = [], []
     with tempfile.TemporaryDirectory() as temporary:
+        toolpin(Path(temporary), "--version")  # The first fork waits for the imports, which no case should pay for.
         for name in dict.fromkeys(case.input for case in chosen):
             own = [case for case in chosen if case.input == name]
             measured, failed = measure_input(name, own, (options.keep or Path(temporary)).resolve(), options.seed)

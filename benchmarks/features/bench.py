@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from urllib.parse import urlencode
 
-from benchmarks.features.inputs import INPUTS, STORE
+from benchmarks.features.inputs import INPUTS, MCP_CONFIG, STORE
 from benchmarks.features.measuring import measure_process, wait_until_idle
 from tests.support.server import FreshServer, Server, wait_for
 from toolpin.demo.fleet import TEAMS
@@ -29,8 +29,8 @@ class Bench:
         folder = self.folder / name
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
-        if (self.folder / STORE).exists():
-            shutil.copy(self.folder / STORE, folder)
+        for file in (*self.folder.glob(STORE), *self.folder.glob(MCP_CONFIG)):
+            shutil.copy(file, folder)
         return folder
 
     @cached_property

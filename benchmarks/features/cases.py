@@ -149,7 +149,7 @@ def _bodies(input="bodies"):
         Request(input, "POST /v1/outcomes", r'"outcomes":[1-9]', body="outcomes"),
         *(Request(input, f"POST /v1/{name}", r"^\{\}$", body=name) for name in ("traces", "logs", "metrics")),
         # An OTLP answer does not say what was stored.
-        Request(input, "GET /metrics", '(?s)^(?=.*agent="traced")(?=.*agent="logged")'),
+        Request(input, "DELETE /v1/agents?agent=logged&agent=traced&dry_run=true", '"logged","traced"'),
     ]
 
 
@@ -159,7 +159,7 @@ CASES = [
     *_one_agent("tools"),
     Command("tools", "toolpin changes --details", "description"),
     Command("tools", _CHECK, "(?i)lost|removed", status=3),
-    Command("tools", "toolpin catalog ../mcp.json --yes", "Stored [1-9]"),
+    Command("tools", "toolpin catalog .mcp.json --yes", "Stored [1-9]"),
     *_reading("tools"),
     *_one_agent("searches"),
     Command("searches", _CHECK, "(?i)lost|removed", status=3),
@@ -168,7 +168,7 @@ CASES = [
     *_reading("length"),
     Command("transcripts", "toolpin analyze ../transcripts", "sessions"),
     Command("transcripts", _APPLY, "my-git"),
-    Command("transcripts", "toolpin apply --undo", "settings", before=_APPLY),
+    Command("transcripts", "toolpin apply --undo", "mcp.json", before=_APPLY),
     *_bodies(),
     FreshCommand("fresh", "toolpin --help", "Usage", most_seconds=0.3),
     FreshCommand("fresh", "toolpin demo", _SEARCHING),

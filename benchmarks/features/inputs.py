@@ -20,7 +20,7 @@ from toolpin_collector.readers.exchange import read_entries
 from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.store import Store
 
-STORE = "toolpin.duckdb"
+STORE, MCP_CONFIG = "toolpin.duckdb", ".mcp.json"
 _MCP_SERVER = Path(__file__).parents[2] / "tests/integration/clients/mcp_server.py"
 
 
@@ -52,7 +52,7 @@ def _tools(folder, scale, seed):
     listed = [{"name": f"tool_{n}", "inputSchema": each["input_schema"]} for n, each in enumerate(tools)]
     _write_json(folder / "listed.json", {"tools": listed})
     server = {"command": sys.executable, "args": [str(_MCP_SERVER), str(folder / "listed.json")]}
-    _write_json(folder / "mcp.json", {"mcpServers": {"generated": server}})
+    _write_json(folder / MCP_CONFIG, {"mcpServers": {"generated": server}})
 
 
 def _searches(folder, scale, seed):
@@ -72,6 +72,7 @@ def _transcripts(folder, scale, _seed):
     for number in range(100 * scale):
         _write_log(folder / f"transcripts/{number}.jsonl", claude_session(number, steps, str(folder / "work")))
     described = {"description": "Does one thing to a repository. " * 10, "inputSchema": {"type": "object"}}
+    _write_json(folder / MCP_CONFIG, {"mcpServers": {"my-git": {"command": "never-started"}}})
     _write_json(folder / "git.json", {"tools": [{"name": name, **described} for name in SERVERS["my-git"]]})
 
 

@@ -59,7 +59,9 @@ class Command(Case):
         return Forked(shlex.split(line)[1:], folder, at_home(folder), folder / "output", folder / "output")
 
     def _finish(self, folder, process):
-        self.check(process.wait(PATIENCE_SECONDS) == self.status, (folder / "output").read_text())
+        status, output = process.wait(PATIENCE_SECONDS), (folder / "output").read_text()
+        self.check(status == self.status, output)
+        assert "\x1b" not in output, "it drew a progress line or colours, though it has no terminal"
 
 
 @dataclass(frozen=True)

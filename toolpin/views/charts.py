@@ -2,15 +2,14 @@
 
 from datetime import datetime
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from markupsafe import Markup
 from matplotlib.figure import Figure as Canvas
-from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from toolpin.views.drawing import ACCENT, INK, MUTED, PALE, PAPER, RULE, Point, label_points, plot_area, svg
+from toolpin.views.drawing import ACCENT, INK, MUTED, PALE, PAPER, RULE, Point, svg
+from toolpin.views.plot import Plot, round_values
 from toolpin.views.words.setups import advised_figures, has_curve
 from toolpin.views.words.text import shortened
 from toolpin.views.words.top_tools import Bar, top_tools
@@ -85,22 +84,16 @@ def _curve(points: tuple[tuple[int, Point], ...], marks: tuple[Mark, ...], timin
     ends = [Mark(display.plural(pins, "pin"), at, MUTED, "") for pins, at in (points[0], points[-1])]
 
     def draw(canvas: Canvas) -> None:
-        axes = plot_area(canvas, f"Search time per session ({timing})", display.seconds, bottom=44)
-        axes.set(xlim=(0, widest * 1.06), ylim=(0, tallest * 1.14))
-        axes.set_xlabel(f"Definition tokens in context ({sizing})", labelpad=7)
-        axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: display.tokens(value)))
+        plot = Plot(canvas, across := (0, widest * 1.06), (0, tallest * 1.14), bottom=44)
+        plot.y_axis(f"Search time per session ({timing})", display.seconds)
+        ticks = [(value, display.tokens(value)) for value in round_values(across)]
+        plot.x_axis(ticks, f"Definition tokens in context ({sizing})")
         xs, ys = zip(*places, strict=True)
-        axes.plot(xs, ys, color=MUTED, lw=1, ls=_LINES[timing], marker="o", ms=3, clip_on=False)
+        plot.line(xs, ys, color=MUTED, lw=1, ls=_LINES[timing], marker="o", ms=3)
         for mark in marks:
-            style: dict[str, Any] = {
-                "ms": 8 if mark.shape != "o" else 11,
-                "mec": PAPER,
-                "clip_on": False,
-                "zorder": 4,
-            }
-            axes.add_line(Line2D([mark.at[0]], [mark.at[1]], marker=mark.shape, color=mark.color, **style))
-        label_points(axes, [(mark.label, mark.at, mark.color) for mark in [*marks, *ends[: len(points)]]], places)
+            size = 11 if mark.shape == "o" else 8
+            plot.line([mark.at[0]], [mark.at[1]], marker=mark.shape, color=mark.color, ms=size, mec=PAPER, zorder=4)
+        plot.label_points([(mark.label, mark.at, mark.color) for mark in [*marks, *ends[: len(points)]]], places)
 
     said = "; ".join(
         f"{mark.label}: {display.tokens(mark.at[0])} tokens, {display.seconds(mark.at[1])}" for mark in [*marks, *ends]
@@ -135,11 +128,12 @@ def _over_time(
     values, lows, highs = zip(*((figure.value, figure.low, figure.high) for _, figure in points), strict=True)
 
     def draw(canvas: Canvas) -> None:
-        axes = plot_area(canvas, title, unit, bottom=24)
-        axes.fill_between(times, lows, highs, color=ACCENT, alpha=0.15, lw=0)
-        axes.axhline(0, color=MUTED, lw=0.8)
-        axes.plot(times, values, color=ACCENT, lw=1.5, ls=_LINES[basis], marker="o", ms=2.5)
-        axes.set_ylim(*limits)
-        axes.set_xticks([tick.timestamp() for tick in ticks], labels)
+        margin = (times[-1] - times[0]) / 20
+        plot = Plot(canvas, across := (times[0] - margin, times[-1] + margin), limits)
+        plot.y_axis(title, unit)
+        plot.x_axis(zip((tick.timestamp() for tick in ticks), labels, strict=True))
+        plot.band(times, lows, highs, ACCENT)
+        plot.line(across, (0, 0), color=MUTED, lw=0.8)
+        plot.line(times, values, clipped=True, color=ACCENT, lw=1.5, ls=_LINES[basis], marker="o", ms=2.5)
 
     return svg(180, f"{title}: from {unit(values[0])} to {unit(values[-1])}", draw)

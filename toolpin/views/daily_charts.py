@@ -9,7 +9,8 @@ from typing import NamedTuple
 from markupsafe import Markup
 from matplotlib.figure import Figure as Canvas
 
-from toolpin.views.drawing import ACCENT, BAD, MUTED, PALE, plot_area, svg
+from toolpin.views.drawing import ACCENT, BAD, MUTED, PALE, svg
+from toolpin.views.plot import Plot
 from toolpin.views.words.dates import day, day_and_month
 from toolpin_analysis import display
 from toolpin_analysis.comparison.changes.journal import is_quiet
@@ -76,21 +77,19 @@ def _chart(
     highest = 1 if unit is display.percent else max(value for line in lines for _, value in line.points)
 
     def draw(canvas: Canvas) -> None:
-        axes = plot_area(canvas, title, unit, bottom=24, top=42)
-        axes.set(xlim=(start, end), ylim=(0, highest * 1.06))
-        axes.set_xticks(list(map(_noon, ticks)), list(map(day_and_month, ticks)))
+        plot = Plot(canvas, (start, end), (0, highest * 1.06), top=42)
+        plot.y_axis(title, unit)
+        plot.x_axis((_noon(tick), day_and_month(tick)) for tick in ticks)
         for line in lines:
-            axes.plot(*_with_gaps(line), color=line.color, lw=1.5, marker="o", ms=2.5, clip_on=False)
+            plot.line(*_with_gaps(line), color=line.color, lw=1.5, marker="o", ms=2.5)
         taken: list[float] = []
         for marker in markers:
             place = (marker.at.timestamp() - start) / (end - start)
-            axes.axvline(marker.at.timestamp(), color=marker.color, lw=1, ls="dashed", zorder=1)
+            label = ""
             if marker.labelled and all(abs(place - other) > _LABEL_WIDTH for other in taken):
                 taken.append(place)
-                at = (min(place, 0.97), 1.03)
-                axes.annotate(
-                    day_and_month(marker.at), at, xycoords="axes fraction", ha="center", color=marker.color, size=10
-                )
+                label = day_and_month(marker.at)
+            plot.mark_moment(marker.at.timestamp(), marker.color, label)
 
     points = sorted(point for line in lines for point in line.points)
     ends = " to ".join(f"{unit(value)} on {day(when)}" for when, value in (points[0], points[-1]))

@@ -112,12 +112,19 @@ def cpu_seconds(process):
 
 
 def run_toolpin(folder, bodies, spans, senders):
-    """toolpin answers after the commit, so the clock stops at the last answer. The store is then counted."""
+    """toolpin answers after the commit. The clock also covers one query, which has to move any rows in the inbox."""
+
+    def list_agents():
+        assert server.request("DELETE", "/v1/agents?agent=*&dry_run=true").json()["agents"]
+
     with FreshServer(folder) as server:
         process = psutil.Process(server.process.pid)
         post_all(server.url, bodies[:1])
+        server.post("/v1/analyses").raise_for_status()  # a server's start-up ends with its first analysis
+        list_agents()
         began, cpu = time.perf_counter(), cpu_seconds(process)
         post_all(server.url, bodies[1:], senders)
+        list_agents()
         seconds, cpu = time.perf_counter() - began, cpu_seconds(process) - cpu
         server.kill()
     with Store(server.db) as store:
@@ -163,7 +170,7 @@ def main():
         if arguments.phoenix:
             theirs = run_phoenix(arguments.phoenix, Path(folder, "phoenix"), bodies, spans, arguments.senders)
             print(
-                f"toolpin is {ours / theirs:.1f}x as fast (target: 30x). Phoenix stores whole spans; toolpin does not."
+                f"toolpin is {ours / theirs:.1f}x as fast (target: 40x). Phoenix stores whole spans; toolpin does not."
             )
 
 

@@ -50,7 +50,7 @@ class Uploads:
 
 
 def inflate(body: bytes, most_objects: int) -> bytes:
-    """Goes by content, because a .gz file is often posted as it is, with no Content-Encoding."""
+    """Tells gzip by its content, because a .gz file is often posted as it is, with no Content-Encoding."""
     if not body.startswith(_GZIP_MAGIC):
         if len(body) > most_objects:
             _check_objects(_count_objects(body), most_objects)
@@ -70,7 +70,7 @@ def inflate(body: bytes, most_objects: int) -> bytes:
 
 
 def _count_objects(text: bytes) -> int:
-    """Several times as fast as `bytes.count`."""
+    """NumPy counts about twice as fast as `bytes.count`. It takes a piece at a time, to bound memory."""
     characters = np.frombuffer(text, np.uint8)
     return sum(int(np.count_nonzero(characters[at : at + MIB] == ord("{"))) for at in range(0, len(text), MIB))
 

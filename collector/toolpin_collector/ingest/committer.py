@@ -28,7 +28,7 @@ _PROBE_BYTES = 2**18
 
 @dataclass
 class Counts:
-    """Since the process started. A body that cannot be read at all counts as one rejection."""
+    """Requests since the process started. A body that cannot be read at all counts as one rejection."""
 
     accepted: int = 0
     duplicates: int = 0
@@ -97,7 +97,7 @@ class Committer:
         self.failing = False
 
     def close(self) -> None:
-        """Stores what is waiting first."""
+        """Returns once the waiting batches are stored."""
         with self._changed:
             self._closed = True
             self._changed.notify()
@@ -120,7 +120,7 @@ class Committer:
     def _take(self) -> list[_Job]:
         with self._changed:
             self._changed.wait_for(lambda: self._waiting or self._closed)
-            # A commit costs as much as reading a hundred exchanges, so it waits briefly for bodies on their way.
+            # A commit costs as much as reading dozens of exchanges, so it waits briefly for bodies on their way.
             self._changed.wait_for(lambda: len(self._waiting) >= self.open_requests(), _LINGER_SECONDS)
             jobs, self._waiting = self._waiting, []
         return jobs

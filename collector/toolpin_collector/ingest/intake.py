@@ -33,7 +33,8 @@ class Intake:
         self.options = options
         self._uploads = Uploads()
         committer.open_requests = lambda: self._uploads.open_requests
-        # More threads would not parse faster, and each can hold an inflated body. The second lets small ones pass.
+        # More threads would not parse faster, and each can hold an inflated body.
+        # With two, a small body need not wait for a large one.
         self._readers = ThreadPoolExecutor(2, "reader")
 
     async def receive(self, request: Request, read: Read, most_objects: int = MAX_BODY_OBJECTS) -> Receipt:

@@ -13,7 +13,7 @@ _DEFINITION = text("SELECT sql FROM duckdb_tables() WHERE table_name = :name AND
 
 
 class Replacing:
-    """For a table with a column `body`."""
+    """The table must have a column `body`."""
 
     def __init__(self, database: Database, table: Table) -> None:
         self._database, self._table = database, table
@@ -35,7 +35,7 @@ class Replacing:
         return int(connection.scalar(select(func.sum(func.octet_length(self._table.c.body))).where(chosen)) or 0)
 
     def _rewrite(self, connection: Connection) -> None:
-        """By the table's own definition, which has its constraints."""
+        """Makes the table anew from its own definition, so that it keeps its constraints."""
         name = self._table.name
         definition = connection.execute(_DEFINITION, {"name": name}).scalar_one()
         connection.exec_driver_sql(f"CREATE TEMP TABLE kept AS FROM {name}; DROP TABLE {name}")

@@ -22,8 +22,8 @@ _USED_DEFINITIONS = text(
 
 
 def delete_unused(connection: Connection, catalogs: ColumnElement[bool], definitions: ColumnElement[bool]) -> None:
-    """Of those that meet the conditions."""
-    for _ in ("patches", "their bases"):
+    """Deletes only those that also meet the given conditions."""
+    for _ in range(2):  # a base is unused only once its patches are gone
         connection.execute(delete(CATALOGS).where(catalogs, CATALOGS.c.id.not_in(_USED_CATALOGS)))
     connection.execute(delete(DIGESTS).where(DIGESTS.c.catalog.not_in(select(CATALOGS.c.id))))
     connection.execute(delete(DEFINITIONS).where(definitions, DEFINITIONS.c.id.not_in(_USED_DEFINITIONS)))

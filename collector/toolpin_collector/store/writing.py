@@ -76,7 +76,7 @@ class Writer:
         return self._delete(deleting)
 
     def agents(self) -> list[str]:
-        """The names that rows have in results."""
+        """The stored agents, under the names that results give them."""
         from toolpin_collector.store.agents import stored_agents
 
         with recovering(self._database), self._database.connect() as connection:
@@ -121,7 +121,7 @@ class Writer:
         return sightings.is_first
 
     def _delete(self, deleting: Callable[[], int]) -> int:
-        """Works on a full disk too. `deleting` counts what went."""
+        """Works on a full disk too. `deleting` returns how much it deleted."""
         with self.lock, recovering(self._database), self._space.for_deleting() if self._space else nullcontext():
             self._known = None
             self._empty_inbox()

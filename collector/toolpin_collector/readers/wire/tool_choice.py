@@ -9,7 +9,7 @@ _WRAPPERS = ("function", "custom", "tool", "allowed_tools", "tools")
 
 
 def forced_tools(*choices: object) -> list[str]:
-    return sorted({name for choice in choices for name in _names(choice)})
+    return sorted({name for choice in choices if choice for name in _names(choice)})
 
 
 def _names(choice: object) -> Iterator[str]:

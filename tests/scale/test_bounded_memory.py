@@ -20,7 +20,7 @@ from toolpin_analysis.model.policy import Policy
 from toolpin_collector.batch import Batch
 from toolpin_collector.errors import UserError
 from toolpin_collector.rows import id_hash, to_rows
-from toolpin_collector.store import lookups, parts
+from toolpin_collector.store import Store, connections, lookups, parts
 from toolpin_collector.store.reading import Reader
 
 PART = 40
@@ -115,6 +115,19 @@ def test_a_very_long_session_is_refused_by_itself(monkeypatch):
         store.writer.write(Batch(records=one_name(script.records), catalogs=script.catalogs))
         with pytest.raises(UserError, match="has 150 records"):
             sessions_with(store.reader, Policy(), id_hash("default"))
+
+
+@pytest.mark.parametrize("serving", [False, True])
+def test_a_command_gives_back_the_cache_of_a_scan_and_a_server_keeps_it(tmp_path, monkeypatch, serving):
+    monkeypatch.setattr(connections, "_LEAST_MEMORY", "2MB")
+    state = "SELECT sum(memory_usage_bytes), current_setting('memory_limit') FROM duckdb_memory()"
+    with Store(tmp_path / "store.duckdb", serving=serving) as store, store.database.connect() as connection:
+        connection.execute("CREATE TABLE filler AS SELECT hash(range) AS value FROM range(500000); CHECKPOINT")
+        connection.execute("SELECT sum(value) FROM filler").fetchall()
+        before, limit = connection.execute(state).fetchone()
+        store.database.shed_cache()
+        after, limit_after = connection.execute(state).fetchone()
+    assert before > 2e6 and (after > 2e6) == serving and limit_after == limit
 
 
 def test_projects_that_share_settings_are_judged_together_on_a_sample(tmp_path, monkeypatch, linked):

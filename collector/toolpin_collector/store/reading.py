@@ -103,6 +103,7 @@ class Reader:
             fetched = next(uncut)
             if len(groups) > 1:  # The rest wait on disk, and the analysis needs the memory more.
                 self._database.shed_cache()
+                pa.default_memory_pool().release_unused()
             lists, by_owner = ToolLists(connection, fetched, servers), split_by_owner(fetched)
             del fetched
             yield from (lists.traffic(name, by_owner.pop(name)) for name in names)

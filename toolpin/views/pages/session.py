@@ -15,6 +15,7 @@ from toolpin.views.pages.site import Since, Site
 from toolpin.views.report import Report
 from toolpin.views.subjects import Subject, subjects_of
 from toolpin_analysis.cohorts import cohort_key, key_of
+from toolpin_collector.errors import UserError
 from toolpin_collector.rows import shown_id
 
 _REQUESTS_A_PAGE = 200
@@ -75,7 +76,10 @@ def _latest(report: Report) -> Section:
 def _has_parent(site: Site, session: Session) -> bool:
     """A parent may never have been sent, or may have been pruned."""
     parent = session.totals["parent_session"]
-    return bool(parent) and any(each.totals["session"] == parent for each in site.sessions(keys_for(parent)[0]))
+    try:
+        return bool(parent) and any(each.totals["session"] == parent for each in site.sessions(keys_for(parent)[0]))
+    except UserError:  # The parent is too long to show.
+        return False
 
 
 def _steps(session: Session) -> list[Step]:

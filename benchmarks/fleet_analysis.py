@@ -23,7 +23,7 @@ import sys
 import tempfile
 import time
 from datetime import UTC, datetime, timedelta
-from itertools import cycle, islice
+from itertools import cycle, islice, product
 from pathlib import Path
 from random import Random
 
@@ -109,14 +109,14 @@ def build_pooled(path, requests, agents, _):
     from tests.support.coding_sessions import DEFERRED, claude_session, fill, listings
     from toolpin_collector.store import Store
 
-    tools, sessions = [name for name in DEFERRED if "my-git" in name], 4 * agents
+    tools = [name for name in DEFERRED if "my-git" in name]
     logs = [
-        claude_session(n, [f"?{tool}", *[tool] * (REQUESTS_A_CODING_SESSION - 2)], f"/home/dev/project-{n % agents}")
-        for n, tool in zip(range(sessions), cycle(tools))
+        claude_session(n, [f"?{tool}", *[tool] * (REQUESTS_A_CODING_SESSION - 2)], f"/home/dev/project-{project}")
+        for n, (project, tool) in enumerate(product(range(agents), tools))
     ]
     with Store(path) as store, tempfile.TemporaryDirectory() as folder:
         fill(store, Path(folder), logs, listings())
-    multiply(path, requests // (sessions * REQUESTS_A_CODING_SESSION))
+    multiply(path, requests // (len(logs) * REQUESTS_A_CODING_SESSION))
 
 
 def build_by_sessions(path, sessions, agents, tools):

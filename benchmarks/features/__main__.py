@@ -4,6 +4,7 @@ python -m benchmarks.features                               all but the million 
 python -m benchmarks.features --only '^tools: .*check'      the cases whose name matches
 python -m benchmarks.features --only ^million --keep DIR    the pages on a million requests
 
+The last case, named exporters, runs their own benchmark, which needs `make programs`.
 All inputs are generated. A kept one serves for about a day, after which its traffic starts to leave the window.
 """
 
@@ -23,7 +24,7 @@ from benchmarks.features.ranking import Row, print_table
 from tests.support.command import toolpin
 from toolpin.start_up import tune_process
 
-_EXPORTERS = ["-m", "benchmarks.exporter_overhead", "--api", "messages", "--calls", "20", "--rounds", "2"]
+_EXPORTERS = ["-m", "benchmarks.exporter_overhead", "--watch", "client", "--api", "messages", "--seconds", "2"]
 
 
 def measure_input(name, cases, root, seed):

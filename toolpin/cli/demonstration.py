@@ -88,7 +88,7 @@ def _advice_that_was_taken(store: Store, settings: Settings, now: datetime) -> R
 
 
 def start_experiments(store: Store, now: datetime) -> None:
-    """As of when their traffic begins. The first analysis then stops the harmful one."""
+    """Each is dated from when its traffic begins. The first analysis then stops the harmful one."""
     ledger = Ledger(store.documents)
     for agent in demo_agents():
         if trial := agent.trial:

@@ -19,7 +19,7 @@ _AFTER_STATUS = {"better": "promote", "worse": "stop", "no_difference": "stop", 
 
 
 def next_command(context: typer.Context, result: "Result") -> str | None:
-    """From a fleet to its first agent, and from there to the config, or to the reasons where nothing is to change."""
+    """Leads from a fleet to its first agent, and on to the config, or to the reasons if nothing is to change."""
     from toolpin.views.folding import fold
     from toolpin_analysis.ranking import foremost
 
@@ -92,7 +92,7 @@ def _apply_can_repeat(command: str, given: dict[str, list[str]]) -> bool:
 
 
 def _given(context: typer.Context) -> dict[str, list[str]]:
-    """By flag, and paths under no flag."""
+    """The values of each flag that was given. Paths stand under no flag."""
     given: dict[str, list[str]] = {}
     for parameter in context.command.params:
         value, flag = context.params.get(parameter.name or ""), parameter.opts[0]

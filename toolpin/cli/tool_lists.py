@@ -17,7 +17,7 @@ _WANTED = "an MCP tools/list result, a provider's list of tools, or an MCP confi
 
 
 def read_tool_list(path: Path, start_servers: bool) -> list[Tool]:
-    """With any repeated names, which a check must see."""
+    """Repeated names are kept, because a check must see them."""
     config = Config({}, {})
     with suppress(UserError):  # the reader of tool lists then says what is wrong with the file
         config = read_configs([path])

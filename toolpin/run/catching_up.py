@@ -37,7 +37,7 @@ def remembering(
 
 
 class CatchUp:
-    """For one analysis. `job` has the standing window, and the caller holds the journals' lock."""
+    """It serves one analysis. `job` has the standing window, and the caller holds the journals' lock."""
 
     def __init__(self, journals: Journals, reader: Reader, job: Job) -> None:
         self._journals, self._reader, self._job = journals, reader, job
@@ -97,7 +97,7 @@ class CatchUp:
 
 
 def _wanted(journal: Journal, arrivals: Arrivals, start: float) -> float | None:
-    """From when the agent's traffic has to be read. None if the window, which begins at `start`, is enough."""
+    """The time from which the agent's traffic must be read. None if the window, which begins at `start`, is enough."""
     examined, new = journal.examined, arrivals.earliest_new
     if arrivals.first >= start:
         return None

@@ -32,7 +32,7 @@ class _Kept:
 
 
 class Incremental:
-    """For one question, asked again and again, by one thread at a time."""
+    """It answers one question again and again, for one thread at a time."""
 
     def __init__(self) -> None:
         self._kept: dict[str, _Kept] = {}

@@ -124,7 +124,7 @@ def _by_owner(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[str, pa.Table
 
 
 def _traffic(agent: str, rows: pa.Table, references: _References) -> Traffic:
-    """With its own tool lists only, as the store gives it: another agent's would lend it their spelling of a name."""
+    """An agent gets only its own tool lists, as from the store. Another's would lend it their spelling of a name."""
     catalogs, definitions, listings = references
     wanted = {*rows["catalog"].unique().to_pylist(), *rows["supplied"].unique().to_pylist()}
     wanted |= {listing.id for listing in listings.values()}

@@ -42,7 +42,7 @@ def unmatched_agents(
 
 
 def unmatched_tools(policy: Policy, shown: list[AgentResult]) -> Iterator[str]:
-    """Only near misses, since one `never_pin` can serve agents with different tools."""
+    """It names only near misses, since one `never_pin` can serve agents with different tools."""
     for agent in shown:
         if never := policy.for_agent(agent.agent).never_pin:
             offered = {name for tool in agent.tools for name in (tool.name, tool.server) if name}

@@ -89,7 +89,7 @@ class Job:
             return _failure(part.agent, error)
 
     def about(self, agents: set[str]) -> "Job":
-        """With only what is remembered of these agents, since a worker is sent a copy."""
+        """The job with only these agents' history, since each worker is sent a copy."""
         previous = {name: self.previous[name] for name in agents & self.previous.keys()}
         journals = {name: self.journals[name] for name in agents & self.journals.keys()}
         return replace(self, previous=previous, journals=journals)

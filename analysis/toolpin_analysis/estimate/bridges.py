@@ -12,7 +12,7 @@ from toolpin_analysis.platforms.bridges import SUGGESTED_PRODUCT, product_of
 
 
 def result_extra_tokens(evidence: Evidence) -> float:
-    """For each tool in a result, beyond its definition. An agent with no bridge would have the suggested one."""
+    """What each tool in a result takes beyond its definition. An agent with no bridge would have the suggested one."""
     bridge = next((setup.bridge for setup in evidence.setups if setup.bridge), None)
     return (product_of(bridge.product) if bridge else SUGGESTED_PRODUCT).result_extra_tokens
 

@@ -5,7 +5,7 @@ from toolpin_collector.records import Definition
 
 
 def definition_tokens(definition: Definition | None, family: str) -> float:
-    """With its examples. A tool with no definition counts as none."""
+    """A tool's examples count too. A tool with no definition has no tokens."""
     if definition is None:
         return 0
     own = tokenizers.estimate_definition(definition.name, definition.description, definition.parameters, family)

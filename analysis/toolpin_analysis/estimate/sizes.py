@@ -170,7 +170,7 @@ def _guess(evidence: Evidence, peers: Floats, built_in: bool) -> Floats:
 
 
 def _stub(tool: Tool, tokens: float, family: str) -> float:
-    """Its name and description."""
+    """The tokens of a tool's name and description."""
     if tool.definition is None:
         return tokenizers.estimate_text(tool.name, family) + priors.DESCRIPTION_SHARE.value * tokens
     return tokenizers.estimate_text(f"{tool.name}: {tool.definition.description or ''}", family)

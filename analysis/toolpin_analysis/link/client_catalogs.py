@@ -44,7 +44,7 @@ def _by_size(traffic: Traffic, client: Client) -> Traffic:
 
 
 def _unnamed_servers(catalog: Catalog) -> list[str]:
-    """Those that are deferred or still connecting, of which the log names no tool."""
+    """The servers that are deferred or still connecting, of which the log names no tool."""
     named = {entry.server for entry in catalog.entries if entry.kind == "function" and entry.deferred}
     return [e.server for e in catalog.entries if e.kind == "namespace" and e.server and e.server not in named]
 

@@ -74,7 +74,7 @@ def model_cache(evidence: Evidence, sizes: Sizes, request: Ints, split: Floats) 
 
 
 def _idle(time: Floats, among: Flags) -> Floats:
-    """Since the last such pass, in any session."""
+    """The seconds since the last such pass, in any session."""
     by_time, idle = np.flatnonzero(among)[np.argsort(time[among], kind="stable")], np.full(len(time), np.inf)
     idle[by_time] = np.diff(time[by_time], prepend=-np.inf)
     return idle

@@ -47,14 +47,14 @@ class Forecast:
         self._known_means: dict[tuple[Plan | None, bytes], Replayed] = {}
 
     def among(self, sessions: Flags) -> "Forecast":
-        """One that replays and judges only these of its sessions."""
+        """A forecast that replays and judges only these of its sessions."""
         other = copy(self)
         other.judged, other.replay = self.judged & sessions, self.replay.among(self.judged & sessions)
         other._known_means = {}
         return other
 
     def over(self, sessions: Flags) -> "Forecast":
-        """One that replays and judges these sessions, though they may not be in this one's sample."""
+        """A forecast that replays and judges these sessions, though they may not be in this one's sample."""
         return Forecast(self.replay.over(sessions), self.plans, self.estimates, self._policy, sessions)
 
     def with_tasks(self, tasks: Texts) -> "Forecast":
@@ -166,7 +166,7 @@ class Forecast:
         floor: float = -np.inf,
         error: float = 0,
     ) -> Figure | None:
-        """Of one plan, or of the first of two less the second."""
+        """The mean under one plan. With two plans, it is the first's mean less the second's."""
         if not sessions.any():
             return None
 
@@ -240,7 +240,7 @@ class Forecast:
         return sessions & self.priced if self._priced_share(sessions) > 0.5 else np.zeros_like(sessions)
 
     def _priced_share(self, sessions: Flags) -> float:
-        """Of sessions or of requests, whichever is less: a few long sessions can hold most of the cost."""
+        """The lesser of the shares of sessions and of requests, since a few long sessions can hold most of the cost."""
         priced, requests = sessions & self.priced, self.replay.run(None).requests
         return float(
             min(priced.sum() / max(sessions.sum(), 1), requests[priced].sum() / max(requests[sessions].sum(), 1))

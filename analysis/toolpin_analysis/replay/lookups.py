@@ -38,7 +38,7 @@ class Lookups:
     trip_seconds: Floats  # NaN unless measured
 
     def take(self, passes: Flags) -> "Lookups":
-        """Those of some whole sessions, which are picked by pass."""
+        """The lookups of some whole sessions, which are picked by pass."""
         if passes.all():
             return self
         kept = passes[self.made_in]

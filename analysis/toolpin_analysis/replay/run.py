@@ -38,19 +38,19 @@ class Replay:
         self._take(sessions, *self._whole)
 
     def among(self, sessions: Flags) -> "Replay":
-        """One that replays only these of its sessions, in a matching share of the time."""
+        """A replay of only these of its sessions, in a matching share of the time."""
         other = copy(self)
         other._take(self.sessions & sessions, self.observed, self.lookups)
         return other
 
     def over(self, sessions: Flags) -> "Replay":
-        """One that replays these sessions, whichever this one does."""
+        """A replay of these sessions, which need not be among this one's."""
         other = copy(self)
         other._take(sessions, *self._whole)
         return other
 
     def with_tasks(self, tasks: Texts) -> "Replay":
-        """As if its sessions had these labels."""
+        """A replay as if its sessions had these task labels."""
         other = copy(self)
         other.tasks, other._variants = tasks, {}
         other._runs = defaultdict(
@@ -87,7 +87,7 @@ class Replay:
         return np.array([measured[scenario] for scenario in own])
 
     def loading(self, plan: Plan | None) -> Loading:
-        """For a plan without pins by task."""
+        """The plan must have no pins by task."""
         return self.loader.under([Case(plan, CENTRAL)]).first() if plan else self.loader.as_observed(CENTRAL)
 
     def least_up_front(self, plan: Plan | None) -> Floats:
@@ -100,7 +100,7 @@ class Replay:
         return fewest
 
     def play(self, *loadings: Loading) -> list[Replayed]:
-        """For variations of one `loading`, which no plan describes."""
+        """Replays variations of one `loading`, which no plan describes."""
         was = self.loader.as_observed(CENTRAL)
         return [run for some in self._in_batches(loadings) for run in self.player.play(stacked(some), was)]
 

@@ -21,7 +21,7 @@ def sessions_to_replay(evidence: Evidence, policy: Policy, among: Flags | None =
 
 
 def sessions_to_judge(evidence: Evidence, plans: Plans, replay: Replay, min_sessions: int) -> Flags:
-    """Those on the setup now in use, if they are enough. Otherwise earlier ones too, replayed under it."""
+    """The sessions on the setup now in use. If they are too few, earlier ones join them and are replayed under it."""
     observed = replay.observed
     served = np.bincount(observed.session, observed.served, len(evidence.sessions)) > 0
     shows_plan = np.array([plan is not None for plan in plans.of_setup] + [False])[plans.session_setup]

@@ -46,7 +46,7 @@ class Server(msgspec.Struct):
         return tool not in self.disabled_tools and (allowed is None or tool in allowed)
 
     def variables(self) -> list[str]:
-        """Those of this environment whose values the server gets because its settings name them."""
+        """The environment variables whose values the server gets because its settings name them."""
         if self.command:
             texts, named = [self.command, *self.args, self.cwd, *self.env.values()], list(self.env_vars)
         else:

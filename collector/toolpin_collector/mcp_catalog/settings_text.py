@@ -30,7 +30,7 @@ def read_content(path: Path) -> bytes | None:
 
 
 def decode(content: bytes) -> str:
-    """From UTF-8, UTF-16 or UTF-32. A stray byte, as in a comment that was saved as Windows-1252, stops nothing."""
+    """Reads UTF-8, UTF-16 or UTF-32. A stray byte, as in a comment that was saved as Windows-1252, stops nothing."""
     return content.decode(json.detect_encoding(content), errors="replace")
 
 

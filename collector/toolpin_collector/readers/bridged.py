@@ -71,7 +71,7 @@ class Bridges:
 def _listed(
     catalog: Catalog, definitions: Mapping[str, Definition], described: tuple[Bridge, ...]
 ) -> tuple[list[Bridge], bool]:
-    """Its bridges, and whether it names every tool. An agent sends the same list on every request."""
+    """A list's bridges, and whether it names every tool. An agent sends the same list on every request."""
     key = catalog.id, described
     if (found := _known_lists.get(key)) is None:
         if len(_known_lists) >= _KEPT_LISTS:

@@ -17,7 +17,7 @@ _PACKAGE_KEYS = frozenset({"version", "dependencies", "scripts"})  # a package.j
 
 
 def read_tool_objects(path: Path, wanted: str) -> list[Json]:
-    """As they are written, from one page or several. `wanted` tells the user what to give instead of a wrong file."""
+    """The tools as written, from one page or several. `wanted` tells the user what to give instead of a wrong file."""
     tools: list[Json] = []
     try:
         with path.open("rb") as file:

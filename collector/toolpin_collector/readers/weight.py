@@ -32,5 +32,5 @@ def is_heavy(data: memoryview, container_marks: bytes = b"") -> bool:
 
 
 def most_weight_in(file_size: int, compressed: bool) -> float:
-    """For one document. A plain file shows its size, but a small archive can stand for gigabytes."""
+    """The limit for one document. A plain file shows its size, but a small archive can stand for gigabytes."""
     return max(MAX_ENTRY_WEIGHT, _WEIGHT_PER_COMPRESSED_BYTE * file_size) if compressed else math.inf

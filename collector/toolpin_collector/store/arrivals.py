@@ -26,7 +26,7 @@ _ARRIVALS = f"""
 
 
 class Arrivals(NamedTuple):
-    """Of one agent's requests. Its mark is the time of import up to which they were examined."""
+    """When one agent's requests arrived. Its mark is the time of import up to which they were examined."""
 
     first: float
     imported: float

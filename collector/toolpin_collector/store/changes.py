@@ -21,7 +21,7 @@ class StoredChanges:
         return {agent: zlib.decompress(body) for agent, body in rows}
 
     def replace(self, bodies: Mapping[str, bytes | None]) -> None:
-        """In one transaction. None deletes."""
+        """Writes them in one transaction. A body of None deletes."""
         rows = [{"agent": agent, "body": zlib.compress(body, level=3)} for agent, body in bodies.items() if body]
         with self._replacing.without(CHANGES.c.agent.in_(list(bodies))) as connection:
             if rows:

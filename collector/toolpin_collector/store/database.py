@@ -89,7 +89,7 @@ class Store:
 
 
 def _create(database: Database) -> None:
-    """As the migrations would leave it, in a small part of their time."""
+    """Makes the store as the migrations would leave it, in a small part of their time."""
     with database.transaction() as connection:
         for table in tables.ALL:
             create(connection, table)

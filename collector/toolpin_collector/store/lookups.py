@@ -30,7 +30,7 @@ _IDS_OF_TIED = " UNION ".join(
 
 
 def rows_of_session(connection: Connection, key: int) -> pa.Table:
-    """Those of every agent that linking might put in the session with this key, or in a subagent's run for it."""
+    """Any agent's rows that linking might put in the session with this key, or in a subagent's run for it."""
     _refuse_too_many(connection, "FROM stored_traffic WHERE session = $key", key)
     candidates = fetch(connection, _CANDIDATES, key=key, reach=_REACH_SECONDS)
     edges = [candidates.select(["id", tie]).drop_null() for tie in _TIES]

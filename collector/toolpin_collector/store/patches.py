@@ -30,7 +30,7 @@ _LONG_MATCHES = ZstdCompressionParameters.from_level(6, min_match=7)  # halves t
 
 
 class _Tool(msgspec.Struct, array_like=True):
-    """Without the definition's id, which follows from its text and would not compress."""
+    """It leaves out the definition's id, which follows from its text and would not compress."""
 
     entry: Entry
     text: tuple[str, str | None, str | None, str | None] | None

@@ -10,7 +10,7 @@ from toolpin_collector.rows import id_hash, shown_id
 
 
 def check_syntax(query: str) -> None:
-    """So that a typing error is refused before any traffic is read."""
+    """Refuses a typing error before any traffic is read."""
     try:
         statements = duckdb.extract_statements(query)
     except duckdb.Error as error:

@@ -147,7 +147,7 @@ class Reader:
             return read_versions(connection, agents, self._crowd(connection, owned(since, None), agents))
 
     def uncrowded(self) -> "Reader":
-        """One that gives each agent by itself, however small. A very large one still comes in parts."""
+        """A reader that gives each agent by itself, however small. A very large one still comes in parts."""
         shortcuts = self.shortcuts and self.shortcuts._replace(counts_suffice=lambda _: False)
         return Reader(self._database, self._exports, self.lean, shortcuts)
 

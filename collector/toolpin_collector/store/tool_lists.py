@@ -20,7 +20,7 @@ def listed_servers(connection: Connection) -> dict[str, str]:
 
 
 class ToolLists:
-    """Those of `rows`, which may belong to many agents: a query costs as much for one small agent as for all."""
+    """The tool lists of `rows`, which may belong to many agents: a query costs as much for one agent as for all."""
 
     def __init__(self, connection: Connection, rows: pa.Table, servers: Mapping[str, str]) -> None:
         self._servers = servers

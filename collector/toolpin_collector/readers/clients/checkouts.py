@@ -48,7 +48,7 @@ def _text_of(file: Path) -> str:
 
 
 def project_of_worktree(parts: list[str], branch: str | None) -> str | None:
-    """By the usual layouts of worktrees, or None. `parts` is the path below the home folder."""
+    """Recognises the usual layouts of worktrees. `parts` is the path below the home folder."""
     project = _by_layout(parts, branch)
     return None if project and _FOLDERS_OF_PROJECTS.fullmatch(project) else project
 
@@ -90,7 +90,7 @@ def _around_marker(above: list[str], named: str, below: list[str], branch: str |
 
 
 def _beside_branch(parts: list[str], branch: str | None) -> str | None:
-    """As in `shop/main`, `shop/fix/login` and `shop-fix-login`."""
+    """Finds the project `shop` in `shop/main`, `shop/fix/login` and `shop-fix-login`."""
     if not (branch and parts):
         return None
     steps = branch.split("/")

@@ -40,7 +40,7 @@ def found_definitions(attachment: Attachment) -> list[Tool]:
 
 
 def sent_tools(tools: Raw) -> ToolList:
-    """Those of an `api-request-shape`: the loaded ones, and the deferred ones that a search has found."""
+    """The tools of an `api-request-shape`: the loaded ones, and the deferred ones that a search has found."""
     return read_tools(tools, _as_sent)
 
 
@@ -90,7 +90,7 @@ class TranscriptTools:
 
 
 def _connecting(server: str) -> Tool:
-    """Under the name that its tools will spell."""
+    """The server is named as the names of its tools will spell it."""
     return Tool(replace(unnamed_members(re.sub(r"[^\w-]", "_", server)).entry, connecting=True), None)
 
 

@@ -263,7 +263,7 @@ def _same_counts(usage: Json, other: Json | None) -> bool:
 
 
 def _session_in_name(path: Path | None) -> str | None:
-    """For a rollout that has lost its first line."""
+    """A rollout that has lost its first line still has its session in its file name."""
     if path is None:
         return None
     named = re.search(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", path.name)
@@ -271,7 +271,7 @@ def _session_in_name(path: Path | None) -> str | None:
 
 
 def _role(subagent: object) -> str | None:
-    """From `"review"`, `{"other": "guardian"}` or `{"thread_spawn": {"agent_role": "explorer"}}`."""
+    """Reads `"review"`, `{"other": "guardian"}` or `{"thread_spawn": {"agent_role": "explorer"}}`."""
     if isinstance(subagent, dict):
         subagent = subagent.get("other") or (subagent.get("thread_spawn") or {}).get("agent_role")
     return subagent if isinstance(subagent, str) else None

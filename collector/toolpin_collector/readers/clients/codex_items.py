@@ -21,7 +21,7 @@ def found_tools(tools: object) -> list[Tool]:
 
 
 def own_tools(tools: object) -> list[Tool]:
-    """Those that the application around Codex adds."""
+    """The tools that the application around Codex adds."""
     return [client_tool(tool, bool(tool.get("deferLoading")), name) for name, tool in members(tools)]
 
 

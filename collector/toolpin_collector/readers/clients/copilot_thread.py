@@ -29,7 +29,7 @@ _MOST_LOADED_WHILE_DEFERRING = 0.9
 
 
 def search_hits(result: object) -> list[str] | None:
-    """From the text that the client's search tool returns. None for a text of any other form."""
+    """Reads the text that the client's search tool returns. A text of any other form gives None."""
     text = result if isinstance(result, str) else ""
     if hits := _HITS.match(text):
         return [name for name in map(str.strip, hits[1].split(",")) if _NAME.fullmatch(name)] or None

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,9 +11,9 @@ from functools import partial
 from typing import Any
 
 import msgspec
-from msgspec.structs import asdict
 
 from toolpin.progress import working
+from toolpin.run.absent import older_agents, remembered_agents
 from toolpin.run.catching_up import CatchUp, remembering
 from toolpin.run.incremental import Incremental
 from toolpin.run.journals import Journals
@@ -24,16 +24,14 @@ from toolpin.run.workers import Answer, Job, recommend_all, recommend_in_turn
 from toolpin.settings import Settings
 from toolpin_analysis.advice.whatif import compare
 from toolpin_analysis.cohorts import Cohort, choose_cohort, fleet_for, search_records, split_cohorts, which_cohort
-from toolpin_analysis.comparison.changes.journal import account_of
 from toolpin_analysis.counts.pace import Window
 from toolpin_analysis.crowd import counts_suffice
 from toolpin_analysis.estimate.fleet import Fleet
 from toolpin_analysis.link import link, may_hold_searches
 from toolpin_analysis.model.advice import WhatIf
-from toolpin_analysis.model.changes import NEVER_SEEN, Journal
 from toolpin_analysis.model.evidence import Strategy
 from toolpin_analysis.model.policy import Policy
-from toolpin_analysis.model.result import AgentResult, OlderAgent, RememberedAgent, Result
+from toolpin_analysis.model.result import AgentResult, Result
 from toolpin_analysis.ranking import rank
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.errors import UserError
@@ -86,9 +84,9 @@ def analyze_store(
     if since is None and (extent := reader.extent()) and window.since and extent.first < window.since:
         first = datetime.fromtimestamp(extent.first, UTC).date()
         result.notes.append(f"This covers the last {settings.window_days} days. For older traffic add --since {first}.")
-        result.older = _older_agents(reader, settings, window.since, agent, journals.all() if journals else {})
+        result.older = older_agents(reader, settings, window.since, agent, journals.all() if journals else {})
     if agent is None and journals:
-        result.remembered = _remembered_agents(result, settings, journals.all(), window.end)
+        result.remembered = remembered_agents(result, settings, journals.all(), window.end)
     if agent is None and result.agents:
         result.notes += unmatched_teams(settings)
     if settings.parquet:
@@ -251,36 +249,6 @@ def _answers(reader: Reader, job: Job) -> list[Answer]:
 
 def _stored_names(reader: Reader, aliases: Iterable[Iterable[str]]) -> list[str]:
     return [*reader.last_seen_before(math.inf), *(name for names in aliases for name in names)]
-
-
-def _older_agents(
-    reader: Reader, settings: Settings, before: float, only: str | None, journals: Mapping[str, Journal]
-) -> list[OlderAgent]:
-    seen = {agent: datetime.fromtimestamp(int(last), UTC) for agent, last in reader.last_seen_before(before).items()}
-    wanted = seen if only is None else {only, *reader.projects().named(only)}
-    return [
-        OlderAgent(
-            agent,
-            settings.for_agent(agent).team,
-            last,
-            last.date() - timedelta(days=settings.window_days),
-            **asdict(account_of(journals.get(agent, NEVER_SEEN), before).savings),
-        )
-        for agent, last in seen.items()
-        if agent in wanted
-    ]
-
-
-def _remembered_agents(
-    result: Result, settings: Settings, journals: Mapping[str, Journal], until: float
-) -> list[RememberedAgent]:
-    absent = sorted(journals.keys() - {each.agent for each in result.savers})
-    savings = {agent: account_of(journals[agent], until).savings for agent in absent}
-    return [
-        RememberedAgent(agent, settings.for_agent(agent).team, **asdict(own))
-        for agent, own in savings.items()
-        if own.saved_usd or own.bill_usd
-    ]
 
 
 def _by_agent(result: Result | None) -> dict[str, AgentResult]:

@@ -3,7 +3,7 @@
     python -m benchmarks.kills [--rounds 1000] [--seed 1]
 
 Each round forks a process that opens a real store, waits until a write begins, and kills the process at a random moment
-of that write. A few kills come just after it instead, and the table counts those apart.
+of that write. Some kills come just after it instead, and the table counts those apart.
 """
 
 import argparse
@@ -18,7 +18,7 @@ from tests.support.kills.migrating import kill_while_migrating
 from tests.support.kills.serving import kill_while_serving
 from tests.support.kills.victim import Rounds
 
-SHARES = {kill_while_serving: 0.35, kill_while_migrating: 0.35, kill_while_keeping: 0.3}
+SHARES = {kill_while_serving: 0.4, kill_while_migrating: 0.35, kill_while_keeping: 0.25}
 
 
 def main():

@@ -132,7 +132,7 @@ def _act(reporter, path, steps, often_rewriting):
         Replacing._dead_bytes = property(lambda _: math.inf, lambda *_: None)
     reporter.watch(Writer, "prune", "pruning")
     _watch_commits(reporter)
-    with Store(path, serving=True) as store, closing(Service(store, Settings())) as service:
+    with Store(path, serving=True) as store, closing(Service(store, Settings.model_construct())) as service:
         reporter.tell(_state_of(store))
         for action, *arguments in steps:
             # A step that a killed process got through is refused the second time. The state shows any other refusal.

@@ -20,8 +20,8 @@ _HASHES = " UNION ALL ".join(
 )
 
 
-def kill_while_migrating(folder, count, rounds, chance, rows=10_000):
-    """The rounds take each release's revisions, its commit and its checkpoint in turn, the latest first."""
+def kill_while_migrating(folder, count, rounds, chance, rows=3000):
+    """The rounds take turns over each release's stages, from the last back: checkpoint, commit and revisions."""
     targets = []
     for release in RELEASES:
         original = unpacked(release, folder / release) / "toolpin.duckdb"

@@ -45,6 +45,6 @@ def fetch(connection: Connection, sql: str, **values: Any) -> pa.Table:
     return connection.execute(sql, values).to_arrow_table(_ROWS_A_BATCH)
 
 
-def stream(connection: Connection, sql: str) -> pa.RecordBatchReader:
+def stream(connection: Connection, sql: str, rows_a_batch: int) -> pa.RecordBatchReader:
     """The connection can do nothing else until the last batch is read."""
-    return connection.execute(sql).to_arrow_reader(_ROWS_A_BATCH)
+    return connection.execute(sql).to_arrow_reader(min(rows_a_batch, _ROWS_A_BATCH))

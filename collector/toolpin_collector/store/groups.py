@@ -14,6 +14,7 @@ from toolpin_collector.store.arrow import as_table, fetch, stream
 from toolpin_collector.store.connections import Connection
 
 _MOST_SCANS = 2
+_ROWS_A_PIECE = 3000  # Smaller pieces are slow to write, and larger ones need batches that take much memory.
 
 
 def fetch_groups(connection: Connection, rows: str, groups: list[list[str]]) -> Iterator[pa.Table]:
@@ -30,7 +31,7 @@ def fetch_groups(connection: Connection, rows: str, groups: list[list[str]]) -> 
     query = f"SELECT owner, turn, {_columns_in_use(connection)} FROM ({rows}) JOIN turns USING (owner)"
     with TemporaryFile() as file:
         with as_table(connection, "turns", places):
-            turns = _spool(stream(connection, query), file)
+            turns = _spool(stream(connection, query, _ROWS_A_PIECE * len(groups)), file)
         spooled = pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(use_threads=False))
         for turn in range(len(groups)):
             batches = map(spooled.get_batch, np.flatnonzero(turns == turn).tolist())

@@ -30,8 +30,10 @@ class ReadAhead(Generic[Task]):
         self._bytes_ahead = 0
         total, cores = sum(size for _, size in self._waiting), os.cpu_count() or 1
         method = _start_method()
-        workers = min(total // _BYTES_WORTH_A_PROCESS[method], cores, _MOST_PROCESSES) if cores > 1 else 0
-        self._pool = ProcessPoolExecutor(workers, get_context(method), _follow_parent) if workers else None
+        workers = min(total // _BYTES_WORTH_A_PROCESS[method], len(self._waiting), cores, _MOST_PROCESSES)
+        self._pool = None
+        if workers and cores > 1:
+            self._pool = ProcessPoolExecutor(workers, get_context(method), _follow_parent)
         self._start_more()
 
     def take(self, task: Task) -> bytes | None:

@@ -72,6 +72,14 @@ def _without_the_developers_settings(monkeypatch):
 
 
 @pytest.fixture(autouse=True)
+def _without_public_certificates(request, monkeypatch):
+    """Each new HTTP client would spend 30 ms on loading them, and only integration tests install anything."""
+    if not request.node.get_closest_marker("integration"):
+        monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+        monkeypatch.setenv("SSL_CERT_DIR", os.devnull)
+
+
+@pytest.fixture(autouse=True)
 def _exporter_forgets(tmp_path_factory, monkeypatch):
     """The exporter's state belongs to the process, so an agent that one test instruments would meet the next test."""
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / f"cache-{uuid.uuid4().hex}"))

@@ -43,7 +43,7 @@ class Server:
         self.db = Path(self.settings["db"])
         self.process = None
         self.url = None
-        self.client = httpx2.Client(timeout=120, trust_env=False)
+        self.client = httpx2.Client(timeout=120, trust_env=False, verify=False)  # plain HTTP needs no certificates
         self._log = self.folder / "server.log"
         self._log.write_text("")
 

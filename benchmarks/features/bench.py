@@ -46,6 +46,8 @@ class Bench:
         server.client.timeout = PATIENCE_SECONDS
         self.__dict__["server"] = server  # so that it is stopped even if it never gets ready
         self.start_cost = measure_process(lambda: server.start().process, lambda _: self._await_ready(server))
+        if self.name != "fresh":  # The demo is measured as a newcomer meets it, with its background work going on.
+            wait_until_idle()
         return server
 
     @cached_property
@@ -62,11 +64,6 @@ class Bench:
             }
             for agent in sorted(agents, key=lambda each: (-each["sessions"], each["agent"]))[:_MOST_SUBJECTS]
         ]
-
-    def settle(self):
-        """The demo is measured as a newcomer meets it, with its background work going on."""
-        if "server" in self.__dict__ and self.name != "fresh":
-            wait_until_idle()
 
     def close(self):
         if (server := self.__dict__.get("server")) and server.process:

@@ -34,7 +34,8 @@ def _pages(input):
         _page(input, "/session"),
         _page(input, "/session?id={session}"),
         _page(input, "/reports"),
-        _page(input, "/report"),
+        Request(input, "GET /report", "</html>", once=True),
+        _page(input, "/report?format=html"),  # This is the same report, seen again.
         Request(input, "GET /whatif?name={agent}&strategy=search&{pins}", "What if"),
     ]
 
@@ -45,7 +46,7 @@ def _reading(input):
         Serving(input, "toolpin serve", "Made the report"),
         *_pages(input),
         Request(input, "GET /report?details=true", "</html>", once=True),
-        Request(input, "GET /report?format=md", "^# "),
+        Request(input, "GET /report?format=md", "^# ", once=True),
         Mail(input, "mail as text", "attached"),
         Mail(input, "mail as HTML", "</html>", as_html=True),
         Request(input, "GET /metrics", "toolpin_agent_info"),
@@ -126,10 +127,10 @@ def _sessions(input="sessions"):
 def _agents(input="agents"):
     return [
         Command(input, "toolpin recommend", "agent-"),
-        Command(input, "toolpin export --csv verdicts.csv", "Wrote [1-9]"),
         Command(input, _COUNT, "agent-0"),
         Command(input, "toolpin agent delete 'agent-*1' --yes", "Deleted [1-9]"),
         *_reading(input),
+        Command(input, "toolpin export --csv verdicts.csv --url {url}", "Wrote [1-9]"),
         Command(input, "toolpin tools --url {url}", "mcp__"),
         Command(input, "toolpin changes --url {url}", "(?i)change"),
     ]
@@ -138,7 +139,6 @@ def _agents(input="agents"):
 def _one_agent(input):
     return [
         Command(input, "toolpin recommend --details", "desk"),
-        Command(input, "toolpin searches", "desk"),
         Command(input, _COUNT, "desk"),
     ]
 
@@ -157,11 +157,12 @@ CASES = [
     *_sessions(),
     *_agents(),
     *_one_agent("tools"),
-    Command("tools", "toolpin changes --details", "description"),
+    Command("tools", "toolpin changes --details", "was: Reworded"),
     Command("tools", _CHECK, "(?i)lost|removed", status=3),
     Command("tools", "toolpin catalog .mcp.json --yes", "Stored [1-9]"),
     *_reading("tools"),
     *_one_agent("searches"),
+    Command("searches", "toolpin searches --url {url}", "desk"),
     Command("searches", _CHECK, "(?i)lost|removed", status=3),
     *_reading("searches"),
     *_one_agent("length"),

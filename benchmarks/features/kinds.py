@@ -13,7 +13,7 @@ from functools import partial
 import msgspec
 
 from benchmarks.features.bench import PATIENCE_SECONDS
-from benchmarks.features.measuring import measure_calls, measure_process
+from benchmarks.features.measuring import measure_calls, measure_process, wait_until_idle
 from tests.support.forking import Forked
 from toolpin.server.weekly_message import message
 from toolpin.views.report import Report
@@ -52,7 +52,6 @@ class Command(Case):
         if self.before:
             self._start(self.before, folder).wait(PATIENCE_SECONDS)
             (folder / "output").unlink()
-        bench.settle()
         return measure_process(partial(self._start, self.line.format(url=url), folder), partial(self._finish, folder))
 
     def _start(self, line, folder):
@@ -106,8 +105,9 @@ class Request(Case):
         def send(to):
             answers.append(server.request(method, to, headers, content=body))
 
-        bench.settle()
         cost = measure_calls([partial(send, each) for each in addresses], server.process.pid)
+        if method != "GET":
+            wait_until_idle()
         for answer in answers:
             self.check(answer.status_code < 400, answer.headers.get("location") or answer.text)
         return cost

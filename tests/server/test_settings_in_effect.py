@@ -120,6 +120,7 @@ def test_an_agent_that_leaves_its_team_leaves_the_teams_kept_report(client):
         Settings(agents=teams), client.service.store.documents, lambda since, until: result(*made, until=until)
     )
     weekly.tick(NOW)
+    assert "support" in client.get("/report?team=care&format=json").text
     weekly.reconfigure(Settings(agents={"triage": teams["triage"]}))
     page = client.get("/report?team=care&format=json").text
     assert "triage" in page and "support" not in page

@@ -48,6 +48,7 @@ class WeeklyReports:
         self._analyze = analyze
         self._stored_after = stored_after
         self._checked = 0.0
+        self.revision = 0  # It rises whenever `kept` could give another answer.
         self._courier = Courier(settings, documents)
         self._newest = max(self.entries(), key=lambda entry: entry.week, default=None)
         self._settled = self._newest.week if self._newest else None
@@ -64,6 +65,7 @@ class WeeklyReports:
         ):
             self._courier = Courier(settings, self._documents)
         self._settings, self._entry_is_current = settings, False
+        self.revision += 1
 
     @property
     def last_made(self) -> float | None:
@@ -165,6 +167,7 @@ class WeeklyReports:
     def _keep(self, week: date, result: Result) -> Report:
         report = build_report(result, self.kept(week - WEEK) or self._result_for(week - WEEK), week=week)
         self._documents.put("report", week.isoformat(), to_json(report))
+        self.revision += 1
         return report
 
     def _list(self, entry: Entry) -> None:

@@ -97,7 +97,8 @@ def tool_totals(users: Sequence[AgentResult | CohortResult], server: str | None 
             if (tool.calls or tool.in_catalog) and (server is None or server == server_of(tool)):
                 by_name[tool.name].append((user, tool))
     turn = _turn_of_the_week(users)
-    totals = [_totals(sorted(uses, key=lambda each: -each[1].calls), turn) for uses in by_name.values()]
+    unlogged = {user.agent for user in users if not _logs_searches(user)}
+    totals = [_totals(sorted(uses, key=lambda each: -each[1].calls), turn, unlogged) for uses in by_name.values()]
     return sorted(totals, key=lambda each: (-each.calls, -each.sessions, each.tool))
 
 
@@ -143,19 +144,21 @@ def calls_by_day(uses: Iterable[tuple[Usage, ToolUse]]) -> Counter[date]:
     return days
 
 
-def _totals(uses: list[tuple[AgentResult | CohortResult, ToolUse]], turn: date | None) -> ToolTotals:
-    tools = [tool for _, tool in uses]
-    searches_known = all(_logs_searches(user) for user, _ in uses)
+def _totals(
+    uses: list[tuple[AgentResult | CohortResult, ToolUse]], turn: date | None, unlogged: set[str]
+) -> ToolTotals:
+    """`unlogged` are the agents whose logs have no searches."""
+    tools, agents = [tool for _, tool in uses], [user.agent for user, _ in uses]
     return ToolTotals(
         tool=tools[0].name,
         server=server_of(tools[0]),
-        agents=[user.agent for user, _ in uses],
+        agents=agents,
         calls=sum(tool.calls for tool in tools),
         sessions=sum(tool.sessions for tool in tools),
         failed=_failed(tools),
-        searches=sum(tool.searches for tool in tools) if searches_known else None,
+        searches=sum(tool.searches for tool in tools) if unlogged.isdisjoint(agents) else None,
         definition_tokens=next(filter(None, (tool.definition_tokens for tool in tools)), None),
-        trend=_trend(uses, turn) if turn else None,
+        trend=_trend((each for each in uses if each[1].calls), turn) if turn else None,
     )
 
 

@@ -1,6 +1,7 @@
 """The weekly reports that the server has kept."""
 
 from datetime import UTC, date, datetime
+from functools import lru_cache
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
@@ -33,16 +34,19 @@ def add_routes(pages: APIRouter, site: Site) -> None:
         week: date | None = None, team: str = "", format: Format = "html", details: bool = False
     ) -> Response:
         week = week or next((entry.week for entry in service.weekly.entries()), None)
-        report = service.weekly.kept(week) if week else None
-        if report is None:
-            raise HTTPException(
-                404, f"There is no report for the week of {week}." if week else "No report is made yet."
-            )
+        if week is None:
+            raise HTTPException(404, "No report is made yet.")
+        # The HTML has each agent's details in itself, so its links outlive the agent's own page.
+        server = service.settings.public_url if format == "md" else None
+        text = written(week, team, format, details, server, service.weekly.revision)
+        return Response(text, media_type=MEDIA_TYPES[format])
+
+    # Everyone who gets the weekly mail opens the same report, which takes seconds to write for a large fleet.
+    @lru_cache(maxsize=1)
+    def written(week: date, team: str, format: Format, details: bool, server: str | None, _revision: int) -> bytes:
+        if (report := service.weekly.kept(week)) is None:
+            raise HTTPException(404, f"There is no report for the week of {week}.")
         try:
-            # The HTML has each agent's details in itself, so its links outlive the agent's own page.
-            server = service.settings.public_url if format == "md" else None
-            return Response(
-                render(report.for_team(team or None), format, details, server), media_type=MEDIA_TYPES[format]
-            )
+            return render(report.for_team(team or None), format, details, server).encode()
         except UserError as error:
             raise HTTPException(404, str(error)) from None

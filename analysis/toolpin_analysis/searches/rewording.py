@@ -119,18 +119,20 @@ def _held_out(
 
 def _draft(search: LocalSearch, asked: Sequence[Asked], lengths: dict[int, int], wrapping: set[str]) -> dict[int, str]:
     """`lengths` has the most phrases for each tool to edit."""
-    queries: defaultdict[int, list[str]] = defaultdict(list)
+    queries: defaultdict[int, Counter[str]] = defaultdict(Counter)
     for each in asked:
         if each.tool in lengths:
-            queries[each.tool] += [each.query] * (1 if _finds(search, each) else _WEIGHT_OF_A_MISS)
+            queries[each.tool][each.query] += 1 if _finds(search, each) else _WEIGHT_OF_A_MISS
     texts = {tool: _phrases(own, lengths[tool], wrapping) for tool, own in queries.items()}
     return {tool: f"Use it for: {'; '.join(phrases)}." for tool, phrases in texts.items() if phrases}
 
 
-def _phrases(queries: list[str], most: int, wrapping: set[str]) -> list[str]:
+def _phrases(queries: Counter[str], most: int, wrapping: set[str]) -> list[str]:
     """A few of the queries, chosen in turn to cover the words that most of them use."""
-    uncovered = Counter(each for query in queries for each in set(stems_in(query)))
-    telling = ({stem(word): word for word in words_in(query) if stem(word) not in wrapping} for query in set(queries))
+    uncovered: Counter[str] = Counter()
+    for query, weight in queries.items():
+        uncovered.update(dict.fromkeys(stems_in(query), weight))
+    telling = ({stem(word): word for word in words_in(query) if stem(word) not in wrapping} for query in queries)
     options = {" ".join(list(words.values())[:_MOST_WORDS_A_PHRASE]) for words in telling}
     stems = {phrase: set(stems_in(phrase)) for phrase in sorted(options)}
     chosen: list[str] = []

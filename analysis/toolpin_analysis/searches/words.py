@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import chain
 
 import msgspec
 
@@ -26,13 +27,18 @@ _FILLERS = frozenset(
 
 def words_in(text: str) -> list[str]:
     """In lower case and in order, without words such as "the"."""
-    found = ((pair or word).lower() for pair, word in _WORD.findall(_SYNTAX.sub(" ", text)))
-    return [word for word in found if len(word) > 1 and word not in _FILLERS]
+    return list(chain.from_iterable(map(_words_between_spaces, text.split())))
+
+
+@lru_cache(maxsize=20_000)  # Definitions and queries use the same few thousand words again and again.
+def _words_between_spaces(piece: str) -> tuple[str, ...]:
+    found = ((pair or word).lower() for pair, word in _WORD.findall(_SYNTAX.sub(" ", piece)))
+    return tuple(word for word in found if len(word) > 1 and word not in _FILLERS)
 
 
 def stems_in(text: str) -> list[str]:
     """One for each of `words_in`, so that "labels" matches "label"."""
-    return [stem(word) for word in words_in(text)]
+    return list(map(stem, words_in(text)))
 
 
 def wrapping_of(queries: Iterable[str]) -> set[str]:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import sqlalchemy
 
 Connection = duckdb.DuckDBPyConnection
-_LEAST_MEMORY = "128MB"
+_LEAST_MEMORY = "64MB"
 
 
 class Database:

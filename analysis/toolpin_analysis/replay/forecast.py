@@ -1,7 +1,6 @@
 """What any plan would do to a mean session, with ranges."""
 
 from collections.abc import Callable, Iterator, Sequence
-from copy import copy
 
 import numpy as np
 
@@ -45,22 +44,21 @@ class Forecast:
         self._size_basis = estimates.sizes.basis(plans.offered)
         self._seconds_by_scenario = np.array([getattr(estimates.timing.mean, each.seconds) for each in SCENARIOS])
         self._known_means: dict[tuple[Plan | None, bytes], Replayed] = {}
+        self._known_gains: dict[tuple[Plan | None, Plan, bytes], Figure | None] = {}
 
     def among(self, sessions: Flags) -> "Forecast":
         """A forecast that replays and judges only these of its sessions."""
-        other = copy(self)
-        other.judged, other.replay = self.judged & sessions, self.replay.among(self.judged & sessions)
-        other._known_means = {}
-        return other
+        return self._with(self.replay.among(self.judged & sessions), self.judged & sessions)
 
     def over(self, sessions: Flags) -> "Forecast":
         """A forecast that replays and judges these sessions, though they may not be in this one's sample."""
-        return Forecast(self.replay.over(sessions), self.plans, self.estimates, self._policy, sessions)
+        return self._with(self.replay.over(sessions), sessions)
 
     def with_tasks(self, tasks: Texts) -> "Forecast":
-        other = copy(self)
-        other.replay, other._known_means = self.replay.with_tasks(tasks), {}
-        return other
+        return self._with(self.replay.with_tasks(tasks), self.judged)
+
+    def _with(self, replay: Replay, judged: Flags) -> "Forecast":
+        return Forecast(replay, self.plans, self.estimates, self._policy, judged)
 
     def figures(self, plan: Plan | None, sessions: Flags | None = None) -> SetupFigures:
         sessions = self._replayed(sessions)
@@ -112,8 +110,11 @@ class Forecast:
         if self._loads_unnamed_tools(plan):
             return None
         among, pair = self._replayed(sessions), [against or self.plans.current, plan]
-        time_basis = self._time_basis([self.replay.run(each) for each in pair], among, False)
-        return self._billed_less(pair, self.scores, among, weakest("estimated", self._size_basis, time_basis))
+        if (key := (pair[0], plan, among.tobytes())) not in self._known_gains:
+            time_basis = self._time_basis([self.replay.run(each) for each in pair], among, False)
+            basis = weakest("estimated", self._size_basis, time_basis)
+            self._known_gains[key] = self._billed_less(pair, self.scores, among, basis)
+        return self._known_gains[key]
 
     def score(self, plan: Plan | None) -> float:
         """The mean over the judged sessions. Lower is better."""

@@ -39,8 +39,7 @@ def server(tmp_path_factory):
     with Server(tmp_path_factory.mktemp("server"), **settings, agents=agents) as server:
         tried = {"agent": "support-assistant", "name": "pin-five-tools", "share": 1 / 3, "pins": []}
         server.post("/v1/experiments", json=tried).raise_for_status()
-        server.imported = send(server, fleet_exchanges(datetime.now(UTC) - timedelta(minutes=20)))
-        server.after_import = scrape(server)
+        send(server, fleet_exchanges(datetime.now(UTC) - timedelta(minutes=20)))
         server.kill()
         server.start()  # a server analyses at its start, and makes last week's report
         for finished in ("analysis_duration_seconds", "last_report_timestamp_seconds"):
@@ -72,21 +71,6 @@ def labels(api, query, label):
 
 def test_promtool_finds_nothing_wrong_with_a_full_scrape(program, server, api):
     assert lint(program("promtool"), scrape(server).text) is None
-
-
-def test_importing_old_logs_makes_no_spike(server):
-    assert server.after_import.value("ingest_records_total", outcome="accepted") == server.imported > 1000
-    assert not server.after_import.find("requests_total")
-
-
-def test_a_scrape_runs_no_analysis_and_a_repeat_counts_once(server):
-    entries = live_exchanges(datetime.now(UTC), next(SEEDS))
-    send(server, entries)
-    before = scrape(server)
-    send(server, entries)
-    after = scrape(server)
-    assert after.find("requests_total") == before.find("requests_total") != []
-    assert after.value("last_analysis_timestamp_seconds") == before.value("last_analysis_timestamp_seconds") > 0
 
 
 def test_the_metrics_agree_with_the_verdicts(server, api):

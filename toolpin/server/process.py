@@ -4,11 +4,12 @@ import logging
 import signal
 import socket
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pyarrow as pa
 import uvicorn
 
+from toolpin.progress import working
 from toolpin.server.access import check_binding
 from toolpin.server.app import create_app
 from toolpin.server.connections import BoundedHeaders
@@ -34,11 +35,10 @@ def serve(
     start_logging(settings.log_format)
     pa.set_memory_pool(pa.system_memory_pool())  # Arrow's own pool holds on to more between analyses
     clear_abandoned(settings.db.parent)
-    with (
-        _listen(settings) as listener,
-        Store(settings.db, serving=True) as store,
-        closing(Service(store, settings, generated, load)) as service,
-    ):
+    with _listen(settings) as listener, ExitStack() as stack:
+        with working("Opening the store"):  # After an upgrade, this migrates it.
+            store = stack.enter_context(Store(settings.db, serving=True))
+            service = stack.enter_context(closing(Service(store, settings, generated, load)))
         server = _http_server(service)
         if on_start:
             on_start(service)

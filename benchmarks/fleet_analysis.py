@@ -146,6 +146,7 @@ def export(path, folder):
     from toolpin_collector.store import Store
     from toolpin_collector.store.parquet import write_export
 
+    folder.mkdir()
     with Store(path) as store:
         write_export(store.database, {}, folder)
 

@@ -12,6 +12,8 @@ from toolpin_collector.records import Call
 from toolpin_collector.rows import to_rows
 from toolpin_collector.store import Store, inbox
 from toolpin_collector.store.arrow import fetch
+from toolpin_collector.store.parquet import write_export
+from toolpin_collector.store.reading import Reader
 
 
 @pytest.fixture
@@ -90,7 +92,7 @@ def test_no_row_waits_behind_a_newer_tool_list_which_an_export_would_pass(served
     assert as_it_lies(served, "SELECT count(*) FROM records") == [1]
 
 
-def test_while_rows_cannot_be_moved_the_rest_is_read_and_none_is_lost(served, monkeypatch):
+def test_rows_that_cannot_be_moved_are_read_and_exported_with_the_rest(served, monkeypatch, tmp_path):
     def fail(*_):
         raise duckdb.IOException("No space left on device")
 
@@ -99,7 +101,11 @@ def test_while_rows_cannot_be_moved_the_rest_is_read_and_none_is_lost(served, mo
     served.writer.write(batch_of(record(2)))
     with monkeypatch.context() as full_disk:
         full_disk.setattr(inbox, "create", fail)
-        assert count_rows(served) == 1
+        assert [len(each.rows) for each in served.reader.traffic()] == [2]
+        (export := tmp_path / "export").mkdir()
+        write_export(served.database, {}, export)
+        assert [len(each.rows) for each in Reader(served.database, [export]).traffic()] == [2]
+        assert waiting(served) == 1
     assert count_rows(served) == 2
 
 

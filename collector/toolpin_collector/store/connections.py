@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, cast
 import duckdb
 
 if TYPE_CHECKING:
+    import pyarrow as pa
     import sqlalchemy
 
 Connection = duckdb.DuckDBPyConnection
@@ -23,7 +24,8 @@ class Database:
         self.path, self._options, self._serving = path.resolve(), options, serving
         self.log = Path(f"{self.path}.wal")
         self._holder: Connection | None = None  # DuckDB closes a file with its last connection
-        self.before_reading: Callable[[], None] = lambda: None  # the writer moves waiting rows into `records`
+        # The writer moves the waiting rows into `records`, and returns any that it could not move.
+        self.before_reading: Callable[[], pa.Table | None] = lambda: None
         self._users = 0
         self._changed = threading.Condition()
         self._committing = threading.RLock()  # DuckDB aborts one of two transactions that replace the same row
@@ -31,9 +33,10 @@ class Database:
 
     @contextmanager
     def connect(self, reads_records: bool = True) -> Iterator[Connection]:
-        if reads_records:
-            self.before_reading()
+        waiting = self.before_reading() if reads_records else None
         with self._in_use(), closing(self._new_connection()) as connection:
+            if waiting:
+                _show_with_records(connection, waiting)
             yield connection
 
     @contextmanager
@@ -122,6 +125,13 @@ class Database:
         """Unlike the first connection, a cursor never draws DuckDB's progress bar, which would break JSON output."""
         self._holder = holder = self._holder or duckdb.connect(self.path, config={**self._options})
         return holder.cursor()
+
+
+def _show_with_records(connection: Connection, rows: "pa.Table") -> None:
+    """For this connection alone, a view that includes `rows` hides the table."""
+    database = connection.execute("SELECT current_database()").fetchall()[0][0].replace('"', '""')
+    connection.register("waiting_rows", rows)
+    connection.execute(f'CREATE TEMP VIEW records AS FROM "{database}".main.records UNION ALL FROM waiting_rows')
 
 
 def driver_of(connection: "sqlalchemy.Connection") -> Connection:

@@ -1,6 +1,7 @@
 """Opening the store."""
 
 import os
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from types import TracebackType
@@ -12,7 +13,7 @@ from toolpin_collector.output_files import group_access, make_private
 from toolpin_collector.store.arrow import create, fetch
 from toolpin_collector.store.backup import back_up
 from toolpin_collector.store.connections import Connection, Database
-from toolpin_collector.store.failures import DatabaseError, cause_of
+from toolpin_collector.store.failures import DatabaseError, StoreFailure, cause_of
 from toolpin_collector.store.reading import Reader
 from toolpin_collector.store.space import Space, size_of
 from toolpin_collector.store.writing import Writer
@@ -78,7 +79,8 @@ class Store:
         return size_of(self.database.path, self.database.log)
 
     def close(self) -> None:
-        self.database.before_reading()  # so that another program finds every row in `records`
+        with suppress(StoreFailure):
+            self.database.before_reading()  # so that another program finds every row in `records`
         self.database.release()
 
     def __enter__(self) -> Self:

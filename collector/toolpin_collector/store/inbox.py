@@ -53,14 +53,20 @@ class Inbox:
             append(connection, RECORDS, rows)
 
     def empty(self, connection: Connection) -> None:
-        if self._bytes and (bodies := fetch(connection, "SELECT body FROM inbox")["body"]):
-            waiting = pa.concat_tables(pa.ipc.open_stream(body.as_buffer()).read_all() for body in bodies)
-            # The toolpin that was killed may have been an older one, with fewer columns.
-            append(connection, RECORDS, with_null_columns(waiting.combine_chunks(), RECORDS.schema))
+        if self._bytes and (waiting := waiting_rows(connection)):
+            append(connection, RECORDS, waiting)
             # DuckDB would keep the space of deleted rows.
             connection.execute("DROP TABLE inbox")
             create(connection, INBOX)
         self._bytes = 0
+
+
+def waiting_rows(connection: Connection) -> pa.Table | None:
+    if not (bodies := fetch(connection, "SELECT body FROM inbox")["body"]):
+        return None
+    rows = pa.concat_tables(pa.ipc.open_stream(body.as_buffer()).read_all() for body in bodies)
+    # The toolpin that was killed may have been an older one, with fewer columns.
+    return with_null_columns(rows.combine_chunks(), RECORDS.schema)
 
 
 def _packed(rows: pa.Table) -> bytes:

@@ -7,13 +7,15 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext, suppress
 from typing import NamedTuple
 
+import pyarrow as pa
+
 from toolpin_collector.batch import Batch, Ingest
 from toolpin_collector.records import Record
 from toolpin_collector.rows import to_rows
 from toolpin_collector.store.connections import Connection, Database
 from toolpin_collector.store.digests import name_in
 from toolpin_collector.store.failures import StoreFailure, recovering
-from toolpin_collector.store.inbox import Inbox
+from toolpin_collector.store.inbox import Inbox, waiting_rows
 from toolpin_collector.store.known import Known
 from toolpin_collector.store.new_lists import store_lists
 from toolpin_collector.store.repeats import sort_out
@@ -59,11 +61,16 @@ class Writer:
                 self._space.keep_reserve()
             return [_account(batch, is_new, known.catalogs) for batch in batches]
 
-    def empty_inbox(self) -> None:
-        """On a full disk the rows go on waiting, so that the rest can still be read."""
-        if not self._inbox.is_empty:
-            with self.lock, suppress(StoreFailure), recovering(self._database):
+    def empty_inbox(self) -> pa.Table | None:
+        """On a full disk the rows go on waiting, and are returned so that they can still be read."""
+        if self._inbox.is_empty:
+            return None
+        with self.lock:
+            with suppress(StoreFailure), recovering(self._database):
                 self._empty_inbox()
+                return None
+            with recovering(self._database), self._database.connect(reads_records=False) as connection:
+                return waiting_rows(connection)
 
     def prune(self, before: float) -> int:
         """Deletes traffic that began before that epoch second, and counts the requests that went."""

@@ -167,7 +167,7 @@ def measure(path, checkout, spark=False):
         options = ["--db", shutil.copy(path, temporary)]
         if spark:
             call(checkout, "export", Path(options[1]), folder := Path(temporary, "export"))
-            options += ["--parquet", folder, "--spark", "local[1]"]
+            options = ["--parquet", folder, "--spark", "local[1]"]
         return run(checkout, options)
 
 

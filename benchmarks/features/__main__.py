@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -27,12 +28,20 @@ from toolpin.start_up import tune_process
 _EXPORTERS = ["-m", "benchmarks.exporter_overhead", "--watch", "client", "--api", "messages", "--seconds", "2"]
 
 
-def measure_input(name, cases, root, seed):
+def make_benches(names, root, seed):
+    """By input, one for each scale. They are generated side by side, before anything is measured."""
+    print("Generating the inputs", file=sys.stderr, flush=True)
+    with ProcessPoolExecutor() as pool:
+        made = {name: [pool.submit(Bench, name, scale, root, seed) for scale in INPUTS[name].scales] for name in names}
+    return {name: [each.result() for each in own] for name, own in made.items()}
+
+
+def measure_input(name, benches, cases):
     """The rows of the cases that succeed, and a line for each that fails."""
     costs, failures = {case: [] for case in cases}, []
-    for scale in INPUTS[name].scales:
+    for scale, bench in zip(INPUTS[name].scales, benches, strict=True):
         print(f"{name}, times {scale}: {INPUTS[name].about}", file=sys.stderr, flush=True)
-        with closing(Bench(name, scale, root, seed)) as bench:
+        with closing(bench):
             for case in list(costs):
                 try:
                     costs[case].append(cost := case.measure(bench))
@@ -56,10 +65,11 @@ def main():
         sys.exit(f"No case matches {options.only}.")
     rows, failures = [], []
     with tempfile.TemporaryDirectory() as temporary:
+        names = dict.fromkeys(case.input for case in chosen)
+        benches = make_benches(names, (options.keep or Path(temporary)).resolve(), options.seed)
         toolpin(Path(temporary), "--version")  # The first fork waits for the imports, which no case should pay for.
-        for name in dict.fromkeys(case.input for case in chosen):
-            own = [case for case in chosen if case.input == name]
-            measured, failed = measure_input(name, own, (options.keep or Path(temporary)).resolve(), options.seed)
+        for name in names:
+            measured, failed = measure_input(name, benches[name], [case for case in chosen if case.input == name])
             rows, failures = rows + measured, failures + failed
     print_table(rows)
     print(*failures, sep="\n", flush=True)

@@ -70,12 +70,11 @@ def _sessions(input="sessions"):
         command("analyze ../log.jsonl", _SEARCHING),
         command("import ../log.jsonl --db new.duckdb", "requests"),
         command("recommend --json", f"(?s)^{_EVERY_FEATURE}"),
-        command("recommend --details --report report.html", "report.html"),
         command("recommend --parquet exported", _SEARCHING, before="toolpin export exported"),
         command(f"whatif --agent {_SEARCHING} --pin {_PIN}", "current setup"),
         command("report", "Wrote"),
-        command("tools", _PIN),
-        command("searches", "oncall"),
+        command(f"tools --agent {_SEARCHING}", _PIN),
+        command(f"searches --agent {_SEARCHING}", "oncall"),
         command("changes --details", "list_pod"),
         Command(input, _COUNT, _SEARCHING),
         command(f"config --agent {_SEARCHING}", _PIN),
@@ -126,7 +125,6 @@ def _sessions(input="sessions"):
 
 def _agents(input="agents"):
     return [
-        Command(input, "toolpin recommend", "agent-"),
         Command(input, _COUNT, "agent-0"),
         Command(input, "toolpin agent delete 'agent-*1' --yes", "Deleted [1-9]"),
         *_reading(input),

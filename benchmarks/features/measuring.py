@@ -9,6 +9,8 @@ import psutil
 
 from tests.support.load import memory_samples
 
+_SAMPLE_SECONDS = 0.03
+
 
 class Cost(NamedTuple):
     seconds: float  # This is the median of the calls.
@@ -30,7 +32,7 @@ def children_cpu():
 def measure_calls(calls, pid, cpu=children_cpu):
     """The memory is that of the process `pid` and its workers."""
     seconds, before = [], cpu()
-    with memory_samples(pid) as memory:
+    with memory_samples(pid, _SAMPLE_SECONDS) as memory:
         for call in calls:
             began = time.perf_counter()
             call()
@@ -42,7 +44,7 @@ def measure_process(start, finish):
     """`start` returns a new process, and `finish` waits until its work is done."""
     before, began = children_cpu(), time.perf_counter()
     process = start()
-    with memory_samples(process.pid) as memory:
+    with memory_samples(process.pid, _SAMPLE_SECONDS) as memory:
         finish(process)
         seconds = time.perf_counter() - began
     return Cost(seconds, seconds, children_cpu() - before, max(memory, default=0))

@@ -104,14 +104,14 @@ class Repeating:
 
 
 @contextmanager
-def memory_samples(pid):
-    """A list that gains, ten times a second, the resident megabytes of a process and its workers together."""
+def memory_samples(pid, pause=0.1):
+    """A list that gains, after each `pause`, the resident megabytes of a process and its workers together."""
     process, samples = psutil.Process(pid), []
 
     def sample():
         with suppress(psutil.NoSuchProcess):
             samples.append(sum(each.memory_info().rss for each in (process, *process.children(recursive=True))) / 1e6)
-        time.sleep(0.1)
+        time.sleep(pause)
 
     with Repeating(sample):
         yield samples

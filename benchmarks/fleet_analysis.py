@@ -210,7 +210,9 @@ def main():
     shape.add_argument("--small-agents", action="store_true")
     shape.add_argument("--one-session", action="store_true", help=build_one_session.__doc__)
     shape.add_argument("--pooled", action="store_true", help=build_pooled.__doc__)
-    parser.add_argument("--spark", action="store_true", help="analyse an export on a local Spark, which needs Java")
+    parser.add_argument(
+        "--spark", action="store_true", help="analyse an export on a local Spark, whose CPU is not counted"
+    )
     parser.add_argument("--against", type=Path, help="a checkout of an older toolpin, to run on the same store")
     parser.add_argument("--keep", type=Path, help="keep the generated stores in this folder, or use them again")
     options = parser.parse_args()

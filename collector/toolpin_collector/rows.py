@@ -7,6 +7,7 @@ import dataclasses
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
@@ -97,7 +98,9 @@ def take_rows(rows: pa.Table, indexes: NDArray[np.int64]) -> pa.Table:
 def with_null_columns(rows: pa.Table, schema: pa.Schema) -> pa.Table:
     """The columns of `schema`, with nulls for those that `rows` lacks."""
     present = set(rows.column_names)
-    columns = [rows[each.name] if each.name in present else pa.nulls(len(rows), each.type) for each in schema]
+    # Nulls take as much memory as values, so the columns of one type share them.
+    nulls = cache(partial(pa.nulls, len(rows)))
+    columns = [rows[each.name] if each.name in present else nulls(each.type) for each in schema]
     return pa.Table.from_arrays(columns, schema=schema)
 
 

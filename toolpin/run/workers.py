@@ -135,10 +135,10 @@ def recommend_all(traffic: Iterable[Traffic], job: Job, rows: int, agents: int) 
     worth_it = rows >= _ROWS_WORTH_PROCESSES and job.agent is None
     workers = min(os.cpu_count() or 1, _MOST_PROCESSES, agents) if worth_it else 1
     with worker_pool(workers) if workers > 1 else ThreadPoolExecutor(1) as executor, working("Analysing") as report:
-        return _recommend(_reporting(traffic, agents, report), job, executor, workers)
+        return _recommend(with_progress(traffic, agents, report), job, executor, workers)
 
 
-def _reporting(traffic: Iterable[Traffic], agents: int, report: Report) -> Iterator[Traffic]:
+def with_progress(traffic: Iterable[Traffic], agents: int, report: Report) -> Iterator[Traffic]:
     done = 0
     for own in traffic:
         yield own

@@ -17,6 +17,7 @@ from toolpin_analysis.counts.pace import Window
 from toolpin_analysis.link import link
 from toolpin_analysis.model.document import entry_of
 from toolpin_analysis.model.policy import Policy
+from toolpin_analysis.model.times import DAY
 from toolpin_collector.batch import Batch
 from toolpin_collector.errors import UserError
 from toolpin_collector.rows import id_hash, to_rows
@@ -106,6 +107,25 @@ def test_a_very_long_session_is_read_in_stretches_and_counted_once(shape, is_cut
     assert ("long_session" in [each.code for each in found.set_aside]) == is_cut
     if found.sessions == 1:
         assert found.verdict.strategy == "unknown"
+
+
+@pytest.mark.parametrize("window_days", [28, 2])
+@pytest.mark.parametrize("shortcuts", [None, sampling(PART)], ids=["whole", "cut"])
+def test_a_session_that_goes_on_for_days_is_billed_once(shortcuts, window_days, linked):
+    script = Script({"tool": 900})
+    each = {"uncached": 10_000, "cache_read": 0, "cache_write": 0, "output": 0}  # three cents
+    midnight, journals = START // DAY * DAY, {}
+    with pipeline.temporary_store() as store:
+        for day in range(5):
+            for hour in range(24):
+                script.request(start=midnight + day * DAY + hour * 3600, **each)
+            store.writer.write(Batch(records=script.records[-24:], catalogs=script.catalogs))
+            now = midnight + (day + 1) * DAY
+            job = workers.Job(Policy(), Window(now), None, {}, journals=journals)
+            traffic = Reader(store.database, shortcuts=shortcuts).traffic(now - (window_days + 0.5) * DAY)
+            (answer,) = workers.recommend_in_turn(traffic, job)
+            journals = {"agent": answer.journal}
+    assert answer.result.bill_usd == pytest.approx(5 * 24 * 0.03)
 
 
 def test_a_very_long_session_is_refused_by_itself(monkeypatch):

@@ -12,8 +12,9 @@ from toolpin_analysis.comparison.changes.facts import earlier_key
 from toolpin_analysis.comparison.changes.series import LASTING_SESSIONS, UNKNOWN
 from toolpin_analysis.comparison.changes.study import Study
 from toolpin_analysis.comparison.observed import ended_empty
+from toolpin_analysis.counts.tally import Tally
 from toolpin_analysis.model.changes import Bill, Change, Count, Entry, StopReason
-from toolpin_analysis.model.evidence import Floats, Ints
+from toolpin_analysis.model.evidence import Evidence, Floats, Ints
 from toolpin_analysis.model.figure import Figure
 from toolpin_analysis.model.savings import Savings, add_figures
 from toolpin_analysis.model.times import DAY, moment_of
@@ -127,13 +128,36 @@ def savings_of(changes: Iterable[Change], bills: Iterable[Bill], until: float) -
 
 
 def count_bill(
-    stored: Mapping[int, float], study: Study, sessions: Ints, weight: float, incomplete: Collection[int]
+    stored: Mapping[int, float], study: Study, sessions: Ints, incomplete: Collection[int], in_all: Tally | None = None
 ) -> dict[int, float]:
-    """By day. Where only some of the cohort's `sessions` were replayed, they stand for the rest."""
+    """By day. Where only some of the cohort's `sessions` were replayed, they stand for the rest.
+
+    Where the evidence is a sample, `in_all` has the cohort's true counts.
+    """
     forecast = study.forecast
     replayed = sessions[forecast.replay.sessions[sessions]]
     if not len(replayed):
         return dict(stored)
-    dollars = np.where(forecast.priced[replayed], forecast.replay.run(None).cost[replayed], 0)
-    scale = weight * len(sessions) / len(replayed)
-    return with_days(stored, study.evidence.sessions.began[replayed], np.nan_to_num(dollars) * scale, incomplete)
+    # A bill follows the requests, of which a sample can lack most though it holds every session.
+    weight = in_all["requests"] / int(study.requests[sessions].sum()) if in_all else 1
+    dollars = np.nan_to_num(np.where(forecast.priced, forecast.replay.run(None).cost, 0))
+    dollars *= weight * len(sessions) / len(replayed)
+    if in_all and in_all.of_cut_sessions and len(times := in_all.times):
+        # The sample has only the latest stretch of a session that was cut, so its own days would mislead.
+        each = np.full(len(times), dollars[replayed].sum() / len(times))
+        return with_days(stored, times, each, {int(times.min() // DAY)})
+    session = study.evidence.requests.session
+    own = np.isin(session, replayed)
+    return with_days(stored, _billed_at(study.evidence)[own], (dollars / study.requests)[session[own]], incomplete)
+
+
+def _billed_at(evidence: Evidence) -> Floats:
+    """By request: when its session began, or its own time if the session lasts over a day.
+
+    Such a session seems to begin anew each day as the window moves on, and would be billed again each time.
+    """
+    requests = evidence.requests
+    began = evidence.sessions.began[requests.session]
+    time = np.where(requests.dated, requests.time, began)
+    lasts = np.bincount(requests.session, time - began > DAY) > 0
+    return np.where(lasts[requests.session], time, began)

@@ -92,11 +92,10 @@ class _View:
         order = np.flatnonzero(self.seen)[np.argsort(cohort[self.seen], kind="stable")]
         groups = np.split(order, np.flatnonzero(np.diff(cohort[order])) + 1) if len(order) else []
         self._cohorts: dict[Key, Ints] = {keys[cohort[own[0]]]: own for own in groups}
-        self._weights, self._bill_weights = dict.fromkeys(self._cohorts, 1.0), dict.fromkeys(self._cohorts, 1.0)
-        for key in self._cohorts.keys() & in_all.keys():
-            self._weights[key] = in_all[key]["sessions"] / len(self._cohorts[key])
-            # A bill follows the requests, of which a sample can lack most though it holds every session.
-            self._bill_weights[key] = in_all[key]["requests"] / int(study.requests[self._cohorts[key]].sum())
+        self._in_all = in_all
+        self._weights = {
+            key: in_all[key]["sessions"] / len(own) if key in in_all else 1 for key, own in self._cohorts.items()
+        }
         # A sample's counts say nothing exact about a day.
         is_sample = any(weight > 1 for weight in self._weights.values())
         self._sessions_by_day = Counter(() if is_sample else (self._began // DAY).astype(np.int64).tolist())
@@ -186,13 +185,13 @@ class _View:
         shared: list[Ints] = []
         for key, own in sorted(self._cohorts.items(), key=lambda pair: -len(pair[1])):
             if key in bills or len(bills) < _MOST_BILLS:
-                weight = self._bill_weights[key]
-                bills[key] = count_bill(bills.get(key, {}), self._study, own, weight, self._incomplete_days)
+                earlier, in_all = bills.get(key, {}), self._in_all.get(key)
+                bills[key] = count_bill(earlier, self._study, own, self._incomplete_days, in_all)
             else:
                 shared.append(own)
         if shared:
             others, earlier = np.concatenate(shared), bills.get(_OTHER_COHORTS, {})
-            bills[_OTHER_COHORTS] = count_bill(earlier, self._study, others, 1, self._incomplete_days)
+            bills[_OTHER_COHORTS] = count_bill(earlier, self._study, others, self._incomplete_days)
         unsettled = [
             entry.wants_since
             for entry in entries

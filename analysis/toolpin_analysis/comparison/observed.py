@@ -96,7 +96,7 @@ def observe(evidence: Evidence, policy: Policy, forecast: Forecast, watched: lis
 
 def unsampled(evidence: Evidence, policy: Policy, fleet: Fleet = ()) -> Forecast:
     """A sample of the sessions would be drawn anew at each look, which no confidence sequence allows for."""
-    every = len(evidence.requests.session)
+    every = int(evidence.requests.pass_count.sum())  # The limit counts each pass of a request.
     return forecast_for(evidence, policy.model_copy(update={"max_replay_requests": every}), fleet)
 
 

@@ -16,6 +16,7 @@ from toolpin_collector.store.connections import Connection, Database
 from toolpin_collector.store.failures import DatabaseError, StoreFailure, cause_of
 from toolpin_collector.store.reading import Reader
 from toolpin_collector.store.space import Space, size_of
+from toolpin_collector.store.torn_blocks import HEADER_BYTES, mend, read_metadata
 from toolpin_collector.store.writing import Writer
 from toolpin_migrations import REVISIONS
 
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
     from toolpin_collector.store.documents import Documents
 
 _MOST_THREADS = 4  # each needs its share of the memory limit
-_HEADER_BYTES = 3 * 4096  # DuckDB writes these first, and never opens a file that has fewer
 
 
 class Store:
@@ -111,15 +111,17 @@ def _open(database: Database, path: Path) -> None:
     try:
         _migrate(database, path)
     except DatabaseError as error:
-        if _is_locked(error) or not _is_unfinished(database.path):
+        database.release()
+        if not _is_locked(error) and _is_unfinished(database.path):
+            database.path.unlink()
+        elif not mend(database.path, error):
             raise
-        database.path.unlink()
         _migrate(database, path)
 
 
 def _is_unfinished(path: Path) -> bool:
     """A full disk or a kill can leave the start of a store, with no data in it."""
-    if not (os.access(path, os.R_OK | os.W_OK) and path.is_file()) or path.stat().st_size >= _HEADER_BYTES:
+    if not (os.access(path, os.R_OK | os.W_OK) and path.is_file()) or path.stat().st_size >= HEADER_BYTES:
         return False
     start = path.read_bytes()
     return not start or start[8:12] == b"DUCK"
@@ -138,7 +140,9 @@ def _migrate(database: Database, path: Path) -> None:
             )
         if not revisions:
             _create(database)
-        elif REVISIONS[-1] not in revisions:
+            return
+        read_metadata(connection)
+        if REVISIONS[-1] not in revisions:
             # Alembic and SQLAlchemy take longer to load than a small analysis takes to run.
             from toolpin_migrations.upgrading import upgrade
 
@@ -161,4 +165,6 @@ def _why_not_opened(path: Path, error: Exception) -> str:
         return f"Another process holds {path}: if it is `toolpin serve`, use --url in place of --db, or else stop it."
     if "No space left" in cause or "quota exceeded" in cause:
         return f"Cannot open {path}, because its disk is full: make room, then run this again."
+    if "Corrupt database file" in cause:
+        return f"{path} is damaged ({cause}): restore a backup, and check the disk."
     return f"Cannot open {path} as a toolpin store ({cause}): name another file with --db."

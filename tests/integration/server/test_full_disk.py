@@ -79,7 +79,7 @@ def filled_while_rows_wait(disk):
         for number in range(20):
             stored += store.writer.write(batch_of(*traffic(number, start=9).records[:100])).accepted
         fill(disk)
-        assert 3000 <= count_rows(store) < stored
+        assert count_rows(store) == stored
         assert store.writer.prune(5) == 3000
         assert count_rows(store) == stored - 3000
 

@@ -9,7 +9,11 @@ import pytest
 from tests.support.command import json_of, toolpin, write_log
 from tests.support.scripted_traffic import SEARCH_SECONDS, Log, call, catalog, deferring, search
 from tests.support.server import Server
+from toolpin.run import pipeline, workers
+from toolpin.settings import Settings
 from toolpin_analysis.model.tables import SCHEMAS
+from toolpin_collector.readers.exchange import read_entries
+from toolpin_collector.readers.options import ReadOptions
 from toolpin_collector.store.querying import run_query
 
 MANUAL = (Path(__file__).resolve().parents[2] / "docs/sql.md").read_text()
@@ -115,3 +119,25 @@ def test_a_reader_can_query_a_running_server_which_never_sees_the_query(folder, 
 def test_real_traffic_gives_its_published_counts(tmp_path, real_traffic, name, expected):
     (counts,) = json_of(toolpin(tmp_path, "sql", COUNTS, str(real_traffic / name), "--json"))
     assert tuple(counts.values())[:4] == expected
+
+
+def test_worker_processes_make_the_same_tables_and_demands(tmp_path, monkeypatch):
+    def made(folder):
+        folder.mkdir()
+        selection.write_tables(folder)
+        return selection.demands(), {path.name: pq.read_table(path).to_pylist() for path in folder.iterdir()}
+
+    with pipeline.temporary_store() as store:
+        for agent in ("a", "b", "c", "d"):
+            log = Log().sessions(3, deferring(catalog(6, 80), ["list_invoices"]), [call("list_invoices")])
+            entries = [
+                each | {"agent": agent, "response": each["response"] | {"id": f"{agent}{n}"}}
+                for n, each in enumerate(log.entries)
+            ]
+            pipeline.write_batches(store.writer.write, read_entries(entries, ReadOptions()))
+        selection = pipeline.selection_of_whole(store, Settings(), None)
+        demands, tables = made(tmp_path / "here")
+        assert len(demands.cohorts) == 4 and len(tables["sessions.parquet"]) == 12
+        monkeypatch.setattr(workers, "_ROWS_WORTH_PROCESSES", 1)
+        monkeypatch.setattr(workers.os, "cpu_count", lambda: 2)
+        assert made(tmp_path / "in workers") == (demands, tables)

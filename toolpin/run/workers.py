@@ -2,9 +2,10 @@
 
 import os
 import traceback
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -132,10 +133,35 @@ def fleet_of(answers: Iterable[Answer]) -> Fleet:
 
 def recommend_all(traffic: Iterable[Traffic], job: Job, rows: int, agents: int) -> list[Answer]:
     """Each worker holds one agent, and one more waits."""
-    worth_it = rows >= _ROWS_WORTH_PROCESSES and job.agent is None
-    workers = min(os.cpu_count() or 1, _MOST_PROCESSES, agents) if worth_it else 1
+    workers = workers_for(rows, agents) if job.agent is None else 1
     with worker_pool(workers) if workers > 1 else ThreadPoolExecutor(1) as executor, working("Analysing") as report:
         return _recommend(with_progress(traffic, agents, report), job, executor, workers)
+
+
+def workers_for(rows: int, agents: int) -> int:
+    return min(os.cpu_count() or 1, _MOST_PROCESSES, agents) if rows >= _ROWS_WORTH_PROCESSES else 1
+
+
+def map_agents(
+    task: Callable[[Traffic], Iterable[_Result]], traffic: Iterable[Traffic], workers: int
+) -> Iterator[_Result]:
+    """All that `task` gives for each agent. One that comes in parts stays here, as a worker cannot read them."""
+    pending: deque[Future[list[_Result]]] = deque()
+    with worker_pool(workers) if workers > 1 else nullcontext() as pool:
+        for own in traffic:
+            if pool is None or isinstance(own, Sample):
+                yield from task(own)
+            else:
+                pending.append(pool.submit(_listed, task, own))
+            del own
+            if len(pending) > workers:
+                yield from pending.popleft().result()
+        for future in pending:
+            yield from future.result()
+
+
+def _listed(task: Callable[[Traffic], Iterable[_Result]], traffic: Traffic) -> list[_Result]:
+    return list(task(traffic))
 
 
 def with_progress(traffic: Iterable[Traffic], agents: int, report: Report) -> Iterator[Traffic]:

@@ -67,14 +67,12 @@ class History:
         return self._latest
 
     def save(self, result: Result) -> None:
-        earlier, body = self.latest(), to_json(result)
-        # They are compared as JSON values: a result that was read back has its totals filled in, and 1.0 for 1.
-        again = earlier and to_json(replace(earlier, analyzed_at=result.analyzed_at, since=result.since))
-        if again != body and (not again or msgspec.json.decode(again) != msgspec.json.decode(body)):
+        earlier = self.latest()
+        if earlier is None or not _says_the_same(earlier, result):
             known = {agent.agent: _snapshot(agent, result.analyzed_at) for agent in earlier.agents} if earlier else {}
             snapshots = {agent.agent: _snapshot(agent, result.analyzed_at) for agent in result.agents}
             changed = {agent: each for agent, each in snapshots.items() if each != known.get(agent)}
-            self._store(body, changed, result.analyzed_at)
+            self._store(to_json(result), changed, result.analyzed_at)
         self._latest = result
 
     def reload(self) -> None:
@@ -153,6 +151,21 @@ def surplus(names: list[str]) -> set[str]:
     """The entries that are neither recent nor the last of a recent day. `names` are sorted ISO times."""
     last_of_day = {_day(name): name for name in names}
     return set(names) - {*names[-KEPT_ANALYSES:], *list(last_of_day.values())[-KEPT_DAYS:]}
+
+
+def _says_the_same(earlier: Result, later: Result) -> bool:
+    """Agent by agent, since decoding a whole fleet at once would hold up every other thread."""
+    then = replace(earlier, agents=[], analyzed_at=later.analyzed_at, since=later.since)
+    if len(earlier.agents) != len(later.agents) or not _same_json(then, replace(later, agents=[])):
+        return False
+    pairs = zip(earlier.agents, later.agents, strict=True)
+    return all(one is other or _same_json(entry_of(one), entry_of(other)) for one, other in pairs)
+
+
+def _same_json(one: object, other: object) -> bool:
+    """As values: a result that was read back has its totals filled in, and 1.0 for 1."""
+    ours, theirs = to_json(one), to_json(other)
+    return ours == theirs or msgspec.json.decode(ours) == msgspec.json.decode(theirs)
 
 
 def _snapshot(agent: AgentResult, analyzed_at: datetime) -> Snapshot:

@@ -24,7 +24,7 @@ from toolpin_analysis.searches.demand import demand_of
 from toolpin_collector.rows import Sample, Traffic
 from toolpin_collector.store.reading import Reader
 
-_ROWS_AN_AGENT = 2000  # However small an agent is, it takes about as long as so many rows.
+_ROWS_AN_AGENT = 500  # Each agent has a fixed cost too, so a few hundred small ones are worth starting workers for.
 _Item = TypeVar("_Item")
 
 

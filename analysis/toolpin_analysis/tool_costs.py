@@ -4,7 +4,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from toolpin_analysis.findings.view import AgentView
-from toolpin_analysis.model.figure import Figure
+from toolpin_analysis.model.figure import Figure, weakest
 from toolpin_analysis.model.usage import ToolUse
 from toolpin_analysis.searches.demand import token_prices
 
@@ -31,6 +31,6 @@ def with_costs(view: AgentView) -> list[ToolUse]:
         rate, name = deferred_terms[tool.name] if tool.deferred else (per_loaded, 0)
         value, low, high = [max(tokens * rate + name, 0) for tokens in (size.value, size.low, size.high)]
         low, high = min(low, value * (1 - _LEAST_ERROR)), max(high, value * (1 + _LEAST_ERROR))
-        return Figure(value, low, high, "assumed" if size.basis == "assumed" else "estimated")
+        return Figure(value, low, high, weakest("estimated", size.basis))
 
     return [replace(tool, cost_usd=cost(tool)) for tool in tools]

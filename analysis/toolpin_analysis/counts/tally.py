@@ -30,7 +30,8 @@ class Tally:
     times: Floats  # of the requests that have one of their own
     forced: frozenset[str]  # the tools that some `tool_choice` names
     daily_calls: dict[str, Counter[int]]  # by tool, and by day since 1970
-    of_cut_sessions: frozenset[tuple[int, str, str | None]]  # what they added to the counts that a session adds to once
+    # Each cut session's id, with the key of a count that it adds 1 to. `add_up` uses it to count the session once.
+    of_cut_sessions: frozenset[tuple[int, str, str | None]]
 
     def __getitem__(self, name: str) -> int:
         return self.counts[name, None]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints
+from toolpin_analysis.stats.arrays import sums
 from toolpin_collector.records import MAX_PASSES
 
 
@@ -69,4 +70,4 @@ def apart(evidence: Evidence, kind: str) -> Floats:
     """By request: its tokens of one kind that went to an advisor's or a compaction's pass."""
     reports = evidence.passes
     tokens = np.nan_to_num(getattr(reports, kind)) * (reports.kind != "message")
-    return np.bincount(reports.request, tokens, len(evidence.requests.session)).astype(np.float64)
+    return sums(reports.request, tokens, len(evidence.requests.session))

@@ -11,6 +11,7 @@ from toolpin_analysis.model import priors
 from toolpin_analysis.model.evidence import Evidence, Floats
 from toolpin_analysis.model.figure import Figure
 from toolpin_analysis.stats import ranges
+from toolpin_analysis.stats.arrays import sums
 
 _FEWEST_TIMED, _FEWEST_FOR_FIT = 5, 15  # guesses, which the simulator bears out
 _MOST_FOR_FIT = 3000  # more would only take longer
@@ -66,7 +67,7 @@ def search_output_tokens(evidence: Evidence) -> tuple[float, float]:
 
 def _server_trips(evidence: Evidence) -> Floats:
     searches, requests = evidence.searches, len(evidence.requests.session)
-    return np.bincount(searches.request, searches.server_side & searches.round_trip, requests).astype(np.float64)
+    return sums(searches.request, searches.server_side & searches.round_trip, requests)
 
 
 def _regressed(evidence: Evidence, passes: PassTable) -> Figure | None:

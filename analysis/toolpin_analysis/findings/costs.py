@@ -9,7 +9,7 @@ from toolpin_analysis.model.advice import Saving
 from toolpin_analysis.model.evidence import Flags, Floats, Ints
 from toolpin_analysis.model.figure import Basis, Figure, weakest
 from toolpin_analysis.stats import ranges
-from toolpin_analysis.stats.arrays import sorted_distinct
+from toolpin_analysis.stats.arrays import sorted_distinct, sums
 
 # The least error of an amount that is worked out and not read off a bill.
 _ESTIMATE_ERROR = 0.1
@@ -68,7 +68,7 @@ def _reading(agent: AgentView, request: Ints) -> Floats:
 
 def _by_session(agent: AgentView, request: Ints, values: Floats) -> Floats:
     evidence = agent.evidence
-    return np.bincount(evidence.requests.session[request], values, len(evidence.sessions)).astype(np.float64)
+    return sums(evidence.requests.session[request], values, len(evidence.sessions))
 
 
 def _saving(

@@ -9,6 +9,7 @@ from toolpin_analysis.model.activity import Day
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats
 from toolpin_analysis.model.times import DAY
 from toolpin_analysis.replay.forecast import Forecast
+from toolpin_analysis.stats.arrays import sums
 
 MOST_DAYS = 90
 
@@ -18,7 +19,7 @@ def measure_days(evidence: Evidence, forecast: Forecast, now: float) -> list[Day
     requests, sessions = evidence.requests, evidence.sessions
 
     def by_session(values: Floats | Flags) -> Floats:
-        return np.bincount(requests.session, values, len(sessions)).astype(np.float64)
+        return sums(requests.session, values, len(sessions))
 
     dated = by_session(own_times(evidence, now)) > 0
     days, day = np.unique(sessions.began[dated] // DAY, return_inverse=True)

@@ -12,6 +12,7 @@ from toolpin_analysis.estimate.sizes import Sizes
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints
 from toolpin_analysis.replay.caching import model_cache
 from toolpin_analysis.replay.splitting import split_usage
+from toolpin_analysis.stats.arrays import sums
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ def _cost_apart(evidence: Evidence, prices: Prices) -> Floats:
     )
     rates = prices.rates(prices.tariff(passes.model, passes.request), uncached + read + write)
     usd = (rates * [uncached, read, np.maximum(write - long, 0), long, output]).sum(axis=0) * (passes.kind != "message")
-    return np.bincount(passes.request, usd, len(evidence.requests.session)).astype(np.float64)
+    return sums(passes.request, usd, len(evidence.requests.session))
 
 
 def _own(evidence: Evidence, kind: str) -> Floats:

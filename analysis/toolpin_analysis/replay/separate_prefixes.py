@@ -7,6 +7,7 @@ from toolpin_analysis.estimate.prices import READ, WRITE, WRITE_LONG
 from toolpin_analysis.model.evidence import Evidence, Flags, Floats, Ints
 from toolpin_analysis.replay.caching import cache_lifetime
 from toolpin_analysis.replay.observed import Observed
+from toolpin_analysis.stats.arrays import sums
 
 
 class SeparatePrefixes:
@@ -36,7 +37,7 @@ class SeparatePrefixes:
         if (key := group.tobytes()) not in self._known_cold:
             self._known_cold[key] = self._cold(group)
         tokens = np.maximum(self._read + added_tokens[session], 0)
-        return np.bincount(session, self._known_cold[key] * tokens * self._surcharge, len(group)).astype(np.float64)
+        return sums(session, self._known_cold[key] * tokens * self._surcharge, len(group))
 
     def _cold(self, group: Ints) -> Floats:
         """For each pass that relied on another session: the chance that it now finds nothing in the cache."""

@@ -10,6 +10,7 @@ from toolpin_analysis.estimate.prices import READ, UNCACHED, WRITE
 from toolpin_analysis.model import priors
 from toolpin_analysis.model.evidence import Evidence, Floats, Ints
 from toolpin_analysis.replay.caching import UNCACHED_TAIL
+from toolpin_analysis.stats.arrays import sums
 from toolpin_analysis.stats.ranges import Z90
 
 _SHORTEST_READ = 256  # half the lowest cache minimum: less than this is an error of the estimate, not a read
@@ -72,7 +73,7 @@ def _lengths(evidence: Evidence, estimates: Estimates, total: Floats) -> tuple[F
 
     def results(tokens: Floats, text: float) -> Floats:
         each = np.bincount(found.search, tokens[found.tool] * found.new, len(searches.request)) + text
-        return carried(np.bincount(passes.of_search, each * searches.server_side, len(at)).astype(np.float64))
+        return carried(sums(passes.of_search, each * searches.server_side, len(at)))
 
     of_searches, calls = results(sizes.tokens, sizes.search_text), carried(passes.ran_call.astype(np.float64))
     mean_calls = np.bincount(at, calls) / passes.count
